@@ -26,6 +26,7 @@ from catalog_admin.db.source import Source
 from catalog_admin.domain.model import NowFrom
 from catalog_admin.domain.skips import recent
 from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.skips import read_skips
 from catalog_admin.service.window import advise, replay_of
 from catalog_admin.work import Work
 from tests.scratch import VARIABLE, scratch_tables
@@ -101,17 +102,15 @@ def compare(source: Source) -> None:
         f"\n{query(select(func.count()).select_from(tables.execution))[0][0]:,} executions, {engine.name}\n"
     )
     print("| Work | Time | Against the query | Statements | Rows fetched |\n|---|---|---|---|---|")
-    report("ROW_NUMBER query", ranked := measure(engine, lambda: query(latest_rows()), runs=1))
-    report("LAG query", lagged := measure(engine, lambda: query(flagged_starts()), runs=1))
+    report("ROW_NUMBER query", ranked := measure(engine, lambda: query(latest_rows())))
+    report("LAG query", lagged := measure(engine, lambda: query(flagged_starts())))
     report("First screen", measure(engine, lambda: session.glance(Work())), ranked)
-    report("Complete status, no history", bare := measure(engine, lambda: session.read(Work(), 0)), ranked)
-    report("Complete status, 90 days", full := measure(engine, lambda: session.read(Work())), ranked)
-    skips = measure(engine, lambda: recent(session.read(Work()).skips, NOW, 7))
-    report("Skips of 7 days", skips, lagged)
-    for reading in (bare.result, full.result):
-        assert {s.latest.id for s in reading.statuses} == {row[0] for row in ranked.result}
-        assert [s.package.id for s in reading.statuses if s.next_start == "abort"] == [2]
+    report("Complete status", full := measure(engine, lambda: session.read(Work())), ranked)
+    report("Skips of 7 days", skips := measure(engine, lambda: read_skips(session, Work(), 7)[1]), lagged)
+    assert {s.latest.id for s in full.result.statuses} == {row[0] for row in ranked.result}
+    assert [s.package.id for s in full.result.statuses if s.next_start == "abort"] == [2]
     assert {skip.start.run.id for skip in skips.result} == {row[0] for row in lagged.result} != set()
+    assert skips.result == recent(full.result.skips, NOW, 7)
     report("Window analysis", measure(engine, lambda: (advise(full.result), replay_of(full.result).at(16))))
 
     catalog = full.result.catalog

@@ -86,7 +86,7 @@ def settings(args: Namespace) -> Answer:
     notes += [str(meanings.missing_key(key)) for key in meanings.NEWER_KEYS if not stored.find(key)]
     return Answer(
         {"settings": data, "expiry_hours": stored.expiry_hours, "notes": notes},
-        [heading(session, reading), Grid(("Code", "Key", "Value", "Meaning"), rows), *notes],
+        [heading(session, reading.catalog), Grid(("Code", "Key", "Value", "Meaning"), rows), *notes],
         "settings",
         _SETTING_COLUMNS,
     )
@@ -162,7 +162,7 @@ def _change(args: Namespace, request: Callable[[Catalog], Request]) -> Answer | 
         if args.script:
             return _script(args, proposal)
         if proposal.change.edits:
-            show([heading(session, reading), *_preview(proposal)], stderr=args.format != "table")
+            show([heading(session, reading.catalog), *_preview(proposal)], stderr=args.format != "table")
         if error := proposal.obstacle:
             raise AdminError(error.title, f"{error.remedy} --script prints it.")
         if not proposal.change.edits:

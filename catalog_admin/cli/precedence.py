@@ -55,7 +55,7 @@ def precedence(args: Namespace) -> Answer | None:
         data |= _comparison_json(compare(timeline, other, nested=False))
         text += _comparison_text(reading.catalog, compare(timeline, other))
     notes = _notes(evidence, timeline)
-    text = [heading(session, reading), *text, "", *notes]
+    text = [heading(session, reading.catalog), *text, "", *notes]
     return Answer(data | {"notes": notes}, text, "runs", _COLUMNS.split())
 
 

@@ -5,12 +5,11 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand, positive_value
 from catalog_admin.cli.output import Answer, Grid, rounded
-from catalog_admin.cli.source import heading, opened, read
+from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.model import Catalog
-from catalog_admin.domain.skips import Skip, recent, skips_summary
+from catalog_admin.domain.skips import Skip, skips_summary
 from catalog_admin.domain.wording import moment, span
-from catalog_admin.service.following import USUAL_DAYS
-from catalog_admin.service.reading import analyse
+from catalog_admin.service.skips import read_skips
 
 _COLUMNS = (
     "execution_id package_id project package started_at outcome silent recorded flag_execution_id "
@@ -35,12 +34,8 @@ def register(add: AddCommand) -> None:
 
 def skips(args: Namespace) -> Answer:
     days = None if args.all else args.days
-    with opened(args) as session:
-        reading = read(session, days and max(days, USUAL_DAYS))  # The schedules need the usual period.
-    catalog = reading.catalog
-    if args.restart_window:
-        reading = analyse(catalog, {**reading.preferences, "restart_window_hours": args.restart_window})
-    found = recent(reading.skips, catalog.now, days)
+    with opened(args) as session, progress() as work:
+        catalog, found = read_skips(session, work, days, args.restart_window)
     rows = (
         (
             skip.start.run.id,
@@ -56,7 +51,7 @@ def skips(args: Namespace) -> Answer:
     headers = ("Run", "Package", "Started", "Outcome", "Flag age", "Since real load", "Evidence")
     return Answer(
         {"now": catalog.now, "skips": [_json(catalog, skip) for skip in found]},
-        [heading(session, reading), *([Grid(headers, rows)] if found else []), skips_summary(found, days)],
+        [heading(session, catalog), *([Grid(headers, rows)] if found else []), skips_summary(found, days)],
         "skips",
         _COLUMNS.split(),
     )

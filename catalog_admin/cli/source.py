@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from catalog_admin.cli.output import say
+from catalog_admin.domain.model import Catalog
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service import passwords, profiles
@@ -113,9 +114,8 @@ def warn_if_past(reading: Reading, at: datetime | None) -> None:
         )
 
 
-def heading(session: Session, reading: Reading) -> str:
+def heading(session: Session, catalog: Catalog) -> str:
     """Which catalog an answer is about, and on which clock."""
-    catalog = reading.catalog
     return (
         f"{session.name} [{session.label}] as of {moment(catalog.now)}, by {catalog.now_from}. "
         f"Times are {catalog.clock}."

@@ -61,7 +61,7 @@ def status(args: Namespace) -> Answer:
             "packages": [_json(s, ahead.packages.get(s.package.id)) for s in found],
             "notes": notes,
         },
-        [heading(session, reading), setting, Grid(headers, rows), summary(catalog, found), *notes],
+        [heading(session, reading.catalog), setting, Grid(headers, rows), summary(catalog, found), *notes],
         "packages",
         _COLUMNS.split(),
     )

@@ -85,7 +85,7 @@ def _check(args: Namespace) -> Answer:
     code = max((_CODES[finding.severity] for finding in found.findings), default=0)
     numbers = Counter(finding.severity for finding in found.findings)
     figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)
-    lines = [heading(session, reading), *([f"What if it were {moment(args.at)}."] if args.at else [])]
+    lines = [heading(session, reading.catalog), *([f"What if it were {moment(args.at)}."] if args.at else [])]
     lines += [f"{tally_words(found.findings)}. {found.scope}", *found.blind_spots]
     for finding in found.findings:
         lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]

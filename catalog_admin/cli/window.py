@@ -76,7 +76,7 @@ def _from_history(args: Namespace, typed: Hours) -> Answer:
         "batches": [_batch_json(batch) for batch in advice.batches],
         "notes": notes,
     }
-    text: list[str | Grid] = [heading(session, reading), settings.expiry_sentence]
+    text: list[str | Grid] = [heading(session, reading.catalog), settings.expiry_sentence]
     text += [Grid(_HEADERS, map(_batch_row, advice.batches))] if advice.batches else []
     text += [*_sentences(advice), *notes]
     if missing := [_option(name) for name in advice.missing]:

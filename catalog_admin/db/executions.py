@@ -4,55 +4,44 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    func,
+    literal_column,
+    select,
+)
 
 from catalog_admin.db import tables
 from catalog_admin.db.layout import Layout
-from catalog_admin.domain.history import shows_a_load
-from catalog_admin.domain.model import Execution, Package, Status
+from catalog_admin.domain.model import Execution
 from catalog_admin.work import Work
 
 PAGE_ROWS = 20_000
-WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
 IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
-EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
+MOST_NAMED = 4_000  # numbers that are written out in one statement
 UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
 _CODES = {letter.lower(): letter for letter in "ESFCARP"} | {None: ""}
 _C = tables.execution.c
 
 
-def in_chunks(ids: Iterable[int]) -> Iterator[list[int]]:
+def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[list[int]]:
     ordered = sorted(ids)
-    for at in range(0, len(ordered), IDS_PER_STATEMENT):
-        yield ordered[at : at + IDS_PER_STATEMENT]
+    for at in range(0, len(ordered), size):
+        yield ordered[at : at + size]
 
 
-def among(column: ColumnElement[Any], ids: list[int]) -> ColumnElement[bool]:
+def among(column: ColumnElement[Any], ids: Collection[int]) -> ColumnElement[bool]:
     """IN, with the numbers written out, so that the server plans for them."""
-    return column.in_(bindparam(None, ids, type_=column.type, expanding=True, literal_execute=True))
-
-
-def to_execution(row: Sequence[Any]) -> Execution:
-    """From the columns of `tables.execution`, in their order."""
-    id, parent, package, status, next_load, start, end, external = row
-    return Execution(
-        id,
-        None if parent == tables.TOP_LEVEL else parent,
-        UNKNOWN_PACKAGE if package is None else package,
-        _CODES.get(status, status),
-        _CODES.get(next_load, next_load),
-        start,
-        end,
-        str(external) if external else None,
-    )
+    return column.in_([literal_column(", ".join(map(str, sorted(ids))))])
 
 
 @dataclass(frozen=True)
@@ -80,16 +69,27 @@ class ExecutionTable:
         return self._fetch(self._select().where(*conditions).order_by(_C.ExecutionID))
 
     def with_ids(self, ids: Iterable[int]) -> list[Execution]:
-        return [run for chunk in in_chunks(ids) for run in self.where(among(_C.ExecutionID, chunk))]
+        return [
+            run for chunk in in_chunks(ids, MOST_NAMED) for run in self.where(among(_C.ExecutionID, chunk))
+        ]
+
+    def joined(self, other: Table, ids: Select[Any], condition: ColumnElement[bool]) -> list[Execution]:
+        """The rows that `ids` gives for each row of the other table."""
+        query = self._select().select_from(other.join(tables.execution, _C.ExecutionID.in_(ids)))
+        return sorted(self._fetch(query.where(condition)), key=lambda run: run.id)
+
+    def page(self, down_to: int, top: int, most: int, *conditions: ColumnElement[bool]) -> list[Execution]:
+        """The newest first."""
+        query = self._select().where(_C.ExecutionID.between(down_to, top), *conditions)
+        return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
 
     def newest(self, down_to: int, last: int, most: int | None = None) -> list[Execution]:
         """The rows between two IDs, or the newest `most` of them, by rising ID."""
         found: list[Execution] = []
-        query = self._select().order_by(_C.ExecutionID.desc())
         top = last
         while size := PAGE_ROWS if most is None else min(PAGE_ROWS, most - len(found)):
             self.work.step("Reading executions", (last - top) / (last - down_to + 1))
-            page = self._fetch(query.where(_C.ExecutionID.between(down_to, top)).limit(size))
+            page = self.page(down_to, top, size)
             found += page
             if len(page) < size:
                 break
@@ -110,79 +110,24 @@ class ExecutionTable:
             first, last = (middle + 1, last) if start and start < time else (first, middle)
         return first
 
-    def earlier(
-        self, first: int, recent: Sequence[Execution], packages: Mapping[int, Package]
-    ) -> tuple[list[Execution], frozenset[int]]:
-        """The rows before `recent` that a status depends on, and the IDs of those that follow a gap.
+    def _select(self) -> Select[Any]:
+        return select(*self.layout.raw(tables.execution))
 
-        One pass from new to old finds each package's last rows, back to a real load, and every row left
-        executing. A package drops out of the search as soon as enough of it is known.
-        """
-        newer: defaultdict[int, list[Execution]] = defaultdict(list)
-        for run in recent:
-            newer[run.package_id].append(run)
-        tails: dict[int, list[Execution]] = {package: [] for package in packages}
-        unproven = {id for id in packages if not shows_a_load(packages[id], newer[id])}
-        wanted, held = set(packages), dict[int, Execution]()
-        bottom, width = recent[0].id, PAGE_ROWS // 4
-        while (top := self.id_below(bottom)) is not None:
-            self.work.step("Looking through older history", 1 - (top - first) / (recent[0].id - first))
-            bottom = top - width + 1
-            found = self._last_rows(bottom, top, wanted, held)
-            for package, rows in found.items():
-                tail = tails[package] = rows + tails[package]
-                if package in unproven and not shows_a_load(packages[package], tail + newer[package][:1]):
-                    continue
-                wanted.discard(package)
-            # Rare: a package that has been disabled, or failing, for long. All its rows here are needed.
-            if deeper := [id for id, rows in found.items() if id in wanted and len(rows) == EARLIER_ROWS]:
-                for package, rows in self._all_rows(bottom, top, deeper).items():
-                    tails[package] = rows + tails[package][EARLIER_ROWS:]
-                    if shows_a_load(packages[package], tails[package]):
-                        wanted.discard(package)
-            width = min(2 * width, WIDEST_SCAN)
-        joined = {run.id for tail in tails.values() for run in tail[1:]}
-        held |= {run.id: run for tail in tails.values() for run in tail}
-        self._add_parents(held, recent)
-        return sorted(held.values(), key=attrgetter("id")), frozenset(held.keys() - joined)
-
-    def _last_rows(
-        self, bottom: int, top: int, wanted: set[int], executing: dict[int, Execution]
-    ) -> dict[int, list[Execution]]:
-        """The wanted packages' last rows in the range. Rows left executing are put in `executing`."""
-        found = defaultdict(list)
-        is_executing = _C.ExecutionStatus == Status.EXECUTING
-        rank = func.row_number().over(partition_by=_C.PackageID, order_by=_C.ExecutionID.desc()).label("Rank")
-        # With too many to name, every package is ranked. That is so only in the first, narrow ranges.
-        named = [is_executing | among(_C.PackageID, sorted(wanted))] if len(wanted) <= 4_000 else []
-        ranked = (
-            select(_C.ExecutionID, _C.ExecutionStatus, rank)
-            .where(_C.ExecutionID.between(bottom, top), *(named if wanted else [is_executing]))
-            .subquery()
+    def _fetch(self, query: Select[Any]) -> list[Execution]:
+        rows = self.connection.execute(query).all()
+        if not rows:
+            return []
+        ids, parents, packages, statuses, next_loads, starts, ends, externals = zip(*rows, strict=True)
+        return list(
+            map(
+                Execution,
+                ids,
+                [None if id == tables.TOP_LEVEL else id for id in parents],
+                [UNKNOWN_PACKAGE if id is None else id for id in packages],
+                map(_CODES.get, statuses, statuses),
+                map(_CODES.get, next_loads, next_loads),
+                tables.wall_times(starts),
+                tables.wall_times(ends),
+                [str(id) if id else None for id in externals],
+            )
         )
-        kept = (ranked.c.Rank <= EARLIER_ROWS) | (ranked.c.ExecutionStatus == Status.EXECUTING)
-        for run in self.where(_C.ExecutionID.in_(select(ranked.c.ExecutionID).where(kept))):
-            if run.status == Status.EXECUTING:
-                executing[run.id] = run
-            if run.package_id in wanted:
-                found[run.package_id].append(run)
-        return {package: rows[-EARLIER_ROWS:] for package, rows in found.items()}
-
-    def _all_rows(self, bottom: int, top: int, package_ids: Iterable[int]) -> dict[int, list[Execution]]:
-        found = defaultdict(list)
-        for chunk in in_chunks(package_ids):
-            for run in self.where(_C.ExecutionID.between(bottom, top), among(_C.PackageID, chunk)):
-                found[run.package_id].append(run)
-        return found
-
-    def _add_parents(self, held: dict[int, Execution], recent: Sequence[Execution]) -> None:
-        children: Iterable[Execution] = [*held.values(), *recent]
-        while parents := {run.parent_id for run in children if run.parent_id is not None} - held.keys():
-            children = self.with_ids(parent for parent in parents if parent < recent[0].id)
-            held |= {run.id: run for run in children}
-
-    def _select(self) -> Any:
-        return select(*self.layout.or_null(*_C))
-
-    def _fetch(self, query: Any) -> list[Execution]:
-        return list(map(to_execution, self.connection.execute(query).all()))

@@ -5,7 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Table, Unicode, column, null, select, table, text
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Table,
+    Unicode,
+    column,
+    null,
+    select,
+    table,
+    text,
+    type_coerce,
+)
+from sqlalchemy.types import NullType
 
 from catalog_admin.db import tables
 from catalog_admin.domain.model import Feature
@@ -32,6 +45,7 @@ class NotACatalog(AdminError):
 class Layout:
     schema: str | None  # what stands for `bfx`; None on SQLite, which has no schemas
     columns: Mapping[str, set[str]]  # by table, all in lower case
+    indexed: bool = False  # by package and by status, as only our own copies are
 
     @property
     def schema_map(self) -> dict[str, str | None]:
@@ -52,6 +66,10 @@ class Layout:
     def or_null(self, *wanted: Column[Any]) -> list[ColumnElement[Any]]:
         """For a SELECT list: each column, or NULL where the catalog lacks it."""
         return [c if self.has(c) else null().label(c.name) for c in wanted]
+
+    def raw(self, whole: Table) -> list[ColumnElement[Any]]:
+        """As `or_null`, with the values left as the driver gives them, which is far quicker."""
+        return [type_coerce(c, NullType) for c in self.or_null(*whole.c)]
 
 
 def detect(connection: Connection, name: str) -> Layout:
@@ -88,4 +106,5 @@ def _on_sqlite(connection: Connection) -> Layout:
     columns: dict[str, set[str]] = {}
     for owner, name in connection.execute(text(query)):
         columns.setdefault(owner.lower(), set()).add(name.lower())
-    return Layout(None, columns)
+    index = connection.scalar(text("SELECT name FROM sqlite_master WHERE name = 'Execution_PackageID'"))
+    return Layout(None, columns, indexed=index is not None)

@@ -1,7 +1,6 @@
 """Reading a source into one immutable `Catalog`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from catalog_admin.db import period, tables
-from catalog_admin.db.executions import ExecutionTable, among, in_chunks
+from catalog_admin.db.earlier import read_earlier
+from catalog_admin.db.executions import MOST_NAMED, ExecutionTable, among, in_chunks
 from catalog_admin.db.layout import Layout
 from catalog_admin.db.source import Source
-from catalog_admin.domain.history import IDLE_SECONDS
+from catalog_admin.domain.history import doubtful_ids
 from catalog_admin.domain.model import (
     EXPIRY_ACTIVITY,
     Activity,
@@ -31,8 +31,17 @@ FEWEST_ROWS = 5_000  # of a larger one, however short the period
 UNLISTED = "(not in the package table)"
 
 
-def read_catalog(source: Source, work: Work, days: float | None = None, most: int | None = None) -> Catalog:
-    """Every row of the `days` before the latest start, up to `most` of them. None sets no limit."""
+def read_catalog(
+    source: Source,
+    work: Work,
+    days: float | None = None,
+    most: int | None = None,
+    only: Callable[[Catalog], Collection[int]] | None = None,
+) -> Catalog:
+    """Every row of the `days` before the latest start, up to `most` of them. None sets no limit.
+
+    With `only`, the older rows are read just for the packages that it picks, and no other status is final.
+    """
     work.step("Looking at the tables")
     layout = source.detect(work)
     with source.connect(work) as connection:
@@ -43,14 +52,16 @@ def read_catalog(source: Source, work: Work, days: float | None = None, most: in
         recent = table.newest(_lowest_id(table, days, first, last), last, most)
         work.step("Reading packages and settings")
         catalog = Catalog(datetime.min, read_packages(connection, layout), recent, first_id=first)
+        catalog = completed(source, connection, catalog)
+        wanted = only(catalog) if only else None
         if recent and recent[0].id > first:
-            earlier, after_gap = table.earlier(first, recent, catalog.packages)
-            catalog = replace(catalog, since=_first_time(recent), earlier=earlier, after_gap=after_gap)
+            earlier, after_gap = read_earlier(table, catalog, wanted)
+            catalog = catalog.with_earlier(earlier, since=_first_time(recent), after_gap=after_gap)
         if source.since:
-            catalog = replace(catalog, thinned_below=period.first_id(connection, source.since))
-        work.step("Reading row counts and expiries")
-        catalog = replace(catalog, counted=_counted(connection, layout, catalog))
-        return completed(source, connection, catalog, [*catalog.earlier, *recent])
+            catalog = catalog.updated(thinned_below=period.first_id(connection, source.since))
+        work.step("Reading row counts")
+        counted = read_counted(connection, layout, doubtful_ids(catalog, wanted))
+        return catalog.updated(packages=_with_stand_ins(catalog), counted=counted)
 
 
 def glance(source: Source, work: Work) -> Catalog | None:
@@ -64,23 +75,27 @@ def glance(source: Source, work: Work) -> Catalog | None:
         recent = table.newest(first, last, FEWEST_ROWS)
         packages = read_packages(connection, layout)
         catalog = Catalog(datetime.min, packages, recent, since=_first_time(recent), pending=True)
-        return completed(source, connection, catalog, recent)
+        return completed(source, connection, catalog)
 
 
-def completed(source: Source, connection: Connection, catalog: Catalog, new: Iterable[Execution]) -> Catalog:
-    """Adds what is cheap to read afresh, and a stand-in for any unknown package that `new` rows name."""
+def completed(source: Source, connection: Connection, catalog: Catalog) -> Catalog:
+    """Adds what is cheap to read afresh."""
     settings = read_settings(connection, source.layout)
     now, now_from = source.now(connection, settings.is_on(USE_UTC)) or _last_recorded(catalog.executions)
-    unknown = sorted({run.package_id for run in new} - catalog.packages.keys())
-    return replace(
-        catalog,
+    return catalog.updated(
         now=now,
         now_from=now_from,
-        packages={**catalog.packages, **{id: Package(id, UNLISTED, f"Package {id}") for id in unknown}},
+        packages=_with_stand_ins(catalog),
         settings=settings,
         expiries={} if catalog.pending else _expiries(connection, source.layout),
         features=source.layout.features,
     )
+
+
+def _with_stand_ins(catalog: Catalog) -> Mapping[int, Package]:
+    unknown = sorted(id for id in catalog.package_ids if id not in catalog.packages)
+    stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in unknown}
+    return {**catalog.packages, **stand_ins} if unknown else catalog.packages
 
 
 def read_settings(connection: Connection, layout: Layout) -> Settings:
@@ -93,12 +108,16 @@ def read_settings(connection: Connection, layout: Layout) -> Settings:
     return Settings(tuple(sorted(rows, key=lambda row: (row.id or 0, row.code, row.key))))
 
 
-def read_packages(connection: Connection, layout: Layout) -> dict[int, Package]:
-    query = select(*layout.or_null(*tables.package.c)).order_by(tables.package.c.PackageID)
-    return {row[0]: _package(tuple(row)) for row in connection.execute(query).all()}
+def read_packages(connection: Connection, layout: Layout) -> Mapping[int, Package]:
+    query = select(*layout.raw(tables.package)).order_by(tables.package.c.PackageID)
+    return _packages(tuple(map(tuple, connection.execute(query).all())))
 
 
-@lru_cache(maxsize=50_000)  # A refresh finds nearly every row as it was.
+@lru_cache(maxsize=1)  # A refresh nearly always finds the table as it was.
+def _packages(rows: tuple[tuple[Any, ...], ...]) -> Mapping[int, Package]:
+    return {row[0]: _package(row) for row in rows}
+
+
 def _package(row: tuple[Any, ...]) -> Package:
     id, project, name, parent, precedence, order, retries, is_batch, enabled, kind = row
     return Package(
@@ -142,19 +161,14 @@ def _first_time(runs: Sequence[Execution]) -> datetime:
     return next((run.start for run in runs if run.start), datetime.min)
 
 
-def _counted(connection: Connection, layout: Layout, catalog: Catalog) -> frozenset[int]:
-    if not layout.has(tables.row_count) or not catalog.executions:
+def read_counted(connection: Connection, layout: Layout, execution_ids: Collection[int]) -> frozenset[int]:
+    """Those that have row counts. One statement, since each one scans that table."""
+    if not layout.has(tables.row_count) or not execution_ids:
         return frozenset()
-    key = tables.row_count.c.ExecutionID
-    # Of the earlier rows, only a quick one or a flagged start can turn on its row counts.
-    doubtful = {
-        run.package_id for run in catalog.earlier if run.carries_flag or (run.seconds or 0) < IDLE_SECONDS
-    }
-    earlier = in_chunks(run.id for run in catalog.earlier if run.package_id in doubtful)
-    ranges = [key >= catalog.executions[0].id, *(among(key, ids) for ids in earlier)]
-    return frozenset(
-        id for each in ranges for id in connection.scalars(select(key).where(each).distinct()).all()
-    )
+    key, ids = tables.row_count.c.ExecutionID, sorted(execution_ids)
+    named = among(key, ids[:MOST_NAMED])
+    query = select(key).where(named | (key >= ids[MOST_NAMED]) if len(ids) > MOST_NAMED else named)
+    return frozenset(connection.scalars(query.distinct()).all()).intersection(ids)
 
 
 def _expiries(connection: Connection, layout: Layout) -> Mapping[int, Activity]:

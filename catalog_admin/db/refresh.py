@@ -1,23 +1,26 @@
 """Bringing a `Catalog` up to date without reading it again.
 
 New IDs are not enough: rows end late, flags are set and cleared on old rows, IDs commit out of order, rows
-are deleted and databases restored. So the newest rows are read again, every row that is not a plain success
-is compared, and the server counts and adds up the IDs of the rest. Whatever does not fit needs a fresh read.
+are deleted and databases restored. So the newest rows are read again, every held row that is not a plain
+success is compared, and the server counts and adds up the IDs of the rest. Whatever does not fit needs
+a fresh read.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, filterfalse
 from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.executions import ExecutionTable
+from catalog_admin.db.executions import MOST_NAMED, ExecutionTable, among, in_chunks
 from catalog_admin.db.layout import Layout
-from catalog_admin.db.reader import UNLISTED, completed, read_packages
+from catalog_admin.db.reader import completed, read_counted, read_packages
 from catalog_admin.db.source import Source
+from catalog_admin.domain.history import doubtful_ids, shows_a_load
 from catalog_admin.domain.model import Catalog, Execution, NextLoad, Status
 from catalog_admin.work import Work
 
@@ -44,10 +47,8 @@ def _tally(ids: Iterable[int], before: Tally = (0, 0)) -> Tally:
     return before[0] + len(listed), before[1] + sum(listed)
 
 
-def _tally_on_server(connection: Connection, key: ColumnElement[Any], low: int, high: int) -> Tally:
-    number, total = connection.execute(
-        select(func.count(), func.sum(key)).where(key >= low, key < high)
-    ).one()
+def _tally_on_server(connection: Connection, key: ColumnElement[Any], *where: ColumnElement[bool]) -> Tally:
+    number, total = connection.execute(select(func.count(), func.sum(key)).where(*where)).one()
     return number, total or 0
 
 
@@ -56,21 +57,20 @@ class Baseline:
     """A catalog, with what the next refresh checks it by."""
 
     catalog: Catalog
-    boundary: int = 0  # rows from this ID on are read again whole
-    rows: Tally = (0, 0)  # below the boundary
-    counts: Tally | None = None  # the row counts below the boundary, once known
-    unsettled: frozenset[int] = frozenset()  # below the boundary
-    watched: tuple[Execution, ...] = ()  # the earlier rows that the catalog or an administrator may change
+    boundary: int  # rows from this ID on are read again whole
+    rows: Tally  # of the period, below the boundary
+    counts: Tally | None  # the row counts below the boundary, once known
+    unsettled: frozenset[int]  # below the boundary
+    earlier: Sequence[tuple[ColumnElement[bool], Tally]]  # conditions that name the settled earlier rows
 
     @classmethod
     def of(cls, catalog: Catalog) -> "Baseline":
         below = catalog.executions[:-OVERLAP_ROWS]
         boundary = catalog.executions[len(below)].id if catalog.executions else 0
-        unsettled = frozenset(run.id for run in below if not _is_settled(run))
-        watched = (
-            run for run in catalog.earlier if not _is_settled(run) or run is catalog.latest(run.package_id)
-        )
-        return cls(catalog, boundary, _tally(map(_ID, below)), None, unsettled, tuple(watched))
+        unsettled = frozenset(map(_ID, filterfalse(_is_settled, chain(catalog.earlier, below))))
+        chunks = in_chunks((run.id for run in catalog.earlier if run.id not in unsettled), MOST_NAMED)
+        earlier = [(among(_C.ExecutionID, ids) & ~_UNSETTLED, _tally(ids)) for ids in chunks]
+        return cls(catalog, boundary, _tally(map(_ID, below)), None, unsettled, earlier)
 
 
 def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
@@ -80,69 +80,73 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
     if not before.executions or layout.features != before.features:
         return None
     with source.connect(work) as connection:
-        table = ExecutionTable(connection, layout, work)
-        found = _executions(table, old)
-        if found is None:
+        reread = _reread(ExecutionTable(connection, layout, work), old)
+        if reread is None:
             return None
-        executions, changed, newest = found
+        changed = [run for run in reread if run != before.by_id.get(run.id)]
+        if changed and before.is_earlier(changed[0]):
+            return None  # Which earlier rows are needed depends on what they hold.
         packages = read_packages(connection, layout)
-        if before.since and any(p.enabled != before.packages.get(p.id, p).enabled for p in packages.values()):
-            return None  # How far back a package is read depends on this.
-        packages |= {
-            id: p for id, p in before.packages.items() if p.project == UNLISTED and id not in packages
-        }
-        boundary = max(old.boundary, executions[max(len(executions) - OVERLAP_ROWS, 0)].id)
-        counted, counts = _counted(connection, layout, old, boundary)
-        catalog = replace(before, packages=packages, executions=executions, counted=counted)
-        catalog = completed(
-            source, connection, catalog, newest if packages.keys() >= before.packages.keys() else executions
-        )
-    passed = [run for run in newest if run.id < boundary]
-    unsettled = frozenset(run.id for run in (*changed, *passed) if not _is_settled(run))
-    return Baseline(catalog, boundary, _tally(map(_ID, passed), old.rows), counts, unsettled, old.watched)
+        catalog = completed(source, connection, before.updated(changed, packages=packages))
+        if before.since and _needs_more(before, catalog, changed):
+            return None
+        boundary = max(old.boundary, catalog.executions[max(len(catalog.executions) - OVERLAP_ROWS, 0)].id)
+        counted, counts = _counted(connection, layout, old, catalog, changed, boundary)
+    below = [run for run in reread if run.id < boundary]
+    rows = _tally((run.id for run in below if run.id >= old.boundary), old.rows)
+    unsettled = frozenset(map(_ID, filterfalse(_is_settled, below)))
+    return Baseline(catalog.updated(counted=counted), boundary, rows, counts, unsettled, old.earlier)
 
 
-def _executions(
-    table: ExecutionTable, old: Baseline
-) -> tuple[list[Execution], list[Execution], list[Execution]] | None:
-    """All the rows; those below the boundary that are or were unsettled; and those from the boundary on."""
-    held = old.catalog.executions
+def _needs_more(old: Catalog, new: Catalog, changed: Iterable[Execution]) -> bool:
+    """How far back a package is read depends on whether it is enabled, and on where it shows a load."""
+    if old.packages != new.packages and any(
+        package.enabled != old.packages.get(id, package).enabled for id, package in new.packages.items()
+    ):
+        return True
+    packages = {new.packages[run.package_id] for run in changed}
+    return any(shows_a_load(p, old.runs_of(p.id)) > shows_a_load(p, new.runs_of(p.id)) for p in packages)
+
+
+def _reread(table: ExecutionTable, old: Baseline) -> list[Execution] | None:
+    """By rising ID: the rows that are or were unsettled, and all from the boundary on."""
+    catalog, held = old.catalog, old.catalog.executions
     first, last = table.id_range() or (None, 0)
-    if first != old.catalog.first_id or last < held[-1].id:
+    if first != catalog.first_id or last < held[-1].id:
         return None
     newest = table.newest(old.boundary, last)
-    executions = list(held[: bisect_left(held, old.boundary, key=_ID)])
-    same_rows = set(map(_IDENTITY, held[len(executions) :])) <= set(map(_IDENTITY, newest))
-    if (
-        not same_rows
-        or _tally_on_server(table.connection, _C.ExecutionID, held[0].id, old.boundary) != old.rows
-    ):
+    overlap = held[bisect_left(held, old.boundary, key=_ID) :]
+    if not set(map(_IDENTITY, overlap)) <= set(map(_IDENTITY, newest)):
         return None
-    if tuple(table.with_ids(map(_ID, old.watched))) != old.watched:
-        return None
-    changed = table.where(_C.ExecutionID >= held[0].id, _C.ExecutionID < old.boundary, _UNSETTLED)
-    changed += table.with_ids(old.unsettled - set(map(_ID, changed)))
-    for run in changed:
-        at = bisect_left(executions, run.id, key=_ID)
-        if at == len(executions) or _IDENTITY(executions[at]) != _IDENTITY(run):
+    period = _C.ExecutionID.between(held[0].id, old.boundary - 1)
+    for part, tally in ((period, old.rows), *old.earlier):
+        if _tally_on_server(table.connection, _C.ExecutionID, part) != tally:
             return None
-        executions[at] = run
-    return executions + newest, changed, newest
+    found = table.where(period, _UNSETTLED)
+    found += table.with_ids(old.unsettled.difference(map(_ID, found)))
+    known = filter(None, map(catalog.by_id.get, old.unsettled.union(map(_ID, found))))
+    if set(map(_IDENTITY, found)) != set(map(_IDENTITY, known)):
+        return None
+    return sorted(found, key=_ID) + newest
 
 
 def _counted(
-    connection: Connection, layout: Layout, old: Baseline, boundary: int
+    connection: Connection,
+    layout: Layout,
+    old: Baseline,
+    catalog: Catalog,
+    changed: Sequence[Execution],
+    boundary: int,
 ) -> tuple[frozenset[int], Tally]:
+    """Row counts below the boundary are asked about again only if they, or the rows there, have changed."""
     if not layout.has(tables.row_count):
         return frozenset(), (0, 0)
-    key, before = tables.row_count.c.ExecutionID, old.catalog
-    low = before.executions[0].id
-    if old.counts == _tally_on_server(connection, key, low, old.boundary):
-        low, tally = old.boundary, old.counts
-        kept = before.counted.difference(
-            map(_ID, before.executions[bisect_left(before.executions, low, key=_ID) :])
-        )
-    else:
-        tally, kept = (0, 0), frozenset(id for id in before.counted if id < low)
-    ids = connection.scalars(select(key).where(key >= low)).all()
-    return kept.union(ids), _tally((id for id in ids if id < boundary), tally)
+    key = tables.row_count.c.ExecutionID
+    tally = _tally_on_server(connection, key, key < old.boundary)
+    newest = connection.scalars(select(key).where(key >= old.boundary)).all()
+    stale = {run.package_id for run in changed if run.id < old.boundary}
+    doubtful = doubtful_ids(catalog, stale if tally == old.counts else None)
+    asked = [id for id in doubtful if id < old.boundary]
+    kept = old.catalog.counted.difference(asked)
+    counted = read_counted(connection, layout, asked).union(newest, (id for id in kept if id < old.boundary))
+    return counted, _tally((id for id in newest if id < boundary), tally)

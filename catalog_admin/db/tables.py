@@ -1,6 +1,9 @@
 """The catalog's tables, with the server's real column types. Only the columns that matter here."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, String, Table, Unicode
@@ -32,8 +35,24 @@ class WallTime(TypeDecorator[datetime]):
         return value.isoformat(" ", "microseconds") if value and dialect.name != "mssql" else value
 
     def process_result_value(self, value: datetime | str | None, dialect: Dialect) -> datetime | None:
-        # The driver built into Windows returns the newer date types as text.
-        return wall_time(value) if isinstance(value, str) else value and value.replace(tzinfo=None)
+        return _wall_time(value)
+
+
+def _wall_time(value: datetime | str | None) -> datetime | None:
+    # The driver built into Windows returns the newer date types as text.
+    if isinstance(value, str):
+        return wall_time(value)
+    return value.replace(tzinfo=None) if value and value.tzinfo else value
+
+
+def wall_times(values: Sequence[Any]) -> list[datetime | None]:
+    """A column as the driver gave it. Plain text, as on SQLite, takes a short cut."""
+    parse = datetime.fromisoformat
+    with suppress(TypeError, ValueError):
+        times = [None if value is None else parse(value) for value in values]
+        if not any(map(attrgetter("tzinfo"), filter(None, times))):
+            return times
+    return list(map(_wall_time, values))
 
 
 def _required(name: str, kind: Any, primary_key: bool = False) -> Column[Any]:

@@ -1,23 +1,27 @@
 """What the recorded rows show: how long a package takes, what each start did, and what really loaded."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from statistics import median
 
 from catalog_admin.domain.clock import ends_use_another_clock, spans_skipped_hour
 from catalog_admin.domain.model import Catalog, Execution, NextLoad, Package, Status, hours_between
+from catalog_admin.domain.record import record
 from catalog_admin.domain.settings import USE_UTC
 from catalog_admin.domain.wording import duration, status_words
 
 IDLE_SECONDS = 5
 IDLE_SHARE_OF_USUAL = 0.25
 _INSTANT_SECONDS = 1
-_HOUR = timedelta(hours=1)
+_HOUR_SECONDS = 3600
+_IDLE = timedelta(seconds=IDLE_SECONDS)
+_SUCCESS, _SKIP = Status.SUCCESS, NextLoad.SKIP  # for the loops over every row
 
 
 class Outcome(StrEnum):
@@ -26,7 +30,7 @@ class Outcome(StrEnum):
     RAN = "ran"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class FlaggedStart:
     run: Execution
     flag: Execution  # the package's previous row
@@ -43,60 +47,95 @@ class FlaggedStart:
         return f"{'Recorded' if self.recorded else 'Inferred'}: {self.evidence[0].lower()}{self.evidence[1:]}"
 
 
-@dataclass(frozen=True, slots=True)
-class _PackageHistory:
+@record
+class _Timing:
     usual_seconds: float | None
     suspect: frozenset[int]
-    flagged: Mapping[int, FlaggedStart]
-    loads: Sequence[Execution]
+
+
+@dataclass(slots=True)
+class _Known:
+    """Of one package. It names no catalog, since it is handed on to the next."""
+
+    flags: Mapping[int, Execution]  # by the start that met each
+    judged: dict[int, FlaggedStart]
+    timing: _Timing | None = None
+    loads: Sequence[Execution] | None = None
 
 
 class History:
-    """Answers about a catalog's past. Each package is worked out once, when first asked about."""
+    """Answers about a catalog's past. Each is worked out once, when first asked for."""
 
     def __init__(self, catalog: Catalog, previous: "History | None" = None) -> None:
-        """What `previous` worked out is kept for each package that has not changed since."""
+        """What `previous` worked out is kept for each package that is not `touched`."""
         self.catalog = catalog
         self._all_suspect = ends_use_another_clock(catalog)
         self._local_clock = not catalog.settings.is_on(USE_UTC)
-        self._packages: dict[int, _PackageHistory] = {}
-        if previous and (previous._all_suspect, previous._local_clock) == (
-            self._all_suspect,
-            self._local_clock,
-        ):
-            known = previous._packages.copy()
-            self._packages = {id: known[id] for id in _unchanged(previous.catalog, catalog) if id in known}
+        self._known: dict[int, _Known] = {}
+        self._starts_kept: Sequence[FlaggedStart] = ()
+        if previous is None or previous._all_suspect != self._all_suspect:
+            self.touched = set(catalog.packages)
+            return
+        self.touched = catalog.touched_since(previous.catalog)
+        self._known = previous._known.copy()
+        for package_id in self.touched:
+            self._known.pop(package_id, None)
+        self._starts_kept = [
+            start
+            for start in previous.flagged_starts
+            if (id := start.run.package_id) not in self.touched and id in catalog.packages
+        ]
 
     def usual_seconds(self, package_id: int) -> float | None:
         """The median of the package's successes that met no flag."""
-        return self._of(package_id).usual_seconds
+        return self._timing(package_id).usual_seconds
 
     def is_suspect(self, run: Execution) -> bool:
         """Whether the duration is negative or inflated by the clock, and so stays out of statistics."""
-        return run.id in self._of(run.package_id).suspect
+        ordinary = not self._all_suspect and 0 <= (run.seconds or 0) < _HOUR_SECONDS
+        return not ordinary and run.id in self._timing(run.package_id).suspect
+
+    def met_flag(self, run: Execution) -> bool:
+        return run.package_id in self.catalog.troubled_ids and run.id in self._of(run.package_id).flags
 
     def flagged_start(self, run: Execution) -> FlaggedStart | None:
-        return self._of(run.package_id).flagged.get(run.id)
+        if not self.met_flag(run):
+            return None
+        known = self._of(run.package_id)
+        if run.id not in known.judged:
+            known.judged[run.id] = self._judge(self.catalog.by_id[run.id], known.flags[run.id])
+        return known.judged[run.id]
 
     @cached_property
     def flagged_starts(self) -> Sequence[FlaggedStart]:
         """Every start that met a flag in the period that was read, by rising ID."""
-        found = (start for package in self.catalog.packages for start in self._of(package).flagged.values())
-        return sorted(
-            (s for s in found if not self.catalog.is_earlier(s.run)), key=lambda start: start.run.id
-        )
+        catalog = self.catalog
+        package_ids = self.touched & catalog.troubled_ids
+        runs = (catalog.by_id[id] for package_id in package_ids for id in self._of(package_id).flags)
+        found = (self.flagged_start(run) for run in runs if not catalog.is_earlier(run))
+        return sorted([*self._starts_kept, *filter(None, found)], key=attrgetter("run.id"))
 
     def real_loads(self, package_id: int) -> Sequence[Execution]:
-        """The successes that neither skipped nor were idle, by rising ID."""
-        return self._of(package_id).loads
+        """By rising ID."""
+        known = self._of(package_id)
+        if known.loads is None:
+            known.loads = list(filter(self.is_real_load, self.catalog.runs_of(package_id)))
+        return known.loads
 
     def is_real_load(self, run: Execution) -> bool:
-        return self.last_load(run.package_id, before_id=run.id + 1) == run
+        """A success that neither skipped nor was idle."""
+        if run.status != Status.SUCCESS:
+            return False
+        if start := self.flagged_start(run):
+            return start.outcome != Outcome.SKIPPED
+        if not self._did_little(run) or self.is_suspect(run):
+            return True
+        usual = self.usual_seconds(run.package_id)
+        return usual is not None and (run.seconds or 0) >= usual * IDLE_SHARE_OF_USUAL
 
     def last_load(self, package_id: int, before_id: int | None = None) -> Execution | None:
-        loads = self.real_loads(package_id)
-        index = len(loads) if before_id is None else bisect_left(loads, before_id, key=lambda run: run.id)
-        return loads[index - 1] if index else None
+        run = _last_before(self.catalog.runs_of(package_id), before_id)
+        return run if run and self.is_real_load(run) else _last_before(self.real_loads(package_id), before_id)
 
     def is_stuck(self, run: Execution, at: datetime) -> bool:
         """Open for so long that the process is probably gone. The catalog cannot know.
@@ -123,34 +162,34 @@ class History:
             return ""
         return duration(run.seconds) + (" (suspect)" if self.is_suspect(run) else "")
 
-    def _of(self, package_id: int) -> _PackageHistory:
-        if package_id not in self._packages:
-            self._packages[package_id] = self._work_out(package_id)
-        return self._packages[package_id]
+    def _of(self, package_id: int) -> _Known:
+        known = self._known.get(package_id)
+        if known is None:
+            runs = self.catalog.runs_of(package_id) if package_id in self.catalog.troubled_ids else ()
+            flags = {
+                run.id: flag
+                for flag, run in pairwise(runs)
+                if flag.next_load == _SKIP and _met_flag(flag, run) and run.id not in self.catalog.after_gap
+            }
+            known = self._known[package_id] = _Known(flags, {})
+        return known
 
-    def _work_out(self, package_id: int) -> _PackageHistory:
-        runs = self.catalog.runs_of(package_id)
-        gaps = self.catalog.after_gap
-        flags = {run.id: flag for flag, run in pairwise(runs) if _met_flag(flag, run) and run.id not in gaps}
-        plain = [run for run in runs if run.status == Status.SUCCESS and run.id not in flags]
-        if not self.catalog.packages[package_id].enabled:
-            plain = self._before_disabling(plain)
-        suspect = self._suspects(runs, plain)
-        usual = _median_seconds([run for run in plain if run.id not in suspect])
-        flagged = {run.id: self._judge(run, flags[run.id], usual) for run in runs if run.id in flags}
-
-        def loaded(run: Execution) -> bool:
-            if run.id in flagged:
-                return flagged[run.id].outcome != Outcome.SKIPPED
-            return run.id in suspect or not self._was_idle(run, usual)
-
-        loads = [run for run in runs if run.status == Status.SUCCESS and loaded(run)]
-        return _PackageHistory(usual, suspect, flagged, loads)
+    def _timing(self, package_id: int) -> _Timing:
+        known = self._of(package_id)
+        if known.timing is None:
+            runs, first = self.catalog.runs_of(package_id), self.catalog.unbroken_from(package_id)
+            plain = [r for r in runs if r.status == _SUCCESS and r.id >= first and r.id not in known.flags]
+            if not self.catalog.packages[package_id].enabled:
+                plain = self._before_disabling(plain)
+            took = {run.id: (run.end - run.start).total_seconds() for run in runs if run.start and run.end}
+            suspect = self._suspects(took, plain)
+            known.timing = _Timing(_median_seconds(took, plain, without=suspect), suspect)
+        return known.timing
 
     def _before_disabling(self, successes: list[Execution]) -> list[Execution]:
         """Months of disabled starts would otherwise become the usual time, and then pass for loads."""
         kept = len(successes)
-        while kept and self._was_idle(successes[kept - 1], None):
+        while kept and self._did_little(successes[kept - 1]):
             kept -= 1
         if not kept:  # A package that was always quick: only an instant start is surely a disabled one.
             kept = len(successes)
@@ -158,33 +197,31 @@ class History:
                 kept -= 1
         return successes[:kept]
 
-    def _suspects(self, runs: Sequence[Execution], plain: Sequence[Execution]) -> frozenset[int]:
-        timed = [(run.id, run.start, run.end) for run in runs if run.start and run.end]
+    def _suspects(self, took: Mapping[int, float], plain: Sequence[Execution]) -> frozenset[int]:
         if self._all_suspect:
-            return frozenset(id for id, _, _ in timed)
-        negative = {id for id, start, end in timed if end < start}
-        spanning = {
-            id: (end - start).total_seconds()
-            for id, start, end in timed
-            if self._local_clock and end - start >= _HOUR and spans_skipped_hour(start, end)
-        }
+            return frozenset(took)
+        if 0 <= min(took.values(), default=0) <= max(took.values(), default=0) < _HOUR_SECONDS:
+            return frozenset()
+        spanning = {id for id, seconds in took.items() if seconds >= _HOUR_SECONDS and self._spans_skip(id)}
         # Inflated: nearer to the usual time with an hour taken off.
-        typical = _median_seconds([run for run in plain if run.id not in spanning]) if spanning else None
-        return frozenset(
-            negative | {id for id, seconds in spanning.items() if seconds > (typical or 0) + 1800}
-        )
+        typical = (spanning and _median_seconds(took, plain, without=spanning)) or 0
+        inflated = {id for id in spanning if took[id] > typical + _HOUR_SECONDS / 2}
+        return frozenset(inflated | {id for id, seconds in took.items() if seconds < 0})
+
+    def _spans_skip(self, run_id: int) -> bool:
+        run = self.catalog.by_id[run_id]
+        return bool(self._local_clock and run.start and run.end and spans_skipped_hour(run.start, run.end))
 
     def _left_traces(self, run: Execution) -> str | None:
         if run.id in self.catalog.counted:
             return "It logged row counts"
         return "It started other packages" if self.catalog.children_of(run.id) else None
 
-    def _was_idle(self, run: Execution, usual: float | None) -> bool:
-        if run.seconds is None or run.seconds >= IDLE_SECONDS or self._left_traces(run):
-            return False
-        return usual is None or run.seconds < usual * IDLE_SHARE_OF_USUAL
+    def _did_little(self, run: Execution) -> bool:
+        seconds = run.seconds
+        return seconds is not None and seconds < IDLE_SECONDS and not self._left_traces(run)
 
-    def _judge(self, run: Execution, flag: Execution, usual: float | None) -> FlaggedStart:
+    def _judge(self, run: Execution, flag: Execution) -> FlaggedStart:
         def verdict(outcome: Outcome, evidence: str, recorded: bool = True) -> FlaggedStart:
             return FlaggedStart(run, flag, outcome, recorded, evidence)
 
@@ -198,6 +235,7 @@ class History:
             return verdict(Outcome.RAN, f"Its status is {status_words(run.status) or 'empty'}")
         if run.seconds is None:
             return verdict(Outcome.SKIPPED, "No duration and no row counts", recorded=False)
+        usual = self.usual_seconds(run.package_id)
         took = f"Took {duration(run.seconds)}" + ("" if usual is None else f", usually {duration(usual)}")
         seconds = 0 if self._all_suspect else run.seconds
         if seconds > IDLE_SECONDS and seconds >= (usual or 0) * IDLE_SHARE_OF_USUAL:
@@ -205,22 +243,18 @@ class History:
         return verdict(Outcome.SKIPPED, f"{took}; no row counts", recorded=False)
 
 
-def _unchanged(old: Catalog, new: Catalog) -> list[int]:
-    """The packages whose rows and evidence are the same. A batch's evidence is its children, so it is not."""
-    evidence = (
-        (old.counted ^ new.counted)
-        | (old.expiries.keys() ^ new.expiries.keys())
-        | (old.after_gap ^ new.after_gap)
-    )
-    touched = {new.by_id[id].package_id for id in evidence if id in new.by_id} | old.batch_ids | new.batch_ids
-    return [
-        id
-        for id, package in new.packages.items()
-        if id not in touched and old.packages.get(id) == package and old.runs_of(id) == new.runs_of(id)
-    ]
+def doubtful_ids(catalog: Catalog, package_ids: Collection[int] | None = None) -> set[int]:
+    """The only runs whose row counts can change an answer: the quick ones, and those after a flag."""
+    if package_ids is None:
+        runs, package_ids = chain(catalog.earlier, catalog.executions), catalog.troubled_ids
+    else:
+        runs = chain.from_iterable(map(catalog.runs_of, package_ids))
+    pairs = chain.from_iterable(pairwise(catalog.runs_of(id)) for id in package_ids)
+    quick = {run.id for run in runs if run.start and run.end and run.end - run.start < _IDLE}
+    return quick | {run.id for before, run in pairs if before.next_load == _SKIP}
 
 
-def shows_a_load(package: Package, runs: Sequence[Execution]) -> bool:
+def shows_a_load(package: Package, runs: Iterable[Execution]) -> bool:
     """Whether these consecutive rows are sure to hold a real load, so that older ones need not be read."""
     return any(
         run.status == Status.SUCCESS
@@ -230,6 +264,12 @@ def shows_a_load(package: Package, runs: Sequence[Execution]) -> bool:
     )
 
 
+def may_be_executing(run: Execution) -> bool:
+    """It is, or was closed by hand, which an undo takes back. A start that aborts by itself ends at once."""
+    closed = (run.status, run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
+    return run.status == Status.EXECUTING or (closed and (run.seconds or 0) > IDLE_SECONDS)
+
+
 def _met_flag(before: Execution, run: Execution) -> bool:
     """An aborted start never reads the flag, and is usually what wrote it."""
     aborted = (run.status, run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
@@ -237,6 +277,13 @@ def _met_flag(before: Execution, run: Execution) -> bool:
     return before.carries_flag and not (aborted and at_start)
 
 
-def _median_seconds(runs: Sequence[Execution]) -> float | None:
-    known = [seconds for run in runs if (seconds := run.seconds) is not None and seconds >= 0]
+def _last_before(runs: Sequence[Execution], before_id: int | None) -> Execution | None:
+    index = len(runs) if before_id is None else bisect_left(runs, before_id, key=attrgetter("id"))
+    return runs[index - 1] if index else None
+
+
+def _median_seconds(
+    took: Mapping[int, float], runs: Sequence[Execution], without: Container[int]
+) -> float | None:
+    known = [seconds for run in runs if (seconds := took.get(run.id, -1)) >= 0 and run.id not in without]
     return median(known) if known else None

@@ -1,20 +1,26 @@
 """A catalog as it stood when it was read. Every time is a wall time on the catalog's own clock."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from operator import attrgetter
+from typing import Any, TypeVar
 
+from catalog_admin.domain.record import record
 from catalog_admin.domain.settings import USE_UTC, Settings
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 
 EXPIRY_ACTIVITY = "Restart flags expired"
+
+K = TypeVar("K")
+_ID, _PACKAGE, _PARENT = map(attrgetter, ("id", "package_id", "parent_id"))
 
 
 class Status:
@@ -58,7 +64,7 @@ def hours_between(earlier: datetime | None, later: datetime | None) -> float | N
     return (later - earlier).total_seconds() / 3600 if earlier and later else None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Package:
     id: int
     project: str
@@ -80,7 +86,7 @@ class Package:
         return "Data Factory" if self.is_adf else "SSIS"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Execution:
     id: int
     parent_id: int | None  # None at top level
@@ -140,7 +146,7 @@ class Catalog:
     packages: Mapping[int, Package]  # holds every package that an execution names
     executions: Sequence[Execution]  # by rising ID
     settings: Settings = field(default_factory=Settings)
-    counted: frozenset[int] = frozenset()  # the executions that have row counts
+    counted: frozenset[int] = frozenset()  # has row counts; complete only for `history.doubtful_ids`
     expiries: Mapping[int, Activity] = field(default_factory=dict)  # by execution
     features: frozenset[Feature] = frozenset(Feature)
     now_from: NowFrom = NowFrom.SERVER
@@ -159,6 +165,45 @@ class Catalog:
     def by_id(self) -> Mapping[int, Execution]:
         return {run.id: run for run in chain(self.earlier, self.executions)}
 
+    def updated(self, rows: Sequence[Execution] = (), **fields: Any) -> "Catalog":
+        """A copy with `rows`, by rising ID, in the period. One that is held keeps its package and parent.
+
+        The indexes of other packages are shared, which is how `touched_since` knows them.
+        """
+        new = replace(self, executions=_merged(self.executions, rows), **fields)
+        if rows and any(run.id < self.executions[-1].id and run.id not in self.by_id for run in rows):
+            return new  # A late commit may be the parent of any row after it.
+        vars(new).update(
+            troubled_ids=self.troubled_ids | _troubled(rows),
+            _by_package=_regrouped(self._by_package, rows, _PACKAGE),
+            _by_parent=_regrouped(self._by_parent, rows, _PARENT),
+        )
+        if "by_id" in vars(self):
+            vars(new)["by_id"] = {**self.by_id, **{run.id: run for run in rows}} if rows else self.by_id
+        return new
+
+    def with_earlier(self, rows: Sequence[Execution], **fields: Any) -> "Catalog":
+        """A copy that has these `earlier` rows, where this one has none."""
+        new = replace(self, earlier=rows, **fields)
+        vars(new).update(
+            troubled_ids=self.troubled_ids | _troubled(rows),
+            _by_package=_preceded(self._by_package, rows, _PACKAGE),
+            _by_parent=_preceded(self._by_parent, rows, _PARENT),
+        )
+        return new
+
+    def touched_since(self, old: "Catalog") -> set[int]:
+        """The packages whose past may read differently now. All, unless this was `updated` from `old`."""
+        if (old.packages, old.settings, old.after_gap) != (self.packages, self.settings, self.after_gap):
+            return set(self.packages)
+        evidence = {
+            *_differing(old._by_parent, self._by_parent),
+            *(() if old.counted is self.counted else old.counted ^ self.counted),
+            *(old.expiries.keys() ^ self.expiries.keys()),
+        }
+        touched = {run.package_id for id in evidence if id is not None and (run := self.by_id.get(id))}
+        return touched | _differing(old._by_package, self._by_package)
+
     def days_read(self, wanted: float | None) -> float | None:
         """How much of a period that ends now was read. None is the whole history."""
         if self.since is None:
@@ -176,21 +221,56 @@ class Catalog:
         """Oldest first."""
         return self._by_package.get(package_id, ())
 
+    def unbroken_from(self, package_id: int) -> int:
+        """The ID from which all of the package's rows are held. Older ones are strays, and no fair sample."""
+        earlier = takewhile(self.is_earlier, self.runs_of(package_id))
+        return max((run.id for run in earlier if run.id in self.after_gap), default=0)
+
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
         return runs[-1] if runs else None
 
-    def children_of(self, execution_id: int) -> Sequence[Execution]:
+    @property
+    def flags(self) -> list[Execution]:
+        """Those that are waiting: on a package's latest row."""
+        return [run for id in sorted(self.troubled_ids) if (run := self.runs_of(id)[-1]).carries_flag]
+
+    @cached_property
+    def troubled_ids(self) -> frozenset[int]:
+        """A package that is not among these has only plain successes, and its rows need no search."""
+        return _troubled(chain(self.earlier, self.executions))
+
+    def deciding_runs(self, package_id: int) -> Sequence[Execution]:
+        """Enough of its rows for the start rule."""
+        runs = self.runs_of(package_id)
+        return runs if package_id in self.troubled_ids else runs[-1:]
+
+    def children_of(self, execution_id: int | None) -> Sequence[Execution]:
+        """Of None, the top-level runs."""
         return self._by_parent.get(execution_id, ())
 
     def ancestors(self, run: Execution) -> Iterator[Execution]:
         """The parent run, its parent and so on. A parent's ID is lower, so bad links cannot loop."""
-        while run.parent_id is not None and run.parent_id < run.id and run.parent_id in self.by_id:
-            run = self.by_id[run.parent_id]
-            yield run
+        while parent := self._parent(run):
+            yield (run := parent)
 
     def top_run(self, run: Execution) -> Execution:
-        return [run, *self.ancestors(run)][-1]
+        while parent := self._parent(run):
+            run = parent
+        return run
+
+    def _parent(self, run: Execution) -> Execution | None:
+        return self.by_id.get(run.parent_id) if run.parent_id is not None and run.parent_id < run.id else None
+
+    @property
+    def package_ids(self) -> Collection[int]:
+        """All that the rows name."""
+        return self._by_package.keys()
+
+    @property
+    def parent_ids(self) -> Collection[int | None]:
+        """All that the rows name, whether held or not."""
+        return self._by_parent.keys()
 
     @cached_property
     def batch_ids(self) -> frozenset[int]:
@@ -230,18 +310,45 @@ class Catalog:
         raise AdminError(f'No package is named "{name}".', remedy)
 
     @cached_property
-    def _by_package(self) -> Mapping[int | None, Sequence[Execution]]:
-        return _grouped(self.by_id.values(), attrgetter("package_id"))
+    def _by_package(self) -> Mapping[int, Sequence[Execution]]:
+        return _grouped(chain(self.earlier, self.executions), _PACKAGE)
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
-        return _grouped(self.by_id.values(), attrgetter("parent_id"))
+        return _grouped(chain(self.earlier, self.executions), _PARENT)
 
 
-def _grouped(
-    runs: Iterable[Execution], key: Callable[[Execution], int | None]
-) -> dict[int | None, list[Execution]]:
+def _grouped(runs: Iterable[Execution], key: Callable[[Execution], K]) -> dict[K, list[Execution]]:
     groups = defaultdict(list)
     for run in runs:
         groups[key(run)].append(run)
     return dict(groups)
+
+
+def _troubled(runs: Iterable[Execution]) -> frozenset[int]:
+    success, process = Status.SUCCESS, NextLoad.PROCESS
+    return frozenset([run.package_id for run in runs if run.status != success or run.next_load != process])
+
+
+def _merged(held: Sequence[Execution], rows: Sequence[Execution]) -> Sequence[Execution]:
+    merged = list(held) if rows else []
+    for run in rows:
+        at = bisect_left(merged, run.id, key=_ID)
+        merged[at : at + (at < len(merged) and merged[at].id == run.id)] = [run]
+    return merged or held
+
+
+def _regrouped(
+    groups: Mapping[K, Sequence[Execution]], rows: Iterable[Execution], key: Callable[[Execution], K]
+) -> Mapping[K, Sequence[Execution]]:
+    return {**groups, **{k: _merged(groups.get(k, ()), new) for k, new in _grouped(rows, key).items()}}
+
+
+def _preceded(
+    groups: Mapping[K, Sequence[Execution]], rows: Iterable[Execution], key: Callable[[Execution], K]
+) -> Mapping[K, Sequence[Execution]]:
+    return {**groups, **{k: [*old, *groups.get(k, ())] for k, old in _grouped(rows, key).items()}}
+
+
+def _differing(old: Mapping[K, object], new: Mapping[K, object]) -> set[K]:
+    return {key for key, group in new.items() if old.get(key) is not group} | (old.keys() - new.keys())

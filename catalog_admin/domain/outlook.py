@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from catalog_admin.domain.flags import flag_source, never_finished
 from catalog_admin.domain.history import History, Outcome
 from catalog_admin.domain.model import Catalog, Execution, Package, Status
 from catalog_admin.domain.precedence.links import descendants
+from catalog_admin.domain.record import record
 from catalog_admin.domain.skips import lost_cycle
 from catalog_admin.domain.start import Start, decide, expires_at
 from catalog_admin.domain.status import START_WORDS
@@ -21,7 +22,7 @@ _WORKS = (Start.RUN, Start.RETRY, Start.EXPIRED)
 _RECENT_RUNS = 20  # searched for one that shows the usual order
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Expected:
     at: datetime
     then: Start
@@ -69,11 +70,22 @@ class Deadline:
     words: str
 
 
+@record
+class _NextRun:
+    """One batch's part of the outlook."""
+
+    begins: datetime
+    cycle: datetime | None
+    expected: Mapping[int, Expected]
+    rests_on: frozenset[int]  # the packages whose rows were looked at
+
+
 @dataclass(frozen=True)
 class Outlook:
     packages: Mapping[int, Expected]  # only those with a known schedule
     deadlines: Sequence[Deadline]
     warning: str
+    next_runs: Mapping[int, _NextRun] = field(default_factory=dict, compare=False, repr=False)
 
     def deadline_of(self, package_id: int) -> Deadline | None:
         """For a flagged package, or for the batch that failed."""
@@ -85,23 +97,32 @@ class Outlook:
 
 
 def outlook(
-    history: History, schedules: Schedules, restart_window_hours: float, expiry_hours: int | None = None
+    history: History,
+    schedules: Schedules,
+    restart_window_hours: float,
+    expiry_hours: int | None = None,
+    previous: Outlook | None = None,
 ) -> Outlook:
-    """`expiry_hours` asks "what if"."""
+    """`expiry_hours` asks "what if". `previous` is from the previous history, under the same hours."""
     catalog = history.catalog
     hours = catalog.settings.expiry_hours if expiry_hours is None else expiry_hours
     forecaster = _Forecaster(history, restart_window_hours, hours)
+    before = previous.next_runs if previous else {}
+    next_runs = {
+        id: run
+        for id in schedules.package_ids
+        if (run := forecaster.next_run(id, schedules.of(id), before.get(id)))
+    }
     expected: dict[int, Expected] = {}
-    for package_id in schedules.package_ids:
-        for id, start in forecaster.next_run(package_id, schedules.of(package_id)).items():
-            # A package in several batches meets its flag in whichever comes first.
-            if id not in expected or start.at < expected[id].at:
-                expected[id] = start
+    for starts in (run.expected for run in next_runs.values()):
+        # A package in several batches meets its flag in whichever comes first.
+        sooner = [id for id in starts.keys() & expected.keys() if expected[id].at <= starts[id].at]
+        expected |= {**starts, **{id: expected[id] for id in sooner}}
     deadlines = [
         _deadline(catalog, run, flags, schedules.of(run.package_id).next_start, expected, hours)
         for run, flags in _flags_by_failed_run(catalog).items()
     ]
-    return Outlook(expected, deadlines, _warning(catalog, expected))
+    return Outlook(expected, deadlines, _warning(catalog, expected), next_runs)
 
 
 class _Forecaster:
@@ -109,13 +130,15 @@ class _Forecaster:
         self._history, self._catalog = history, history.catalog
         self._restart_window_hours, self._expiry_hours = restart_window_hours, expiry_hours
 
-    def next_run(self, batch_id: int, timetable: Timetable) -> dict[int, Expected]:
+    def next_run(self, batch_id: int, timetable: Timetable, old: _NextRun | None) -> _NextRun | None:
         begins = timetable.next_start
         if begins is None:
-            return {}
-        runs = timetable.runs[-_RECENT_RUNS:]
-        model = next((run for run in reversed(runs) if self._is_ordinary(run)), runs[-1])
+            return None
         cycle = begins if timetable.cycle_start(begins) else None
+        if old and (old.begins, old.cycle) == (begins, cycle) and old.rests_on.isdisjoint(self._unsteady):
+            return old
+        runs, rests_on = timetable.runs[-_RECENT_RUNS:], set[int]()
+        model = next((run for run in reversed(runs) if self._is_ordinary(run, rests_on)), runs[-1])
         found = dict(self._play(model, begins, cycle))
         if self._is_live(runs[-1]):
             found |= self._rest_of(runs[-1], model, timetable)
@@ -123,7 +146,13 @@ class _Forecaster:
         for run in descendants(self._catalog, runs[-1]):
             if run.package_id not in found:
                 found[run.package_id] = self._expect(run.package_id, begins, cycle, found[batch_id], model)
-        return found
+        return _NextRun(begins, cycle, found, frozenset(rests_on))
+
+    @cached_property
+    def _unsteady(self) -> set[int]:
+        """The packages that have changed, or that time alone can change: an open run becomes stuck."""
+        catalog = self._catalog
+        return self._history.touched | {id for id in catalog.troubled_ids if catalog.runs_of(id)[-1].is_open}
 
     def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, Expected]:
         """The packages that a run under way has yet to reach."""
@@ -168,7 +197,7 @@ class _Forecaster:
         parent: Execution | None = None,
     ) -> Expected:
         catalog, at = self._catalog, max(at, self._catalog.now)
-        runs = catalog.runs_of(package_id)
+        runs = catalog.deciding_runs(package_id)
         if self._is_live(runs[-1]):
             return Expected(at, Start.RUN, running=True)
         then = decide(
@@ -185,17 +214,18 @@ class _Forecaster:
     def _is_live(self, run: Execution) -> bool:
         return run.is_open and not self._history.is_stuck(run, self._catalog.now)
 
-    def _is_ordinary(self, run: Execution) -> bool:
-        starts = map(self._history.flagged_start, (run, *descendants(self._catalog, run)))
+    def _is_ordinary(self, run: Execution, looked_at: set[int]) -> bool:
+        members = [run, *descendants(self._catalog, run)]
+        looked_at.update(member.package_id for member in members)
+        starts = map(self._history.flagged_start, members)
         whole = self._catalog.is_whole(run) and self._history.is_real_load(run)
         return whole and not any(start and start.outcome == Outcome.SKIPPED for start in starts)
 
 
 def _flags_by_failed_run(catalog: Catalog) -> dict[Execution, list[Execution]]:
     groups = defaultdict(list)
-    for package in catalog.packages.values():
-        flag = catalog.latest(package.id)
-        if package.enabled and flag and flag.carries_flag:
+    for flag in catalog.flags:
+        if catalog.packages[flag.package_id].enabled:
             source = flag_source(catalog, flag)
             if source.status == Status.FAILED and source is not flag:
                 groups[source].append(flag)

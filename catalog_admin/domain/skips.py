@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from catalog_admin.domain.flags import never_finished
 from catalog_admin.domain.history import FlaggedStart, History, Outcome
 from catalog_admin.domain.model import Execution, hours_between
+from catalog_admin.domain.record import record
 from catalog_admin.domain.wording import count, figure, listing, moment, span
 
 RESTART_WINDOW_HOURS = 12.0
@@ -17,12 +17,13 @@ RESTART_WINDOW_HOURS = 12.0
 CycleStart = Callable[[Execution], datetime | None]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Skip:
     """A flagged start with its verdict."""
 
     start: FlaggedStart
     last_load: Execution | None
+    cycle_start: datetime | None
     silent: bool
     reason: str
 
@@ -58,29 +59,39 @@ def judge_skips(
     history: History,
     restart_window_hours: float = RESTART_WINDOW_HOURS,
     cycle_start: CycleStart = lambda run: None,
+    previous: Iterable[Skip] = (),
+    starts: Iterable[FlaggedStart] | None = None,
 ) -> list[Skip]:
-    """Every flagged start that can be judged, by rising ID."""
+    """The flagged starts that can be judged; by default all. `previous` was judged by the same window."""
+    known = {skip.start.run.id: skip for skip in previous}
 
     def judge(start: FlaggedStart) -> Skip:
-        run = start.run
+        run, cycle = start.run, cycle_start(start.run)
+        if (old := known.get(run.id)) and old.start is start and old.cycle_start == cycle:
+            return old
         load = history.last_load(run.package_id, before_id=run.id)
         if start.outcome == Outcome.EXPIRED:
-            return Skip(start, load, False, "The flag was too old, so the package ran")
+            return Skip(start, load, cycle, False, "The flag was too old, so the package ran")
         if start.outcome == Outcome.RAN:
-            return Skip(start, load, False, "It ran in spite of the flag")
+            return Skip(start, load, cycle, False, "It ran in spite of the flag")
         if never_finished(start.flag):
-            return Skip(start, load, True, "The flag came from a run that never finished")
-        lost = lost_cycle(run.start, load.last_time if load else None, cycle_start(run), restart_window_hours)
-        return Skip(start, load, lost is not None, lost or "It had already loaded for this cycle")
+            return Skip(start, load, cycle, True, "The flag came from a run that never finished")
+        lost = lost_cycle(run.start, load.last_time if load else None, cycle, restart_window_hours)
+        return Skip(start, load, cycle, lost is not None, lost or "It had already loaded for this cycle")
 
     # Among the few old rows of a limited copy, the load before a skip may only have been left out.
-    judged = map(judge, history.flagged_starts)
+    judged = map(judge, history.flagged_starts if starts is None else starts)
     return [s for s in judged if s.last_load or not s.silent or history.catalog.is_whole(s.start.run)]
 
 
 def recent(skips: Iterable[Skip], now: datetime, days: float | None) -> list[Skip]:
-    """Those of the last `days`, or all for None. A start with no time is never hidden."""
-    return [s for s in skips if days is None or (hours_between(s.start.run.start, now) or 0) <= days * 24]
+    """Those of the last `days`, or all for None."""
+    return [skip for skip in skips if is_recent(skip.start.run, now, days)]
+
+
+def is_recent(run: Execution, now: datetime, days: float | None) -> bool:
+    """A start with no time is never hidden."""
+    return days is None or (hours_between(run.start, now) or 0) <= days * 24
 
 
 def period_words(days: float | None) -> str:

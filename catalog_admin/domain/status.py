@@ -1,11 +1,12 @@
 """Each package as it stands, and what its next start will do."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import datetime
 
 from catalog_admin.domain.history import History
 from catalog_admin.domain.model import Execution, Package, Status, hours_between
+from catalog_admin.domain.record import record
 from catalog_admin.domain.start import Start, decide, executing_rows, expires_at
 from catalog_admin.domain.wording import moment
 
@@ -21,7 +22,7 @@ START_WORDS = {
 URGENCY = {start: rank for rank, start in enumerate(START_WORDS)}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class PackageStatus:
     package: Package
     batch: Package | None
@@ -55,7 +56,8 @@ class PackageStatus:
 
 def package_status(history: History, package: Package, at: datetime, expiry_hours: int) -> PackageStatus:
     catalog = history.catalog
-    runs, latest = catalog.runs_of(package.id), catalog.latest(package.id)
+    runs = catalog.deciding_runs(package.id)
+    latest = runs[-1] if runs else None
     flag = latest if latest and latest.carries_flag else None
     executing = executing_rows(package, runs)
     unfinished = latest if latest and latest.is_open else executing[-1] if executing else None
@@ -82,6 +84,22 @@ def statuses(
     return [
         package_status(history, catalog.packages[id], at or catalog.now, hours)
         for id in sorted(catalog.packages)
+    ]
+
+
+def statuses_after(history: History, previous: Sequence[PackageStatus]) -> list[PackageStatus]:
+    """As `statuses`, given those of the previous history. Time acts on flags and open runs only."""
+    catalog, touched = history.catalog, history.touched
+    if len(touched) >= len(catalog.packages):
+        return statuses(history)
+    now, hours = catalog.now, catalog.settings.expiry_hours
+    return [
+        package_status(history, s.package, now, hours)
+        if s.flag or s.unfinished or s.package.id in touched
+        else PackageStatus(
+            s.package, s.batch, now, s.latest, s.next_start, None, None, s.last_load, None, False
+        )
+        for s in previous
     ]
 
 

@@ -159,10 +159,10 @@ class Schedules:
         self._previous: dict[int, Timetable] = previous._timetables.copy() if previous else {}
         self._catalog, self._restart_window_hours = catalog, restart_window_hours
         self._timetables: dict[int, Timetable] = {}
+        self._cycle_starts: dict[int, datetime | None] = {}
         self._top_runs: dict[int, list[Execution]] = {}
-        for run in catalog.by_id.values():
-            if run.parent_id is None:
-                self._top_runs.setdefault(run.package_id, []).append(run)
+        for run in catalog.children_of(None):
+            self._top_runs.setdefault(run.package_id, []).append(run)
 
     @property
     def package_ids(self) -> list[int]:
@@ -171,7 +171,8 @@ class Schedules:
 
     def of(self, package_id: int) -> Timetable:
         if package_id not in self._timetables:
-            runs = self._top_runs.get(package_id, [])
+            runs, first = self._top_runs.get(package_id, []), self._catalog.unbroken_from(package_id)
+            runs = [run for run in runs if run.id >= first]
             previous = self._previous.pop(package_id, None)
             self._timetables[package_id] = Timetable(
                 runs, self._catalog.now, self._restart_window_hours, previous
@@ -181,4 +182,6 @@ class Schedules:
     def cycle_start(self, run: Execution) -> datetime | None:
         """The latest scheduled start of the run's batch, its own included. See `Timetable.cycle_start`."""
         top = self._catalog.top_run(run)
-        return self.of(top.package_id).cycle_start(top.start) if top.start else None
+        if top.id not in self._cycle_starts:
+            self._cycle_starts[top.id] = self.of(top.package_id).cycle_start(top.start) if top.start else None
+        return self._cycle_starts[top.id]

@@ -55,7 +55,7 @@ def needs_more_history(catalog: Catalog, text: str) -> bool:
 def explain(session: Session, reading: Reading, run: Execution, work: Work) -> Explanation:
     story = tell(reading.history, reading.skips, run)
     errors = session.errors([failure.id for failure in story.failures], work)
-    counts = session.row_counts([run.id], work) if run.id in reading.catalog.counted else []
+    counts = session.row_counts([run.id], work)
     note = ""
     if run.status == Status.FAILED and not errors:
         has_table = Feature.ERRORS in reading.catalog.features

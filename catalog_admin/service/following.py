@@ -44,7 +44,7 @@ class Follower:
         self._source = source
         self._identity = identity
         self._days: float | None = USUAL_DAYS
-        self._last: tuple[Baseline, Reading] | None = None
+        self._last: tuple[Baseline | None, Reading] | None = None  # A command never needs a baseline.
         self._read_at = 0.0
         self._writes_seen = 0
 
@@ -54,9 +54,9 @@ class Follower:
 
     def read(self, work: Work, days: float | None) -> Reading:
         writes = self._source.writes_begun
-        baseline = Baseline.of(with_retries(work, lambda: read_catalog(self._source, work, days, self.most)))
-        reading = self._analysed(baseline.catalog, work)
-        self._last, self._days, self._read_at = (baseline, reading), days, time.monotonic()
+        catalog = with_retries(work, lambda: read_catalog(self._source, work, days, self.most))
+        reading = self._analysed(catalog, work)
+        self._last, self._days, self._read_at = (None, reading), days, time.monotonic()
         self._writes_seen = writes
         return reading
 
@@ -64,7 +64,8 @@ class Follower:
         recent = time.monotonic() - self._read_at < AFRESH_AFTER_SECONDS
         # An undo can reopen a run so old that it is not held.
         if self._last and recent and self._writes_seen == self._source.writes_begun:
-            old, previous = self._last
+            kept, previous = self._last
+            old = kept or Baseline.of(previous.catalog)
             if baseline := with_retries(work, lambda: refresh(self._source, old, work)):
                 reading = self._analysed(baseline.catalog, work, previous)
                 self._last = baseline, reading

@@ -10,7 +10,7 @@ from catalog_admin.domain.history import History
 from catalog_admin.domain.model import Catalog
 from catalog_admin.domain.outlook import Outlook, outlook
 from catalog_admin.domain.skips import RESTART_WINDOW_HOURS, Skip, judge_skips
-from catalog_admin.domain.status import PackageStatus, statuses
+from catalog_admin.domain.status import PackageStatus, statuses, statuses_after
 from catalog_admin.domain.timetable import Schedules
 
 
@@ -32,23 +32,28 @@ class Reading:
         return outlook(self.history, self.schedules, self.restart_window_hours, expiry_hours)
 
 
+def restart_window_of(preferences: Mapping[str, Any]) -> float:
+    kept = preferences.get("restart_window_hours")
+    return float(kept) if isinstance(kept, int | float) and 0 < kept < inf else RESTART_WINDOW_HOURS
+
+
 def analyse(
     catalog: Catalog, preferences: Mapping[str, Any] | None = None, previous: Reading | None = None
 ) -> Reading:
     """Slow on a large catalog, so never called on the GUI thread. `previous` saves repeating work."""
     preferences = preferences or {}
+    restart_window = restart_window_of(preferences)
     history = History(catalog, previous.history if previous else None)
-    kept = preferences.get("restart_window_hours")
-    restart_window = float(kept) if isinstance(kept, int | float) and 0 < kept < inf else RESTART_WINDOW_HOURS
     schedules = Schedules(catalog, restart_window, previous.schedules if previous else None)
+    alike = previous if previous and previous.restart_window_hours == restart_window else None
     return Reading(
         catalog=catalog,
         history=history,
         preferences=preferences,
         restart_window_hours=restart_window,
-        statuses=statuses(history),
-        skips=judge_skips(history, restart_window, schedules.cycle_start),
+        statuses=statuses_after(history, previous.statuses) if previous else statuses(history),
+        skips=judge_skips(history, restart_window, schedules.cycle_start, alike.skips if alike else ()),
         contradictions=contradictions(history),
         schedules=schedules,
-        outlook=outlook(history, schedules, restart_window),
+        outlook=outlook(history, schedules, restart_window, previous=alike.outlook if alike else None),
     )

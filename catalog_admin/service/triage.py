@@ -1,7 +1,7 @@
 """The findings for a reading."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from catalog_admin.domain.advice import Advice
@@ -33,7 +33,7 @@ def triage(
 ) -> Triage:
     """`at` asks "what if". Slow on a large catalog, so never called on the GUI thread."""
     if at is not None:
-        reading = analyse(replace(reading.catalog, now=at), reading.preferences, reading)
+        reading = analyse(reading.catalog.updated(now=at), reading.preferences, reading)
     survey = Survey(
         reading.history,
         reading.statuses,

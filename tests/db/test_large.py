@@ -5,20 +5,22 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
-from hypothesis import Phase, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from catalog_admin.db import executions, reader, refresh, tables
+from catalog_admin.db import earlier, executions, reader, refresh, tables
 from catalog_admin.db.local import LocalSource, sqlite_engine
 from catalog_admin.db.rows import table_rows
-from catalog_admin.domain.history import History
+from catalog_admin.domain.history import History, doubtful_ids
 from catalog_admin.domain.model import NowFrom, Package
 from catalog_admin.domain.simulation import Simulation
-from catalog_admin.domain.skips import judge_skips
+from catalog_admin.domain.skips import judge_skips, recent
 from catalog_admin.domain.status import statuses
 from catalog_admin.service.following import Follower
 from catalog_admin.service.reading import analyse
+from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.skips import read_skips
 from catalog_admin.work import Work
 from tests.support import at, catalog_of, row
 
@@ -27,7 +29,8 @@ def shrunk():
     """Makes a catalog of a few dozen rows count as large."""
     stack = ExitStack()
     stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
-    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16, WIDEST_SCAN=2000))
+    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16))
+    stack.enter_context(patch.multiple(earlier, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
     stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
     return stack
 
@@ -41,8 +44,8 @@ def store(source, catalog):
                 connection.execute(table.insert(), rows)
 
 
-def local(catalog):
-    source = LocalSource(sqlite_engine(None), "Test", lambda: (catalog.now, NowFrom.SERVER))
+def local(catalog, now=None):
+    source = LocalSource(sqlite_engine(None), "Test", lambda: (now() if now else catalog.now, NowFrom.SERVER))
     store(source, catalog)
     return source
 
@@ -106,6 +109,66 @@ def test_a_refresh_costs_the_same_whatever_the_history(serve):
     assert cost("Small", 200) == cost("Large", 2000)
 
 
+histories = st.lists(
+    st.tuples(
+        st.integers(1, 6),
+        st.sampled_from(["S/P"] * 6 + ["S/C", "S/C", "F/R", "E/C", "A/C", "A/P", "C/P"]),
+        st.sampled_from([0.5, 60, 600]),
+        st.booleans(),
+    ),
+    min_size=30,
+    max_size=90,
+)
+
+
+def from_history(history, disabled):
+    """Package 1 is a batch, and packages 5 and 6 retire early."""
+    rows, batch = [], None
+    for id, (package, codes, seconds, is_child) in enumerate(history, 1):
+        package = package - 3 if package > 4 and id > len(history) / 3 else package
+        parent = batch if is_child and package > 1 else None
+        rows.append(row(id, package, codes, start=72 * id, seconds=seconds, parent=parent))
+        batch = id if package == 1 else batch
+    return catalog_of(*rows, packages=[Package(disabled, "Project", "Disabled", enabled=False)])
+
+
+@given(histories, st.integers(1, 7))
+def test_an_index_finds_the_rows_that_a_scan_finds(history, disabled):
+    whole = from_history(history, disabled)
+    with shrunk(), closing(local(whole)) as source:
+        scanned = reader.read_catalog(source, Work(), days=1)
+        with source.engine.begin() as connection:
+            connection.exec_driver_sql('CREATE INDEX "Execution_PackageID" ON "Execution" ("PackageID")')
+        sought = reader.read_catalog(source, Work(), days=1)
+        assert source.layout.indexed
+    assert (sought.earlier, sought.after_gap) == (scanned.earlier, scanned.after_gap)
+    assert [(s.latest, s.next_start, s.unfinished) for s in statuses(History(scanned))] == [
+        (s.latest, s.next_start, s.unfinished) for s in statuses(History(whole))
+    ]
+
+
+@given(histories, st.integers(1, 7), st.sampled_from([7, 60, 120, None]))
+def test_the_skips_command_reads_less_and_says_what_the_window_says(history, disabled, days):
+    with shrunk(), closing(local(from_history(history, disabled))) as source:
+        session = Session(source, Kind.SERVER, "test", "test")
+        reading = session.read(Work(), days and max(days, 90))
+        assert read_skips(session, Work(), days)[1] == recent(reading.skips, reading.catalog.now, days)
+
+
+def test_recent_skips_leave_old_history_unread(serve):
+    def statements(name, nights):
+        rows = [row(5_000 * n, 1, "S/C" if n == nights - 1 else "S/P", 24 * n) for n in range(1, nights + 1)]
+        served = serve(catalog_of(row(1, 2), *rows), name=name)
+        session = served.open()
+        served.responder.requests.clear()
+        with shrunk():
+            assert [skip.start.run for skip in read_skips(session, Work(), 7)[1]] == rows[-1:]
+        return sum(request.rows for request in served.responder.requests), len(served.responder.statements)
+
+    (rows, few), (same_rows, more) = statements("Small", 100), statements("Large", 800)
+    assert same_rows - rows == more - few <= 4  # Only the bisection grows.
+
+
 def test_the_rows_held_can_be_limited():
     with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
         catalog = reader.read_catalog(source, Work(), days=None, most=20)
@@ -136,19 +199,25 @@ class Refreshing(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.cleanup = shrunk()
-        self.world = Simulation([Package(id, "DW", f"P{id}") for id in range(1, 6)], expiry_hours=9)
-        self.hour = 0
+        self.world = Simulation([Package(id, "DW", f"P{id}") for id in range(1, 9)], expiry_hours=9)
+        self.hour = self.waited = 0
         self.hidden, self.deleted, self.edits = set(), set(), {}
+        self.closed = self.world.start(8, at(0))
+        self.close_run(self.closed)
         for night in range(10):
+            self.another_batch_runs(fails=night == 9)
             self.batch_runs([2, 3, 4, 5] if night < 2 else [2, 3, 4], fails=night in (1, 7))
         self.backup = self.visible()
         self.restored = None
-        self.source = self.cleanup.enter_context(closing(local(self.backup)))
+        self.source = self.cleanup.enter_context(closing(local(self.backup, self.now)))
         self.follower = Follower(self.source, "test")
         self.history = self.follower.read(Work(), days=1).history
 
     def teardown(self):
         self.cleanup.close()
+
+    def now(self):
+        return at(self.hour + self.waited)
 
     def visible(self):
         catalog = self.world.catalog(at(self.hour))
@@ -163,6 +232,28 @@ class Refreshing(RuleBasedStateMachine):
     def period(self):
         return [run.id for run in self.history.catalog.executions]
 
+    def held(self):
+        return list(self.history.catalog.by_id)
+
+    def close_run(self, id):
+        self.edits[id] = {"status": "A", "next_load": "P", "end": at(self.hour + 1)}
+
+    @rule(fails=st.booleans())
+    def another_batch_runs(self, fails):
+        batch = self.world.start(6, at(self.hour))
+        run = self.world.start(7, at(self.hour), batch)
+        self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
+        (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
+
+    @rule(hours=st.sampled_from([1, 4, 30]))
+    def time_passes(self, hours):
+        self.waited += hours
+
+    @rule()
+    def a_colleague_closes_an_old_run_or_undoes_that(self):
+        if not self.edits.pop(self.closed, None):
+            self.close_run(self.closed)
+
     @rule(children=st.lists(st.sampled_from([2, 3, 4]), unique=True), fails=st.booleans())
     def batch_runs(self, children, fails):
         self.hour += 6
@@ -172,7 +263,7 @@ class Refreshing(RuleBasedStateMachine):
             self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
         (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
 
-    @rule(package=st.integers(1, 5), uncommitted=st.booleans())
+    @rule(package=st.integers(1, 7), uncommitted=st.booleans())
     def a_package_starts(self, package, uncommitted):
         run = self.world.start(package, at(self.hour))
         self.hidden |= {run} if uncommitted else set()
@@ -189,8 +280,7 @@ class Refreshing(RuleBasedStateMachine):
     @precondition(period)
     @rule(data=st.data(), code=st.sampled_from("CPR"))
     def a_colleague_changes_a_flag(self, data, code):
-        latest = [run.id for id in range(1, 6) if (run := self.history.catalog.latest(id))]
-        self.edits[data.draw(st.sampled_from(self.period() + latest))] = {"next_load": code}
+        self.edits.setdefault(data.draw(st.sampled_from(self.held())), {})["next_load"] = code
 
     @rule(package=st.integers(1, 5), enabled=st.booleans())
     def a_colleague_switches_a_package(self, package, enabled):
@@ -199,12 +289,13 @@ class Refreshing(RuleBasedStateMachine):
     @precondition(period)
     @rule(data=st.data())
     def row_counts_come_and_go(self, data):
-        self.world.counted ^= {data.draw(st.sampled_from(self.period()))}
+        ids = sorted(doubtful_ids(self.history.catalog)) + self.held()
+        self.world.counted ^= {data.draw(st.sampled_from(ids))}
 
     @precondition(period)
     @rule(data=st.data())
     def a_row_is_deleted(self, data):
-        self.deleted.add(data.draw(st.sampled_from(self.period())))
+        self.deleted.add(data.draw(st.sampled_from(self.held())))
 
     @rule(below=st.integers(2, 20))
     def old_history_is_deleted(self, below):
@@ -223,22 +314,14 @@ class Refreshing(RuleBasedStateMachine):
         self.restored = None
         reading = self.follower.refresh(Work())
         catalog, self.history = reading.catalog, reading.history
-        whole = reader.read_catalog(self.source, Work())
-        first = catalog.executions[0].id
-        assert catalog.executions == [run for run in whole.executions if run.id >= first]
-        assert {id for id in catalog.counted if id >= first} == {id for id in whole.counted if id >= first}
-        assert (catalog.packages, catalog.settings, catalog.expiries) == (
-            whole.packages,
-            whole.settings,
-            whole.expiries,
-        )
-        afresh = analyse(catalog)
-        assert (reading.statuses, reading.skips, reading.outlook) == (
-            afresh.statuses,
-            afresh.skips,
-            afresh.outlook,
-        )
-        assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(History(whole))[0]]
+        fresh = reader.read_catalog(self.source, Work(), most=len(catalog.executions))
+        for part in ("now", "executions", "packages", "settings", "expiries"):
+            assert getattr(catalog, part) == getattr(fresh, part)
+        for afresh in (analyse(replace(catalog)), analyse(fresh)):
+            for part in ("statuses", "skips", "outlook", "contradictions"):
+                assert getattr(reading, part) == getattr(afresh, part)
+        whole = History(reader.read_catalog(self.source, Work()))
+        assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(whole)[0]]
 
 
 TestRefreshing = Refreshing.TestCase

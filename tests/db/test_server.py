@@ -13,6 +13,7 @@ from catalog_admin.db.failures import ConnectionLost, LoginFailed, PermissionDen
 from catalog_admin.db.layout import NotACatalog
 from catalog_admin.db.odbc import Encryption, UntrustedCertificate
 from catalog_admin.db.source import ReadOnly
+from catalog_admin.domain.history import doubtful_ids
 from catalog_admin.domain.model import Feature, Package
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.opening import OdbcString, list_databases, open_target
@@ -41,8 +42,9 @@ def test_a_server_gives_the_catalog_that_was_put_on_it(serve, demo, odbc_driver,
     monkeypatch.setattr(executions, "PAGE_ROWS", 3000)
     session = serve(demo.catalog, demo.errors, demo.row_counts).open(driver=odbc_driver)
     read = session.read(Work()).catalog
-    for part in ("now", "packages", "settings", "counted", "features"):
+    for part in ("now", "packages", "settings", "features"):
         assert getattr(read, part) == getattr(demo.catalog, part)
+    assert read.counted == demo.catalog.counted & doubtful_ids(demo.catalog) != set()
     assert read.expiries.keys() == demo.catalog.expiries.keys()
     assert list(read.executions) == list(demo.catalog.executions)
     assert set(session.errors(read.by_id, Work())) == set(demo.errors)

@@ -85,9 +85,7 @@ def test_a_limited_period_gives_the_same_status_and_invents_no_skip(demo, tmp_pa
     for run in filter(catalog.is_whole, catalog.executions):
         assert catalog.children_of(run.id) == whole.catalog.children_of(run.id)
     assert set() < met_flags(analyse(limited.catalog)) <= met_flags(whole)
-    assert {
-        count.execution_id for count in limited.row_counts
-    } == whole.catalog.counted & limited.catalog.by_id.keys()
+    assert {count.execution_id for count in limited.row_counts} == demo.catalog.counted & catalog.by_id.keys()
     assert limited.caveats[0].startswith("History before 2026-10-0")
 
 

@@ -18,11 +18,11 @@ def children(catalog: Catalog, run: Execution) -> list[Execution]:
 
 
 def descendants(catalog: Catalog, run: Execution) -> Iterator[Execution]:
-    waiting = [run]
+    waiting, parent_ids = [run], catalog.parent_ids
     while waiting:
         found = children(catalog, waiting.pop())
         yield from found
-        waiting += found
+        waiting += [child for child in found if child.id in parent_ids]
 
 
 def derive(siblings: Iterable[Execution]) -> Links:
