@@ -11,7 +11,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.local import LocalSource, sqlite_engine
 from catalog_admin.domain.model import NowFrom
 from catalog_admin.gui.app import create_application
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell import MainWindow, import_pages
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.session import Kind, Session
 
@@ -41,9 +40,11 @@ def _window() -> MainWindow:
     window = MainWindow()
     window.resize(1366, 768)
     window.show()
-    began = time.perf_counter()
-    import_module("catalog_admin.gui.catalog_view")
-    print(f"Importing the pages, as the first screen does: {time.perf_counter() - began:.2f} s")
+    importing = threading.Thread(target=import_pages)
+    _perform(window, lambda: None)
+    stall = _perform(window, importing.start, rest=2)[1]
+    importing.join()
+    print(f"The first screen, while the pages are imported: longest stall {stall * 1000:.0f} ms")
     return window
 
 
@@ -108,7 +109,11 @@ def stalls() -> None:
     _report(window, "Clearing the search", search.clear)
     _report(window, "Quick filter", lambda: page.filters.choose("flagged"))
     _report(window, "Back to all", lambda: page.filters.choose("all"))
+    _report(window, "Selecting all", page.table.selectAll)
+    _report(window, "Sorting all, selected", lambda: sort(0, Qt.SortOrder.AscendingOrder))
+    _perform(window, page.table.clearSelection)
     _report(window, "Refreshing", window.workspace.refresh)
+    _report(window, "Reading afresh", window.workspace.read_afresh)
 
 
 def memory() -> None:
@@ -122,7 +127,8 @@ def memory() -> None:
         _perform(window, lambda days=days: window.workspace.need_history(days))
         for key in window.pages:
             _report(window, f"{name}, page {key}", lambda key=key: window.show_page(key))
-        _perform(window, window.workspace.refresh)
+        for key in window.pages:  # A page that is out of view keeps the reading that it last showed.
+            _perform(window, lambda key=key: (window.show_page(key), window.workspace.read_afresh()))
         print(f"{name}: {len(window.workspace.reading.catalog.by_id):,} rows held, peak {peak_megabytes()}")
 
 

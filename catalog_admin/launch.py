@@ -1,5 +1,6 @@
 """The two entry points. Qt is imported only if the window opens."""
 
+import gc
 import io
 import os
 import sys
@@ -13,6 +14,7 @@ from catalog_admin.service.opening import Target
 
 
 def console() -> int:
+    gc.set_threshold(1_000_000)  # Rows form no cycles, and looking for them would slow a large read by half.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
             stream.reconfigure(errors="replace")

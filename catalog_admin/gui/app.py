@@ -1,9 +1,8 @@
 """Starting Qt and the window."""
 
 import ctypes
-import gc
 import sys
-from importlib import import_module
+import threading
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
@@ -13,8 +12,9 @@ from PySide6.QtWidgets import QApplication
 from catalog_admin import __version__
 from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
+from catalog_admin.gui.interpreter import share_interpreter
 from catalog_admin.gui.memory import recall
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell import MainWindow, import_pages
 from catalog_admin.gui.widgets.notice import ErrorDialog, show_error
 from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.diagnostics import as_error, log, start_log
@@ -31,7 +31,7 @@ def create_application() -> QApplication:
     application.setWindowIcon(QIcon(str(bundled("resources", "icons", "app.svg"))))
     application.setStyle("Fusion")
     theme.apply(recall("theme", "system"))
-    _collect_on_gui_thread(application)
+    share_interpreter(application)
     return application
 
 
@@ -46,8 +46,7 @@ def run_window(target: Target | None, message: str = "") -> None:
         show_error(window, AdminError("The command line opened no catalog.", message.strip()))
     if target is not None:
         window.open(target)
-    # The pages and their charts are slow to import, so that is done while the first screen is being read.
-    QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.catalog_view"))
+    QTimer.singleShot(100, threading.Thread(target=import_pages).start)
     selftest.start_if_asked(window)
     application.exec()
 
@@ -56,21 +55,3 @@ def show_bug(window: MainWindow, _kind: object, failure: BaseException, _trace: 
     error = as_error(failure)
     if not window.findChild(ErrorDialog):  # A fault in painting would repeat without end.
         show_error(window, error)
-
-
-def _collect_on_gui_thread(application: QApplication) -> None:
-    """Python's collector runs on whichever thread allocates, and freeing a widget there crashes Qt."""
-
-    def collect() -> None:
-        due = [
-            age
-            for age, (now, most) in enumerate(zip(gc.get_count(), gc.get_threshold(), strict=True))
-            if now > most
-        ]
-        if due:
-            gc.collect(due[-1])
-
-    gc.disable()
-    timer = QTimer(application, interval=1000)
-    timer.timeout.connect(collect)
-    timer.start()

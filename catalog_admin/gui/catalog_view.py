@@ -31,8 +31,8 @@ PAGES: tuple[type[Page], ...] = (
 
 
 class CatalogView(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)  # Each change of parent would style every widget again.
         self._workspace = workspace
         self._pending = False
         self._built: dict[str, Page] = {}

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,11 @@ if TYPE_CHECKING:
 MOST_ROWS = 250_000  # executions that the window holds; a fresh read briefly holds twice as many
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QMargins(0, 32, 0, 0)  # room for the title bar
+
+
+def import_pages() -> None:
+    """Their charts take half a second to import, so a worker does it. No module may make a `QObject`."""
+    import_module("catalog_admin.gui.catalog_view")
 
 
 class MainWindow(QMainWindow):
@@ -100,6 +106,7 @@ class MainWindow(QMainWindow):
                 session.limit_rows(MOST_ROWS)
                 notes = [*settle_on_connecting(session, work), *caveats(session)]
                 reading = session.glance(work) or session.read(work)
+                import_pages()
                 work.check()
                 on_failure.pop_all()
             return session, reading, notes
@@ -192,11 +199,11 @@ class MainWindow(QMainWindow):
             self.setWindowTitle(APP_NAME)
             self.start.reload()
             return
-        from catalog_admin.gui.catalog_view import CatalogView  # Its charts are slow to import.
+        from catalog_admin.gui.catalog_view import CatalogView
 
         session = self.workspace.session
         self.setWindowTitle(f"{session.name} [{session.label}] - {APP_NAME}")
-        self.view = CatalogView(self.workspace)
+        self.view = CatalogView(self.workspace, self._stack)
         self._stack.addWidget(self.view)
         self._stack.setCurrentWidget(self.view)
         self.view.rail.setFocus()

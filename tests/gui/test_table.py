@@ -25,6 +25,15 @@ def test_a_search_leads_on_to_its_row_and_that_rows_story(qtbot, window, open_pa
     assert cells(page.table, "Package") == ["P1", "P2"]
 
 
+def test_a_selection_survives_sorting_in_as_few_ranges_as_it_can(open_page):
+    table = open_page("packages", catalog_of(*(row(id, id) for id in range(1, 7)))).table
+    table.reveal([1, 2, 3, 5])
+    table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+    assert [line.status.package.id for line in table.selected()] == [5, 3, 2, 1]
+    assert table.selectionModel().selection().count() == 2
+    assert not table.horizontalHeader().selectionModel().hasSelection()
+
+
 def test_a_link_clears_a_filter_set_from_the_headers_menu(qtbot, open_page):
     page = open_page("packages", CATALOG)
     page.table.reveal([2])

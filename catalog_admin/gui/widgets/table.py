@@ -1,9 +1,10 @@
 """The one table: it sorts, searches, groups, copies and exports, and remembers its columns."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
@@ -89,6 +90,8 @@ class DataTable(QTableView, Generic[T]):
         header = self.horizontalHeader()
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
+        # An empty one of its own, or else each paint would ask about every selected row.
+        header.setSelectionModel(QItemSelectionModel(self.rows, header))
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
         header.sortIndicatorChanged.connect(self._sort)
@@ -103,7 +106,7 @@ class DataTable(QTableView, Generic[T]):
         self.fit_columns()
 
     def set_rows(self, values: Sequence[T], grouping: Grouping[T] | None = None) -> None:
-        self.rows.values, self.rows.grouping = values, grouping
+        self.rows.set_values(values, grouping)
         self._arrange()
         if values and not self._fitted:
             self._fitted = True
@@ -125,14 +128,19 @@ class DataTable(QTableView, Generic[T]):
         return box
 
     def selected(self) -> list[T]:
-        selection = self.selectionModel().selection()
-        parts = map(selection.at, range(selection.count()))
-        numbers = {n for part in parts for n in range(part.top(), part.bottom() + 1)}
-        lines = (self.rows.lines[number] for number in sorted(numbers))
-        return [line for line in lines if not isinstance(line, Group)]
+        return list(self._selected())
 
     def current(self) -> T | None:
-        return next(iter(self.selected()), None)
+        return next(self._selected(), None)
+
+    def _selected(self) -> Iterator[T]:
+        selection = self.selectionModel().selection()
+        spans = sorted((part.top(), part.bottom()) for part in map(selection.at, range(selection.count())))
+        reached = 0
+        for top, bottom in spans:
+            lines = self.rows.lines[max(top, reached) : bottom + 1]
+            yield from (line for line in lines if not isinstance(line, Group))
+            reached = max(reached, bottom + 1)
 
     def reveal(self, keys: Iterable[Hashable]) -> None:
         """Selects these rows and scrolls to them, clearing whatever hides them."""
@@ -204,11 +212,15 @@ class DataTable(QTableView, Generic[T]):
         self.clearSpans()
         self.rows.arrange()
         selection, last = QItemSelection(), len(self.rows.columns) - 1
+        chosen: list[int] = []
         for number, line in enumerate(self.rows.lines):
             if isinstance(line, Group):
                 self.setSpan(number, 0, 1, last + 1)
             elif keys and self._key(line) in keys:
-                selection.select(self.rows.index(number, 0), self.rows.index(number, last))
+                chosen.append(number)
+        for _, block in groupby(enumerate(chosen), lambda item: item[1] - item[0]):  # neighbours as one range
+            numbers = [number for _, number in block]
+            selection.select(self.rows.index(numbers[0], 0), self.rows.index(numbers[-1], last))
         if not selection.isEmpty():
             flags = QItemSelectionModel.SelectionFlag
             self.selectionModel().setCurrentIndex(selection.first().topLeft(), flags.NoUpdate)

@@ -1,8 +1,10 @@
 """A list of values as table rows. It sorts, filters and groups by itself, far faster than a proxy model."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
@@ -19,6 +21,7 @@ Index = QModelIndex | QPersistentModelIndex
 _DISPLAY, _TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole
 _FOREGROUND, _BACKGROUND = Qt.ItemDataRole.ForegroundRole, Qt.ItemDataRole.BackgroundRole
 _FONT, _ALIGNMENT = Qt.ItemDataRole.FontRole, Qt.ItemDataRole.TextAlignmentRole
+_ROLES = frozenset((_DISPLAY, _TOOLTIP, _FOREGROUND, _BACKGROUND, _FONT, _ALIGNMENT))
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
@@ -75,19 +78,23 @@ class TableModel(QAbstractTableModel, Generic[T]):
         self.order: tuple[int, bool] | None = None  # column, and whether descending
         self.matching: list[T] = []  # in the order shown, also those in collapsed groups
         self.lines: list[T | Group] = []
+        self._ordered: tuple[tuple[int, bool] | None, list[T]] | None = None
         self._bold = QFont()
         self._bold.setBold(True)
+
+    def set_values(self, values: Sequence[T], grouping: Grouping[T] | None) -> None:
+        self.values, self.grouping, self._ordered = values, grouping, None
 
     def arrange(self) -> None:
         """Call after changing any attribute."""
         self.beginResetModel()
-        self.matching = self._sorted(self._searched())
+        self.matching = self._searched(self._in_order())
         self.lines = list(self.matching)
         if self.grouping:
-            groups: dict[str, list[T]] = {}
-            for value in self.matching:
-                groups.setdefault(self.grouping.name(value), []).append(value)
-            self.matching = [value for members in groups.values() for value in members]
+            groups: defaultdict[str, list[T]] = defaultdict(list)
+            for value, name in zip(self.matching, map(self.grouping.name, self.matching), strict=True):
+                groups[name].append(value)
+            self.matching = list(chain(*groups.values()))
             self.lines = []
             for name, members in groups.items():
                 closed = name in self.collapsed and not self.search
@@ -95,12 +102,19 @@ class TableModel(QAbstractTableModel, Generic[T]):
                 self.lines += [Group(name, text), *([] if closed else members)]
         self.endResetModel()
 
-    def _searched(self) -> list[T]:
-        words = self.search.casefold().split()
-        if not words:
-            return list(self.values)
-        texts = ((value, self.search_text(value).casefold()) for value in self.values)
-        return [value for value, text in texts if all(word in text for word in words)]
+    def _in_order(self) -> list[T]:
+        """Kept, since every letter of a search arranges the rows again."""
+        if self._ordered is None or self._ordered[0] != self.order:
+            self._ordered = self.order, self._sorted(list(self.values))
+        return self._ordered[1]
+
+    def _searched(self, values: list[T]) -> list[T]:
+        if not (words := self.search.casefold().split()):
+            return values
+        found = list(zip(values, map(str.casefold, map(self.search_text, values)), strict=True))
+        for word in words:
+            found = [pair for pair in found if word in pair[1]]
+        return [value for value, _ in found]
 
     def _sorted(self, values: list[T]) -> list[T]:
         if self.order is None:
@@ -126,7 +140,7 @@ class TableModel(QAbstractTableModel, Generic[T]):
         return column.title if role == _DISPLAY else _RIGHT if column.right else _LEFT
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if not index.isValid():
+        if role not in _ROLES or not index.isValid():
             return None
         line, column = self.lines[index.row()], self.columns[index.column()]
         if isinstance(line, Group):

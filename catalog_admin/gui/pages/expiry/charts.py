@@ -72,6 +72,7 @@ class WindowsChart(_HoursChart):
     def __init__(self) -> None:
         super().__init__("Floor and ceiling of each batch")
         self._ids: list[int | None] = []
+        self._bars: list[tuple[float, float, float, float, Any]] = []
         self.plot.invertY(True)
         self.plot.hideAxis("bottom")
         self.plot.showAxis("top")
@@ -80,6 +81,7 @@ class WindowsChart(_HoursChart):
 
     def show_advice(self, advice: Advice, end: int, current: int, chosen: int | None) -> None:
         self._begin(end, current)
+        self._bars = []
         limits = (advice.ceiling_batch, advice.floor_batch)
         batches = sorted(
             advice.batches, key=lambda b: (not b.counts, all(b is not limit for limit in limits))
@@ -94,6 +96,10 @@ class WindowsChart(_HoursChart):
             self._draw_bar(number, batch.window, tone, _remark(advice, batch))
         if chosen in self._ids[1:]:
             self._fill(-end, 2 * end, self._ids.index(chosen), 1, colour(Tone.MUTED, 35))
+        x0, x1, y, height, brushes = map(list, zip(*self._bars, strict=True))
+        self.plot.addItem(
+            pg.BarGraphItem(x0=x0, x1=x1, y=y, height=height, brushes=brushes, pen=pg.mkPen(None))
+        )
         where = min(current, end)
         label = f"Now {current:,} h" + (" →" if current > end else "") if current else "Now 0 (never)"
         self._write(label, where, -1.55, anchor=where > end / 2, tone=Tone.MUTED)
@@ -142,10 +148,7 @@ class WindowsChart(_HoursChart):
         self._write(text, right if beside else min(right, 0.92 * self._end), number, anchor=not beside)
 
     def _fill(self, left: float, right: float, middle: float, height: float, brush: Any) -> None:
-        bar = pg.BarGraphItem(
-            x0=[left], x1=[right], y=[middle], height=height, brush=brush, pen=pg.mkPen(None)
-        )
-        self.plot.addItem(bar)
+        self._bars.append((left, right, middle, height, brush))
 
     def _clicked(self, point: QPointF) -> None:
         if 0 <= (number := round(point.y())) < len(self._ids):

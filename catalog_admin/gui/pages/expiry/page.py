@@ -111,14 +111,17 @@ class ExpiryPage(Page):
         self.body.addLayout(columns, 1)
 
     def show_reading(self, reading: Reading) -> None:
-        choices = self.choices
+        choices, value = self.choices, self.value.value()
         self.workspace.need_history(choices.days)
         if self._evidence is None:
             self.headline.setText("Measuring the batches…")
             self.use.setEnabled(False)
 
         def gather(_: Work) -> _Evidence:
-            return _Evidence(reading, measures_of(reading, choices.days), replay_of(reading, choices))
+            measures, replay = measures_of(reading, choices.days), replay_of(reading, choices)
+            for hours in {value, advise(reading.catalog, measures, choices).window.recommended or value}:
+                replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
+            return _Evidence(reading, measures, replay)
 
         self.workspace.run(self, "Measuring the batches", gather, self._show_evidence, self._show_failure)
 

@@ -45,12 +45,15 @@ class Line:
     reading: Reading
     status: PackageStatus
     expected: Expected | None
+    start: Start = field(init=False)
+    batch_name: str = field(init=False)
     result: str = field(init=False)
     search_text: str = field(init=False)
 
     def __post_init__(self) -> None:
-        """Lines are made off the GUI thread, so what sorting and searching need is worked out here."""
+        """Lines are made off the GUI thread, so what arranging them needs is worked out here."""
         latest, batch = self.status.latest, self.status.batch
+        self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
         never = PENDING if self.pending else "Never ran"
         self.result = self.reading.history.result_words(latest) if latest else never
         self.search_text = f"{self.status.package.full_name} {batch.name if batch else ''} {self.next_start}"
@@ -125,7 +128,7 @@ COLUMNS: list[Column[Line]] = [
     Column(
         "If started now",
         lambda line: line.next_start,
-        lambda line: URGENCY[line.status.next_start],
+        lambda line: URGENCY[line.start],
         lambda line: START_TONES.get(line.status.next_start),
     ),
     Column(

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from operator import attrgetter
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
 
 from catalog_admin.domain.forecast import summary
@@ -37,11 +39,12 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "disabled": ("Disabled", lambda status: not status.package.enabled),
 }
 _GROUPS: dict[str, Callable[[Line], str] | None] = {
-    "Batch": lambda line: line.status.batch.full_name if line.status.batch else "In no batch",
+    "Batch": attrgetter("batch_name"),
     "Project": lambda line: line.status.package.project or "In no project",
     "Nothing": None,
 }
 _DEADLINES_SHOWN = 2
+_LET_GO_MS = 300
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ class PackagesPage(Page):
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
         self.table = DataTable[Line]("Packages", COLUMNS, lambda line: line.status.package.id)
-        self.table.rows.search_text = lambda line: line.search_text
+        self.table.rows.search_text = attrgetter("search_text")
         self.filters = Chips("Quick filters", {key: title for key, (title, _) in _FILTERS.items()})
         self.group = QComboBox()
         self.group.addItems(list(_GROUPS))
@@ -91,13 +94,9 @@ class PackagesPage(Page):
         self.what_if_button = chip("&What if…")
         self.actions_button = QPushButton("&Actions")
         self.actions_button.setMenu(QMenu(self.actions_button))
-        self.details = PackageDetails(workspace)
         self.caveat = Label(role="note")
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self._splitter.addWidget(self.table)
-        self._splitter.addWidget(self.details)
-        self._splitter.setSizes([320, 220])
-        self.details.hide()
         search = self.table.search_box("Search packages")
         grouping = row(caption("&Group by", self.group), self.group)
         self.body.addWidget(self.deadlines)
@@ -112,9 +111,18 @@ class PackagesPage(Page):
         self.what_if_button.toggled.connect(self._toggle_what_if)
         self.what_if.changed.connect(self._work_out)
         self.table.chosen.connect(self._show_details)
-        self.table.opened.connect(self.details.explain)
+        self.table.opened.connect(lambda: self.details.explain())
         self.table.menu_wanted.connect(self._add_actions)
         self.actions_button.menu().aboutToShow.connect(self._fill_actions)
+
+    @cached_property
+    def details(self) -> PackageDetails:
+        """Built on the first choice of a package, so that the list comes sooner."""
+        details = PackageDetails(self.workspace)
+        self._splitter.addWidget(details)
+        self._splitter.setSizes([320, 220])
+        details.hide()
+        return details
 
     def show_reading(self, reading: Reading) -> None:
         self.caveat.say(
@@ -140,6 +148,8 @@ class PackagesPage(Page):
         )
 
     def _show(self, forecast: _Forecast) -> None:
+        # Freeing a large catalog takes as long as showing the next, so the last one goes a little later.
+        QTimer.singleShot(_LET_GO_MS, self, [self._forecast].clear)
         self._forecast = forecast
         self.headline.setText(forecast.headline)
         self.filters.set_counts({key: len(lines) for key, lines in forecast.lines.items()})
@@ -172,7 +182,7 @@ class PackagesPage(Page):
         )
 
     def _describe(self, members: list[Line]) -> str:
-        first, starts = members[0], Counter(line.status.next_start for line in members)
+        first, starts = members[0], Counter(map(attrgetter("start"), members))
         said = [count(len(members), "package")]
         said += [
             f"{starts[s]:,} {START_WORDS[s].lower()}"
@@ -185,6 +195,8 @@ class PackagesPage(Page):
 
     def _show_details(self) -> None:
         line = self.table.current()
+        if line is None and self._splitter.count() == 1:
+            return
         opening = line is not None and self.details.isHidden()
         self.details.setVisible(line is not None)
         if line:
