@@ -4,8 +4,8 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -49,6 +49,7 @@ class ExecutionTable:
     connection: Connection
     layout: Layout
     work: Work
+    known: Mapping[int, Execution] = field(default_factory=dict)  # reused where equal, to save memory
 
     def id_range(self) -> tuple[int, int] | None:
         first, last = (self.connection.scalar(select(end(_C.ExecutionID))) for end in (func.min, func.max))
@@ -118,16 +119,20 @@ class ExecutionTable:
         if not rows:
             return []
         ids, parents, packages, statuses, next_loads, starts, ends, externals = zip(*rows, strict=True)
-        return list(
-            map(
-                Execution,
-                ids,
-                [None if id == tables.TOP_LEVEL else id for id in parents],
-                [UNKNOWN_PACKAGE if id is None else id for id in packages],
-                map(_CODES.get, statuses, statuses),
-                map(_CODES.get, next_loads, next_loads),
-                tables.wall_times(starts),
-                tables.wall_times(ends),
-                [str(id) if id else None for id in externals],
-            )
+        runs = map(
+            Execution,
+            ids,
+            [None if id == tables.TOP_LEVEL else id for id in parents],
+            [UNKNOWN_PACKAGE if id is None else id for id in packages],
+            map(_CODES.get, statuses, statuses),
+            map(_CODES.get, next_loads, next_loads),
+            tables.wall_times(starts),
+            tables.wall_times(ends),
+            [str(id) if id else None for id in externals],
         )
+        if not self.known:
+            return list(runs)
+        return [
+            old if old and old == run else run
+            for run, old in zip(runs, map(self.known.get, ids), strict=True)
+        ]

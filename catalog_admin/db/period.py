@@ -20,10 +20,15 @@ TEXT_LEFT_OUT = "(text left out)"
 _C = tables.execution.c
 
 
-def first_id(connection: Connection, since: datetime) -> int:
-    """Where the period starts: at its first run, or at the batch run that this belongs to."""
+def first_id(connection: Connection, since: datetime, most: int | None = None) -> int:
+    """Where the period starts: at its first run, or at the batch run that this belongs to.
+
+    Only its first `most` rows are looked at, which in a limited copy saves a scan.
+    """
     own_or_parent = case((_C.ParentExecutionID > 0, _C.ParentExecutionID), else_=_C.ExecutionID)
-    first = connection.scalar(select(func.min(own_or_parent)).where(_C.StartTime >= since))
+    rows = select(own_or_parent.label("Start")).where(_C.StartTime >= since)
+    starts = (rows.order_by(_C.ExecutionID).limit(most) if most else rows).subquery()
+    first = connection.scalar(select(func.min(starts.c.Start)))
     return first if first is not None else (connection.scalar(select(func.max(_C.ExecutionID))) or 0) + 1
 
 

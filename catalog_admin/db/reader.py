@@ -37,15 +37,17 @@ def read_catalog(
     days: float | None = None,
     most: int | None = None,
     only: Callable[[Catalog], Collection[int]] | None = None,
+    previous: Catalog | None = None,
 ) -> Catalog:
     """Every row of the `days` before the latest start, up to `most` of them. None sets no limit.
 
     With `only`, the older rows are read just for the packages that it picks, and no other status is final.
+    Rows that are as in `previous` are shared with it.
     """
     work.step("Looking at the tables")
     layout = source.detect(work)
     with source.connect(work) as connection:
-        table = ExecutionTable(connection, layout, work)
+        table = ExecutionTable(connection, layout, work, previous.by_id if previous else {})
         first, last = table.id_range() or (0, 0)
         if not table.has_more_than(WHOLE_ROWS):
             days = most = None
@@ -58,7 +60,7 @@ def read_catalog(
             earlier, after_gap = read_earlier(table, catalog, wanted)
             catalog = catalog.with_earlier(earlier, since=_first_time(recent), after_gap=after_gap)
         if source.since:
-            catalog = catalog.updated(thinned_below=period.first_id(connection, source.since))
+            catalog = catalog.updated(thinned_below=period.first_id(connection, source.since, WHOLE_ROWS))
         work.step("Reading row counts")
         counted = read_counted(connection, layout, doubtful_ids(catalog, wanted))
         return catalog.updated(packages=_with_stand_ins(catalog), counted=counted)

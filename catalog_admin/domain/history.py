@@ -21,7 +21,6 @@ IDLE_SHARE_OF_USUAL = 0.25
 _INSTANT_SECONDS = 1
 _HOUR_SECONDS = 3600
 _IDLE = timedelta(seconds=IDLE_SECONDS)
-_SUCCESS, _SKIP = Status.SUCCESS, NextLoad.SKIP  # for the loops over every row
 
 
 class Outcome(StrEnum):
@@ -95,13 +94,12 @@ class History:
         ordinary = not self._all_suspect and 0 <= (run.seconds or 0) < _HOUR_SECONDS
         return not ordinary and run.id in self._timing(run.package_id).suspect
 
-    def met_flag(self, run: Execution) -> bool:
-        return run.package_id in self.catalog.troubled_ids and run.id in self._of(run.package_id).flags
-
     def flagged_start(self, run: Execution) -> FlaggedStart | None:
-        if not self.met_flag(run):
+        if run.package_id not in self.catalog.troubled_ids:
             return None
         known = self._of(run.package_id)
+        if run.id not in known.flags:
+            return None
         if run.id not in known.judged:
             known.judged[run.id] = self._judge(self.catalog.by_id[run.id], known.flags[run.id])
         return known.judged[run.id]
@@ -165,12 +163,8 @@ class History:
     def _of(self, package_id: int) -> _Known:
         known = self._known.get(package_id)
         if known is None:
-            runs = self.catalog.runs_of(package_id) if package_id in self.catalog.troubled_ids else ()
-            flags = {
-                run.id: flag
-                for flag, run in pairwise(runs)
-                if flag.next_load == _SKIP and _met_flag(flag, run) and run.id not in self.catalog.after_gap
-            }
+            pairs, gaps = self.catalog.after_flags(package_id), self.catalog.after_gap
+            flags = {run.id: flag for flag, run in pairs if _reads_flag(flag, run) and run.id not in gaps}
             known = self._known[package_id] = _Known(flags, {})
         return known
 
@@ -178,7 +172,9 @@ class History:
         known = self._of(package_id)
         if known.timing is None:
             runs, first = self.catalog.runs_of(package_id), self.catalog.unbroken_from(package_id)
-            plain = [r for r in runs if r.status == _SUCCESS and r.id >= first and r.id not in known.flags]
+            plain = [
+                r for r in runs if r.status == Status.SUCCESS and r.id >= first and r.id not in known.flags
+            ]
             if not self.catalog.packages[package_id].enabled:
                 plain = self._before_disabling(plain)
             took = {run.id: (run.end - run.start).total_seconds() for run in runs if run.start and run.end}
@@ -245,13 +241,12 @@ class History:
 
 def doubtful_ids(catalog: Catalog, package_ids: Collection[int] | None = None) -> set[int]:
     """The only runs whose row counts can change an answer: the quick ones, and those after a flag."""
-    if package_ids is None:
-        runs, package_ids = chain(catalog.earlier, catalog.executions), catalog.troubled_ids
-    else:
-        runs = chain.from_iterable(map(catalog.runs_of, package_ids))
-    pairs = chain.from_iterable(pairwise(catalog.runs_of(id)) for id in package_ids)
+    runs = chain(catalog.earlier, catalog.executions)
+    if package_ids is not None:
+        runs = chain(*map(catalog.runs_of, package_ids))
+    pairs = chain(*map(catalog.after_flags, catalog.troubled_ids if package_ids is None else package_ids))
     quick = {run.id for run in runs if run.start and run.end and run.end - run.start < _IDLE}
-    return quick | {run.id for before, run in pairs if before.next_load == _SKIP}
+    return quick | {run.id for _, run in pairs}
 
 
 def shows_a_load(package: Package, runs: Iterable[Execution]) -> bool:
@@ -270,11 +265,11 @@ def may_be_executing(run: Execution) -> bool:
     return run.status == Status.EXECUTING or (closed and (run.seconds or 0) > IDLE_SECONDS)
 
 
-def _met_flag(before: Execution, run: Execution) -> bool:
+def _reads_flag(before: Execution, run: Execution) -> bool:
     """An aborted start never reads the flag, and is usually what wrote it."""
     aborted = (run.status, run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
     at_start = before.status == Status.ABORTED or (run.seconds or 0) <= IDLE_SECONDS
-    return before.carries_flag and not (aborted and at_start)
+    return not (aborted and at_start)
 
 
 def _last_before(runs: Sequence[Execution], before_id: int | None) -> Execution | None:

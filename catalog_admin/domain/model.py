@@ -1,9 +1,9 @@
 """A catalog as it stood when it was read. Every time is a wall time on the catalog's own clock."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -174,10 +174,12 @@ class Catalog:
         if rows and any(run.id < self.executions[-1].id and run.id not in self.by_id for run in rows):
             return new  # A late commit may be the parent of any row after it.
         vars(new).update(
-            troubled_ids=self.troubled_ids | _troubled(rows),
             _by_package=_regrouped(self._by_package, rows, _PACKAGE),
             _by_parent=_regrouped(self._by_parent, rows, _PARENT),
         )
+        touched = set(map(_PACKAGE, rows))
+        kept = {id: runs for id, runs in self._troubles.items() if id not in touched}
+        vars(new)["_troubles"] = kept | _grouped(_troubled(chain(*map(new.runs_of, touched))), _PACKAGE)
         if "by_id" in vars(self):
             vars(new)["by_id"] = {**self.by_id, **{run.id: run for run in rows}} if rows else self.by_id
         return new
@@ -186,7 +188,7 @@ class Catalog:
         """A copy that has these `earlier` rows, where this one has none."""
         new = replace(self, earlier=rows, **fields)
         vars(new).update(
-            troubled_ids=self.troubled_ids | _troubled(rows),
+            _troubles=_preceded(self._troubles, _troubled(rows), _PACKAGE),
             _by_package=_preceded(self._by_package, rows, _PACKAGE),
             _by_parent=_preceded(self._by_parent, rows, _PARENT),
         )
@@ -236,14 +238,22 @@ class Catalog:
         return [run for id in sorted(self.troubled_ids) if (run := self.runs_of(id)[-1]).carries_flag]
 
     @cached_property
-    def troubled_ids(self) -> frozenset[int]:
-        """A package that is not among these has only plain successes, and its rows need no search."""
-        return _troubled(chain(self.earlier, self.executions))
+    def troubled_ids(self) -> Set[int]:
+        """The packages that have any row but plain successes."""
+        return self._troubles.keys()
+
+    def after_flags(self, package_id: int) -> Iterator[tuple[Execution, Execution]]:
+        """Each row that carries a flag, with the next one that is held."""
+        runs = self.runs_of(package_id)
+        for flag in self._troubles.get(package_id, ()):
+            if flag.carries_flag and flag is not runs[-1]:
+                yield flag, runs[bisect_right(runs, flag.id, key=_ID)]
 
     def deciding_runs(self, package_id: int) -> Sequence[Execution]:
-        """Enough of its rows for the start rule."""
-        runs = self.runs_of(package_id)
-        return runs if package_id in self.troubled_ids else runs[-1:]
+        """Enough of its rows for the start rule: the last, and any before it that is no plain success."""
+        last = self.runs_of(package_id)[-1:]
+        troubles = self._troubles.get(package_id)
+        return [*(run for run in troubles if run is not last[0]), *last] if troubles else last
 
     def children_of(self, execution_id: int | None) -> Sequence[Execution]:
         """Of None, the top-level runs."""
@@ -314,6 +324,10 @@ class Catalog:
         return _grouped(chain(self.earlier, self.executions), _PACKAGE)
 
     @cached_property
+    def _troubles(self) -> Mapping[int, Sequence[Execution]]:
+        return _grouped(_troubled(chain(self.earlier, self.executions)), _PACKAGE)
+
+    @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
         return _grouped(chain(self.earlier, self.executions), _PARENT)
 
@@ -325,9 +339,9 @@ def _grouped(runs: Iterable[Execution], key: Callable[[Execution], K]) -> dict[K
     return dict(groups)
 
 
-def _troubled(runs: Iterable[Execution]) -> frozenset[int]:
+def _troubled(runs: Iterable[Execution]) -> list[Execution]:
     success, process = Status.SUCCESS, NextLoad.PROCESS
-    return frozenset([run.package_id for run in runs if run.status != success or run.next_load != process])
+    return [run for run in runs if run.status != success or run.next_load != process]
 
 
 def _merged(held: Sequence[Execution], rows: Sequence[Execution]) -> Sequence[Execution]:

@@ -1,7 +1,5 @@
 """The skips of the last days alone, for which few packages need their older rows."""
 
-from itertools import pairwise
-
 from catalog_admin.domain.history import History
 from catalog_admin.domain.model import Catalog, Execution
 from catalog_admin.domain.skips import Skip, is_recent, judge_skips
@@ -23,5 +21,4 @@ def recent_skips(catalog: Catalog, days: float | None, restart_window_hours: flo
 
 
 def _after_flags(catalog: Catalog) -> list[Execution]:
-    pairs = (pair for id in catalog.troubled_ids for pair in pairwise(catalog.runs_of(id)))
-    return [run for before, run in pairs if before.carries_flag]
+    return [run for id in catalog.troubled_ids for _, run in catalog.after_flags(id)]

@@ -54,7 +54,8 @@ class Follower:
 
     def read(self, work: Work, days: float | None) -> Reading:
         writes = self._source.writes_begun
-        catalog = with_retries(work, lambda: read_catalog(self._source, work, days, self.most))
+        old = self._last[1].catalog if self._last else None
+        catalog = with_retries(work, lambda: read_catalog(self._source, work, days, self.most, previous=old))
         reading = self._analysed(catalog, work)
         self._last, self._days, self._read_at = (None, reading), days, time.monotonic()
         self._writes_seen = writes

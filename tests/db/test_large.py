@@ -30,7 +30,7 @@ def shrunk():
     stack = ExitStack()
     stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
     stack.enter_context(patch.multiple(executions, PAGE_ROWS=16))
-    stack.enter_context(patch.multiple(earlier, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
+    stack.enter_context(patch.multiple(earlier, PAGE_ROWS=16, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
     stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
     return stack
 
@@ -173,6 +173,16 @@ def test_the_rows_held_can_be_limited():
     with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
         catalog = reader.read_catalog(source, Work(), days=None, most=20)
     assert (len(catalog.executions), catalog.since) == (20, at(80))
+
+
+def test_a_fresh_read_shares_the_rows_that_have_not_changed():
+    with closing(local(catalog_of(row(1, 1), row(2, 1)))) as source:
+        follower = Follower(source, "test")
+        before = follower.read(Work(), None).catalog.executions
+        store(source, catalog_of(row(1, 1), row(2, 1, "S/C")))
+        after = follower.read(Work(), None).catalog.executions
+    assert after[0] is before[0]
+    assert after[1].carries_flag
 
 
 def test_jumps_in_the_ids_neither_make_a_catalog_large_nor_slow_it():
