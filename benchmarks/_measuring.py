@@ -20,19 +20,23 @@ class Measure:
     result: Any
 
 
-def measure(
-    engine: Engine, work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None, runs: int = 3
-) -> Measure:
-    """The best of `runs`. The counts come from one more run, since counting rows slows it."""
+def best_seconds(work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None, runs: int = 3) -> float:
     times = []
     for _ in range(runs):
         prepare()
         gc.collect()
-        gc.disable()  # as in the window
+        gc.disable()  # Neither the window nor a command collects during a read.
         began = time.perf_counter()
-        work()
+        result = work()
         times.append(time.perf_counter() - began)
+        del result
         gc.enable()
+    return min(times)
+
+
+def measure(engine: Engine, work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None) -> Measure:
+    """The counts come from one more run, since counting rows slows it."""
+    seconds = best_seconds(work, prepare)
     prepare()
     counts = []
 
@@ -45,7 +49,7 @@ def measure(
     event.listen(engine, "after_cursor_execute", count)
     result = work()
     event.remove(engine, "after_cursor_execute", count)
-    return Measure(min(times), len(counts), sum(cursor.rows for cursor in counts), result)
+    return Measure(seconds, len(counts), sum(cursor.rows for cursor in counts), result)
 
 
 class _CountingCursor:

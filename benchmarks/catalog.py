@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -18,13 +18,14 @@ from pathlib import Path
 from sqlalchemy import Select, func, select
 
 from benchmarks._estate import NOW, append, fill, play_year
-from benchmarks._measuring import Measure, machine, measure
-from catalog_admin.db import tables
+from benchmarks._measuring import Measure, best_seconds, machine, measure
+from catalog_admin.db import reader, tables
 from catalog_admin.db.local import LocalSource, sqlite_engine
 from catalog_admin.db.server import ServerSource
 from catalog_admin.db.source import Source
 from catalog_admin.domain.model import NowFrom
 from catalog_admin.domain.skips import recent
+from catalog_admin.service.files import Contents, open_file, save_snapshot
 from catalog_admin.service.session import Kind, Session
 from catalog_admin.service.skips import read_skips
 from catalog_admin.service.window import advise, replay_of
@@ -34,6 +35,12 @@ from tests.scratch import VARIABLE, scratch_tables
 FOLDER = Path(__file__).parents[1] / "build" / "benchmarks"
 _C = tables.execution.c
 _year = cache(play_year)
+_ticks = count()
+
+
+def _clock() -> tuple[datetime, NowFrom]:
+    """It moves, so that no refresh can count on the time being the same."""
+    return NOW + timedelta(milliseconds=next(_ticks)), NowFrom.SERVER
 
 
 def catalog_file(years: int) -> Path:
@@ -56,7 +63,7 @@ def on_sqlite(years: int) -> Iterator[Source]:
     """A copy, since the benchmark adds rows."""
     with tempfile.TemporaryDirectory() as folder:
         engine = sqlite_engine(Path(shutil.copy(catalog_file(years), folder)))
-        with closing(LocalSource(engine, f"{years} years", lambda: (NOW, NowFrom.SERVER))) as source:
+        with closing(LocalSource(engine, f"{years} years", _clock)) as source:
             yield source
 
 
@@ -64,6 +71,7 @@ def on_sqlite(years: int) -> Iterator[Source]:
 def on_server(years: int) -> Iterator[Source]:
     with closing(ServerSource(os.environ[VARIABLE])) as source, scratch_tables(source.engine):
         fill(source.engine, _year(), years)
+        source.now = lambda *_: _clock()  # The rows' dates are fixed, and the server's is not.
         yield source
 
 
@@ -88,7 +96,12 @@ def flagged_starts() -> Select:
 
 
 def compare(source: Source) -> None:
-    engine, session = source.engine, Session(source, Kind.SERVER, "benchmark", "benchmark")
+    engine = source.engine
+
+    def opened() -> Session:
+        """With nothing kept from an earlier read."""
+        reader._packages.cache_clear()
+        return Session(source, Kind.SERVER, "benchmark", "benchmark")
 
     def query(statement: Select) -> list:
         with engine.connect() as connection:
@@ -104,9 +117,12 @@ def compare(source: Source) -> None:
     print("| Work | Time | Against the query | Statements | Rows fetched |\n|---|---|---|---|---|")
     report("ROW_NUMBER query", ranked := measure(engine, lambda: query(latest_rows())))
     report("LAG query", lagged := measure(engine, lambda: query(flagged_starts())))
-    report("First screen", measure(engine, lambda: session.glance(Work())), ranked)
-    report("Complete status", full := measure(engine, lambda: session.read(Work())), ranked)
-    report("Skips of 7 days", skips := measure(engine, lambda: read_skips(session, Work(), 7)[1]), lagged)
+    executing = select(_C.ExecutionID).where(_C.ExecutionStatus == "E")
+    report("One bare scan", measure(engine, lambda: query(executing)), ranked)
+    report("First screen", measure(engine, lambda: opened().glance(Work())), ranked)
+    report("Complete status", full := measure(engine, lambda: opened().read(Work())), ranked)
+    report("The same without history", measure(engine, lambda: opened().read(Work(), 0)), ranked)
+    report("Skips of 7 days", skips := measure(engine, lambda: read_skips(opened(), Work(), 7)[1]), lagged)
     assert {s.latest.id for s in full.result.statuses} == {row[0] for row in ranked.result}
     assert [s.package.id for s in full.result.statuses if s.next_start == "abort"] == [2]
     assert {skip.start.run.id for skip in skips.result} == {row[0] for row in lagged.result} != set()
@@ -114,7 +130,7 @@ def compare(source: Source) -> None:
     report("Window analysis", measure(engine, lambda: (advise(full.result), replay_of(full.result).at(16))))
 
     catalog = full.result.catalog
-    batch = catalog.runs_of(201)[-1]
+    batch = catalog.latest(catalog.find_package("Batch_02").id)
     shifts = count(catalog.executions[-1].id + 1 - batch.id, 1000)
 
     def one_more_batch() -> None:
@@ -124,6 +140,8 @@ def compare(source: Source) -> None:
             engine, [replace(r, id=r.id + shift, parent_id=r.parent_id and r.parent_id + shift) for r in runs]
         )
 
+    session = opened()
+    session.read(Work())
     session.refresh(Work())
     report(
         "Refresh after one more batch",
@@ -133,14 +151,30 @@ def compare(source: Source) -> None:
     assert {s.latest.id for s in fresh.result.statuses} == {row[0] for row in query(latest_rows())}
 
 
+def status_of_snapshot(years: int) -> None:
+    """A snapshot is indexed. This includes opening it."""
+    path = FOLDER / f"catalog-{years}.bimlsnap"
+    if not path.exists():
+        with on_sqlite(years) as source:
+            save_snapshot(Session(source, Kind.SERVER, "benchmark", "benchmark"), path, Contents(), Work())
+
+    def status() -> None:
+        with closing(open_file(path, Work())) as session:
+            assert [s.package.id for s in session.read(Work()).statuses if s.next_start == "abort"] == [2]
+
+    print(f"| Complete status of its snapshot | {best_seconds(status):.3f} s | | | |", flush=True)
+
+
 def main() -> None:
     print(machine())
     with tempfile.TemporaryDirectory() as home:
         os.environ["CATALOG_ADMIN_HOME"] = home
-        for opened in (on_sqlite, on_server) if os.environ.get(VARIABLE) else (on_sqlite,):
+        for place in (on_sqlite, on_server) if os.environ.get(VARIABLE) else (on_sqlite,):
             for years in (1, 10):
-                with opened(years) as source:
+                with place(years) as source:
                     compare(source)
+                if place is on_sqlite:
+                    status_of_snapshot(years)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from operator import attrgetter
 from sqlalchemy import or_, select, true
 
 from catalog_admin.db import tables
-from catalog_admin.db.executions import MOST_NAMED, ExecutionTable, among
+from catalog_admin.db.executions import MOST_NAMED, PAGE_ROWS, ExecutionTable, among
 from catalog_admin.domain.history import may_be_executing, shows_a_load
 from catalog_admin.domain.model import Catalog, Execution, Status
 
@@ -68,19 +68,21 @@ def _by_scanning(table: ExecutionTable, catalog: Catalog, tails: _Tails, executi
     """One pass from new to old, which sorts nothing. A package drops out once enough of it is known."""
     found: list[Execution] = []
     start, first, wanted = catalog.executions[0].id, catalog.first_id or 0, tails.wanted
-    below = start
+    below, width = start, PAGE_ROWS
     while (executing or wanted) and (top := table.id_below(below)) is not None:
         table.work.step("Looking through older history", (start - top) / (start - first))
         # The ranges are redundant, but rule out most rows at half the cost of the lists.
         matches = [(_C.ExecutionStatus <= Status.EXECUTING) & _UNFINISHED] if executing else []
         if wanted:
             matches.append(_C.PackageID.between(min(wanted), max(wanted)) & among(_C.PackageID, wanted))
-        below, most = top - WIDEST_SCAN + 1, max(len(wanted), FEWEST_MATCHES)
+        below, most = top - width + 1, max(len(wanted), FEWEST_MATCHES)
         page = table.page(below, top, most, or_(*matches) if len(wanted) <= MOST_NAMED else true())
         found += filter(may_be_executing, page)
         tails.extend(page)
         if len(page) == most:
             below = page[-1].id
+        else:
+            width = min(4 * width, WIDEST_SCAN)
     return found
 
 

@@ -1,10 +1,11 @@
 """A catalog on SQL Server or Azure SQL."""
 
+import struct
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Unicode, column, create_engine, func, literal, select, table
+from sqlalchemy import Connection, Unicode, column, create_engine, event, func, literal, select, table
 
 from catalog_admin.db import failures
 from catalog_admin.db.layout import SCHEMAS, Layout, NotACatalog
@@ -19,6 +20,8 @@ from catalog_admin.work import Work
 LOGIN_SECONDS = 15
 QUERY_SECONDS = 120
 LOCK_SECONDS = 10
+_DATETIMEOFFSET = -155  # ODBC's type code
+_TIME_PARTS = struct.Struct("<6hI")  # year to second, then nanoseconds; the offset follows
 
 
 class ServerSource(Source):
@@ -37,6 +40,9 @@ class ServerSource(Source):
 
         # With a creator, the password is in no URL, and so in no repr or log.
         engine = create_engine("mssql+pyodbc://", creator=connect, pool_pre_ping=True, pool_size=1)
+        event.listen(
+            engine, "connect", lambda made, _: made.add_output_converter(_DATETIMEOFFSET, _wall_time)
+        )
         super().__init__(engine, attributes.get("database", ""))
 
     def detect(self, work: Work) -> Layout:
@@ -81,6 +87,14 @@ class ServerSource(Source):
 
     def interrupt(self, cursor: Any) -> None:
         cursor.cancel()
+
+
+def _wall_time(value: bytes | None) -> datetime | None:
+    """Several times quicker than SQLAlchemy's own, which builds a time zone that would only be dropped."""
+    if value is None:
+        return None
+    year, month, day, hour, minute, second, nanoseconds = _TIME_PARTS.unpack_from(value)
+    return datetime(year, month, day, hour, minute, second, nanoseconds // 1000)
 
 
 def _has_executions(connection: Connection, database: str) -> bool:
