@@ -1,17 +1,17 @@
 """A catalog as it stood when it was read. Every time is a wall time on the catalog's own clock."""
 
 import math
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 from itertools import chain, takewhile
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
+from catalog_admin.domain.groups import differing, grouped, merged, preceded, regrouped
 from catalog_admin.domain.record import record
 from catalog_admin.domain.settings import USE_UTC, Settings
 from catalog_admin.domain.wording import listing
@@ -19,7 +19,6 @@ from catalog_admin.errors import AdminError
 
 EXPIRY_ACTIVITY = "Restart flags expired"
 
-K = TypeVar("K")
 _ID, _PACKAGE, _PARENT = map(attrgetter, ("id", "package_id", "parent_id"))
 
 
@@ -170,16 +169,16 @@ class Catalog:
 
         The indexes of other packages are shared, which is how `touched_since` knows them.
         """
-        new = replace(self, executions=_merged(self.executions, rows), **fields)
+        new = replace(self, executions=merged(self.executions, rows), **fields)
         if rows and any(run.id < self.executions[-1].id and run.id not in self.by_id for run in rows):
             return new  # A late commit may be the parent of any row after it.
         vars(new).update(
-            _by_package=_regrouped(self._by_package, rows, _PACKAGE),
-            _by_parent=_regrouped(self._by_parent, rows, _PARENT),
+            _by_package=regrouped(self._by_package, rows, _PACKAGE),
+            _by_parent=regrouped(self._by_parent, rows, _PARENT),
         )
         touched = set(map(_PACKAGE, rows))
         kept = {id: runs for id, runs in self._troubles.items() if id not in touched}
-        vars(new)["_troubles"] = kept | _grouped(_troubled(chain(*map(new.runs_of, touched))), _PACKAGE)
+        vars(new)["_troubles"] = kept | grouped(_troubled(chain(*map(new.runs_of, touched))), _PACKAGE)
         if "by_id" in vars(self):
             vars(new)["by_id"] = {**self.by_id, **{run.id: run for run in rows}} if rows else self.by_id
         return new
@@ -188,9 +187,9 @@ class Catalog:
         """A copy that has these `earlier` rows, where this one has none."""
         new = replace(self, earlier=rows, **fields)
         vars(new).update(
-            _troubles=_preceded(self._troubles, _troubled(rows), _PACKAGE),
-            _by_package=_preceded(self._by_package, rows, _PACKAGE),
-            _by_parent=_preceded(self._by_parent, rows, _PARENT),
+            _troubles=preceded(self._troubles, _troubled(rows), _PACKAGE),
+            _by_package=preceded(self._by_package, rows, _PACKAGE),
+            _by_parent=preceded(self._by_parent, rows, _PARENT),
         )
         return new
 
@@ -199,12 +198,12 @@ class Catalog:
         if (old.packages, old.settings, old.after_gap) != (self.packages, self.settings, self.after_gap):
             return set(self.packages)
         evidence = {
-            *_differing(old._by_parent, self._by_parent),
+            *differing(old._by_parent, self._by_parent),
             *(() if old.counted is self.counted else old.counted ^ self.counted),
             *(old.expiries.keys() ^ self.expiries.keys()),
         }
         touched = {run.package_id for id in evidence if id is not None and (run := self.by_id.get(id))}
-        return touched | _differing(old._by_package, self._by_package)
+        return touched | differing(old._by_package, self._by_package)
 
     def days_read(self, wanted: float | None) -> float | None:
         """How much of a period that ends now was read. None is the whole history."""
@@ -321,48 +320,17 @@ class Catalog:
 
     @cached_property
     def _by_package(self) -> Mapping[int, Sequence[Execution]]:
-        return _grouped(chain(self.earlier, self.executions), _PACKAGE)
+        return grouped(chain(self.earlier, self.executions), _PACKAGE)
 
     @cached_property
     def _troubles(self) -> Mapping[int, Sequence[Execution]]:
-        return _grouped(_troubled(chain(self.earlier, self.executions)), _PACKAGE)
+        return grouped(_troubled(chain(self.earlier, self.executions)), _PACKAGE)
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
-        return _grouped(chain(self.earlier, self.executions), _PARENT)
-
-
-def _grouped(runs: Iterable[Execution], key: Callable[[Execution], K]) -> dict[K, list[Execution]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return dict(groups)
+        return grouped(chain(self.earlier, self.executions), _PARENT)
 
 
 def _troubled(runs: Iterable[Execution]) -> list[Execution]:
     success, process = Status.SUCCESS, NextLoad.PROCESS
     return [run for run in runs if run.status != success or run.next_load != process]
-
-
-def _merged(held: Sequence[Execution], rows: Sequence[Execution]) -> Sequence[Execution]:
-    merged = list(held) if rows else []
-    for run in rows:
-        at = bisect_left(merged, run.id, key=_ID)
-        merged[at : at + (at < len(merged) and merged[at].id == run.id)] = [run]
-    return merged or held
-
-
-def _regrouped(
-    groups: Mapping[K, Sequence[Execution]], rows: Iterable[Execution], key: Callable[[Execution], K]
-) -> Mapping[K, Sequence[Execution]]:
-    return {**groups, **{k: _merged(groups.get(k, ()), new) for k, new in _grouped(rows, key).items()}}
-
-
-def _preceded(
-    groups: Mapping[K, Sequence[Execution]], rows: Iterable[Execution], key: Callable[[Execution], K]
-) -> Mapping[K, Sequence[Execution]]:
-    return {**groups, **{k: [*old, *groups.get(k, ())] for k, old in _grouped(rows, key).items()}}
-
-
-def _differing(old: Mapping[K, object], new: Mapping[K, object]) -> set[K]:
-    return {key for key, group in new.items() if old.get(key) is not group} | (old.keys() - new.keys())

@@ -1,63 +1,25 @@
-"""Reading part of a catalog, and refreshing it, give the answers of a whole fresh read."""
+"""Reading part of a catalog gives the answers of the whole."""
 
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import closing
 from unittest.mock import patch
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from catalog_admin.db import earlier, executions, reader, refresh, tables
-from catalog_admin.db.local import LocalSource, sqlite_engine
-from catalog_admin.db.rows import table_rows
-from catalog_admin.domain.history import History, doubtful_ids
-from catalog_admin.domain.model import NowFrom, Package
-from catalog_admin.domain.simulation import Simulation
-from catalog_admin.domain.skips import judge_skips, recent
+from catalog_admin.db import executions, reader
+from catalog_admin.domain.history import History
+from catalog_admin.domain.model import Package
+from catalog_admin.domain.recent_skips import packages_concerned
+from catalog_admin.domain.skips import recent
 from catalog_admin.domain.status import statuses
 from catalog_admin.service.following import Follower
 from catalog_admin.service.reading import analyse
 from catalog_admin.service.session import Kind, Session
 from catalog_admin.service.skips import read_skips
 from catalog_admin.work import Work
+from tests.db.support import answers, local, shrunk, store
 from tests.support import at, catalog_of, row
-
-
-def shrunk():
-    """Makes a catalog of a few dozen rows count as large."""
-    stack = ExitStack()
-    stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
-    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16))
-    stack.enter_context(patch.multiple(earlier, PAGE_ROWS=16, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
-    stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
-    return stack
-
-
-def store(source, catalog):
-    with source.engine.begin() as connection:
-        tables.metadata.create_all(connection)
-        for table, rows in table_rows(catalog).items():
-            connection.execute(table.delete())
-            if rows:
-                connection.execute(table.insert(), rows)
-
-
-def local(catalog, now=None):
-    source = LocalSource(sqlite_engine(None), "Test", lambda: (now() if now else catalog.now, NowFrom.SERVER))
-    store(source, catalog)
-    return source
-
-
-def answers(history, from_id=0):
-    """Without the usual times, which rightly depend on the period."""
-    found = [
-        (s.package, s.batch, s.latest, s.next_start, s.flag, s.last_load, s.unfinished)
-        for s in statuses(history)
-    ]
-    skips = [(s.start.run, s.start.outcome, s.silent, s.last_load) for s in judge_skips(history)]
-    return found, [skip for skip in skips if skip[0].id >= from_id]
 
 
 @pytest.mark.parametrize("days", [0, 3, 20])
@@ -94,19 +56,6 @@ def test_old_open_rows_and_retired_packages_are_found_on_the_server(serve):
         ("disabled", 4),
     ]
     assert [each.statuses for each in again] == [reading.statuses] * 2
-
-
-def test_a_refresh_costs_the_same_whatever_the_history(serve):
-    def cost(name, size):
-        served = serve(catalog_of(*(row(id, id % 5, start=id) for id in range(1, size))), name=name)
-        session = served.open()
-        with shrunk():
-            session.read(Work(), days=2)
-            served.responder.requests.clear()
-            session.refresh(Work())
-        return len(served.responder.statements), sum(request.rows for request in served.responder.requests)
-
-    assert cost("Small", 200) == cost("Large", 2000)
 
 
 histories = st.lists(
@@ -193,146 +142,16 @@ def test_jumps_in_the_ids_neither_make_a_catalog_large_nor_slow_it():
             assert reader.read_catalog(source, Work(), days=1).latest(2) == rows[0]
 
 
-def test_after_a_write_of_its_own_a_refresh_reads_afresh():
-    with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
-        follower, source.writable = Follower(source, "test"), True
-        assert 5 not in follower.read(Work(), days=1).catalog.by_id
-        with source.connect(Work(), write=True) as connection:
-            connection.execute(tables.execution.update().filter_by(ExecutionID=5).values(ExecutionStatus="E"))
-            connection.commit()
-        assert follower.refresh(Work()).statuses[0].next_start == "abort"
+def test_a_stray_old_row_is_no_sample_of_a_schedule_or_a_usual_time():
+    stray = row(1, 1, seconds=9000), row(2, 2, parent=1)
+    nightly = [row(10 + night, 1, start=24 * night, seconds=night) for night in range(100, 130)]
+    with shrunk(), closing(local(catalog_of(*stray, *nightly))) as source:
+        reading = analyse(reader.read_catalog(source, Work(), days=1))
+    assert reading.catalog.runs_of(1) == [stray[0], *nightly[-12:]]
+    assert (reading.schedules.of(1).runs, reading.history.usual_seconds(1)) == (nightly[-12:], 123.5)
 
 
-class Refreshing(RuleBasedStateMachine):
-    """Loads run and people meddle. After each step, a refresh must equal a fresh read of the same period."""
-
-    def __init__(self):
-        super().__init__()
-        self.cleanup = shrunk()
-        self.world = Simulation([Package(id, "DW", f"P{id}") for id in range(1, 9)], expiry_hours=9)
-        self.hour = self.waited = 0
-        self.hidden, self.deleted, self.edits = set(), set(), {}
-        self.closed = self.world.start(8, at(0))
-        self.close_run(self.closed)
-        for night in range(10):
-            self.another_batch_runs(fails=night == 9)
-            self.batch_runs([2, 3, 4, 5] if night < 2 else [2, 3, 4], fails=night in (1, 7))
-        self.backup = self.visible()
-        self.restored = None
-        self.source = self.cleanup.enter_context(closing(local(self.backup, self.now)))
-        self.follower = Follower(self.source, "test")
-        self.history = self.follower.read(Work(), days=1).history
-
-    def teardown(self):
-        self.cleanup.close()
-
-    def now(self):
-        return at(self.hour + self.waited)
-
-    def visible(self):
-        catalog = self.world.catalog(at(self.hour))
-        rows = [replace(r, **self.edits.get(r.id, {})) for r in catalog.executions]
-        gone = self.hidden | self.deleted
-        expiries = {id: activity for id, activity in catalog.expiries.items() if id not in gone}
-        return replace(catalog, executions=[r for r in rows if r.id not in gone], expiries=expiries)
-
-    def open_rows(self):
-        return [run.id for run in self.world.rows.values() if run.is_open]
-
-    def period(self):
-        return [run.id for run in self.history.catalog.executions]
-
-    def held(self):
-        return list(self.history.catalog.by_id)
-
-    def close_run(self, id):
-        self.edits[id] = {"status": "A", "next_load": "P", "end": at(self.hour + 1)}
-
-    @rule(fails=st.booleans())
-    def another_batch_runs(self, fails):
-        batch = self.world.start(6, at(self.hour))
-        run = self.world.start(7, at(self.hour), batch)
-        self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
-        (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
-
-    @rule(hours=st.sampled_from([1, 4, 30]))
-    def time_passes(self, hours):
-        self.waited += hours
-
-    @rule()
-    def a_colleague_closes_an_old_run_or_undoes_that(self):
-        if not self.edits.pop(self.closed, None):
-            self.close_run(self.closed)
-
-    @rule(children=st.lists(st.sampled_from([2, 3, 4]), unique=True), fails=st.booleans())
-    def batch_runs(self, children, fails):
-        self.hour += 6
-        batch = self.world.start(1, at(self.hour))
-        for child in children:
-            run = self.world.start(child, at(self.hour), batch)
-            self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
-        (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
-
-    @rule(package=st.integers(1, 7), uncommitted=st.booleans())
-    def a_package_starts(self, package, uncommitted):
-        run = self.world.start(package, at(self.hour))
-        self.hidden |= {run} if uncommitted else set()
-
-    @rule()
-    def ids_commit_out_of_order(self):
-        self.hidden.clear()
-
-    @precondition(open_rows)
-    @rule(data=st.data())
-    def a_row_ends_late(self, data):
-        self.world.finish(data.draw(st.sampled_from(self.open_rows())), at(self.hour + 1))
-
-    @precondition(period)
-    @rule(data=st.data(), code=st.sampled_from("CPR"))
-    def a_colleague_changes_a_flag(self, data, code):
-        self.edits.setdefault(data.draw(st.sampled_from(self.held())), {})["next_load"] = code
-
-    @rule(package=st.integers(1, 5), enabled=st.booleans())
-    def a_colleague_switches_a_package(self, package, enabled):
-        self.world.set_enabled(package, enabled)
-
-    @precondition(period)
-    @rule(data=st.data())
-    def row_counts_come_and_go(self, data):
-        ids = sorted(doubtful_ids(self.history.catalog)) + self.held()
-        self.world.counted ^= {data.draw(st.sampled_from(ids))}
-
-    @precondition(period)
-    @rule(data=st.data())
-    def a_row_is_deleted(self, data):
-        self.deleted.add(data.draw(st.sampled_from(self.held())))
-
-    @rule(below=st.integers(2, 20))
-    def old_history_is_deleted(self, below):
-        self.deleted |= set(range(below))
-
-    @rule(loads_go_on=st.booleans())
-    def the_database_is_restored(self, loads_go_on):
-        """The IDs after the backup are then given to other runs."""
-        top = self.backup.executions[-1].id
-        again = [row(top + n, 2, start=self.hour + 1) for n in range(1, 60 * loads_go_on)]
-        self.restored = replace(self.backup, executions=[*self.backup.executions, *again])
-
-    @invariant()
-    def a_refresh_equals_a_fresh_read(self):
-        store(self.source, self.restored or self.visible())
-        self.restored = None
-        reading = self.follower.refresh(Work())
-        catalog, self.history = reading.catalog, reading.history
-        fresh = reader.read_catalog(self.source, Work(), most=len(catalog.executions))
-        for part in ("now", "executions", "packages", "settings", "expiries"):
-            assert getattr(catalog, part) == getattr(fresh, part)
-        for afresh in (analyse(replace(catalog)), analyse(fresh)):
-            for part in ("statuses", "skips", "outlook", "contradictions"):
-                assert getattr(reading, part) == getattr(afresh, part)
-        whole = History(reader.read_catalog(self.source, Work()))
-        assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(whole)[0]]
-
-
-TestRefreshing = Refreshing.TestCase
-TestRefreshing.settings = settings(max_examples=25, stateful_step_count=20, phases=[Phase.generate])
+def test_recent_skips_need_the_batch_and_any_package_that_has_come_back():
+    rows = row(1, 2, "S/C"), row(2, 4), row(3, 1, start=200), row(4, 2, start=200, parent=3)
+    catalog = catalog_of(row(0, 1), *rows, row(5, 3, start=200), row(6, 4, start=200))
+    assert packages_concerned(catalog, 7) == {1, 2, 3}

@@ -1,0 +1,50 @@
+"""Rows by rising ID, grouped by a key. A changed copy shares every group that the change leaves alone."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Protocol, TypeVar
+
+
+class Row(Protocol):
+    @property
+    def id(self) -> int: ...
+
+
+K = TypeVar("K")
+R = TypeVar("R", bound=Row)
+Groups = Mapping[K, Sequence[R]]
+
+
+def grouped(rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return dict(groups)
+
+
+def merged(held: Sequence[R], rows: Sequence[R]) -> Sequence[R]:
+    """Each row replaces the one with its ID, or is put in its place."""
+    if not rows:
+        return held
+    result = list(held)
+    for row in rows:
+        at = bisect_left(result, row.id, key=attrgetter("id"))
+        replaces = at < len(result) and result[at].id == row.id
+        result[at : at + replaces] = [row]
+    return result
+
+
+def regrouped(groups: Groups[K, R], rows: Iterable[R], key: Callable[[R], K]) -> Groups[K, R]:
+    return {**groups, **{k: merged(groups.get(k, ()), new) for k, new in grouped(rows, key).items()}}
+
+
+def preceded(groups: Groups[K, R], rows: Iterable[R], key: Callable[[R], K]) -> Groups[K, R]:
+    """For rows that are older than all in the groups."""
+    return {**groups, **{k: [*old, *groups.get(k, ())] for k, old in grouped(rows, key).items()}}
+
+
+def differing(old: Groups[K, R], new: Groups[K, R]) -> set[K]:
+    """The keys whose groups are not shared."""
+    return {key for key, group in new.items() if old.get(key) is not group} | (old.keys() - new.keys())
