@@ -109,11 +109,14 @@ def stalls() -> None:
     _report(window, "Clearing the search", search.clear)
     _report(window, "Quick filter", lambda: page.filters.choose("flagged"))
     _report(window, "Back to all", lambda: page.filters.choose("all"))
+    _report(window, "First choice of a package", lambda: page.table.selectRow(1))
     _report(window, "Selecting all", page.table.selectAll)
     _report(window, "Sorting all, selected", lambda: sort(0, Qt.SortOrder.AscendingOrder))
     _perform(window, page.table.clearSelection)
     _report(window, "Refreshing", window.workspace.refresh)
     _report(window, "Reading afresh", window.workspace.read_afresh)
+    for key in window.pages:
+        _report(window, f"Page {key}", lambda key=key: window.show_page(key))
 
 
 def memory() -> None:

@@ -60,6 +60,8 @@ def guesses(starts: Sequence[Started]) -> Iterator[Schedule]:
 
 def _skips_days(period: int, gaps: Sequence[float]) -> bool:
     """Every other day or week is more likely daily or weekly with some missed, if the gaps allow that."""
+    if period == 4 * WEEK:  # A weekday of the month has a gap of five weeks at least once in four.
+        return len(gaps) >= 4 and all(abs(math.remainder(gap, period)) < DAY for gap in gaps[-4:])
     if period <= DAY or period == WEEK or period > 3 * WEEK or len(gaps) < 5:
         return False
     return not any(DAY / 2 < gap < period - DAY / 2 and abs(math.remainder(gap, DAY)) < 15 for gap in gaps)

@@ -21,6 +21,7 @@ KINDS = {
     "Every hour": (each(1, 14), 1),
     "Every 5 h": (each(5, 40), 5),
     "Every 2 days at 03:00": (times(90, 3)[::2], 48),
+    "Every 28 days at 03:00": (times(700, 3)[::28], 672),
     "Daily at 01:00": (times(90, 1), 24),
     "Daily at 00:00": (times(90, 0), 24),
     "Daily at 06:00, 12:00 and 22:00": (times(60, 6, 12, 22), 6),
@@ -63,6 +64,12 @@ def test_each_kind_is_recovered_through_misses_reruns_and_manual_runs(words, see
     assert all(found.is_scheduled(run) for run, attempt in pairs if attempt.scheduled and interval > 1)
     assert all(found.is_rerun(run) for run, attempt in pairs if attempt.rerun)
     assert sum(found.is_scheduled(run) != attempt.scheduled for run, attempt in pairs) <= len(pairs) / 25
+
+
+def test_five_starts_tell_every_four_weeks_from_a_weekday_of_the_month():
+    for words in ("Every 28 days at 03:00", "Monthly on the second Tuesday at 03:00"):
+        slots = KINDS[words][0]
+        assert {timetable(slots[at : at + 5]).words for at in range(len(slots) - 5)} == {words}
 
 
 @pytest.mark.parametrize("seed", range(5))
