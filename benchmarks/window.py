@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.local import LocalSource, sqlite_engine
 from catalog_admin.domain.model import NowFrom
 from catalog_admin.gui.app import create_application
-from catalog_admin.gui.shell import MainWindow, import_pages
+from catalog_admin.gui.shell import MainWindow
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.session import Kind, Session
 
@@ -40,11 +41,9 @@ def _window() -> MainWindow:
     window = MainWindow()
     window.resize(1366, 768)
     window.show()
-    importing = threading.Thread(target=import_pages)
-    _perform(window, lambda: None)
-    stall = _perform(window, importing.start, rest=2)[1]
-    importing.join()
-    print(f"The first screen, while the pages are imported: longest stall {stall * 1000:.0f} ms")
+    began = time.perf_counter()
+    import_module("catalog_admin.gui.catalog_view")
+    print(f"Importing the pages, as the first screen does: {time.perf_counter() - began:.2f} s")
     return window
 
 

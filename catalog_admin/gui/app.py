@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-import threading
+from importlib import import_module
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
@@ -14,7 +14,7 @@ from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
 from catalog_admin.gui.interpreter import share_interpreter
 from catalog_admin.gui.memory import recall
-from catalog_admin.gui.shell import MainWindow, import_pages
+from catalog_admin.gui.shell import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog, show_error
 from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.diagnostics import as_error, log, start_log
@@ -46,7 +46,9 @@ def run_window(target: Target | None, message: str = "") -> None:
         show_error(window, AdminError("The command line opened no catalog.", message.strip()))
     if target is not None:
         window.open(target)
-    QTimer.singleShot(100, threading.Thread(target=import_pages).start)
+    # The pages and their charts are slow to import, so that is done while the first screen is being read.
+    # Not by a worker: pyqtgraph makes PySide create its types, and crashes if this thread uses one.
+    QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.catalog_view"))
     selftest.start_if_asked(window)
     application.exec()
 

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,11 +37,6 @@ if TYPE_CHECKING:
 MOST_ROWS = 250_000  # executions that the window holds; a fresh read briefly holds twice as many
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QMargins(0, 32, 0, 0)  # room for the title bar
-
-
-def import_pages() -> None:
-    """Their charts take half a second to import, so a worker does it. No module may make a `QObject`."""
-    import_module("catalog_admin.gui.catalog_view")
 
 
 class MainWindow(QMainWindow):
@@ -106,7 +100,6 @@ class MainWindow(QMainWindow):
                 session.limit_rows(MOST_ROWS)
                 notes = [*settle_on_connecting(session, work), *caveats(session)]
                 reading = session.glance(work) or session.read(work)
-                import_pages()
                 work.check()
                 on_failure.pop_all()
             return session, reading, notes
@@ -199,7 +192,7 @@ class MainWindow(QMainWindow):
             self.setWindowTitle(APP_NAME)
             self.start.reload()
             return
-        from catalog_admin.gui.catalog_view import CatalogView
+        from catalog_admin.gui.catalog_view import CatalogView  # Its charts are slow to import.
 
         session = self.workspace.session
         self.setWindowTitle(f"{session.name} [{session.label}] - {APP_NAME}")
