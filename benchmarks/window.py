@@ -141,7 +141,7 @@ def soak() -> None:
         key = window.pages[number % len(window.pages)]
         _perform(window, lambda key=key: (window.show_page(key), window.workspace.refresh()), rest=0)
         if number in (100, 550, 1000):
-            _perform(window, gc.collect)
+            _perform(window, lambda: (gc.unfreeze(), gc.collect()))
             held = f"{len(gc.get_objects()):,} objects, {threading.active_count()} threads"
             print(f"After {number} refreshes and page changes: {held}, peak {peak_megabytes()}", flush=True)
 

@@ -4,24 +4,27 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from catalog_admin.cli.main import run
-from catalog_admin.cli.output import discard_output
 from catalog_admin.errors import AdminError
-from catalog_admin.service.opening import Target
+
+if TYPE_CHECKING:
+    from catalog_admin.service.opening import Target
 
 
 def console() -> int:
-    gc.set_threshold(1_000_000)  # Rows form no cycles, and looking for them would slow a large read by half.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
             stream.reconfigure(errors="replace")
     try:
-        code = run(sys.argv[1:], _open_window)
+        code = _run(sys.argv[1:], _open_window)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        from catalog_admin.cli.output import discard_output
+
         discard_output()
         return 1
     return code
@@ -29,9 +32,9 @@ def console() -> int:
 
 def windowed() -> int:
     """A windowed program has no streams, so whatever the arguments provoke is shown in a box."""
-    said, targets = io.StringIO(), list[Target | None]()
+    said, targets = io.StringIO(), list["Target | None"]()
     with redirect_stdout(said), redirect_stderr(said):
-        code = run(["gui", *sys.argv[1:]], targets.append)
+        code = _run(["gui", *sys.argv[1:]], targets.append)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
@@ -43,7 +46,15 @@ def windowed() -> int:
     return code
 
 
-def _open_window(target: Target | None, message: str = "") -> None:
+def _run(arguments: list[str], open_window: Callable[["Target | None"], None]) -> int:
+    # Modules and rows hold no garbage. Looking for some would slow a start by a tenth, and a read by half.
+    gc.set_threshold(1_000_000)
+    from catalog_admin.cli.main import run
+
+    return run(arguments, open_window)
+
+
+def _open_window(target: "Target | None", message: str = "") -> None:
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(os.environ.get(name) for name in screens):
         raise AdminError("There is no display to open the window on.", "Try: catalog-admin status --demo")

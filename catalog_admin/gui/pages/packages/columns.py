@@ -45,6 +45,8 @@ class Line:
     reading: Reading
     status: PackageStatus
     expected: Expected | None
+    package_id: int = field(init=False)
+    seconds: float | None = field(init=False)
     start: Start = field(init=False)
     batch_name: str = field(init=False)
     result: str = field(init=False)
@@ -54,6 +56,7 @@ class Line:
         """Lines are made off the GUI thread, so what arranging them needs is worked out here."""
         latest, batch = self.status.latest, self.status.batch
         self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
+        self.package_id, self.seconds = self.status.package.id, latest.seconds if latest else None
         never = PENDING if self.pending else "Never ran"
         self.result = self.reading.history.result_words(latest) if latest else never
         self.search_text = f"{self.status.package.full_name} {batch.name if batch else ''} {self.next_start}"
@@ -150,7 +153,7 @@ COLUMNS: list[Column[Line]] = [
     Column(
         "Duration",
         _of_run(lambda line, run: line.reading.history.duration_words(run), _latest),
-        lambda line: line.status.latest.seconds if line.status.latest else None,
+        lambda line: line.seconds,
         right=True,
     ),
     Column(

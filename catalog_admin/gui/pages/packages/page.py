@@ -85,7 +85,7 @@ class PackagesPage(Page):
         self._forecast = _Forecast("", None, {key: [] for key in _FILTERS})
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
-        self.table = DataTable[Line]("Packages", COLUMNS, lambda line: line.status.package.id)
+        self.table = DataTable[Line]("Packages", COLUMNS, attrgetter("package_id"))
         self.table.rows.search_text = attrgetter("search_text")
         self.filters = Chips("Quick filters", {key: title for key, (title, _) in _FILTERS.items()})
         self.group = QComboBox()
