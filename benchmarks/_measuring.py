@@ -65,7 +65,12 @@ class _CountingCursor:
         return row
 
     def fetchall(self) -> Any:
-        rows = self._cursor.fetchall()
+        return self._counted(self._cursor.fetchall())
+
+    def fetchmany(self, size: int) -> Any:
+        return self._counted(self._cursor.fetchmany(size))
+
+    def _counted(self, rows: Any) -> Any:
         self.rows += len(rows)
         return rows
 

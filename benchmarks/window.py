@@ -31,8 +31,8 @@ from catalog_admin.service.session import Kind, Session
 _LAUNCH = """
 from PySide6.QtWidgets import QApplication
 QApplication.exec = lambda self: (self.processEvents(), print(flush=True))
-from catalog_admin.launch import console
-console()
+from catalog_admin.launch import windowed
+windowed()
 """
 
 

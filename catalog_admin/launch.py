@@ -14,8 +14,12 @@ from catalog_admin.errors import AdminError
 if TYPE_CHECKING:
     from catalog_admin.service.opening import Target
 
+# Modules and rows hold no garbage. Looking for some would slow a start by a tenth, and a read by half.
+_COLLECT_EVERY = 1_000_000  # new objects
+
 
 def console() -> int:
+    gc.set_threshold(_COLLECT_EVERY)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
             stream.reconfigure(errors="replace")
@@ -32,9 +36,12 @@ def console() -> int:
 
 def windowed() -> int:
     """A windowed program has no streams, so whatever the arguments provoke is shown in a box."""
+    gc.set_threshold(_COLLECT_EVERY)
     said, targets = io.StringIO(), list["Target | None"]()
-    with redirect_stdout(said), redirect_stderr(said):
-        code = _run(["gui", *sys.argv[1:]], targets.append)
+    code = 0
+    if sys.argv[1:]:  # The commands take a tenth of a start to import.
+        with redirect_stdout(said), redirect_stderr(said):
+            code = _run(["gui", *sys.argv[1:]], targets.append)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
@@ -47,8 +54,6 @@ def windowed() -> int:
 
 
 def _run(arguments: list[str], open_window: Callable[["Target | None"], None]) -> int:
-    # Modules and rows hold no garbage. Looking for some would slow a start by a tenth, and a read by half.
-    gc.set_threshold(1_000_000)
     from catalog_admin.cli.main import run
 
     return run(arguments, open_window)

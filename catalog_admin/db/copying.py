@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, Table, func, null, select
 
 from catalog_admin.db import period, tables
-from catalog_admin.db.executions import PAGE_ROWS, ExecutionTable, among, in_chunks
+from catalog_admin.db.executions import ExecutionTable, among, in_chunks
 from catalog_admin.db.local import Loader
 from catalog_admin.db.reader import read_settings
 from catalog_admin.db.redaction import Redactor
@@ -18,6 +18,7 @@ from catalog_admin.domain.model import EXPIRY_ACTIVITY, NowFrom
 from catalog_admin.domain.settings import USE_UTC
 from catalog_admin.work import Work
 
+PAGE_ROWS = 20_000
 _KEY = tables.execution.c.ExecutionID
 _WORDS = {
     tables.package: "packages",

@@ -24,7 +24,7 @@ from catalog_admin.db.layout import Layout
 from catalog_admin.domain.model import Execution
 from catalog_admin.work import Work
 
-PAGE_ROWS = 20_000
+PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to fetch.
 IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
 UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.

@@ -10,12 +10,13 @@ from datetime import datetime
 from sqlalchemy import Connection, case, func, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.executions import PAGE_ROWS, ExecutionTable, among, in_chunks
+from catalog_admin.db.executions import ExecutionTable, among, in_chunks
 from catalog_admin.domain.history import IDLE_SECONDS
 from catalog_admin.domain.model import Execution, NextLoad, Status
 
 EARLIER_RUNS = 10
 TEXT_LEFT_OUT = "(text left out)"
+_IDS_PER_STEP = 20_000
 
 _C = tables.execution.c
 
@@ -43,7 +44,7 @@ def earlier_ids(table: ExecutionTable, first: int) -> set[int]:
     below = first
     while (top := table.id_below(below)) is not None:
         work.step("Finding each package's latest runs", (first - top) / (first - lowest))
-        below = max(top - PAGE_ROWS, lowest)
+        below = max(top - _IDS_PER_STEP, lowest)
         in_range = _C.ExecutionID.between(below, top)
         kept.update(connection.scalars(select(_C.ExecutionID).where(in_range, _C.ExecutionStatus == "E")))
         for packages in in_chunks(wanting):

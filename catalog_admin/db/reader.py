@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from catalog_admin.db import period, tables
 from catalog_admin.db.earlier import read_earlier
-from catalog_admin.db.executions import MOST_NAMED, ExecutionTable, among, in_chunks
+from catalog_admin.db.executions import MOST_NAMED, PAGE_ROWS, ExecutionTable, among, in_chunks
 from catalog_admin.db.layout import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.history import doubtful_ids
@@ -112,7 +113,7 @@ def read_settings(connection: Connection, layout: Layout) -> Settings:
 
 def read_packages(connection: Connection, layout: Layout) -> Mapping[int, Package]:
     query = select(*layout.raw(tables.package)).order_by(tables.package.c.PackageID)
-    return _packages(tuple(map(tuple, connection.execute(query).all())))
+    return _packages(tuple(map(tuple, chain.from_iterable(connection.execute(query).partitions(PAGE_ROWS)))))
 
 
 @lru_cache(maxsize=1)  # A refresh nearly always finds the table as it was.

@@ -14,7 +14,6 @@ from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui import theme
 from catalog_admin.gui.connect import ConnectDialog
 from catalog_admin.gui.files import FILE_FILTER
-from catalog_admin.gui.manual import show_manual
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.menus import add_menus
 from catalog_admin.gui.page import Page
@@ -35,6 +34,7 @@ if TYPE_CHECKING:
     from catalog_admin.gui.catalog_view import CatalogView
 
 MOST_ROWS = 250_000  # executions that the window holds; a fresh read briefly holds twice as many
+_BREATH_MS = 5
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QMargins(0, 32, 0, 0)  # room for the title bar
 
@@ -83,6 +83,7 @@ class MainWindow(QMainWindow):
 
     def show_page(self, key: str) -> Page:
         assert self.view is not None
+        self._bring_forward()
         return self.view.show_page(key)
 
     def open(self, target: Target | Session) -> None:
@@ -109,7 +110,7 @@ class MainWindow(QMainWindow):
                 note_recent(target.absolute())
             self._opening = None
             self.workspace = Workspace(*opened, self.tasks, self)
-            self._show_catalog()
+            self._show_catalog(later=True)
             if self.workspace.reading.catalog.pending:
                 self.workspace.read_afresh()
 
@@ -150,6 +151,8 @@ class MainWindow(QMainWindow):
             box.selectAll()
 
     def show_help(self) -> None:
+        from catalog_admin.gui.manual import show_manual  # Its parser would slow every start.
+
         show_manual(self, self.view.page.key if self.view else "connecting")
 
     def set_theme(self, choice: str) -> None:
@@ -181,7 +184,8 @@ class MainWindow(QMainWindow):
         dialog.fileSelected.connect(lambda name: self.open(Path(name)))
         dialog.open()
 
-    def _show_catalog(self) -> None:
+    def _show_catalog(self, later: bool = False) -> None:
+        """`later` lets the window respond between building the view and its first, slow paint."""
         if self.view:
             self._stack.removeWidget(self.view)
             self.view.deleteLater()
@@ -198,8 +202,15 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{session.name} [{session.label}] - {APP_NAME}")
         self.view = CatalogView(self.workspace, self._stack)
         self._stack.addWidget(self.view)
-        self._stack.setCurrentWidget(self.view)
-        self.view.rail.setFocus()
+        if later:
+            QTimer.singleShot(_BREATH_MS, self.view, self._bring_forward)
+        else:
+            self._bring_forward()
+
+    def _bring_forward(self) -> None:
+        if self.view and self._stack.currentWidget() is not self.view:
+            self._stack.setCurrentWidget(self.view)
+            self.view.rail.setFocus()
 
     def _refresh_if_idle(self) -> None:
         if (

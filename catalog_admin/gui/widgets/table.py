@@ -108,15 +108,14 @@ class DataTable(QTableView, Generic[T]):
     def set_rows(self, values: Sequence[T], grouping: Grouping[T] | None = None) -> None:
         self.rows.set_values(values, grouping)
         self._arrange()
-        if values and not self._fitted:
-            self._fitted = True
+        if not self._fitted:
+            self._fitted = bool(values)
             self.fit_columns()
 
     def leave_out(self, titles: set[str]) -> None:
-        """Hides columns that have nothing to show, unless the user has asked for them."""
+        """From the next `set_rows`, hides these columns unless the user has asked for them."""
         if titles != self._unused:
-            self._unused = titles
-            self.fit_columns()
+            self._unused, self._fitted = titles, False
 
     def search_box(self, placeholder: str = "Search") -> QLineEdit:
         """For the page to place. Ctrl+F goes to it."""

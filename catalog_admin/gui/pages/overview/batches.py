@@ -38,8 +38,8 @@ class BatchTable(DataTable[BatchState]):
         self.menu_wanted.connect(self._add_to_menu)
 
     def set_batches(self, batches: Sequence[BatchState], most_rows: int) -> None:
-        self.set_rows(batches)
         self.leave_out(set() if any(batch.next_start for batch in batches) else {"Next start"})
+        self.set_rows(batches)
         rows = min(len(batches), most_rows) * self.verticalHeader().defaultSectionSize()
         self.setFixedHeight(self.horizontalHeader().sizeHint().height() + rows + 2 * self.frameWidth())
         self.setVisible(bool(batches))

@@ -52,6 +52,7 @@ class _Forecast:
     headline: str
     outlook: Outlook | None
     lines: dict[str, list[Line]]  # by filter, the most urgent first
+    unused: set[str]  # the titles of columns with nothing to show
 
 
 def _forecast(reading: Reading, what_if: tuple[datetime, int] | None) -> _Forecast:
@@ -73,6 +74,7 @@ def _forecast(reading: Reading, what_if: tuple[datetime, int] | None) -> _Foreca
         else prefix + summary(reading.catalog, found),
         None if pending else ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
+        unused_titles(lines),
     )
 
 
@@ -82,7 +84,7 @@ class PackagesPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._forecast = _Forecast("", None, {key: [] for key in _FILTERS})
+        self._forecast = _Forecast("", None, {key: [] for key in _FILTERS}, set())
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
         self.table = DataTable[Line]("Packages", COLUMNS, attrgetter("package_id"))
@@ -157,8 +159,8 @@ class PackagesPage(Page):
         focus, self._focus = self._focus, None
         if focus:
             self.filters.choose(focus.topic if focus.topic in _FILTERS else "all")
+        self.table.leave_out(forecast.unused)
         self._fill()
-        self.table.leave_out(unused_titles(forecast.lines["all"]))
         if focus and focus.package_id is not None:
             self.table.reveal([focus.package_id])
             if focus.execution_id is not None:
