@@ -34,7 +34,6 @@ if TYPE_CHECKING:
     from catalog_admin.gui.catalog_view import CatalogView
 
 MOST_ROWS = 250_000  # executions that the window holds; a fresh read briefly holds twice as many
-_BREATH_MS = 5
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QMargins(0, 32, 0, 0)  # room for the title bar
 
@@ -202,12 +201,12 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(f"{session.name} [{session.label}] - {APP_NAME}")
         self.view = CatalogView(self.workspace, self._stack)
         self._stack.addWidget(self.view)
-        if later:
-            QTimer.singleShot(_BREATH_MS, self.view, self._bring_forward)
+        if later:  # As a task, so that the window counts as busy until the view is in front.
+            self.tasks.run(self.view, "Opening", lambda _: None, self._bring_forward, self._bring_forward)
         else:
             self._bring_forward()
 
-    def _bring_forward(self) -> None:
+    def _bring_forward(self, _outcome: object = None) -> None:
         if self.view and self._stack.currentWidget() is not self.view:
             self._stack.setCurrentWidget(self.view)
             self.view.rail.setFocus()

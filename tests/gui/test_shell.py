@@ -2,7 +2,7 @@ import threading
 from unittest.mock import patch
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QAbstractSpinBox, QComboBox, QHeaderView
 
@@ -140,3 +140,17 @@ def test_a_double_click_opens_the_demo_once(qtbot, window):
         click(qtbot, window.start, "Try the demo")
     settle(qtbot, window)
     assert (run.call_count, window.view.page.key) == (1, "overview")
+
+
+def test_stopping_just_as_a_catalog_opens_leaves_it_in_front(qtbot, window):
+    def stop_once_built(_busy):
+        if window.view and not window.view.isVisible():
+            QTimer.singleShot(
+                0, window, lambda: (window.tasks.cancel(), seen.append(window.view.isVisible()))
+            )
+
+    seen = []
+    window.tasks.busy_changed.connect(stop_once_built)
+    window.open(Demo())
+    qtbot.waitUntil(lambda: bool(seen), timeout=PATIENCE_MS)
+    assert seen[0]
