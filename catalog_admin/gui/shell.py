@@ -111,7 +111,7 @@ class MainWindow(QMainWindow):
             self.workspace = Workspace(*opened, self.tasks, self)
             self._show_catalog(later=True)
             if self.workspace.reading.catalog.pending:
-                self.workspace.read_afresh()
+                self.workspace.read_the_rest()
 
         if self.close_catalog():
             self._opening = target

@@ -17,6 +17,8 @@ from catalog_admin.work import Work
 
 T = TypeVar("T")
 
+_FIRST_PAINT_SECONDS = 0.15
+
 
 @dataclass(frozen=True)
 class Focus:
@@ -69,6 +71,15 @@ class Workspace(QObject):
 
     def read_afresh(self) -> None:
         self._read(lambda work: self.session.read(work, self.days))
+
+    def read_the_rest(self) -> None:
+        """After a first glance. The view is painted first, which takes twice as long beside a read."""
+
+        def job(work: Work) -> Reading:
+            work.wait(_FIRST_PAINT_SECONDS)
+            return self.session.read(work, self.days)
+
+        self._read(job)
 
     def need_history(self, days: float | None) -> None:
         """Reads further back if a large catalog was read for fewer days. None is all that fits."""

@@ -1,7 +1,7 @@
 """The table that every page uses, by keyboard."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtWidgets import QInputDialog, QMenu, QStyledItemDelegate
 
 from catalog_admin.gui.explain import ExplainDialog
 from tests.gui.support import cells, dialog_of, settle
@@ -48,3 +48,12 @@ def test_a_link_clears_a_filter_set_from_the_headers_menu(qtbot, open_page):
     assert cells(runs, "Run") == ["13"]
     runs.reveal([12])
     assert runs.current().id == 12
+
+
+def test_cells_look_as_they_would_with_qts_own_delegate(open_page):
+    rows = row(1, 1, "F/R"), row(2, 2, "S/C", parent=1), row(3, 3)
+    table = open_page("packages", catalog_of(*rows)).table
+    table.reveal([3])
+    ours = table.viewport().grab().toImage()
+    table.setItemDelegate(QStyledItemDelegate(table))
+    assert table.viewport().grab().toImage() == ours

@@ -9,19 +9,13 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import (
-    QInputDialog,
-    QLineEdit,
-    QMenu,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableView,
-)
+from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QTableView
 
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.saving import save_as
-from catalog_admin.gui.widgets.table_model import Column, Group, Grouping, Index, TableModel
+from catalog_admin.gui.widgets.table_cell import CellDelegate
+from catalog_admin.gui.widgets.table_model import Column, Group, Grouping, TableModel
 from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
 from catalog_admin.service.csv_text import to_csv
 
@@ -30,15 +24,6 @@ T = TypeVar("T")
 _SAMPLED_ROWS = 200  # for fitting the columns
 _WIDEST_CHARACTERS = 56
 _CELL_MARGIN = 14
-
-
-class _Name(QStyledItemDelegate):
-    """Package names begin alike, so a shortened one keeps its end."""
-
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        if option.textElideMode == Qt.TextElideMode.ElideRight:
-            option.textElideMode = Qt.TextElideMode.ElideMiddle
 
 
 class _SearchBox(QLineEdit):
@@ -77,7 +62,7 @@ class DataTable(QTableView, Generic[T]):
         with suppress(ValueError, TypeError, AttributeError):
             self._widths = {k: int(v) for k, v in json.loads(recall(f"columns/{name}", "{}")).items()}
         self.setModel(self.rows)
-        self.setItemDelegateForColumn(0, _Name(self))
+        self.setItemDelegate(CellDelegate(self.rows))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setAlternatingRowColors(True)

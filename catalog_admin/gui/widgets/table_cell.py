@@ -1,0 +1,43 @@
+"""Painting a cell of the one table."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QBrush, QPalette
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from catalog_admin.gui.widgets.table_model import Index, TableModel
+
+_Role = Qt.ItemDataRole
+_ROLES = (
+    _Role.DisplayRole,
+    _Role.TextAlignmentRole,
+    _Role.ForegroundRole,
+    _Role.BackgroundRole,
+    _Role.FontRole,
+)
+_HAS_TEXT, _TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay, QPalette.ColorRole.Text
+
+
+class CellDelegate(QStyledItemDelegate):
+    """Qt's own delegate enters Python once per role, and during a read waits for the lock each time."""
+
+    def __init__(self, rows: TableModel[Any]) -> None:
+        super().__init__(rows)
+        self._data = rows.data
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        text, alignment, foreground, background, font = [self._data(index, role) for role in _ROLES]
+        option.text = text
+        option.features |= _HAS_TEXT
+        if alignment:
+            option.displayAlignment = alignment
+        if foreground:
+            option.palette.setBrush(_TEXT, foreground)
+        if background:
+            option.backgroundBrush = QBrush(background)
+        if font:
+            option.font = font.resolve(option.font)
+        # Package names begin alike, so a shortened one keeps its end.
+        if index.column() == 0 and option.textElideMode == Qt.TextElideMode.ElideRight:
+            option.textElideMode = Qt.TextElideMode.ElideMiddle
