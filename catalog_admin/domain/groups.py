@@ -1,4 +1,4 @@
-"""Rows by rising ID, grouped by a key. A changed copy shares every group that the change leaves alone."""
+"""Grouping by a key. Of rows by rising ID, a changed copy shares each group that the change leaves alone."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -13,14 +13,15 @@ class Row(Protocol):
 
 
 K = TypeVar("K")
+T = TypeVar("T")
 R = TypeVar("R", bound=Row)
 Groups = Mapping[K, Sequence[R]]
 
 
-def grouped(rows: Iterable[R], key: Callable[[R], K]) -> dict[K, list[R]]:
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 

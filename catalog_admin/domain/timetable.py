@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.model import Catalog, Execution, Status, hours_between
 from catalog_admin.domain.schedule import Schedule, from_minutes, to_minutes
 from catalog_admin.domain.schedule_fit import Fit, eras
@@ -160,9 +161,7 @@ class Schedules:
         self._catalog, self._restart_window_hours = catalog, restart_window_hours
         self._timetables: dict[int, Timetable] = {}
         self._cycle_starts: dict[int, datetime | None] = {}
-        self._top_runs: dict[int, list[Execution]] = {}
-        for run in catalog.children_of(None):
-            self._top_runs.setdefault(run.package_id, []).append(run)
+        self._top_runs = grouped(catalog.children_of(None), lambda run: run.package_id)
 
     @property
     def package_ids(self) -> list[int]:

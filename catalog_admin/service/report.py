@@ -12,9 +12,9 @@ from catalog_admin import __version__
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Kind
 from catalog_admin.domain.findings.ranking import tally_words
-from catalog_admin.domain.findings.survey import grouped
 from catalog_admin.domain.flags import flag_source_words
 from catalog_admin.domain.forecast import summary
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.precedence import words as order_words
 from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.layout import Row, lane_rows, package_rows

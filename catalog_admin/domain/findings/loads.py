@@ -6,7 +6,8 @@ from statistics import median
 
 from catalog_admin.domain.changes.requests import Enable
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
-from catalog_admin.domain.findings.survey import Survey, grouped, naming, sentences
+from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.model import Execution, Package, Status
 from catalog_admin.domain.status import PackageStatus
 from catalog_admin.domain.wording import count, duration, figure, span

@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
-from catalog_admin.domain.findings.survey import Survey, grouped, naming, sentences
+from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.model import Execution, Status
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.status import START_WORDS, PackageStatus

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
-from catalog_admin.domain.findings.survey import Survey, grouped, naming, sentences
+from catalog_admin.domain.findings.survey import Survey, naming, sentences
 from catalog_admin.domain.flags import flag_source, flag_source_words, never_finished
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.model import Execution, Status, hours_between
 from catalog_admin.domain.skips import Skip, lost_cycle, recent
 from catalog_admin.domain.start import Start

@@ -1,13 +1,12 @@
 """What every check looks at, and which packages are still in use."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import TypeVar
 
 from catalog_admin.domain.findings.model import Exhibit, Thresholds
+from catalog_admin.domain.groups import grouped as grouped  # Released under this name too.
 from catalog_admin.domain.history import History
 from catalog_admin.domain.model import Catalog, Execution, Package, hours_between
 from catalog_admin.domain.outlook import Outlook
@@ -15,9 +14,6 @@ from catalog_admin.domain.skips import Skip
 from catalog_admin.domain.status import PackageStatus
 from catalog_admin.domain.timetable import Schedules
 from catalog_admin.domain.wording import ago, count
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +92,6 @@ class Survey:
             return False
         top = self.catalog.top_run(status.latest)
         return self.is_long_ago(status.latest.last_time) or self.has_stopped(top.package_id)
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def naming(packages: Iterable[Package]) -> str:

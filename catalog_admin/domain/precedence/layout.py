@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from heapq import heappop, heappush
 
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 
 
@@ -62,7 +63,5 @@ def pack(siblings: Iterable[Bar]) -> list[list[Bar]]:
 
 
 def _by_package(bars: Iterable[Bar], depth: int) -> list[Row]:
-    groups: dict[int, list[Bar]] = {}
-    for bar in bars:
-        groups.setdefault(bar.package.id, []).append(bar)
+    groups = grouped(bars, lambda bar: bar.package.id)
     return [Row(group[0].package.name, depth, group) for group in groups.values()]

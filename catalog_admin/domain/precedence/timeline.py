@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.model import Execution, Package, Status
 from catalog_admin.domain.precedence.evidence import Evidence, Result, Steadiness
 from catalog_admin.domain.precedence.links import children, descendants, spine
@@ -153,10 +154,7 @@ class Timeline:
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Bar]]:
-        groups = defaultdict(list)
-        for bar in self.bars.values():
-            groups[bar.run.parent_id].append(bar)
-        return dict(groups)
+        return grouped(self.bars.values(), lambda bar: bar.run.parent_id)
 
 
 def build_timeline(evidence: Evidence, run: Execution) -> Timeline:
