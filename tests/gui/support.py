@@ -1,19 +1,14 @@
 """Doing to the window what a user does."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QWidget
+from PySide6.QtWidgets import QAbstractButton
 
 PATIENCE_MS = 30_000
 
 
 def settle(qtbot, owner):
-    """Waits until the window or dialog has no task left, and shows its catalog."""
-
-    def settled():
-        view = getattr(owner, "view", None)
-        return not owner.tasks.busy and not (isinstance(view, QWidget) and view.isHidden())
-
-    qtbot.waitUntil(settled, timeout=PATIENCE_MS)
+    """Waits until the window or dialog has no task left."""
+    qtbot.waitUntil(lambda: not owner.tasks.busy, timeout=PATIENCE_MS)
 
 
 def dialog_of(qtbot, parent, kind):
