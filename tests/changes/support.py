@@ -19,6 +19,7 @@ SETTINGS = {
 NIGHTLY, CUSTOMER, PRODUCT, ORDER, WEEKLY, STOCK, PRICE, MARGIN, LEGACY = range(1, 10)
 NAMES = ["Nightly", "Customer", "Product", "Order", "Weekly", "Stock", "Price", "Margin", "Legacy"]
 
+SIXTEEN = SetSettings({EXPIRY: "16"})
 REQUESTS = {
     "set": SetSettings({EXPIRY: "16", "Owner": "Sales"}),
     "clear": ClearFlags([CUSTOMER, PRODUCT]),
@@ -52,6 +53,12 @@ def warehouse(names=NAMES, now=at(40), **settings):  # noqa: B008
 
 def prepare(session, request):
     return changes.prepare(session, session.read(Work()), request, Work())
+
+
+def ready(served, request, **more):
+    session = served.open(**more)
+    session.allow_changes()
+    return prepare(session, request)
 
 
 def make(session, request, **more):
