@@ -13,9 +13,10 @@ from random import Random
 from sqlalchemy import Engine
 
 from catalog_admin.db import tables
-from catalog_admin.db.rows import table_rows
-from catalog_admin.domain.model import Catalog, Execution, Package
-from catalog_admin.domain.simulation import Simulation
+from catalog_admin.db.files.rows import table_rows
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.demo.simulation import Simulation
 
 YEAR = 364  # whole weeks, so that the schedules carry on
 LAST_YEAR_BEGINS = datetime(2026, 1, 5)

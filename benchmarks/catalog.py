@@ -19,16 +19,17 @@ from sqlalchemy import Select, func, select
 
 from benchmarks._estate import NOW, append, fill, play_year
 from benchmarks._measuring import Measure, best_seconds, machine, measure
-from catalog_admin.db import reader, tables
-from catalog_admin.db.local import LocalSource, sqlite_engine
-from catalog_admin.db.server import ServerSource
+from catalog_admin.db import tables
+from catalog_admin.db.files.local import LocalSource, sqlite_engine
+from catalog_admin.db.read import reader
+from catalog_admin.db.server.source import ServerSource
 from catalog_admin.db.source import Source
-from catalog_admin.domain.model import NowFrom
-from catalog_admin.domain.skips import recent
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.history.skips import recent
+from catalog_admin.service.expiry import advise, replay_of
 from catalog_admin.service.files import Contents, open_file, save_snapshot
-from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.skips import read_skips
-from catalog_admin.service.window import advise, replay_of
 from catalog_admin.work import Work
 from tests.scratch import VARIABLE, scratch_tables
 
@@ -101,7 +102,7 @@ def compare(source: Source) -> None:
     def opened() -> Session:
         """With nothing kept from an earlier read."""
         reader._packages.cache_clear()
-        return Session(source, Kind.SERVER, "benchmark", "benchmark")
+        return Session(source, SourceKind.SERVER, "benchmark", "benchmark")
 
     def query(statement: Select) -> list:
         with engine.connect() as connection:
@@ -156,7 +157,9 @@ def status_of_snapshot(years: int) -> None:
     path = FOLDER / f"catalog-{years}.bimlsnap"
     if not path.exists():
         with on_sqlite(years) as source:
-            save_snapshot(Session(source, Kind.SERVER, "benchmark", "benchmark"), path, Contents(), Work())
+            save_snapshot(
+                Session(source, SourceKind.SERVER, "benchmark", "benchmark"), path, Contents(), Work()
+            )
 
     def status() -> None:
         with closing(open_file(path, Work())) as session:

@@ -18,7 +18,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEventLoop, QSize, qVersion
 from PySide6.QtWidgets import QApplication, QGraphicsLineItem, QGraphicsRectItem
 
-from catalog_admin.domain.model import Catalog, Execution, Package
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.precedence.links import derive
 from catalog_admin.gui.app import create_application
 from catalog_admin.gui.pages.timeline.page import TimelinePage

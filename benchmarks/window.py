@@ -21,12 +21,12 @@ from PySide6.QtWidgets import QLineEdit
 from benchmarks._estate import NOW, fill, play_year
 from benchmarks._measuring import machine, peak_megabytes
 from catalog_admin.db import tables
-from catalog_admin.db.local import LocalSource, sqlite_engine
-from catalog_admin.domain.model import NowFrom
+from catalog_admin.db.files.local import LocalSource, sqlite_engine
+from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.gui.app import create_application
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
-from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.session import Session, SourceKind
 
 _LAUNCH = """
 from PySide6.QtWidgets import QApplication
@@ -42,14 +42,14 @@ def _window() -> MainWindow:
     window.resize(1366, 768)
     window.show()
     began = time.perf_counter()
-    import_module("catalog_admin.gui.catalog_view")
+    import_module("catalog_admin.gui.shell.catalog_view")
     print(f"Importing the pages, as the first screen does: {time.perf_counter() - began:.2f} s")
     return window
 
 
 def _session(path: Path) -> Session:
     source = LocalSource(sqlite_engine(path), path.stem, lambda: (NOW, NowFrom.SERVER))
-    return Session(source, Kind.PRACTICE, "benchmark", str(path))
+    return Session(source, SourceKind.PRACTICE, "benchmark", str(path))
 
 
 def _perform(window: MainWindow, action: Callable[[], object], rest: float = 0.2) -> tuple[float, float]:

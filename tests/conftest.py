@@ -9,12 +9,13 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from catalog_admin.db import demo as demo_module
-from catalog_admin.db.reader import read_catalog
+from catalog_admin.db.files import demo as demo_module
+from catalog_admin.db.read.reader import read_catalog
 from catalog_admin.domain.demo.story import generate
-from catalog_admin.service import following, passwords
+from catalog_admin.service import following
 from catalog_admin.service.opening import open_target
 from catalog_admin.service.reading import analyse
+from catalog_admin.service.user_data import passwords
 from catalog_admin.work import Work
 from tests.support import run_command
 

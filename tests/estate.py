@@ -3,12 +3,12 @@
 from dataclasses import replace
 from random import Random
 
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.settings import Setting, Settings
+from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.findings.model import Thresholds
-from catalog_admin.domain.model import Package
-from catalog_admin.domain.settings import Setting, Settings
-from catalog_admin.domain.simulation import Simulation
+from catalog_admin.service.check import triage
 from catalog_admin.service.reading import analyse
-from catalog_admin.service.triage import triage
 from tests.support import at
 
 NIGHTLY, OTHER = 10, 20

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from random import Random
 
-from catalog_admin.domain.model import Catalog, Package
-from catalog_admin.domain.simulation import Simulation
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.start import Start
 
 FIRST_DAY = datetime(2026, 1, 5)  # a Monday

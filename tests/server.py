@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from catalog_admin.db.rows import table_rows
+from catalog_admin.db.files.rows import table_rows
 from catalog_admin.service.opening import open_target
-from catalog_admin.service.profiles import Address, Auth, Encryption, Environment, Profile
+from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Environment, Profile
 from catalog_admin.work import Work
 from tests.tds.drivers import CAN_TRUST_CERTIFICATE, FREETDS, MICROSOFT
 

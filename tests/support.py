@@ -4,14 +4,17 @@ import csv
 import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 from catalog_admin.cli.main import run as run_cli
-from catalog_admin.db.rows import table_rows
-from catalog_admin.domain.model import Catalog, Execution, Package
-from catalog_admin.domain.settings import Setting, Settings
+from catalog_admin.db.files.rows import table_rows
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.settings import Setting, Settings
 
+SAMPLES = Path(__file__).parent / "samples"
 MIDNIGHT = datetime(2026, 6, 1)  # a Monday
 
 

@@ -1,7 +1,7 @@
 """Batch runs written as times, for the tests of precedence."""
 
-from catalog_admin.db import reader
-from catalog_admin.domain.model import Execution, Package
+from catalog_admin.db.read import reader
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.timeline import build_timeline
 from catalog_admin.service.reading import analyse

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication, QWidget
 
-from catalog_admin.db import demo
+from catalog_admin.db.files import demo
 from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.gui import theme
 from catalog_admin.gui.app import create_application
-from catalog_admin.gui.changes.dialog import propose
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.opening import Demo
 from tests.tds import register_drivers

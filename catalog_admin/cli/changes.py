@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand
-from catalog_admin.cli.output import Answer, Grid, say, show
+from catalog_admin.cli.output import Answer, TextTable, say, show
 from catalog_admin.cli.source import has_terminal, heading, opened, progress, read, target_of
-from catalog_admin.domain import meanings
+from catalog_admin.domain.catalog import known_settings
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.changes.model import Change, Table
 from catalog_admin.domain.changes.plan import members
 from catalog_admin.domain.changes.requests import (
@@ -20,12 +21,12 @@ from catalog_admin.domain.changes.requests import (
     SetSettings,
     Undo,
 )
-from catalog_admin.domain.model import Catalog
-from catalog_admin.domain.status import START_WORDS
+from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, Cancelled, UsageError
-from catalog_admin.service import changes, journal
+from catalog_admin.service import changes
 from catalog_admin.service.changes import Proposal
+from catalog_admin.service.user_data import journal
 
 _SETTING_COLUMNS = ("code", "key", "value", "meaning", "allowed", "editable", "problem")
 _ROW_COLUMNS = ("table", "key", "name", "package_id", "old", "new")
@@ -77,16 +78,18 @@ def settings(args: Namespace) -> Answer:
     stored = reading.catalog.settings
     data, rows, notes = [], [], []
     for setting in stored.rows:
-        meaning, problem = meanings.meaning_of(setting), meanings.mistake(setting)
-        editable = meaning.form != meanings.Form.FIXED
+        meaning, problem = known_settings.meaning_of(setting), known_settings.mistake(setting)
+        editable = meaning.form != known_settings.Form.FIXED
         values = (setting.code, setting.key, setting.value, meaning.text, meaning.allowed, editable, problem)
         data.append(dict(zip(_SETTING_COLUMNS, values, strict=True)))
-        rows.append((setting.code, setting.key, meanings.value_words(setting.value), meaning.text))
+        rows.append((setting.code, setting.key, known_settings.value_words(setting.value), meaning.text))
         notes += [f"{setting.key}: {problem}"] if problem else []
-    notes += [str(meanings.missing_key(key)) for key in meanings.NEWER_KEYS if not stored.find(key)]
+    notes += [
+        str(known_settings.missing_key(key)) for key in known_settings.NEWER_KEYS if not stored.find(key)
+    ]
     return Answer(
         {"settings": data, "expiry_hours": stored.expiry_hours, "notes": notes},
-        [heading(session, reading.catalog), Grid(("Code", "Key", "Value", "Meaning"), rows), *notes],
+        [heading(session, reading.catalog), TextTable(("Code", "Key", "Value", "Meaning"), rows), *notes],
         "settings",
         _SETTING_COLUMNS,
     )
@@ -138,7 +141,7 @@ def list_journal(args: Namespace) -> Answer | None:
         (e.number, e.when, e.who, e.database, e.change.title, journal.OUTCOME_WORDS[e.outcome], e.reason)
         for e in entries
     ]
-    text: list[str | Grid] = [Grid(headers, rows) if entries else "The journal holds no changes."]
+    text: list[str | TextTable] = [TextTable(headers, rows) if entries else "The journal holds no changes."]
     if args.entry is not None:
         text += [f"Server: {entries[0].server}", _rows_grid(entries[0].change), entries[0].outcome_sentence]
     data = [journal.summary_data(e) | {"rows": list(map(journal.edit_data, e.change.edits))} for e in entries]
@@ -211,22 +214,22 @@ def _ask(question: str) -> str:
     return sys.stdin.readline()
 
 
-def _preview(proposal: Proposal) -> list[str | Grid]:
+def _preview(proposal: Proposal) -> list[str | TextTable]:
     session, found = proposal.session, proposal.effects
-    parts: list[str | Grid] = [f"Server: {session.server}", f"Database: {session.database}", ""]
+    parts: list[str | TextTable] = [f"Server: {session.server}", f"Database: {session.database}", ""]
     parts += [proposal.change.title, _rows_grid(proposal.change)]
     if found.starts and proposal.change.of(Table.SETTINGS):
         rows = [
             (s.package.full_name, START_WORDS[s.before], START_WORDS[s.after], s.flag_words)
             for s in found.starts
         ]
-        parts.append(Grid(("Package", "A start now, before", "A start now, after", "Flag, after"), rows))
+        parts.append(TextTable(("Package", "A start now, before", "A start now, after", "Flag, after"), rows))
     parts += [proposal.statements, "", *found.consequences, *proposal.plan.left_out_words]
     return [*parts, *(f"Warning: {warning}" for warning in found.warnings)]
 
 
-def _rows_grid(change: Change) -> Grid:
-    return Grid(("Row", "Old", "New"), [(e.subject, e.old_words, e.new_words) for e in change.edits])
+def _rows_grid(change: Change) -> TextTable:
+    return TextTable(("Row", "Old", "New"), [(e.subject, e.old_words, e.new_words) for e in change.edits])
 
 
 def _answer(proposal: Proposal, outcome: str, text: list[str], **more: Any) -> Answer:

@@ -9,7 +9,7 @@ from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress
 from catalog_admin.errors import UsageError
 from catalog_admin.service import files
-from catalog_admin.service.store import replacing
+from catalog_admin.service.user_data.store import replacing
 
 
 def register(add: AddCommand) -> None:

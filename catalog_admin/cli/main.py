@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import NoReturn
 
 from catalog_admin import __version__
-from catalog_admin.cli import changes, files, precedence, profiles, skips, status, triage, window
+from catalog_admin.cli import (
+    changes,
+    check,
+    explain,
+    files,
+    precedence,
+    profiles,
+    report,
+    skips,
+    status,
+    window,
+)
 from catalog_admin.cli.options import Handler, add_common
 from catalog_admin.cli.output import Answer, discard_output, emit, say
 from catalog_admin.cli.source import target_of
@@ -15,7 +26,7 @@ from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.opening import Target
 
 # Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
-COMMANDS = (status, skips, precedence, window, triage, changes, files, profiles)
+COMMANDS = (status, skips, precedence, window, check, explain, report, changes, files, profiles)
 
 OpenWindow = Callable[[Target | None], None]
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Protocol
 
 from catalog_admin.cli.output import Answer
-from catalog_admin.domain.settings import effective_expiry, whole_number
-from catalog_admin.domain.times import wall_time
-from catalog_admin.service.profiles import Auth
+from catalog_admin.domain.catalog.settings import effective_expiry, whole_number
+from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.service.user_data.profiles import Auth
 
 # Returns None if it has printed all that it has to say.
 Handler = Callable[[Namespace], Answer | None]

@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     headers: Sequence[str]
     rows: Iterable[Sequence[object]]
 
@@ -29,7 +29,7 @@ class Grid:
 @dataclass(frozen=True)
 class Answer:
     data: dict[str, Any]  # the JSON object
-    text: Sequence[str | Grid]  # what a person reads
+    text: Sequence[str | TextTable]  # what a person reads
     csv_key: str = ""  # the list of objects in `data` that the CSV holds; without it, `data` is one row
     csv_columns: Sequence[str] = field(default=())  # the header, which an empty list cannot supply
     exit_code: int = 0
@@ -46,13 +46,13 @@ def emit(answer: Answer, format: str) -> None:
         show(answer.text)
 
 
-def show(parts: Iterable[str | Grid], *, stderr: bool = False) -> None:
+def show(parts: Iterable[str | TextTable], *, stderr: bool = False) -> None:
     stream = sys.stderr if stderr else sys.stdout
     # In a pipe or a file, nothing is wrapped or cut.
     console = Console(file=stream, width=None if stream.isatty() else 100_000, highlight=False)
     for part in parts:
         with console.capture() as captured:
-            console.print(_table(part) if isinstance(part, Grid) else _text(part))
+            console.print(_table(part) if isinstance(part, TextTable) else _text(part))
         print(re.sub(r"(?m) +$", "", captured.get()), end="", file=stream)
 
 
@@ -75,7 +75,7 @@ def _text(value: object) -> Text:
     return Text(_CONTROL.sub(" ", "" if value is None else str(value)))
 
 
-def _table(grid: Grid) -> Table:
+def _table(grid: TextTable) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     for header in grid.headers:
         table.add_column(_text(header), overflow="fold")

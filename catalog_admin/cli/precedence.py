@@ -4,16 +4,17 @@ from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand
-from catalog_admin.cli.output import Answer, Grid, rounded
+from catalog_admin.cli.output import Answer, TextTable, rounded
 from catalog_admin.cli.source import heading, opened, read
-from catalog_admin.domain.model import Catalog, Execution
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Comparison, Pace, compare
 from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import package_rows
 from catalog_admin.domain.precedence.links import children, lineage_runs
-from catalog_admin.domain.precedence.stored import VERDICT_WORDS, StoredOrder, Verdict, stored_order
+from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, UsageError
@@ -163,7 +164,7 @@ def _comparison_json(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _text(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> list[str | Grid]:
+def _text(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> list[str | TextTable]:
     catalog = evidence.catalog
     rows = [
         (
@@ -180,24 +181,28 @@ def _text(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> list[s
     ]
     odd = [
         (
-            *(words.name_of(catalog, id), VERDICT_WORDS[link.verdict]),
+            *(words.name_of(catalog, id), AGREEMENT_WORDS[link.verdict]),
             *(words.name_of(catalog, link.stored, "none"), words.name_of(catalog, link.derived, "none")),
         )
         for id, link in stored.links.items()
-        if link.verdict not in (Verdict.AGREES, Verdict.NOT_STORED)
+        if link.verdict not in (Agreement.AGREES, Agreement.NOT_STORED)
     ]
     headers = ("Package", "Result", "Started", "Took", "Preceded by", "That link held", "Spine share")
     spine = " > ".join(bar.package.name for bar in timeline.spine)
-    table: list[str | Grid] = [Grid(headers, rows), f"Spine: {spine or 'none'}", words.width_words(timeline)]
+    table: list[str | TextTable] = [
+        TextTable(headers, rows),
+        f"Spine: {spine or 'none'}",
+        words.width_words(timeline),
+    ]
     return [
         f"In {words.run_words(timeline.run)}, {words.run_summary(evidence, timeline)}",
         *(table if rows else []),
         stored.summary,
-        *([Grid(("Package", "Stored link", "Stored", "Derived"), odd)] if odd else []),
+        *([TextTable(("Package", "Stored link", "Stored", "Derived"), odd)] if odd else []),
     ]
 
 
-def _comparison_text(catalog: Catalog, comparison: Comparison) -> list[str | Grid]:
+def _comparison_text(catalog: Catalog, comparison: Comparison) -> list[str | TextTable]:
     rows = [
         (words.name_of(catalog, change.package_id), change.kind, change.was, change.now)
         for change in words.changes(catalog, comparison)
@@ -205,5 +210,5 @@ def _comparison_text(catalog: Catalog, comparison: Comparison) -> list[str | Gri
     return [
         "",
         f"Against {words.run_words(comparison.other.run)}: {words.comparison_words(comparison)}",
-        *([Grid(("Package", "Change", "Was", "Now"), rows)] if rows else []),
+        *([TextTable(("Package", "Change", "Was", "Now"), rows)] if rows else []),
     ]

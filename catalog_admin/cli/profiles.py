@@ -4,11 +4,11 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from catalog_admin.cli.options import AddCommand
-from catalog_admin.cli.output import Answer, Grid
+from catalog_admin.cli.output import Answer, TextTable
 from catalog_admin.cli.source import address_of, password_for
 from catalog_admin.errors import UsageError
-from catalog_admin.service import passwords, profiles
-from catalog_admin.service.profiles import Environment, Profile
+from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data.profiles import Environment, Profile
 
 _COLUMNS = "name server database auth user driver encryption environment read_only"
 
@@ -55,7 +55,7 @@ def manage(args: Namespace) -> Answer:
         {"name": p.name, **asdict(p.address), "environment": p.environment, "read_only": p.read_only}
         for p in saved
     ]
-    grid = Grid(("Name", "Server", "Database", "Environment", "Changes"), rows)
+    grid = TextTable(("Name", "Server", "Database", "Environment", "Changes"), rows)
     return Answer(
         {"profiles": entries}, [grid if saved else "No connection is saved."], "profiles", _COLUMNS.split()
     )

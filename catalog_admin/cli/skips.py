@@ -4,10 +4,10 @@ from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, positive_value
-from catalog_admin.cli.output import Answer, Grid, rounded
+from catalog_admin.cli.output import Answer, TextTable, rounded
 from catalog_admin.cli.source import heading, opened, progress
-from catalog_admin.domain.model import Catalog
-from catalog_admin.domain.skips import Skip, skips_summary
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.history.skips import Skip, skips_summary
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.skips import read_skips
 
@@ -51,7 +51,11 @@ def skips(args: Namespace) -> Answer:
     headers = ("Run", "Package", "Started", "Outcome", "Flag age", "Since real load", "Evidence")
     return Answer(
         {"now": catalog.now, "skips": [_json(catalog, skip) for skip in found]},
-        [heading(session, catalog), *([Grid(headers, rows)] if found else []), skips_summary(found, days)],
+        [
+            heading(session, catalog),
+            *([TextTable(headers, rows)] if found else []),
+            skips_summary(found, days),
+        ],
         "skips",
         _COLUMNS.split(),
     )

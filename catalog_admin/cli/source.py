@@ -12,17 +12,17 @@ from rich.console import Console
 from rich.text import Text
 
 from catalog_admin.cli.output import say
-from catalog_admin.domain.model import Catalog
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.service import passwords, profiles
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import caveats
 from catalog_admin.service.following import USUAL_DAYS
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
-from catalog_admin.service.profiles import Address, Auth, Encryption, Profile
 from catalog_admin.service.reading import Reading
 from catalog_admin.service.session import Session
+from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Profile
 from catalog_admin.work import Work
 
 _SERVER_OPTIONS = ("database", "user", "auth", "driver", "trust_server_certificate", "no_encryption")

@@ -4,12 +4,12 @@ from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, expiry_value, time_value
-from catalog_admin.cli.output import Answer, Grid, rounded
+from catalog_admin.cli.output import Answer, TextTable, rounded
 from catalog_admin.cli.source import heading, opened, read, warn_if_past
-from catalog_admin.domain.forecast import summary
-from catalog_admin.domain.outlook import Expected
-from catalog_admin.domain.settings import expiry_words
-from catalog_admin.domain.status import START_WORDS, PackageStatus, by_urgency, statuses
+from catalog_admin.domain.catalog.settings import expiry_words
+from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus, by_urgency, statuses
+from catalog_admin.domain.forecast.scheduled import Expected
+from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.wording import moment, span
 
 _COLUMNS = (
@@ -61,7 +61,13 @@ def status(args: Namespace) -> Answer:
             "packages": [_json(s, ahead.packages.get(s.package.id)) for s in found],
             "notes": notes,
         },
-        [heading(session, reading.catalog), setting, Grid(headers, rows), summary(catalog, found), *notes],
+        [
+            heading(session, reading.catalog),
+            setting,
+            TextTable(headers, rows),
+            summary(catalog, found),
+            *notes,
+        ],
         "packages",
         _COLUMNS.split(),
     )

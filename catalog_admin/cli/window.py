@@ -5,17 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, expiry_value, positive_value
-from catalog_admin.cli.output import Answer, Grid, rounded
+from catalog_admin.cli.output import Answer, TextTable, rounded
 from catalog_admin.cli.source import heading, opened, read, target_of
-from catalog_admin.domain.advice import Advice, BatchWindow, Choices, Origin, calculate
-from catalog_admin.domain.history import FlaggedStart
-from catalog_admin.domain.replay import RECORDED_TIMES, Replayed, Risk, risk_words, risks
-from catalog_admin.domain.window import INPUT_WORDS, Hours, Input, hours_words, mistakes, parse_hours
+from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
+from catalog_admin.domain.expiry.limits import INPUT_WORDS, Hours, Input, hours_words, mistakes, parse_hours
+from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed, Risk, risk_words, risks
+from catalog_admin.domain.history.loads import FlaggedStart
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service.expiry import advise, choices_of, replay_of, unsafe_ids
 from catalog_admin.service.following import USUAL_DAYS
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.window import advise, choices_of, replay_of, unsafe_ids
 
 _HEADERS = ("Batch", "Schedule", "Runtime", "Rerun wait", "Interval", "Package", "Drift", "Floor", "Ceiling")
 
@@ -71,17 +71,17 @@ def _from_history(args: Namespace, typed: Hours) -> Answer:
         "days": choices.days,
         "expiry_hours": settings.expiry_hours,
         "expiry_fits": advice.accepts(settings.expiry_hours),
-        "limiting_batch": None if advice.window.ceiling is None else _name(advice.ceiling_batch),
-        "floor_batch": None if advice.window.floor is None else _name(advice.floor_batch),
+        "limiting_batch": None if advice.limits.ceiling is None else _name(advice.ceiling_batch),
+        "floor_batch": None if advice.limits.floor is None else _name(advice.floor_batch),
         "batches": [_batch_json(batch) for batch in advice.batches],
         "notes": notes,
     }
-    text: list[str | Grid] = [heading(session, reading.catalog), settings.expiry_sentence]
-    text += [Grid(_HEADERS, map(_batch_row, advice.batches))] if advice.batches else []
+    text: list[str | TextTable] = [heading(session, reading.catalog), settings.expiry_sentence]
+    text += [TextTable(_HEADERS, map(_batch_row, advice.batches))] if advice.batches else []
     text += [*_sentences(advice), *notes]
     if missing := [_option(name) for name in advice.missing]:
         text.append(f"Add {listing(missing, 5)}.")
-    hours = advice.window.recommended if args.replay is None else args.replay
+    hours = advice.limits.recommended if args.replay is None else args.replay
     if hours is not None:
         replayed = replay_of(reading, choices).at(hours)
         at_risk = risks(reading.history, advice, replayed, unsafe_ids(reading))
@@ -122,22 +122,22 @@ def _sentences(advice: Advice) -> list[str]:
     return [advice.headline, *advice.explanation]
 
 
-def _name(batch: BatchWindow) -> str | None:
+def _name(batch: BatchLimits) -> str | None:
     return batch.name if batch.package else None
 
 
 def _limits(advice: Advice) -> dict[str, Any]:
     deadline = advice.rerun_deadline
     return {
-        "floor_hours": rounded(advice.window.floor),
-        "ceiling_hours": rounded(advice.window.ceiling),
-        "recommended": advice.window.recommended,
-        "comfortable": advice.window.comfortable,
+        "floor_hours": rounded(advice.limits.floor),
+        "ceiling_hours": rounded(advice.limits.ceiling),
+        "recommended": advice.limits.recommended,
+        "comfortable": advice.limits.comfortable,
         "rerun_deadline": deadline and {"expiry_hours": deadline[0], "within_hours": rounded(deadline[1])},
     }
 
 
-def _batch_json(batch: BatchWindow) -> dict[str, Any]:
+def _batch_json(batch: BatchLimits) -> dict[str, Any]:
     timetable = batch.timetable
     return {
         "batch": batch.name,
@@ -147,14 +147,14 @@ def _batch_json(batch: BatchWindow) -> dict[str, Any]:
         "schedule": timetable and timetable.schedule and timetable.schedule.words,
         "next_start_at": timetable and timetable.next_start,
         **{f"{name}_hours": rounded(figure.hours) for name, figure in batch.figures.items()},
-        "floor_hours": rounded(batch.window.floor),
-        "ceiling_hours": rounded(batch.window.ceiling),
+        "floor_hours": rounded(batch.limits.floor),
+        "ceiling_hours": rounded(batch.limits.ceiling),
         "origins": {name: figure.origin for name, figure in batch.figures.items()},
         "execution_ids": {name: figure.run and figure.run.id for name, figure in batch.figures.items()},
     }
 
 
-def _batch_row(batch: BatchWindow) -> list[str]:
+def _batch_row(batch: BatchLimits) -> list[str]:
     def cell(hours: float | None, origin: Origin = Origin.MEASURED) -> str:
         if hours is None:
             return "unknown"
@@ -164,8 +164,8 @@ def _batch_row(batch: BatchWindow) -> list[str]:
         batch.name + ("" if batch.counts else " (left out)"),
         batch.schedule_words,
         *(cell(figure.hours, figure.origin) for figure in batch.figures.values()),
-        cell(batch.window.floor),
-        cell(batch.window.ceiling),
+        cell(batch.limits.floor),
+        cell(batch.limits.ceiling),
     ]
 
 

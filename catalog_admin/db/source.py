@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import DBAPIError
 
-from catalog_admin.db.layout import Layout, detect
-from catalog_admin.domain.model import NowFrom
+from catalog_admin.db.schema import Layout, detect
+from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.work import Work
 

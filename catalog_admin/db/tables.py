@@ -10,7 +10,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, 
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
-from catalog_admin.domain.times import wall_time
+from catalog_admin.domain.catalog.times import wall_time
 
 TOP_LEVEL = -1  # ParentExecutionID of a run that nothing started
 

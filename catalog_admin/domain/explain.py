@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.settings import whole_number
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.flags import flag_source, never_finished
-from catalog_admin.domain.forecast import reasons
-from catalog_admin.domain.history import History, Outcome
-from catalog_admin.domain.model import Catalog, Execution, NextLoad, Package, Status, hours_between
+from catalog_admin.domain.forecast.now import START_WORDS, package_status
+from catalog_admin.domain.forecast.words import reasons
+from catalog_admin.domain.history.loads import History, Outcome
+from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.precedence.evidence import Evidence, Result
 from catalog_admin.domain.precedence.links import descendants
-from catalog_admin.domain.settings import whole_number
-from catalog_admin.domain.skips import Skip
-from catalog_admin.domain.status import START_WORDS, package_status
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 from catalog_admin.errors import AdminError
 

@@ -1,6 +1,7 @@
 """Where a flag came from."""
 
-from catalog_admin.domain.model import Catalog, Execution, Status
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Status
 
 
 def never_finished(flag: Execution) -> bool:

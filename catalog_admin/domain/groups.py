@@ -7,14 +7,14 @@ from operator import attrgetter
 from typing import Protocol, TypeVar
 
 
-class Row(Protocol):
+class HasId(Protocol):
     @property
     def id(self) -> int: ...
 
 
 K = TypeVar("K")
 T = TypeVar("T")
-R = TypeVar("R", bound=Row)
+R = TypeVar("R", bound=HasId)
 Groups = Mapping[K, Sequence[R]]
 
 

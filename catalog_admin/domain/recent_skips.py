@@ -1,9 +1,10 @@
 """The skips of the last days alone, for which few packages need their older rows."""
 
-from catalog_admin.domain.history import History
-from catalog_admin.domain.model import Catalog, Execution
-from catalog_admin.domain.skips import Skip, is_recent, judge_skips
-from catalog_admin.domain.timetable import Schedules
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.history.skips import Skip, is_recent, judge_skips
+from catalog_admin.domain.schedule.timetable import Schedules
 
 
 def packages_concerned(catalog: Catalog, days: float | None) -> set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from catalog_admin.domain.model import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
 
 
 class Start(StrEnum):

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QApplication
 from catalog_admin import __version__
 from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
-from catalog_admin.gui.interpreter import share_interpreter
+from catalog_admin.gui.collector import share_interpreter
 from catalog_admin.gui.memory import recall
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog, show_error
 from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.diagnostics import as_error, log, start_log
@@ -48,7 +48,7 @@ def run_window(target: Target | None, message: str = "") -> None:
         window.open(target)
     # The pages and their charts are slow to import, so that is done while the first screen is being read.
     # Not by a worker: pyqtgraph makes PySide create its types, and crashes if this thread uses one.
-    QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.catalog_view"))
+    QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.shell.catalog_view"))
     selftest.start_if_asked(window)
     application.exec()
 

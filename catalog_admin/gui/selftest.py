@@ -11,7 +11,7 @@ from typing import Any
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog
 from catalog_admin.service.diagnostics import log
 
@@ -68,7 +68,7 @@ def _try_page(window: MainWindow, key: str, folder: Path) -> str:
 
 
 def _try_manual(window: MainWindow, folder: Path) -> list[str]:
-    from catalog_admin.gui.manual import show_manual
+    from catalog_admin.gui.dialogs.manual import show_manual
 
     manual = show_manual(window)
     names = [topic.file.stem for topic in manual.topics]

@@ -9,10 +9,10 @@ from PySide6.QtCore import QObject, Signal
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.service import preferences
 from catalog_admin.service.following import USUAL_DAYS
 from catalog_admin.service.reading import Reading, analyse
-from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ class Workspace(QObject):
     @property
     def is_live(self) -> bool:
         """Whether reading again can show anything new."""
-        return self.session.kind not in (Kind.EXPORT, Kind.SNAPSHOT)
+        return self.session.kind not in (SourceKind.EXPORT, SourceKind.SNAPSHOT)
 
     def run(
         self,

@@ -4,24 +4,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from catalog_admin import __version__
-from catalog_admin.db import script as scripts
-from catalog_admin.db import writer
 from catalog_admin.db.source import ReadOnly
+from catalog_admin.db.write import script as scripts
+from catalog_admin.db.write import writer
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.effects import Effects, effects
 from catalog_admin.domain.changes.model import Change, Conflict, Table, first_of, holds
 from catalog_admin.domain.changes.plan import Plan, plan, plan_undo
 from catalog_admin.domain.changes.requests import Request, Undo
-from catalog_admin.domain.model import Catalog, hours_between
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME
-from catalog_admin.service import journal, window
+from catalog_admin.service import expiry
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.files import original_database
-from catalog_admin.service.journal import Entry, Outcome
-from catalog_admin.service.profiles import Environment
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data import journal
+from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
+from catalog_admin.service.user_data.profiles import Environment
 from catalog_admin.work import Work
 
 _USE_THE_SCRIPT = "Hand the script to someone who may run it."
@@ -134,7 +136,7 @@ def apply(proposal: Proposal, work: Work, reason: str = "", typed_name: str = ""
             except BaseException as failure:
                 if not progress.committed:
                     raise _record_failure(entry, failure, progress) from None
-            return _complete(entry, Outcome.APPLIED)
+            return _complete(entry, ChangeOutcome.APPLIED)
     finally:
         _writes.discard(work)
 
@@ -170,32 +172,32 @@ def settle_on_connecting(session: Session, work: Work) -> list[str]:
         return [f"The journal could not be checked for unfinished changes. {error}"]
 
 
-def _verdict(session: Session, change: Change, work: Work) -> tuple[Outcome, str]:
+def _verdict(session: Session, change: Change, work: Work) -> tuple[ChangeOutcome, str]:
     """A change is all or nothing, so the rows that nobody has touched since speak for the rest."""
     rows = list(zip(change.edits, writer.settled_rows(session.source, change, work), strict=True))
     old = sum(holds(row, edit.old) for edit, row in rows)
     new = sum(holds(row, edit.new) for edit, row in rows)
     found = f"Settled by reading. Rows with the new values: {new:,} of {len(rows):,}; with the old: {old:,}."
     if bool(old) == bool(new):
-        return Outcome.UNCLEAR, f"{found} Something else has changed them since."
-    return Outcome.APPLIED if new else Outcome.FAILED, found
+        return ChangeOutcome.UNCLEAR, f"{found} Something else has changed them since."
+    return ChangeOutcome.APPLIED if new else ChangeOutcome.FAILED, found
 
 
 def _record_failure(entry: Entry, failure: BaseException, progress: writer.Progress) -> AdminError:
     error = Cancelled() if isinstance(failure, KeyboardInterrupt) else as_error(failure)
     if progress.commit_sent:
-        _complete(entry, Outcome.UNKNOWN, "The commit was sent, but was not confirmed.")
+        _complete(entry, ChangeOutcome.UNKNOWN, "The commit was sent, but was not confirmed.")
         return OutcomeUnknown(entry, error)
     if isinstance(error, Conflict):
-        _complete(entry, Outcome.REFUSED, first_of(error.differences))
+        _complete(entry, ChangeOutcome.REFUSED, first_of(error.differences))
         return error
-    _complete(entry, Outcome.FAILED, error.title)
+    _complete(entry, ChangeOutcome.FAILED, error.title)
     if "nothing was changed" not in str(error).lower():
         error.remedy = f"Nothing was changed. {error.remedy}"
     return error
 
 
-def _complete(entry: Entry, outcome: Outcome, note: str = "") -> Entry:
+def _complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
     """What happened to the catalog must reach the user even if the journal fails now."""
     with suppress(AdminError):
         return journal.complete(entry, outcome, note)
@@ -223,7 +225,9 @@ def _plan(session: Session, catalog: Catalog, request: Request) -> Plan:
 def _entry_to_undo(session: Session, number: int | None) -> Entry:
     if number is None:
         made = [
-            e for e in journal.load(session.identity) if e.outcome not in (Outcome.REFUSED, Outcome.FAILED)
+            e
+            for e in journal.load(session.identity)
+            if e.outcome not in (ChangeOutcome.REFUSED, ChangeOutcome.FAILED)
         ]
         if not made:
             raise AdminError("There is nothing to undo.", "The journal holds no change to this catalog.")
@@ -237,7 +241,7 @@ def _entry_to_undo(session: Session, number: int | None) -> Entry:
             f"Change {number} was made to another catalog.",
             f"Open {entry.database} on {entry.server}, by that name, to undo it.",
         )
-    if entry.outcome != Outcome.APPLIED:
+    if entry.outcome != ChangeOutcome.APPLIED:
         raise AdminError("Only a change that was applied can be undone.", entry.outcome_sentence)
     return entry
 
@@ -261,7 +265,7 @@ def _obstacle(session: Session, denied: list[str]) -> AdminError | None:
 
 
 def _utc_offset(session: Session, work: Work) -> float | None:
-    if session.kind != Kind.SERVER:
+    if session.kind != SourceKind.SERVER:
         return None
     with session.source.connect(work) as connection:
         utc, local = (session.source.now(connection, utc) for utc in (True, False))
@@ -270,7 +274,7 @@ def _utc_offset(session: Session, work: Work) -> float | None:
 
 def _effects(reading: Reading, change: Change, utc_offset_hours: float | None = None) -> Effects:
     """A new expiry is also held against the schedules, the window and the loads that must not repeat."""
-    found = effects(reading.history, change, utc_offset_hours, window.unsafe_ids(reading))
+    found = effects(reading.history, change, utc_offset_hours, expiry.unsafe_ids(reading))
     engines = {start.package.engine for start in found.starts}
     found.consequences.extend(note for engine, note in reading.contradictions.items() if engine in engines)
     if (hours := found.expiry_hours) is None:
@@ -278,6 +282,6 @@ def _effects(reading: Reading, change: Change, utc_offset_hours: float | None = 
     then = reading.outlook_under(hours)
     if reading.outlook.warning and not then.warning:
         found.consequences.append("No scheduled run will then be skipped silently.")
-    risks = window.at_risk(reading, hours)
-    more = (window.risk_words(risks, len(risks)), window.advise(reading).verdict(hours), then.warning)
+    risks = expiry.at_risk(reading, hours)
+    more = (expiry.risk_words(risks, len(risks)), expiry.advise(reading).verdict(hours), then.warning)
     return replace(found, warnings=[*filter(None, more), *found.warnings])

@@ -10,10 +10,10 @@ from pathlib import Path
 import sqlalchemy
 
 from catalog_admin import __version__
-from catalog_admin.db.odbc import installed_drivers, load_pyodbc
+from catalog_admin.db.server.odbc import installed_drivers, load_pyodbc
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import APP_NAME, home
-from catalog_admin.service.passwords import system_store
+from catalog_admin.service.user_data.passwords import system_store
 
 log = logging.getLogger("catalog_admin")
 log.addHandler(logging.NullHandler())

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount, Status
 from catalog_admin.domain.explain import Story, find_execution, is_run_id, tell
-from catalog_admin.domain.model import Catalog, Execution, Feature, LoggedError, RowCount, Status
 from catalog_admin.errors import AdminError
 from catalog_admin.service.reading import Reading
 from catalog_admin.service.session import Session

@@ -3,18 +3,18 @@
 import re
 from pathlib import Path
 
-from catalog_admin.db.copying import Contents as Contents
-from catalog_admin.db.copying import Copied as Copied
-from catalog_admin.db.files import is_table_export, open_path
-from catalog_admin.db.local import LocalSource, Origin
-from catalog_admin.db.period import EARLIER_RUNS
-from catalog_admin.db.snapshot import Snapshot, write_snapshot
+from catalog_admin.db.files.copying import Contents as Contents
+from catalog_admin.db.files.copying import Copied as Copied
+from catalog_admin.db.files.local import CopyInfo, LocalSource
+from catalog_admin.db.files.opening import is_table_export, open_path
+from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
+from catalog_admin.db.read.period import EARLIER_RUNS
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.paths import bundled
 from catalog_admin.service.following import with_retries
-from catalog_admin.service.session import Kind, Session
-from catalog_admin.service.store import replacing
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
 
 SNAPSHOT_SUFFIX = ".bimlsnap"
@@ -26,11 +26,11 @@ def open_file(path: Path, work: Work) -> Session:
     opened = open_path(path, work)
     if not isinstance(opened, Snapshot):
         source, read = opened
-        return Session(source, Kind.EXPORT, f"file:{read}", str(read))
+        return Session(source, SourceKind.EXPORT, f"file:{read}", str(read))
     where = path.resolve()
     if opened.is_practice:  # The journal of an earlier copy at this path must not apply to this one.
-        return Session(opened.source, Kind.PRACTICE, f"file:{where}#{opened.id}", str(where))
-    return Session(opened.source, Kind.SNAPSHOT, f"file:{where}", str(where))
+        return Session(opened.source, SourceKind.PRACTICE, f"file:{where}#{opened.id}", str(where))
+    return Session(opened.source, SourceKind.SNAPSHOT, f"file:{where}", str(where))
 
 
 def original_database(session: Session) -> str | None:
@@ -93,13 +93,13 @@ def capture_script(days: int | None = CAPTURE_DAYS, error_text: bool = False) ->
     return re.sub(r"(?<=DECLARE @ErrorText BIT = )0", str(int(error_text)), script)
 
 
-def _origin(session: Session) -> Origin:
+def _origin(session: Session) -> CopyInfo:
     source = session.source
-    return source.origin if isinstance(source, LocalSource) else Origin(session.database)
+    return source.origin if isinstance(source, LocalSource) else CopyInfo(session.database)
 
 
 def _is_read_from(session: Session, path: Path) -> bool:
-    if session.kind in (Kind.SERVER, Kind.DEMO) or not path.exists():
+    if session.kind in (SourceKind.SERVER, SourceKind.DEMO) or not path.exists():
         return False
     read, target = Path(session.server), path.resolve()
     return target == read or (target.parent == read and is_table_export(target))

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from catalog_admin.db.failures import Transient
-from catalog_admin.db.reader import glance, read_catalog
-from catalog_admin.db.refresh import Baseline, refresh
+from catalog_admin.db.read.reader import glance, read_catalog
+from catalog_admin.db.read.refresh import Baseline, refresh
+from catalog_admin.db.server.failures import Transient
 from catalog_admin.db.source import Source
-from catalog_admin.domain.model import Catalog
-from catalog_admin.service import preferences
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.service.reading import Reading, analyse
+from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
 
 T = TypeVar("T")

@@ -4,19 +4,19 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from catalog_admin.db import demo
-from catalog_admin.db.failures import LoginFailed as LoginFailed
-from catalog_admin.db.odbc import UntrustedCertificate as UntrustedCertificate
-from catalog_admin.db.odbc import connection_string
-from catalog_admin.db.odbc import driver_limits as driver_limits
-from catalog_admin.db.odbc import installed_drivers as installed_drivers
-from catalog_admin.db.server import ServerSource
+from catalog_admin.db.files import demo
+from catalog_admin.db.server.failures import LoginFailed as LoginFailed
+from catalog_admin.db.server.odbc import UntrustedCertificate as UntrustedCertificate
+from catalog_admin.db.server.odbc import connection_string
+from catalog_admin.db.server.odbc import driver_limits as driver_limits
+from catalog_admin.db.server.odbc import installed_drivers as installed_drivers
+from catalog_admin.db.server.source import ServerSource
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.paths import home
 from catalog_admin.service.files import open_file
 from catalog_admin.service.following import with_retries
-from catalog_admin.service.profiles import Profile
-from catalog_admin.service.session import Kind, Session
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
 
@@ -38,7 +38,7 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
         case Demo():
             work.step("Building the demo")
             source, edition = demo.open_demo(home() / "demo", target.fresh)
-            return Session(source, Kind.DEMO, f"demo:{edition}", "(none: this is the demo)")
+            return Session(source, SourceKind.DEMO, f"demo:{edition}", "(none: this is the demo)")
         case Path():
             return open_file(target, work)
         case Profile():
@@ -71,5 +71,5 @@ def _open_server(source: ServerSource, profile: Profile | None, work: Work) -> S
         with_retries(work, lambda: source.detect(work))
         on_failure.pop_all()
     return Session(
-        source, Kind.SERVER, f"server:{source.server}/{source.name}".lower(), source.server, profile
+        source, SourceKind.SERVER, f"server:{source.server}/{source.name}".lower(), source.server, profile
     )

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
-from catalog_admin.domain.forecast import contradictions
-from catalog_admin.domain.history import History
-from catalog_admin.domain.model import Catalog
-from catalog_admin.domain.outlook import Outlook, outlook
-from catalog_admin.domain.skips import RESTART_WINDOW_HOURS, Skip, judge_skips
-from catalog_admin.domain.status import PackageStatus, statuses, statuses_after
-from catalog_admin.domain.timetable import Schedules
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.forecast.now import PackageStatus, statuses, statuses_after
+from catalog_admin.domain.forecast.scheduled import Outlook, outlook
+from catalog_admin.domain.forecast.words import contradictions
+from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS, Skip, judge_skips
+from catalog_admin.domain.schedule.timetable import Schedules
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,28 +10,27 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from catalog_admin import __version__
 from catalog_admin.domain.changes.requests import Enable, Request
+from catalog_admin.domain.expiry.limits import hours_words
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Kind
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.flags import flag_source_words
-from catalog_admin.domain.forecast import summary
+from catalog_admin.domain.forecast.now import START_WORDS, by_urgency
+from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.skips import recent, skips_summary
 from catalog_admin.domain.precedence import words as order_words
 from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.layout import Row, lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
-from catalog_admin.domain.skips import recent, skips_summary
-from catalog_admin.domain.status import START_WORDS, by_urgency
-from catalog_admin.domain.window import hours_words
 from catalog_admin.domain.wording import duration, moment, span
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.changes import script_for
+from catalog_admin.service.check import Triage, triage
 from catalog_admin.service.files import caveats
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.session import Kind as SourceKind
-from catalog_admin.service.session import Session
-from catalog_admin.service.store import replacing
-from catalog_admin.service.triage import Triage, triage
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
 
 SKIP_DAYS = 90
@@ -44,7 +43,7 @@ _ABOUT_A_RUN = (Kind.STALE_FLAG, Kind.STUCK_RUN, Kind.SILENT_SKIP, Kind.FAILED_B
 
 
 @dataclass(frozen=True)
-class Chart:
+class ReportChart:
     timeline: Timeline
     summary: str
     rows: Sequence[Row]
@@ -131,7 +130,7 @@ def _render(session: Session, reading: Reading, found: Triage) -> str:
     )
 
 
-def _charts(reading: Reading, findings: Sequence[Finding]) -> list[Chart]:
+def _charts(reading: Reading, findings: Sequence[Finding]) -> list[ReportChart]:
     """The batch runs behind the worst findings, or else the last good run of the largest batch."""
     catalog, evidence = reading.catalog, Evidence(reading.history, reading.skips)
     runs = [catalog.top_run(f.run) for f in findings if f.run and f.kind in _ABOUT_A_RUN]
@@ -144,7 +143,7 @@ def _charts(reading: Reading, findings: Sequence[Finding]) -> list[Chart]:
         rows = package_rows(timeline)
         in_lanes = len(rows) > _MOST_TIMELINE_ROWS
         rows = lane_rows(timeline) if in_lanes else rows
-        charts.append(Chart(timeline, order_words.run_summary(evidence, timeline), rows, in_lanes))
+        charts.append(ReportChart(timeline, order_words.run_summary(evidence, timeline), rows, in_lanes))
     return charts
 
 

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from catalog_admin.db import reader
+from catalog_admin.db.read import reader
 from catalog_admin.db.source import Source
-from catalog_admin.domain.model import Feature, LoggedError, RowCount
+from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import LoggedError, RowCount
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import USUAL_DAYS, Follower, with_retries
-from catalog_admin.service.profiles import Environment, Profile
 from catalog_admin.service.reading import Reading
+from catalog_admin.service.user_data.profiles import Environment, Profile
 from catalog_admin.work import Work
 
 
-class Kind(StrEnum):
+class SourceKind(StrEnum):
     SERVER = "server"
     DEMO = "demo"
     EXPORT = "export"
@@ -27,7 +28,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True, eq=False)
 class Session:
     source: Source  # for the service layer only
-    kind: Kind
+    kind: SourceKind
     identity: str  # the same each time that this catalog is opened
     server: str  # or the path of the file
     profile: Profile | None = None
@@ -38,7 +39,7 @@ class Session:
 
     @property
     def name(self) -> str:
-        if self.kind != Kind.SERVER:
+        if self.kind != SourceKind.SERVER:
             return self.database
         return (self.profile and self.profile.name) or f"{self.database} on {self.server}"
 
@@ -53,7 +54,7 @@ class Session:
 
     @property
     def why_unchangeable(self) -> str | None:
-        if self.kind in (Kind.EXPORT, Kind.SNAPSHOT):
+        if self.kind in (SourceKind.EXPORT, SourceKind.SNAPSHOT):
             return "Exports and snapshots are evidence, and cannot be changed."
         return "This connection is saved as read-only." if self.profile and self.profile.read_only else None
 

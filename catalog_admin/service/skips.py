@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from catalog_admin.db.reader import read_catalog
-from catalog_admin.domain.model import Catalog
+from catalog_admin.db.read.reader import read_catalog
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.recent_skips import packages_concerned, recent_skips
-from catalog_admin.domain.skips import Skip
-from catalog_admin.service import preferences
 from catalog_admin.service.following import USUAL_DAYS, with_retries
 from catalog_admin.service.reading import restart_window_of
 from catalog_admin.service.session import Session
+from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
 
 

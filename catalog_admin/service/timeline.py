@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from catalog_admin.domain.model import Execution
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence.compare import Comparison, Pace, before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.evidence import Evidence, Result
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order

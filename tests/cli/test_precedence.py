@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 from tests.support import catalog_of, row, write_export
 from tests.timelines import article_catalog, batch_run, read_in_part
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 from tests.support import at, catalog_of, row, write_export
 
 HOSTILE = ["<b>x</b>", "=1+1", "O'Brien]", "[red]日本\x1b[2J"]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog_admin.domain.catalog.rows import Activity, Execution, Package
 from catalog_admin.domain.explain import Basis, find_execution, tell
-from catalog_admin.domain.model import Activity, Execution, Package
 from catalog_admin.domain.precedence.evidence import Result
 from catalog_admin.errors import AdminError
 from catalog_admin.service.reading import analyse

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.start import Start, decide
 from tests.support import at, row
 

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
 
 from catalog_admin.gui.app import create_application
-from catalog_admin.gui.shell import MainWindow
+from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
 from tests.gui.support import settle
 from tests.support import write_export

@@ -2,7 +2,7 @@
 
 import json
 
-from catalog_admin.gui.catalog_view import PAGES
+from catalog_admin.gui.shell.catalog_view import PAGES
 from layout import ROOT
 
 

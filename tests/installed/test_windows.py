@@ -8,7 +8,7 @@ import pefile
 import pytest
 
 import layout
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 from layout import CONSOLE, DIST, PORTABLE, SETUP, VERSION, WINDOWED
 from tests.installed.checks import answer, assert_every_page_opened
 from tests.installed.computer import UNINSTALLER, files_in

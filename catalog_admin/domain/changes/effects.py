@@ -6,12 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, VALUE, Change, Edit, Table
-from catalog_admin.domain.changes.plan import can_close
-from catalog_admin.domain.history import History
-from catalog_admin.domain.meanings import effect_words, known_key, meaning_of, mistake
-from catalog_admin.domain.model import Catalog, Execution, NextLoad, Package, hours_between
-from catalog_admin.domain.settings import (
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.known_settings import effect_words, known_key, meaning_of, mistake
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
+from catalog_admin.domain.catalog.settings import (
     EXPIRY,
     PRESERVE_SKIPS,
     USE_UTC,
@@ -19,6 +17,10 @@ from catalog_admin.domain.settings import (
     Settings,
     whole_number,
 )
+from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, VALUE, Change, Edit, Table
+from catalog_admin.domain.changes.plan import can_close
+from catalog_admin.domain.history.loads import History
 from catalog_admin.domain.start import Start, decide, expires_at
 from catalog_admin.domain.wording import count, listing, moment, span
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
-from catalog_admin.domain.meanings import value_words
+from catalog_admin.domain.catalog.known_settings import value_words
 from catalog_admin.domain.wording import count, moment, next_load_words, status_words
 from catalog_admin.errors import AdminError
 

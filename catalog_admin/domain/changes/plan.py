@@ -4,6 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.known_settings import find_setting, value_to_store
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
 from catalog_admin.domain.changes.model import (
     ENABLED,
     END,
@@ -16,8 +19,6 @@ from catalog_admin.domain.changes.model import (
     Value,
 )
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Disable, Enable, SetSettings
-from catalog_admin.domain.meanings import find_setting, value_to_store
-from catalog_admin.domain.model import Catalog, Execution, Feature, NextLoad, Package, Status
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
 

@@ -9,11 +9,12 @@ from itertools import count
 from random import Random
 from uuid import UUID
 
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import LoggedError, RowCount
+from catalog_admin.domain.catalog.settings import Setting, Settings
+from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, NIGHTLY, WEEKLY, Step, Warehouse
-from catalog_admin.domain.model import Catalog, LoggedError, RowCount
 from catalog_admin.domain.precedence.links import children, derive, lineage_runs, package_links, succeeded
-from catalog_admin.domain.settings import Setting, Settings
-from catalog_admin.domain.simulation import Simulation
 
 DAYS = 60
 SEED = 2026
@@ -79,7 +80,7 @@ class _Killed(Exception):
 
 
 @dataclass(frozen=True)
-class Demo:
+class DemoCatalog:
     catalog: Catalog
     errors: list[LoggedError]
     row_counts: list[RowCount]
@@ -97,7 +98,7 @@ def last_night(now: datetime) -> datetime:
     return one_o_clock - timedelta(hours=6 if now.hour >= 1 else 24)
 
 
-def generate(now: datetime) -> Demo:
+def generate(now: datetime) -> DemoCatalog:
     return _Player(last_night(now)).play(now)
 
 
@@ -110,7 +111,7 @@ class _Player:
         self.errors: list[LoggedError] = []
         self.row_counts: list[RowCount] = []
 
-    def play(self, now: datetime) -> Demo:
+    def play(self, now: datetime) -> DemoCatalog:
         queue: list[tuple[datetime, int, Process]] = []
         order = count()
         for night in range(DAYS):
@@ -122,7 +123,7 @@ class _Player:
             self.time, _, process = heapq.heappop(queue)
             if (sleep := next(process, None)) is not None:
                 heapq.heappush(queue, (self.time + timedelta(seconds=round(sleep, 2)), next(order), process))
-        return Demo(self._catalog(now), self.errors, self.row_counts)
+        return DemoCatalog(self._catalog(now), self.errors, self.row_counts)
 
     def _night(self, batch: str, night: int) -> Process:
         if batch == NIGHTLY and night == _DISABLED_NIGHTS_AGO:

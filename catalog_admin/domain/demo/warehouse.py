@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from random import Random
 
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 
 NIGHTLY, FINANCE, CLOUD, WEEKLY = "Nightly_DW", "Nightly_Finance", "ADF_Cloud_Ingest", "Weekly_Marts"
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.survey import Survey
-from catalog_admin.domain.model import Execution, Package
 from catalog_admin.domain.precedence.evidence import Evidence, Result
 from catalog_admin.domain.wording import count
 

@@ -3,18 +3,25 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from catalog_admin.domain.advice import Advice, Figure
+from catalog_admin.domain.catalog.clock import ends_use_another_clock
+from catalog_admin.domain.catalog.known_settings import (
+    known_key,
+    meaning_of,
+    missing_key,
+    mistake,
+    value_words,
+)
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.settings import EXPIRY, USE_UTC, expiry_mistake
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.requests import SetSettings
-from catalog_admin.domain.clock import ends_use_another_clock
+from catalog_admin.domain.expiry.advice import Advice, Figure
+from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
 from catalog_admin.domain.findings.skipping import skip_exhibit
 from catalog_admin.domain.findings.survey import Survey, sentences
 from catalog_admin.domain.flags import never_finished
-from catalog_admin.domain.meanings import known_key, meaning_of, missing_key, mistake, value_words
-from catalog_admin.domain.model import Execution, Package, hours_between
-from catalog_admin.domain.settings import EXPIRY, USE_UTC, expiry_mistake
-from catalog_admin.domain.skips import Skip
-from catalog_admin.domain.window import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
+from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.wording import count, span
 
 _AHEAD_HOURS = 5 / 60
@@ -39,12 +46,12 @@ def invalid_settings(survey: Survey, advice: Advice) -> Iterator[Finding]:
 
 
 def _has_value(key: str, advice: Advice) -> bool:
-    return key == EXPIRY and advice.window.recommended is not None
+    return key == EXPIRY and advice.limits.recommended is not None
 
 
 def _set_expiry(advice: Advice) -> Fix | None:
     """Where nothing fits there is a choice to make, and no button for it."""
-    hours = advice.window.recommended
+    hours = advice.limits.recommended
     return Fix(f"Set the expiry to {hours:,} h", SetSettings({EXPIRY: str(hours)})) if hours else None
 
 
@@ -53,7 +60,7 @@ def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
     if not settings.supports_expiry:
         yield _old_catalog(survey)
         return
-    hours, window = settings.expiry_hours, advice.window
+    hours, limits = settings.expiry_hours, advice.limits
     verdict = advice.verdict(hours)
     # 0 is the vendor's default, and no fault until it costs a load.
     if (
@@ -62,7 +69,7 @@ def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
         or (hours == 0 and not _flags_cost_loads(survey))
     ):
         return
-    too_long = hours == 0 or (window.ceiling is not None and hours >= window.ceiling)
+    too_long = hours == 0 or (limits.ceiling is not None and hours >= limits.ceiling)
     limit = advice.ceiling_batch if too_long else advice.floor_batch
     inputs = [name for name in Input if (name in FLOOR_INPUTS) != too_long]
     if hours:
@@ -71,7 +78,7 @@ def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
         summary = "Flags never expire, and that is costing loads."
     yield Finding(
         Kind.EXPIRY_OUTSIDE_WINDOW,
-        Severity.WARNING if hours and window.recommended else Severity.INFO,
+        Severity.WARNING if hours and limits.recommended else Severity.INFO,
         summary,
         verdict,
         f"The ceiling is {limit.ceiling_sum}" if too_long else f"The floor is {limit.floor_sum}",

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median
 
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.requests import Enable
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
 from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.model import Execution, Package, Status
-from catalog_admin.domain.status import PackageStatus
 from catalog_admin.domain.wording import count, duration, figure, span
 
 _CHANCES = 2  # One start without a load is a failure or a skip, and is reported as that.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.changes.requests import Request
-from catalog_admin.domain.model import Execution, Package
 
 
 class Severity(StrEnum):

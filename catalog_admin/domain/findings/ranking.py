@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from catalog_admin.domain.advice import Advice
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.expiry.advice import Advice
 from catalog_admin.domain.findings import configuration, loads, runs, skipping
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.model import Finding, Kind, Severity
 from catalog_admin.domain.findings.survey import Survey
-from catalog_admin.domain.model import NowFrom
 from catalog_admin.domain.wording import count, listing
 
 _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Severity.INFO: "note"}

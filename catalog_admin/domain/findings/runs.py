@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
 from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.model import Execution, Status
+from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.status import START_WORDS, PackageStatus
-from catalog_admin.domain.timetable import CYCLE_HOURS
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _FAILURES_IN_A_ROW = 3  # before a failure is critical

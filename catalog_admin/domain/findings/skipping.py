@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
 from catalog_admin.domain.findings.survey import Survey, naming, sentences
 from catalog_admin.domain.flags import flag_source, flag_source_words, never_finished
+from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.model import Execution, Status, hours_between
-from catalog_admin.domain.skips import Skip, lost_cycle, recent
+from catalog_admin.domain.history.skips import Skip, lost_cycle, recent
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.status import PackageStatus
 from catalog_admin.domain.wording import count, listing, moment, span
 
 

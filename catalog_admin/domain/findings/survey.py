@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.findings.model import Exhibit, Thresholds
+from catalog_admin.domain.forecast.now import PackageStatus
+from catalog_admin.domain.forecast.scheduled import Outlook
 from catalog_admin.domain.groups import grouped as grouped  # Released under this name too.
-from catalog_admin.domain.history import History
-from catalog_admin.domain.model import Catalog, Execution, Package, hours_between
-from catalog_admin.domain.outlook import Outlook
-from catalog_admin.domain.skips import Skip
-from catalog_admin.domain.status import PackageStatus
-from catalog_admin.domain.timetable import Schedules
+from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.schedule.timetable import Schedules
 from catalog_admin.domain.wording import ago, count
 
 

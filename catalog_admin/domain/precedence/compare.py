@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.model import Execution
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence.evidence import Evidence, Steadiness
 from catalog_admin.domain.precedence.links import descendants
 from catalog_admin.domain.precedence.timeline import Bar, Timeline

@@ -8,8 +8,9 @@ from enum import StrEnum
 from functools import cached_property
 from itertools import islice
 
-from catalog_admin.domain.history import History, Outcome
-from catalog_admin.domain.model import Execution, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.history.loads import History, Outcome
+from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.precedence.links import (
     Links,
     children,
@@ -18,7 +19,6 @@ from catalog_admin.domain.precedence.links import (
     package_links,
     succeeded,
 )
-from catalog_admin.domain.skips import Skip
 
 STEADINESS_RUNS = 20
 STEADY_SHARE = 0.8

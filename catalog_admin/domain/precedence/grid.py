@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.model import Execution, Package
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.precedence.evidence import Evidence, Result
 from catalog_admin.domain.precedence.links import descendants
 

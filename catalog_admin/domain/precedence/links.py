@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from heapq import heappop, heappush
 
-from catalog_admin.domain.model import Catalog, Execution, Status
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Status
 
 # Each child's predecessor, or None for an opener, by execution ID and in the order of starting.
 Links = Mapping[int, Execution | None]

@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog_admin.domain.model import Catalog, Execution, Feature
+from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.links import active_set, children, lineage_runs, succeeded
 from catalog_admin.domain.wording import count, listing
 
 
-class Verdict(StrEnum):
+class Agreement(StrEnum):
     AGREES = "agrees"
     DIFFERS = "differs"
     LEFT_OVER = "left_over"  # a value for a package outside the active set
@@ -20,13 +21,13 @@ class Verdict(StrEnum):
     NOT_STORED = "not_stored"
 
 
-VERDICT_WORDS = {
-    Verdict.AGREES: "Agrees",
-    Verdict.DIFFERS: "Differs",
-    Verdict.LEFT_OVER: "Left over",
-    Verdict.OTHER_BATCH: "From another batch",
-    Verdict.NOT_IN_LATEST: "Not in latest run",
-    Verdict.NOT_STORED: "Not stored",
+AGREEMENT_WORDS = {
+    Agreement.AGREES: "Agrees",
+    Agreement.DIFFERS: "Differs",
+    Agreement.LEFT_OVER: "Left over",
+    Agreement.OTHER_BATCH: "From another batch",
+    Agreement.NOT_IN_LATEST: "Not in latest run",
+    Agreement.NOT_STORED: "Not stored",
 }
 
 
@@ -36,7 +37,7 @@ class StoredLink:
     stored: int | None
     derived: int | None  # from the batch's latest successful run
     active: bool
-    verdict: Verdict
+    verdict: Agreement
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class StoredOrder:
     def brief(self) -> str:
         if not self.exists:
             return "No links are stored, so these are derived."
-        differing = sum(link.verdict == Verdict.DIFFERS for link in self.links.values())
+        differing = sum(link.verdict == Agreement.DIFFERS for link in self.links.values())
         return f"{count(differing, 'stored link differs', 'stored links differ')}." if differing else ""
 
 
@@ -74,16 +75,16 @@ def stored_order(evidence: Evidence, batch_id: int) -> StoredOrder:
     witnesses = catalog.packages if only_openers else stored
     any_stored = any(catalog.packages[id].stored_precedence_id is not None for id in witnesses)
 
-    def judge(id: int) -> Verdict:
+    def judge(id: int) -> Agreement:
         if not any_stored:
-            return Verdict.NOT_STORED
+            return Agreement.NOT_STORED
         if stored[id] in derived.get(id, ()):  # Which of two starts the catalog keeps is not known.
-            return Verdict.AGREES
+            return Agreement.AGREES
         if _last_written_by(catalog, id) not in (None, batch_id):
-            return Verdict.OTHER_BATCH
+            return Agreement.OTHER_BATCH
         if id not in active:
-            return Verdict.LEFT_OVER
-        return Verdict.DIFFERS if id in derived else Verdict.NOT_IN_LATEST
+            return Agreement.LEFT_OVER
+        return Agreement.DIFFERS if id in derived else Agreement.NOT_IN_LATEST
 
     links = {
         id: StoredLink(id, value, derived.get(id, [None])[-1], id in active, judge(id))
@@ -123,11 +124,11 @@ def _tally(links: Mapping[int, StoredLink], latest: Execution | None) -> str:
     parts = [
         count(found[verdict], one, many)
         for verdict, one, many in (
-            (Verdict.AGREES, "agrees", "agree"),
-            (Verdict.DIFFERS, "differs", "differ"),
-            (Verdict.NOT_IN_LATEST, "was not in that run", "were not in that run"),
-            (Verdict.OTHER_BATCH, "comes from another batch", "come from another batch"),
-            (Verdict.LEFT_OVER, "is left over", "are left over"),
+            (Agreement.AGREES, "agrees", "agree"),
+            (Agreement.DIFFERS, "differs", "differ"),
+            (Agreement.NOT_IN_LATEST, "was not in that run", "were not in that run"),
+            (Agreement.OTHER_BATCH, "comes from another batch", "come from another batch"),
+            (Agreement.LEFT_OVER, "is left over", "are left over"),
         )
         if found[verdict]
     ]

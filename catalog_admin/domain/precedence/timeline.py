@@ -7,8 +7,8 @@ from datetime import datetime
 from functools import cached_property
 from itertools import accumulate, pairwise
 
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.model import Execution, Package, Status
 from catalog_admin.domain.precedence.evidence import Evidence, Result, Steadiness
 from catalog_admin.domain.precedence.links import children, descendants, spine
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.model import Catalog, Execution
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence.compare import Comparison, Pace
 from catalog_admin.domain.precedence.evidence import Evidence, Result
 from catalog_admin.domain.precedence.links import succeeded
@@ -21,7 +22,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ComparisonLine:
     """One line of a comparison."""
 
     package_id: int
@@ -153,14 +154,16 @@ def comparison_words(comparison: Comparison) -> str:
     return f"{text} Packages: {listing(parts, 4)}." if parts else text
 
 
-def changes(catalog: Catalog, comparison: Comparison) -> list[Change]:
+def changes(catalog: Catalog, comparison: Comparison) -> list[ComparisonLine]:
     """The most telling first."""
-    found = [Change(id, "Added") for id in comparison.added]
-    found += [Change(id, "Removed") for id in comparison.removed]
+    found = [ComparisonLine(id, "Added") for id in comparison.added]
+    found += [ComparisonLine(id, "Removed") for id in comparison.removed]
     for kind, paces in (("Slower", comparison.slower), ("Faster", comparison.faster)):
-        found += [Change(p.bar.package.id, kind, duration(p.against), duration(p.seconds)) for p in paces]
+        found += [
+            ComparisonLine(p.bar.package.id, kind, duration(p.against), duration(p.seconds)) for p in paces
+        ]
     for link in comparison.changed:
         kind = "Steady link broke" if link.was_steadiness.is_steady else "Other predecessor"
         was, now = (name_of(catalog, id, "(opener)") for id in (link.was, link.now))
-        found.append(Change(link.package_id, kind, was, now))
+        found.append(ComparisonLine(link.package_id, kind, was, now))
     return found

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QMenu
 
+from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.flags import flag_source, flag_source_words
-from catalog_admin.domain.history import Outcome
-from catalog_admin.domain.model import Catalog, Feature, Package
-from catalog_admin.domain.skips import Skip, recent, skips_summary
+from catalog_admin.domain.history.loads import Outcome
+from catalog_admin.domain.history.skips import Skip, recent, skips_summary
 from catalog_admin.domain.wording import count, moment
-from catalog_admin.gui.explain import show_explanation
-from catalog_admin.gui.page import Page
+from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.notice import Notice

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import show_error
-from catalog_admin.service.store import replacing
+from catalog_admin.service.user_data.store import replacing
 
 
 def ask_save_path(parent: QWidget, suggested: str, kind: str, chosen: Callable[[Path], object]) -> None:

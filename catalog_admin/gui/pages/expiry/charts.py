@@ -7,9 +7,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea
 
-from catalog_admin.domain.advice import Advice, BatchWindow
-from catalog_admin.domain.replay import Replayed
-from catalog_admin.domain.window import Window
+from catalog_admin.domain.expiry.advice import Advice, BatchLimits
+from catalog_admin.domain.expiry.limits import Limits
+from catalog_admin.domain.expiry.replay import Replayed
 from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.plot import make_plot
@@ -90,10 +90,10 @@ class WindowsChart(_HoursChart):
             batches = []  # The plain calculator: every bar would be the same.
         self._ids = [None, *(batch.id for batch in batches)]
         self._label_rows(["All batches" if batches else "Window", *(batch.name for batch in batches)])
-        self._draw_overlap(advice.window)
+        self._draw_overlap(advice.limits)
         for number, batch in enumerate(batches, 1):
             tone = Tone.INFO if batch.counts else Tone.MUTED
-            self._draw_bar(number, batch.window, tone, _remark(advice, batch))
+            self._draw_bar(number, batch.limits, tone, _remark(advice, batch))
         if chosen in self._ids[1:]:
             self._fill(-end, 2 * end, self._ids.index(chosen), 1, colour(Tone.MUTED, 35))
         x0, x1, y, height, brushes = map(list, zip(*self._bars, strict=True))
@@ -116,7 +116,7 @@ class WindowsChart(_HoursChart):
         self.setMinimumHeight(min(len(names) + 3, 6) * line)
         self.setMaximumHeight(round((len(names) + 3) * line * 1.15))
 
-    def _draw_overlap(self, window: Window) -> None:
+    def _draw_overlap(self, window: Limits) -> None:
         if window.comfortable is None or window.floor is None or window.ceiling is None:
             self._draw_bar(0, window, Tone.GOOD, "")
             return
@@ -129,7 +129,7 @@ class WindowsChart(_HoursChart):
         self._write(f"Ceiling {figure(window.ceiling)}", window.ceiling, 0)
         self._write(f"Comfortable {low:,} to {high:,}", (low + high) / 2, -0.9, anchor=0.5, tone=Tone.GOOD)
 
-    def _draw_bar(self, number: int, window: Window, tone: Tone, remark: str) -> None:
+    def _draw_bar(self, number: int, window: Limits, tone: Tone, remark: str) -> None:
         floor, ceiling = window.floor, window.ceiling
         left, right = floor or 0, 2 * self._end if ceiling is None else ceiling
         if floor is None or ceiling is None:
@@ -155,14 +155,14 @@ class WindowsChart(_HoursChart):
             self.picked.emit(self._ids[number])
 
 
-def _remark(advice: Advice, batch: BatchWindow) -> str:
+def _remark(advice: Advice, batch: BatchLimits) -> str:
     if not batch.counts:
         return "stopped" if batch.stopped else "left out"
     sets = [
         limit
         for limit, setter, hours in (
-            ("floor", advice.floor_batch, batch.window.floor),
-            ("ceiling", advice.ceiling_batch, batch.window.ceiling),
+            ("floor", advice.floor_batch, batch.limits.floor),
+            ("ceiling", advice.ceiling_batch, batch.limits.ceiling),
         )
         if setter is batch and hours is not None
     ]

@@ -16,9 +16,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.advice import Advice, BatchWindow, Choices, Origin, calculate
-from catalog_admin.domain.model import Catalog, Execution
-from catalog_admin.domain.window import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
+from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.text import Label, caption, row, set_tone
 
@@ -150,7 +151,7 @@ class FiguresPanel(QScrollArea):
             problem = field.mistyped or wrong.get(name, "")
             field.object_to(problem or doubts.get(name, ""), Tone.BAD if problem else Tone.WARNING)
 
-    def _hint(self, batch: BatchWindow | None) -> str:
+    def _hint(self, batch: BatchLimits | None) -> str:
         if batch:
             return "It has stopped, so it sets none. Type its interval to count it." if batch.stopped else ""
         if self._advice.batches:
@@ -167,7 +168,7 @@ class FiguresPanel(QScrollArea):
                     self.batch.addItem(name, id)
                 self.choose(chosen)
 
-    def _source_of(self, catalog: Catalog, name: Input, source: BatchWindow) -> list[Part]:
+    def _source_of(self, catalog: Catalog, name: Input, source: BatchLimits) -> list[Part]:
         figure, choices = source.figures[name], self._choices
         if name in choices.typed.get(self.batch_id, {}):
             undo = "use history" if source.package else "clear"

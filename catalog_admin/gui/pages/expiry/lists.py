@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
-from catalog_admin.domain.history import FlaggedStart
-from catalog_admin.domain.model import Package
-from catalog_admin.domain.replay import RECORDED_TIMES, Replayed
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
+from catalog_admin.domain.history.loads import FlaggedStart
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.window import keep_unsafe, unsafe_ids
+from catalog_admin.service.expiry import keep_unsafe, unsafe_ids
 
 _UNSAFE = "Unsafe to repeat"
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout
 
-from catalog_admin.domain.advice import Choices, advise, calculate
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.settings import EXPIRY, EXPIRY_CAP_HOURS, expiry_mistake
 from catalog_admin.domain.changes.requests import SetSettings
-from catalog_admin.domain.measures import Measures
-from catalog_admin.domain.model import Execution
-from catalog_admin.domain.replay import (
+from catalog_admin.domain.expiry.advice import Choices, advise, calculate
+from catalog_admin.domain.expiry.measures import Measures
+from catalog_admin.domain.expiry.replay import (
     RECORDED_TIMES,
     Replay,
     Replayed,
@@ -19,20 +20,19 @@ from catalog_admin.domain.replay import (
     risk_words,
     risks,
 )
-from catalog_admin.domain.settings import EXPIRY, EXPIRY_CAP_HOURS, expiry_mistake
-from catalog_admin.domain.skips import period_words
+from catalog_admin.domain.history.skips import period_words
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.changes.dialog import propose
-from catalog_admin.gui.page import Page
+from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart
 from catalog_admin.gui.pages.expiry.figures import FiguresPanel
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.expiry import choices_of, keep_choices, measures_of, replay_of, unsafe_ids
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.window import choices_of, keep_choices, measures_of, replay_of, unsafe_ids
 from catalog_admin.work import Work
 
 _PERIODS = (30, 90, 180, 365, None)
@@ -119,7 +119,7 @@ class ExpiryPage(Page):
 
         def gather(_: Work) -> _Evidence:
             measures, replay = measures_of(reading, choices.days), replay_of(reading, choices)
-            for hours in {value, advise(reading.catalog, measures, choices).window.recommended or value}:
+            for hours in {value, advise(reading.catalog, measures, choices).limits.recommended or value}:
                 replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
             return _Evidence(reading, measures, replay)
 
@@ -171,10 +171,10 @@ class ExpiryPage(Page):
         self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
         self._show_standing(self._evidence.reading)
         self._draw_curve(self._evidence.replay, current)
-        if advice.window.recommended not in (None, self._followed):
+        if advice.limits.recommended not in (None, self._followed):
             with QSignalBlocker(self.value):
-                self.value.setValue(advice.window.recommended or 0)
-        self._followed = advice.window.recommended
+                self.value.setValue(advice.limits.recommended or 0)
+        self._followed = advice.limits.recommended
         self._show_value()
 
     def _mistake_words(self) -> str:
@@ -228,7 +228,7 @@ class ExpiryPage(Page):
         fits = self.advice.accepts(hours)
         if fits is None or self._mistaken:
             return "", Tone.MUTED
-        if hours == self.advice.window.recommended:
+        if hours == self.advice.limits.recommended:
             return "Recommended.", Tone.GOOD
         return ("Inside the range.", Tone.GOOD) if fits else ("Outside the range.", Tone.WARNING)
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
 
 from catalog_admin.domain.findings.model import KIND_WORDS, Finding, Kind
-from catalog_admin.gui.changes.dialog import propose
-from catalog_admin.gui.explain import show_explanation
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.theme import Tone

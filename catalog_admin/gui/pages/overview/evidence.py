@@ -6,8 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.gui.changes.actions import add_package_actions
-from catalog_admin.gui.explain import show_explanation
+from catalog_admin.gui.dialogs.changes.actions import add_package_actions
+from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, number_column, time_column
 from catalog_admin.gui.workspace import Focus, Workspace

@@ -5,17 +5,17 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget
 
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.explain import ask_and_explain
-from catalog_admin.gui.page import Page
+from catalog_admin.gui.dialogs.explain import ask_and_explain
+from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.pages.overview.batches import BatchTable
 from catalog_admin.gui.pages.overview.detail import AllClear, FindingDetail
 from catalog_admin.gui.pages.overview.findings import FindingList
-from catalog_admin.gui.report import save_report
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.check import Triage, triage
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.triage import Triage, triage
 
 
 class OverviewPage(Page):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.flags import flag_source, flag_source_words
-from catalog_admin.domain.model import Execution, Status
-from catalog_admin.domain.outlook import Expected
+from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus
+from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.status import START_WORDS, URGENCY, PackageStatus
 from catalog_admin.domain.wording import brief_moment, moment, next_load_words
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
@@ -41,7 +41,7 @@ def run_tone(reading: Reading, run: Execution) -> Tone | None:
 
 
 @dataclass(slots=True)
-class Line:
+class PackageRow:
     reading: Reading
     status: PackageStatus
     expected: Expected | None
@@ -74,56 +74,56 @@ class Line:
 
 
 def _of_run(
-    words: Callable[[Line, Execution], str], run: Callable[[Line], Execution | None]
-) -> Callable[[Line], str]:
+    words: Callable[[PackageRow, Execution], str], run: Callable[[PackageRow], Execution | None]
+) -> Callable[[PackageRow], str]:
     return lambda line: words(line, found) if (found := run(line)) else ""
 
 
-def _brief(column: Column[Line], value: Callable[[Line], datetime | None]) -> Column[Line]:
+def _brief(column: Column[PackageRow], value: Callable[[PackageRow], datetime | None]) -> Column[PackageRow]:
     """Without the year on screen, where the room is scarce."""
 
-    def text(line: Line) -> str:
+    def text(line: PackageRow) -> str:
         return brief_moment(time, line.reading.catalog.now) if (time := value(line)) else column.text(line)
 
     return replace(column, text=text, full=column.text)
 
 
-def _latest(line: Line) -> Execution | None:
+def _latest(line: PackageRow) -> Execution | None:
     return line.status.latest
 
 
-def _flag(line: Line) -> Execution | None:
+def _flag(line: PackageRow) -> Execution | None:
     return line.status.flag
 
 
-def _started(line: Line) -> datetime | None:
+def _started(line: PackageRow) -> datetime | None:
     return line.status.latest.start if line.status.latest else None
 
 
-def _expires(line: Line) -> datetime | None:
+def _expires(line: PackageRow) -> datetime | None:
     return line.status.flag_expires_at
 
 
-def _expected(line: Line, *, full: bool = False) -> str:
+def _expected(line: PackageRow, *, full: bool = False) -> str:
     if line.expected is None:
         return ""
     when = moment(line.expected.at) if full else brief_moment(line.expected.at, line.reading.catalog.now)
     return f"{when}  {line.expected.words}"
 
 
-def _expected_tone(line: Line) -> Tone | None:
+def _expected_tone(line: PackageRow) -> Tone | None:
     if line.expected is None:
         return None
     return Tone.WARNING if line.expected.held_by else START_TONES.get(line.expected.then)
 
 
-def _since_load(line: Line) -> str:
+def _since_load(line: PackageRow) -> str:
     return PENDING if line.reading.catalog.pending else "none"
 
 
-_LOAD: Column[Line] = hours_column("Since load", lambda line: line.status.hours_since_load)
+_LOAD: Column[PackageRow] = hours_column("Since load", lambda line: line.status.hours_since_load)
 
-COLUMNS: list[Column[Line]] = [
+COLUMNS: list[Column[PackageRow]] = [
     Column("Package", lambda line: line.status.package.name, tip=lambda line: line.status.package.full_name),
     Column("Project", lambda line: line.status.package.project, hidden=True),
     Column("Batch", lambda line: line.status.batch.name if line.status.batch else "", hidden=True),
@@ -167,7 +167,7 @@ COLUMNS: list[Column[Line]] = [
 ]
 
 
-def unused_titles(lines: list[Line]) -> set[str]:
+def unused_titles(lines: list[PackageRow]) -> set[str]:
     unused = set() if any(line.expected for line in lines) else {"At its next scheduled start"}
     return (
         unused if any(line.status.flag for line in lines) else unused | {"Flag from", "Flag age", "Expires"}

@@ -14,18 +14,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.forecast import reasons
-from catalog_admin.domain.model import Execution, Feature, LoggedError, RowCount
+from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
+from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.explain import show_explanation
-from catalog_admin.gui.pages.packages.columns import START_TONES, Line, run_tone
+from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.pages.packages.columns import START_TONES, PackageRow, run_tone
 from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.window import unsafe_ids
+from catalog_admin.service.expiry import unsafe_ids
 
 RECENT_RUNS = 100
 _LONGEST_ERROR = 10_000  # characters
@@ -35,7 +36,7 @@ class PackageDetails(QSplitter):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._line: Line | None = None
+        self._line: PackageRow | None = None
         self._runs: Sequence[Execution] = ()
         self.title = Label(role="heading")
         self.forecast = Label(role="heading")
@@ -67,7 +68,7 @@ class PackageDetails(QSplitter):
         self.runs.opened.connect(self.explain)
         self.runs.menu_wanted.connect(self.add_links)
 
-    def show_line(self, line: Line, deadline: str) -> None:
+    def show_line(self, line: PackageRow, deadline: str) -> None:
         before, self._line = self._line, line
         reading, status = line.reading, line.status
         package = status.package

@@ -6,7 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from catalog_admin.domain.model import Execution, Status
+from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis

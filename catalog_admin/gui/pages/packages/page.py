@@ -10,17 +10,17 @@ from operator import attrgetter
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
 
-from catalog_admin.domain.forecast import summary
-from catalog_admin.domain.outlook import Outlook
-from catalog_admin.domain.settings import expiry_words
+from catalog_admin.domain.catalog.settings import expiry_words
+from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus, statuses
+from catalog_admin.domain.forecast.scheduled import Outlook
+from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.status import START_WORDS, URGENCY, PackageStatus, statuses
 from catalog_admin.domain.wording import count, moment
-from catalog_admin.gui.changes.actions import add_package_actions
-from catalog_admin.gui.page import Page
-from catalog_admin.gui.pages.packages.columns import COLUMNS, Line, unused_titles
+from catalog_admin.gui.dialogs.changes.actions import add_package_actions
+from catalog_admin.gui.pages.packages.columns import COLUMNS, PackageRow, unused_titles
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.what_if import WhatIf
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.notice import Notice
@@ -28,8 +28,8 @@ from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.expiry import mark_unsafe, unsafe_ids
 from catalog_admin.service.reading import Reading
-from catalog_admin.service.window import mark_unsafe, unsafe_ids
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -38,7 +38,7 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "running": ("Running or stuck", lambda status: status.unfinished is not None),
     "disabled": ("Disabled", lambda status: not status.package.enabled),
 }
-_GROUPS: dict[str, Callable[[Line], str] | None] = {
+_GROUPS: dict[str, Callable[[PackageRow], str] | None] = {
     "Batch": attrgetter("batch_name"),
     "Project": lambda line: line.status.package.project or "In no project",
     "Nothing": None,
@@ -51,7 +51,7 @@ _LET_GO_MS = 300
 class _Forecast:
     headline: str
     outlook: Outlook | None
-    lines: dict[str, list[Line]]  # by filter, the most urgent first
+    lines: dict[str, list[PackageRow]]  # by filter, the most urgent first
     unused: set[str]  # the titles of columns with nothing to show
 
 
@@ -63,7 +63,8 @@ def _forecast(reading: Reading, what_if: tuple[datetime, int] | None) -> _Foreca
         prefix = f"Suppose it is {moment(what_if[0])} and {expiry_words(what_if[1])}. "
     pending = reading.catalog.pending
     lines = [
-        Line(reading, status, None if pending else ahead.packages.get(status.package.id)) for status in found
+        PackageRow(reading, status, None if pending else ahead.packages.get(status.package.id))
+        for status in found
     ]
     lines.sort(
         key=lambda line: (line.pending, URGENCY[line.status.next_start], line.status.package.name.casefold())
@@ -87,7 +88,7 @@ class PackagesPage(Page):
         self._forecast = _Forecast("", None, {key: [] for key in _FILTERS}, set())
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
-        self.table = DataTable[Line]("Packages", COLUMNS, attrgetter("package_id"))
+        self.table = DataTable[PackageRow]("Packages", COLUMNS, attrgetter("package_id"))
         self.table.rows.search_text = attrgetter("search_text")
         self.filters = Chips("Quick filters", {key: title for key, (title, _) in _FILTERS.items()})
         self.group = QComboBox()
@@ -183,7 +184,7 @@ class PackagesPage(Page):
             self._forecast.lines[self.filters.chosen], name and Grouping(name, self._describe)
         )
 
-    def _describe(self, members: list[Line]) -> str:
+    def _describe(self, members: list[PackageRow]) -> str:
         first, starts = members[0], Counter(map(attrgetter("start"), members))
         said = [count(len(members), "package")]
         said += [

@@ -5,8 +5,8 @@ from datetime import datetime
 from PySide6.QtCore import QDate, QDateTime, QSignalBlocker, QTime, QTimeZone, Signal
 from PySide6.QtWidgets import QDateTimeEdit, QFrame, QSpinBox
 
-from catalog_admin.domain.model import Catalog
-from catalog_admin.domain.settings import EXPIRY_CAP_HOURS
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, button, caption, row, set_tone
 

@@ -3,8 +3,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QVBoxLayout, QWidget
 
-from catalog_admin.domain.meanings import Form, meaning_of, mistake, value_to_store
-from catalog_admin.domain.settings import Setting
+from catalog_admin.domain.catalog.known_settings import Form, meaning_of, mistake, value_to_store
+from catalog_admin.domain.catalog.settings import Setting
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, caption, row

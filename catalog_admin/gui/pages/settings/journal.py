@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
 from catalog_admin.domain.changes.requests import Undo
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.changes.dialog import propose
-from catalog_admin.gui.changes.preview import edits_table
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.changes.preview import edits_table
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_as
@@ -16,10 +16,15 @@ from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, number_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
-from catalog_admin.service import changes, journal
-from catalog_admin.service.journal import OUTCOME_WORDS, Entry, Outcome
+from catalog_admin.service import changes
+from catalog_admin.service.user_data import journal
+from catalog_admin.service.user_data.journal import OUTCOME_WORDS, ChangeOutcome, Entry
 
-_TONES = {Outcome.APPLIED: Tone.GOOD, Outcome.REFUSED: Tone.MUTED, Outcome.FAILED: Tone.MUTED}
+_TONES = {
+    ChangeOutcome.APPLIED: Tone.GOOD,
+    ChangeOutcome.REFUSED: Tone.MUTED,
+    ChangeOutcome.FAILED: Tone.MUTED,
+}
 
 
 class JournalPane(QWidget):
@@ -96,7 +101,7 @@ class JournalPane(QWidget):
         self.rows.fit_columns()
         self.story.say(_story(entry, here is not None) if entry else "")
         self.export_button.setEnabled(bool(self.table.rows.matching))
-        self.undo_button.setEnabled(bool(here and here.outcome == Outcome.APPLIED))
+        self.undo_button.setEnabled(bool(here and here.outcome == ChangeOutcome.APPLIED))
         self.settle_button.setVisible(bool(here and here.unsettled))
 
     def _undo(self) -> None:
@@ -115,7 +120,7 @@ class JournalPane(QWidget):
 
 
 def _summary(entries: list[Entry]) -> str:
-    made = sum(entry.outcome == Outcome.APPLIED for entry in entries)
+    made = sum(entry.outcome == ChangeOutcome.APPLIED for entry in entries)
     open_ones = sum(entry.unsettled for entry in entries)
     rest = f" The outcome of {count(open_ones, 'other')} is not known yet." if open_ones else ""
     return (

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QStackedWidget
 
-from catalog_admin.domain.meanings import known_key, mistake
-from catalog_admin.domain.settings import EXPIRY
+from catalog_admin.domain.catalog.known_settings import known_key, mistake
+from catalog_admin.domain.catalog.settings import EXPIRY
 from catalog_admin.domain.wording import listing
-from catalog_admin.gui.page import Page
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.journal import JournalPane
 from catalog_admin.gui.pages.settings.values import ValuesPane
 from catalog_admin.gui.widgets.chips import Chips

@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from catalog_admin.domain import meanings
+from catalog_admin.domain.catalog import known_settings
+from catalog_admin.domain.catalog.known_settings import full_name, known_key, meaning_of
+from catalog_admin.domain.catalog.settings import EXPIRY, PRESERVE_SKIPS, Setting
 from catalog_admin.domain.changes.requests import SetSettings
-from catalog_admin.domain.meanings import full_name, known_key, meaning_of
-from catalog_admin.domain.settings import EXPIRY, PRESERVE_SKIPS, Setting
 from catalog_admin.domain.wording import count, listing
-from catalog_admin.gui.changes.dialog import propose
+from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.settings.editor import Editor
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table import DataTable
@@ -44,16 +44,18 @@ class ValuesPane(QWidget):
 
     def fill(self) -> None:
         settings = self.workspace.reading.catalog.settings
-        order = list(meanings.KNOWN)
+        order = list(known_settings.KNOWN)
 
         def place(setting: Setting) -> tuple[int, int]:
             key = known_key(setting)
-            return meanings.TOPICS.index(meaning_of(setting).topic), order.index(key) if key else len(order)
+            return known_settings.TOPICS.index(meaning_of(setting).topic), order.index(key) if key else len(
+                order
+            )
 
         rows = sorted(settings.rows, key=place)
         self._typed = {full_name(s): typed for s in rows if (typed := self._edit_of(s)) is not None}
-        absent = [key for key in meanings.NEWER_KEYS if not settings.find(key)]
-        upgrade = meanings.missing_key(EXPIRY).remedy
+        absent = [key for key in known_settings.NEWER_KEYS if not settings.find(key)]
+        upgrade = known_settings.missing_key(EXPIRY).remedy
         self.missing.say(f"This catalog has no {' and no '.join(absent)}. {upgrade}" if absent else "")
         self.table.set_rows(rows)
         if rows and not self.table.current() and not self.table.rows.search:
@@ -68,17 +70,17 @@ class ValuesPane(QWidget):
     def _columns(self) -> list[Column[Setting]]:
         def edit_words(setting: Setting) -> str:
             typed = self._edit_of(setting)
-            return "" if typed is None else meanings.value_words(typed)
+            return "" if typed is None else known_settings.value_words(typed)
 
         def warn(setting: Setting) -> Tone | None:
-            return Tone.WARNING if meanings.mistake(setting) else None
+            return Tone.WARNING if known_settings.mistake(setting) else None
 
         return [
             Column("Key", lambda setting: setting.key),
             Column("Code", lambda setting: setting.code, hidden=True),
-            Column("Value", lambda setting: meanings.value_words(setting.value), tone=warn),
+            Column("Value", lambda setting: known_settings.value_words(setting.value), tone=warn),
             Column("New value", edit_words, tone=lambda s: Tone.BAD if self._is_invalid(s) else Tone.INFO),
-            Column("In effect", meanings.effect_words, tone=warn),
+            Column("In effect", known_settings.effect_words, tone=warn),
             Column("Topic", lambda setting: meaning_of(setting).topic, hidden=True),
             Column("Meaning", self._explanation),
         ]

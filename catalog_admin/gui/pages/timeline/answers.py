@@ -46,7 +46,7 @@ class _NarrowTable(DataTable[T]):
         return self.fontMetrics().horizontalAdvance(_WIDEST.get(self.rows.columns[column].title, "")) + 16
 
 
-class Answer(QWidget, Generic[T]):
+class AnswerPanel(QWidget, Generic[T]):
     """A sentence, perhaps an offer, and a list whose rows lead to bars."""
 
     picked = Signal(object)  # a bar
@@ -104,13 +104,17 @@ class Answers(QStackedWidget):
         super().__init__()
         self._view: RunView
         self._bars: dict[int, Bar] = {}  # by package
-        self.tail = Answer[Bar]("Spine", self._spine_columns(), lambda bar: bar)
-        self.order = Answer[words.Change]("Changes", self._change_columns(), self._changed_bar)
-        self.slow = Answer[Pace]("Slow packages", self._slow_columns(), lambda pace: pace.bar)
+        self.tail = AnswerPanel[Bar]("Spine", self._spine_columns(), lambda bar: bar)
+        self.order = AnswerPanel[words.ComparisonLine]("Changes", self._change_columns(), self._changed_bar)
+        self.slow = AnswerPanel[Pace]("Slow packages", self._slow_columns(), lambda pace: pace.bar)
         self.other_run = RunList()
         self.other_run.chosen.connect(self.compare_with)
         self.order.body.insertLayout(0, row(caption("Compare &with", self.other_run), self.other_run, None))
-        self._answers: dict[str, Answer[Any]] = {"tail": self.tail, "order": self.order, "slow": self.slow}
+        self._answers: dict[str, AnswerPanel[Any]] = {
+            "tail": self.tail,
+            "order": self.order,
+            "slow": self.slow,
+        }
         for answer in self._answers.values():
             self.addWidget(answer)
             answer.picked.connect(self.picked)
@@ -142,7 +146,9 @@ class Answers(QStackedWidget):
         text = words.comparison_words(comparison)
         if not view.evidence.is_full(comparison.other.run):
             text += " The other run is not a full run, so it is poor evidence."
-        grouping = Grouping[words.Change](lambda change: change.kind, lambda members: f"{len(members):,}")
+        grouping = Grouping[words.ComparisonLine](
+            lambda change: change.kind, lambda members: f"{len(members):,}"
+        )
         self.order.say(text, words.changes(view.evidence.catalog, comparison), grouping)
         if (earlier := changes.before_regeneration) and earlier != comparison.other.run:
             when = moment(earlier.start)[:10] if earlier.start else f"run {earlier.id}"
@@ -151,7 +157,7 @@ class Answers(QStackedWidget):
                 lambda: self.compare_with.emit(earlier.id),
             )
 
-    def _changed_bar(self, change: words.Change) -> Bar | None:
+    def _changed_bar(self, change: words.ComparisonLine) -> Bar | None:
         return self._bars.get(change.package_id)
 
     def _name(self, package_id: int | None) -> str:
@@ -183,7 +189,7 @@ class Answers(QStackedWidget):
             ),
         ]
 
-    def _change_columns(self) -> list[Column[words.Change]]:
+    def _change_columns(self) -> list[Column[words.ComparisonLine]]:
         return [
             Column("Package", lambda change: self._name(change.package_id)),
             Column("Other run", lambda change: change.was),

@@ -3,13 +3,13 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFrame, QMenu, QVBoxLayout
 
-from catalog_admin.domain.forecast import reasons
+from catalog_admin.domain.forecast.now import package_status
+from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.evidence import Result
-from catalog_admin.domain.precedence.stored import Verdict
+from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
-from catalog_admin.domain.status import package_status
-from catalog_admin.gui.explain import show_explanation
+from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.pages.timeline.marks import tone_of
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
@@ -29,7 +29,7 @@ def describe(view: RunView, bar: Bar) -> str:
         status = package_status(evidence.history, bar.package, catalog.now, catalog.settings.expiry_hours)
         lines += [" ".join(reasons(catalog, status))] if status.unfinished == bar.run else []
     stored = view.stored.links.get(bar.package.id)
-    if stored and stored.verdict == Verdict.DIFFERS and view.stored.run == view.timeline.run:
+    if stored and stored.verdict == Agreement.DIFFERS and view.stored.run == view.timeline.run:
         lines.append(f"The catalog stores {words.name_of(catalog, stored.stored, 'no predecessor')} instead.")
     return "\n".join(lines)
 

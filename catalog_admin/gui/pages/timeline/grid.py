@@ -6,7 +6,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QRectF, Qt
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from catalog_admin.domain.model import Package
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.precedence.grid import Cell, Grid
 from catalog_admin.domain.precedence.words import run_words
 from catalog_admin.domain.wording import duration

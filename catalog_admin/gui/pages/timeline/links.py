@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from catalog_admin.domain.model import Package
-from catalog_admin.domain.precedence.stored import VERDICT_WORDS, StoredLink, Verdict, stored_chain
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, StoredLink, stored_chain
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.precedence.words import name_of
 from catalog_admin.domain.wording import count, duration, moment
@@ -15,7 +15,7 @@ from catalog_admin.service.csv_text import to_csv
 from catalog_admin.service.timeline import RunView
 
 _STORED, _LATEST, _VERDICT = "Stored predecessor", "Latest success gives", "Stored value"
-_TONES = {Verdict.DIFFERS: Tone.WARNING, Verdict.LEFT_OVER: Tone.SPECIAL}
+_TONES = {Agreement.DIFFERS: Tone.WARNING, Agreement.LEFT_OVER: Tone.SPECIAL}
 _CHAIN_SHOWN = 12
 
 
@@ -111,7 +111,7 @@ class LinksTable(DataTable[Link]):
 
     def _stored_columns(self) -> list[Column[Link]]:
         def derived(link: Link) -> str:
-            known = link.stored and link.stored.verdict in (Verdict.AGREES, Verdict.DIFFERS)
+            known = link.stored and link.stored.verdict in (Agreement.AGREES, Agreement.DIFFERS)
             return self._package_name(link.stored.derived) if link.stored and known else ""
 
         return [
@@ -119,7 +119,7 @@ class LinksTable(DataTable[Link]):
             Column(_LATEST, derived),
             Column(
                 _VERDICT,
-                lambda link: VERDICT_WORDS[link.stored.verdict] if link.stored else "",
+                lambda link: AGREEMENT_WORDS[link.stored.verdict] if link.stored else "",
                 tone=lambda link: _TONES.get(link.stored.verdict, Tone.MUTED) if link.stored else None,
             ),
             Column("Active set", lambda link: "Yes" if link.package.id in self._view.stored.active else "No"),

@@ -15,14 +15,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.model import Execution
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Pace
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.grid import Grid, build_grid
 from catalog_admin.domain.wording import count
 from catalog_admin.gui.memory import recall, remember
-from catalog_admin.gui.page import Page
+from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.timeline import exports
 from catalog_admin.gui.pages.timeline.answers import QUESTIONS, Answers
 from catalog_admin.gui.pages.timeline.chart import ZOOM_STEP, Chart

@@ -1,0 +1,1 @@
+"""Catalogs in files: exports, captures, snapshots and the demo."""

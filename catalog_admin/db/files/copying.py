@@ -1,0 +1,154 @@
+"""Copying a source's tables into a new database, a page at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Column, Connection, Table, func, null, select
+
+from catalog_admin.db import tables
+from catalog_admin.db.files.local import Loader
+from catalog_admin.db.files.redaction import Redactor
+from catalog_admin.db.read import period
+from catalog_admin.db.read.executions import ExecutionTable, among, in_chunks
+from catalog_admin.db.read.reader import read_settings
+from catalog_admin.db.source import Source
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY
+from catalog_admin.domain.catalog.settings import USE_UTC
+from catalog_admin.work import Work
+
+PAGE_ROWS = 20_000
+_KEY = tables.execution.c.ExecutionID
+_WORDS = {
+    tables.package: "packages",
+    tables.configuration: "settings",
+    tables.activity: "expiries",
+    tables.error: "errors",
+    tables.row_count: "row counts",
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a snapshot is asked to hold."""
+
+    days: float | None = None  # None for the whole history
+    error_text: bool = False
+    redact: bool = False
+
+
+@dataclass(frozen=True)
+class Copied:
+    now: datetime
+    now_from: NowFrom
+    since: datetime | None  # None if no execution was left out
+    executions: int
+    packages: int
+
+
+def copy_catalog(source: Source, loader: Loader, contents: Contents, work: Work) -> Copied:
+    source.detect(work)
+    with source.connect(work) as connection:
+        return _Copier(source, connection, loader, contents, work).copy()
+
+
+class _Copier:
+    def __init__(
+        self, source: Source, connection: Connection, loader: Loader, contents: Contents, work: Work
+    ) -> None:
+        self._source, self._connection, self._loader = source, connection, loader
+        self._contents, self._work = contents, work
+        self._redactor = Redactor() if contents.redact else None
+        self._first: int | None = connection.scalar(select(func.min(_KEY)))
+        self._earlier: set[int] = set()  # kept, though below the first
+
+    def copy(self) -> Copied:
+        since = self._limit_period()
+        executions = self._store(tables.execution, self._executions())
+        # After the executions, so that none of them names a package that is missing or starts after "now".
+        now, now_from = self._now()
+        counts = {
+            table: self._store(table, self._rows_of(table, limited=since is not None))
+            for table in _WORDS
+            if self._source.layout.has(table)
+        }
+        return Copied(now, now_from, since, executions, counts[tables.package])
+
+    def _limit_period(self) -> datetime | None:
+        if self._contents.days is None or self._first is None:
+            return None
+        self._work.step("Finding the start of the period")
+        now = self._now()[0]
+        since = now - timedelta(days=min(self._contents.days, (now - datetime(1900, 1, 1)).days))
+        first = period.first_id(self._connection, since)
+        if first <= self._first:
+            return None
+        table = ExecutionTable(self._connection, self._source.layout, self._work)
+        self._first, self._earlier = first, period.earlier_ids(table, first)
+        return since
+
+    def _now(self) -> tuple[datetime, NowFrom]:
+        utc = read_settings(self._connection, self._source.layout).is_on(USE_UTC)
+        if clock := self._source.now(self._connection, utc):
+            return clock[0], NowFrom.CAPTURE if clock[1] == NowFrom.SERVER else clock[1]
+        c = tables.execution.c
+        times = self._connection.execute(select(func.max(c.StartTime), func.max(c.EndTime))).one()
+        return max(filter(None, times), default=datetime(2000, 1, 1)), NowFrom.LAST_RECORD
+
+    def _columns(self, table: Table) -> list[Column[Any]]:
+        return [column for column in table.c if self._source.layout.has(column)]
+
+    def _executions(self) -> Iterator[Sequence[Any]]:
+        query = select(*self._columns(tables.execution)).order_by(_KEY)
+        for ids in in_chunks(self._earlier):
+            yield from self._connection.execute(query.where(among(_KEY, ids))).all()
+        at = first = self._first
+        last = self._connection.scalar(select(func.max(_KEY)))
+        while at is not None and first is not None and last is not None:
+            self._work.step("Copying executions", min((at - first) / max(last - first, 1), 1))
+            page = self._connection.execute(query.where(at <= _KEY).limit(PAGE_ROWS)).all()
+            yield from page
+            at = page[-1][0] + 1 if len(page) == PAGE_ROWS else None
+
+    def _rows_of(self, table: Table, limited: bool) -> Iterator[Sequence[Any]]:
+        """One streamed statement. These tables have no index by execution, so each page would scan them."""
+        self._work.step(f"Copying {_WORDS[table]}")
+        columns = self._columns(table)
+        hidden = table is tables.error and not self._contents.error_text
+        wanted = [null() if hidden and c is table.c.ErrorDescription else c for c in columns]
+        query = select(*wanted).select_from(table).order_by(*table.primary_key)
+        if table is tables.activity:
+            query = query.where(table.c.Activity.like(f"{EXPIRY_ACTIVITY}%"))
+        rows: Iterator[Sequence[Any]] = chain.from_iterable(self._pages(self._connection.execute(query)))
+        if limited and "ExecutionID" in table.c:
+            at = [column.name for column in columns].index("ExecutionID")
+            rows = (row for row in rows if self._keeps(row[at]))
+        yield from ((*row[:-1], period.TEXT_LEFT_OUT) for row in rows) if hidden else rows
+
+    def _pages(self, result: Any) -> Iterator[Sequence[Sequence[Any]]]:
+        with result:
+            for page in result.partitions(500):
+                self._work.check()
+                yield page
+
+    def _keeps(self, execution_id: int | None) -> bool:
+        return execution_id is not None and (
+            execution_id >= (self._first or 0) or execution_id in self._earlier
+        )
+
+    def _store(self, table: Table, rows: Iterable[Sequence[Any]]) -> int:
+        columns = self._columns(table)
+        times = [at for at, column in enumerate(columns) if isinstance(column.type, tables.WallTime)]
+
+        def stored(row: Sequence[Any]) -> list[Any]:
+            values = list(row)
+            for at in times:
+                values[at] = values[at] and values[at].isoformat(" ", "microseconds")
+            return self._redactor.redact(columns, values) if self._redactor else values
+
+        names = [column.name for column in columns]
+        self._loader.create(table, names)
+        return self._loader.insert(table, names, map(stored, rows))

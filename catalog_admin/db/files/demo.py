@@ -1,0 +1,60 @@
+"""The demo as a SQLite file, so that a practice change is still there for the next command."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+from sqlalchemy import Engine
+
+from catalog_admin import __version__
+from catalog_admin.db import tables
+from catalog_admin.db.files.local import LocalSource, sqlite_engine
+from catalog_admin.db.files.rows import table_rows
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.demo.story import generate, last_night
+
+NAME = "Demo warehouse"
+
+
+def present() -> datetime:
+    return datetime.now().replace(microsecond=0)
+
+
+def open_demo(folder: Path, fresh: bool = False) -> tuple[LocalSource, str]:
+    """The demo and the name of its edition. Each night has a new one, without the last one's changes."""
+    edition = f"{__version__}-{last_night(present()):%Y%m%d-%H%M}"
+    path = folder / f"{edition}.sqlite"
+    try:
+        if fresh or not path.exists():
+            _write(path)
+        engine = sqlite_engine(path)
+    except OSError:  # With nowhere to keep it, the demo lasts as long as the program.
+        engine = sqlite_engine(None)
+        _fill(engine)
+    return LocalSource(engine, NAME, lambda: (present(), NowFrom.SERVER)), edition
+
+
+def _write(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid4().hex}.tmp")
+    draft.write_bytes(b"")
+    engine = sqlite_engine(draft)
+    try:
+        _fill(engine)
+        engine.dispose()
+        draft.replace(path)
+    finally:
+        engine.dispose()
+        draft.unlink(missing_ok=True)
+    for older in set(path.parent.glob("*.sqlite")) - {path}:
+        with suppress(OSError):  # Another copy of the program may have it open.
+            older.unlink()
+
+
+def _fill(engine: Engine) -> None:
+    demo = generate(present())
+    with engine.begin() as connection:
+        tables.metadata.create_all(connection)
+        for table, rows in table_rows(demo.catalog, demo.errors, demo.row_counts).items():
+            connection.execute(table.insert(), rows)

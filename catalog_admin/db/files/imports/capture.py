@@ -1,0 +1,190 @@
+"""The saved result of resources/capture.sql.
+
+Each line is `CAP1|n/total|Kind|field|...|~`. A record that is long, or has a character that some tool would
+quote or re-encode, comes instead as UTF-16 in hexadecimal, on lines of `CAP1|n/total|#piece/pieces|hex|~`.
+Decoded, that has character 31 between its fields, and a `~` of its own at the end.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Table
+
+from catalog_admin.db import tables
+from catalog_admin.db.files.imports import values
+from catalog_admin.db.files.imports.table import insert
+from catalog_admin.db.files.imports.text import Damage, Fault, TextFile, shown
+from catalog_admin.db.files.local import CopyInfo, Loader
+from catalog_admin.db.read.period import TEXT_LEFT_OUT
+from catalog_admin.db.schema import Layout
+from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
+from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.errors import AdminError
+
+FORMAT = 1
+RUN_AGAIN = "Run the capture script again, save all of its result, and hand the file over without editing it."
+
+_TAG = re.compile(r'[\s"\ufeff]*CAP(\d{1,4})\|\d')
+_LINE = re.compile(rf'[\s"\ufeff]*CAP{FORMAT}\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII)
+_PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+)")
+_SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
+_FIELD_SEPARATOR = "\x1f"
+# Part of the format, so not taken from `tables`, which may gain columns.
+_FIELDS = {
+    tables.configuration: "ConfigurationID ConfigurationCode ConfigurationKey UpdatedDate ConfigurationValue",
+    tables.package: "PackageID ParentPackageID PrecedencePackageID ExecutionOrder PackageRetryCount IsBatch "
+    "IsEnabled PackageType ProjectName PackageName",
+    tables.execution: "ExecutionID ParentExecutionID PackageID ExecutionStatus NextLoadStatus "
+    "StartTime EndTime ExternalExecutionID",
+    tables.activity: "ExecutionID ActivityDate Activity",
+    tables.error: "ExecutionErrorID ExecutionID ErrorCode ErrorDescription",
+    tables.row_count: "ExecutionID RowCount CountType ObjectName",
+}
+_TABLES = {table.name: table for table in _FIELDS}
+
+
+@dataclass(frozen=True)
+class Capture:
+    now: datetime
+    origin: CopyInfo
+
+
+def is_capture(file: TextFile) -> bool:
+    return any(_TAG.match(line) for line in file.head())
+
+
+def load_capture(loader: Loader, file: TextFile) -> Capture:
+    reader = _Reader(loader, file)
+    try:
+        return reader.load()
+    except Fault as fault:
+        raise Damage(file.name, reader.line, Fault(fault.cause, RUN_AGAIN)) from None
+
+
+class _Reader:
+    def __init__(self, loader: Loader, file: TextFile) -> None:
+        self.line = 0
+        self._loader, self._file = loader, file
+        self._columns: defaultdict[str, set[str]] = defaultdict(set)
+        self._settings: list[Setting] = []
+
+    def load(self) -> Capture:
+        records = self._records()
+        heading = next(records)
+        if heading[0] != "Capture" or len(heading) != 6:
+            raise Fault("the first record is not the capture's heading")
+        local, utc, since = (_moment(field) for field in heading[1:4])
+        if local is None or utc is None:
+            raise Fault("the time of capture is missing")
+        loaded: set[str] = set()
+        for kind, group in groupby(records, key=lambda record: record[0]):
+            if kind == "Column" and not loaded:
+                for record in group:
+                    self._columns[record[1].lower() if record[1:] else ""].add(record[-1].lower())
+            elif kind in _TABLES and kind not in loaded:
+                loaded.add(kind)
+                if self._layout.has(_TABLES[kind]):
+                    self._load_table(_TABLES[kind], group, with_text=heading[4] == "1")
+            else:
+                raise Fault(f"a record of the kind {shown(kind)} does not belong here")
+        for table in _FIELDS:
+            if table.name not in loaded and self._layout.has(table):
+                self._loader.create(table, self._present(table))
+        now = utc if Settings(tuple(self._settings)).is_on(USE_UTC) else local
+        return Capture(now, CopyInfo(heading[5], since=since))
+
+    @property
+    def _layout(self) -> Layout:
+        return Layout(None, self._columns)
+
+    def _present(self, table: Table) -> list[str]:
+        return [name for name in _FIELDS[table].split() if self._layout.has(table.c[name])]
+
+    def _load_table(self, table: Table, records: Iterator[list[str]], with_text: bool) -> None:
+        order, names = _FIELDS[table].split(), self._present(table)
+        parsers = {name: _parser(table, name, with_text) for name in names}
+        parse = values.row_parser([(order.index(name) + 1, name, parsers[name]) for name in names])
+
+        def rows() -> Iterator[Sequence[Any]]:
+            for record in records:
+                if len(record) <= len(order):
+                    raise Fault("the record has too few fields")
+                record[len(order) :] = [_FIELD_SEPARATOR.join(record[len(order) :])]
+                if table is tables.configuration:
+                    self._settings.append(Setting(record[2], record[3], record[5][1:]))
+                yield parse(record)
+
+        self._loader.create(table, names)
+        try:
+            insert(self._loader, table, names, rows(), self._file, lambda: self.line)
+        except Damage as damage:
+            damage.remedy = RUN_AGAIN
+            raise
+
+    def _records(self) -> Iterator[list[str]]:
+        """Ends only when every record has come, whole and in order."""
+        done = total = 0
+        pieces: list[str] = []
+        for number, stated_total, body in self._lines():
+            total = total or stated_total
+            if number != done + 1 or stated_total != total or number > total:
+                due = f"record {done + 1:,} of {total:,} was due" if done < total else "the capture had ended"
+                raise Fault(f"record {number:,} of {stated_total:,} stands where {due}")
+            if not pieces and not body.startswith("#"):
+                done += 1
+                yield body.split("|")
+                continue
+            piece = _PIECE.fullmatch(body)
+            if not piece or int(piece[1]) != len(pieces) + 1:
+                raise Fault(f"a part of record {number:,} is missing or damaged")
+            pieces.append(piece[3])
+            if piece[1] == piece[2]:
+                done += 1
+                yield _decoded("".join(pieces))
+                pieces = []
+        if done < total or not total:
+            raise Fault(f"the file is cut off: it ends after {done:,} of {total:,} records")
+
+    def _lines(self) -> Iterator[tuple[int, int, str]]:
+        """Passes over a tool's header, padding and messages: the numbering shows any lost record."""
+        for self.line, text in enumerate(self._file.lines(), 1):  # noqa: B020
+            if match := _LINE.fullmatch(text):
+                yield int(match[1]), int(match[2]), match[3]
+            elif (tag := _TAG.match(text)) and int(tag[1]) > FORMAT:
+                raise AdminError(
+                    f'"{self._file.name}" comes from the capture script of a newer Catalog Admin.',
+                    "Upgrade this copy. The file is left as it is.",
+                )
+            elif tag:
+                raise Fault("the line is cut off or has been changed")
+            elif _SERVER_ERROR.match(text):
+                raise Fault(f"the server reported an error, {shown(text.strip())}")
+
+
+def _decoded(digits: str) -> list[str]:
+    text = bytes.fromhex(digits).decode("utf-16-le", "replace")
+    if not text.endswith("~"):
+        raise Fault("the record is cut off")
+    return text[:-1].split(_FIELD_SEPARATOR)
+
+
+def _parser(table: Table, name: str, with_text: bool) -> values.Parser:
+    column = table.c[name]
+    if column is tables.configuration.c.ConfigurationValue:  # "=" and the value, or nothing for NULL
+        return lambda field: field[1:] if field else None
+    if column is tables.error.c.ErrorDescription and not with_text:
+        return lambda _: TEXT_LEFT_OUT
+    return (lambda field: field or None) if values.is_free_text(column) else values.parser_for(column)
+
+
+def _moment(field: str) -> datetime | None:
+    try:
+        text = values.time(field, lambda: None)
+    except Fault as fault:
+        raise Fault(f"{shown(field)} {fault.cause}") from None
+    return wall_time(text) if text else None

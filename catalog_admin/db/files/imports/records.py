@@ -1,0 +1,175 @@
+"""Cutting the lines below a header into fields, as quoted CSV or as the bare text of SSMS and sqlcmd."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from sqlalchemy import Table
+
+from catalog_admin.db import tables
+from catalog_admin.db.files.imports import values
+from catalog_admin.db.files.imports.header import Header
+from catalog_admin.db.files.imports.text import MAX_RECORD_CHARACTERS, Fault, TextFile, shown
+from catalog_admin.domain.wording import count
+
+csv.field_size_limit(MAX_RECORD_CHARACTERS)
+
+_ROWS_AFFECTED = re.compile(r"\((\d{1,12}) [^\d]{4,40}\)")  # in any language
+_COMPLETION_TIME = re.compile(r"[^\d:]{4,40}: \d{4}-\d\d-\d\dT[\d:.+-]+Z?")
+_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
+PARTLY_QUOTED = "the file has quoted values, but not all of its rows can be read that way"
+_USE_QUOTES = (
+    'Export it again with quotes around text (an older SSMS needs "Quote strings containing list separators",'
+    " under Tools > Options > Query Results), or use the capture script."
+)
+# The one column of a table that a bare separator may belong to, and whether it may hold line breaks too.
+_MESSAGES = {
+    tables.error: ("errordescription", True),
+    tables.activity: ("activity", True),
+    tables.configuration: ("configurationvalue", False),
+}
+_SETTING_NAMES = ("configurationcode", "configurationkey")
+
+
+class Records:
+    """Yields each row's fields, as many as the header has. `line` is where the current row starts."""
+
+    def __init__(self, file: TextFile, header: Header) -> None:
+        self.line = header.line
+        self._file, self._header = file, header
+        self._width = len(header.names)
+        self._uncounted = 0  # rows since the last "(n rows affected)"
+
+    def __iter__(self) -> Iterator[list[str]]:
+        strip = self._header.is_spaced
+        for fields in self._split(islice(self._file.lines(), self._header.line, None)):
+            self._uncounted += 1
+            yield [field.strip(" ") for field in fields] if strip else fields
+
+    def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        raise NotImplementedError
+
+    def _is_furniture(self, line: str) -> bool:
+        """Whether a line is what tools put around rows. A count of rows is checked on the way."""
+        header, text = self._header, line.strip("\r\n \ufeff\x1a")
+        if affected := _ROWS_AFFECTED.fullmatch(text.rstrip(header.separator)):
+            if int(affected[1]) != self._uncounted:
+                raise Fault(f"it says {shown(text)}, but the file has {count(self._uncounted, 'row')}")
+            self._uncounted = 0
+            return True
+        return (
+            not text.strip(f'{header.separator} "`')
+            or text in (header.text.strip(), header.rule.strip())
+            or bool(_COMPLETION_TIME.fullmatch(text.rstrip(header.separator)))
+        )
+
+    def _wrong_width(self, found: int) -> Fault:
+        cause = f"the row has {count(found, 'field')} where the header has {self._width}"
+        if found > self._width:
+            return Fault(f"{cause}, so a value may hold an unquoted separator", _USE_QUOTES)
+        return Fault(f"{cause}, so it is cut off or broken across lines")
+
+
+class QuotedRecords(Records):
+    def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        header = self._header
+        reader = csv.reader(lines, delimiter=header.separator, strict=True, skipinitialspace=header.is_spaced)
+        self.line = header.line + 1
+        try:
+            for fields in reader:
+                fits = len(fields) == self._width
+                if (fits and fields[0].isdigit()) or not self._is_other(fields):
+                    if not fits:
+                        raise self._wrong_width(len(fields))
+                    yield fields
+                self.line = header.line + reader.line_num + 1
+        except csv.Error:
+            raise Fault("a quoted value is not closed properly, or is over the size limit") from None
+
+    def _is_other(self, fields: list[str]) -> bool:
+        line = self._header.separator.join(fields)
+        return self._is_furniture(line) or line.lstrip("\ufeff") == self._header.text.replace('"', "")
+
+
+class BareRecords(Records):
+    """Quotes mean nothing here. Columns have fixed widths, or else spare separators belong to the message."""
+
+    def __init__(self, file: TextFile, header: Header, table: Table) -> None:
+        super().__init__(file, header)
+        self._spans = header.spans
+        name, has_breaks = _MESSAGES.get(table, ("", False))
+        self._message = header.names.index(name) if name in header.names else None
+        others = [other for other in header.names if other != name]
+        is_certain = all(o.endswith(("id", "date", "code")) or o in ("", *_SETTING_NAMES) for o in others)
+        self._takes_separators = self._message is not None and is_certain
+        self._takes_breaks = has_breaks and bool(self._message) and header.names[0].endswith("id")
+
+    def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
+        held: list[str] = []
+        size = 0
+        for number, line in enumerate(lines, self._header.line + 1):
+            if held and self._goes_on(line):
+                held.append(line)
+                if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
+                    raise Fault(f"the row is over the limit of {MAX_RECORD_CHARACTERS:,} characters")
+                continue
+            if held:
+                yield self._fields("".join(held))
+            self.line, size = number, 0
+            held = [] if self._is_furniture(line) else [line]
+        if held:
+            yield self._fields("".join(held))
+
+    def _goes_on(self, line: str) -> bool:
+        """A line belongs to the message above it, unless it starts with an ID as a row does."""
+        first = (
+            line[: self._spans[0][1] + 1]
+            if self._spans
+            else "".join(line.partition(self._header.separator)[:2])
+        )
+        starts_row = first.endswith(self._header.separator) and first[:-1].strip().isdigit()
+        if starts_row or not self._takes_breaks:
+            return False
+        text = line.strip()
+        ends = _ROWS_AFFECTED.fullmatch(text) or _COMPLETION_TIME.fullmatch(text)
+        return not ends and text != self._header.text.strip()
+
+    def _fields(self, record: str) -> list[str]:
+        record = record.rstrip("\r\n")
+        fields = self._by_position(record) if self._spans else self._by_separator(record)
+        if self._message is not None and not self._spans and '"' in record:
+            message = fields[self._message]
+            if _QUOTED.fullmatch(message) and re.search(f'[{self._header.separator}\n"]', message[1:-1]):
+                raise Fault(PARTLY_QUOTED)
+        return fields
+
+    def _by_position(self, record: str) -> list[str]:
+        gaps = {record[end : end + 1] for _, end in self._spans[:-1]}
+        overflows = self._message != self._width - 1 and record[self._spans[-1][1] :].strip()
+        if gaps != {self._header.separator} or overflows:
+            raise Fault("the row does not line up with the header's columns", _USE_QUOTES)
+        return [record[start:end].strip(" ") for start, end in self._spans]
+
+    def _by_separator(self, record: str) -> list[str]:
+        separator, at = self._header.separator, self._message
+        fields = record.split(separator)
+        spare = len(fields) - self._width
+        if spare > 0 and self._takes_separators and at is not None:
+            fields[at : at + spare + 1] = [separator.join(fields[at : at + spare + 1])]
+            for name, field in zip(self._header.names, fields, strict=True):
+                if name.endswith("date") and not _is_time(field):
+                    raise self._wrong_width(self._width + spare)
+        elif spare:
+            raise self._wrong_width(len(fields))
+        if any(_QUOTED.fullmatch(field) for position, field in enumerate(fields) if position != at):
+            raise Fault(PARTLY_QUOTED)
+        return fields
+
+
+def _is_time(field: str) -> bool:
+    try:
+        values.time(field, lambda: True)
+    except Fault:
+        return False
+    return True

@@ -1,0 +1,152 @@
+"""A catalog in SQLite: an import, a snapshot or the demo."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from sqlalchemy import Column, Connection, Engine, MetaData, QueuePool, Table, create_engine, func, select
+from sqlalchemy.exc import OperationalError
+
+from catalog_admin.db import tables
+from catalog_admin.db.schema import Layout
+from catalog_admin.db.source import Source
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.errors import AdminError
+from catalog_admin.work import Work
+
+Clock = Callable[[], tuple[datetime, NowFrom] | None]
+
+# SQLite adds the ID to each index, so the first is by package and ID.
+_INDEXED = (
+    tables.execution.c.PackageID,
+    tables.execution.c.ExecutionStatus,
+    tables.execution.c.ParentExecutionID,
+    tables.activity.c.ExecutionID,
+    tables.error.c.ExecutionID,
+    tables.row_count.c.ExecutionID,
+)
+
+
+@dataclass(frozen=True)
+class CopyInfo:
+    """What a copy knows about the catalog that it was made from."""
+
+    database: str | None = None
+    doubts: tuple[str, ...] = ()  # sentences on what an export may have lost
+    since: datetime | None = None  # where its history starts, if some was left out
+    redacted: bool = False
+
+
+def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
+    """With no path, a private database that spills to disk only when large and is gone when closed."""
+    address = _read_only_uri(path) if path and read_only else path or ""
+    return create_engine(
+        "sqlite://",
+        creator=lambda: sqlite3.connect(address, check_same_thread=False, timeout=10, uri=read_only),
+        # One connection, taken in turns: a private database exists for that connection alone.
+        poolclass=QueuePool,
+        pool_size=1,
+        max_overflow=0,
+        pool_timeout=3600,
+        execution_options={"schema_translate_map": Layout(None, {}).schema_map},
+    )
+
+
+def _read_only_uri(path: Path) -> str:
+    """`Path.as_uri` puts the server of a Windows share where SQLite refuses it."""
+    name = path.absolute().as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name))}?mode=ro&immutable=1"
+
+
+def create_table(connection: Connection, whole: Table, names: Collection[str]) -> None:
+    """Only the named columns, so that the copy lacks what its original lacked."""
+    kept: list[Column[Any]] = [
+        Column(c.name, c.type, primary_key=c.primary_key) for c in whole.c if c.name in names
+    ]
+    Table(whole.name, MetaData(), *kept).create(connection)
+
+
+class Loader:
+    """Fills a new database from streams of rows. It is worthless until `finish`, so it has no journal."""
+
+    def __init__(self, connection: Connection, work: Work) -> None:
+        driver = connection.connection.driver_connection
+        assert isinstance(driver, sqlite3.Connection)
+        driver.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000"
+        )
+        self._connection, self._driver, self._work = connection, driver, work
+        self._created: set[Table] = set()
+
+    def create(self, table: Table, names: Collection[str]) -> None:
+        """Starts the table afresh."""
+        self._driver.execute(f'DROP TABLE IF EXISTS "{table.name}"')
+        create_table(self._connection, table, names)
+        self._created.add(table)
+
+    def insert(self, table: Table, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+        """Takes one row at a time, with times as text. A repeated key raises `sqlite3.IntegrityError`."""
+        columns, marks = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
+        statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({marks})'
+        return self._driver.executemany(statement, rows).rowcount
+
+    def highest(self, column: Column[int]) -> int | None:
+        return self._connection.scalar(select(func.max(column)))
+
+    def finish(self) -> None:
+        indexed = [column for column in _INDEXED if column.table in self._created]
+        for done, column in enumerate(indexed):
+            self._work.step("Indexing", done / len(indexed))
+            table = column.table.name
+            with self._work.interruptible(self._driver.interrupt):
+                self._driver.execute(f'CREATE INDEX "{table}_{column.name}" ON "{table}" ("{column.name}")')
+        self._driver.commit()
+
+
+@contextmanager
+def loading(engine: Engine, work: Work) -> Iterator[Loader]:
+    """On any failure the engine is closed, and what it holds must be thrown away."""
+    with ExitStack() as on_failure:
+        on_failure.callback(engine.dispose)
+        try:
+            with engine.connect() as connection:
+                loader = Loader(connection, work)
+                yield loader
+                loader.finish()
+        except (sqlite3.OperationalError, OperationalError) as failure:
+            work.check()
+            raise AdminError(
+                "The copy of the catalog could not be written.",
+                "Check that there is room on the disk, and on the one that holds temporary files.",
+                str(failure),
+            ) from None
+        on_failure.pop_all()
+
+
+class LocalSource(Source):
+    def __init__(
+        self, engine: Engine, name: str, clock: Clock = lambda: None, origin: CopyInfo | None = None
+    ) -> None:
+        super().__init__(engine, name)
+        self.origin = origin or CopyInfo()
+        self.since = self.origin.since
+        self._clock = clock
+
+    def now(self, connection: Connection, utc: bool) -> tuple[datetime, NowFrom] | None:
+        return self._clock()
+
+    def explain(self, failure: BaseException) -> AdminError:
+        return AdminError(
+            f'"{self.name}" could not be read or written.',
+            "Check that the file is whole, that no other program holds it, and that the disk has room.",
+            str(failure),
+        )
+
+    def interrupt(self, cursor: Any) -> None:
+        cursor.connection.interrupt()

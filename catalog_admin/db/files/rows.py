@@ -1,0 +1,48 @@
+"""Domain values as table rows, for filling the demo and test databases."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Table
+
+from catalog_admin.db import tables
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import LoggedError, RowCount
+
+
+def table_rows(
+    catalog: Catalog, errors: Iterable[LoggedError] = (), row_counts: Iterable[RowCount] | None = None
+) -> dict[Table, list[dict[str, Any]]]:
+    """Without `row_counts`, each counted execution gets one row."""
+    if row_counts is None:
+        row_counts = [RowCount(run_id, "", "Select", 0) for run_id in sorted(catalog.counted)]
+    runs = catalog.by_id
+    values: dict[Table, Iterable[tuple[Any, ...]]] = {
+        tables.execution: (
+            (
+                *(r.id, tables.TOP_LEVEL if r.parent_id is None else r.parent_id, r.package_id),
+                *(r.status or None, r.next_load or None, r.start, r.end, r.external_id),
+            )
+            for r in catalog.executions
+        ),
+        tables.package: (
+            (
+                *(p.id, p.project, p.name, p.parent_id, p.stored_precedence_id, p.declared_order),
+                *(p.retry_count, p.marked_as_batch, p.enabled, "ADF" if p.is_adf else "SSIS"),
+            )
+            for p in catalog.packages.values()
+        ),
+        tables.configuration: ((s.id, s.code, s.key, s.value, None) for s in catalog.settings.rows),
+        tables.activity: (
+            (a.execution_id, runs[a.execution_id].package_id, a.text, a.time)
+            for a in catalog.expiries.values()
+        ),
+        tables.error: (
+            (id, e.execution_id, runs[e.execution_id].package_id, e.code, e.text)
+            for id, e in enumerate(errors, 1)
+        ),
+        tables.row_count: ((c.execution_id, c.object_name, c.kind, c.rows) for c in row_counts),
+    }
+    return {
+        table: [dict(zip(table.c.keys(), row, strict=True)) for row in rows] for table, rows in values.items()
+    }

@@ -1,0 +1,1 @@
+"""Changing a catalog, directly or by script."""

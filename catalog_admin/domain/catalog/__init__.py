@@ -1,0 +1,1 @@
+"""A catalog's rows, settings and clock."""

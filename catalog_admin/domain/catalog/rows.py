@@ -1,0 +1,101 @@
+"""The rows of a catalog's tables. Every time is a wall time on the catalog's own clock."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from catalog_admin.domain.record import record
+
+EXPIRY_ACTIVITY = "Restart flags expired"
+
+
+class Status:
+    """`ExecutionStatus`. Plain strings, since a catalog may hold codes that are not listed."""
+
+    EXECUTING = "E"
+    SUCCESS = "S"
+    FAILED = "F"
+    SKIPPED = "C"
+    ABORTED = "A"
+    RETRYING = "R"
+
+
+class NextLoad:
+    """`NextLoadStatus`."""
+
+    PROCESS = "P"
+    SKIP = "C"
+    RETRY = "R"
+
+
+@record
+class Package:
+    id: int
+    project: str
+    name: str
+    is_adf: bool = False
+    enabled: bool = True
+    retry_count: int = 0
+    parent_id: int | None = None
+    stored_precedence_id: int | None = None
+    declared_order: int | None = None
+    marked_as_batch: bool = False
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.project}/{self.name}"
+
+    @property
+    def engine(self) -> str:
+        return "Data Factory" if self.is_adf else "SSIS"
+
+
+@record
+class Execution:
+    id: int
+    parent_id: int | None  # None at top level
+    package_id: int
+    status: str  # "" for NULL
+    next_load: str
+    start: datetime | None
+    end: datetime | None
+    external_id: str | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return (self.end - self.start).total_seconds() if self.start and self.end else None
+
+    @property
+    def last_time(self) -> datetime | None:
+        """The end, or else the start. A flag's age runs from here."""
+        return self.end or self.start
+
+    @property
+    def is_open(self) -> bool:
+        return self.end is None and self.status in (Status.EXECUTING, Status.RETRYING, Status.SKIPPED)
+
+    @property
+    def carries_flag(self) -> bool:
+        """A running package holds `C` as well, but that is no flag."""
+        return self.next_load == NextLoad.SKIP and self.status != Status.EXECUTING
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    execution_id: int
+    text: str
+    time: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class LoggedError:
+    execution_id: int
+    code: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class RowCount:
+    execution_id: int
+    object_name: str
+    kind: str
+    rows: int | None

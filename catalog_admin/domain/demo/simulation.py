@@ -1,0 +1,121 @@
+"""A catalog that can be played forwards: packages start, end and fail, and it keeps the rows."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.settings import EXPIRY, PRESERVE_SKIPS, RETRY_LIMIT, Setting, Settings
+from catalog_admin.domain.start import Start, decide, executing_rows
+from catalog_admin.domain.wording import moment
+
+_NEW_ROW = {
+    Start.DISABLED: (Status.SKIPPED, NextLoad.PROCESS),
+    Start.ABORT: (Status.ABORTED, NextLoad.PROCESS),
+    Start.RETRY: (Status.RETRYING, NextLoad.SKIP),
+    Start.SKIP: (Status.SKIPPED, NextLoad.SKIP),
+    Start.EXPIRED: (Status.EXECUTING, NextLoad.SKIP),
+    Start.RUN: (Status.EXECUTING, NextLoad.SKIP),
+}
+
+
+class Simulation:
+    def __init__(
+        self,
+        packages: Iterable[Package],
+        expiry_hours: int = 0,
+        retry_limit: int = 3,
+        preserve_skips: bool = False,
+    ) -> None:
+        self.packages = {package.id: package for package in packages}
+        self.expiry_hours = expiry_hours
+        self.retry_limit = retry_limit
+        self.preserve_skips = preserve_skips
+        self.rows: dict[int, Execution] = {}
+        self.decisions: dict[int, Start] = {}
+        self.expiries: dict[int, Activity] = {}
+        self.counted: set[int] = set()
+        self._runs: defaultdict[int, list[Execution]] = defaultdict(list)
+        self._position: dict[int, int] = {}
+        self._children: defaultdict[int | None, list[int]] = defaultdict(list)
+
+    def start(self, package_id: int, at: datetime, parent_id: int | None = None) -> int:
+        """Returns the new execution's ID. `decisions` holds what the start did."""
+        package, runs = self.packages[package_id], self._runs[package_id]
+        decision = decide(package, runs, at, self.expiry_hours, self.retry_limit)
+        if decision != Start.DISABLED and (executing := executing_rows(package, runs)):
+            self._meet_executing(package, executing, decision)
+        run_id = len(self.rows) + 1
+        if decision == Start.EXPIRED:
+            text = (
+                f"{EXPIRY_ACTIVITY} for {package.name}: execution {runs[-1].id} ended "
+                f"{moment(runs[-1].last_time or at, seconds=True)}, executing normally"
+            )
+            self.expiries[run_id] = Activity(run_id, text, at)
+        end = at if decision == Start.ABORT else None
+        self.rows[run_id] = Execution(run_id, parent_id, package_id, *_NEW_ROW[decision], at, end)
+        self.decisions[run_id] = decision
+        self._position[run_id] = len(runs)
+        runs.append(self.rows[run_id])
+        self._children[parent_id].append(run_id)
+        return run_id
+
+    def works(self, run_id: int) -> bool:
+        """Whether the start goes on to load anything."""
+        return self.decisions[run_id] in (Start.RUN, Start.RETRY, Start.EXPIRED)
+
+    def finish(self, run_id: int, at: datetime) -> None:
+        run, decision = self.rows[run_id], self.decisions[run_id]
+        if decision == Start.ABORT:
+            return
+        preserved = decision == Start.SKIP and self.preserve_skips and self.packages[run.package_id].is_adf
+        batch_failed = run.parent_id is not None and self.rows[run.parent_id].status == Status.FAILED
+        flagged = batch_failed and decision != Start.DISABLED
+        status = Status.SKIPPED if preserved else Status.SUCCESS
+        self._store(
+            replace(run, status=status, next_load=NextLoad.SKIP if flagged else NextLoad.PROCESS, end=at)
+        )
+        for child in self._children_of(run_id):
+            self._store(replace(child, next_load=NextLoad.PROCESS))
+
+    def fail(self, run_id: int, at: datetime) -> None:
+        self._store(replace(self.rows[run_id], status=Status.FAILED, next_load=NextLoad.RETRY, end=at))
+        for child in self._children_of(run_id):
+            finished = child.end and child.status in (Status.SUCCESS, Status.SKIPPED)
+            if finished and self.decisions[child.id] != Start.DISABLED:
+                self._store(replace(child, next_load=NextLoad.SKIP))
+
+    def set_enabled(self, package_id: int, enabled: bool) -> None:
+        self.packages[package_id] = replace(self.packages[package_id], enabled=enabled)
+
+    def catalog(self, now: datetime) -> Catalog:
+        values = {
+            EXPIRY: str(self.expiry_hours),
+            RETRY_LIMIT: str(self.retry_limit),
+            PRESERVE_SKIPS: "Y" if self.preserve_skips else "N",
+        }
+        settings = tuple(Setting("BimlFlex", k, v, id) for id, (k, v) in enumerate(values.items(), 1))
+        return Catalog(
+            now,
+            dict(self.packages),
+            tuple(self.rows.values()),
+            Settings(settings),
+            frozenset(self.counted),
+            dict(self.expiries),
+        )
+
+    def _meet_executing(self, package: Package, executing: list[Execution], decision: Start) -> None:
+        aborts = decision == Start.ABORT
+        self.packages[package.id] = replace(package, retry_count=package.retry_count + 1 if aborts else 0)
+        for run in executing if aborts else []:
+            for row in [run, *self._children_of(run.id)]:
+                if row.status == Status.EXECUTING:
+                    self._store(replace(row, status=Status.ABORTED, next_load=NextLoad.SKIP))
+
+    def _children_of(self, run_id: int) -> list[Execution]:
+        return [self.rows[child] for child in self._children.get(run_id, ())]
+
+    def _store(self, run: Execution) -> None:
+        self.rows[run.id] = self._runs[run.package_id][self._position[run.id]] = run

@@ -1,0 +1,1 @@
+"""Which value of `RestartFlagExpiryHours` to set."""

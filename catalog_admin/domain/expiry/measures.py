@@ -1,0 +1,108 @@
+"""The window's five figures, measured from one batch's history."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import chain, islice, pairwise
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.expiry.limits import Input
+from catalog_admin.domain.history.loads import History, Outcome
+from catalog_admin.domain.precedence.links import descendants
+from catalog_admin.domain.schedule.timetable import Schedules, Timetable
+
+DEFAULT_DAYS = 90.0
+_KEPT_SAMPLES = 200  # more than anyone will leave out
+_CLOCK_CHANGE = timedelta(hours=1.5)  # A schedule that moves by less met daylight saving, which is drift.
+_SECOND = timedelta(seconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    hours: float
+    run: Execution
+
+
+@dataclass(frozen=True)
+class Measures:
+    batch_id: int
+    timetable: Timetable
+    samples: Mapping[Input, Sequence[Sample]]  # the largest first
+
+
+def in_period(run: Execution, catalog: Catalog, days: float | None) -> bool:
+    """None is the whole history. A run with no time is never hidden."""
+    recent = days is None or (hours_between(run.start, catalog.now) or 0) <= days * 24
+    return recent and catalog.is_whole(run)
+
+
+def measure(history: History, schedules: Schedules, days: float | None) -> list[Measures]:
+    """Every batch that ran at top level in the period."""
+    catalog, found = history.catalog, []
+    for batch_id in sorted(catalog.batch_ids):
+        runs = [r for r in catalog.runs_of(batch_id) if r.parent_id is None and in_period(r, catalog, days)]
+        if runs:
+            timetable = schedules.of(batch_id)
+            found.append(Measures(batch_id, timetable, _samples(history, timetable, runs)))
+    return found
+
+
+def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) -> dict[Input, list[Sample]]:
+    members = {run.id: list(descendants(history.catalog, run)) for run in runs}
+    waits = (Sample(wait, run) for run in runs if (wait := timetable.rerun_wait(run)) is not None)
+    return {
+        Input.BATCH_RUNTIME: _longest(history, runs),
+        Input.RERUN_DELAY: _largest(waits),
+        Input.PACKAGE_RUNTIME: _longest(history, chain.from_iterable(members.values())),
+        Input.DRIFT: _largest(_drifts(history, timetable, runs, members)),
+    }
+
+
+def _largest(samples: Iterable[Sample]) -> list[Sample]:
+    return heapq.nlargest(_KEPT_SAMPLES, samples, key=lambda sample: sample.hours)
+
+
+def _longest(history: History, runs: Iterable[Execution]) -> list[Sample]:
+    samples = (
+        Sample(run.seconds / 3600, run)
+        for run in sorted(runs, key=lambda run: run.seconds or 0, reverse=True)
+        if run.seconds is not None
+        and not history.is_suspect(run)
+        and (run.status == Status.FAILED or history.is_real_load(run))
+    )
+    return list(islice(samples, _KEPT_SAMPLES))
+
+
+def _drifts(
+    history: History, timetable: Timetable, runs: Sequence[Execution], members: Mapping[int, list[Execution]]
+) -> Iterator[Sample]:
+    """How far a start moved from one scheduled run to the next: the batch's own, or one of its packages'."""
+    scheduled = (
+        (run, run.start, schedule, _comparable(history, run, members[run.id]))
+        for run in runs
+        if run.start and (schedule := timetable.schedule_of(run))
+    )
+    for (_, was, schedule, before), (run, start, its_schedule, after) in pairwise(scheduled):
+        moved = timedelta(minutes=schedule.lateness(start) - schedule.lateness(was))
+        other_kind = timedelta(minutes=its_schedule.interval - schedule.interval)
+        if its_schedule is not schedule and max(abs(moved), abs(other_kind)) > _CLOCK_CHANGE:
+            continue
+        on_time = start - was - moved
+        largest, mover = abs(moved), run
+        for package_id, member in after.items():
+            if package_id in before and member.start and (earlier := before[package_id].start):
+                move = abs(member.start - earlier - on_time)
+                if move > largest + _SECOND:
+                    largest, mover = move, member
+        yield Sample(largest.total_seconds() / 3600, mover)
+
+
+def _comparable(history: History, run: Execution, members: Sequence[Execution]) -> dict[int, Execution]:
+    """Each package's first start in a batch run. None at all if skips or a clock change moved them."""
+    starts = map(history.flagged_start, members)
+    if history.is_suspect(run) or any(start and start.outcome == Outcome.SKIPPED for start in starts):
+        return {}
+    return {member.package_id: member for member in reversed(members)}

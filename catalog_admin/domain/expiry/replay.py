@@ -1,0 +1,187 @@
+"""What another expiry would have done: the recorded starts and times, put through the start rule."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
+from catalog_admin.domain.expiry.advice import Advice
+from catalog_admin.domain.expiry.limits import hours_words
+from catalog_admin.domain.expiry.measures import in_period
+from catalog_admin.domain.flags import never_finished
+from catalog_admin.domain.history.loads import FlaggedStart, History, Outcome
+from catalog_admin.domain.history.skips import Skip, lost_cycle, period_words
+from catalog_admin.domain.schedule.timetable import Schedules
+from catalog_admin.domain.start import Start, decide, expires_at
+from catalog_admin.domain.wording import count, listing, moment
+
+RECORDED_TIMES = "This replays the recorded times; under another value, runs would have taken other times."
+_MOST_CANDIDATES = 60
+
+
+@dataclass(frozen=True)
+class Replayed:
+    hours: int
+    silent_skips: Sequence[FlaggedStart]
+    repeated_loads: Sequence[FlaggedStart]
+    recorded: frozenset[int]  # the silent skips that really happened in the period
+    days: float | None
+
+    @property
+    def words(self) -> str:
+        repeats = len(self.repeated_loads)
+        twice = f"{count(repeats, 'load')} would have run twice"
+        at = f"At {self.hours:,} h" if self.hours else "At 0 (never)"
+        return (
+            f"{at}, {self._silent_words()}, and {twice if repeats else 'no restart would have loaded twice'}."
+        )
+
+    def _silent_words(self) -> str:
+        period, total = period_words(self.days), len(self.recorded)
+        still = sum(start.run.id in self.recorded for start in self.silent_skips)
+        more = len(self.silent_skips) - still
+        if not total:
+            skips = count(more, "silent skip") if more else "no silent skip"
+            return f"there would have been {skips} in {period}"
+        if total == 1:
+            said = f"the one silent skip of {period} would {'still' if still else 'not'} have happened"
+        else:
+            share = "none of the" if not still else "all" if still == total else f"{still:,} of the"
+            said = f"{share} {total:,} silent skips of {period} would {'still ' * bool(still)}have happened"
+        return said + (f", {'with' if still else 'but'} {count(more, 'new one')}" if more else "")
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    start: FlaggedStart
+    cycle: datetime | None
+    loaded: datetime | None  # the latest real load before it that met no flag
+    loads: bool  # whether it loads, if it goes ahead
+    counted: bool
+
+
+class Replay:
+    """Only a start that met a flag can go another way, so only those are played."""
+
+    def __init__(
+        self,
+        history: History,
+        schedules: Schedules,
+        skips: Sequence[Skip],
+        restart_window_hours: float,
+        days: float | None,
+    ) -> None:
+        self._history, self._restart_window_hours, self._days = history, restart_window_hours, days
+        catalog = history.catalog
+        runs = (skip.start.run for skip in skips if skip.silent)
+        self._recorded = frozenset(run.id for run in runs if in_period(run, catalog, days))
+        package_ids = {
+            skip.start.run.package_id for skip in skips if in_period(skip.start.run, catalog, days)
+        }
+        # That a package is disabled today says nothing about then.
+        self._steps = {
+            replace(catalog.packages[id], enabled=True): list(self._steps_of(id, schedules))
+            for id in package_ids
+        }
+        self._results: dict[int, Replayed] = {}
+
+    def at(self, hours: int) -> Replayed:
+        if hours not in self._results:
+            silent: list[FlaggedStart] = []
+            repeated: list[FlaggedStart] = []
+            for package in self._steps:
+                for start, is_silent in self._harm(package, hours):
+                    (silent if is_silent else repeated).append(start)
+            silent.sort(key=lambda start: start.run.id)
+            repeated.sort(key=lambda start: start.run.id)
+            self._results[hours] = Replayed(hours, silent, repeated, self._recorded, self._days)
+        return self._results[hours]
+
+    def _steps_of(self, package_id: int, schedules: Schedules) -> Iterator[_Step]:
+        history, loaded = self._history, None
+        for run in history.catalog.runs_of(package_id):
+            start = history.flagged_start(run)
+            if start and not self._ignored_its_flag(start):
+                loads = start.outcome == Outcome.SKIPPED or history.is_real_load(run)
+                counted = in_period(run, history.catalog, self._days)
+                yield _Step(start, schedules.cycle_start(run), loaded, loads, counted)
+            elif history.is_real_load(run):
+                loaded = run.last_time
+
+    def _ignored_its_flag(self, start: FlaggedStart) -> bool:
+        """Where flags cannot expire, a start that ran anyway would have run under any value."""
+        return start.outcome == Outcome.RAN and not self._history.catalog.settings.supports_expiry
+
+    def _harm(self, package: Package, hours: int) -> Iterator[tuple[FlaggedStart, bool]]:
+        """Each silent skip (True) and repeated load (False). A load that the value adds counts later on."""
+        replayed: datetime | None = None
+        for step in self._steps[package]:
+            run, flag = step.start.run, step.start.flag
+            loaded = max(filter(None, (step.loaded, replayed)), default=None)
+            due = never_finished(flag) or bool(
+                lost_cycle(run.start, loaded, step.cycle, self._restart_window_hours)
+            )
+            skips = decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == Start.SKIP
+            if step.counted and skips == due:
+                yield step.start, skips
+            if not skips and step.loads:
+                replayed = run.last_time
+
+
+def axis_end(advice: Advice, current: int) -> int:
+    """The highest value worth drawing: past both limits, and past the current value if that is near."""
+    limits = advice.limits
+    end = max(2 * max(limits.floor or 0, limits.ceiling or 24), 4)
+    return min(math.ceil(max(end, 1.08 * current) if current <= 3 * end else end), EXPIRY_CAP_HOURS)
+
+
+def candidates(advice: Advice, current: int) -> list[int]:
+    """The values to replay, from 1 up."""
+    end = axis_end(advice, current)
+    spread = range(1, end + 1, math.ceil(end / _MOST_CANDIDATES))
+    return sorted({*spread, end, *(v for v in (current, advice.limits.recommended) if v and v <= end)})
+
+
+@dataclass(frozen=True, slots=True)
+class Risk:
+    package: Package
+    reason: str
+
+
+def risks(history: History, advice: Advice, replayed: Replayed, unsafe: frozenset[int]) -> list[Risk]:
+    """The packages that are unsafe to repeat, and that the replayed value could make load twice."""
+    catalog, hours = history.catalog, replayed.hours
+    repeats = Counter(start.run.package_id for start in replayed.repeated_loads)
+    windows = {batch.id: batch for batch in advice.batches}
+
+    def reason(package_id: int) -> str:
+        if times := repeats[package_id]:
+            return f"would have loaded twice in {count(times, 'restart')}"
+        top = catalog.batch_of(package_id)
+        batch = windows.get(top.id) if top else None
+        next_start = batch.timetable.next_start if batch and batch.timetable else None
+        ends = _flag_ends(catalog.latest(package_id), hours)
+        if ends and (next_start is None or ends < next_start):
+            when = "now" if ends < catalog.now else f"after {moment(ends)}"
+            return f"has a waiting flag, and a rerun {when} would load it again"
+        floor = batch.limits.floor if batch else None
+        return f"is in a batch whose floor is {hours_words(floor)}" if floor and 0 < hours < floor else ""
+
+    found = [Risk(catalog.packages[id], reason(id)) for id in unsafe if id in catalog.packages]
+    return sorted((risk for risk in found if risk.reason), key=lambda risk: risk.package.name.casefold())
+
+
+def _flag_ends(run: Execution | None, hours: int) -> datetime | None:
+    """When the flag of a finished load would expire."""
+    return expires_at(run, hours) if run and run.carries_flag and not never_finished(run) else None
+
+
+def risk_words(found: Sequence[Risk], most: int = 40) -> str:
+    if not found:
+        return ""
+    if len(found) <= 2:
+        return f"Unsafe to repeat, and at risk: {'; '.join(f'{r.package.name} {r.reason}' for r in found)}."
+    return f"Unsafe to repeat, and at risk: {listing([risk.package.name for risk in found], most)}."

@@ -1,0 +1,1 @@
+"""What the next starts will do."""

@@ -1,0 +1,112 @@
+"""Each package as it stands, and what its next start will do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.record import record
+from catalog_admin.domain.start import Start, decide, executing_rows, expires_at
+from catalog_admin.domain.wording import moment
+
+# The most urgent first.
+START_WORDS = {
+    Start.SKIP: "Will skip",
+    Start.ABORT: "Will abort",
+    Start.RETRY: "Will retry",
+    Start.EXPIRED: "Will run (expired)",
+    Start.DISABLED: "Disabled",
+    Start.RUN: "Will run",
+}
+URGENCY = {start: rank for rank, start in enumerate(START_WORDS)}
+
+
+@record
+class PackageStatus:
+    package: Package
+    batch: Package | None
+    at: datetime
+    latest: Execution | None
+    next_start: Start
+    flag: Execution | None
+    flag_expires_at: datetime | None
+    last_load: Execution | None
+    unfinished: Execution | None  # the open or executing row that the next start will meet
+    stuck: bool
+
+    @property
+    def flag_age_hours(self) -> float | None:
+        return hours_between(self.flag.last_time if self.flag else None, self.at)
+
+    @property
+    def hours_since_load(self) -> float | None:
+        return hours_between(self.last_load.last_time if self.last_load else None, self.at)
+
+    @property
+    def expiry_words(self) -> str:
+        if self.flag is None:
+            return ""
+        return moment(self.flag_expires_at) if self.flag_expires_at else "Never"
+
+    @property
+    def failed(self) -> bool:
+        return self.latest is not None and self.latest.status == Status.FAILED
+
+
+def package_status(history: History, package: Package, at: datetime, expiry_hours: int) -> PackageStatus:
+    catalog = history.catalog
+    runs = catalog.deciding_runs(package.id)
+    latest = runs[-1] if runs else None
+    flag = latest if latest and latest.carries_flag else None
+    executing = executing_rows(package, runs)
+    unfinished = latest if latest and latest.is_open else executing[-1] if executing else None
+    return PackageStatus(
+        package=package,
+        batch=catalog.batch_of(package.id),
+        at=at,
+        latest=latest,
+        next_start=decide(package, runs, at, expiry_hours, catalog.settings.retry_limit),
+        flag=flag,
+        flag_expires_at=expires_at(flag, expiry_hours) if flag else None,
+        last_load=history.last_load(package.id),
+        unfinished=unfinished,
+        stuck=unfinished is not None and history.is_stuck(unfinished, at),
+    )
+
+
+def statuses(
+    history: History, at: datetime | None = None, expiry_hours: int | None = None
+) -> list[PackageStatus]:
+    """Every package by ID. `at` and `expiry_hours` ask "what if"."""
+    catalog = history.catalog
+    hours = catalog.settings.expiry_hours if expiry_hours is None else expiry_hours
+    return [
+        package_status(history, catalog.packages[id], at or catalog.now, hours)
+        for id in sorted(catalog.packages)
+    ]
+
+
+def statuses_after(history: History, previous: Sequence[PackageStatus]) -> list[PackageStatus]:
+    """As `statuses`, given those of the previous history. Time acts on flags and open runs only."""
+    catalog, touched = history.catalog, history.touched
+    if len(touched) >= len(catalog.packages):
+        return statuses(history)
+    now, hours = catalog.now, catalog.settings.expiry_hours
+    return [
+        package_status(history, s.package, now, hours)
+        if s.flag or s.unfinished or s.package.id in touched
+        else PackageStatus(
+            s.package, s.batch, now, s.latest, s.next_start, None, None, s.last_load, None, False
+        )
+        for s in previous
+    ]
+
+
+def tally(found: list[PackageStatus]) -> Counter[Start]:
+    return Counter(status.next_start for status in found)
+
+
+def by_urgency(status: PackageStatus) -> tuple[int, str]:
+    return URGENCY[status.next_start], status.package.full_name.casefold()

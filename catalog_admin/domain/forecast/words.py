@@ -1,0 +1,115 @@
+"""The forecast in words: a sentence for the catalog, and the reasons for one package."""
+
+from collections import Counter
+from itertools import pairwise
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Status
+from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.flags import flag_source, flag_source_words, never_finished
+from catalog_admin.domain.forecast.now import PackageStatus, tally
+from catalog_admin.domain.history.loads import History, Outcome
+from catalog_admin.domain.start import Start
+from catalog_admin.domain.wording import ago, count, listing, moment
+
+
+def summary(catalog: Catalog, found: list[PackageStatus]) -> str:
+    """What the next starts will do, worst first."""
+    if not found:
+        return "This catalog has no packages yet. They appear when a load first logs to it."
+    starts = tally(found)
+    others = [
+        f"{starts[start]:,} {words}"
+        for start, words in (
+            (Start.ABORT, "will abort"),
+            (Start.RETRY, "will retry"),
+            (Start.EXPIRED, "will run on an expired flag"),
+            (Start.DISABLED, "is disabled" if starts[Start.DISABLED] == 1 else "are disabled"),
+        )
+        if starts[start]
+    ]
+    rest = f" Of the others, {listing(others, 4)}." if others else ""
+    skipping = [status for status in found if status.next_start == Start.SKIP and status.flag]
+    if not skipping:
+        return "No package will skip its next start." + (f" {listing(others, 4)}." if others else "")
+    sources = Counter(flag_source(catalog, status.flag) for status in skipping if status.flag)
+    source, flags = sources.most_common(1)[0]
+    cause, hours = "", hours_between(source.last_time, found[0].at)
+    if source.status == Status.FAILED and hours is not None and hours >= 0:
+        share = "" if flags == len(skipping) else f" and flagged {flags:,} of them"
+        cause = f" {catalog.packages[source.package_id].name} failed {ago(hours)}{share}."
+    their = "its" if len(skipping) == 1 else "their"
+    return f"{count(len(skipping), 'package')} will skip {their} next start.{cause}{rest}"
+
+
+def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:
+    """Why the next start will do what it does, and what follows."""
+    said = [_main_reason(catalog, status)]
+    run = status.unfinished
+    if run and status.stuck:
+        said.append(f"Run {run.id} has been open far longer than usual and was probably killed.")
+    elif run and run.is_open:
+        said.append(f"Run {run.id} seems to be running still; the forecast changes when it ends.")
+    if status.next_start == Start.SKIP and status.flag and never_finished(status.flag):
+        said.append("That run never finished, so the skip steps over work that was not done.")
+    if (
+        run
+        and run.status == Status.EXECUTING
+        and any(r.status == Status.EXECUTING for r in catalog.ancestors(run))
+    ):
+        said.append("If its batch starts first, the batch aborts and flags this package, which then skips.")
+    if status.next_start == Start.DISABLED and status.failed:
+        said.append("Its last run failed, and one disabled start will lose the retry.")
+    if status.batch and status.batch != status.package and not status.batch.enabled:
+        said.append(f"Its batch {status.batch.name} is disabled and will not start it.")
+    return said
+
+
+def _main_reason(catalog: Catalog, status: PackageStatus) -> str:
+    start, run = status.next_start, status.unfinished
+    if start == Start.DISABLED:
+        return "It is disabled: a start does nothing and reports success."
+    if run and start == Start.ABORT:
+        return f"Run {run.id} is still marked as executing, so a start aborts and loads nothing."
+    if run and start == Start.RUN and run.status == Status.EXECUTING:
+        return f"Run {run.id} is marked as executing, but the retry limit is reached: a start goes ahead."
+    if start == Start.RETRY:
+        return "Its last run failed, so a start retries or rolls back. A retry never expires."
+    if status.flag is None:
+        return "No flag is waiting." if status.latest else "It has never run."
+    flag = f"The flag from {flag_source_words(catalog, status.flag)}"
+    if status.flag_expires_at is None:
+        return f"{flag} never expires: a start will load nothing and report success."
+    if start == Start.EXPIRED:
+        return f"{flag} expired at {moment(status.flag_expires_at)}, so a start loads as usual."
+    until = moment(status.flag_expires_at)
+    return f"{flag} holds until {until}: a start before then loads nothing and reports success."
+
+
+def contradictions(history: History) -> dict[str, str]:
+    """By engine: where this catalog's own past goes against the start rule."""
+    catalog = history.catalog
+    flagged: Counter[tuple[str, bool]] = Counter()
+    after_executing: Counter[str] = Counter()
+    # Where flags can expire but no expiry is on record, a start that ran proves nothing.
+    if catalog.expiries or not catalog.settings.expiry_hours:
+        for start in history.flagged_starts:
+            # A start at the retry limit rightly goes ahead, and the row that it passed is aborted later.
+            if start.flag.status != Status.ABORTED:
+                flagged[catalog.packages[start.run.package_id].engine, start.outcome == Outcome.RAN] += 1
+    for package in catalog.packages.values():
+        # An abort rewrites the executing row, so one that is still there was ignored, or met at the limit.
+        if package.is_adf:
+            pairs = pairwise(catalog.runs_of(package.id))
+            after_executing[package.engine] += sum(before.status == Status.EXECUTING for before, _ in pairs)
+    notes = {}
+    for engine in sorted({package.engine for package in catalog.packages.values()}):
+        ran, total = flagged[engine, True], flagged[engine, True] + flagged[engine, False]
+        facts = [f"{ran:,} of {count(total, 'flagged start')} ran anyway"] if ran else []
+        if ignored := after_executing[engine]:
+            facts.append(f"{count(ignored, 'start')} went ahead after an unfinished run")
+        if facts:
+            notes[engine] = (
+                f"On {engine}, this catalog has not always followed the start rule: {listing(facts)}."
+            )
+    return notes

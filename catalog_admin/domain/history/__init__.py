@@ -1,0 +1,1 @@
+"""How each run turned out."""

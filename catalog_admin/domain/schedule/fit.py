@@ -1,0 +1,171 @@
+"""Choosing the schedule that a batch keeps, and finding since when it has kept it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from catalog_admin.domain.schedule.guesses import FEWEST_STARTS, Started, guesses, surprise
+from catalog_admin.domain.schedule.pattern import WEEK, Schedule
+
+_PUNCTUAL_MINUTES = 10
+_LONGEST_PAUSE = 3  # A longer gap is one pause, and counts as this many missed times.
+_LEAST_KEPT = 0.7
+_LEAST_EXPLAINED = 0.4  # of the starts that cannot be reruns
+_LEAST_SURPRISE = 11
+_CHANGE_MARGIN = 3.5  # in starts: how much better a new schedule must explain the latest ones
+_MOST_STARTS = 4096  # to guess from
+_MOST_ERAS = 12
+_NEAR_TIE = 1.03
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A schedule held against starts."""
+
+    schedule: Schedule
+    starts: Sequence[Started]
+    leeway: float | None = None  # the minutes within which a start is punctual; by default from these starts
+
+    @cached_property
+    def punctual_minutes(self) -> float:
+        """Wide where starts always wander, but not where only some are off, as after a clock change."""
+        return self.leeway or max(_PUNCTUAL_MINUTES, 3.5 * self._usual_off(0.4))
+
+    @cached_property
+    def hits(self) -> dict[int, tuple[int, float]]:
+        """By slot: the index of the start that kept it, and how many minutes off that was."""
+        schedule, reach = self.schedule, self.schedule.reach
+        hits: dict[int, tuple[int, float]] = {}
+        for index, start in enumerate(self.starts):
+            slot = schedule.slot(start.minutes + reach)
+            off = abs(start.minutes - schedule.minutes_of(slot))
+            if off <= reach and (slot not in hits or self._replaces(start, off, *hits[slot])):
+                hits[slot] = index, off
+        return hits
+
+    @cached_property
+    def kept(self) -> dict[int, int]:
+        """By slot: the index of the start that the schedule made.
+
+        A start after a failure that is well earlier than any other has been is a late rerun, and the
+        scheduled start is still to come.
+        """
+        late = {s: self.starts[i].minutes - self.schedule.minutes_of(s) for s, (i, _) in self.hits.items()}
+        sure = [late[slot] for slot, (index, _) in self.hits.items() if not self.starts[index].after_failure]
+        earliest = min(*sure, 0) - self.punctual_minutes if sure else -math.inf
+        return {slot: index for slot, (index, _) in self.hits.items() if late[slot] >= earliest}
+
+    @cached_property
+    def _missed(self) -> list[int]:
+        """For each start: the times that were missed between it and the next."""
+        schedule = self.schedule
+        slots = [schedule.slot(start.minutes) for start in self.starts]
+        missed = [0] * len(slots)
+        for index in range(len(slots) - 1):
+            between = range(slots[index] + 1, slots[index + 1] + 1)[: _LONGEST_PAUSE + 2]
+            missed[index] = min(sum(slot not in self.hits for slot in between), _LONGEST_PAUSE)
+        return missed
+
+    @cached_property
+    def scores(self) -> list[float]:
+        """At n: how well the last n starts are explained. A punctual start earns 1, and a miss costs 1."""
+        earned = [-float(missed) for missed in self._missed]
+        for index, off in self.hits.values():
+            earned[index] += 1 if off <= self.punctual_minutes else 0.3
+        return list(accumulate(reversed(earned), initial=0.0))
+
+    @property
+    def believable(self) -> bool:
+        hits, slots = len(self.hits), len(self.hits) + sum(self._missed)
+        fresh = sum(not start.after_failure for start in self.starts)
+        fewest = FEWEST_STARTS + (self.schedule.interval < 3 * WEEK)
+        if hits < max(fewest, _LEAST_KEPT * slots, _LEAST_EXPLAINED * fresh):
+            return False
+        width = self.spread
+        rate = max(fresh, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
+        return surprise(hits, slots, width, rate) >= _LEAST_SURPRISE + self.schedule.complexity
+
+    def first_kept(self, earliest: int) -> int:
+        """The index of the first start from `earliest` on that clearly belongs to this schedule."""
+        clear = (
+            index
+            for index, off in self.hits.values()
+            if index >= earliest and (off <= self.punctual_minutes or not self.starts[index].after_failure)
+        )
+        return min(clear, default=earliest)
+
+    def _usual_off(self, share: float) -> float:
+        return sorted(off for _, off in self.hits.values())[int(share * len(self.hits))] if self.hits else 0
+
+    @cached_property
+    def spread(self) -> float:
+        """The minutes that hold most starts around their scheduled times."""
+        late = sorted(self.starts[i].minutes - self.schedule.minutes_of(s) for s, (i, _) in self.hits.items())
+        return late[-1 - len(late) // 10] - late[len(late) // 10] if late else 0
+
+    def _replaces(self, start: Started, off: float, holder: int, holder_off: float) -> bool:
+        """The nearer of two starts keeps the slot, unless it is a prompt rerun of the other."""
+        rerun = start.after_failure and not self.starts[holder].after_failure
+        return off < holder_off and (not rerun or off < min(holder_off / 10, 2))
+
+
+def eras(starts: Sequence[Started]) -> list[tuple[int, Fit]]:
+    """Each schedule that was kept, oldest first, with the index of its first start. Empty if none is kept."""
+    found: list[tuple[int, Fit]] = []
+    while len(found) < _MOST_ERAS and (fit := _latest_era(starts)):
+        starts = starts[: -len(fit.starts)]
+        found.append((len(starts), fit))
+    return found[::-1]
+
+
+def _latest_era(starts: Sequence[Started]) -> Fit | None:
+    """Guesses from ever fewer of the latest starts. A later guess must explain them clearly better."""
+    best: Fit | None = None  # against all the starts
+    era: Fit | None = None  # against those that it accounts for
+    for size in _sizes(len(starts)):
+        if best and size - best.scores[size] <= _CHANGE_MARGIN:
+            break
+        guess = _best_guess(starts[-size:])
+        if guess is None or (best and guess.schedule == best.schedule):
+            continue
+        schedule = guess.schedule
+        fit = guess if size == len(starts) else Fit(schedule, starts, guess.punctual_minutes)
+        leads = [a - b for a, b in zip(fit.scores, best.scores, strict=True)] if best else fit.scores
+        length = max(range(len(era.starts if era else starts) + 1), key=lambda n: (round(leads[n], 6), n))
+        first = fit.first_kept(len(starts) - length)
+        margin = _CHANGE_MARGIN + max(schedule.complexity - best.schedule.complexity, 0) if best else 0
+        if leads[length] > margin:
+            trial = Fit(schedule, starts[first:]) if first else fit
+            if trial.believable:
+                best, era = fit, trial
+    # A long run of starts that ignore the schedule means that it was given up.
+    return None if best and era and _given_up(best, era) else era
+
+
+def _given_up(best: Fit, era: Fit) -> bool:
+    last_hit = max(index for index, _ in era.hits.values())
+    ignored = sum(not start.after_failure for start in era.starts[last_hit + 1 :])
+    return ignored > 4 and min(best.scores[: len(era.starts)]) < -2 * _CHANGE_MARGIN
+
+
+def _sizes(most: int) -> Iterator[int]:
+    size = min(most, _MOST_STARTS)
+    while size >= FEWEST_STARTS:
+        yield size
+        size = size * 3 // 5
+
+
+def _best_guess(starts: Sequence[Started]) -> Fit | None:
+    best, best_score = None, 0.0
+    for schedule in guesses(starts):
+        fit = Fit(schedule, starts)
+        looseness = len(fit.hits) * math.log(max(fit.spread / _PUNCTUAL_MINUTES, 1)) / 10
+        score = fit.scores[-1] - looseness - schedule.complexity
+        # The simplest kinds and the roundest times come first, and keep their place in a near tie.
+        if score > _NEAR_TIE * best_score and fit.believable:
+            best, best_score = fit, score
+        if _NEAR_TIE * best_score >= len(starts) - 0.5:
+            break
+    return best

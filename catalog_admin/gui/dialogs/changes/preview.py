@@ -1,0 +1,84 @@
+"""What a change will do, as the confirmation shows it."""
+
+from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+
+from catalog_admin.domain.changes.effects import NextStart
+from catalog_admin.domain.changes.model import Edit
+from catalog_admin.domain.forecast.now import START_WORDS
+from catalog_admin.gui.dialogs.changes.script import SqlView
+from catalog_admin.gui.theme import Tone
+from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.table_model import Column
+from catalog_admin.gui.widgets.text import Label
+from catalog_admin.service.changes import Proposal
+
+
+def edits_table(name: str, empty: str = "") -> DataTable[Edit]:
+    columns = [
+        Column[Edit]("Row", lambda edit: edit.subject),
+        Column[Edit]("Old", lambda edit: edit.old_words),
+        Column[Edit]("New", lambda edit: edit.new_words, tone=lambda _: Tone.INFO),
+    ]
+    return DataTable[Edit](name, columns, lambda edit: (edit.table, edit.key), empty)
+
+
+def _starts_table() -> DataTable[NextStart]:
+    columns = [
+        Column[NextStart]("Package", lambda start: start.package.full_name),
+        Column[NextStart]("A start now, before", lambda start: START_WORDS[start.before]),
+        Column[NextStart](
+            "A start now, after",
+            lambda start: START_WORDS[start.after],
+            tone=lambda start: Tone.INFO if start.after != start.before else None,
+        ),
+        Column[NextStart]("Flag, after", lambda start: start.flag_words),
+    ]
+    return DataTable[NextStart]("Next starts", columns, lambda start: start.package.id)
+
+
+class Preview(QScrollArea):
+    """It scrolls, so that no list of warnings can push the buttons off the screen."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName("Preview")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.consequences = Label()
+        self.left_out = Label(role="note")
+        self.warnings = Notice()
+        self.rows = edits_table("Rows to change")
+        self.starts = _starts_table()
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Rows and next starts")
+        self.tabs.addTab(self.rows, "")
+        self.tabs.addTab(self.starts, "")
+        line = self.fontMetrics().lineSpacing()
+        self.tabs.setMinimumHeight(9 * line)
+        self.sql = SqlView("SQL")
+        self.sql.setFixedHeight(5 * line)
+        self.setWidget(content := QWidget())
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (self.consequences, self.warnings, self.left_out, self.tabs, self.sql):
+            layout.addWidget(part, 1 if part is self.tabs else 0)
+        content.hide()
+
+    def show_proposal(self, proposal: Proposal | None) -> None:
+        content = self.widget()
+        assert content is not None
+        content.setVisible(bool(proposal and proposal.change.edits))
+        if proposal is None:
+            return
+        found, edits = proposal.effects, proposal.change.edits
+        self.consequences.say("\n".join(found.consequences))
+        self.warnings.say("\n".join(f"Warning: {warning}" for warning in found.warnings), Tone.WARNING)
+        self.left_out.say("\n".join(proposal.plan.left_out_words))
+        self.rows.set_rows(edits)
+        self.starts.set_rows(sorted(found.starts, key=lambda start: start.before == start.after))
+        self.tabs.setTabText(0, f"&Rows to change ({len(edits):,})")
+        self.tabs.setTabText(1, f"Packages a&ffected ({len(found.starts):,})")
+        self.tabs.setTabVisible(1, bool(found.starts))
+        # The title has all that there is to say about the row of a single setting.
+        self.tabs.setCurrentIndex(int(len(edits) == 1 and not proposal.change.latest and bool(found.starts)))
+        self.sql.setPlainText(proposal.statements)

@@ -1,0 +1,270 @@
+"""The connection dialog."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
+
+from catalog_admin.errors import AdminError, Cancelled
+from catalog_admin.gui.tasks import Tasks
+from catalog_admin.gui.theme import Tone
+from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.service import opening
+from catalog_admin.service.session import Session
+from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Environment, Profile
+from catalog_admin.work import Work
+
+T = TypeVar("T")
+
+_AUTH = {
+    Auth.WINDOWS: "Windows authentication",
+    Auth.SQL: "SQL Server login",
+    Auth.ENTRA_INTERACTIVE: "Microsoft Entra, interactive (MFA)",
+    Auth.ENTRA_INTEGRATED: "Microsoft Entra, integrated",
+    Auth.ENTRA_SERVICE_PRINCIPAL: "Microsoft Entra, service principal",
+}
+_ENCRYPTION = {
+    Encryption.VERIFY: "Encrypt, and check the certificate",
+    Encryption.TRUST: "Encrypt, and trust any certificate",
+    Encryption.OFF: "Do not ask for encryption",
+}
+
+
+class _PasswordNeeded(AdminError):
+    pass
+
+
+def _choice(options: Mapping[T, str], chosen: T) -> QComboBox:
+    box = QComboBox()
+    for value, text in options.items():
+        box.addItem(text, str(value))
+    box.setCurrentIndex(list(options).index(chosen))
+    return box
+
+
+class ConnectDialog(Dialog):
+    connected = Signal(Session)
+
+    def __init__(self, parent: QWidget, profile: Profile | None = None) -> None:
+        super().__init__(parent, "Connect to a BimlCatalog")
+        self.tasks = Tasks(self)
+        self.notice = Notice()
+        self._saved_as = profile.name if profile else ""
+        self._can_remember = passwords.system_store() is not None
+        self._add_fields(profile or Profile("", Address("", "")))
+        self.keep.setChecked(profile is None or bool(profile.name))
+        self.connect_button = button("Connect", self.connect_now, primary=True)
+        self.connect_button.setDefault(True)
+        self.test_button = button("&Test", self._test)
+        self.save_button = button("Save", self._save_and_close)
+        self.body.addWidget(self.notice)
+        self.body.addWidget(BusyStrip(self.tasks))
+        self.body.addLayout(
+            row(self.test_button, None, self.connect_button, self.save_button, button("Cancel", self.reject))
+        )
+        self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        for changed in (self.auth.currentIndexChanged, self.driver.currentIndexChanged, self.keep.toggled):
+            changed.connect(self._adapt)
+        self.tasks.busy_changed.connect(self._adapt)
+        self.finished.connect(self.tasks.abandon)
+        self._adapt()
+        self.server.setFocus()
+
+    def profile(self) -> Profile:
+        auth = Auth(self.auth.currentData())
+        address = Address(
+            self.server.text().strip(),
+            self.database.currentText().strip(),
+            auth,
+            self.user.text().strip() if auth.takes_user else "",
+            self.driver.currentData(),
+            Encryption(self.encryption.currentData()),
+        )
+        name = self.name.text().strip() or f"{address.database} on {address.server}"
+        environment = Environment(self.environment.currentData())
+        return Profile(
+            name if self.keep.isChecked() else "", address, environment, self.read_only.isChecked()
+        )
+
+    def connect_now(self) -> None:
+        def done(session: Session) -> None:
+            self.connected.emit(session)
+            if self._save():
+                self.accept()
+
+        if self._is_complete():
+            self._run("Connecting", opening.open_target, done)
+
+    def _add_fields(self, profile: Profile) -> None:
+        address, self._drivers = profile.address, list[str]()
+        with suppress(AdminError):  # Without ODBC, connecting says so.
+            self._drivers = opening.installed_drivers()
+        self.server = QLineEdit(address.server, placeholderText=r"host, host\instance or host,port")
+        self.server.setMinimumWidth(76 * self.fontMetrics().averageCharWidth())
+        self.auth = _choice(_AUTH, address.auth)
+        self.user = QLineEdit(address.user)
+        self.password = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self.remember = QCheckBox("Remember it in the system's credential store")
+        self.no_store = Label("With no credential store here, it is asked for each time.", "note", wrap=False)
+        self.database = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.database.setEditText(address.database)
+        self.list_button = button("&List", self._list_databases)
+        self.list_button.setToolTip("Ask the server for its databases")
+        best = f"Best installed: {self._drivers[0]}" if self._drivers else "None is installed"
+        drivers = {"": best} | {name: name for name in [*self._drivers, address.driver] if name}
+        self.driver = _choice(drivers, address.driver)
+        self.driver_note = Label(role="note")
+        self.encryption = _choice(_ENCRYPTION, address.encryption)
+        environments = {each: each.capitalize() for each in Environment}
+        self.environment = _choice(environments, profile.environment or Environment.PRODUCTION)
+        self.read_only = QCheckBox("Never allow changes through this connection")
+        self.read_only.setChecked(profile.read_only)
+        self.keep = QCheckBox("Sa&ve as")
+        self.name = QLineEdit(profile.name, placeholderText="Database on server")
+        self.name.setAccessibleName("Name of the saved connection")
+
+        self._form = form = QFormLayout()
+        form.addRow(caption("&Server", self.server), self.server)
+        form.addRow(caption("&Authentication", self.auth), self.auth)
+        form.addRow(caption("&User", self.user), self.user)
+        form.addRow(caption("&Password", self.password), self.password)
+        form.addRow("", self.remember)
+        form.addRow("", self.no_store)
+        databases = row(self.database, self.list_button)
+        databases.setStretch(0, 1)
+        form.addRow(caption("&Database", self.database), databases)
+        form.addRow(caption("D&river", self.driver), self.driver)
+        form.addRow("", self.driver_note)
+        form.addRow(caption("En&cryption", self.encryption), self.encryption)
+        form.addRow(caption("&Environment", self.environment), self.environment)
+        form.addRow("", self.read_only)
+        form.addRow(self.keep, self.name)
+        self.body.addLayout(form)
+
+    def _adapt(self) -> None:
+        auth = Auth(self.auth.currentData())
+        self._form.setRowVisible(self.user, auth.takes_user)
+        self._form.setRowVisible(self.password, auth.needs_password)
+        self._form.setRowVisible(self.remember, auth.needs_password and self._can_remember)
+        self._form.setRowVisible(self.no_store, auth.needs_password and not self._can_remember)
+        self.user.setPlaceholderText(
+            "Application (client) ID" if auth == Auth.ENTRA_SERVICE_PRINCIPAL else ""
+        )
+        self.driver_note.setText(
+            opening.driver_limits(self.driver.currentData() or next(iter(self._drivers), ""))
+        )
+        self._form.setRowVisible(self.driver_note, bool(self.driver_note.text()))
+        for each in (self.name, self.save_button, self.remember):
+            each.setEnabled(self.keep.isChecked() and not self.tasks.busy)
+        # What is saved after connecting must be what was connected to.
+        fields = (
+            self.server,
+            self.auth,
+            self.user,
+            self.password,
+            self.database,
+            self.driver,
+            self.encryption,
+        )
+        others = (
+            self.environment,
+            self.read_only,
+            self.keep,
+            self.list_button,
+            self.test_button,
+            self.connect_button,
+        )
+        for widget in (*fields, *others):
+            widget.setEnabled(not self.tasks.busy)
+
+    def _is_complete(self, needs_database: bool = True) -> bool:
+        address = self.profile().address
+        for missing, field, text in (
+            (not address.server, self.server, "Type the server's name."),
+            (address.auth.needs_password and not address.user, self.user, "Type the user's name."),
+            (
+                needs_database and not address.database,
+                self.database,
+                "Type the database's name, or press List.",
+            ),
+        ):
+            if missing:
+                self.notice.say(text, Tone.WARNING)
+                field.setFocus()
+                return False
+        return True
+
+    def _run(self, text: str, job: Callable[[Profile, Work, str], T], done: Callable[[T], object]) -> None:
+        profile, typed = self.profile(), self.password.text()
+
+        def with_password(work: Work) -> T:
+            password = (
+                (typed or passwords.lookup(profile.address)) if profile.address.auth.needs_password else ""
+            )
+            if password is None:
+                raise _PasswordNeeded("", f"Type the password of {profile.address.user}.")
+            return job(profile, work, password)
+
+        def failed(error: AdminError) -> None:
+            def trust() -> None:
+                self.encryption.setCurrentIndex(list(_ENCRYPTION).index(Encryption.TRUST))
+                self._run(text, job, done)
+
+            if isinstance(error, _PasswordNeeded):
+                self.notice.say(error.remedy)
+            elif not isinstance(error, Cancelled):
+                untrusted = isinstance(error, opening.UntrustedCertificate)
+                self.notice.say_error(error, ("Trust it", trust) if untrusted else None)
+            (
+                self.password if isinstance(error, _PasswordNeeded | opening.LoginFailed) else self.server
+            ).setFocus()
+
+        self.notice.hide()
+        self.setFocus()  # Or else it falls on Cancel, which a second Enter would press.
+        self.tasks.run(self, text, with_password, done, failed)
+
+    def _list_databases(self) -> None:
+        def done(found: list[tuple[str, bool]]) -> None:
+            typed, names = self.database.currentText(), [name for name, _ in found]
+            likely = [name for name, is_catalog in found if is_catalog]
+            self.database.clear()
+            self.database.addItems(names)
+            self.database.setCurrentText(typed if typed in names else next(iter(likely), typed))
+            self.database.setFocus()
+            self.notice.say(opening.describe_databases(found), Tone.GOOD if likely else Tone.WARNING)
+
+        if self._is_complete(needs_database=False):
+            self._run("Listing the databases", opening.list_databases, done)
+
+    def _test(self) -> None:
+        def job(profile: Profile, work: Work, password: str) -> str:
+            with closing(opening.open_target(profile, work, password)) as session:
+                return session.describe(work)
+
+        def done(text: str) -> None:
+            self.notice.say(text, Tone.GOOD, "The connection works.")
+            self.connect_button.setFocus()
+
+        if self._is_complete():
+            self._run("Testing", job, done)
+
+    def _save_and_close(self) -> None:
+        if self._is_complete() and self._save():
+            self.accept()
+
+    def _save(self) -> bool:
+        profile = self.profile()
+        try:
+            if profile.name:
+                profiles.save(profile, replaces=self._saved_as)
+                self._saved_as = profile.name
+                if self.remember.isChecked() and profile.address.auth.needs_password and self.password.text():
+                    passwords.remember(profile.address, self.password.text())
+        except AdminError as error:
+            self.notice.say_error(error)
+            return False
+        return True

@@ -1,0 +1,117 @@
+"""An open catalog: the top bar, the rail and the pages."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
+
+from catalog_admin.domain.wording import moment
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.memory import recall, remember
+from catalog_admin.gui.pages.expiry.page import ExpiryPage
+from catalog_admin.gui.pages.overview.page import OverviewPage
+from catalog_admin.gui.pages.packages.page import PackagesPage
+from catalog_admin.gui.pages.page import Page
+from catalog_admin.gui.pages.settings.page import SettingsPage
+from catalog_admin.gui.pages.skips import SkipsPage
+from catalog_admin.gui.pages.timeline.page import TimelinePage
+from catalog_admin.gui.shell.top_bar import TopBar
+from catalog_admin.gui.theme import Tone
+from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.text import row
+from catalog_admin.gui.workspace import Focus, Workspace
+
+PAGES: tuple[type[Page], ...] = (
+    OverviewPage,
+    PackagesPage,
+    SkipsPage,
+    TimelinePage,
+    ExpiryPage,
+    SettingsPage,
+)
+
+
+class CatalogView(QWidget):
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        super().__init__(parent)  # Each change of parent would style every widget again.
+        self._workspace = workspace
+        self._pending = False
+        self._built: dict[str, Page] = {}
+        self.keys = [page.key for page in PAGES]
+        self.top_bar = TopBar(workspace)
+        self.notice = Notice()
+        self.notes = Notice()
+        self.rail = QListWidget()
+        self.rail.setObjectName("rail")
+        self.rail.setAccessibleName("Pages")
+        self.rail.addItems([page.title for page in PAGES])
+        self.rail.setFixedWidth(max(self.fontMetrics().horizontalAdvance(page.title) for page in PAGES) + 34)
+        self._stack = QStackedWidget()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.top_bar)
+        layout.addWidget(self.notice)
+        layout.addWidget(self.notes)
+        pages = row(self.rail, self._stack)
+        pages.setSpacing(0)
+        layout.addLayout(pages, 1)
+        for number, key in enumerate(self.keys, 1):
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda key=key: self.show_page(key))
+            self.rail.item(number - 1).setSizeHint(QSize(0, self.fontMetrics().height() + 20))
+            self.rail.item(number - 1).setToolTip(f"Ctrl+{number}")
+        self.rail.currentRowChanged.connect(self._show_row)
+        workspace.changed.connect(self._show_reading)
+        workspace.failed.connect(self._show_failure)
+        workspace.navigated.connect(self._follow)
+        self.notes.say(" ".join(workspace.notes), Tone.WARNING, action=("Dismiss", self._dismiss_notes))
+        self._show_reading()
+
+    @property
+    def page(self) -> Page:
+        return self._built[self.keys[self.rail.currentRow()]]
+
+    def show_page(self, key: str) -> Page:
+        """During a first glance, only the packages can be shown."""
+        self.rail.setCurrentRow(self.keys.index(PackagesPage.key if self._pending else key))
+        return self.page
+
+    def _show_row(self, number: int) -> None:
+        kind = PAGES[number]
+        if kind.key not in self._built:
+            self._built[kind.key] = kind(self._workspace)
+            self._stack.addWidget(self._built[kind.key])
+        self._stack.setCurrentWidget(self.page)
+        self.page.catch_up()
+        if not self._pending:
+            remember("page", kind.key)
+            remember("page_of", self._workspace.session.identity)
+
+    def _follow(self, key: str, focus: Focus) -> None:
+        self.show_page(key).reveal(focus)
+
+    def _show_reading(self) -> None:
+        self.notice.hide()
+        self._pending = self._workspace.reading.catalog.pending
+        for number, key in enumerate(self.keys):
+            item, enabled = self.rail.item(number), Qt.ItemFlag.ItemIsEnabled
+            item.setFlags(
+                item.flags() & ~enabled
+                if self._pending and key != PackagesPage.key
+                else item.flags() | enabled
+            )
+        if self.rail.currentRow() < 0:
+            # Another catalog than last time opens on its overview.
+            last = recall("page") if recall("page_of") == self._workspace.session.identity else ""
+            self.show_page(last if last in self.keys else self.keys[0])
+        if self._pending:
+            text = "The other pages open when the history has been read."
+            self.notice.say(text, action=("Read again", self._workspace.refresh))
+        self.page.catch_up()
+
+    def _dismiss_notes(self) -> None:
+        self._workspace.notes = []
+        self.notes.hide()
+
+    def _show_failure(self, error: AdminError) -> None:
+        text = f"{error.remedy} What you see is as of {moment(self._workspace.reading.catalog.now)}."
+        self.notice.say(text, Tone.BAD, error.title, error.details, ("Read again", self._workspace.refresh))

@@ -1,0 +1,75 @@
+"""The menu bar."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
+from catalog_admin.gui.dialogs.explain import ask_and_explain
+from catalog_admin.gui.dialogs.files import save_capture_script, save_snapshot
+from catalog_admin.gui.dialogs.report import save_report
+from catalog_admin.gui.memory import recall
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.opening import Demo
+
+if TYPE_CHECKING:
+    from catalog_admin.gui.shell.main_window import MainWindow
+
+_THEMES = {"system": "As the &system", "light": "&Light", "dark": "&Dark"}
+_AUTO_REFRESH = {"0": "&Off", "1": "Every &minute", "5": "Every &5 minutes", "15": "Every &15 minutes"}
+
+
+def add_menus(window: "MainWindow") -> list[QAction]:
+    """Returns the entries that need an open catalog."""
+    needing_catalog = []
+
+    def entry(menu: QMenu, text: str, action: Callable[[], object], keys: str = "") -> QAction:
+        made = menu.addAction(text)
+        made.setShortcut(QKeySequence(keys))
+        made.triggered.connect(lambda: action())
+        return made
+
+    def catalog_entry(menu: QMenu, text: str, action: Callable[[Workspace], object], keys: str = "") -> None:
+        needing_catalog.append(entry(menu, text, lambda: window.workspace and action(window.workspace), keys))
+
+    file = window.menuBar().addMenu("&File")
+    entry(file, "&New connection…", window.edit_connection, "Ctrl+N")
+    entry(file, "&Open a file…", window.choose_file, "Ctrl+O")
+    entry(file, "Open a &folder of exports…", window.choose_folder, "Ctrl+Shift+O")
+    entry(file, "Open the &demo", lambda: window.open(Demo()))
+    entry(file, "Start the demo &afresh", lambda: window.open(Demo(fresh=True)))
+    file.addSeparator()
+    catalog_entry(file, "Save a &report…", lambda workspace: save_report(workspace, window))
+    catalog_entry(file, "Save a &snapshot…", lambda workspace: save_snapshot(workspace, window))
+    entry(file, "Save the ca&pture script…", lambda: save_capture_script(window))
+    file.addSeparator()
+    catalog_entry(file, "&Close the catalog", lambda _: window.close_catalog(), "Ctrl+W")
+    entry(file, "E&xit", window.close, "Ctrl+Q")
+
+    view = window.menuBar().addMenu("&View")
+    catalog_entry(view, "&Refresh", Workspace.refresh, "F5")
+    catalog_entry(view, "Read a&fresh", Workspace.read_afresh, "Ctrl+F5")
+    _add_choices(
+        view.addMenu("&Auto-refresh"), _AUTO_REFRESH, recall("auto_refresh", "0"), window.set_auto_refresh
+    )
+    catalog_entry(view, "&Search this page", lambda _: window.focus_search(), "Ctrl+F")
+    catalog_entry(view, "&Explain a run…", lambda workspace: ask_and_explain(workspace, window), "Ctrl+E")
+    view.addSeparator()
+    _add_choices(view.addMenu("&Theme"), _THEMES, recall("theme", "system"), window.set_theme)
+
+    help = window.menuBar().addMenu("&Help")
+    entry(help, "&Manual", window.show_help, "F1")
+    entry(help, "&Diagnostics…", lambda: DiagnosticsDialog(window).open())
+    return needing_catalog
+
+
+def _add_choices(menu: QMenu, titles: Mapping[str, str], chosen: str, choose: Callable[[str], None]) -> None:
+    group = QActionGroup(menu)
+    for key, title in titles.items():
+        action = menu.addAction(title, partial(choose, key))
+        action.setCheckable(True)
+        action.setChecked(key == chosen)
+        group.addAction(action)

@@ -1,0 +1,89 @@
+"""The bar that always says which catalog this is, and what may be done to it."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QSizePolicy
+
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.wording import moment, span
+from catalog_admin.gui.theme import Tone
+from catalog_admin.gui.widgets.text import ElidedLabel, Label, button, row, set_tone, tooltip
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data.profiles import Environment
+
+TONES: dict[str, Tone] = {
+    Environment.PRODUCTION: Tone.BAD,
+    Environment.TEST: Tone.WARNING,
+    Environment.DEVELOPMENT: Tone.GOOD,
+    SourceKind.SERVER: Tone.WARNING,
+    SourceKind.DEMO: Tone.SPECIAL,
+    SourceKind.PRACTICE: Tone.SPECIAL,
+}
+_STALE_HOURS = 0.25
+
+
+def badge(session: Session) -> Label:
+    label = Label(session.label.upper(), "badge", wrap=False)
+    label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+    set_tone(label, TONES.get(session.label, Tone.MUTED))
+    return label
+
+
+class TopBar(QFrame):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setObjectName("topbar")
+        self._workspace = workspace
+        session = workspace.session
+        self.badge = badge(session)
+        self.name = ElidedLabel(session.name, "headline")
+        self.name.setToolTip(tooltip(f"Database: {session.database}\nFrom: {session.server}"))
+        self.mode = Label(wrap=False)
+        self.mode.setToolTip(tooltip(session.why_unchangeable or "Every change is previewed and confirmed."))
+        self.mode_button = button("", lambda: workspace.allow_changes(not session.changes_allowed))
+        self.clock = Label(role="note", wrap=False)
+        self.refresh_button = button("Refresh", workspace.refresh)
+        self.refresh_button.setToolTip("Read the catalog again (F5)")
+        self.history_button = QPushButton()
+        self.history_button.setToolTip("This catalog is large, so only its recent history is read in full.")
+        self.history_button.setMenu(QMenu(self.history_button))
+        self.history_button.menu().addAction("Read a &year", lambda: workspace.need_history(365))
+        self.history_button.menu().addAction(
+            "Read &all that fits in memory", lambda: workspace.need_history(None)
+        )
+        layout = row(
+            self.badge,
+            self.name,
+            None,
+            self.clock,
+            self.history_button,
+            self.refresh_button,
+            self.mode,
+            self.mode_button,
+        )
+        layout.setContentsMargins(12, 7, 12, 7)
+        layout.setSpacing(10)
+        self.setLayout(layout)
+        workspace.changed.connect(self._show_state)
+        workspace.mode_changed.connect(self._show_state)
+        timer = QTimer(self, interval=30_000)
+        timer.timeout.connect(self._show_state)
+        timer.start()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        session, catalog = self._workspace.session, self._workspace.reading.catalog
+        allowed = session.changes_allowed
+        self.mode.say("Changes allowed" if allowed else "Read-only", Tone.WARNING if allowed else None)
+        self.mode_button.setText("Make read-only" if allowed else "Allow changes")
+        self.mode_button.setVisible(not session.why_unchangeable)
+        self.history_button.setVisible(catalog.since is not None and not catalog.pending)
+        self.history_button.setText(f"Since {catalog.since.date()}" if catalog.since else "")
+        live, age = catalog.now_from == NowFrom.SERVER, self._workspace.hours_since_read
+        self.refresh_button.setVisible(self._workspace.is_live)
+        when = f"As of {moment(catalog.now)}, {catalog.now_from}"
+        if live:
+            when = f"Read at {moment(catalog.now)}" + (f", {span(age)} ago" if age >= 1 / 60 else "")
+        self.clock.say(
+            f"Times are {catalog.clock}  ·  {when}", Tone.WARNING if live and age > _STALE_HOURS else None
+        )

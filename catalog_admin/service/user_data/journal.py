@@ -1,0 +1,274 @@
+"""The changes made from this workstation. An entry is written before its change, and completed after."""
+
+import getpass
+import platform
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from catalog_admin.domain.changes.model import COLUMNS, ENABLED, END, Change, Edit, Table, Value, Values
+from catalog_admin.domain.wording import moment
+from catalog_admin.errors import AdminError
+from catalog_admin.service.csv_text import to_csv
+from catalog_admin.service.session import Session
+from catalog_admin.service.user_data.store import Store
+
+_STORE = Store("journal.json", version=1)
+_CSV_HEADER = (
+    "entry time workstation_time user workstation login server database environment reason title undoes "
+    "outcome note table key name column old new"
+)
+
+
+class ChangeOutcome(StrEnum):
+    PENDING = "pending"  # under way, or the program died
+    APPLIED = "applied"
+    REFUSED = "refused"  # the rows were not as previewed
+    FAILED = "failed"  # nothing was changed
+    UNKNOWN = "unknown"  # the commit got no answer
+    UNCLEAR = "unclear"  # and the rows had moved on before they could be read
+
+
+OUTCOME_WORDS = {
+    ChangeOutcome.PENDING: "Not finished",
+    ChangeOutcome.APPLIED: "Applied",
+    ChangeOutcome.REFUSED: "Refused",
+    ChangeOutcome.FAILED: "Not applied",
+    ChangeOutcome.UNKNOWN: "Unknown",
+    ChangeOutcome.UNCLEAR: "Cannot be told",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    time: datetime  # on the workstation's clock, with its offset
+    catalog_time: datetime  # of the preview
+    user: str
+    workstation: str
+    login: str
+    identity: str
+    server: str
+    database: str
+    environment: str
+    reason: str
+    outcome: ChangeOutcome
+    note: str
+    token: str  # names the lock that is held while the change is under way
+    change: Change
+
+    @property
+    def unsettled(self) -> bool:
+        return self.outcome in (ChangeOutcome.PENDING, ChangeOutcome.UNKNOWN)
+
+    @property
+    def when(self) -> str:
+        return moment(self.time, seconds=True)
+
+    @property
+    def who(self) -> str:
+        return f"{self.user} on {self.workstation}" + (f", as {self.login}" if self.login else "")
+
+    @property
+    def outcome_sentence(self) -> str:
+        words = OUTCOME_WORDS[self.outcome].lower()
+        return f"Change {self.number} ({self.change.title}): {words}. {self.note}".rstrip()
+
+
+def load(identity: str | None = None) -> list[Entry]:
+    """Oldest first. Without an identity, those of every catalog."""
+    return [entry for entry in _parse(_STORE.read()) if identity in (None, entry.identity)]
+
+
+def undone_by(entries: list[Entry]) -> dict[int, int]:
+    """By the number of an entry, that of the latest one that undid it."""
+    return {
+        e.change.undoes: e.number for e in entries if e.change.undoes and e.outcome == ChangeOutcome.APPLIED
+    }
+
+
+@contextmanager
+def recording(
+    session: Session, change: Change, previewed: datetime, login: str, reason: str
+) -> Iterator[Entry]:
+    """Writes a pending entry. While inside, no copy of the program will try to settle it."""
+    token = uuid.uuid4().hex
+    with ExitStack() as held:
+        with _STORE.edit() as content:
+            number = max((entry.number for entry in _parse(content)), default=0) + 1
+            held.enter_context(_holding(token))
+            entry = Entry(
+                number=number,
+                time=datetime.now().astimezone().replace(microsecond=0),
+                catalog_time=previewed.replace(microsecond=0),
+                user=_user(),
+                workstation=platform.node(),
+                login=login,
+                identity=session.identity,
+                server=session.server,
+                database=session.database,
+                environment=session.label,
+                reason=reason,
+                outcome=ChangeOutcome.PENDING,
+                note="",
+                token=token,
+                change=change,
+            )
+            content.setdefault("entries", []).append(_stored(entry))
+        yield entry
+
+
+def complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
+    """The first final outcome stands."""
+    done = replace(entry, outcome=outcome, note=note)
+    with _STORE.edit() as content:
+        for at, saved in enumerate(_parse(content)):
+            if saved.token == entry.token:
+                if not saved.unsettled:
+                    return saved
+                content["entries"][at] |= {"outcome": outcome, "note": note}
+    return done
+
+
+def is_under_way(entry: Entry) -> bool:
+    """The system frees the lock of a program that has died."""
+    try:
+        with _holding(entry.token):
+            return False
+    except AdminError:
+        return True
+
+
+def edit_data(edit: Edit) -> dict[str, Any]:
+    """As in the file, and in the JSON of commands."""
+
+    def plain(values: Values) -> dict[str, Value]:
+        return {column: v.isoformat() if isinstance(v, datetime) else v for column, v in values.items()}
+
+    return {
+        "table": edit.table,
+        "key": edit.key,
+        "name": edit.name,
+        "package_id": edit.package_id,
+        "old": plain(edit.old),
+        "new": plain(edit.new),
+    }
+
+
+def summary_data(entry: Entry) -> dict[str, Any]:
+    names = ("user", "workstation", "login", "server", "database", "environment", "reason")
+    return {
+        "entry": entry.number,
+        "time": entry.catalog_time,
+        "workstation_time": entry.time,
+        **{name: getattr(entry, name) for name in names},
+        "title": entry.change.title,
+        "undoes": entry.change.undoes,
+        "outcome": entry.outcome,
+        "note": entry.note,
+    }
+
+
+def as_csv(entries: list[Entry]) -> str:
+    """One line for each value that was written."""
+    lines: list[Sequence[object]] = [_CSV_HEADER.split()]
+    for entry in entries:
+        summary = list(summary_data(entry).values())
+        for edit in entry.change.edits:
+            key = "/".join(edit.key) if isinstance(edit.key, tuple) else edit.key
+            for column in edit.written:
+                values = ("NULL" if side[column] is None else side[column] for side in (edit.old, edit.new))
+                lines.append([*summary, edit.table, key, edit.name, column, *values])
+    return to_csv(lines)
+
+
+@contextmanager
+def _holding(token: str) -> Iterator[None]:
+    path = _STORE.path.with_name(f"change-{token}.lock")
+    try:
+        lock = FileLock(path).acquire(timeout=0)
+    except (Timeout, OSError) as failure:
+        raise AdminError(f'"{path}" could not be locked.', "Check its folder.", str(failure)) from None
+    try:
+        with lock:
+            yield
+    finally:
+        with suppress(OSError):
+            path.unlink(missing_ok=True)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):
+        return "unknown"
+
+
+def _stored(entry: Entry) -> dict[str, Any]:
+    change = entry.change
+    return {field.name: getattr(entry, field.name) for field in fields(entry)} | {
+        "time": entry.time.isoformat(),
+        "catalog_time": entry.catalog_time.isoformat(),
+        "change": {
+            "title": change.title,
+            "undoes": change.undoes,
+            "highest_id": change.highest_id,
+            "latest": dict(change.latest),
+            "edits": list(map(edit_data, change.edits)),
+        },
+    }
+
+
+def _parse(content: dict[str, Any]) -> list[Entry]:
+    try:
+        entries = content.get("entries", [])
+        _require(isinstance(entries, list))
+        return list(map(_entry, entries))
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as failure:
+        raise _STORE.damaged(repr(failure)) from None
+
+
+def _entry(saved: dict[str, Any]) -> Entry:
+    stored = saved["change"]
+    change = Change(
+        str(stored["title"]),
+        tuple(map(_edit, stored["edits"])),
+        {int(package): int(run) for package, run in stored["latest"].items()},
+        int(stored["highest_id"]),
+        None if stored["undoes"] is None else int(stored["undoes"]),
+    )
+    _require(set(change.latest) == {edit.package_id for edit in change.edits} - {None})
+    _require(bool(change.edits) and saved["token"].isalnum())
+    texts: dict[str, Any] = {
+        field.name: str(saved[field.name]) for field in fields(Entry) if field.type is str
+    }
+    texts |= {name: datetime.fromisoformat(saved[name]) for name in ("time", "catalog_time")}
+    return Entry(number=int(saved["number"]), outcome=ChangeOutcome(saved["outcome"]), change=change, **texts)
+
+
+def _edit(saved: dict[str, Any]) -> Edit:
+    """Strict, since an undo writes what it finds here."""
+    table = Table(saved["table"])
+    old, new = ({c: _value(c, value) for c, value in saved[side].items()} for side in ("old", "new"))
+    _require(old != new and old.keys() == new.keys())
+    _require({*COLUMNS[table]} - {END} <= old.keys() <= {*COLUMNS[table]})
+    if table == Table.SETTINGS:
+        code, key = saved["key"]
+        return Edit(table, (str(code), str(key)), str(saved["name"]), old, new)
+    return Edit(table, int(saved["key"]), str(saved["name"]), old, new, int(saved["package_id"]))
+
+
+def _value(column: str, saved: Any) -> Value:
+    _require(saved is None or isinstance(saved, bool if column == ENABLED else str))
+    return datetime.fromisoformat(saved) if column == END and saved is not None else saved
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("An entry is not as the program writes it.")

@@ -1,0 +1,56 @@
+"""Passwords in the system's credential store."""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from catalog_admin.db.server.odbc import Address
+from catalog_admin.errors import AdminError
+from catalog_admin.paths import APP_NAME, is_portable
+
+if TYPE_CHECKING:
+    from keyring.backend import KeyringBackend
+
+VARIABLE = "CATALOG_ADMIN_PASSWORD"
+
+# Other keyring backends may keep passwords in a plain file.
+_SYSTEM_STORES = ("Windows", "macOS", "SecretService", "libsecret", "kwallet")
+
+
+def system_store() -> "KeyringBackend | None":
+    if is_portable():  # It must leave nothing on the host.
+        return None
+    import keyring  # Slow to import, and most commands need no password.
+
+    chosen = keyring.get_keyring()
+    trusted = {f"keyring.backends.{name}" for name in _SYSTEM_STORES}
+    return next((b for b in getattr(chosen, "backends", [chosen]) if type(b).__module__ in trusted), None)
+
+
+def account(address: Address) -> str:
+    """Names the server too, so that a profile pointed elsewhere never sends this password there."""
+    return f"{address.user}@{address.server.strip().lower()}"
+
+
+def lookup(address: Address) -> str | None:
+    """None if the user must be asked."""
+    if VARIABLE in os.environ:
+        return os.environ[VARIABLE]
+    with suppress(Exception):  # Each backend fails in its own way when locked or out of reach.
+        if store := system_store():
+            return store.get_password(APP_NAME, account(address))
+    return None
+
+
+def remember(address: Address, password: str) -> None:
+    with suppress(Exception):
+        if store := system_store():
+            store.set_password(APP_NAME, account(address), password)
+            return
+    raise AdminError("The credential store did not take the password.", "You will be asked for it each time.")
+
+
+def forget(address: Address) -> None:
+    with suppress(Exception):
+        if address.auth.needs_password and (store := system_store()):
+            store.delete_password(APP_NAME, account(address))

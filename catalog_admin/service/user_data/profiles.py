@@ -1,0 +1,89 @@
+"""Saved connections. Their passwords are in the system's credential store, or nowhere."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from catalog_admin.db.server.odbc import Address as Address
+from catalog_admin.db.server.odbc import Auth as Auth
+from catalog_admin.db.server.odbc import Encryption as Encryption
+from catalog_admin.domain.wording import listing
+from catalog_admin.errors import AdminError
+from catalog_admin.service.user_data import passwords
+from catalog_admin.service.user_data.store import Store
+
+_STORE = Store("profiles.json", version=1)
+
+
+class Environment(StrEnum):
+    PRODUCTION = "production"
+    TEST = "test"
+    DEVELOPMENT = "development"
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str  # empty if it is not saved
+    address: Address
+    environment: Environment | None = None
+    read_only: bool = False  # never allows changes
+
+
+def load() -> list[Profile]:
+    """The most recently saved or used first."""
+    return _parse(_STORE.read())
+
+
+def find(name: str) -> Profile:
+    saved = load()
+    for profile in saved:
+        if profile.name.casefold() == name.casefold():
+            return profile
+    known = f"Saved are: {listing([p.name for p in saved], 10)}." if saved else "None is saved yet."
+    raise AdminError(f'No connection is saved as "{name}".', known)
+
+
+def save(profile: Profile, replaces: str = "") -> None:
+    """Puts it first, in place of the one that it `replaces`. Another of the same name is never lost."""
+    _rewrite(replaces, [profile])
+
+
+def remove(name: str) -> None:
+    _rewrite(find(name).name, [])
+
+
+def _rewrite(dropped: str, new: list[Profile]) -> None:
+    with _STORE.edit() as content:
+        before = _parse(content)
+        kept = [
+            profile
+            for profile in before
+            if profile.name.casefold() != dropped.casefold() and profile not in new
+        ]
+        for profile in new:
+            if any(other.name.casefold() == profile.name.casefold() for other in kept):
+                raise AdminError(
+                    f'Another connection is saved as "{profile.name}".',
+                    "Choose another name, or remove that one.",
+                )
+        after = [*new, *kept]
+        content["profiles"] = [asdict(profile) for profile in after]
+    in_use = {passwords.account(profile.address) for profile in after}
+    for profile in before:
+        if passwords.account(profile.address) not in in_use:
+            passwords.forget(profile.address)
+
+
+def _parse(content: dict[str, Any]) -> list[Profile]:
+    try:
+        return [_profile(**entry) for entry in content.get("profiles", [])]
+    except (KeyError, TypeError, ValueError) as failure:
+        raise _STORE.damaged(repr(failure)) from None
+
+
+def _profile(name: str, address: dict[str, Any], environment: str | None, read_only: bool) -> Profile:
+    typed: dict[str, Any] = {key: str(value) for key, value in dict(address).items()}
+    typed |= {"auth": Auth(address["auth"]), "encryption": Encryption(address["encryption"])}
+    return Profile(
+        str(name), Address(**typed), Environment(environment) if environment else None, bool(read_only)
+    )

@@ -1,0 +1,47 @@
+"""Large catalogs in small."""
+
+from contextlib import ExitStack
+from unittest.mock import patch
+
+from catalog_admin.db import tables
+from catalog_admin.db.files.local import LocalSource, sqlite_engine
+from catalog_admin.db.files.rows import table_rows
+from catalog_admin.db.read import earlier, executions, reader, refresh
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.forecast.now import statuses
+from catalog_admin.domain.history.skips import judge_skips
+
+
+def shrunk():
+    """Makes a catalog of a few dozen rows count as large."""
+    stack = ExitStack()
+    stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
+    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16))
+    stack.enter_context(patch.multiple(earlier, PAGE_ROWS=16, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
+    stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
+    return stack
+
+
+def store(source, catalog):
+    with source.engine.begin() as connection:
+        tables.metadata.create_all(connection)
+        for table, rows in table_rows(catalog).items():
+            connection.execute(table.delete())
+            if rows:
+                connection.execute(table.insert(), rows)
+
+
+def local(catalog, now=None):
+    source = LocalSource(sqlite_engine(None), "Test", lambda: (now() if now else catalog.now, NowFrom.SERVER))
+    store(source, catalog)
+    return source
+
+
+def answers(history, from_id=0):
+    """Without the usual times, which rightly depend on the period."""
+    found = [
+        (s.package, s.batch, s.latest, s.next_start, s.flag, s.last_load, s.unfinished)
+        for s in statuses(history)
+    ]
+    skips = [(s.start.run, s.start.outcome, s.silent, s.last_load) for s in judge_skips(history)]
+    return found, [skip for skip in skips if skip[0].id >= from_id]

@@ -1,0 +1,256 @@
+"""A refresh gives the answers of a fresh read."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from catalog_admin.db import tables
+from catalog_admin.db.read import reader
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Package
+from catalog_admin.domain.demo.simulation import Simulation
+from catalog_admin.domain.history.loads import History, doubtful_ids
+from catalog_admin.service.following import Follower
+from catalog_admin.service.reading import analyse
+from catalog_admin.work import Work
+from tests.db.read.support import answers, local, shrunk, store
+from tests.support import at, catalog_of, row
+
+
+def assert_as_if_fresh(reading, source):
+    fresh = analyse(reader.read_catalog(source, Work(), most=len(reading.catalog.executions)))
+    for part in ("now", "executions", "packages", "settings", "expiries"):
+        assert getattr(reading.catalog, part) == getattr(fresh.catalog, part)
+    for part in ("statuses", "skips", "outlook", "contradictions"):
+        assert getattr(reading, part) == getattr(fresh, part)
+
+
+def nights(*rows, **more):
+    """Batch 1 starts package 2 each midnight, with the IDs 100 n and 100 n + 1. `rows` go on top."""
+    usual = [
+        run
+        for n in range(1, 21)
+        for run in (row(100 * n, 1, start=24 * n), row(100 * n + 1, 2, start=24 * n, parent=100 * n))
+    ]
+    by_id = {run.id: run for run in (*usual, *rows)}
+    return catalog_of(*(by_id[id] for id in sorted(by_id)), **{"now": at(482), **more})
+
+
+def child(night, codes="S/P", seconds=60):
+    return row(100 * night + 1, 2, codes, 24 * night, seconds, parent=100 * night)
+
+
+SKIP = child(17, "S/C"), child(18, seconds=1)
+LATE_CHILD = row(2006, 3, start=481, parent=2005)
+FAILING = [row(id, 3, "S/P" if id < 3 else "F/R") for id in range(1, 6)]
+CHANGES = {
+    "a colleague undoes the closing of an old run": (
+        nights(child(2, "A/P", 9000)),
+        nights(child(2, "E/C", None)),
+    ),
+    "an open run becomes stuck": (
+        nights(child(20, "E/C", None), now=at(480.5)),
+        nights(child(20, "E/C", None), now=at(483)),
+    ),
+    "an expiry is logged": (
+        nights(*SKIP),
+        nights(*SKIP, expiries={1801: Activity(1801, EXPIRY_ACTIVITY, None)}),
+    ),
+    "the expiry is set": (
+        nights(child(20, "S/C")),
+        nights(child(20, "S/C"), settings={"RestartFlagExpiryHours": "5"}),
+    ),
+    "a flag is set before a long run with row counts": (
+        nights(counted=frozenset({1801})),
+        nights(child(17, "S/C"), counted=frozenset({1801})),
+    ),
+    "a quick run starts a child": (
+        nights(row(2005, 4, start=481, seconds=1), packages=[Package(3, "Project", "P3")]),
+        nights(row(2005, 4, start=481, seconds=1), LATE_CHILD),
+    ),
+    "a parent commits after its child": (
+        nights(LATE_CHILD, packages=[Package(4, "Project", "P4")]),
+        nights(row(2005, 4, start=481), LATE_CHILD),
+    ),
+    "the schedule changes a verdict": (
+        nights(child(19, "S/C"), child(20, seconds=1), now=at(482)),
+        nights(child(19, "S/C"), child(20, seconds=1), now=at(482 + 24 * 900)),
+    ),
+    "the only load in sight turns out to be a skip": (
+        nights(*FAILING, row(1805, 3, "F/R"), row(1905, 3, seconds=1)),
+        nights(*FAILING, row(1805, 3, "A/C"), row(1905, 3, seconds=1)),
+    ),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_that_is_easily_missed(change):
+    before, after = CHANGES[change]
+    now = before.now
+    with shrunk(), closing(local(before, lambda: now)) as source:
+        follower = Follower(source, "test")
+        follower.read(Work(), days=5)
+        old = follower.refresh(Work())
+        store(source, after)
+        now = after.now
+        new = follower.refresh(Work())
+        assert_as_if_fresh(new, source)
+    assert (answers(new.history), new.skips, new.outlook) != (answers(old.history), old.skips, old.outlook)
+
+
+def test_a_refresh_keeps_the_answers_that_nothing_has_touched():
+    before = nights(*SKIP, row(2005, 3, start=481))
+    with shrunk(), closing(local(before)) as source:
+        follower = Follower(source, "test")
+        old = follower.read(Work(), days=5)
+        store(source, nights(*SKIP, row(2005, 3, start=481), row(2006, 3, start=481)))
+        new = follower.refresh(Work())
+    assert new.history.touched == {3}
+    assert new.skips[0] is old.skips[0]
+    assert new.outlook.packages[2] is old.outlook.packages[2]
+
+
+def test_a_refresh_costs_the_same_whatever_the_history(serve):
+    def cost(name, size):
+        served = serve(catalog_of(*(row(id, id % 5, start=id) for id in range(1, size))), name=name)
+        session = served.open()
+        with shrunk():
+            session.read(Work(), days=2)
+            served.responder.requests.clear()
+            session.refresh(Work())
+        return len(served.responder.statements), sum(request.rows for request in served.responder.requests)
+
+    assert cost("Small", 200) == cost("Large", 2000)
+
+
+def test_after_a_write_of_its_own_a_refresh_reads_afresh():
+    with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
+        follower, source.writable = Follower(source, "test"), True
+        assert 5 not in follower.read(Work(), days=1).catalog.by_id
+        with source.connect(Work(), write=True) as connection:
+            connection.execute(tables.execution.update().filter_by(ExecutionID=5).values(ExecutionStatus="E"))
+            connection.commit()
+        assert follower.refresh(Work()).statuses[0].next_start == "abort"
+
+
+class Refreshing(RuleBasedStateMachine):
+    """Loads run and people meddle. After each step, a refresh must equal a fresh read of the same period."""
+
+    def __init__(self):
+        super().__init__()
+        self.cleanup = shrunk()
+        self.world = Simulation([Package(id, "DW", f"P{id}") for id in range(1, 8)], expiry_hours=9)
+        self.hour = self.waited = 0
+        self.hidden, self.deleted, self.edits = set(), set(), {}
+        for night in range(10):
+            self.another_batch_runs(fails=night == 9)
+            self.batch_runs([2, 3, 4, 5] if night < 2 else [2, 3, 4], fails=night in (1, 7))
+        self.backup = self.visible()
+        self.restored = None
+        self.source = self.cleanup.enter_context(closing(local(self.backup, self.now)))
+        self.follower = Follower(self.source, "test")
+        self.history = self.follower.read(Work(), days=1).history
+
+    def teardown(self):
+        self.cleanup.close()
+
+    def now(self):
+        return at(self.hour + self.waited)
+
+    def visible(self):
+        catalog = self.world.catalog(at(self.hour))
+        rows = [replace(r, **self.edits.get(r.id, {})) for r in catalog.executions]
+        gone = self.hidden | self.deleted
+        expiries = {id: activity for id, activity in catalog.expiries.items() if id not in gone}
+        return replace(catalog, executions=[r for r in rows if r.id not in gone], expiries=expiries)
+
+    def open_rows(self):
+        return [run.id for run in self.world.rows.values() if run.is_open]
+
+    def period(self):
+        return [run.id for run in self.history.catalog.executions]
+
+    def held(self):
+        return list(self.history.catalog.by_id)
+
+    @rule(fails=st.booleans())
+    def another_batch_runs(self, fails):
+        batch = self.world.start(6, at(self.hour))
+        run = self.world.start(7, at(self.hour), batch)
+        self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
+        (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
+
+    @rule(hours=st.sampled_from([1, 4, 30]))
+    def time_passes(self, hours):
+        self.waited += hours
+
+    @rule(children=st.lists(st.sampled_from([2, 3, 4]), unique=True), fails=st.booleans())
+    def batch_runs(self, children, fails):
+        self.hour += 6
+        batch = self.world.start(1, at(self.hour))
+        for child in children:
+            run = self.world.start(child, at(self.hour), batch)
+            self.world.finish(run, at(self.hour, 600 if self.world.works(run) else 1))
+        (self.world.fail if fails else self.world.finish)(batch, at(self.hour + 1))
+
+    @rule(package=st.integers(1, 7), uncommitted=st.booleans())
+    def a_package_starts(self, package, uncommitted):
+        run = self.world.start(package, at(self.hour))
+        self.hidden |= {run} if uncommitted else set()
+
+    @rule()
+    def ids_commit_out_of_order(self):
+        self.hidden.clear()
+
+    @precondition(open_rows)
+    @rule(data=st.data())
+    def a_row_ends_late(self, data):
+        self.world.finish(data.draw(st.sampled_from(self.open_rows())), at(self.hour + 1))
+
+    @precondition(period)
+    @rule(data=st.data(), code=st.sampled_from("CPR"))
+    def a_colleague_changes_a_flag(self, data, code):
+        self.edits.setdefault(data.draw(st.sampled_from(self.held())), {})["next_load"] = code
+
+    @rule(package=st.integers(1, 5), enabled=st.booleans())
+    def a_colleague_switches_a_package(self, package, enabled):
+        self.world.set_enabled(package, enabled)
+
+    @precondition(period)
+    @rule(data=st.data())
+    def row_counts_come_and_go(self, data):
+        ids = sorted(doubtful_ids(self.history.catalog)) + self.held()
+        self.world.counted ^= {data.draw(st.sampled_from(ids))}
+
+    @precondition(period)
+    @rule(data=st.data())
+    def a_row_is_deleted(self, data):
+        self.deleted.add(data.draw(st.sampled_from(self.held())))
+
+    @rule(below=st.integers(2, 20))
+    def old_history_is_deleted(self, below):
+        self.deleted |= set(range(below))
+
+    @rule(loads_go_on=st.booleans())
+    def the_database_is_restored(self, loads_go_on):
+        """The IDs after the backup are then given to other runs."""
+        top = self.backup.executions[-1].id
+        again = [row(top + n, 2, start=self.hour + 1) for n in range(1, 60 * loads_go_on)]
+        self.restored = replace(self.backup, executions=[*self.backup.executions, *again])
+
+    @invariant()
+    def a_refresh_equals_a_fresh_read(self):
+        store(self.source, self.restored or self.visible())
+        self.restored = None
+        reading = self.follower.refresh(Work())
+        self.history = reading.history
+        assert_as_if_fresh(reading, self.source)
+        whole = History(reader.read_catalog(self.source, Work()))
+        assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(whole)[0]]
+
+
+TestRefreshing = Refreshing.TestCase
+TestRefreshing.settings = settings(max_examples=25, stateful_step_count=20, phases=[Phase.generate])

@@ -1,0 +1,187 @@
+import pytest
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.expiry.limits import Input
+from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
+from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
+from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.workspace import Focus
+from tests.gui.support import cells, click, dialog_of, settle
+from tests.histories import Batch, each, live, planned, times
+from tests.support import catalog_of
+
+ARTICLE = dict(zip(Input, ["4", "8", "24", "2", "60m"], strict=True))
+
+
+def history(*more):
+    return live(planned("Nightly", times(40, 1), failing=0.2), *more, expiry=48).catalog
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page("expiry", history())
+
+
+@pytest.fixture
+def type_in(qtbot, window):
+    def type_(page, name, text):
+        edit = page.figures.fields[name].edit
+        edit.selectAll()
+        QTest.keyClick(edit, Qt.Key.Key_Delete)
+        QTest.keyClicks(edit, text)
+        QTest.keyClick(edit, Qt.Key.Key_Return)
+        settle(qtbot, window)
+
+    return type_
+
+
+def follow(page, name, words):
+    note = page.figures.fields[name].note
+    (link,) = [part for part in note.text().replace("\xa0", " ").split(" · ") if words in part]
+    note.linkActivated.emit(link.split('"')[1])
+
+
+def click_at(chart, x, y):
+    place = chart.plot.mapFromScene(chart.plot.getViewBox().mapViewToScene(QPointF(x, y)))
+    QTest.mouseClick(chart.plot.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
+
+def test_from_the_recommendation_to_an_applied_value(qtbot, window, open_page):
+    page = open_page("expiry")
+    assert page.headline.text().startswith("Use 16 h.")
+    assert "48 h is above the ceiling" in page.standing.message.text()
+    assert "none of the" in page.replayed.text()
+    click(qtbot, page, "Use this value")
+    dialog = dialog_of(qtbot, window, ChangeDialog)
+    settle(qtbot, dialog)
+    dialog.allow.setChecked(True)
+    click(qtbot, dialog, "Apply the change")
+    qtbot.waitUntil(lambda: "needs no change" in page.standing.message.text(), timeout=30_000)
+    assert window.workspace.reading.catalog.settings.expiry_hours == 16
+    assert not page.use.isEnabled()
+
+
+@pytest.mark.parametrize("source", ["vendor", "empty"])
+def test_the_plain_calculator(request, open_page, type_in, source):
+    empty = catalog_of(packages=[Package(1, "DW", "Unused")], settings={"PackageRetryLimit": "3"})
+    page = open_page("expiry", request.getfixturevalue("vendor_folder") if source == "vendor" else empty)
+    assert page.headline.text().endswith("to get a value.")
+    for name, text in ARTICLE.items():
+        type_in(page, name, text)
+    assert page.headline.text() == "Use 16 h. Anything from 14 to 18 leaves room on both sides."
+    assert (page.figures.floor.text(), page.figures.ceiling.text()) == ("Floor: 12 h", "Ceiling: 21 h")
+    assert "v26.2.206" in page.standing.message.text()
+    assert not page.use.isEnabled()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (Input.DRIFT, "-1", "cannot be negative"),
+        (Input.RERUN_DELAY, "nan", "Write hours"),
+        (Input.INTERVAL, "0", "above zero"),
+        (Input.PACKAGE_RUNTIME, "5", "longer than its batch"),
+    ],
+)
+def test_nonsense_gets_a_message_at_the_field(window, page, type_in, name, text, message):
+    type_in(page, Input.BATCH_RUNTIME, "4")
+    kept = window.workspace.reading.preferences
+    type_in(page, name, text)
+    problem = page.figures.fields[name].problem
+    assert problem.isVisible()
+    assert message in problem.text()
+    assert not page.use.isEnabled()
+    assert window.workspace.reading.preferences == kept
+    type_in(page, name, "")
+    assert page.use.isEnabled()
+    assert not problem.isVisible()
+    assert page.figures.fields[name].edit.text()
+
+
+def test_the_start_of_a_mistyped_figure_is_not_taken(page, type_in):
+    measured = page.advice.limits
+    type_in(page, Input.RERUN_DELAY, "12x")
+    page.figures.choose(100)
+    assert page.advice.limits == measured
+
+
+def test_a_typed_figure_is_kept_for_the_catalog(qtbot, window, open_page, page, type_in):
+    measured = page.advice.limits
+    page.reveal(Focus(package_id=100))
+    type_in(page, Input.RERUN_DELAY, "12")
+    again = open_page("expiry", history())
+    assert again is not page
+    assert again.advice.limits.floor == 13.75
+    assert again.figures.fields[Input.RERUN_DELAY].note.text() == "Typed for Nightly"
+    again.figures.choose(100)
+    follow(again, Input.RERUN_DELAY, "use history")
+    assert again.advice.limits == measured
+
+
+def test_a_figure_leads_to_its_run_which_can_be_left_out(qtbot, window, page):
+    longest = page.advice.floor_batch.figures[Input.RERUN_DELAY]
+    follow(page, Input.RERUN_DELAY, "leave out")
+    assert page.advice.floor_batch.hours[Input.RERUN_DELAY] < longest.hours
+    follow(page, Input.RERUN_DELAY, "put back 1")
+    settle(qtbot, window)
+    with qtbot.waitSignal(window.workspace.navigated) as link:
+        follow(page, Input.RERUN_DELAY, "Nightly")
+    assert link.args == ["timeline", Focus(100, longest.run.id)]
+
+
+def test_leaving_out_an_hourly_batch(qtbot, open_page):
+    page = open_page("expiry", history(planned("Hourly", each(1, 40)[-60:], package_hours=(0.1,))))
+    assert (page.value.value(), page.headline.text()) == (
+        0,
+        "No value fits. Use 0, so that flags never expire.",
+    )
+    assert "leave Hourly out" in page.ways_out.text()
+    click_at(page.windows, 2, 1)
+    assert page.figures.batch.currentText() == "Hourly"
+    page.figures.counts.click()
+    assert page.value.value() == page.advice.limits.recommended > 10
+    assert not page.ways_out.isVisible()
+
+
+def test_the_list_behind_a_point_of_the_replay(qtbot, window, page):
+    assert not page.list_button.isEnabled()
+    click_at(page.curve, 30, 0)
+    assert (page.value.value(), page.value_note.text()) == (30, "Outside the range.")
+    click(qtbot, page, "List them")
+    table = dialog_of(qtbot, page, ReplayDialog).table
+    silent = [skip for skip in window.workspace.reading.skips if skip.silent]
+    assert cells(table, "At this value") == ["Silent skip"] * len(silent) != []
+    with qtbot.waitSignal(window.workspace.navigated) as link:
+        table.opened.emit(table.rows.matching[0])
+    assert link.args[1].execution_id == silent[-1].start.run.id
+
+
+def test_the_period(qtbot, window, page):
+    page.period.setCurrentText("Last 30 days")
+    settle(qtbot, window)
+    assert "last 30 days" in page.replayed.text()
+    assert window.workspace.reading.preferences["window"]["days"] == 30
+
+
+def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, window, page):
+    click(qtbot, page, "Unsafe to repeat")
+    dialog = dialog_of(qtbot, page, UnsafeDialog)
+    dialog.table.reveal([101])
+    click(qtbot, dialog, "Mark as unsafe")
+    click(qtbot, dialog, "Save")
+    settle(qtbot, window)
+    assert not page.at_risk.isVisible()
+    page.value.setValue(2)
+    assert "Nightly_1 would have loaded twice" in page.at_risk.text()
+    click(qtbot, page, "Use this value")
+    confirmation = dialog_of(qtbot, window, ChangeDialog)
+    settle(qtbot, confirmation)
+    assert any(page.at_risk.text() in label.text() for label in confirmation.findChildren(Label))
+
+
+def test_catalog_text_stays_text(open_page):
+    attempts = planned("", times(10, 1)).attempts
+    page = open_page("expiry", live(Batch("<b>x</b>", attempts)).catalog)
+    assert "&lt;b&gt;x" in page.figures.fields[Input.BATCH_RUNTIME].note.text()

@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
+
+from catalog_admin.db.read import reader
+from catalog_admin.domain.catalog.rows import LoggedError, Package
+from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
+from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
+from catalog_admin.gui.dialogs.report import ReportSaved
+from catalog_admin.gui.pages.overview.page import OverviewPage
+from catalog_admin.service.reading import analyse
+from tests.estate import Estate, night
+from tests.gui.support import cells, click, dialog_of, settle
+from tests.support import catalog_of, row, write_export
+
+
+def shown_kinds(page):
+    return [finding.kind for finding in page.findings.shown]
+
+
+def explained(qtbot, window):
+    dialog = dialog_of(qtbot, window, ExplainDialog)
+    settle(qtbot, window)
+    return dialog
+
+
+def test_the_worst_finding_is_open_with_its_evidence(open_page):
+    page = open_page("overview")
+    assert page.headline.text().startswith("31 packages will skip the next run of Nightly_DW")
+    assert page.scope.text().startswith("2 critical findings, 4 warnings and 1 note.")
+    assert page.findings.item(0).text().startswith("Critical: 31 packages")
+    assert page.detail.happened.text() == "Nightly_DW failed 18.1 h ago and was not rerun."
+    assert len(cells(page.detail.evidence, "Package")) == 31
+    assert "Daily at 01:00" in cells(page.batches, "Schedule")
+    assert not page.grab().isNull()
+
+
+def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window):
+    page = open_page("overview")
+    click(qtbot, page, "Clear 31 flags")
+    dialog = dialog_of(qtbot, window, ChangeDialog)
+    settle(qtbot, dialog)
+    dialog.allow.setChecked(True)
+    dialog.apply_button.click()
+    qtbot.waitUntil(lambda: "stale_flag" not in shown_kinds(page), timeout=60_000)
+    assert page.headline.text().startswith("A run of Weekly_Marts has been open")
+    assert page.detail.fix.text() == "Close 4 runs…"
+
+
+def test_every_finding_leads_to_its_page(open_page, qtbot, window):
+    page, reached = open_page("overview"), []
+    for number in range(page.findings.count()):
+        window.show_page("overview")
+        page.findings.setCurrentRow(number)
+        click(qtbot, page, "Show")
+        settle(qtbot, window)
+        reached.append(window.view.page.key)
+    assert reached == ["packages", "timeline", "skips", "timeline", "expiry", "timeline", "packages"]
+
+
+def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):
+    page = open_page("overview")
+    for _ in range(2):
+        qtbot.keyClick(page.findings, Qt.Key.Key_Down)
+    window.workspace.refresh()
+    settle(qtbot, window)
+    assert page.detail.finding.kind == "silent_skip"
+    assert not page.detail.fix.isVisible()
+    page.detail.evidence.selectRow(0)
+    qtbot.keyClick(page.detail.evidence, Qt.Key.Key_Return)
+    assert explained(qtbot, window).headline.text() == "Reported Success but loaded nothing."
+
+
+def test_a_healthy_catalog_says_what_was_checked(open_page):
+    page = open_page("overview", Estate().nights(20).catalog(night(19, 9)))
+    assert page.headline.text() == "Nothing needs attention now."
+    assert page.all_clear.isVisible()
+    assert page.all_clear.title.text() == "No check found anything"
+    assert "does not say when it was made" in page.all_clear.blind_spots.text()
+    assert cells(page.batches, "Last 20 runs") == ["All succeeded"]
+
+
+def test_a_first_glance_gives_no_clean_bill(open_page, qtbot, window):
+    open_page("skips", Estate().nights(3).catalog(night(3)))
+    page = OverviewPage(window.workspace)
+    qtbot.addWidget(page)
+    page.show_reading(analyse(replace(window.workspace.reading.catalog, pending=True)))
+    settle(qtbot, window)
+    assert page.headline.text() == "Checking the catalog…"
+
+
+def test_explain_asks_follows_links_and_goes_back(open_page, qtbot, window, vendor_folder):
+    click(qtbot, open_page("overview", vendor_folder), "Explain a run")
+    dialog = explained(qtbot, window)
+    for text, refused in (("nonsense", True), ("10195", False)):
+        qtbot.keyClicks(dialog.field, text)
+        qtbot.keyClick(dialog.field, Qt.Key.Key_Return)
+        settle(qtbot, window)
+        assert dialog.problem.isVisible() == refused
+    assert 'href="run:10165"' in dialog.story.toHtml()
+    dialog.story.anchorClicked.emit(QUrl("run:10165"))
+    settle(qtbot, window)
+    assert "Cannot insert the value NULL" in dialog.story.toPlainText()
+    click(qtbot, dialog, "Back")
+    click(qtbot, dialog, "Copy")
+    assert "Inferred: Run 10166 was itself a skip" in QGuiApplication.clipboard().text()
+    click(qtbot, dialog, "Show on the timeline")
+    settle(qtbot, window)
+    assert window.view.page.key == "timeline"
+
+
+def test_names_and_errors_stay_text_in_a_story(open_page, qtbot, window, tmp_path):
+    catalog = catalog_of(
+        row(1, 1, "F/R"), row(2, 2, "F/R", parent=1), packages=[Package(2, "DW", "<b>x</b>")]
+    )
+    open_page("overview", write_export(tmp_path / "odd", catalog, [LoggedError(2, "1", "<i>a &amp; b</i>")]))
+    show_explanation(window.workspace, window, 1)
+    story = explained(qtbot, window).story.toPlainText()
+    assert "run 2 of <b>x</b>" in story
+    assert "<i>a &amp; b</i>" in story
+
+
+def test_explaining_an_old_run_of_a_large_catalog_reads_further_back(open_page, qtbot, window, monkeypatch):
+    monkeypatch.setattr(reader, "WHOLE_ROWS", 100)
+    monkeypatch.setattr(reader, "FEWEST_ROWS", 8)
+    open_page("overview", Estate().nights(120).catalog(night(120)))
+    assert 5 not in window.workspace.reading.catalog.by_id
+    show_explanation(window.workspace, window, 5)
+    dialog = explained(qtbot, window)
+    assert "Its next run was 9" in dialog.story.toPlainText()
+    assert not dialog.problem.isVisible()
+
+
+def test_saving_the_report(open_page, qtbot, window, tmp_path):
+    click(qtbot, open_page("overview"), "Save report")
+    chooser = dialog_of(qtbot, window, QFileDialog)
+    chooser.fileSelected.emit(str(tmp_path / "ticket.html"))
+    chooser.close()
+    assert "ticket.html" in dialog_of(qtbot, window, ReportSaved).notice.message.text()
+    assert "31 packages will skip" in (tmp_path / "ticket.html").read_text(encoding="utf-8")

@@ -1,0 +1,144 @@
+import csv
+from collections import Counter
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
+
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
+from catalog_admin.gui.workspace import Focus
+from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
+from tests.support import catalog_of, row
+
+
+def select(page, name):
+    page.table.reveal([page.workspace.reading.catalog.find_package(name).id])
+
+
+def test_the_demo_says_what_tonight_will_do(qtbot, open_page, qtmodeltester):
+    page = open_page("packages")
+    assert page.headline.text().startswith("31 packages will skip their next start. Nightly_DW failed 18")
+    assert "01:00 tomorrow" in page.deadlines.message.text()
+    click(qtbot, page, "Flagged")
+    assert cells(page.table, "If started now") == ["Will skip"] * 31
+    assert all(
+        text.endswith("Will skip silently") for text in cells(page.table, "At its next scheduled start")
+    )
+    assert (set(cells(page.table, "Status")), set(cells(page.table, "Next load"))) == (
+        {"Success (S)"},
+        {"Skip (C)"},
+    )
+    qtmodeltester.check(page.table.rows)
+
+
+def test_the_real_catalog(open_page, vendor_folder):
+    page = open_page("packages", vendor_folder)
+    assert Counter(cells(page.table, "Next load")) == {"Process (P)": 110, "Retry (R)": 1}
+    assert "22 of 22 flagged starts ran anyway" in page.caveat.text()
+
+
+@pytest.mark.parametrize(
+    ("chip", "status"),
+    [("Failed", "Failed (F)"), ("Running", "Executing (E), stuck"), ("Disabled", "Success (S), idle")],
+)
+def test_quick_filters(qtbot, open_page, chip, status):
+    page = open_page("packages")
+    click(qtbot, page, chip)
+    assert set(cells(page.table, "Status")) == {status}
+
+
+def test_search_group_and_sort(qtbot, open_page):
+    page = open_page("packages")
+    qtbot.keyClicks(page.findChild(QLineEdit, "search"), "orderline VAULT")
+    page.group.setCurrentText("Project")
+    page.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
+    assert cells(page.table, "Package") == ["SAT_OrderLine", "LNK_OrderLine_Product", "HUB_OrderLine"]
+    assert page.table.rows.lines[0].name == "LOAD_Vault"
+
+
+def test_what_if(qtbot, window, open_page):
+    page = open_page("packages")
+    click(qtbot, page, "What if")
+    page.what_if.expiry.setValue(24)
+    settle(qtbot, window)
+    assert Counter(cells(page.table, "If started now"))["Will skip"] == 31
+    click(qtbot, page, "A day later")
+    settle(qtbot, window)
+    assert Counter(cells(page.table, "If started now"))["Will run (expired)"] == 31
+    assert page.headline.text().startswith(
+        "Suppose it is 2026-10-08 20:00 and flags expire after 24 h. No package"
+    )
+    click(qtbot, page, "What if")
+    settle(qtbot, window)
+    assert page.headline.text().startswith("31 packages")
+
+
+def test_a_package_shows_its_runs_errors_and_row_counts(qtbot, window, open_page):
+    page = open_page("packages")
+    select(page, "STG_OrderLine")
+    details = page.details
+    assert (details.forecast.text(), cells(details.runs, "Status")[0]) == ("Will retry", "Failed (F)")
+    assert len(details.durations.points["failed"].data) == 1
+    assert len(details.durations.points["loaded"].data) > 50
+    qtbot.waitUntil(lambda: "timed out" in details.errors.toPlainText(), timeout=PATIENCE_MS)
+    details.tabs.setCurrentWidget(details.counts)
+    settle(qtbot, window)
+    assert set(cells(details.counts, "Kind")) == {"Select", "Insert"}
+
+
+def test_a_refresh_keeps_selection_and_scroll(qtbot, window, open_page):
+    page = open_page("packages")
+    select(page, "PSA_Web_Search")
+    qtbot.wait(20)
+    scrolled = page.table.verticalScrollBar().value()
+    click(qtbot, window.view.top_bar, "Refresh")
+    settle(qtbot, window)
+    assert page.table.current().reading is window.workspace.reading
+    assert page.table.current().status.package.name == "PSA_Web_Search"
+    assert page.table.verticalScrollBar().value() == scrolled > 0
+
+
+def test_a_link_clears_whatever_hides_its_package(qtbot, window, open_page):
+    page = open_page("packages")
+    click(qtbot, page, "Disabled")
+    page.findChild(QLineEdit, "search").setText("nothing like it")
+    window.workspace.go("packages", Focus(package_id=2))
+    settle(qtbot, window)
+    assert page.table.current().status.package.id == 2
+
+
+def test_actions_lead_to_the_confirmation_or_mark_a_package(qtbot, window, open_page):
+    page = open_page("packages")
+    select(page, "HUB_Product")
+    menu = page.actions_button.menu()
+    menu.aboutToShow.emit()
+    menu.actions()[-1].trigger()
+    settle(qtbot, window)
+    assert "unsafe to repeat" in page.details.why.text()
+    next(action for action in menu.actions() if action.text().startswith("Clear")).trigger()
+    dialog = dialog_of(qtbot, window, ChangeDialog)
+    settle(qtbot, dialog)
+    assert list(dialog.request.package_ids) == [page.table.current().status.package.id]
+
+
+def test_catalog_text_stays_text(qtbot, open_page, tmp_path):
+    names = ["<b>x</b>", "=1+1", "O'Brien]"]
+    page = open_page(
+        "packages", catalog_of(row(1, 1), packages=[Package(n, "P", name) for n, name in enumerate(names, 1)])
+    )
+    select(page, "<b>x</b>")
+    showing = [label for label in page.findChildren(QLabel) if "<b>x</b>" in label.text()]
+    assert {label.textFormat() for label in showing} == {Qt.TextFormat.PlainText}
+    assert "&lt;b&gt;x" in page.table.currentIndex().data(Qt.ItemDataRole.ToolTipRole)
+    assert "too little history" in page.details.durations.note.text()
+    page.table.selectAll()
+    qtbot.keyClick(page.table, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    copied = [line.split("\t")[0] for line in QGuiApplication.clipboard().text().splitlines()]
+    page.table.export()
+    chooser = dialog_of(qtbot, page, QFileDialog)
+    chooser.fileSelected.emit(str(tmp_path / "out.csv"))
+    chooser.reject()
+    exported = [line[0] for line in csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())]
+    assert copied == exported == ["Package", "<b>x</b>", "'=1+1", "O'Brien]"]

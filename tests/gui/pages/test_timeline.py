@@ -1,0 +1,334 @@
+"""The Timeline page, by mouse and keyboard."""
+
+import csv
+from dataclasses import replace
+from datetime import datetime, timedelta
+from xml.etree import ElementTree
+
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QHelpEvent, QImage, QWheelEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QToolTip
+
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.pages.timeline.exports import as_png
+from catalog_admin.gui.pages.timeline.marks import LOOKS
+from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.workspace import Focus
+from tests.gui.support import cells, click, dialog_of, settle
+from tests.support import at, catalog_of, row
+from tests.timelines import article_catalog, batch_run, read_in_part
+
+LEFT = Qt.MouseButton.LeftButton
+USUAL = ((2, 0, 100), (3, 0, 150), (4, 160, 260))
+
+
+@pytest.fixture
+def press(qtbot, window):
+    def press_(text):
+        click(qtbot, window.view.page, text)
+        settle(qtbot, window)
+
+    return press_
+
+
+@pytest.fixture
+def follow(qtbot, window):
+    def follow_(**focus):
+        window.workspace.go("timeline", Focus(**focus))
+        settle(qtbot, window)
+
+    return follow_
+
+
+def point_on(page, run_id):
+    bar = page.view.timeline.bars[run_id]
+    return page.chart.canvas.point_of((bar.start + bar.end) / 2, page.chart.picture.row_of(bar))
+
+
+def selected(page):
+    return page.chart.selected and page.chart.selected.package.name
+
+
+def hover(page, point):
+    viewport = page.chart.canvas.viewport()
+    QApplication.sendEvent(viewport, QHelpEvent(QEvent.Type.ToolTip, point, viewport.mapToGlobal(point)))
+    text = QToolTip.text()
+    QToolTip.hideText()
+    return text
+
+
+def turn_wheel(widget, point, turn, keys=Qt.KeyboardModifier.NoModifier):
+    where = QPointF(point), QPointF(widget.mapToGlobal(point)), QPoint(), QPoint(0, turn)
+    QApplication.sendEvent(
+        widget, QWheelEvent(*where, Qt.MouseButton.NoButton, keys, Qt.ScrollPhase.NoScrollPhase, False)
+    )
+
+
+def export(qtbot, page, entry, path):
+    page.export_menu.aboutToShow.emit()
+    (action,) = [action for action in page.export_menu.actions() if entry in action.text()]
+    action.trigger()
+    dialog = dialog_of(qtbot, page, QFileDialog)
+    dialog.fileSelected.emit(str(path))
+    dialog.close()
+    return path
+
+
+def long_run(size):
+    return catalog_of(*batch_run(1, *((n + 2, n * 10, n * 10 + 35) for n in range(size))))
+
+
+def test_the_articles_example_is_drawn_and_a_click_lights_its_chain(open_page, qtbot):
+    page = open_page("timeline", article_catalog())
+    assert page.headline.text() == "Nightly started 4 packages in 7 min 45 s. STG_Order finished last."
+    assert page.note.text() == (
+        "No links are stored, so these are derived. A link is evidence of order, not a dependency."
+    )
+    viewport = page.chart.canvas.viewport()
+    assert viewport.grab().toImage().pixelColor(point_on(page, 12)) == colour(Tone.GOOD)
+    qtbot.mouseClick(viewport, LEFT, pos=point_on(page, 13))
+    picture = page.chart.picture
+    assert [bar.id for bar, lit in zip(picture.bars, picture.bright, strict=True) if lit] == [11, 13, 14]
+    assert "Started 5 s after STG_Customer ended" in page.details.text.text()
+
+
+def test_the_keys_step_along_the_chain_in_both_arrangements(open_page, qtbot, press):
+    page = open_page("timeline", article_catalog())
+    for view, rows in (("Rows", 4), ("Lanes", 2)):
+        press(view)
+        assert len(page.chart.picture.rows) == rows
+        seen = []
+        for key in ("End", "Up", "Right", "Right", "Left", "Escape"):
+            qtbot.keyClick(page.chart, Qt.Key[f"Key_{key}"])
+            seen.append(selected(page))
+        if view == "Rows":
+            assert seen == ["STG_Order", "STG_Customer", "HUB_Customer", "SAT_Customer", "HUB_Customer", None]
+        else:
+            assert seen == ["STG_Order", "HUB_Customer", "SAT_Customer", "SAT_Customer", "HUB_Customer", None]
+
+
+def test_hover_gives_times_the_usual_and_the_wait_with_names_as_text(open_page):
+    rows = *batch_run(10, *USUAL), *batch_run(20, *USUAL, day=1)
+    page = open_page("timeline", catalog_of(*rows, packages=[Package(3, "P", "<b>x</b>")]))
+    tip = hover(page, point_on(page, 23))
+    assert "2026-06-02 01:02:40 to 01:04:20" in tip
+    assert "Took 1 min 40 s; it usually takes 1 min 40 s." in tip
+    assert "Started 10 s after &lt;b&gt;x&lt;/b&gt; ended (in 2 of the last 2 runs)." in tip
+    foot = QPoint(point_on(page, 21).x(), page.chart.canvas.height() - 5)
+    assert "2 packages running here" in hover(page, foot)
+
+
+def test_zoom_pan_and_fit_stay_within_the_run_and_survive_a_refresh(open_page, qtbot, window, press):
+    page = open_page("timeline", long_run(60))
+    canvas, middle = page.chart.canvas, QPoint(450, 200)
+    whole, under = canvas.frame.seconds, canvas.locate(middle)[0]
+    turn_wheel(canvas.viewport(), middle, 480, Qt.KeyboardModifier.ControlModifier)
+    assert canvas.frame.seconds < whole / 2
+    assert canvas.locate(middle)[0] == pytest.approx(under, abs=0.01)
+    qtbot.mousePress(canvas.viewport(), LEFT, pos=middle)
+    qtbot.mouseMove(canvas.viewport(), middle - QPoint(50, 40))
+    qtbot.mouseRelease(canvas.viewport(), LEFT, pos=middle - QPoint(50, 40))
+    assert canvas.locate(middle - QPoint(50, 0))[0] == pytest.approx(under, abs=0.01)
+    assert (canvas.scrolled, selected(page)) == (40, None)
+    before = canvas.frame
+    window.workspace.refresh()
+    settle(qtbot, window)
+    assert (canvas.frame.first_second, canvas.scrolled) == (pytest.approx(before.first_second), 40)
+    page.chart.pan(-1e9)
+    assert canvas.frame.first_second == pytest.approx(canvas.whole[0])
+    press("Fit")
+    assert canvas.frame.seconds == pytest.approx(whole)
+
+
+def test_search_closes_in_on_a_bar_among_hundreds_and_scrolling_keeps_bars_in_view(open_page, qtbot):
+    page = open_page("timeline", long_run(700))
+    chart = page.chart
+    qtbot.keyClicks(page.search, "p65")
+    assert (selected(page), page.note.text()) == ("P65", "11 matches. Enter goes to the next.")
+    qtbot.keyClick(page.search, Qt.Key.Key_Return)
+    assert chart.bar_at(point_on(page, 650)) is chart.selected
+    assert chart.canvas.frame.seconds < page.view.timeline.seconds / 10
+    chart.down.setValue(0)
+    assert chart.canvas.frame.first_second < 100
+    qtbot.keyClicks(page.search, "x")
+    assert page.note.text() == "No package matches."
+    assert QImage.fromData(as_png(chart.picture, "UTC")).height() < 1200
+
+
+def test_each_question_takes_one_click(open_page, press):
+    usual = [made for day in range(3) for made in batch_run(10 * day + 10, *USUAL, (6, 0, 5), day=day)]
+    page = open_page(
+        "timeline", catalog_of(*usual, *batch_run(40, (2, 0, 50), (4, 60, 460), (5, 470, 500), day=3))
+    )
+    press("Links")
+    press("What is the tail?")
+    assert page.chart.isVisible()
+    assert (selected(page), cells(page.answers.tail.table, "Share")) == ("P5", ["10%", "80%", "6%"])
+    press("What ran before the slow one?")
+    assert selected(page) == "P4"
+    assert "P2 ran just before it (in 1 of the last 4 runs)" in page.answers.slow.sentence.text()
+    press("Did the order change?")
+    kinds = ["Added", "Removed", "Removed", "Slower", "Faster", "Steady link broke"]
+    assert cells(page.answers.order.table, "Change") == kinds
+    assert page.chart.picture.ghost_end.tolist() == [100, 150, 5, 260]
+    assert [label for label, _ in page.chart.picture.labels] == ["P2", "P4", "P5", "P3", "P6"]
+    page.answers.order.table.selectRow(1)
+    assert selected(page) == "P5"
+    press("What is the tail?")
+    assert page.chart.picture.other is None
+
+
+def test_a_tour_of_the_demo(open_page, qtbot, window, press):
+    page = open_page("timeline")
+    assert (page.batch.currentText(), page.view.timeline.run) == ("Nightly_DW", page.view.runs[-2].run)
+    press("Links")
+    assert cells(page.links, "Stored value")[:4] == ["Differs", "Differs", "Left over", "Agrees"]
+    assert cells(page.links, "Active set")[:4] == ["Yes", "Yes", "No", "Yes"]
+    press("Did the order change?")
+    press("Compare with")
+    assert cells(page.answers.order.table, "Package")[:2] == ["AGG_DailySales", "EXP_MailingList"]
+
+    restart = max(n for n, past in enumerate(page.view.runs) if past.result == Result.SKIPPED)
+    qtbot.mouseClick(page.strip, LEFT, pos=page.strip.box_of(restart).center().toPoint())
+    settle(qtbot, window)
+    assert "was a restart" in page.notice.message.text()
+    press("Show the last full run")
+    assert (page.view.timeline.run, page.notice.isVisible()) == (page.view.runs[restart - 2].run, False)
+    qtbot.keyClick(page.strip, Qt.Key.Key_Right)
+    settle(qtbot, window)
+    assert page.headline.text().endswith("and failed. Failed: HUB_Invoice.")
+
+    press("Show the last full run")
+    press("What ran before the slow one?")
+    press("Show FACT_TrialBalance")
+    assert (page.batch.currentText(), selected(page)) == ("Nightly_Finance", "FACT_TrialBalance")
+    press("Explain")
+    dialog_of(qtbot, page, ExplainDialog).close()
+    with qtbot.waitSignal(window.workspace.navigated) as went:
+        press("Show the package")
+    assert went.args == ["packages", Focus(page.chart.selected.package.id, page.chart.selected.id)]
+
+
+def test_a_silent_skip_in_the_grid_is_no_success_and_opens_its_run(
+    open_page, qtbot, window, press, qtmodeltester
+):
+    rows = *batch_run(10, (2, 0, 100, "S/C"), codes="F/R"), *batch_run(20, (2, 0, 1), day=1)
+    page = open_page("timeline", catalog_of(*rows, *batch_run(30, (2, 0, 100), day=2)))
+    press("All runs")
+    qtmodeltester.check(page.grid.cells)
+    image = page.grid.viewport().grab().toImage()
+    loaded, silent = (page.grid.visualRect(page.grid.cells.index(1, column)) for column in (0, 1))
+    inside = QPoint(5, 4)
+    assert image.pixelColor(silent.topLeft() + inside) == colour(Tone.WARNING)
+    assert image.pixelColor(loaded.topLeft() + inside) != colour(Tone.WARNING)
+    assert page.grid.as_csv().splitlines()[2] == "P2,Success,Silent skip,Success"
+    qtbot.mouseClick(page.grid.viewport(), LEFT, pos=silent.center())
+    settle(qtbot, window)
+    assert (page.chart.isVisible(), page.view.timeline.run.id, page.chart.selected.id) == (True, 20, 21)
+
+
+def test_no_two_results_differ_by_colour_alone():
+    assert len({LOOKS[result].sign for result in Result}) == len(Result)
+
+
+def test_a_sub_batch_folds_and_a_link_to_its_child_unfolds_it(open_page, qtbot, follow):
+    rows = row(1, 1), row(2, 2, parent=1), row(3, 3, parent=2), row(4, 4, parent=3), row(5, 9)
+    page = open_page("timeline", catalog_of(*rows))
+    qtbot.mouseClick(page.chart.canvas.viewport(), LEFT, pos=QPoint(10, point_on(page, 2).y()))
+    assert len(page.chart.picture.rows) == 1
+    follow(execution_id=4)
+    assert (len(page.chart.picture.rows), selected(page)) == (3, "P4")
+    follow(package_id=3)
+    assert selected(page) == "P3"
+    follow(execution_id=5)
+    assert page.notice.message.text() == "Run 5 of P9 ran outside any batch, so it is not on a timeline."
+    follow(execution_id=77)
+    assert page.notice.message.text() == "Run 77 is not in the history that was read."
+
+
+def test_folding_a_sub_batch_that_started_itself_selects_the_outer_one(open_page, qtbot, follow):
+    rows = row(1, 1), row(2, 2, parent=1), row(3, 2, parent=2), row(4, 4, parent=3)
+    page = open_page("timeline", catalog_of(*rows))
+    follow(execution_id=3)
+    qtbot.keyClick(page.chart, Qt.Key.Key_Space)
+    assert (len(page.chart.picture.rows), page.chart.selected.id) == (1, 2)
+
+
+def test_a_link_to_an_old_run_of_a_large_catalog_offers_to_read_it(open_page, follow, press, monkeypatch):
+    page = open_page("timeline", read_in_part(monkeypatch))
+    assert len(page.view.runs) < 200
+    follow(execution_id=6)
+    press("Read the whole history")
+    assert (len(page.view.runs), page.view.timeline.run.id, page.chart.selected.id) == (200, 4, 6)
+
+
+def test_a_killed_run_says_what_the_next_starts_will_do(open_page, follow):
+    rows = (
+        *batch_run(10, *USUAL),
+        *batch_run(20, (2, 0, None, "E/C"), day=1, codes="E/C"),
+        row(30, 9, start=99),
+    )
+    page = open_page("timeline", catalog_of(*rows))
+    follow(execution_id=21)
+    assert page.headline.text() == "P1 started 1 package and never ended."
+    assert "probably killed" in page.details.text.text()
+    assert "a start aborts" in page.details.text.text()
+
+
+def test_across_a_clock_change_the_axis_and_the_table_agree(open_page):
+    shift = datetime(2026, 10, 25, 2, 50) - at(1)
+    rows = batch_run(1, (2, 0, 300), (3, 310, -2700), seconds=900)
+    page = open_page(
+        "timeline", catalog_of(*(replace(r, start=r.start + shift, end=r.end + shift) for r in rows))
+    )
+    canvas, bar = page.chart.canvas, page.view.timeline.bars[3]
+    value = canvas.bars.mapSceneToView(canvas.mapToScene(point_on(page, 3))).x()
+    assert abs(datetime(1970, 1, 1) + timedelta(seconds=value) - bar.run.start) < timedelta(seconds=3)
+    canvas.grab()
+    assert canvas.axis.tickStrings([value], 1, 60) == ["02:55"]
+    assert cells(page.links, "Started")[1] == "2026-10-25 02:55:10"
+    assert "(suspect)" in hover(page, point_on(page, 3))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        batch_run(1, (2, 0, 0), (3, 0, 0)),
+        batch_run(1, (2, None, None)),
+        batch_run(1, (2, 0, None, "X/"), (3, 0, None, "A/C"), codes="A/C"),
+    ],
+    ids=["all zero", "no times", "odd codes"],
+)
+def test_one_poor_run_works_in_every_view(open_page, press, qtbot, rows):
+    page = open_page("timeline", catalog_of(*rows))
+    for text in ("Lanes", "Links", "All runs", "Rows", "What is", "What ran", "+", "Did the order"):
+        press(text)
+        qtbot.keyClick(page.chart, Qt.Key.Key_Down)
+        page.grab()
+    assert "too little history" in page.answers.order.sentence.text()
+
+
+def test_with_no_batch_runs_there_is_too_little_history(open_page):
+    page = open_page("timeline", catalog_of(row(1, 1)))
+    assert "too little history" in page.headline.text()
+    assert not page.chart.isVisible()
+
+
+def test_exports_hold_the_whole_run_with_names_as_text(open_page, qtbot, tmp_path):
+    names = [Package(2, "P", "<b>x</b>"), Package(3, "P", "=1+1")]
+    page = open_page(
+        "timeline", replace(long_run(60), packages={**long_run(60).packages, 2: names[0], 3: names[1]})
+    )
+    page.chart.zoom(8)
+    page.search.setText("P7")
+    image = QImage(str(export(qtbot, page, "PNG", tmp_path / "a.png")))
+    assert image.height() > 60 * page.chart.canvas.line_height
+    drawing = ElementTree.parse(export(qtbot, page, "SVG", tmp_path / "a.svg"))
+    assert {"<b>x</b>", "P61"} <= {element.text for element in drawing.iterfind(".//{*}text")}
+    text = export(qtbot, page, "CSV", tmp_path / "a.csv").read_text(encoding="utf-8-sig")
+    links = list(csv.DictReader(text.splitlines()))
+    assert (len(links), links[5]["Package"], links[5]["Derived predecessor"]) == (60, "P7", "'=1+1")
+    assert "r3 --> r7" in export(qtbot, page, "Mermaid", tmp_path / "a.mmd").read_text(encoding="utf-8")
