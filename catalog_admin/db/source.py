@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, event
@@ -28,6 +29,7 @@ class Source:
         self.writable = False
         self.writes_begun = 0
         self.since: datetime | None = None  # of a copy that holds only some rows from before this time
+        self.files: tuple[Path, ...] = ()  # that it was read from, with any exports beside them
         self._layout: Layout | None = None
         event.listen(engine, "do_execute", self._execute)
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from catalog_admin.db.files.copying import Contents as Contents
 from catalog_admin.db.files.copying import Copied as Copied
 from catalog_admin.db.files.local import CopyInfo, LocalSource
-from catalog_admin.db.files.opening import is_table_export, open_path
+from catalog_admin.db.files.opening import open_path
+from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
 from catalog_admin.db.read.period import EARLIER_RUNS
 from catalog_admin.domain.wording import count, moment
@@ -52,18 +53,23 @@ def caveats(session: Session) -> list[str]:
     return found
 
 
+def refuse_to_overwrite_source(session: Session, path: Path) -> None:
+    """Raise if `path` is a folder or one of the session's own files. Call it before slow work.
+
+    `replacing` refuses those files too, but only when it comes to writing.
+    """
+    if not path.name or path.is_dir():
+        raise AdminError(f'"{path}" is a folder.', "Add the name of the file to save.")
+    refuse_to_overwrite(path, session.source.files)
+
+
 def save_snapshot(
     session: Session, path: Path, contents: Contents, work: Work, practice: bool = False
 ) -> Copied:
     """Any file at `path` stays as it is until the new one is whole."""
     if contents.redact and contents.error_text:
         raise UsageError("A redacted snapshot cannot hold error text.", "Ask for one or the other.")
-    if path.is_dir():
-        raise AdminError(f'"{path}" is a folder.', f"Name the file, such as catalog{SNAPSHOT_SUFFIX}.")
-    if _is_read_from(session, path):
-        raise AdminError(
-            f'"{path}" is what this catalog was read from.', "Save the snapshot under another name."
-        )
+    refuse_to_overwrite_source(session, path)
 
     def write() -> Copied:
         with replacing(path) as draft:
@@ -96,10 +102,3 @@ def capture_script(days: int | None = CAPTURE_DAYS, error_text: bool = False) ->
 def _origin(session: Session) -> CopyInfo:
     source = session.source
     return source.origin if isinstance(source, LocalSource) else CopyInfo(session.database)
-
-
-def _is_read_from(session: Session, path: Path) -> bool:
-    if session.kind in (SourceKind.SERVER, SourceKind.DEMO) or not path.exists():
-        return False
-    read, target = Path(session.server), path.resolve()
-    return target == read or (target.parent == read and is_table_export(target))

@@ -32,7 +32,9 @@ def open_demo(folder: Path, fresh: bool = False) -> tuple[LocalSource, str]:
     except OSError:  # With nowhere to keep it, the demo lasts as long as the program.
         engine = sqlite_engine(None)
         _fill(engine)
-    return LocalSource(engine, NAME, lambda: (present(), NowFrom.SERVER)), edition
+    source = LocalSource(engine, NAME, lambda: (present(), NowFrom.SERVER))
+    source.protect([path])
+    return source, edition
 
 
 def _write(path: Path) -> None:

@@ -14,6 +14,7 @@ from sqlalchemy import Column, Connection, Engine, MetaData, QueuePool, Table, c
 from sqlalchemy.exc import OperationalError
 
 from catalog_admin.db import tables
+from catalog_admin.db.files import protection
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
@@ -137,6 +138,14 @@ class LocalSource(Source):
         self.origin = origin or CopyInfo()
         self.since = self.origin.since
         self._clock = clock
+
+    def protect(self, files: Iterable[Path]) -> None:
+        """Keep these files from being overwritten until the source is closed."""
+        self.files = protection.open_files[id(self)] = tuple(files)
+
+    def close(self) -> None:
+        protection.open_files.pop(id(self), None)
+        super().close()
 
     def now(self, connection: Connection, utc: bool) -> tuple[datetime, NowFrom] | None:
         return self._clock()

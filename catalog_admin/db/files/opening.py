@@ -33,33 +33,43 @@ _NO_EXCEL = (
 
 
 def open_path(path: Path, work: Work) -> Snapshot | tuple[LocalSource, Path]:
-    """An import comes with what was read, which for one table's file is its folder."""
+    """Open a snapshot, or import anything else and return it with the path that was read.
+
+    For one table's export, that path is its folder.
+    """
     work.step(f"Opening {path.name}")
     try:
         path = path.resolve()
         if path.is_dir():
-            return _import(path.name or str(path), _in_folder(path, work), work), path
+            return _import_files(path, _in_folder(path), work)
         if not path.is_file():
             problem = "is not a file or folder" if path.exists() else "does not exist"
             raise AdminError(f'"{path}" {problem}.', _WHAT_OPENS)
         file = _on_disk(path, work)
         if file.start.startswith(SQLITE_MARK):
-            return open_snapshot(path, work)
+            snapshot = open_snapshot(path, work)
+            snapshot.source.protect([path])
+            return snapshot
         if file.start.startswith((b"PK\3\4", b"PK\5\6")):
             with _in_zip(path, work) as files:
-                return _import(path.name, files, work), path
-        if is_capture(file):
-            return _import_capture(file, work), path
-        if export.table_of(file) is None:
+                source = _import(path.name, files, work)
+        elif is_capture(file):
+            source = _import_capture(file, work)
+        elif export.table_of(file) is None:
             raise _not_a_catalog(file)
-        beside = [other for other in _in_folder(path.parent, work) if other.name != file.name]
-        return _import(path.parent.name, [file, *beside], work), path.parent
+        else:
+            beside = [other for other in _in_folder(path.parent) if other.name != path.name]
+            return _import_files(path.parent, [path, *beside], work)
     except OSError as failure:
         raise unreadable(str(path), failure) from None
+    source.protect([path])
+    return source, path
 
 
-def is_table_export(path: Path) -> bool:
-    return export.table_of(_on_disk(path, Work())) is not None
+def _import_files(folder: Path, paths: Sequence[Path], work: Work) -> tuple[LocalSource, Path]:
+    source = _import(folder.name or str(folder), [_on_disk(path, work) for path in paths], work)
+    source.protect(paths)
+    return source, folder
 
 
 def _import(name: str, files: Sequence[TextFile], work: Work) -> LocalSource:
@@ -101,15 +111,14 @@ def _on_disk(path: Path, work: Work) -> TextFile:
     return TextFile(path.name, path.stat().st_size, lambda: path.open("rb"), work)
 
 
-def _in_folder(folder: Path, work: Work) -> list[TextFile]:
+def _in_folder(folder: Path) -> list[Path]:
+    """The folder's text files, or those of its only subfolder, as "Extract All" leaves them."""
     entries = sorted(islice(folder.iterdir(), MAX_FILES + 1))
     _check_count(folder.name, len(entries))
     entries = [entry for entry in entries if not _is_hidden(entry.name)]
-    if (
-        len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink()
-    ):  # as "Extract All" leaves it
-        return _in_folder(entries[0], work)
-    return [_on_disk(entry, work) for entry in entries if _may_be_text(entry.name) and entry.is_file()]
+    if len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink():
+        return _in_folder(entries[0])
+    return [entry for entry in entries if _may_be_text(entry.name) and entry.is_file()]
 
 
 @contextmanager

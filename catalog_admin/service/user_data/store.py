@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from filelock import FileLock
 
+from catalog_admin.db.files.protection import refuse_to_overwrite_open_files
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import home
 
@@ -29,7 +30,8 @@ def _patiently(action: Callable[[], T]) -> T:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write. It takes the place of `path` only if all goes well."""
+    """Yield a draft to write, which replaces `path` only if all goes well. Refuses an open catalog's file."""
+    refuse_to_overwrite_open_files(path)
     draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
     try:
         try:
