@@ -1,8 +1,9 @@
 """What every page has."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.gui.workspace import Focus, Workspace
@@ -37,3 +38,26 @@ class Page(QWidget):
 
     def reveal(self, focus: Focus) -> None:
         """Follows a link from another page, after `show_reading`."""
+
+    def typed(self) -> Any:
+        """What the user has entered, for `restore` on the page that replaces this one in a new theme."""
+        return [[widget.property(_value_name(widget)) for widget in group] for group in self._inputs()]
+
+    def restore(self, typed: Any) -> None:
+        """Enter again what `typed` returned. It is called once the page is filled."""
+        for group, values in zip(self._inputs(), typed, strict=True):
+            for widget, value in zip(group, values, strict=False):  # Some parts are built only when needed.
+                widget.setProperty(_value_name(widget), value)
+
+    def _inputs(self) -> list[Sequence[QWidget]]:
+        """Chips come first, because one may reset the fields that it shows."""
+        return [
+            list(self.findChildren(QToolButton, "chip")),
+            list(self.findChildren(QLineEdit, "search")),
+            list(self.findChildren(QAbstractSpinBox)),
+        ]
+
+
+def _value_name(widget: QWidget) -> str:
+    """The Qt property that holds what the user entered, such as "text" or "checked"."""
+    return str(widget.metaObject().userProperty().name())

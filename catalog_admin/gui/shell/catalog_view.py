@@ -1,5 +1,7 @@
 """An open catalog: the top bar, the rail and the pages."""
 
+from typing import Any
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
@@ -31,11 +33,12 @@ PAGES: tuple[type[Page], ...] = (
 
 
 class CatalogView(QWidget):
-    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+    def __init__(self, workspace: Workspace, parent: QWidget, typed: dict[str, Any]) -> None:
         super().__init__(parent)  # Each change of parent would style every widget again.
         self._workspace = workspace
         self._pending = False
         self._built: dict[str, Page] = {}
+        self._to_restore = typed  # by page, from the view that this one replaces
         self.keys = [page.key for page in PAGES]
         self.top_bar = TopBar(workspace)
         self.notice = Notice()
@@ -63,6 +66,8 @@ class CatalogView(QWidget):
         workspace.changed.connect(self._show_reading)
         workspace.failed.connect(self._show_failure)
         workspace.navigated.connect(self._follow)
+        # Queued, because a task signals its end before it shows its result.
+        workspace.tasks.busy_changed.connect(self._restore, Qt.ConnectionType.QueuedConnection)
         self.notes.say(" ".join(workspace.notes), Tone.WARNING, action=("Dismiss", self._dismiss_notes))
         self._show_reading()
 
@@ -75,6 +80,16 @@ class CatalogView(QWidget):
         self.rail.setCurrentRow(self.keys.index(PackagesPage.key if self._pending else key))
         return self.page
 
+    def typed(self) -> dict[str, Any]:
+        """What the user has entered on each page."""
+        return {key: page.typed() for key, page in self._built.items()} | self._to_restore
+
+    def _restore(self) -> None:
+        """Give the pages back what was typed, once no task is left that would overwrite it."""
+        for key, page in self._built.items():
+            if key in self._to_restore and not self._workspace.tasks.busy:
+                page.restore(self._to_restore.pop(key))
+
     def _show_row(self, number: int) -> None:
         kind = PAGES[number]
         if kind.key not in self._built:
@@ -82,6 +97,7 @@ class CatalogView(QWidget):
             self._stack.addWidget(self._built[kind.key])
         self._stack.setCurrentWidget(self.page)
         self.page.catch_up()
+        self._restore()
         if not self._pending:
             remember("page", kind.key)
             remember("page_of", self._workspace.session.identity)

@@ -185,6 +185,7 @@ class MainWindow(QMainWindow):
 
     def _show_catalog(self, later: bool = False) -> None:
         """`later` lets the window respond between building the view and its first, slow paint."""
+        typed = self.view.typed() if self.view and self.workspace else {}
         if self.view:
             self._stack.removeWidget(self.view)
             self.view.deleteLater()
@@ -199,7 +200,7 @@ class MainWindow(QMainWindow):
 
         session = self.workspace.session
         self.setWindowTitle(f"{session.name} [{session.label}] - {APP_NAME}")
-        self.view = CatalogView(self.workspace, self._stack)
+        self.view = CatalogView(self.workspace, self._stack, typed)
         self._stack.addWidget(self.view)
         if later:  # As a task, so that the window counts as busy until the view is in front.
             self.tasks.run(self.view, "Opening", lambda _: None, self._bring_forward, self._bring_forward)

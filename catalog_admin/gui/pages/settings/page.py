@@ -1,8 +1,10 @@
 """What is set, and what did I change?"""
 
+from typing import Any
+
 from PySide6.QtWidgets import QStackedWidget
 
-from catalog_admin.domain.catalog.known_settings import known_key, mistake
+from catalog_admin.domain.catalog.known_settings import full_name, known_key, mistake
 from catalog_admin.domain.catalog.settings import EXPIRY
 from catalog_admin.domain.wording import listing
 from catalog_admin.gui.pages.page import Page
@@ -50,6 +52,17 @@ class SettingsPage(Page):
         if focus.topic:
             self.views.choose("journal" if focus.topic == "journal" else "settings")
             self.values.reveal(focus.topic)
+
+    def typed(self) -> Any:
+        return super().typed(), self.values.typed, self.values.table.current()
+
+    def restore(self, typed: Any) -> None:
+        inputs, edits, current = typed
+        self.values.typed = edits | self.values.typed
+        self.values.fill()
+        if current:
+            self.values.table.reveal([full_name(current)])
+        super().restore(inputs)
 
     def _say(self, view: str, headline: str) -> None:
         self._headlines[view] = headline

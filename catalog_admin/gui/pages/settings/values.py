@@ -20,7 +20,7 @@ class ValuesPane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self._typed: dict[str, str] = {}  # by code and key
+        self.typed: dict[str, str] = {}  # by code and key
         self.table = DataTable[Setting](
             "Settings", self._columns(), full_name, "The catalog has no settings."
         )
@@ -53,13 +53,14 @@ class ValuesPane(QWidget):
             )
 
         rows = sorted(settings.rows, key=place)
-        self._typed = {full_name(s): typed for s in rows if (typed := self._edit_of(s)) is not None}
+        self.typed = {full_name(s): typed for s in rows if (typed := self._edit_of(s)) is not None}
         absent = [key for key in known_settings.NEWER_KEYS if not settings.find(key)]
         upgrade = known_settings.missing_key(EXPIRY).remedy
         self.missing.say(f"This catalog has no {' and no '.join(absent)}. {upgrade}" if absent else "")
         self.table.set_rows(rows)
         if rows and not self.table.current() and not self.table.rows.search:
             self.table.reveal([full_name(rows[0])])
+        self._show_editor()
         self._show_waiting()
 
     def reveal(self, key: str) -> None:
@@ -92,7 +93,7 @@ class ValuesPane(QWidget):
         return f"{meaning_of(setting).text} It reaches {count(reached, 'Data Factory package')} here."
 
     def _edit_of(self, setting: Setting) -> str | None:
-        typed = self._typed.get(full_name(setting))
+        typed = self.typed.get(full_name(setting))
         if typed is None or typed == (setting.value or ""):
             return None
         stored = meaning_of(setting).stored(typed)
@@ -113,7 +114,7 @@ class ValuesPane(QWidget):
             self.editor.show_setting(setting, self._edit_of(setting), self._explanation(setting))
 
     def _keep(self, setting: Setting, typed: str) -> None:
-        self._typed[full_name(setting)] = typed
+        self.typed[full_name(setting)] = typed
         self.table.viewport().update()
         self._show_waiting()
 
@@ -129,7 +130,7 @@ class ValuesPane(QWidget):
         self.discard_button.setEnabled(bool(edits))
 
     def _discard(self) -> None:
-        self._typed.clear()
+        self.typed.clear()
         self.fill()
 
     def _review(self) -> None:

@@ -1,0 +1,51 @@
+"""A new theme rebuilds the pages, which must not lose what was typed."""
+
+import pytest
+from PySide6.QtCore import QCoreApplication
+
+from catalog_admin.domain.catalog.settings import EXPIRY
+from tests.gui.support import cells, click, settle
+
+
+@pytest.fixture
+def after_a_change_of_theme(qtbot, window):
+    def page(key):
+        for choice in ("dark", "light"):
+            window.set_theme(choice)
+        shown = window.show_page(key)
+        settle(qtbot, window)
+        QCoreApplication.processEvents()
+        settle(qtbot, window)
+        return shown
+
+    return page
+
+
+@pytest.mark.parametrize("page_in_view", ["settings", "skips"])
+def test_typed_settings_are_kept(qtbot, window, open_page, after_a_change_of_theme, page_in_view):
+    values = open_page("settings").values
+    values.reveal(EXPIRY)
+    values.editor.text.selectAll()
+    qtbot.keyClicks(values.editor.text, "37")
+    window.show_page(page_in_view)
+    values = after_a_change_of_theme("settings").values
+    assert list(filter(None, cells(values.table, "New value"))) == ["37"]
+    assert (values.editor.text.text(), values.review_button.text()) == ("37", "&Review 1 change…")
+
+
+def test_a_search_and_a_what_if_are_kept(qtbot, window, open_page, after_a_change_of_theme):
+    page = open_page("packages")
+    click(qtbot, page, "What if")
+    click(qtbot, page, "A day later")
+    page.what_if.expiry.setValue(37)
+    window.focus_search()
+    qtbot.keyClicks(window.focusWidget(), "hub")
+    at = page.what_if.at
+    page = after_a_change_of_theme("packages")
+    assert (page.what_if.isVisible(), page.what_if.at, page.what_if.expiry.value()) == (True, at, 37)
+    assert page.table.rows.search
+
+
+def test_a_typed_expiry_is_not_replaced_by_the_recommendation(open_page, after_a_change_of_theme):
+    open_page("expiry").value.setValue(37)
+    assert after_a_change_of_theme("expiry").value.value() == 37
