@@ -1,6 +1,7 @@
 -- Catalog Admin capture script, for SQL Server 2016 or later and Azure SQL. It changes nothing.
--- It gives one result: a BimlCatalog's settings, package names, runs, flag expiries, error codes and
--- row counts, with the database's name, its clock and the column names of those six tables.
+-- It gives one result: a BimlCatalog's $words,
+-- with the database's name, its clock and the column names of those tables. An error's message is left out
+-- unless @ErrorText is 1.
 -- To review it, read part 2, which lists all that leaves the server. The last line runs that one query.
 --
 -- SSMS:    choose the BimlCatalog database, run, right-click the result, Save Results As.
@@ -8,8 +9,8 @@
 --
 -- Send the file as it is. Its lines are numbered, so a missing one is noticed.
 
-DECLARE @Days INT = 90;       -- history to include, or NULL for all
-DECLARE @ErrorText BIT = 0;   -- 1 includes error messages, which can hold business data
+DECLARE @Days INT = $days;       -- history to include, or NULL for all
+DECLARE @ErrorText BIT = $error_text;   -- 1 includes error messages, which can hold business data
 
 SET NOCOUNT ON;
 SET LOCK_TIMEOUT 10000;
@@ -47,39 +48,10 @@ SET @Query += N'
         @ErrorText, @_, DB_NAME()) AS Body
 
     UNION ALL SELECT 1, 0, CONCAT("Column", @_, TABLE_NAME, @_, COLUMN_NAME)
-    FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA + "." + TABLE_NAME IN ("admin.Configurations",
-        "bfx.Package", "bfx.Execution", "bfx.ExecutionActivity", "bfx.ExecutionError", "bfx.RowCount")
+    FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA + "." + TABLE_NAME IN (
+        $names)';
 
-    UNION ALL SELECT 2, 0, CONCAT("Configurations", @_, {Configurations.ConfigurationID}, @_, ConfigurationCode, @_,
-        ConfigurationKey, @_, CONVERT(VARCHAR(40), {Configurations.UpdatedDate}, 121), @_,
-        "=" + CAST(ConfigurationValue AS NVARCHAR(MAX)))
-    FROM admin.Configurations
-
-    UNION ALL SELECT 3, PackageID, CONCAT("Package", @_, PackageID, @_, {Package.ParentPackageID}, @_,
-        {Package.PrecedencePackageID}, @_, {Package.ExecutionOrder}, @_, {Package.PackageRetryCount}, @_,
-        {Package.IsBatch}, @_, {Package.IsEnabled}, @_, {Package.PackageType}, @_, ProjectName, @_, PackageName)
-    FROM bfx.Package
-
-    UNION ALL SELECT 4, ExecutionID, CONCAT("Execution", @_, ExecutionID, @_, ParentExecutionID, @_, PackageID, @_,
-        ExecutionStatus, @_, NextLoadStatus, @_, CONVERT(VARCHAR(40), StartTime, 121), @_,
-        CONVERT(VARCHAR(40), EndTime, 121), @_, {Execution.ExternalExecutionID})
-    FROM bfx.Execution WHERE ExecutionID IN (SELECT ExecutionID FROM Kept)';
-
-IF OBJECT_ID(@Schema + '.ExecutionActivity') IS NOT NULL SET @Query += N'
-    UNION ALL SELECT 5, 0, CONCAT("ExecutionActivity", @_, {ExecutionActivity.ExecutionID}, @_,
-        CONVERT(VARCHAR(40), {ExecutionActivity.ActivityDate}, 121), @_, LEFT({ExecutionActivity.Activity}, 2000))
-    FROM bfx.ExecutionActivity WHERE {ExecutionActivity.Activity} LIKE "Restart flags expired%"';
-
-IF OBJECT_ID(@Schema + '.ExecutionError') IS NOT NULL SET @Query += N'
-    UNION ALL SELECT 6, 0, CONCAT("ExecutionError", @_, {ExecutionError.ExecutionErrorID}, @_,
-        {ExecutionError.ExecutionID}, @_, {ExecutionError.ErrorCode}, @_,
-        IIF(@ErrorText = 1, LEFT({ExecutionError.ErrorDescription}, 4000), ""))
-    FROM bfx.ExecutionError WHERE {ExecutionError.ExecutionID} IN (SELECT ExecutionID FROM Kept)';
-
-IF OBJECT_ID(@Schema + '.[RowCount]') IS NOT NULL SET @Query += N'
-    UNION ALL SELECT 7, 0, CONCAT("RowCount", @_, {RowCount.ExecutionID}, @_, {RowCount.RowCount}, @_,
-        {RowCount.CountType}, @_, {RowCount.ObjectName})
-    FROM bfx.[RowCount] WHERE {RowCount.ExecutionID} IN (SELECT ExecutionID FROM Kept)';
+$selects
 
 -- 3. Number the records. One that a tool might cut, quote or re-encode goes as hexadecimal, in short pieces.
 SET @Query += N'

@@ -26,16 +26,6 @@ from catalog_admin.errors import AdminError
 
 SCHEMAS = ("bfx", "ssis")  # current catalogs, then those from 2018
 
-_FEATURES: dict[Feature, Table | Column[Any]] = {
-    Feature.ACTIVITY: tables.activity,
-    Feature.ERRORS: tables.error,
-    Feature.ROW_COUNTS: tables.row_count,
-    Feature.ENABLED: tables.package.c.IsEnabled,
-    Feature.PACKAGE_TYPE: tables.package.c.PackageType,
-    Feature.STORED_PRECEDENCE: tables.package.c.PrecedencePackageID,
-    Feature.DECLARED_ORDER: tables.package.c.ExecutionOrder,
-}
-
 
 class NotACatalog(AdminError):
     pass
@@ -53,7 +43,9 @@ class Layout:
 
     @property
     def features(self) -> frozenset[Feature]:
-        return frozenset(feature for feature, part in _FEATURES.items() if self.has(part))
+        of_tables = [declared.feature for whole, declared in tables.DECLARED.items() if self.has(whole)]
+        of_columns = [tables.traits_of(c).feature for t in tables.DECLARED for c in t.c if self.has(c)]
+        return frozenset(filter(None, of_tables + of_columns))
 
     def has(self, part: Table | Column[Any]) -> bool:
         if isinstance(part, Table):
@@ -64,11 +56,11 @@ class Layout:
         return [c.name for c in whole.c if tables.is_required(c) and not self.has(c)]
 
     def or_null(self, *wanted: Column[Any]) -> list[ColumnElement[Any]]:
-        """For a SELECT list: each column, or NULL where the catalog lacks it."""
+        """Return a SELECT list with each column, or NULL where the catalog lacks it."""
         return [c if self.has(c) else null().label(c.name) for c in wanted]
 
     def raw(self, whole: Table) -> list[ColumnElement[Any]]:
-        """As `or_null`, with the values left as the driver gives them, which is far quicker."""
+        """Return `or_null` of the whole table, with values left unconverted, which is far quicker."""
         return [type_coerce(c, NullType) for c in self.or_null(*whole.c)]
 
 
@@ -97,8 +89,8 @@ def _on_server(connection: Connection) -> Layout:
     for schema, owner, name in connection.execute(select(view).where(names[0].in_([*SCHEMAS, "admin"]))):
         found[schema.lower()].setdefault(owner.lower(), set()).add(name.lower())
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])
-    columns = {name: known for name, known in found[schema].items() if name != "configurations"}
-    return Layout(schema, columns | {k: v for k, v in found["admin"].items() if k == "configurations"})
+    homes = {t.name.lower(): found["admin" if t.schema == "admin" else schema] for t in tables.DECLARED}
+    return Layout(schema, {name: home[name] for name, home in homes.items() if name in home})
 
 
 def _on_sqlite(connection: Connection) -> Layout:

@@ -21,7 +21,7 @@ class ReadOnly(AdminError):
 
 
 class Source:
-    """Subclasses supply the clock, and the meaning of their driver's errors."""
+    """A catalog's database. Subclasses supply the clock, and the meaning of their driver's errors."""
 
     def __init__(self, engine: Engine, name: str) -> None:
         self.engine = engine
@@ -35,7 +35,7 @@ class Source:
 
     @property
     def layout(self) -> Layout:
-        """As found by the latest `detect`."""
+        """The tables and columns that the latest `detect` found."""
         assert self._layout is not None
         return self._layout
 
@@ -46,13 +46,14 @@ class Source:
 
     @contextmanager
     def connect(self, work: Work, *, write: bool = False) -> Iterator[Connection]:
-        """A cancellable connection that rolls back unless told to commit, and fails with an `AdminError`.
+        """Yield a cancellable connection that rolls back unless committed, and fails with `AdminError`.
 
         It runs nothing but SELECT, unless `write` is asked for and the source is `writable`.
         """
         if write and not self.writable:
             raise ReadOnly
-        self.writes_begun += write
+        if write:
+            self.writes_begun += 1
         pool = self.engine.pool
 
         def before_statement(_connection: Connection, _cursor: Any, statement: str, *_rest: Any) -> None:
@@ -77,7 +78,7 @@ class Source:
             raise (Cancelled() if work.cancelled else self.explain(failure.orig or failure)) from None
 
     def now(self, connection: Connection, utc: bool) -> tuple[datetime, NowFrom] | None:
-        """None if only the rows can tell."""
+        """Return the catalog's present time and its origin, or None if this source has no clock."""
         raise NotImplementedError
 
     def explain(self, failure: BaseException) -> AdminError:

@@ -1,7 +1,11 @@
-"""The catalog's tables, with the server's real column types. Only the columns that matter here."""
+"""The catalog's tables, each declared once, with the server's types for the columns that matter here.
+
+Detection, import, the capture script, snapshots, their indexes and redaction all follow from `declare`.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -10,9 +14,13 @@ from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, 
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
+from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.known_settings import KNOWN
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY
 from catalog_admin.domain.catalog.times import wall_time
 
 TOP_LEVEL = -1  # ParentExecutionID of a run that nothing started
+TEXT_LEFT_OUT = "(text left out)"
 
 
 class WallTime(TypeDecorator[datetime]):
@@ -46,7 +54,7 @@ def _wall_time(value: datetime | str | None) -> datetime | None:
 
 
 def wall_times(values: Sequence[Any]) -> list[datetime | None]:
-    """A column as the driver gave it. Plain text, as on SQLite, takes a short cut."""
+    """Convert a column of driver values to times without offsets. SQLite's text takes a fast path."""
     parse = datetime.fromisoformat
     with suppress(TypeError, ValueError):
         times = [None if value is None else parse(value) for value in values]
@@ -55,84 +63,214 @@ def wall_times(values: Sequence[Any]) -> list[datetime | None]:
     return list(map(_wall_time, values))
 
 
-def _required(name: str, kind: Any, primary_key: bool = False) -> Column[Any]:
-    return Column(name, kind, primary_key=primary_key, autoincrement=False, info={"required": True})
+@dataclass(frozen=True)
+class Numbered:
+    """Redacts to names such as Package_001. Columns with equal rules share their numbers."""
+
+    noun: str
+    harmless: str = ""  # a pattern for the vendor's own words, which say nothing about the customer
 
 
-def is_required(column: Column[Any]) -> bool:
-    return bool(column.info.get("required"))
+@dataclass(frozen=True)
+class Fixed:
+    """Redacts every value to the same text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Hashed:
+    """Redacts to a GUID, where there are too many values to number."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a column is treated, beyond its type."""
+
+    required: bool = False  # An optional table that lacks a required column counts as absent.
+    feature: Feature | None = None  # what the catalog gains by having this column
+    indexed: bool = False  # in imports and snapshots
+    redact: Numbered | Fixed | Hashed | None = None  # Text with no rule is emptied.
+    sensitive: bool = False  # It is copied only if error text is asked for.
+    prefix: str = ""  # Only rows in which it starts with this are copied.
+    capture_length: int | None = None  # the number of characters at which a capture cuts it
+    keeps_empty: bool = False  # A capture tells empty text from NULL.
+    trimmed: bool = False  # An import drops the spaces around it.
+    holds_separators: bool = False  # In an unquoted export, spare separators belong to it.
+    holds_line_breaks: bool = False  # So do lines that start no row.
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """How a table is treated, beyond its columns."""
+
+    words: str  # for its rows, in progress and in the capture script
+    signature: frozenset[str]  # lower-case columns that tell its export from those of all other tables
+    captured: tuple[str, ...]  # the fields of its records in a capture
+    feature: Feature | None  # what the catalog gains by having this table
+    per_run: bool  # Each row belongs to one execution, and is left out with it.
 
 
 metadata = MetaData()
+DECLARED: dict[Table, Declaration] = {}
 _BIG = BigInteger().with_variant(Integer(), "sqlite")  # SQLite clusters a table on an INTEGER key only
 
-execution = Table(
-    "Execution",
-    metadata,
-    _required("ExecutionID", _BIG, primary_key=True),
-    _required("ParentExecutionID", _BIG),
-    _required("PackageID", Integer),
-    _required("ExecutionStatus", String(1)),
-    _required("NextLoadStatus", String(1)),
-    _required("StartTime", WallTime(with_offset=True)),
-    _required("EndTime", WallTime(with_offset=True)),
-    Column("ExternalExecutionID", String(100)),
-    schema="bfx",
-)
-package = Table(
-    "Package",
-    metadata,
-    _required("PackageID", Integer, primary_key=True),
-    _required("ProjectName", String(255)),
-    _required("PackageName", String(255)),
-    Column("ParentPackageID", Integer),
-    Column("PrecedencePackageID", Integer),
-    Column("ExecutionOrder", Integer),
-    Column("PackageRetryCount", Integer),
-    Column("IsBatch", Boolean),
-    Column("IsEnabled", Boolean),
-    Column("PackageType", String(20)),
-    schema="bfx",
-)
-configuration = Table(
-    "Configurations",
-    metadata,
-    Column("ConfigurationID", Integer),
-    _required("ConfigurationCode", String(20)),
-    _required("ConfigurationKey", String(100)),
-    _required("ConfigurationValue", String(4000)),
-    Column("UpdatedDate", WallTime()),
-    schema="admin",
-)
 
-# An optional table that lacks one of its required columns counts as absent.
-activity = Table(
-    "ExecutionActivity",
-    metadata,
-    _required("ExecutionID", _BIG),
-    Column("PackageID", Integer),
-    _required("Activity", Unicode()),
-    Column("ActivityDate", WallTime()),
-    schema="bfx",
-)
-error = Table(
-    "ExecutionError",
-    metadata,
-    Column("ExecutionErrorID", _BIG),
-    _required("ExecutionID", _BIG),
-    Column("PackageID", Integer),
-    Column("ErrorCode", String(50)),
-    _required("ErrorDescription", Unicode()),
-    schema="bfx",
-)
-row_count = Table(
-    "RowCount",
-    metadata,
-    _required("ExecutionID", _BIG),
-    Column("ObjectName", String(255)),
-    Column("CountType", String(20)),
-    Column("RowCount", _BIG),
-    schema="bfx",
-)
+def column(name: str, kind: Any, *, key: bool = False, **traits: Any) -> Column[Any]:
+    """Make a column for `declare`, with any of the `Traits`."""
+    return Column(name, kind, primary_key=key, autoincrement=False, info={"traits": Traits(**traits)})
 
+
+def declare(
+    full_name: str,
+    *columns: Column[Any],
+    words: str,
+    signature: str,
+    captured: str,
+    feature: Feature | None = None,
+    per_run: bool = False,
+) -> Table:
+    """Make a table known to the whole program. `signature` and `captured` are column names with spaces.
+
+    Once released, `captured` is part of the capture format and must not change. Put the freest text
+    last in it: only the last field may contain the separator.
+    """
+    schema, name = full_name.split(".")
+    table = Table(name, metadata, *columns, schema=schema)
+    names = frozenset(signature.lower().split())
+    DECLARED[table] = Declaration(words, names, tuple(captured.split()), feature, per_run)
+    return table
+
+
+def traits_of(column: Column[Any]) -> Traits:
+    traits: Traits = column.info["traits"]
+    return traits
+
+
+def is_required(column: Column[Any]) -> bool:
+    return traits_of(column).required
+
+
+def optional_tables() -> list[Table]:
+    return [table for table in DECLARED if table not in REQUIRED_TABLES]
+
+
+VENDOR_KEY = f"({'|'.join(KNOWN)}) *"
+_COUNT_TYPES = "Select|Insert|Update|Delete|Merge|Error|Exception|Unaffected|Source|Target|Copy|Read|Write"
+
+execution = declare(
+    "bfx.Execution",
+    column("ExecutionID", _BIG, key=True, required=True),
+    column("ParentExecutionID", _BIG, required=True, indexed=True),
+    column("PackageID", Integer, required=True, indexed=True),
+    column("ExecutionStatus", String(1), required=True, indexed=True),
+    column("NextLoadStatus", String(1), required=True),
+    column("StartTime", WallTime(with_offset=True), required=True),
+    column("EndTime", WallTime(with_offset=True), required=True),
+    column("ExternalExecutionID", String(100), redact=Hashed()),
+    words="executions",
+    signature="ExecutionID ParentExecutionID NextLoadStatus",
+    captured="ExecutionID ParentExecutionID PackageID ExecutionStatus NextLoadStatus StartTime EndTime "
+    "ExternalExecutionID",
+    per_run=True,
+)
+package = declare(
+    "bfx.Package",
+    column("PackageID", Integer, key=True, required=True),
+    column("ProjectName", String(255), required=True, redact=Numbered("Project")),
+    column("PackageName", String(255), required=True, redact=Numbered("Package")),
+    column("ParentPackageID", Integer),
+    column("PrecedencePackageID", Integer, feature=Feature.STORED_PRECEDENCE),
+    column("ExecutionOrder", Integer, feature=Feature.DECLARED_ORDER),
+    column("PackageRetryCount", Integer),
+    column("IsBatch", Boolean),
+    column("IsEnabled", Boolean, feature=Feature.ENABLED),
+    column("PackageType", String(20), feature=Feature.PACKAGE_TYPE, redact=Numbered("Type", "SSIS|ADF")),
+    words="packages",
+    signature="PackageID PackageName ProjectName",
+    captured="PackageID ParentPackageID PrecedencePackageID ExecutionOrder PackageRetryCount IsBatch "
+    "IsEnabled PackageType ProjectName PackageName",
+)
+configuration = declare(
+    "admin.Configurations",
+    column("ConfigurationID", Integer),
+    column(
+        "ConfigurationCode",
+        String(20),
+        required=True,
+        trimmed=True,
+        redact=Numbered("Code", "BimlFlex|BimlCatalog"),
+    ),
+    column(
+        "ConfigurationKey", String(100), required=True, trimmed=True, redact=Numbered("Setting", VENDOR_KEY)
+    ),
+    column(
+        "ConfigurationValue",
+        String(4000),
+        required=True,
+        keeps_empty=True,
+        holds_separators=True,
+        redact=Numbered("Value"),
+    ),
+    column("UpdatedDate", WallTime()),
+    words="settings",
+    signature="ConfigurationKey ConfigurationValue",
+    captured="ConfigurationID ConfigurationCode ConfigurationKey UpdatedDate ConfigurationValue",
+)
 REQUIRED_TABLES = (execution, package, configuration)
+
+activity = declare(
+    "bfx.ExecutionActivity",
+    column("ExecutionID", _BIG, required=True, indexed=True),
+    column("PackageID", Integer),
+    column(
+        "Activity",
+        Unicode(),
+        required=True,
+        prefix=EXPIRY_ACTIVITY,
+        capture_length=2000,
+        holds_separators=True,
+        holds_line_breaks=True,
+        redact=Fixed(f"{EXPIRY_ACTIVITY} {TEXT_LEFT_OUT}"),
+    ),
+    column("ActivityDate", WallTime()),
+    words="expiries",
+    signature="ExecutionID Activity",
+    captured="ExecutionID ActivityDate Activity",
+    feature=Feature.ACTIVITY,
+    per_run=True,
+)
+error = declare(
+    "bfx.ExecutionError",
+    column("ExecutionErrorID", _BIG),
+    column("ExecutionID", _BIG, required=True, indexed=True),
+    column("PackageID", Integer),
+    column("ErrorCode", String(50), redact=Numbered("Code", r"-?\d{1,10}|0x[0-9A-F]{8}")),
+    column(
+        "ErrorDescription",
+        Unicode(),
+        required=True,
+        sensitive=True,
+        capture_length=4000,
+        holds_separators=True,
+        holds_line_breaks=True,
+        redact=Fixed(TEXT_LEFT_OUT),
+    ),
+    words="errors",
+    signature="ExecutionErrorID ExecutionID ErrorDescription",
+    captured="ExecutionErrorID ExecutionID ErrorCode ErrorDescription",
+    feature=Feature.ERRORS,
+    per_run=True,
+)
+row_count = declare(
+    "bfx.RowCount",
+    column("ExecutionID", _BIG, required=True, indexed=True),
+    column("ObjectName", String(255), redact=Numbered("Object")),
+    column("CountType", String(20), trimmed=True, redact=Numbered("Type", _COUNT_TYPES)),
+    column("RowCount", _BIG),
+    words="row counts",
+    signature="ExecutionID CountType RowCount",
+    captured="ExecutionID RowCount CountType ObjectName",
+    feature=Feature.ROW_COUNTS,
+    per_run=True,
+)

@@ -26,7 +26,7 @@ def log_path() -> Path:
 
 
 def start_log() -> None:
-    """Without a folder to write to, the program runs with no log."""
+    """Start logging to a file. Without a folder to write to, the program runs with no log."""
     with suppress(OSError):
         log_path().parent.mkdir(parents=True, exist_ok=True)
         handler = RotatingFileHandler(log_path(), maxBytes=1_000_000, backupCount=1, encoding="utf-8")

@@ -1,8 +1,8 @@
 """Catalogs in files: opening them, saving a snapshot, and the capture script."""
 
-import re
 from pathlib import Path
 
+from catalog_admin.db.files.capture_script import build_script
 from catalog_admin.db.files.copying import Contents as Contents
 from catalog_admin.db.files.copying import Copied as Copied
 from catalog_admin.db.files.local import CopyInfo, LocalSource
@@ -12,7 +12,6 @@ from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
 from catalog_admin.db.read.period import EARLIER_RUNS
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.paths import bundled
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data.store import replacing
@@ -66,7 +65,7 @@ def refuse_to_overwrite_source(session: Session, path: Path) -> None:
 def save_snapshot(
     session: Session, path: Path, contents: Contents, work: Work, practice: bool = False
 ) -> Copied:
-    """Any file at `path` stays as it is until the new one is whole."""
+    """Write a snapshot. Any file at `path` stays as it is until the new one is complete."""
     if contents.redact and contents.error_text:
         raise UsageError("A redacted snapshot cannot hold error text.", "Ask for one or the other.")
     refuse_to_overwrite_source(session, path)
@@ -93,10 +92,8 @@ def saved_words(path: Path, copied: Copied, contents: Contents, practice: bool) 
 
 
 def capture_script(days: int | None = CAPTURE_DAYS, error_text: bool = False) -> str:
-    """`days` is None for the whole history."""
-    script = bundled("resources", "capture.sql").read_text(encoding="ascii")
-    script = re.sub(r"(?<=DECLARE @Days INT = )\d+", str(min(days, MAX_DAYS) if days else "NULL"), script)
-    return re.sub(r"(?<=DECLARE @ErrorText BIT = )0", str(int(error_text)), script)
+    """Return the script for a client's DBA to run. `days` is None for the whole history."""
+    return build_script(days and min(days, MAX_DAYS), error_text)
 
 
 def _origin(session: Session) -> CopyInfo:

@@ -50,7 +50,7 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
 
 
 def list_databases(profile: Profile, work: Work, password: str) -> list[tuple[str, bool]]:
-    """Each name with whether it looks like a catalog."""
+    """List the server's databases, each with whether it looks like a catalog."""
     string = connection_string(replace(profile.address, database=""), password)
     with closing(ServerSource(string, password)) as source:
         return source.databases(work)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Column, Connection, Table, func, null, select
+from sqlalchemy import Column, ColumnElement, Connection, Table, func, literal_column, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import Loader
@@ -16,19 +16,11 @@ from catalog_admin.db.read.executions import ExecutionTable, among, in_chunks
 from catalog_admin.db.read.reader import read_settings
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.work import Work
 
 PAGE_ROWS = 20_000
 _KEY = tables.execution.c.ExecutionID
-_WORDS = {
-    tables.package: "packages",
-    tables.configuration: "settings",
-    tables.activity: "expiries",
-    tables.error: "errors",
-    tables.row_count: "row counts",
-}
 
 
 @dataclass(frozen=True)
@@ -72,8 +64,8 @@ class _Copier:
         now, now_from = self._now()
         counts = {
             table: self._store(table, self._rows_of(table, limited=since is not None))
-            for table in _WORDS
-            if self._source.layout.has(table)
+            for table in tables.DECLARED
+            if table is not tables.execution and self._source.layout.has(table)
         }
         return Copied(now, now_from, since, executions, counts[tables.package])
 
@@ -114,19 +106,23 @@ class _Copier:
             at = page[-1][0] + 1 if len(page) == PAGE_ROWS else None
 
     def _rows_of(self, table: Table, limited: bool) -> Iterator[Sequence[Any]]:
-        """One streamed statement. These tables have no index by execution, so each page would scan them."""
-        self._work.step(f"Copying {_WORDS[table]}")
-        columns = self._columns(table)
-        hidden = table is tables.error and not self._contents.error_text
-        wanted = [null() if hidden and c is table.c.ErrorDescription else c for c in columns]
-        query = select(*wanted).select_from(table).order_by(*table.primary_key)
-        if table is tables.activity:
-            query = query.where(table.c.Activity.like(f"{EXPIRY_ACTIVITY}%"))
+        """Stream a table in one statement. With no index by execution, paging would scan it each time."""
+        declared, columns = tables.DECLARED[table], self._columns(table)
+        self._work.step(f"Copying {declared.words}")
+        query = select(*map(self._selected, columns)).select_from(table).order_by(*table.primary_key)
+        for column in columns:
+            if prefix := tables.traits_of(column).prefix:
+                query = query.where(column.like(f"{prefix}%"))
         rows: Iterator[Sequence[Any]] = chain.from_iterable(self._pages(self._connection.execute(query)))
-        if limited and "ExecutionID" in table.c:
-            at = [column.name for column in columns].index("ExecutionID")
+        if limited and declared.per_run:
+            at = [column.name for column in columns].index(_KEY.name)
             rows = (row for row in rows if self._keeps(row[at]))
-        yield from ((*row[:-1], period.TEXT_LEFT_OUT) for row in rows) if hidden else rows
+        yield from rows
+
+    def _selected(self, column: Column[Any]) -> ColumnElement[Any]:
+        if tables.traits_of(column).sensitive and not self._contents.error_text:
+            return literal_column(f"'{tables.TEXT_LEFT_OUT}'").label(None)
+        return column
 
     def _pages(self, result: Any) -> Iterator[Sequence[Sequence[Any]]]:
         with result:

@@ -22,7 +22,7 @@ def present() -> datetime:
 
 
 def open_demo(folder: Path, fresh: bool = False) -> tuple[LocalSource, str]:
-    """The demo and the name of its edition. Each night has a new one, without the last one's changes."""
+    """Open the demo, and name its edition. Each night has a new edition, without earlier changes."""
     edition = f"{__version__}-{last_night(present()):%Y%m%d-%H%M}"
     path = folder / f"{edition}.sqlite"
     try:

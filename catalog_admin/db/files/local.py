@@ -23,16 +23,6 @@ from catalog_admin.work import Work
 
 Clock = Callable[[], tuple[datetime, NowFrom] | None]
 
-# SQLite adds the ID to each index, so the first is by package and ID.
-_INDEXED = (
-    tables.execution.c.PackageID,
-    tables.execution.c.ExecutionStatus,
-    tables.execution.c.ParentExecutionID,
-    tables.activity.c.ExecutionID,
-    tables.error.c.ExecutionID,
-    tables.row_count.c.ExecutionID,
-)
-
 
 @dataclass(frozen=True)
 class CopyInfo:
@@ -45,7 +35,7 @@ class CopyInfo:
 
 
 def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
-    """With no path, a private database that spills to disk only when large and is gone when closed."""
+    """Open a SQLite file or, with no path, a temporary database that spills to disk only when large."""
     address = _read_only_uri(path) if path and read_only else path or ""
     return create_engine(
         "sqlite://",
@@ -60,13 +50,13 @@ def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
 
 
 def _read_only_uri(path: Path) -> str:
-    """`Path.as_uri` puts the server of a Windows share where SQLite refuses it."""
+    """Build a read-only SQLite URI. SQLite refuses that of `Path.as_uri` for a Windows share."""
     name = path.absolute().as_posix()
     return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name))}?mode=ro&immutable=1"
 
 
 def create_table(connection: Connection, whole: Table, names: Collection[str]) -> None:
-    """Only the named columns, so that the copy lacks what its original lacked."""
+    """Create a table with only the named columns, so that the copy lacks what its original lacked."""
     kept: list[Column[Any]] = [
         Column(c.name, c.type, primary_key=c.primary_key) for c in whole.c if c.name in names
     ]
@@ -74,7 +64,7 @@ def create_table(connection: Connection, whole: Table, names: Collection[str]) -
 
 
 class Loader:
-    """Fills a new database from streams of rows. It is worthless until `finish`, so it has no journal."""
+    """Fills a new database from streams of rows. It is unusable until `finish`, so it needs no journal."""
 
     def __init__(self, connection: Connection, work: Work) -> None:
         driver = connection.connection.driver_connection
@@ -83,16 +73,16 @@ class Loader:
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32000"
         )
         self._connection, self._driver, self._work = connection, driver, work
-        self._created: set[Table] = set()
+        self._created: dict[Table, Collection[str]] = {}  # with the names of its columns
 
     def create(self, table: Table, names: Collection[str]) -> None:
-        """Starts the table afresh."""
+        """Create the table, dropping any earlier attempt."""
         self._driver.execute(f'DROP TABLE IF EXISTS "{table.name}"')
         create_table(self._connection, table, names)
-        self._created.add(table)
+        self._created[table] = names
 
     def insert(self, table: Table, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
-        """Takes one row at a time, with times as text. A repeated key raises `sqlite3.IntegrityError`."""
+        """Insert rows, with times as text, and count them. A repeated key raises `IntegrityError`."""
         columns, marks = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
         statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({marks})'
         return self._driver.executemany(statement, rows).rowcount
@@ -101,7 +91,9 @@ class Loader:
         return self._connection.scalar(select(func.max(column)))
 
     def finish(self) -> None:
-        indexed = [column for column in _INDEXED if column.table in self._created]
+        """Build the indexes and commit. SQLite adds the table's key to each index."""
+        columns = (table.c[name] for table, names in self._created.items() for name in names)
+        indexed = [column for column in columns if tables.traits_of(column).indexed]
         for done, column in enumerate(indexed):
             self._work.step("Indexing", done / len(indexed))
             table = column.table.name
@@ -112,7 +104,7 @@ class Loader:
 
 @contextmanager
 def loading(engine: Engine, work: Work) -> Iterator[Loader]:
-    """On any failure the engine is closed, and what it holds must be thrown away."""
+    """Yield a loader and then finish it. A failure closes the engine, and leaves its database unusable."""
     with ExitStack() as on_failure:
         on_failure.callback(engine.dispose)
         try:

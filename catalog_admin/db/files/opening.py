@@ -1,4 +1,4 @@
-"""Opening a file or folder as a catalog. What it is goes by its content."""
+"""Opening a file or folder as a catalog. Its content decides what kind it is."""
 
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -123,7 +123,7 @@ def _in_folder(folder: Path) -> list[Path]:
 
 @contextmanager
 def _in_zip(path: Path, work: Work) -> Iterator[list[TextFile]]:
-    """Nothing is extracted, and no member yields more than its stated size."""
+    """Yield a zip's text files without extracting them. None reads as more than its stated size."""
     try:
         archive = zipfile.ZipFile(path)
     except UNREADABLE as failure:

@@ -13,7 +13,7 @@ from catalog_admin.domain.catalog.rows import LoggedError, RowCount
 def table_rows(
     catalog: Catalog, errors: Iterable[LoggedError] = (), row_counts: Iterable[RowCount] | None = None
 ) -> dict[Table, list[dict[str, Any]]]:
-    """Without `row_counts`, each counted execution gets one row."""
+    """Return the rows of each table. Without `row_counts`, each counted execution gets one."""
     if row_counts is None:
         row_counts = [RowCount(run_id, "", "Select", 0) for run_id in sorted(catalog.counted)]
     runs = catalog.by_id

@@ -45,7 +45,7 @@ class Snapshot:
 def write_snapshot(
     source: Source, origin: CopyInfo, path: Path, contents: Contents, practice: bool, work: Work
 ) -> Copied:
-    """Into an empty file, which is worthless if this fails."""
+    """Copy a source into the empty file at `path`. After a failure, the caller must delete it."""
     engine = sqlite_engine(path)
     with loading(engine, work) as loader:
         copied = copy_catalog(source, loader, contents, work)
@@ -108,7 +108,7 @@ def _origin_of(about: dict[str, Any]) -> CopyInfo:
 
 
 def _checked_header(path: Path) -> int:
-    """Returns the checksum, which is 0 for a practice copy."""
+    """Check the file's header and length, and return its checksum, which is 0 for a practice copy."""
     with path.open("rb") as file:
         header = file.read(_HEADER.size)
     if len(header) < _HEADER.size:
@@ -154,13 +154,13 @@ def _verify_checksum(path: Path, expected: int, work: Work) -> None:
 
 
 def _verify_rows(engine: Engine, work: Work) -> None:
-    """A practice copy changes, so it can have no checksum."""
+    """Check that every row can be read. This is for a practice copy, which can have no checksum."""
     work.step("Checking the snapshot")
     with engine.connect() as connection:
         if (verdict := connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
             raise ValueError(verdict)
         layout = detect(connection, "")
-        for table in filter(layout.has, tables.metadata.tables.values()):
+        for table in filter(layout.has, tables.DECLARED):
             for _ in connection.execute(select(*filter(layout.has, table.c))).partitions(10_000):
                 work.check()
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from catalog_admin.db.server.odbc import GET_A_DRIVER, UntrustedCertificate
 from catalog_admin.errors import AdminError
 
+# SQLSTATE classes of a statement's errors, whose text is localised and can quote any name or value.
+_STATEMENT_STATES = ("22", "23", "40", "42")
+
 
 class LoginFailed(AdminError):
-    """Another password may get past it."""
+    """The login was refused, and another password may succeed."""
 
 
 class PermissionDenied(AdminError):
@@ -16,28 +19,39 @@ class PermissionDenied(AdminError):
 
 
 class Transient(AdminError):
-    """The same request may well succeed a little later."""
+    """A temporary failure: the same request may succeed a little later."""
 
 
 class ConnectionLost(Transient):
-    """What was under way may or may not have happened."""
+    """The server did not answer, so what was under way may or may not have happened."""
 
 
 @dataclass(frozen=True)
 class _Meaning:
-    pattern: str  # searched in "SQLSTATE text"; a server's error goes by number, as its text is localised
+    codes: str  # a pattern for the SQLSTATE at the start of the message, or an error number in brackets
     kind: type[AdminError]
     title: str
     remedy: str
+    # Drivers give some failures to connect no code of their own: a login timeout and a query timeout are
+    # both HYT00, and a bad certificate and a wrong host both 08001. Only their words tell them apart.
+    driver_words: str = ""
+
+    def matches(self, message: str) -> bool:
+        if re.search(self.codes, message):
+            return True
+        if not self.driver_words or message.startswith(_STATEMENT_STATES):
+            return False
+        return bool(re.search(self.driver_words, message, re.IGNORECASE))
 
 
 # The first match decides: an unknown database also reports a failed login, for example.
 _MEANINGS = (
     _Meaning(
-        r"^IM00[23]|Can't open lib",
+        r"^IM00[23]",
         AdminError,
         "The ODBC driver is not installed.",
         f"If you named a driver or data source, check its spelling. {GET_A_DRIVER}",
+        driver_words="Can't open lib",
     ),
     _Meaning(
         r"\(40615\)",
@@ -71,16 +85,18 @@ _MEANINGS = (
         "this kind of login.",
     ),
     _Meaning(
-        r"\(18452\)|SSPI|Kerberos",
+        r"\(18452\)",
         AdminError,
         "Windows authentication failed.",
         "Sign in to a domain that the server trusts, or use a SQL login.",
+        driver_words="SSPI|Kerberos",
     ),
     _Meaning(
-        r"^FA00\d|AADSTS",
+        r"^FA00\d",
         LoginFailed,
         "The Entra sign-in failed.",
         "Check the account and its secret, and that this machine can reach the sign-in service.",
+        driver_words="AADSTS",
     ),
     _Meaning(
         r"\((229|230|297)\)",
@@ -90,11 +106,12 @@ _MEANINGS = (
         "the GRANT statements.",
     ),
     _Meaning(
-        r"certificate|SECDoClientHandshake|principal name is incorrect|\(-21468930(19|22)\)",
+        r"\(-21468930(19|22)\)",
         UntrustedCertificate,
         "The server's certificate is not trusted.",
         "Connect by the name on the certificate, or install its issuer on this machine. If you are sure that "
         "this is the right server, choose to trust it (in a command: --trust-server-certificate).",
+        driver_words="certificate|SECDoClientHandshake|principal name is incorrect",
     ),
     _Meaning(
         r"\(1222\)",
@@ -115,11 +132,12 @@ _MEANINGS = (
         "The catalog may be in the middle of an upgrade. Read it again.",
     ),
     _Meaning(
-        r"^0800[14]|Login timeout|Unable to connect",
+        r"^0800[14]",
         AdminError,
         "The server could not be reached.",
         r"Check its name (host, host\instance or host,port), that it is running and accepts TCP "
         "connections, and that no firewall or missing VPN is in the way.",
+        driver_words="Login timeout|Unable to connect",
     ),
     _Meaning(
         r"^HYT0[01]",
@@ -128,10 +146,11 @@ _MEANINGS = (
         "It may be busy or blocked. Try again when the loads are quieter.",
     ),
     _Meaning(
-        r"^08(S0[12]|003|007)|Unexpected EOF|Read from the server failed",
+        r"^08(S0[12]|003|007)",
         ConnectionLost,
         "The connection to the server was lost.",
         "Check the network or VPN, then try again.",
+        driver_words="Unexpected EOF|Read from the server failed",
     ),
 )
 _UNKNOWN = _Meaning("", AdminError, "SQL Server reported an error.", "The details have its own words.")
@@ -139,7 +158,7 @@ _UNKNOWN = _Meaning("", AdminError, "SQL Server reported an error.", "The detail
 
 def explain(failure: BaseException, password: str = "") -> AdminError:
     text = " ".join(str(part) for part in failure.args)
-    meaning = next((m for m in _MEANINGS if re.search(m.pattern, text, re.IGNORECASE)), _UNKNOWN)
+    meaning = next((m for m in _MEANINGS if m.matches(text)), _UNKNOWN)
     for secret in filter(None, (password.replace("}", "}}"), password)):
         text = text.replace(secret, "***")
     return meaning.kind(meaning.title, meaning.remedy, text)

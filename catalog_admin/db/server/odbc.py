@@ -38,7 +38,7 @@ class Encryption(StrEnum):
 
 
 class UntrustedCertificate(AdminError):
-    """Choosing `Encryption.TRUST` gets past it."""
+    """The server's certificate was not verified. `Encryption.TRUST` would accept it."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ _ATTRIBUTE = re.compile(r"([^=;]+)=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))")
 
 
 def load_pyodbc() -> Any:
-    """Imported late: it fails without unixODBC, and files and the demo must work all the same."""
+    """Import pyodbc only when needed: it fails without unixODBC, which files and the demo do not need."""
     try:
         import pyodbc  # type: ignore[import-not-found]
     except ImportError as failure:
@@ -83,7 +83,7 @@ def load_pyodbc() -> Any:
 
 
 def rank_drivers(names: list[str]) -> list[str]:
-    """Those that speak to SQL Server, best first."""
+    """Return the drivers that are for SQL Server, best first."""
     ranked = [
         (family, -int(match[1] or 0), name)
         for name in names
@@ -98,7 +98,7 @@ def installed_drivers() -> list[str]:
 
 
 def driver_limits(driver: str) -> str:
-    """What a driver cannot do, or nothing for a current one."""
+    """Describe what a driver cannot do. The text is empty for a current one."""
     if driver == BUILT_IN_DRIVER:
         return (
             "The driver built into Windows cannot sign in with Entra or be told to trust a certificate, "
@@ -106,7 +106,7 @@ def driver_limits(driver: str) -> str:
         )
     if _is_freetds(driver):
         return "FreeTDS cannot sign in with Entra, and does not check the server's certificate."
-    return "The Native Client cannot sign in with Entra." if "native client" in driver.lower() else ""
+    return "The Native Client cannot sign in with Entra." if _is_native_client(driver) else ""
 
 
 def connection_string(address: Address, password: str = "") -> str:
@@ -118,7 +118,9 @@ def connection_string(address: Address, password: str = "") -> str:
     driver = address.driver or next(iter(installed_drivers()), "")
     if not driver:
         raise AdminError("No ODBC driver for SQL Server is installed.", GET_A_DRIVER)
-    if address.auth in _ENTRA and driver_limits(driver):
+    if address.auth in _ENTRA and (
+        driver == BUILT_IN_DRIVER or _is_freetds(driver) or _is_native_client(driver)
+    ):
         raise AdminError(f'The driver "{driver}" cannot sign in with Entra.', GET_A_DRIVER)
     attributes = {"Driver": driver, "Server": server, "Database": address.database, "APP": APP_NAME}
     attributes |= _encryption(driver, server, address.encryption)
@@ -135,7 +137,7 @@ def connection_string(address: Address, password: str = "") -> str:
 
 
 def split_attributes(string: str) -> dict[str, str]:
-    """Keys in lower case."""
+    """Parse a connection string into its attributes, with keys in lower case."""
     return {
         key.strip().lower(): braced.replace("}}", "}") or bare.strip()
         for key, braced, bare in _ATTRIBUTE.findall(string)
@@ -153,6 +155,10 @@ def _braced(value: str, driver: str) -> str:
 
 def _is_freetds(driver: str) -> bool:
     return "freetds" in driver.lower() or "tdsodbc" in driver.lower()
+
+
+def _is_native_client(driver: str) -> bool:
+    return "native client" in driver.lower()
 
 
 def _encryption(driver: str, server: str, encryption: Encryption) -> dict[str, str]:

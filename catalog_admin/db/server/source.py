@@ -62,7 +62,7 @@ class ServerSource(Source):
             raise NotACatalog(failure.title, remedy, failure.details) from None
 
     def databases(self, work: Work) -> list[tuple[str, bool]]:
-        """Those that this login can open, each with whether it looks like a catalog. Catalogs come first."""
+        """List the databases open to this login, catalogs first, each with whether it looks like one."""
         view = table("databases", column("name"), schema="sys")
         # Azure SQL cannot look into another database, so there only the name can tell.
         azure = ".database." in self.server.lower()
@@ -90,7 +90,7 @@ class ServerSource(Source):
 
 
 def _wall_time(value: bytes | None) -> datetime | None:
-    """Several times quicker than SQLAlchemy's own, which builds a time zone that would only be dropped."""
+    """Decode a DATETIMEOFFSET without its offset, several times faster than SQLAlchemy does with it."""
     if value is None:
         return None
     year, month, day, hour, minute, second, nanoseconds = _TIME_PARTS.unpack_from(value)

@@ -8,7 +8,15 @@ from datetime import timedelta
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.server.source import LOCK_SECONDS
 from catalog_admin.db.write.tsql import literal, remark, remarks
-from catalog_admin.db.write.writer import LOCKED, LOOK_BACK_IDS, TABLES, UPDATED, WAITING, alike, table_name
+from catalog_admin.db.write.writer import (
+    LOCKED,
+    LOOK_BACK_IDS,
+    TABLES,
+    UPDATED,
+    WAITING,
+    grouped_by_values,
+    table_name,
+)
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.changes.model import COLUMNS, NEXT_LOAD, VALUE, Change, Edit, Table
 
@@ -97,7 +105,7 @@ def statements(change: Change, layout: Layout) -> str:
         ]
     for table in (Table.PACKAGES, Table.RUNS):
         (column,) = TABLES[table].primary_key
-        for values, ids in alike(change.of(table)):
+        for values, ids in grouped_by_values(change.of(table)):
             assignments = ", ".join(f"{name} = {literal(value)}" for name, value in values.items())
             lines.append(f"UPDATE {_name(table, layout)} SET {assignments}")
             lines += textwrap.wrap(f"WHERE {column.name} IN ({', '.join(map(str, ids))});", 105)
@@ -105,14 +113,14 @@ def statements(change: Change, layout: Layout) -> str:
 
 
 def script(change: Change, destination: Destination, notes: Sequence[str]) -> str:
-    """`notes` head it, as comments."""
+    """Return the whole script, with `notes` as comments at its top."""
     sections = [
         (line for note in notes for line in remarks(note) or ["--"]),
         _switches(change),
         [_OPTIONS],
         _right_database(destination),
         *(_rows(change, table) for table in _tables(change)),
-        _watched(change, destination.layout),
+        _unlocked_search(change, destination.layout),
         _transaction(change, destination.layout),
     ]
     return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
@@ -164,8 +172,8 @@ def _rows(change: Change, table: Table) -> Iterator[str]:
     yield f"IF @reverse = 1\n    UPDATE {part.variable} SET {swaps};"
 
 
-def _watched(change: Change, layout: Layout) -> Iterator[str]:
-    """Most of the search for newer runs needs no lock, however late the script is run."""
+def _unlocked_search(change: Change, layout: Layout) -> Iterator[str]:
+    """Yield the part of the search for newer runs that needs no lock, which is most of it."""
     if not change.latest:
         return
     runs = _name(Table.RUNS, layout)
@@ -240,7 +248,7 @@ def _transaction(change: Change, layout: Layout) -> Iterator[str]:
 
 
 def _inserts(variable: str, rows: Iterable[tuple[list[str], str]]) -> Iterator[str]:
-    """Each row is its literals and a remark."""
+    """Yield the INSERT statements for rows that are each a list of literals and a comment."""
     listed = list(rows)
     for at in range(0, len(listed), _ROWS_PER_INSERT):
         chunk = listed[at : at + _ROWS_PER_INSERT]

@@ -10,7 +10,7 @@ _MOST_PIECES = 50
 
 
 def literal(value: str | bool | int | datetime | None) -> str:
-    """Always one line of ASCII, so that no encoding of the file can alter it."""
+    """Write a value as T-SQL, in one line of ASCII so that no encoding of the file can alter it."""
     if value is None:
         return "NULL"
     if isinstance(value, datetime):
@@ -28,11 +28,11 @@ def literal(value: str | bool | int | datetime | None) -> str:
 
 
 def remark(text: str) -> str:
-    """A comment of one line."""
+    """Write text as a comment of one line."""
     shown = "".join(letter if letter.isprintable() else " " for letter in text)
     return "-- " + re.sub(r"\$(?=\()|/(?=\*)|\*(?=/)", r"\g<0> ", shown).rstrip("\\ ")
 
 
 def remarks(text: str) -> list[str]:
-    """A comment, wrapped."""
+    """Write text as a comment, wrapped over several lines."""
     return [remark(line) for line in textwrap.wrap(text, 105, break_on_hyphens=False)]

@@ -69,20 +69,20 @@ def write(source: Source, change: Change, work: Work, progress: Progress) -> Non
 
 
 def inspect(source: Source, change: Change, work: Work) -> Change:
-    """The write's own checks, without its locks. Returns the change with its old values as stored."""
+    """Run the write's checks without locks, and return the change with its old values as stored."""
     with source.connect(work) as connection:
         rows = _check(connection, change, None)
     return replace(change, edits=tuple(map(Edit.from_stored, change.edits, rows)))
 
 
 def settled_rows(source: Source, change: Change, work: Work) -> list[Values | None]:
-    """The row of each edit, once any transaction that still holds it has ended."""
+    """Read the row of each edit, once any transaction that still holds it has ended."""
     with source.connect(work) as connection:
         return _rows(connection, change, "WITH (UPDLOCK)")
 
 
 def login_and_denials(source: Source, change: Change, work: Work) -> tuple[str, list[str]]:
-    """Who the server takes this user for, and the columns of the change that they may not update."""
+    """Return the user's login name, and the columns of the change that it may not update."""
     if source.engine.dialect.name != "mssql":
         return "", []
     columns = {(edit.table, column) for edit in change.edits for column in edit.written}
@@ -100,8 +100,8 @@ def table_name(table: Table, layout: Layout) -> str:
     return f"{'admin' if table == Table.SETTINGS else layout.schema or 'bfx'}.{table}"
 
 
-def alike(edits: list[Edit]) -> Iterator[tuple[Values, list[int]]]:
-    """Packages or runs that get the same values, as many as one statement can take."""
+def grouped_by_values(edits: list[Edit]) -> Iterator[tuple[Values, list[int]]]:
+    """Group the packages or runs that get the same values, in chunks that fit one statement."""
     groups = defaultdict(list)
     for edit in edits:
         assert isinstance(edit.key, int)
@@ -124,7 +124,7 @@ def _check(connection: Connection, change: Change, hint: str | None) -> list[Val
 
 
 def _verify(connection: Connection, change: Change) -> None:
-    """The count of rows that an UPDATE reports proves nothing."""
+    """Read the rows back, and raise unless they hold the new values. An UPDATE's count is no proof."""
     rows = zip(change.edits, _rows(connection, change, None), strict=True)
     if wrong := [difference(edit, row, edit.new) for edit, row in rows if not holds(row, edit.new)]:
         raise AdminError(
@@ -135,7 +135,7 @@ def _verify(connection: Connection, change: Change) -> None:
 
 
 def _rows(connection: Connection, change: Change, hint: str | None) -> list[Values | None]:
-    """The row of each edit, found by its key alone."""
+    """Read the row of each edit, found by its key alone."""
     found: dict[tuple[Table, Key], Values] = {}
     for edit in change.of(Table.SETTINGS):
         query = select(tables.configuration.c[VALUE]).where(*_is_setting(edit.key))
@@ -152,7 +152,10 @@ def _rows(connection: Connection, change: Change, hint: str | None) -> list[Valu
 
 
 def _newer_runs(connection: Connection, change: Change, hint: str | None) -> list[str]:
-    """Locks only the end of the table, which keeps any package from starting until the commit."""
+    """Describe the runs that have started since the preview and conflict with the change.
+
+    It locks only the end of the table, which keeps any package from starting until the commit.
+    """
     if not change.latest:
         return []
     c = tables.execution.c
@@ -181,7 +184,7 @@ def _updates(change: Change, stamp: Values) -> Iterator[Update]:
         yield tables.configuration.update().where(*_is_setting(edit.key)).values({VALUE: value, **stamp})
     for table in (Table.PACKAGES, Table.RUNS):
         (key,) = TABLES[table].primary_key
-        for values, ids in alike(change.of(table)):
+        for values, ids in grouped_by_values(change.of(table)):
             yield TABLES[table].update().where(key.in_(ids)).values(dict(values))
 
 

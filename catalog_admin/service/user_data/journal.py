@@ -82,12 +82,12 @@ class Entry:
 
 
 def load(identity: str | None = None) -> list[Entry]:
-    """Oldest first. Without an identity, those of every catalog."""
+    """Return a catalog's entries, oldest first. Without an identity, return those of every catalog."""
     return [entry for entry in _parse(_STORE.read()) if identity in (None, entry.identity)]
 
 
 def undone_by(entries: list[Entry]) -> dict[int, int]:
-    """By the number of an entry, that of the latest one that undid it."""
+    """Map the number of each undone entry to the number of the latest entry that undid it."""
     return {
         e.change.undoes: e.number for e in entries if e.change.undoes and e.outcome == ChangeOutcome.APPLIED
     }
@@ -125,7 +125,7 @@ def recording(
 
 
 def complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
-    """The first final outcome stands."""
+    """Record an entry's outcome and return the entry. A final outcome is never replaced."""
     done = replace(entry, outcome=outcome, note=note)
     with _STORE.edit() as content:
         for at, saved in enumerate(_parse(content)):
@@ -137,7 +137,7 @@ def complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
 
 
 def is_under_way(entry: Entry) -> bool:
-    """The system frees the lock of a program that has died."""
+    """Whether a running program still holds the entry's lock. The system frees that of a dead one."""
     try:
         with _holding(entry.token):
             return False
@@ -146,7 +146,7 @@ def is_under_way(entry: Entry) -> bool:
 
 
 def edit_data(edit: Edit) -> dict[str, Any]:
-    """As in the file, and in the JSON of commands."""
+    """Return an edit as the journal file and the JSON of commands hold it."""
 
     def plain(values: Values) -> dict[str, Value]:
         return {column: v.isoformat() if isinstance(v, datetime) else v for column, v in values.items()}
@@ -176,7 +176,7 @@ def summary_data(entry: Entry) -> dict[str, Any]:
 
 
 def as_csv(entries: list[Entry]) -> str:
-    """One line for each value that was written."""
+    """Return the entries as CSV, with one line for each value that was written."""
     lines: list[Sequence[object]] = [_CSV_HEADER.split()]
     for entry in entries:
         summary = list(summary_data(entry).values())
@@ -253,7 +253,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
 
 
 def _edit(saved: dict[str, Any]) -> Edit:
-    """Strict, since an undo writes what it finds here."""
+    """Parse a stored edit, strictly, because an undo writes these values to the catalog."""
     table = Table(saved["table"])
     old, new = ({c: _value(c, value) for c, value in saved[side].items()} for side in ("old", "new"))
     _require(old != new and old.keys() == new.keys())

@@ -28,12 +28,12 @@ def system_store() -> "KeyringBackend | None":
 
 
 def account(address: Address) -> str:
-    """Names the server too, so that a profile pointed elsewhere never sends this password there."""
+    """Return the password's key. It names the server, so that no other server is sent the password."""
     return f"{address.user}@{address.server.strip().lower()}"
 
 
 def lookup(address: Address) -> str | None:
-    """None if the user must be asked."""
+    """Return the password from the environment or the credential store, or None if there is none."""
     if VARIABLE in os.environ:
         return os.environ[VARIABLE]
     with suppress(Exception):  # Each backend fails in its own way when locked or out of reach.

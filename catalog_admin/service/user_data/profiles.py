@@ -30,7 +30,7 @@ class Profile:
 
 
 def load() -> list[Profile]:
-    """The most recently saved or used first."""
+    """Return the profiles, the most recently saved or used first."""
     return _parse(_STORE.read())
 
 
@@ -44,7 +44,7 @@ def find(name: str) -> Profile:
 
 
 def save(profile: Profile, replaces: str = "") -> None:
-    """Puts it first, in place of the one that it `replaces`. Another of the same name is never lost."""
+    """Save a profile first in the list, in place of `replaces`. Another of the same name is never lost."""
     _rewrite(replaces, [profile])
 
 

@@ -18,8 +18,8 @@ from catalog_admin.paths import home
 T = TypeVar("T")
 
 
-def _patiently(action: Callable[[], T]) -> T:
-    """On Windows, a reader or a virus scanner locks a file for a moment, and so does replacing it."""
+def _retrying_if_locked(action: Callable[[], T]) -> T:
+    """Run `action`, retrying briefly: on Windows, readers and virus scanners lock a file for a moment."""
     for _ in range(20):
         try:
             return action()
@@ -39,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
-            _patiently(lambda: draft.replace(path))
+            _retrying_if_locked(lambda: draft.replace(path))
         finally:
             draft.unlink(missing_ok=True)
     except OSError as failure:
@@ -63,7 +63,7 @@ class Store:
 
     def read(self) -> dict[str, Any]:
         try:
-            content = json.loads(_patiently(self.path.read_bytes))
+            content = json.loads(_retrying_if_locked(self.path.read_bytes))
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError, RecursionError) as failure:

@@ -100,6 +100,8 @@ def test_the_demo_needs_no_odbc(monkeypatch, cli):
         ("42000", "Client with IP address is not allowed to access the server. (40615)", "firewall"),
         ("28000", "The login is from an untrusted domain. (18452)", "Windows authentication"),
         ("42000", "Login failed for user 'certificate_admin'. (18456)", "refused the login"),
+        ("42S02", "Invalid object name 'certificate.Execution'. (208)", "is gone"),
+        ("42000", "The trigger on Kerberos_Load failed. (50000)", "reported an error"),
     ],
 )
 def test_failures_that_the_responder_cannot_produce(state, text, words):

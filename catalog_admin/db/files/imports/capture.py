@@ -1,4 +1,4 @@
-"""The saved result of resources/capture.sql.
+"""Loading the saved result of the capture script.
 
 Each line is `CAP1|n/total|Kind|field|...|~`. A record that is long, or has a character that some tool would
 quote or re-encode, comes instead as UTF-16 in hexadecimal, on lines of `CAP1|n/total|#piece/pieces|hex|~`.
@@ -20,7 +20,6 @@ from catalog_admin.db.files.imports import values
 from catalog_admin.db.files.imports.table import insert
 from catalog_admin.db.files.imports.text import Damage, Fault, TextFile, shown
 from catalog_admin.db.files.local import CopyInfo, Loader
-from catalog_admin.db.read.period import TEXT_LEFT_OUT
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.catalog.times import wall_time
@@ -34,18 +33,6 @@ _LINE = re.compile(rf'[\s"\ufeff]*CAP{FORMAT}\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+)")
 _SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
 _FIELD_SEPARATOR = "\x1f"
-# Part of the format, so not taken from `tables`, which may gain columns.
-_FIELDS = {
-    tables.configuration: "ConfigurationID ConfigurationCode ConfigurationKey UpdatedDate ConfigurationValue",
-    tables.package: "PackageID ParentPackageID PrecedencePackageID ExecutionOrder PackageRetryCount IsBatch "
-    "IsEnabled PackageType ProjectName PackageName",
-    tables.execution: "ExecutionID ParentExecutionID PackageID ExecutionStatus NextLoadStatus "
-    "StartTime EndTime ExternalExecutionID",
-    tables.activity: "ExecutionID ActivityDate Activity",
-    tables.error: "ExecutionErrorID ExecutionID ErrorCode ErrorDescription",
-    tables.row_count: "ExecutionID RowCount CountType ObjectName",
-}
-_TABLES = {table.name: table for table in _FIELDS}
 
 
 @dataclass(frozen=True)
@@ -82,17 +69,18 @@ class _Reader:
         if local is None or utc is None:
             raise Fault("the time of capture is missing")
         loaded: set[str] = set()
+        by_name = {table.name: table for table in tables.DECLARED}
         for kind, group in groupby(records, key=lambda record: record[0]):
             if kind == "Column" and not loaded:
                 for record in group:
                     self._columns[record[1].lower() if record[1:] else ""].add(record[-1].lower())
-            elif kind in _TABLES and kind not in loaded:
+            elif kind in by_name and kind not in loaded:
                 loaded.add(kind)
-                if self._layout.has(_TABLES[kind]):
-                    self._load_table(_TABLES[kind], group, with_text=heading[4] == "1")
+                if self._layout.has(by_name[kind]):
+                    self._load_table(by_name[kind], group, with_text=heading[4] == "1")
             else:
                 raise Fault(f"a record of the kind {shown(kind)} does not belong here")
-        for table in _FIELDS:
+        for table in tables.DECLARED:
             if table.name not in loaded and self._layout.has(table):
                 self._loader.create(table, self._present(table))
         now = utc if Settings(tuple(self._settings)).is_on(USE_UTC) else local
@@ -103,10 +91,10 @@ class _Reader:
         return Layout(None, self._columns)
 
     def _present(self, table: Table) -> list[str]:
-        return [name for name in _FIELDS[table].split() if self._layout.has(table.c[name])]
+        return [name for name in tables.DECLARED[table].captured if self._layout.has(table.c[name])]
 
     def _load_table(self, table: Table, records: Iterator[list[str]], with_text: bool) -> None:
-        order, names = _FIELDS[table].split(), self._present(table)
+        order, names = tables.DECLARED[table].captured, self._present(table)
         parsers = {name: _parser(table, name, with_text) for name in names}
         parse = values.row_parser([(order.index(name) + 1, name, parsers[name]) for name in names])
 
@@ -127,7 +115,7 @@ class _Reader:
             raise
 
     def _records(self) -> Iterator[list[str]]:
-        """Ends only when every record has come, whole and in order."""
+        """Yield each record's fields, and raise unless all records are there, whole and in order."""
         done = total = 0
         pieces: list[str] = []
         for number, stated_total, body in self._lines():
@@ -151,7 +139,7 @@ class _Reader:
             raise Fault(f"the file is cut off: it ends after {done:,} of {total:,} records")
 
     def _lines(self) -> Iterator[tuple[int, int, str]]:
-        """Passes over a tool's header, padding and messages: the numbering shows any lost record."""
+        """Yield each line's record number, total and body, skipping a tool's headers and messages."""
         for self.line, text in enumerate(self._file.lines(), 1):  # noqa: B020
             if match := _LINE.fullmatch(text):
                 yield int(match[1]), int(match[2]), match[3]
@@ -175,10 +163,10 @@ def _decoded(digits: str) -> list[str]:
 
 def _parser(table: Table, name: str, with_text: bool) -> values.Parser:
     column = table.c[name]
-    if column is tables.configuration.c.ConfigurationValue:  # "=" and the value, or nothing for NULL
+    if tables.traits_of(column).keeps_empty:  # "=" and the value, or nothing for NULL
         return lambda field: field[1:] if field else None
-    if column is tables.error.c.ErrorDescription and not with_text:
-        return lambda _: TEXT_LEFT_OUT
+    if tables.traits_of(column).sensitive and not with_text:
+        return lambda _: tables.TEXT_LEFT_OUT
     return (lambda field: field or None) if values.is_free_text(column) else values.parser_for(column)
 
 

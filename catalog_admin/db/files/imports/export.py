@@ -17,7 +17,6 @@ from catalog_admin.db.files.local import Loader
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 
-_TABLES = tuple(tables.metadata.tables.values())
 _NAME_FILLERS = {"bfx", "ssis", "admin", "dbo", "bimlcatalog", "export", "csv", "txt"}
 _SUSPECT_COUNTS = {
     1_000: 'which is where "Select Top 1000 Rows" in SSMS stops',
@@ -27,21 +26,21 @@ _SUSPECT_COUNTS = {
 
 
 def table_of(file: TextFile) -> Table | None:
-    """By the header where that is conclusive, and otherwise by the name."""
+    """Tell which table a file exports: by its header if that is conclusive, otherwise by its name."""
     try:
         header = find_header(file.head())
     except AdminError:
-        if any(_mentions(file.name, table) for table in _TABLES):
+        if any(_mentions(file.name, table) for table in tables.DECLARED):
             raise
         return None  # Some other file that happens to be there.
     return header.table if header and header.table is not None else named_table(file.name)
 
 
 def choose_files(name: str, files: Sequence[TextFile]) -> dict[Table, TextFile]:
-    """Empty if no file is a table's export."""
+    """Choose the one export of each table. The result is empty if no file is an export."""
     found = {file: table_of(file) for file in files}
     chosen = {}
-    for table in _TABLES:
+    for table in tables.DECLARED:
         fitting = [file for file in files if found[file] is table]
         # Another table or a view may have the same columns, so those named after this one come first.
         fitting = [file for file in fitting if _mentions(file.name, table)] or fitting
@@ -63,28 +62,28 @@ def choose_files(name: str, files: Sequence[TextFile]) -> dict[Table, TextFile]:
 
 
 def load_export(loader: Loader, chosen: Mapping[Table, TextFile]) -> list[str]:
-    """Returns sentences on what the files may have lost."""
+    """Load the chosen files, and return warnings about what they may have lost."""
     doubts = [
         f"{file.name} is empty, so {table.fullname} counts as absent."
         for table, file in chosen.items()
-        if _is_empty_option(table, file)
+        if _is_empty_and_optional(table, file)
     ]
-    files = {table: file for table, file in chosen.items() if not _is_empty_option(table, file)}
+    files = {table: file for table, file in chosen.items() if not _is_empty_and_optional(table, file)}
     headers = {table: checked_header(file, table) for table, file in files.items()}
     dated = [files[table] for table in tables.REQUIRED_TABLES]
     for table in sorted(files, key=lambda table: files[table].size):  # so that most refusals come early
         file = files[table]
         # An optional table's own messages may quote dates in any order, so it is asked last.
         day_first = _day_first([file, *dated] if file in dated else [*dated, file])
-        with _saying_if_optional(table):
+        with _noting_if_optional(table):
             rows = load_table(loader, table, file, headers[table], day_first)
         doubts += file.doubts
         doubts += _signs_of_a_cut(table, file, headers[table], rows)
-    return doubts + _mismatches(loader, files)
+    return doubts + _dangling_ids(loader, files)
 
 
 @contextmanager
-def _saying_if_optional(table: Table) -> Iterator[None]:
+def _noting_if_optional(table: Table) -> Iterator[None]:
     try:
         yield
     except Damage as damage:
@@ -103,12 +102,11 @@ def _signs_of_a_cut(table: Table, file: TextFile, header: Header, rows: int) -> 
         yield f"{file.name} does not end with a line break, so its last value may be cut off."
 
 
-def _mismatches(loader: Loader, files: Mapping[Table, TextFile]) -> list[str]:
-    """A file that was cut off between two rows shows only in the files that refer to it."""
+def _dangling_ids(loader: Loader, files: Mapping[Table, TextFile]) -> list[str]:
+    """Warn of IDs beyond the end of another file, the only sign that it was cut between two rows."""
     links = [(tables.execution, tables.package.c.PackageID)]
-    links += [
-        (table, tables.execution.c.ExecutionID) for table in files if table not in tables.REQUIRED_TABLES
-    ]
+    per_run = [table for table in tables.optional_tables() if tables.DECLARED[table].per_run]
+    links += [(table, tables.execution.c.ExecutionID) for table in per_run if table in files]
     return [
         f"{files[table].name} refers to {key.name} {named}, but {files[key.table].name} ends at {last}. "
         "That file may be cut off, or was exported earlier."
@@ -118,13 +116,13 @@ def _mismatches(loader: Loader, files: Mapping[Table, TextFile]) -> list[str]:
     ]
 
 
-def _is_empty_option(table: Table, file: TextFile) -> bool:
-    """For a result with no rows, PowerShell and bcp write nothing at all."""
+def _is_empty_and_optional(table: Table, file: TextFile) -> bool:
+    """Whether an optional table's file is empty, as PowerShell and bcp leave it when there are no rows."""
     return table not in tables.REQUIRED_TABLES and file.size < 16 and not "".join(file.head()).strip()
 
 
 def _day_first(files: Sequence[TextFile]) -> DayFirst:
-    """Looks only if asked, and in the other files only if the first does not show it."""
+    """Return a function that finds the order of dates when first called, trying the files in turn."""
     orders = (shows_day_first(file.lines()) for file in dict.fromkeys(files))
     return cache(lambda: next((order for order in orders if order is not None), None))
 
@@ -140,7 +138,7 @@ def _spellings(table: Table) -> set[str]:
 
 def named_table(name: str) -> Table | None:
     word = "".join(word for word in _words(name) if word not in _NAME_FILLERS)
-    return next((table for table in _TABLES if word in _spellings(table)), None)
+    return next((table for table in tables.DECLARED if word in _spellings(table)), None)
 
 
 def _mentions(name: str, table: Table) -> bool:

@@ -11,16 +11,6 @@ from catalog_admin.db import tables
 SEPARATORS = (",", ";", "\t", "|", " ")
 _LINES_ABOVE = 30  # titles, "sep=;", PowerShell's "#TYPE", sqlcmd's messages
 
-# Enough to tell each table from the catalog's others, such as TaskExecution or RowAudit.
-_SIGNATURES = {
-    tables.execution: {"executionid", "parentexecutionid", "nextloadstatus"},
-    tables.package: {"packageid", "packagename", "projectname"},
-    tables.configuration: {"configurationkey", "configurationvalue"},
-    tables.activity: {"executionid", "activity"},
-    tables.error: {"executionerrorid", "executionid", "errordescription"},
-    tables.row_count: {"executionid", "counttype", "rowcount"},
-}
-
 
 @dataclass(frozen=True)
 class Header:
@@ -32,8 +22,9 @@ class Header:
 
     @property
     def table(self) -> Table | None:
-        """The table that these columns can only belong to."""
-        return next((table for table, needed in _SIGNATURES.items() if needed <= set(self.names)), None)
+        """The table whose signature these columns include. Of several, the longest signature wins."""
+        fitting = [t for t, declared in tables.DECLARED.items() if declared.signature <= set(self.names)]
+        return max(fitting, key=lambda table: len(tables.DECLARED[table].signature), default=None)
 
     @property
     def spans(self) -> list[tuple[int, int]]:
@@ -50,8 +41,9 @@ class Header:
 
 
 def find_header(head: Sequence[str], table: Table | None = None) -> Header | None:
-    """The first line that names columns of the given table, or of any."""
-    known = {c.name.lower() for t in ([table] if table is not None else _SIGNATURES) for c in t.c}
+    """Find the first line that names columns of the given table, or of any."""
+    known = {c.name.lower() for t in ([table] if table is not None else tables.DECLARED) for c in t.c}
+    required = [c.name.lower() for c in table.c if tables.is_required(c)] if table is not None else []
     lines = [line.rstrip("\r\n") for line in head[: _LINES_ABOVE + 1]]
     for at, line in enumerate(lines[:_LINES_ABOVE]):
         splits = {s: list(map(_plain, line.split(None if s == " " else s))) for s in SEPARATORS}
@@ -59,7 +51,7 @@ def find_header(head: Sequence[str], table: Table | None = None) -> Header | Non
         names = splits[separator]
         found = len(known.intersection(names))
         is_title = separator == " " and not _is_rule(lines[at + 1 : at + 2], separator) and found < 3
-        if (found >= 2 and not is_title) or (table is tables.row_count and "executionid" in names):
+        if (found >= 2 and not is_title) or (len(required) == 1 and required[0] in names):
             rule = lines[at + 1] if _is_rule(lines[at + 1 : at + 2], separator) else ""
             return Header(at + 1, line, separator, names, rule)
     return None

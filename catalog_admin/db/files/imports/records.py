@@ -18,18 +18,15 @@ csv.field_size_limit(MAX_RECORD_CHARACTERS)
 _ROWS_AFFECTED = re.compile(r"\((\d{1,12}) [^\d]{4,40}\)")  # in any language
 _COMPLETION_TIME = re.compile(r"[^\d:]{4,40}: \d{4}-\d\d-\d\dT[\d:.+-]+Z?")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-PARTLY_QUOTED = "the file has quoted values, but not all of its rows can be read that way"
 _USE_QUOTES = (
     'Export it again with quotes around text (an older SSMS needs "Quote strings containing list separators",'
     " under Tools > Options > Query Results), or use the capture script."
 )
-# The one column of a table that a bare separator may belong to, and whether it may hold line breaks too.
-_MESSAGES = {
-    tables.error: ("errordescription", True),
-    tables.activity: ("activity", True),
-    tables.configuration: ("configurationvalue", False),
-}
-_SETTING_NAMES = ("configurationcode", "configurationkey")
+
+
+class PartlyQuoted(Fault):
+    def __init__(self) -> None:
+        super().__init__("the file has quoted values, but not all of its rows can be read that way")
 
 
 class Records:
@@ -50,7 +47,7 @@ class Records:
     def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
         raise NotImplementedError
 
-    def _is_furniture(self, line: str) -> bool:
+    def _is_decoration(self, line: str) -> bool:
         """Whether a line is what tools put around rows. A count of rows is checked on the way."""
         header, text = self._header, line.strip("\r\n \ufeff\x1a")
         if affected := _ROWS_AFFECTED.fullmatch(text.rstrip(header.separator)):
@@ -79,7 +76,7 @@ class QuotedRecords(Records):
         try:
             for fields in reader:
                 fits = len(fields) == self._width
-                if (fits and fields[0].isdigit()) or not self._is_other(fields):
+                if (fits and fields[0].isdigit()) or not self._is_decoration_or_header(fields):
                     if not fits:
                         raise self._wrong_width(len(fields))
                     yield fields
@@ -87,29 +84,32 @@ class QuotedRecords(Records):
         except csv.Error:
             raise Fault("a quoted value is not closed properly, or is over the size limit") from None
 
-    def _is_other(self, fields: list[str]) -> bool:
+    def _is_decoration_or_header(self, fields: list[str]) -> bool:
         line = self._header.separator.join(fields)
-        return self._is_furniture(line) or line.lstrip("\ufeff") == self._header.text.replace('"', "")
+        return self._is_decoration(line) or line.lstrip("\ufeff") == self._header.text.replace('"', "")
 
 
 class BareRecords(Records):
-    """Quotes mean nothing here. Columns have fixed widths, or else spare separators belong to the message."""
+    """Reads unquoted rows: by fixed widths, or by separators, of which spare ones belong to the message."""
 
     def __init__(self, file: TextFile, header: Header, table: Table) -> None:
         super().__init__(file, header)
         self._spans = header.spans
-        name, has_breaks = _MESSAGES.get(table, ("", False))
-        self._message = header.names.index(name) if name in header.names else None
-        others = [other for other in header.names if other != name]
-        is_certain = all(o.endswith(("id", "date", "code")) or o in ("", *_SETTING_NAMES) for o in others)
+        traits = {c.name.lower(): tables.traits_of(c) for c in table.c}
+        message = next((name for name in traits if traits[name].holds_separators), None)
+        self._message = header.names.index(message) if message in header.names else None
+        keywords = [name for name in traits if traits[name].trimmed]
+        others = [other for other in header.names if other != message]
+        is_certain = all(o.endswith(("id", "date", "code")) or o in ("", *keywords) for o in others)
         self._takes_separators = self._message is not None and is_certain
+        has_breaks = message is not None and traits[message].holds_line_breaks
         self._takes_breaks = has_breaks and bool(self._message) and header.names[0].endswith("id")
 
     def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
         held: list[str] = []
         size = 0
         for number, line in enumerate(lines, self._header.line + 1):
-            if held and self._goes_on(line):
+            if held and self._continues_message(line):
                 held.append(line)
                 if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
                     raise Fault(f"the row is over the limit of {MAX_RECORD_CHARACTERS:,} characters")
@@ -117,12 +117,12 @@ class BareRecords(Records):
             if held:
                 yield self._fields("".join(held))
             self.line, size = number, 0
-            held = [] if self._is_furniture(line) else [line]
+            held = [] if self._is_decoration(line) else [line]
         if held:
             yield self._fields("".join(held))
 
-    def _goes_on(self, line: str) -> bool:
-        """A line belongs to the message above it, unless it starts with an ID as a row does."""
+    def _continues_message(self, line: str) -> bool:
+        """Whether a line continues the message above it. One that starts with an ID is a new row."""
         first = (
             line[: self._spans[0][1] + 1]
             if self._spans
@@ -141,7 +141,7 @@ class BareRecords(Records):
         if self._message is not None and not self._spans and '"' in record:
             message = fields[self._message]
             if _QUOTED.fullmatch(message) and re.search(f'[{self._header.separator}\n"]', message[1:-1]):
-                raise Fault(PARTLY_QUOTED)
+                raise PartlyQuoted
         return fields
 
     def _by_position(self, record: str) -> list[str]:
@@ -163,7 +163,7 @@ class BareRecords(Records):
         elif spare:
             raise self._wrong_width(len(fields))
         if any(_QUOTED.fullmatch(field) for position, field in enumerate(fields) if position != at):
-            raise Fault(PARTLY_QUOTED)
+            raise PartlyQuoted
         return fields
 
 

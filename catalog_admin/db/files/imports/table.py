@@ -8,7 +8,7 @@ from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.header import Header, find_header
-from catalog_admin.db.files.imports.records import PARTLY_QUOTED, BareRecords, QuotedRecords, Records
+from catalog_admin.db.files.imports.records import BareRecords, PartlyQuoted, QuotedRecords, Records
 from catalog_admin.db.files.imports.text import Damage, Fault, TextFile
 from catalog_admin.db.files.imports.values import DayFirst, parser_for, row_parser
 from catalog_admin.db.files.local import Loader
@@ -43,7 +43,7 @@ def checked_header(file: TextFile, table: Table) -> Header:
 
 
 def load_table(loader: Loader, table: Table, file: TextFile, header: Header, day_first: DayFirst) -> int:
-    """Returns the number of rows. A file that is not valid CSV gets a second reading as unquoted text."""
+    """Load an export and count its rows. One that is not valid CSV is read again as unquoted text."""
     present = [c for c in table.c if c.name.lower() in header.names]
     names = [c.name for c in present]
     parse = row_parser(
@@ -64,7 +64,7 @@ def load_table(loader: Loader, table: Table, file: TextFile, header: Header, day
         try:
             return load(BareRecords(file, header, table))
         except Damage as as_bare:
-            is_likelier = as_bare.line > as_quoted.line and as_bare.cause != PARTLY_QUOTED
+            is_likelier = as_bare.line > as_quoted.line and not isinstance(as_bare.fault, PartlyQuoted)
             raise (as_bare if is_likelier else as_quoted) from None
 
 
@@ -76,7 +76,7 @@ def insert(
     file: TextFile,
     line: Callable[[], int],
 ) -> int:
-    """`line` tells where the row that was read last stands in the file."""
+    """Insert rows, and report a bad one as `Damage` at the line number that `line` returns."""
     try:
         return loader.insert(table, names, rows)
     except Fault as fault:

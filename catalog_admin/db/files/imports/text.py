@@ -43,7 +43,7 @@ UNREADABLE = (
 
 
 class Fault(Exception):
-    """Something is wrong with a line. Whoever knows which line makes a `Damage` of it."""
+    """A problem in a line. The caller that knows the line's number turns it into a `Damage`."""
 
     def __init__(self, cause: str, remedy: str = EXPORT_AGAIN) -> None:
         super().__init__(cause)
@@ -53,7 +53,7 @@ class Fault(Exception):
 class Damage(AdminError):
     def __init__(self, name: str, line: int, fault: Fault) -> None:
         super().__init__(f'"{name}", line {line:,}: {fault.cause}.', fault.remedy)
-        self.line, self.cause = line, fault.cause
+        self.line, self.fault = line, fault
 
 
 def unreadable(name: str, failure: Exception) -> AdminError:
@@ -67,13 +67,13 @@ def unreadable(name: str, failure: Exception) -> AdminError:
 
 
 def shown(value: str) -> str:
-    """A value from a file, fit for a message."""
+    """Quote and shorten a value from a file, for a message."""
     text = "".join(letter if letter.isprintable() else "?" for letter in value[:60])
     return f'"{text}{"..." if len(value) > 60 else ""}"'
 
 
 class TextFile:
-    """On disk or in a zip. It can be read any number of times, and is never held in memory."""
+    """A text file on disk or in a zip. It can be read repeatedly, and is never held in memory."""
 
     def __init__(self, name: str, size: int, opener: Callable[[], IO[bytes]], work: Work) -> None:
         self.name, self.size = name, size
@@ -102,12 +102,12 @@ class TextFile:
         return [f"{read_as} If names look wrong, save it as UTF-8."]
 
     def lines(self) -> Iterator[str]:
-        """Each with its line ending."""
+        """Iterate over the lines, each with its line ending."""
         self._readings.append(self._lines())
         return self._readings[-1]
 
     def close(self) -> None:
-        """A refusal's traceback would keep the file open, and Windows would not let the user replace it."""
+        """Close all unfinished reads. A traceback would keep them open, and the file locked on Windows."""
         while self._readings:
             self._readings.pop().close()
 
@@ -142,7 +142,7 @@ class TextFile:
         return None
 
     def _single_byte_form(self) -> str:
-        """UTF-8 unless most of what is not ASCII is invalid in it. Then a Western code page."""
+        """Choose UTF-8, or a Western code page if most bytes outside ASCII are invalid in UTF-8."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
         high = valid = dos_letters = 0
         with self._opened() as raw:
@@ -157,7 +157,7 @@ class TextFile:
         return "cp850" if 4 * dos_letters >= high else "cp1252"
 
     def _first_undecodable_line(self) -> int:
-        """The decoder reads ahead, so its error does not tell."""
+        """Find the number of the first line that cannot be decoded, which the decoder does not report."""
         number = 1
         with self._opened() as raw, io.TextIOWrapper(raw, self.encoding, "replace") as text:
             while (block := text.read(_BLOCK_BYTES)) and "\ufffd" not in block:

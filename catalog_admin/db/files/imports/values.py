@@ -18,11 +18,6 @@ _NULLS = frozenset(["", "NULL", "null", "Null", "\\N", "\0"])  # bcp writes an e
 _TRUTHS = {"1": 1, "true": 1, "0": 0, "false": 0}
 _YEARS = range(1900, 2200)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_KEYWORDS = {
-    tables.configuration.c.ConfigurationCode,
-    tables.configuration.c.ConfigurationKey,
-    tables.row_count.c.CountType,
-}
 
 _CLOCK = r"(?:T| +)(\d\d?)[:.](\d\d)[:.](\d\d)(?:[.,:](\d{1,9}))? ?(?:([AP])\.?M\.?)? ?(?:Z|[+-]\d\d:?\d\d)?"
 _TIME = re.compile(rf"(\d{{1,4}})([-/.])(\d\d?)\2(\d{{1,4}}),?{_CLOCK}", re.ASCII | re.IGNORECASE)
@@ -43,10 +38,10 @@ def is_free_text(column: Column[Any]) -> bool:
 
 
 def parser_for(column: Column[Any], day_first: DayFirst = lambda: None) -> Parser:
-    """It raises a `Fault` whose cause goes on from the value, as in "is not a time"."""
+    """Return the column's parser. The cause of its `Fault` follows the value, as in "is not a time"."""
     if isinstance(column.type, WallTime):
         return lambda field: time(field, day_first)
-    if column in _KEYWORDS:
+    if tables.traits_of(column).trimmed:
         return lambda field: text(field.strip(" "))
     if isinstance(column.type, String):
         return text if is_free_text(column) else _code
@@ -56,7 +51,7 @@ def parser_for(column: Column[Any], day_first: DayFirst = lambda: None) -> Parse
 
 
 def row_parser(columns: Sequence[tuple[int, str, Parser]]) -> Callable[[Sequence[str]], list[Any]]:
-    """From each column's position, name and parser."""
+    """Build a parser of whole rows from each column's position, name and parser."""
     steps = [(position, parser) for position, _, parser in columns]
 
     def parse(fields: Sequence[str]) -> list[Any]:
@@ -82,7 +77,7 @@ def text(field: str) -> str | None:
 
 
 def time(field: str, day_first: DayFirst) -> str | None:
-    """The wall time in the copy's own form. An offset is dropped, as it is when read from the server."""
+    """Parse a time into the text that a copy stores. An offset is dropped, as it is from the server."""
     try:
         if usual := _USUAL_TIME.fullmatch(field):
             datetime.fromisoformat(stamp := usual[1])
@@ -100,7 +95,7 @@ def time(field: str, day_first: DayFirst) -> str | None:
 
 
 def shows_day_first(lines: Iterable[str]) -> bool | None:
-    """By the first date that can be read only one way."""
+    """Whether dates put the day first, judged by the first unambiguous one. None if there is none."""
     for line in lines:
         for first, second in _LOCAL_DATE.findall(line):
             if max(int(first), int(second)) > 12:

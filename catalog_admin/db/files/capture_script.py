@@ -1,0 +1,75 @@
+"""The capture script: resources/capture.sql, filled in with a SELECT for each declared table."""
+
+import textwrap
+from string import Template
+from typing import Any
+
+from sqlalchemy import Column, Table
+
+from catalog_admin.db import tables
+from catalog_admin.domain.wording import listing
+from catalog_admin.paths import bundled
+
+_WIDTH = 115
+_NO_BREAK = "\N{NO-BREAK SPACE}"
+
+
+def build_script(days: int | None, error_text: bool) -> str:
+    """Return the script. `days` is None for the whole history."""
+    ordered = [*reversed(tables.REQUIRED_TABLES), *tables.optional_tables()]
+    words = listing([tables.DECLARED[table].words for table in ordered], len(ordered))
+    return Template(bundled("resources", "capture.sql").read_text(encoding="ascii")).substitute(
+        days=days or "NULL",
+        error_text=int(error_text),
+        words="\n-- ".join(textwrap.wrap(words, _WIDTH - 40)),
+        names=_comma_list([f'"{table.fullname}"' for table in ordered]),
+        selects="\n\n".join(_select(table, part) for part, table in enumerate(ordered, 2)),
+    )
+
+
+def _select(table: Table, part: int) -> str:
+    """Return the statement that adds a table to the query. Records are sorted by `part`, then by key."""
+    declared = tables.DECLARED[table]
+    key = next(map(_reference, table.primary_key), "0")
+    fields = [f"@_, {_field(table.c[name])}" for name in declared.captured]
+    values = _comma_list([f'    UNION ALL SELECT {part}, {key}, CONCAT("{table.name}"', *fields])
+    statement = f"SET @Query += N'\n{values})\n    FROM {table.schema}.[{table.name}]{_where(table)}';"
+    if table in tables.REQUIRED_TABLES:
+        return statement
+    schema = "@Schema + '" if table.schema == "bfx" else f"'{table.schema}"
+    return f"IF OBJECT_ID({schema}.[{table.name}]') IS NOT NULL {statement}"
+
+
+def _where(table: Table) -> str:
+    for column in table.c:
+        if prefix := tables.traits_of(column).prefix:
+            return f' WHERE {_reference(column)} LIKE "{prefix}%"'
+    if tables.DECLARED[table].per_run:
+        return f" WHERE {_reference(table.c.ExecutionID)} IN (SELECT ExecutionID FROM Kept)"
+    return ""
+
+
+def _field(column: Column[Any]) -> str:
+    traits, value = tables.traits_of(column), _reference(column)
+    if isinstance(column.type, tables.WallTime):
+        value = f"CONVERT(VARCHAR(40), {value}, 121)"
+    if traits.capture_length:
+        value = f"LEFT({value}, {traits.capture_length})"
+    if traits.keeps_empty:
+        value = f'"=" + CAST({value} AS NVARCHAR(MAX))'
+    if traits.sensitive:
+        value = f'IIF(@ErrorText = 1, {value}, "")'
+    return value
+
+
+def _reference(column: Column[Any]) -> str:
+    """Name a column, in braces if a catalog may lack it. The script then puts NULL in its place."""
+    if tables.is_required(column) and column.table in tables.REQUIRED_TABLES:
+        return column.name
+    return f"{{{column.table.name}.{column.name}}}"
+
+
+def _comma_list(items: list[str]) -> str:
+    """Join the items with commas, breaking lines only between them."""
+    text = ", ".join(item.replace(" ", _NO_BREAK) for item in items)
+    return textwrap.fill(text, _WIDTH, subsequent_indent=" " * 8).replace(_NO_BREAK, " ")
