@@ -122,7 +122,9 @@ def _any_time(match: re.Match[str], day_first: DayFirst) -> datetime:
         month, day = (month, day) if order else (day, month)
     if year not in _YEARS or (half and int(hour) > 12):
         raise ValueError
-    hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
+    hours = int(hour) % 12 if half else int(hour)
+    if half.upper() == "P":
+        hours += 12
     return datetime(year, month, day, hours, int(minute), int(second), int(fraction.ljust(6, "0")[:6]))
 
 
