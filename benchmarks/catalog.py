@@ -26,10 +26,8 @@ from catalog_admin.db.server.source import ServerSource
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.history.skips import recent
-from catalog_admin.service.expiry import advise, replay_of
 from catalog_admin.service.files import Contents, open_file, save_snapshot
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.skips import read_skips
 from catalog_admin.work import Work
 from tests.scratch import VARIABLE, scratch_tables
 

@@ -27,7 +27,6 @@ from catalog_admin.gui.pages.timeline.picture import Picture
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.opening import Demo, open_target
-from catalog_admin.service.reading import analyse
 from catalog_admin.work import Work
 
 RUNS = 21  # so that each link's steadiness has its full 20 runs to go through
@@ -153,7 +152,7 @@ def main() -> None:
         print(f"{packages:,} packages, {RUNS} runs; {os.cpu_count()} cores, {platform.platform()}, ", end="")
         print(f"Python {platform.python_version()}, Qt {qVersion()} on {application.platformName()}")
         session = open_target(Demo(), Work())  # The page reads nothing from it.
-        workspace = Workspace(session, analyse(large_batch(packages)), [], Tasks(application), application)
+        workspace = Workspace(session, Analysis(large_batch(packages)), [], Tasks(application), application)
         measure_naive(measure_page(workspace))
         measure_rule(packages)
         session.close()

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, settings
 
 from catalog_admin.db.files import demo as demo_module
 from catalog_admin.db.read.reader import read_catalog
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.demo.story import generate
 from catalog_admin.service import following
 from catalog_admin.service.opening import open_target
-from catalog_admin.service.reading import analyse
 from catalog_admin.service.user_data import passwords
 from catalog_admin.work import Work
 from tests.support import run_command
@@ -65,7 +65,7 @@ def vendor_folder():
 def vendor(vendor_folder):
     """The real catalog, read and analysed."""
     with closing(open_target(vendor_folder, Work())) as session:
-        return analyse(read_catalog(session.source, Work()))
+        return Analysis(read_catalog(session.source, Work()))
 
 
 @pytest.fixture

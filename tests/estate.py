@@ -3,12 +3,12 @@
 from dataclasses import replace
 from random import Random
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.demo.simulation import Simulation
-from catalog_admin.domain.findings.model import Thresholds
-from catalog_admin.service.check import triage
-from catalog_admin.service.reading import analyse
+from catalog_admin.domain.findings.triage import triage
+from catalog_admin.domain.preferences import Preferences, Thresholds
 from tests.support import at
 
 NIGHTLY, OTHER = 10, 20
@@ -69,7 +69,7 @@ class Estate:
 
 
 def findings_of(catalog, **thresholds):
-    return triage(analyse(catalog), Thresholds(**thresholds)).findings
+    return triage(Analysis(catalog, Preferences(thresholds=Thresholds(**thresholds)))).findings
 
 
 def kinds(findings):

@@ -1,10 +1,9 @@
 """Batch runs written as times, for the tests of precedence."""
 
 from catalog_admin.db.read import reader
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.timeline import build_timeline
-from catalog_admin.service.reading import analyse
 from tests.support import at, catalog_of
 
 BATCH = 1
@@ -38,10 +37,10 @@ def read_in_part(monkeypatch):
 
 
 def evidence_of(catalog):
-    reading = analyse(catalog)
-    return Evidence(reading.history, reading.skips)
+    reading = Analysis(catalog)
+    return reading.batch_runs
 
 
 def timeline_of(catalog, run_id=None):
-    evidence = evidence_of(catalog)
-    return build_timeline(evidence, catalog.by_id[run_id] if run_id else evidence.default_run(BATCH))
+    batch_runs = evidence_of(catalog)
+    return build_timeline(batch_runs, catalog.by_id[run_id] if run_id else batch_runs.default_run(BATCH))

@@ -151,15 +151,8 @@ def list_journal(args: Namespace) -> Answer | None:
 def _change(args: Namespace, request: Callable[[Catalog], Request]) -> Answer | None:
     with opened(args) as session:
         reading = read(session)
-        wanted, catalog = request(reading.catalog), reading.catalog
-        if (
-            isinstance(wanted, CloseRuns)
-            and catalog.since
-            and set(wanted.execution_ids) - catalog.by_id.keys()
-        ):
-            reading = read(session, days=None)
         with progress() as work:
-            proposal = changes.prepare(session, reading, wanted, work)
+            proposal = changes.prepare(session, request(reading.catalog), work)
         if proposal.plan.forbidden:
             raise AdminError("Nothing was changed.", " ".join(proposal.plan.left_out_words))
         if args.script:

@@ -9,13 +9,14 @@ from typing import Any
 from catalog_admin.cli.options import AddCommand, positive_value, time_value
 from catalog_admin.cli.output import Answer, show
 from catalog_admin.cli.source import heading, opened, read, warn_if_past
-from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Kind, Severity, Thresholds
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
 from catalog_admin.domain.findings.ranking import tally_words
+from catalog_admin.domain.findings.triage import triage
+from catalog_admin.domain.preferences import Thresholds
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
-from catalog_admin.service.check import triage
 from catalog_admin.service.diagnostics import as_error, start_log
-from catalog_admin.service.following import USUAL_DAYS
 
 # The states and exit codes of a monitoring plugin.
 _STATES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
@@ -72,9 +73,9 @@ def check(args: Namespace) -> Answer:
 def _check(args: Namespace) -> Answer:
     thresholds = Thresholds(**{name: getattr(args, name) for name in _THRESHOLDS})
     with opened(args) as session:
-        reading = read(session, max(thresholds.days, USUAL_DAYS))
+        reading = read(session, thresholds.days).preferring(thresholds=thresholds)
     warn_if_past(reading, args.at)
-    found = triage(reading, thresholds, args.at, list(map(Kind, args.ignore)))
+    found = triage(reading.at(args.at) if args.at else reading, list(map(Kind, args.ignore)))
     code = max((_CODES[finding.severity] for finding in found.findings), default=0)
     numbers = Counter(finding.severity for finding in found.findings)
     figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)

@@ -5,8 +5,7 @@ from dataclasses import asdict
 
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer
-from catalog_admin.cli.source import opened, progress, read
-from catalog_admin.domain.explain import find_execution
+from catalog_admin.cli.source import opened, progress
 from catalog_admin.service import explain as explaining
 
 
@@ -16,12 +15,8 @@ def register(add: AddCommand) -> None:
 
 
 def explain(args: Namespace) -> Answer:
-    with opened(args) as session:
-        reading = read(session)
-        if explaining.needs_more_history(reading.catalog, args.id):
-            reading = read(session, days=None)
-        with progress() as work:
-            told = explaining.explain(session, reading, find_execution(reading.catalog, args.id), work)
+    with opened(args) as session, progress() as work:
+        told = explaining.explain(session, args.id, work)
     story, run = told.story, told.story.run
     data = {
         "execution_id": run.id,

@@ -5,15 +5,15 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, TextTable, rounded
-from catalog_admin.cli.source import heading, opened, read
+from catalog_admin.cli.source import heading, opened, progress, read
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
+from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace, compare
-from catalog_admin.domain.precedence.evidence import Evidence
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import package_rows
-from catalog_admin.domain.precedence.links import children, lineage_runs
 from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
 from catalog_admin.domain.wording import listing, moment
@@ -40,37 +40,31 @@ def precedence(args: Namespace) -> Answer | None:
             "--mermaid draws one run, in a format of its own.", "Leave out --format and --compare."
         )
     with opened(args) as session:
-        reading = read(session)
-        if reading.catalog.since and not _holds_enough(reading.catalog, args):
-            reading = read(session, days=None)
-    evidence = Evidence(reading.history, reading.skips)
-    batch_id = _find_batch(evidence, args.batch)
-    timeline = build_timeline(evidence, _find_run(evidence, batch_id, args.execution))
+        named = read(session).catalog.find_package(args.batch)
+        with progress() as work:
+            asked = [id for id in (args.execution, args.compare) if id is not None]
+            reading = session.about_batch(named.id, work, asked)
+    batch_runs = reading.batch_runs
+    batch_id = _find_batch(batch_runs, args.batch)
+    timeline = build_timeline(batch_runs, _find_run(batch_runs, batch_id, args.execution))
     if args.mermaid:
         print(mermaid(timeline), end="")
         return None
-    stored = stored_order(evidence, batch_id)
-    data, text = _json(evidence, timeline, stored), _text(evidence, timeline, stored)
+    stored = stored_order(batch_runs, batch_id)
+    data, text = _json(batch_runs, timeline, stored), _text(batch_runs, timeline, stored)
     if args.compare is not None:
-        other = build_timeline(evidence, _find_run(evidence, batch_id, args.compare))
+        other = build_timeline(batch_runs, _find_run(batch_runs, batch_id, args.compare))
         data |= _comparison_json(compare(timeline, other, nested=False))
         text += _comparison_text(reading.catalog, compare(timeline, other))
-    notes = _notes(evidence, timeline)
+    notes = _notes(batch_runs, timeline)
     text = [heading(session, reading.catalog), *text, "", *notes]
     return Answer(data | {"notes": notes}, text, "runs", _COLUMNS.split())
 
 
-def _holds_enough(catalog: Catalog, args: Namespace) -> bool:
-    """Of a large catalog, only the recent history is read at first."""
-    successes = lineage_runs(catalog, catalog.find_package(args.batch).id)
-    asked = [catalog.by_id.get(id) for id in (args.execution, args.compare) if id is not None]
-    return len(successes) == 2 and all(run and catalog.is_whole(run) for run in (*successes, *asked))
-
-
-def _find_batch(evidence: Evidence, name: str) -> int:
-    package = evidence.catalog.find_package(name)
-    if package.id not in evidence.catalog.batch_ids or not evidence.runs(package.id):
-        names = listing([batch.name for batch in evidence.batches], 8)
+def _find_batch(batch_runs: BatchRuns, name: str) -> int:
+    package = batch_runs.catalog.find_package(name)
+    if package.id not in batch_runs.catalog.batch_ids or not batch_runs.runs(package.id):
+        names = listing([batch.name for batch in batch_runs.catalog.top_batches], 8)
         remedy = (
             f"The batches are {names}." if names else "No batch has run yet: there is too little history."
         )
@@ -78,13 +72,13 @@ def _find_batch(evidence: Evidence, name: str) -> int:
     return package.id
 
 
-def _find_run(evidence: Evidence, batch_id: int, execution_id: int | None) -> Execution:
-    catalog = evidence.catalog
-    run = evidence.latest_success(batch_id) if execution_id is None else catalog.by_id.get(execution_id)
-    if run and run.package_id == batch_id and catalog.is_whole(run):
+def _find_run(batch_runs: BatchRuns, batch_id: int, execution_id: int | None) -> Execution:
+    catalog = batch_runs.catalog
+    run = batch_runs.latest_success(batch_id) if execution_id is None else catalog.by_id.get(execution_id)
+    if run and run.package_id == batch_id:
         return run
     name = catalog.packages[batch_id].name
-    latest = listing([str(run.id) for run in evidence.runs(batch_id)[:-6:-1]], 5)
+    latest = listing([str(run.id) for run in batch_runs.runs(batch_id)[:-6:-1]], 5)
     if execution_id is None:
         raise AdminError(
             f"{name} has no successful run.", f"Name a run with --execution. Its latest: {latest}."
@@ -92,27 +86,27 @@ def _find_run(evidence: Evidence, batch_id: int, execution_id: int | None) -> Ex
     raise AdminError(f"Execution {execution_id} is not among the runs of {name}.", f"Its latest: {latest}.")
 
 
-def _notes(evidence: Evidence, timeline: Timeline) -> list[str]:
+def _notes(batch_runs: BatchRuns, timeline: Timeline) -> list[str]:
     notes = []
-    if warning := words.weak_evidence(evidence, timeline):
-        full = evidence.last_full_run(timeline.run)
+    if warning := words.weak_evidence(batch_runs, timeline):
+        full = batch_runs.last_full_run(timeline.run)
         notes.append(warning + (f" For a full run, use --execution {full.id}." if full else ""))
     if timeline.untimed:
         notes.append(f"No start time, and so no link: {listing([f'run {r.id}' for r in timeline.untimed])}.")
     return [*notes, words.CAVEAT]
 
 
-def _json(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> dict[str, Any]:
+def _json(batch_runs: BatchRuns, timeline: Timeline, stored: StoredOrder) -> dict[str, Any]:
     run = timeline.run
     own = [bar.run for bar in timeline.top_bars]
-    own += [row for row in children(evidence.catalog, run) if row.id not in timeline.bars]
+    own += [row for row in batch_runs.catalog.children(run) if row.id not in timeline.bars]
     rows = [*(bar.run for bar in timeline.bars.values()), *timeline.untimed]
     return {
         "execution_id": run.id,
         "batch_id": timeline.batch.id,
         "batch": timeline.batch.name,
-        "runs": [_run_json(evidence, timeline, row) for row in own],
-        "nested_runs": [_run_json(evidence, timeline, row) for row in rows if row.parent_id != run.id],
+        "runs": [_run_json(batch_runs, timeline, row) for row in own],
+        "nested_runs": [_run_json(batch_runs, timeline, row) for row in rows if row.parent_id != run.id],
         "spine": [bar.package.id for bar in timeline.spine],
         "active_set": sorted(stored.active),
         "most_at_once": timeline.concurrency.peak,
@@ -123,19 +117,19 @@ def _json(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> dict[s
     }
 
 
-def _run_json(evidence: Evidence, timeline: Timeline, run: Execution) -> dict[str, Any]:
-    bar, packages = timeline.bars.get(run.id), evidence.catalog.packages
+def _run_json(batch_runs: BatchRuns, timeline: Timeline, run: Execution) -> dict[str, Any]:
+    bar, packages = timeline.bars.get(run.id), batch_runs.catalog.packages
     before = bar and bar.before
     return {
         "execution_id": run.id,
         "package_id": run.package_id,
         "package": packages[run.package_id].name,
         "parent_execution_id": run.parent_id,
-        "result": evidence.result(run).name.lower(),
+        "result": batch_runs.history.result(run).name.lower(),
         "start": run.start,
         "end": run.end,
         "seconds": rounded(run.seconds),
-        "suspect": evidence.history.is_suspect(run),
+        "suspect": batch_runs.history.durations.is_suspect(run),
         "preceded_by": before and before.package_id,
         "preceded_by_package": before and packages[before.package_id].name,
         "preceded_by_execution_id": before and before.id,
@@ -164,14 +158,14 @@ def _comparison_json(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _text(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> list[str | TextTable]:
-    catalog = evidence.catalog
+def _text(batch_runs: BatchRuns, timeline: Timeline, stored: StoredOrder) -> list[str | TextTable]:
+    catalog = batch_runs.catalog
     rows = [
         (
             "  " * row.depth + row.label,
             bar.result,
             bar.run.start and moment(bar.run.start, seconds=True),
-            evidence.history.duration_words(bar.run),
+            duration_words(batch_runs.history, bar.run),
             words.name_of(catalog, bar.before_package_id, "(opener)"),
             bar.steadiness.words,
             f"{timeline.share(bar) or 0:.0%}" if bar.on_spine else "",
@@ -195,7 +189,7 @@ def _text(evidence: Evidence, timeline: Timeline, stored: StoredOrder) -> list[s
         words.width_words(timeline),
     ]
     return [
-        f"In {words.run_words(timeline.run)}, {words.run_summary(evidence, timeline)}",
+        f"In {words.run_words(timeline.run)}, {words.run_summary(batch_runs, timeline)}",
         *(table if rows else []),
         stored.summary,
         *([TextTable(("Package", "Stored link", "Stored", "Derived"), odd)] if odd else []),

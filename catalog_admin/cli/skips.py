@@ -5,11 +5,11 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand, positive_value
 from catalog_admin.cli.output import Answer, TextTable, rounded
-from catalog_admin.cli.source import heading, opened, progress
+from catalog_admin.cli.source import heading, opened, read
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.history.skips import Skip, skips_summary
+from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.history.words import skips_summary
 from catalog_admin.domain.wording import moment, span
-from catalog_admin.service.skips import read_skips
 
 _COLUMNS = (
     "execution_id package_id project package started_at outcome silent recorded flag_execution_id "
@@ -34,14 +34,17 @@ def register(add: AddCommand) -> None:
 
 def skips(args: Namespace) -> Answer:
     days = None if args.all else args.days
-    with opened(args) as session, progress() as work:
-        catalog, found = read_skips(session, work, days, args.restart_window)
+    with opened(args) as session:
+        reading = read(session, days)
+    if args.restart_window:
+        reading = reading.preferring(restart_window_hours=args.restart_window)
+    catalog, found = reading.catalog, reading.history.recent_skips(days)
     rows = (
         (
             skip.start.run.id,
             catalog.packages[skip.start.run.package_id].full_name,
             moment(skip.start.run.start) if skip.start.run.start else "",
-            skip.verdict,
+            skip.kind,
             span(skip.start.flag_age_hours) if skip.start.flag_age_hours is not None else "",
             span(skip.hours_since_load) if skip.hours_since_load is not None else "none",
             skip.start.evidence_words,

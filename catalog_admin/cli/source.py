@@ -12,14 +12,13 @@ from rich.console import Console
 from rich.text import Text
 
 from catalog_admin.cli.output import say
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import caveats
-from catalog_admin.service.following import USUAL_DAYS
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
-from catalog_admin.service.reading import Reading
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data import passwords, profiles
 from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Profile
@@ -97,12 +96,13 @@ def opened(args: Namespace) -> Iterator[Session]:
         yield session
 
 
-def read(session: Session, days: float | None = USUAL_DAYS) -> Reading:
+def read(session: Session, days: float | None = 0) -> Analysis:
+    """Return the latest state, covering at least the last `days`, or the whole history for None."""
     with progress() as work:
-        return session.read(work, days)
+        return session.over(days, work)
 
 
-def warn_if_past(reading: Reading, at: datetime | None) -> None:
+def warn_if_past(reading: Analysis, at: datetime | None) -> None:
     """`--at` moves the clock, and is easily taken for a way back to an earlier state."""
     catalog = reading.catalog
     if at and any(

@@ -10,6 +10,7 @@ from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus, by_urgency, statuses
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.forecast.words import summary
+from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.wording import moment, span
 
 _COLUMNS = (
@@ -41,7 +42,7 @@ def status(args: Namespace) -> Answer:
         (
             s.package.full_name,
             START_WORDS[s.next_start],
-            reading.history.result_words(s.latest) if s.latest else "Never ran",
+            result_words(reading.history, s.latest) if s.latest else "Never ran",
             moment(s.latest.start) if s.latest and s.latest.start else "",
             span(s.flag_age_hours) if s.flag_age_hours is not None else "",
             s.expiry_words,

@@ -7,15 +7,14 @@ from typing import Any
 from catalog_admin.cli.options import AddCommand, expiry_value, positive_value
 from catalog_admin.cli.output import Answer, TextTable, rounded
 from catalog_admin.cli.source import heading, opened, read, target_of
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
 from catalog_admin.domain.expiry.limits import INPUT_WORDS, Hours, Input, hours_words, mistakes, parse_hours
-from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed, Risk, risk_words, risks
-from catalog_admin.domain.history.loads import FlaggedStart
+from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
+from catalog_admin.domain.expiry.unsafe import Risk, risk_words
+from catalog_admin.domain.history.flagged import FlaggedStart
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.service.expiry import advise, choices_of, replay_of, unsafe_ids
-from catalog_admin.service.following import USUAL_DAYS
-from catalog_admin.service.reading import Reading
 
 _HEADERS = ("Batch", "Schedule", "Runtime", "Rerun wait", "Interval", "Package", "Drift", "Floor", "Ceiling")
 
@@ -59,12 +58,12 @@ def _calculator(args: Namespace, typed: Hours) -> Answer:
 
 def _from_history(args: Namespace, typed: Hours) -> Answer:
     with opened(args) as session:
-        reading = read(session)
-        choices = _choices(args, reading, typed)
-        if reading.catalog.since and (choices.days is None or choices.days > USUAL_DAYS):
-            reading = read(session, days=choices.days)
-    advice, settings = advise(reading, choices), reading.catalog.settings
-    notes = list(filter(None, [advice.verdict(settings.expiry_hours), *advice.doubts(None).values()]))
+        days = None if args.all else args.days or session.preferences().expiry.days
+        reading = read(session, days)
+    choices = replace(_choices(args, reading, typed), days=days)
+    reading = reading.preferring(expiry=choices)
+    advice, settings = reading.advice, reading.catalog.settings
+    notes = list(filter(None, [advice.objection(settings.expiry_hours), *advice.doubts(None).values()]))
     data = _limits(advice) | {
         "advice": _sentences(advice),
         "now": reading.catalog.now,
@@ -83,26 +82,25 @@ def _from_history(args: Namespace, typed: Hours) -> Answer:
         text.append(f"Add {listing(missing, 5)}.")
     hours = advice.limits.recommended if args.replay is None else args.replay
     if hours is not None:
-        replayed = replay_of(reading, choices).at(hours)
-        at_risk = risks(reading.history, advice, replayed, unsafe_ids(reading))
+        replayed = reading.replay.at(hours)
+        at_risk = reading.risks_at(hours)
         text += filter(None, ["", replayed.words, risk_words(at_risk), RECORDED_TIMES])
         if args.replay is not None:
             data["replay"] = _replay_json(replayed, at_risk)
     return Answer(data, text)
 
 
-def _choices(args: Namespace, reading: Reading, typed: Hours) -> Choices:
+def _choices(args: Namespace, reading: Analysis, typed: Hours) -> Choices:
     """Those kept from the window, with the options on top. Nothing is saved."""
-    kept = choices_of(reading)
+    kept = reading.preferences.expiry
     overrides = {id: {**hours, **typed} for id, hours in {None: {}, **kept.typed}.items()}
     left_out = {_batch_id(reading, name) for name in args.leave_out or ()}
-    days = None if args.all else args.days or kept.days
-    return replace(kept, days=days, typed=overrides, left_out_batches=kept.left_out_batches | left_out)
+    return replace(kept, typed=overrides, left_out_batches=kept.left_out_batches | left_out)
 
 
-def _batch_id(reading: Reading, name: str) -> int:
+def _batch_id(reading: Analysis, name: str) -> int:
     package = reading.catalog.find_package(name)
-    if package.id not in reading.catalog.batch_ids or not reading.schedules.of(package.id).runs:
+    if package not in reading.catalog.top_batches:
         raise AdminError(f"{package.name} is not a top-level batch.", "The window command lists them.")
     return package.id
 

@@ -1,27 +1,23 @@
 """The story of one execution, with what is recorded kept apart from what is inferred."""
 
-import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
-from catalog_admin.domain.catalog.settings import whole_number
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.flags import flag_source, never_finished
 from catalog_admin.domain.forecast.now import START_WORDS, package_status
 from catalog_admin.domain.forecast.words import reasons
-from catalog_admin.domain.history.loads import History, Outcome
-from catalog_admin.domain.history.skips import Skip
-from catalog_admin.domain.precedence.evidence import Evidence, Result
-from catalog_admin.domain.precedence.links import descendants
+from catalog_admin.domain.history.flagged import Outcome
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.skips import Skip, SkipKind
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
-from catalog_admin.errors import AdminError
 
-_GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _MOST_NAMED = 5
 
 
@@ -55,50 +51,15 @@ class Story:
     failures: Sequence[Execution]  # the runs whose logged errors belong to the story
 
 
-def is_run_id(text: str) -> bool:
-    return _number(text) is not None or bool(_GUID.search(text.lower()))
-
-
-def _number(text: str) -> int | None:
-    return whole_number(text.strip().replace(",", ""))
-
-
-def find_execution(catalog: Catalog, text: str) -> Execution:
-    """By its ID, or by a Data Factory run ID, which may stand inside a pasted link."""
-    wanted, number = text.strip().lower(), _number(text)
-    if number is not None and number in catalog.by_id:
-        return catalog.by_id[number]
-    external = {wanted, *_GUID.findall(wanted)}
-    for run in reversed([*catalog.earlier, *catalog.executions]):
-        if run.external_id and run.external_id.strip("{} ").lower() in external:
-            return run
-    if not catalog.executions:
-        raise AdminError("This catalog has no executions.", "They appear when a load first logs to it.")
-    if number is not None:
-        first, last = catalog.executions[0].id, catalog.executions[-1].id
-        raise AdminError(
-            f"Execution {number} was not found.", f"The IDs that were read go from {first} to {last}."
-        )
-    if _GUID.search(wanted):
-        raise AdminError(
-            "No execution has this Data Factory run ID.",
-            "Use the ID of the pipeline run, not of an activity or a trigger run.",
-        )
-    raise AdminError(
-        f'"{text.strip()[:80]}" is not an execution ID or a Data Factory run ID.',
-        "Give a whole number, or the pipeline run ID that Data Factory's monitor shows.",
-    )
-
-
 def failed_inside(catalog: Catalog, run: Execution) -> list[Execution]:
     """The failed runs below this one that have no failed child: where the trouble began."""
-    failed = [inner for inner in descendants(catalog, run) if inner.status == Status.FAILED]
+    failed = [inner for inner in catalog.descendants(run) if inner.status == Status.FAILED]
     parents = {inner.parent_id for inner in failed}
     return [inner for inner in failed if inner.id not in parents]
 
 
-def tell(history: History, skips: Sequence[Skip], run: Execution) -> Story:
-    teller = _Teller(history, skips, run)
+def tell(history: History, run: Execution) -> Story:
+    teller = _Teller(history, run)
     lines = [*teller.facts(), *teller.cause(), *teller.inside(), *teller.work(), *teller.sequel()]
     failures = [run, *failed_inside(history.catalog, run)]
     return Story(run, teller.package, teller.result, teller.headline(), lines, failures)
@@ -113,16 +74,12 @@ def _inferred(*parts: str | int) -> Line:
 
 
 class _Teller:
-    def __init__(self, history: History, skips: Sequence[Skip], run: Execution) -> None:
+    def __init__(self, history: History, run: Execution) -> None:
         self.history, self.catalog, self.run = history, history.catalog, run
         self.package = self.catalog.packages[run.package_id]
-        self.result_of = Evidence(history, skips).result
-        self.skip = next((skip for skip in skips if skip.start.run.id == run.id), None)
-        runs = self.catalog.runs_of(run.package_id)
-        at = bisect_left(runs, run.id, key=lambda other: other.id)
-        self.before = runs[at - 1] if at else None
-        self.after = runs[at + 1] if at + 1 < len(runs) else None
-        self.below = list(descendants(self.catalog, run))
+        self.result_of, self.skip = history.result, history.skip(run)
+        self.before, self.after = self.catalog.previous(run), self.catalog.following(run)
+        self.below = list(self.catalog.descendants(run))
         self.result = self.result_of(run)
 
     def headline(self) -> str:
@@ -162,12 +119,12 @@ class _Teller:
         started = f"It started at {moment(run.start, seconds=True)}" if run.start else "It has no start time"
         status = status_words(run.status) or "empty"
         if run.seconds is not None:
-            yield _recorded(f"{started} and ended as {status} after {self.history.duration_words(run)}.")
+            yield _recorded(f"{started} and ended as {status} after {duration_words(self.history, run)}.")
         else:
             yield _recorded(f"{started}. Its status is {status}{'' if run.end else ', with no end time'}.")
-        if parent := next(self.catalog.ancestors(run), None):
+        if parent := self.catalog.parent(run):
             yield _recorded("It is part of ", *self._named(parent), ".")
-        if self.history.is_suspect(run):
+        if self.history.durations.is_suspect(run):
             yield _inferred("The catalog's clock distorted this duration, so it stays out of statistics.")
 
     def cause(self) -> Iterator[Line]:
@@ -211,7 +168,7 @@ class _Teller:
             now = "enabled" if self.package.enabled else "disabled"
             yield _inferred(f"A disabled start looks like this. The package is {now} now.")
         elif self.result == Result.SUCCESS:
-            if (usual := self.history.usual_seconds(self.package.id)) is not None:
+            if (usual := self.history.durations.usual_seconds(self.package.id)) is not None:
                 yield _inferred(f"Its usual time is {duration(usual)}.")
             return
         if (load := self.history.last_load(self.package.id, before_id=self.run.id)) is None:
@@ -265,8 +222,10 @@ class _Teller:
         did = "It skipped" if start.outcome == Outcome.SKIPPED else "It did not skip"
         basis = Basis.RECORDED if start.recorded else Basis.INFERRED
         yield Line(basis, (f"{did}. {start.evidence}.",))
-        if start.outcome == Outcome.SKIPPED:
-            yield _inferred(f"{skip.reason}, so this is a {skip.verdict.lower()}.")
+        if skip.kind == SkipKind.STUCK:
+            yield _inferred(f"{skip.reason}.")
+        elif skip.skipped:
+            yield _inferred(f"{skip.reason}, so this is a {skip.kind.lower()}.")
 
     @property
     def _was_retry(self) -> bool:
@@ -280,7 +239,7 @@ class _Teller:
 
     @property
     def _usually(self) -> str:
-        usual = self.history.usual_seconds(self.package.id)
+        usual = self.history.durations.usual_seconds(self.package.id)
         return "" if usual is None else f"; it usually takes {duration(usual)}"
 
     def _named(self, run: Execution) -> tuple[str | int, ...]:

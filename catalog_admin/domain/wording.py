@@ -65,3 +65,9 @@ def moment(time: datetime, *, seconds: bool = False) -> str:
 def brief_moment(time: datetime, now: datetime) -> str:
     """Without the year, unless that could mislead."""
     return f"{time:%d %b %H:%M}" if abs(time - now).days < 300 else moment(time)
+
+
+def day_and_time(time: datetime, now: datetime) -> str:
+    """Return "01:00 today", "01:00 tomorrow", or the full date and time."""
+    days = (time.date() - now.date()).days
+    return {0: f"{time:%H:%M} today", 1: f"{time:%H:%M} tomorrow"}.get(days) or moment(time)

@@ -3,21 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.service.following import USUAL_DAYS
-from catalog_admin.service.reading import Reading, analyse
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
 
 T = TypeVar("T")
-
-_FIRST_PAINT_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -36,14 +33,13 @@ class Workspace(QObject):
     navigated = Signal(str, Focus)
 
     def __init__(
-        self, session: Session, reading: Reading, notes: list[str], tasks: Tasks, parent: QObject
+        self, session: Session, reading: Analysis, notes: list[str], tasks: Tasks, parent: QObject
     ) -> None:
         super().__init__(parent)
         self.session = session
         self.reading = reading
         self.notes = notes  # to tell the user once
         self.tasks = tasks
-        self.days: float | None = USUAL_DAYS
         self._read_at = time.monotonic()
 
     @property
@@ -70,40 +66,25 @@ class Workspace(QObject):
         self._read(self.session.refresh)
 
     def read_afresh(self) -> None:
-        self._read(lambda work: self.session.read(work, self.days))
+        self._read(self.session.read)
 
-    def read_the_rest(self) -> None:
-        """After a first glance. The view is painted first, which takes twice as long beside a read."""
-
-        def job(work: Work) -> Reading:
-            work.wait(_FIRST_PAINT_SECONDS)
-            return self.session.read(work, self.days)
-
-        self._read(job)
-
-    def need_history(self, days: float | None) -> None:
-        """Reads further back if a large catalog was read for fewer days. None is all that fits."""
-        if self.reading.catalog.since and self.days is not None and (days is None or days > self.days):
-            self.days = days
-            self.read_afresh()
-
-    def set_preferences(self, **values: Any) -> None:
-        """Keeps them for this catalog, and works the answers out again without reading it."""
-        identity, before = self.session.identity, self.reading
+    def change_preferences(self, change: Callable[[Preferences], Preferences]) -> None:
+        """Save a change for this catalog, and work the answers out again without reading it."""
+        session = self.session
         try:
-            preferences.save(identity, **values)
+            session.change_preferences(change)
         except AdminError as error:
             self.failed.emit(error)
             return
 
-        def done(reading: Reading) -> None:
+        def done(reading: Analysis) -> None:
             if reading.catalog is self.reading.catalog:  # or else a refresh has overtaken it
                 self._show(reading)
 
         self.run(
             self,
             "Working out the answers",
-            lambda _: analyse(before.catalog, preferences.load(identity), before),
+            lambda work: session.with_saved_preferences(work).worked_out(),
             done,
         )
 
@@ -114,14 +95,14 @@ class Workspace(QObject):
     def go(self, page: str, focus: Focus | None = None) -> None:
         self.navigated.emit(page, focus or Focus())
 
-    def _read(self, job: Callable[[Work], Reading]) -> None:
-        def done(reading: Reading) -> None:
+    def _read(self, job: Callable[[Work], Analysis]) -> None:
+        def done(reading: Analysis) -> None:
             self._read_at = time.monotonic()
             self._show(reading)
 
-        self.run(self, "Reading the catalog", job, done)
+        self.run(self, "Reading the catalog", lambda work: job(work).worked_out(), done)
 
-    def _show(self, reading: Reading) -> None:
+    def _show(self, reading: Analysis) -> None:
         self.reading = reading
         self.changed.emit()
 

@@ -7,19 +7,19 @@ from catalog_admin import __version__
 from catalog_admin.db.source import ReadOnly
 from catalog_admin.db.write import script as scripts
 from catalog_admin.db.write import writer
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.effects import Effects, effects
 from catalog_admin.domain.changes.model import Change, Conflict, Table, first_of, holds
 from catalog_admin.domain.changes.plan import Plan, plan, plan_undo
-from catalog_admin.domain.changes.requests import Request, Undo
+from catalog_admin.domain.changes.requests import CloseRuns, Request, Undo
+from catalog_admin.domain.expiry.unsafe import risk_words
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME
-from catalog_admin.service import expiry
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.files import original_database
-from catalog_admin.service.reading import Reading
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import journal
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
@@ -85,8 +85,9 @@ class Proposal:
         return scripts.script(self.change, destination, notes)
 
 
-def prepare(session: Session, reading: Reading, request: Request, work: Work) -> Proposal:
-    """Changes nothing. `reading` should be fresh."""
+def prepare(session: Session, request: Request, work: Work) -> Proposal:
+    """Work out what a request would change, as the catalog was last read. It changes nothing."""
+    reading = session.about_runs(request.execution_ids if isinstance(request, CloseRuns) else (), work)
     work.step("Working out the change")
     if isinstance(request, Undo):
         settle(session, work)
@@ -107,14 +108,14 @@ def prepare(session: Session, reading: Reading, request: Request, work: Work) ->
     return Proposal(session, reading.catalog, planned, found, login, _obstacle(session, denied))
 
 
-def script_for(session: Session, reading: Reading, request: Request, reason: str = "") -> str:
-    """From the reading alone, without asking the catalog."""
+def script_for(session: Session, reading: Analysis, request: Request, reason: str = "") -> str:
+    """Return the script for a request, without asking the catalog anything more."""
     planned = _plan(session, reading.catalog, request)
     return Proposal(session, reading.catalog, planned, _effects(reading, planned.change)).script(reason)
 
 
 def apply(proposal: Proposal, work: Work, reason: str = "", typed_name: str = "") -> Entry:
-    """Returns the entry of a change that was made. Any error but `OutcomeUnknown` means that none was."""
+    """Make the change, and return its entry. Any error but `OutcomeUnknown` means that none was."""
     session = proposal.session
     if proposal.obstacle:
         raise proposal.obstacle
@@ -147,7 +148,7 @@ def is_writing() -> bool:
 
 
 def settle(session: Session, work: Work) -> list[Entry]:
-    """Decides, by reading the rows, each change whose outcome is open. Returns those that it decided."""
+    """Decide each change whose outcome is open by reading its rows, and return their entries."""
     settled = []
     for entry in journal.load(session.identity):
         if entry.unsettled and not journal.is_under_way(entry):
@@ -157,13 +158,13 @@ def settle(session: Session, work: Work) -> list[Entry]:
 
 
 def find_out(session: Session, entry: Entry, work: Work) -> Entry:
-    """The entry as it stands once settled, by this copy of the program or another."""
+    """Return the entry as it stands once settled, by this copy of the program or another."""
     settle(session, work)
     return next((saved for saved in journal.load() if saved.token == entry.token), entry)
 
 
 def settle_on_connecting(session: Session, work: Work) -> list[str]:
-    """What to tell the user, if anything. Trouble with the journal never keeps a catalog from opening."""
+    """Settle the open changes, and return what to tell the user. It never keeps a catalog from opening."""
     try:
         return [entry.outcome_sentence for entry in settle(session, work)]
     except Cancelled:
@@ -173,7 +174,7 @@ def settle_on_connecting(session: Session, work: Work) -> list[str]:
 
 
 def _verdict(session: Session, change: Change, work: Work) -> tuple[ChangeOutcome, str]:
-    """A change is all or nothing, so the rows that nobody has touched since speak for the rest."""
+    """Return the outcome that the rows show. A change is all or nothing, so any untouched row decides."""
     rows = list(zip(change.edits, writer.settled_rows(session.source, change, work), strict=True))
     old = sum(holds(row, edit.old) for edit, row in rows)
     new = sum(holds(row, edit.new) for edit, row in rows)
@@ -192,13 +193,13 @@ def _record_failure(entry: Entry, failure: BaseException, progress: writer.Progr
         _complete(entry, ChangeOutcome.REFUSED, first_of(error.differences))
         return error
     _complete(entry, ChangeOutcome.FAILED, error.title)
-    if "nothing was changed" not in str(error).lower():
+    if not isinstance(error, Cancelled):
         error.remedy = f"Nothing was changed. {error.remedy}"
     return error
 
 
 def _complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
-    """What happened to the catalog must reach the user even if the journal fails now."""
+    """Record the outcome, and return it to the user even if the journal fails now."""
     with suppress(AdminError):
         return journal.complete(entry, outcome, note)
     unsaved = "The journal could not be completed; the next connection will try again."
@@ -206,8 +207,6 @@ def _complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
 
 
 def _plan(session: Session, catalog: Catalog, request: Request) -> Plan:
-    if catalog.pending:
-        raise AdminError("The catalog is still being read.", "Try again in a moment.")
     if not isinstance(request, Undo):
         return plan(catalog, request)
     entry = _entry_to_undo(session, request.entry)
@@ -272,16 +271,16 @@ def _utc_offset(session: Session, work: Work) -> float | None:
     return round((hours_between(utc[0], local[0]) or 0) * 4) / 4 if utc and local else None
 
 
-def _effects(reading: Reading, change: Change, utc_offset_hours: float | None = None) -> Effects:
-    """A new expiry is also held against the schedules, the window and the loads that must not repeat."""
-    found = effects(reading.history, change, utc_offset_hours, expiry.unsafe_ids(reading))
+def _effects(reading: Analysis, change: Change, utc_offset_hours: float | None = None) -> Effects:
+    """Return what follows from a change. A new expiry is also held against the schedules and limits."""
+    found = effects(reading.history, change, utc_offset_hours, reading.preferences.unsafe_ids)
     engines = {start.package.engine for start in found.starts}
     found.consequences.extend(note for engine, note in reading.contradictions.items() if engine in engines)
     if (hours := found.expiry_hours) is None:
         return found
     then = reading.outlook_under(hours)
-    if reading.outlook.warning and not then.warning:
+    if reading.outlook.silent_ids and not then.silent_ids:
         found.consequences.append("No scheduled run will then be skipped silently.")
-    risks = expiry.at_risk(reading, hours)
-    more = (expiry.risk_words(risks, len(risks)), expiry.advise(reading).verdict(hours), then.warning)
+    risks = reading.risks_at(hours)
+    more = (risk_words(risks, len(risks)), reading.advice.objection(hours), then.warning)
     return replace(found, warnings=[*filter(None, more), *found.warnings])

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
-from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount, Status
-from catalog_admin.domain.explain import Story, find_execution, is_run_id, tell
-from catalog_admin.errors import AdminError
-from catalog_admin.service.reading import Reading
+from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import LoggedError, RowCount, Status
+from catalog_admin.domain.explain import Story, tell
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
 
@@ -43,18 +41,10 @@ class Explanation:
         ]
 
 
-def needs_more_history(catalog: Catalog, text: str) -> bool:
-    """Whether the run, or its story, may lie before what was read of a large catalog."""
-    if catalog.since is None or not is_run_id(text):
-        return False
-    try:
-        return not catalog.is_whole(find_execution(catalog, text))
-    except AdminError:
-        return True
-
-
-def explain(session: Session, reading: Reading, run: Execution, work: Work) -> Explanation:
-    story = tell(reading.history, reading.skips, run)
+def explain(session: Session, name: str, work: Work) -> Explanation:
+    """Return the story of the run with this execution ID or Data Factory run ID."""
+    reading, run = session.about_run(name, work)
+    story = tell(reading.history, run)
     errors = session.errors([failure.id for failure in story.failures], work)
     counts = session.row_counts([run.id], work)
     note = ""
@@ -65,7 +55,7 @@ def explain(session: Session, reading: Reading, run: Execution, work: Work) -> E
 
 
 def _without_echoes(errors: Sequence[LoggedError]) -> list[LoggedError]:
-    """SSIS logs a package's errors again on its batch, which has the lower ID. The package's are kept."""
+    """Drop the copies of a package's errors that SSIS logs again on its batch, which has the lower ID."""
     first: dict[tuple[str, str], LoggedError] = {}
     for error in sorted(errors, key=lambda error: -error.execution_id):
         first.setdefault((error.code, error.text), error)
@@ -73,7 +63,7 @@ def _without_echoes(errors: Sequence[LoggedError]) -> list[LoggedError]:
 
 
 def as_text(explanation: Explanation) -> list[str]:
-    """For a terminal or a ticket."""
+    """Return the explanation as lines for a terminal or a ticket."""
     story = explanation.story
     labelled = [
         *((line.basis.capitalize(), line.text) for line in story.lines),

@@ -1,20 +1,30 @@
-"""An open catalog."""
+"""An open catalog, and the one owner of what has been read of it.
 
-from collections.abc import Collection
-from dataclasses import dataclass
+A page or command asks its question and gets a whole `Analysis`. What that takes is decided here.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import partial
 
 from catalog_admin.db.read import reader
+from catalog_admin.db.read.old_runs import read_old_run
 from catalog_admin.db.source import Source
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import LoggedError, RowCount
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
+from catalog_admin.domain.catalog.run_lookup import RunName
+from catalog_admin.domain.precedence.links import lineage_runs
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
-from catalog_admin.service.following import USUAL_DAYS, Follower, with_retries
-from catalog_admin.service.reading import Reading
+from catalog_admin.service.following import Follower, with_retries
+from catalog_admin.service.user_data import preferences
 from catalog_admin.service.user_data.profiles import Environment, Profile
 from catalog_admin.work import Work
+
+LATEST_DAYS = 90  # of a large catalog, read in full for its latest state
 
 
 class SourceKind(StrEnum):
@@ -25,13 +35,18 @@ class SourceKind(StrEnum):
     PRACTICE = "practice copy"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Session:
     source: Source  # for the service layer only
     kind: SourceKind
     identity: str  # the same each time that this catalog is opened
     server: str  # or the path of the file
     profile: Profile | None = None
+
+    def __post_init__(self) -> None:
+        self._follower = Follower(self.source, LATEST_DAYS)
+        self._longer: Follower | None = None  # for the longer period that was last asked about
+        self._latest: Analysis | None = None
 
     @property
     def database(self) -> str:
@@ -60,7 +75,7 @@ class Session:
 
     @property
     def changes_allowed(self) -> bool:
-        """Every session starts without."""
+        """Whether writes are allowed now. Every session starts read-only."""
         return self.source.writable
 
     def allow_changes(self, allowed: bool = True) -> None:
@@ -68,23 +83,73 @@ class Session:
             raise AdminError(self.why_unchangeable, "Hand the script to someone who may run it (--script).")
         self.source.writable = allowed
 
-    def read(self, work: Work, days: float | None = USUAL_DAYS) -> Reading:
-        """Afresh. Of a large catalog, its last `days` of activity and whatever else a status needs."""
-        return self._follower.read(work, days)
+    def read(self, work: Work) -> Analysis:
+        """Return the latest state, read from scratch."""
+        self._longer = None
+        return self._keep(self._follower.read(work), work)
 
-    def refresh(self, work: Work) -> Reading:
-        """The same period as last time, fetching only what has changed."""
-        return self._follower.refresh(work)
+    def refresh(self, work: Work) -> Analysis:
+        """Return the latest state, fetching only what has changed."""
+        return self._keep(self._follower.refresh(work), work)
 
-    def glance(self, work: Work) -> Reading | None:
-        """A quick, pending look at a large catalog. None if it is small enough to read at once."""
-        return self._follower.glance(work)
+    def latest(self, work: Work) -> Analysis:
+        """Return the latest state as it was last read, reading it if it never was."""
+        return self._latest or self.read(work)
 
-    def limit_rows(self, most: int) -> None:
-        self._follower.most = most
+    def over(self, days: float | None, work: Work) -> Analysis:
+        """Return an analysis that covers the last `days`, or the whole history for None."""
+        is_usual = days is not None and days <= LATEST_DAYS
+        if is_usual or (self._latest and not self._latest.catalog.gaps.period_from_id):
+            return self.latest(work)
+        follower = self._longer if self._longer and self._longer.days == days else Follower(self.source, days)
+        self._longer = follower
+        return Analysis(follower.refresh(work), self.preferences())
+
+    def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:
+        """Return the latest state, in which each of these runs is whole if it exists, however old."""
+        latest = self.latest(work)
+        catalog = latest.catalog
+        for name in (RunName(str(name)) for name in names):
+            run = name.find_in(catalog)
+            if catalog.gaps.period_from_id and not (run and catalog.is_whole(catalog.top_run(run))):
+                catalog = with_retries(work, partial(read_old_run, self.source, catalog, name, work))
+        return latest if catalog is latest.catalog else replace(latest, catalog=catalog)
+
+    def about_run(self, name: str | int, work: Work) -> tuple[Analysis, Execution]:
+        """Return a run, by its ID or Data Factory run ID, with an analysis that can tell its story."""
+        analysis, wanted = self.about_runs([name], work), RunName(str(name))
+        if (run := wanted.find_in(analysis.catalog)) is None:
+            raise wanted.not_found(analysis.catalog)
+        return analysis, run
+
+    def about_batch(self, batch_id: int, work: Work, run_ids: Iterable[int] = ()) -> Analysis:
+        """Return the latest state, with a batch's last run, last two successes and these runs whole."""
+        catalog = self.latest(work).catalog
+        runs = [*lineage_runs(catalog, batch_id), *catalog.runs_of(batch_id)[-1:]]
+        return self.about_runs([*(run.id for run in reversed(runs)), *run_ids], work)
+
+    def preferences(self) -> Preferences:
+        return preferences.load(self.identity)
+
+    def change_preferences(self, change: Callable[[Preferences], Preferences]) -> None:
+        """Save a change on top of whatever another copy of the program has saved meanwhile."""
+        preferences.update(self.identity, change)
+
+    def with_saved_preferences(self, work: Work) -> Analysis:
+        """Return the latest state under the preferences as they are now, without reading it again."""
+        latest = self.latest(work)
+        updated = Analysis(latest.catalog, self.preferences())
+        if self._latest is latest:  # or else a refresh has overtaken it
+            self._latest = updated
+        return self.latest(work)
+
+    def _keep(self, catalog: Catalog, work: Work) -> Analysis:
+        work.step("Working out the answers")
+        self._latest = Analysis(catalog, self.preferences())
+        return self._latest
 
     def describe(self, work: Work) -> str:
-        """What was found on connecting. It reads the small tables, which also proves the permission."""
+        """Return what was found on connecting. It reads the small tables, which also proves the permission."""
         layout = self.source.layout
         with self.source.connect(work) as connection:
             packages, settings = (
@@ -101,10 +166,6 @@ class Session:
 
     def row_counts(self, execution_ids: Collection[int], work: Work) -> list[RowCount]:
         return with_retries(work, lambda: reader.read_row_counts(self.source, execution_ids, work))
-
-    @cached_property
-    def _follower(self) -> Follower:
-        return Follower(self.source, self.identity)
 
     def close(self) -> None:
         self.source.close()

@@ -146,7 +146,7 @@ def test_a_lost_commit_is_reported_and_then_settled(cli, served):
 
 
 def test_an_expiry_names_what_is_unsafe_to_repeat(cli, served):
-    preferences.save(served.open().identity, unsafe_to_repeat=[CUSTOMER])
+    preferences.update(served.open().identity, lambda kept: kept.with_unsafe([CUSTOMER]))
     warnings = cli(*COMMANDS[0], *served.options(), "--script", *JSON).json["warnings"]
     assert "Unsafe to repeat, and at risk: Customer" in warnings[0]
 

@@ -9,7 +9,7 @@ import pytest
 from catalog_admin.cli import check as command
 from catalog_admin.db.read import reader
 from catalog_admin.domain.catalog.rows import LoggedError, Package
-from catalog_admin.domain.findings.model import Kind
+from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.paths import bundled
 from catalog_admin.service import diagnostics
 from tests.estate import ORDER, Estate, night

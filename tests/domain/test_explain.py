@@ -4,19 +4,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.catalog import Gaps
 from catalog_admin.domain.catalog.rows import Activity, Execution, Package
-from catalog_admin.domain.explain import Basis, find_execution, tell
-from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.domain.explain import Basis, tell
+from catalog_admin.domain.history.result import Result
 from catalog_admin.errors import AdminError
-from catalog_admin.service.reading import analyse
+from catalog_admin.work import Work
+from tests.db.read.support import session_on
 from tests.support import at, catalog_of, row
 
 RUN_ID = "0e61722d-ac64-4bb2-acbe-aca78f96a952"
 
 
 def story_of(source, id):
-    reading = source if hasattr(source, "history") else analyse(source)
-    return tell(reading.history, reading.skips, reading.catalog.by_id[id])
+    reading = source if hasattr(source, "history") else Analysis(source)
+    return tell(reading.history, reading.catalog.by_id[id])
 
 
 def said(story, basis):
@@ -82,7 +85,9 @@ def test_an_open_run_says_what_the_next_start_will_do(now, result):
 
 
 def test_an_old_skip_in_a_limited_copy_is_not_judged():
-    story = story_of(catalog_of(row(1, 1, "A/C"), row(2, 1, start=1, seconds=0.1), thinned_below=3), 2)
+    story = story_of(
+        catalog_of(row(1, 1, "A/C"), row(2, 1, start=1, seconds=0.1), gaps=Gaps(copied_from_id=3)), 2
+    )
     assert "met the flag on run 1" in said(story, Basis.RECORDED)
     assert "Too little of the history" in said(story, Basis.INFERRED)
     assert "disabled" not in said(story, Basis.INFERRED)
@@ -105,7 +110,7 @@ _codes = st.sampled_from(["E", "S", "F", "C", "A", "R", "P", "", "?"])
 
 @given(st.lists(st.tuples(st.none() | st.integers(1, 9), st.integers(1, 3), _codes, _codes, _times, _times)))
 def test_damaged_rows_still_have_a_story(values):
-    reading = analyse(catalog_of(*(Execution(id, *rest) for id, rest in enumerate(values, 1))))
+    reading = Analysis(catalog_of(*(Execution(id, *rest) for id, rest in enumerate(values, 1))))
     for run in reading.catalog.executions:
         story = story_of(reading, run.id)
         assert story.headline
@@ -124,7 +129,7 @@ def test_damaged_rows_still_have_a_story(values):
 )
 def test_a_run_is_found_by_whatever_was_pasted(text):
     catalog = catalog_of(row(1, 1), replace(row(1200, 1), external_id=RUN_ID.upper()), row(1201, 1))
-    assert find_execution(catalog, text).id == 1200
+    assert session_on(catalog).about_run(text, Work())[1].id == 1200
 
 
 @pytest.mark.parametrize(
@@ -132,5 +137,5 @@ def test_a_run_is_found_by_whatever_was_pasted(text):
 )
 def test_what_is_not_found_gets_a_remedy(text, words):
     with pytest.raises(AdminError) as refusal:
-        find_execution(catalog_of(row(1, 1), row(2, 1)), text)
+        session_on(catalog_of(row(1, 1), row(2, 1))).about_run(text, Work())
     assert words in refusal.value.remedy

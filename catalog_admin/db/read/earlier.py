@@ -1,95 +1,113 @@
-"""The rows before the period that an answer depends on: each package's last, and those left executing."""
+"""The rows before the period that the latest state depends on.
 
-from collections.abc import Collection, Iterable
-from itertools import chain
-from operator import attrgetter
+A copy of a limited period keeps the same rows, and the capture script restates the rule in T-SQL.
+"""
 
-from sqlalchemy import or_, select, true
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, or_, select, true
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, ExecutionTable, among
-from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.history.loads import may_be_executing, shows_a_load
+from catalog_admin.db.read.executions import AT_TOP_LEVEL, MOST_NAMED, ExecutionTable, among
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.history.needs import is_surely_a_load, may_be_executing
 
 EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
-WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
+SCHEDULE_STARTS = 60  # top-level runs that are enough to infer a package's schedule
 FEWEST_MATCHES = 2_000  # that a statement may return before the finished packages drop out
 
 _C = tables.execution.c
-_ID = attrgetter("id")
 _UNFINISHED = _C.ExecutionStatus.in_([Status.EXECUTING, Status.ABORTED])
 
 
-class _Tails:
-    """Each wanted package's rows, unbroken from the period back to a real load."""
+@dataclass(frozen=True)
+class Earlier:
+    rows: Mapping[int, Execution]  # by ID
+    after_gap: frozenset[int]  # those whose package's previous row may not be among them
 
-    def __init__(self, catalog: Catalog, package_ids: Collection[int]) -> None:
-        self._catalog = catalog
-        self.wanted = set(package_ids)
-        self.rows: dict[int, list[Execution]] = {id: [] for id in package_ids}  # the newest first
+
+class _Tails:
+    """Each package's last rows, unbroken back to a real load."""
+
+    def __init__(self, packages: Mapping[int, Package], fewest: int) -> None:
+        self._packages, self._fewest = packages, fewest
+        self.wanted = set(packages)
+        self.rows: dict[int, list[Execution]] = {id: [] for id in packages}  # the newest first
+        self.ends: set[int] = set()  # the oldest row of each tail that was cut off as long enough
+        self._loaded: set[int] = set()
 
     def extend(self, newest_first: Iterable[Execution]) -> None:
         for run in newest_first:
-            if run.package_id in self.wanted:
-                tail = self.rows[run.package_id]
+            if (id := run.package_id) in self.wanted:
+                tail = self.rows[id]
+                if tail and is_surely_a_load(self._packages[id], run, tail[-1]):
+                    self._loaded.add(id)
                 tail.append(run)
-                if len(tail) >= EARLIER_ROWS and self._is_enough(run.package_id, tail):
-                    self.wanted.remove(run.package_id)
-
-    def _is_enough(self, package_id: int, tail: list[Execution]) -> bool:
-        package = self._catalog.packages[package_id]
-        if len(tail) > EARLIER_ROWS:
-            return shows_a_load(package, (tail[-1], tail[-2]))
-        return shows_a_load(package, chain(reversed(tail), self._catalog.runs_of(package_id)))
+                if len(tail) >= self._fewest and id in self._loaded:
+                    self.wanted.remove(id)
+                    self.ends.add(run.id)
 
 
 def read_earlier(
-    table: ExecutionTable, catalog: Catalog, only: Collection[int] | None = None
-) -> tuple[list[Execution], frozenset[int]]:
-    """By rising ID, with their parents; and the IDs of those that follow a gap.
-
-    Asking for `only` some packages leaves out the search for executing rows, which reads the whole table.
-    """
-    tails = _Tails(catalog, catalog.packages if only is None else only)
+    table: ExecutionTable,
+    packages: Mapping[int, Package],
+    below: int,
+    fewest: int = EARLIER_ROWS,
+    executing: bool = True,
+) -> Earlier:
+    """Return each package's last rows below an ID, any that may still be `executing`, and their parents."""
+    tails = _Tails(packages, fewest)
     search = _by_index if table.layout.indexed else _by_scanning
-    executing = search(table, catalog, tails, only is None)
-    held = {run.id: run for rows in (executing, *tails.rows.values()) for run in rows}
-    joined = {run.id for tail in tails.rows.values() for run in tail[:-1]}
-    below = catalog.executions[0].id
-    parents = {*catalog.parent_ids, *(run.parent_id for run in held.values())}
-    while wanted := [id for id in parents if id is not None and id < below and id not in held]:
-        found = table.with_ids(wanted)
-        held |= {run.id: run for run in found}
-        parents = {run.parent_id for run in found}
-    return sorted(held.values(), key=_ID), frozenset(held.keys() - joined)
+    rows = {run.id: run for run in search(table, below, tails, executing)}
+    unbroken = {run.id: run for tail in tails.rows.values() for run in tail}
+    rows |= unbroken
+    rows |= {run.id: run for run in table.ancestors(rows.values(), rows)}
+    return Earlier(rows, frozenset(rows.keys() - unbroken.keys() | tails.ends))
 
 
-def _by_scanning(table: ExecutionTable, catalog: Catalog, tails: _Tails, executing: bool) -> list[Execution]:
-    """One pass from new to old, which sorts nothing. A package drops out once enough of it is known."""
-    found: list[Execution] = []
-    start, first, wanted = catalog.executions[0].id, catalog.first_id or 0, tails.wanted
-    below, width = start, PAGE_ROWS
-    while (executing or wanted) and (top := table.id_below(below)) is not None:
-        table.work.step("Looking through older history", (start - top) / (start - first))
-        # The ranges are redundant, but rule out most rows at half the cost of the lists.
-        matches = [(_C.ExecutionStatus <= Status.EXECUTING) & _UNFINISHED] if executing else []
-        if wanted:
-            matches.append(_C.PackageID.between(min(wanted), max(wanted)) & among(_C.PackageID, wanted))
-        below, most = top - width + 1, max(len(wanted), FEWEST_MATCHES)
-        page = table.page(below, top, most, or_(*matches) if len(wanted) <= MOST_NAMED else true())
-        found += filter(may_be_executing, page)
-        tails.extend(page)
-        if len(page) == most:
-            below = page[-1].id
-        else:
-            width = min(4 * width, WIDEST_SCAN)
+def read_top_runs(table: ExecutionTable, first: int, below: int, known: Counter[int]) -> list[Execution]:
+    """Return the top-level runs in a range of IDs, newest first, until each package has enough starts.
+
+    `known` counts the later starts of each package, and is added to.
+    """
+
+    def wanted() -> ColumnElement[bool]:
+        enough = [id for id, starts in known.items() if starts >= SCHEDULE_STARTS][:MOST_NAMED]
+        return AT_TOP_LEVEL & ~among(_C.PackageID, enough) if enough else AT_TOP_LEVEL
+
+    found = []
+    for page in table.scan_back(first, below, wanted):
+        for run in page:
+            if known[run.package_id] < SCHEDULE_STARTS:
+                known[run.package_id] += 1
+                found.append(run)
     return found
 
 
-def _by_index(table: ExecutionTable, catalog: Catalog, tails: _Tails, executing: bool) -> list[Execution]:
-    """Our own copies are indexed by package and by status, so their size does not matter."""
-    below, done, package_id = catalog.executions[0].id, 0, tables.package.c.PackageID
+def _by_scanning(table: ExecutionTable, below: int, tails: _Tails, executing: bool) -> list[Execution]:
+    """Fill the tails in one pass from new to old, and return the rows that may be executing."""
+
+    def wanted() -> ColumnElement[bool] | None:
+        ids = tails.wanted
+        if len(ids) > MOST_NAMED:
+            return true()
+        # The ranges are redundant, but rule out most rows at half the cost of the lists.
+        matches = [(_C.ExecutionStatus <= Status.EXECUTING) & _UNFINISHED] if executing else []
+        matches += [_C.PackageID.between(min(ids), max(ids)) & among(_C.PackageID, ids)] if ids else []
+        return or_(*matches) if matches else None
+
+    found: list[Execution] = []
+    for page in table.scan_back(table.lowest_id, below, wanted, max(len(tails.wanted), FEWEST_MATCHES)):
+        found += filter(may_be_executing, page) if executing else ()
+        tails.extend(page)
+    return found
+
+
+def _by_index(table: ExecutionTable, below: int, tails: _Tails, executing: bool) -> list[Execution]:
+    """Do as `_by_scanning` on one of our own copies, which are indexed by package and by status."""
+    done, package_id = 0, tables.package.c.PackageID
     other = tables.execution.alias().c
     own = select(other.ExecutionID).where(other.PackageID == package_id, other.ExecutionID < below)
     own = own.order_by(other.ExecutionID.desc()).correlate(tables.package)

@@ -4,9 +4,11 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 from sqlalchemy import (
@@ -14,6 +16,7 @@ from sqlalchemy import (
     Connection,
     Select,
     Table,
+    case,
     func,
     literal_column,
     select,
@@ -27,10 +30,12 @@ from catalog_admin.work import Work
 PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to fetch.
 IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
+WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
 UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
 _CODES = {letter.lower(): letter for letter in "ESFCARP"} | {None: ""}
 _C = tables.execution.c
+AT_TOP_LEVEL = _C.ParentExecutionID.is_(None) | (_C.ParentExecutionID == tables.TOP_LEVEL)
 
 
 def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[list[int]]:
@@ -40,7 +45,7 @@ def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[lis
 
 
 def among(column: ColumnElement[Any], ids: Collection[int]) -> ColumnElement[bool]:
-    """IN, with the numbers written out, so that the server plans for them."""
+    """Return an IN condition with the numbers written out, so that the server plans for them."""
     return column.in_([literal_column(", ".join(map(str, sorted(ids))))])
 
 
@@ -49,14 +54,17 @@ class ExecutionTable:
     connection: Connection
     layout: Layout
     work: Work
-    known: Mapping[int, Execution] = field(default_factory=dict)  # reused where equal, to save memory
 
-    def id_range(self) -> tuple[int, int] | None:
-        first, last = (self.connection.scalar(select(end(_C.ExecutionID))) for end in (func.min, func.max))
-        return None if first is None or last is None else (first, last)
+    @cached_property
+    def lowest_id(self) -> int:
+        return self.connection.scalar(select(func.min(_C.ExecutionID))) or 0
+
+    @cached_property
+    def highest_id(self) -> int:
+        return self.connection.scalar(select(func.max(_C.ExecutionID))) or 0
 
     def has_more_than(self, rows: int) -> bool:
-        """IDs jump by thousands when a server restarts, so their range is no guide."""
+        """Whether the table has more rows than this. IDs jump by thousands, so their range is no guide."""
         some = select(_C.ExecutionID).limit(rows + 1).subquery()
         return (self.connection.scalar(select(func.count()).select_from(some)) or 0) > rows
 
@@ -75,35 +83,75 @@ class ExecutionTable:
         ]
 
     def joined(self, other: Table, ids: Select[Any], condition: ColumnElement[bool]) -> list[Execution]:
-        """The rows that `ids` gives for each row of the other table."""
+        """Return the rows that `ids` gives for each row of the other table."""
         query = self._select().select_from(other.join(tables.execution, _C.ExecutionID.in_(ids)))
         return sorted(self._fetch(query.where(condition)), key=lambda run: run.id)
 
     def page(self, down_to: int, top: int, most: int, *conditions: ColumnElement[bool]) -> list[Execution]:
-        """The newest first."""
+        """Return up to `most` rows in a range of IDs, the newest first."""
         query = self._select().where(_C.ExecutionID.between(down_to, top), *conditions)
         return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
 
-    def newest(self, down_to: int, last: int, most: int | None = None) -> list[Execution]:
-        """The rows between two IDs, or the newest `most` of them, by rising ID."""
+    def between(self, first: int, last: int) -> list[Execution]:
+        """Return all the rows from one ID to another, by rising ID."""
         found: list[Execution] = []
         top = last
-        while size := PAGE_ROWS if most is None else min(PAGE_ROWS, most - len(found)):
-            self.work.step("Reading executions", (last - top) / (last - down_to + 1))
-            page = self.page(down_to, top, size)
-            found += page
-            if len(page) < size:
-                break
+        while True:
+            self.work.step("Reading executions", (last - top) / max(last - first + 1, 1))
+            found += (page := self.page(first, top, PAGE_ROWS))
+            if len(page) < PAGE_ROWS:
+                return found[::-1]
             top = page[-1].id - 1
-        return found[::-1]
+
+    def scan_back(
+        self, first: int, below: int, wanted: Callable[[], ColumnElement[bool] | None], most: int = 0
+    ) -> Iterator[list[Execution]]:
+        """Yield pages of the matching rows from `below` down to `first`, newest first, without sorting.
+
+        `wanted` gives the condition for each page, so that it can narrow, or None to stop.
+        """
+        start, width, most = below, PAGE_ROWS, most or PAGE_ROWS
+        while (
+            (condition := wanted()) is not None and (top := self.id_below(below)) is not None and top >= first
+        ):
+            self.work.step("Looking through older history", (start - top) / (start - first))
+            below = max(top - width + 1, first)
+            yield (page := self.page(below, top, most, condition))
+            if len(page) == most:
+                below = page[-1].id
+            else:
+                width = min(4 * width, WIDEST_SCAN)
+
+    def matching(self, first: int, last: int, condition: ColumnElement[bool]) -> list[Execution]:
+        """Return the rows from one ID to another that meet a condition, by rising ID."""
+        return [run for page in self.scan_back(first, last + 1, lambda: condition) for run in page][::-1]
+
+    def latest_matching(self, below: int, condition: ColumnElement[bool], most: int) -> list[Execution]:
+        """Return the last rows below an ID that meet a condition, by rising ID."""
+        pages = self.scan_back(self.lowest_id, below, lambda: condition, most)
+        return list(islice(chain.from_iterable(pages), most))[::-1]
+
+    def next_matching(self, above: int, condition: ColumnElement[bool]) -> list[Execution]:
+        """Return the first row above an ID that meets a condition, if there is one."""
+        query = self._select().where(_C.ExecutionID > above, condition)
+        return self._fetch(query.order_by(_C.ExecutionID).limit(1))
+
+    def ancestors(self, runs: Iterable[Execution], held: Container[int]) -> list[Execution]:
+        """Return the parents of these runs, their parents and so on, except those that are `held`."""
+        found: dict[int, Execution] = {}
+        while ids := {id for run in runs if (id := run.parent_id) and id not in held and id not in found}:
+            runs = self.with_ids(ids)
+            found |= {run.id: run for run in runs}
+        return list(found.values())
 
     def latest_start(self) -> datetime | None:
         query = select(_C.StartTime).where(_C.StartTime.is_not(None)).order_by(_C.ExecutionID.desc())
         latest: datetime | None = self.connection.scalar(query.limit(1))
         return latest
 
-    def first_id_from(self, time: datetime, first: int, last: int) -> int:
-        """Bisects the IDs, since a condition on the time would scan the table."""
+    def first_id_from(self, time: datetime) -> int:
+        """Return the ID at which the runs reach a time. It bisects, since a filter on time would scan."""
+        first, last = self.lowest_id, self.highest_id
         query = select(_C.StartTime).where(_C.StartTime.is_not(None)).order_by(_C.ExecutionID).limit(1)
         while first < last:
             middle = (first + last) // 2
@@ -130,9 +178,16 @@ class ExecutionTable:
             tables.wall_times(ends),
             [str(id) if id else None for id in externals],
         )
-        if not self.known:
-            return list(runs)
-        return [
-            old if old and old == run else run
-            for run, old in zip(runs, map(self.known.get, ids), strict=True)
-        ]
+        return list(runs)
+
+
+def first_id_since(connection: Connection, since: datetime, most: int | None = None) -> int:
+    """Return the ID at which a period starts: at its first run, or at the batch run that this belongs to.
+
+    Only its first `most` rows are looked at, which in a limited copy saves a scan.
+    """
+    own_or_parent = case((_C.ParentExecutionID > 0, _C.ParentExecutionID), else_=_C.ExecutionID)
+    rows = select(own_or_parent.label("Start")).where(_C.StartTime >= since)
+    starts = (rows.order_by(_C.ExecutionID).limit(most) if most else rows).subquery()
+    first = connection.scalar(select(func.min(starts.c.Start)))
+    return first if first is not None else (connection.scalar(select(func.max(_C.ExecutionID))) or 0) + 1

@@ -1,20 +1,26 @@
 """Reading a source into one immutable `Catalog`."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read import period
-from catalog_admin.db.read.earlier import read_earlier
-from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, ExecutionTable, among, in_chunks
+from catalog_admin.db.read.earlier import read_earlier, read_top_runs
+from catalog_admin.db.read.executions import (
+    MOST_NAMED,
+    PAGE_ROWS,
+    ExecutionTable,
+    among,
+    first_id_since,
+    in_chunks,
+)
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
-from catalog_admin.domain.catalog.catalog import Catalog, NowFrom
+from catalog_admin.domain.catalog.catalog import Catalog, Gaps, NowFrom
 from catalog_admin.domain.catalog.rows import (
     EXPIRY_ACTIVITY,
     Activity,
@@ -24,7 +30,8 @@ from catalog_admin.domain.catalog.rows import (
     RowCount,
 )
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
-from catalog_admin.domain.history.loads import doubtful_ids
+from catalog_admin.domain.history.needs import row_count_ids
+from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
 from catalog_admin.work import Work
 
 WHOLE_ROWS = 100_000  # A catalog with no more executions than this is always read whole.
@@ -32,73 +39,70 @@ FEWEST_ROWS = 5_000  # of a larger one, however short the period
 UNLISTED = "(not in the package table)"
 
 
-def read_catalog(
-    source: Source,
-    work: Work,
-    days: float | None = None,
-    most: int | None = None,
-    only: Callable[[Catalog], Collection[int]] | None = None,
-    previous: Catalog | None = None,
-) -> Catalog:
-    """Every row of the `days` before the latest start, up to `most` of them. None sets no limit.
+def read_catalog(source: Source, work: Work, days: float | None = None) -> Catalog:
+    """Read every row of the `days` before the latest start, and the older rows that the answers need.
 
-    With `only`, the older rows are read just for the packages that it picks, and no other status is final.
-    Rows that are as in `previous` are shared with it.
+    None reads the whole history, as does any period on a small catalog.
     """
     work.step("Looking at the tables")
     layout = source.detect(work)
     with source.connect(work) as connection:
-        table = ExecutionTable(connection, layout, work, previous.by_id if previous else {})
-        first, last = table.id_range() or (0, 0)
-        if not table.has_more_than(WHOLE_ROWS):
-            days = most = None
-        recent = table.newest(_lowest_id(table, days, first, last), last, most)
-        work.step("Reading packages and settings")
-        catalog = Catalog(datetime.min, read_packages(connection, layout), recent, first_id=first)
-        catalog = completed(source, connection, catalog)
-        wanted = only(catalog) if only else None
-        if recent and recent[0].id > first:
-            earlier, after_gap = read_earlier(table, catalog, wanted)
-            catalog = catalog.with_earlier(earlier, since=_first_time(recent), after_gap=after_gap)
-        if source.since:
-            catalog = catalog.updated(thinned_below=period.first_id(connection, source.since, WHOLE_ROWS))
-        work.step("Reading row counts")
-        counted = read_counted(connection, layout, doubtful_ids(catalog, wanted))
-        return catalog.updated(packages=_with_stand_ins(catalog), counted=counted)
-
-
-def glance(source: Source, work: Work) -> Catalog | None:
-    """The newest rows of a large catalog, to show while the rest is read. None for a small one."""
-    layout = source.detect(work)
-    with source.connect(work) as connection:
         table = ExecutionTable(connection, layout, work)
-        first, last = table.id_range() or (0, 0)
-        if not table.has_more_than(WHOLE_ROWS):
-            return None
-        recent = table.newest(first, last, FEWEST_ROWS)
-        packages = read_packages(connection, layout)
-        catalog = Catalog(datetime.min, packages, recent, since=_first_time(recent), pending=True)
-        return completed(source, connection, catalog)
+        from_id = _period_from_id(table, days)
+        rows = table.between(max(from_id, table.lowest_id), table.highest_id)
+        copied_from_id = first_id_since(connection, source.since, WHOLE_ROWS) if source.since else 0
+        catalog = Catalog(datetime.min, {}, rows, gaps=Gaps(table.lowest_id, from_id, copied_from_id))
+        work.step("Reading packages and settings")
+        catalog = with_small_tables(source, connection, catalog)
+        if from_id:
+            catalog = _with_earlier(table, catalog)
+        work.step("Reading row counts")
+        return replace(catalog, counted=read_counted(connection, layout, row_count_ids(catalog)))
 
 
-def completed(source: Source, connection: Connection, catalog: Catalog) -> Catalog:
-    """Adds what is cheap to read afresh."""
-    settings = read_settings(connection, source.layout)
-    now, now_from = source.now(connection, settings.is_on(USE_UTC)) or _last_recorded(catalog.executions)
-    return catalog.updated(
-        now=now,
-        now_from=now_from,
-        packages=_with_stand_ins(catalog),
-        settings=settings,
-        expiries={} if catalog.pending else _expiries(connection, source.layout),
-        features=source.layout.features,
+def _period_from_id(table: ExecutionTable, days: float | None) -> int:
+    """Return the ID at which the period starts, or 0 if the whole table is to be read."""
+    if days is None or not table.has_more_than(WHOLE_ROWS):
+        return 0
+    from_id = min(_first_id_within(table, days), table.highest_id - FEWEST_ROWS)
+    return from_id if from_id > table.lowest_id else 0
+
+
+def _first_id_within(table: ExecutionTable, days: float) -> int:
+    latest = table.latest_start()
+    if latest is None or days >= (latest - datetime.min).days:
+        return table.lowest_id
+    return table.first_id_from(latest - timedelta(days))
+
+
+def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
+    below, recent = catalog.gaps.period_from_id, catalog.executions
+    earlier = read_earlier(table, catalog.packages, below)
+    parents = table.ancestors(recent, catalog.by_id.keys() | earlier.rows.keys())
+    starts = Counter(run.package_id for run in recent if run.parent_id is None)
+    gaps = replace(
+        catalog.gaps,
+        after_gap=earlier.after_gap.union(run.id for run in parents),
+        older_top_runs=read_top_runs(table, _first_id_within(table, SCHEDULE_DAYS), below, starts),
     )
+    return with_stand_ins(replace(catalog.with_rows([*earlier.rows.values(), *parents]), gaps=gaps))
 
 
-def _with_stand_ins(catalog: Catalog) -> Mapping[int, Package]:
-    unknown = sorted(id for id in catalog.package_ids if id not in catalog.packages)
-    stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in unknown}
-    return {**catalog.packages, **stand_ins} if unknown else catalog.packages
+def with_small_tables(source: Source, connection: Connection, catalog: Catalog) -> Catalog:
+    """Return the catalog with its packages, settings, logged expiries and clock read again."""
+    layout = source.layout
+    packages, settings = read_packages(connection, layout), read_settings(connection, layout)
+    now, now_from = source.now(connection, settings.is_on(USE_UTC)) or _last_recorded(catalog.executions)
+    expiries = _expiries(connection, layout)
+    read = replace(catalog, now=now, now_from=now_from, packages=packages, settings=settings)
+    return with_stand_ins(replace(read, expiries=expiries, features=layout.features))
+
+
+def with_stand_ins(catalog: Catalog) -> Catalog:
+    """Return the catalog with a stand-in for each package that a run names but the table lacks."""
+    named = {run.package_id for runs in (catalog.executions, catalog.gaps.older_top_runs) for run in runs}
+    stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in sorted(named - catalog.packages.keys())}
+    return replace(catalog, packages={**catalog.packages, **stand_ins})
 
 
 def read_settings(connection: Connection, layout: Layout) -> Settings:
@@ -113,15 +117,10 @@ def read_settings(connection: Connection, layout: Layout) -> Settings:
 
 def read_packages(connection: Connection, layout: Layout) -> Mapping[int, Package]:
     query = select(*layout.raw(tables.package)).order_by(tables.package.c.PackageID)
-    return _packages(tuple(map(tuple, chain.from_iterable(connection.execute(query).partitions(PAGE_ROWS)))))
+    return {row[0]: _package(row) for page in connection.execute(query).partitions(PAGE_ROWS) for row in page}
 
 
-@lru_cache(maxsize=1)  # A refresh nearly always finds the table as it was.
-def _packages(rows: tuple[tuple[Any, ...], ...]) -> Mapping[int, Package]:
-    return {row[0]: _package(row) for row in rows}
-
-
-def _package(row: tuple[Any, ...]) -> Package:
+def _package(row: Sequence[Any]) -> Package:
     id, project, name, parent, precedence, order, retries, is_batch, enabled, kind = row
     return Package(
         id,
@@ -153,19 +152,8 @@ def read_row_counts(source: Source, execution_ids: Collection[int], work: Work) 
     return sorted(found, key=lambda row: (row.execution_id, row.object_name, row.kind))
 
 
-def _lowest_id(table: ExecutionTable, days: float | None, first: int, last: int) -> int:
-    latest = None if days is None else table.latest_start()
-    if latest is None or days is None or days >= (latest - datetime.min).days:
-        return first
-    return min(table.first_id_from(latest - timedelta(days), first, last), last - FEWEST_ROWS)
-
-
-def _first_time(runs: Sequence[Execution]) -> datetime:
-    return next((run.start for run in runs if run.start), datetime.min)
-
-
 def read_counted(connection: Connection, layout: Layout, execution_ids: Collection[int]) -> frozenset[int]:
-    """Those that have row counts. One statement, since each one scans that table."""
+    """Return those of the runs that have row counts, in one statement, since each scans that table."""
     if not layout.has(tables.row_count) or not execution_ids:
         return frozenset()
     key, ids = tables.row_count.c.ExecutionID, sorted(execution_ids)

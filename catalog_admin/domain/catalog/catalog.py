@@ -1,23 +1,22 @@
-"""A catalog as it stood when it was read. Every time is a wall time on the catalog's own clock."""
+"""A catalog as it stood when it was read, with its rows indexed."""
 
-import math
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain
 from operator import attrgetter
-from typing import Any
 
-from catalog_admin.domain.catalog.rows import Activity, Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Activity, Execution, Package
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
-from catalog_admin.domain.groups import differing, grouped, merged, preceded, regrouped
+from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 
-_ID, _PACKAGE, _PARENT = map(attrgetter, ("id", "package_id", "parent_id"))
+_ID = attrgetter("id")
 
 
 class Feature(StrEnum):
@@ -38,24 +37,32 @@ class NowFrom(StrEnum):
     LAST_RECORD = "the last time recorded"
 
 
+@dataclass(frozen=True)
+class Gaps:
+    """What is not held of a large catalog, or of a copy of a limited period. By default nothing is missing.
+
+    Only `domain/` and `db/read/` look at this. A page or command asks the session, and gets a whole answer.
+    """
+
+    lowest_id: int | None = None  # in the table, whether that row is held or not
+    period_from_id: int = 0  # every row of the table from this ID on is held
+    copied_from_id: int = 0  # a copy of a limited period lacks most rows below this ID
+    whole_runs: frozenset[int] = frozenset()  # older than the period, but held with all their descendants
+    after_gap: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
+    older_top_runs: Sequence[Execution] = ()  # before the period; they serve the schedules alone
+
+
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """Of a large catalog, this holds every row `since` some time, and the few `earlier` ones that matter."""
-
     now: datetime
     packages: Mapping[int, Package]  # holds every package that an execution names
     executions: Sequence[Execution]  # by rising ID
     settings: Settings = field(default_factory=Settings)
-    counted: frozenset[int] = frozenset()  # has row counts; complete only for `history.doubtful_ids`
+    counted: frozenset[int] = frozenset()  # has row counts; complete only for `needs.row_count_ids`
     expiries: Mapping[int, Activity] = field(default_factory=dict)  # by execution
     features: frozenset[Feature] = frozenset(Feature)
     now_from: NowFrom = NowFrom.SERVER
-    since: datetime | None = None  # None if `executions` is the whole history
-    first_id: int | None = None  # the lowest in the table, whether held or not
-    earlier: Sequence[Execution] = ()  # each package's last rows, rows left executing, and their parents
-    after_gap: frozenset[int] = frozenset()  # held rows whose package may have a previous row that is not
-    thinned_below: int = 0  # a copy of a limited period has only some of the rows below this ID
-    pending: bool = False  # a first glance: `earlier` has not been looked for, so no answer is final
+    gaps: Gaps = Gaps()
 
     @property
     def clock(self) -> str:
@@ -63,134 +70,112 @@ class Catalog:
 
     @cached_property
     def by_id(self) -> Mapping[int, Execution]:
-        return {run.id: run for run in chain(self.earlier, self.executions)}
+        return {run.id: run for run in self.executions}
 
-    def updated(self, rows: Sequence[Execution] = (), **fields: Any) -> "Catalog":
-        """A copy with `rows`, by rising ID, in the period. One that is held keeps its package and parent.
-
-        The indexes of other packages are shared, which is how `touched_since` knows them.
-        """
-        new = replace(self, executions=merged(self.executions, rows), **fields)
-        if rows and any(run.id < self.executions[-1].id and run.id not in self.by_id for run in rows):
-            return new  # A late commit may be the parent of any row after it.
-        vars(new).update(
-            _by_package=regrouped(self._by_package, rows, _PACKAGE),
-            _by_parent=regrouped(self._by_parent, rows, _PARENT),
-        )
-        touched = set(map(_PACKAGE, rows))
-        kept = {id: runs for id, runs in self._troubles.items() if id not in touched}
-        vars(new)["_troubles"] = kept | grouped(_troubled(chain(*map(new.runs_of, touched))), _PACKAGE)
-        if "by_id" in vars(self):
-            vars(new)["by_id"] = {**self.by_id, **{run.id: run for run in rows}} if rows else self.by_id
-        return new
-
-    def with_earlier(self, rows: Sequence[Execution], **fields: Any) -> "Catalog":
-        """A copy that has these `earlier` rows, where this one has none."""
-        new = replace(self, earlier=rows, **fields)
-        vars(new).update(
-            _troubles=preceded(self._troubles, _troubled(rows), _PACKAGE),
-            _by_package=preceded(self._by_package, rows, _PACKAGE),
-            _by_parent=preceded(self._by_parent, rows, _PARENT),
-        )
-        return new
-
-    def touched_since(self, old: "Catalog") -> set[int]:
-        """The packages whose past may read differently now. All, unless this was `updated` from `old`."""
-        if (old.packages, old.settings, old.after_gap) != (self.packages, self.settings, self.after_gap):
-            return set(self.packages)
-        evidence = {
-            *differing(old._by_parent, self._by_parent),
-            *(() if old.counted is self.counted else old.counted ^ self.counted),
-            *(old.expiries.keys() ^ self.expiries.keys()),
-        }
-        touched = {run.package_id for id in evidence if id is not None and (run := self.by_id.get(id))}
-        return touched | differing(old._by_package, self._by_package)
-
-    def days_read(self, wanted: float | None) -> float | None:
-        """How much of a period that ends now was read. None is the whole history."""
-        if self.since is None:
-            return wanted
-        return min((self.now - self.since).total_seconds() / 86400, math.inf if wanted is None else wanted)
+    def with_rows(self, rows: Iterable[Execution]) -> "Catalog":
+        """Return a copy in which each row is added, or replaces the one with its ID."""
+        by_id = {run.id: run for run in chain(self.executions, rows)}
+        return replace(self, executions=sorted(by_id.values(), key=_ID))
 
     def is_whole(self, run: Execution) -> bool:
-        """Whether all of the run's children are held."""
-        return run.id >= self.thinned_below and not self.is_earlier(run)
+        """Whether all of the run's descendants are held."""
+        gaps = self.gaps
+        return run.id >= gaps.copied_from_id and (run.id >= gaps.period_from_id or run.id in gaps.whole_runs)
 
-    def is_earlier(self, run: Execution) -> bool:
-        return bool(self.earlier) and run.id <= self.earlier[-1].id
+    def has_gap_between(self, older: Execution | None, run: Execution) -> bool:
+        """Whether rows of the run's package may be missing between `older`, or the very start, and `run`."""
+        if older is None and run.id < self.gaps.copied_from_id:
+            return True
+        ids = self._gaps_by_package.get(run.package_id, ())
+        return any((older is None or older.id < id) and id <= run.id for id in ids)
+
+    def hours_since(self, time: datetime | None) -> float:
+        """Return the hours from then until now, or 0 for a time that is unknown or ahead."""
+        return max(hours_between(time, self.now) or 0, 0)
+
+    def package_of(self, run: Execution) -> Package:
+        return self.packages[run.package_id]
 
     def runs_of(self, package_id: int) -> Sequence[Execution]:
-        """Oldest first."""
+        """Return a package's runs, oldest first."""
         return self._by_package.get(package_id, ())
-
-    def unbroken_from(self, package_id: int) -> int:
-        """The ID from which all of the package's rows are held. Older ones are strays, and no fair sample."""
-        earlier = takewhile(self.is_earlier, self.runs_of(package_id))
-        return max((run.id for run in earlier if run.id in self.after_gap), default=0)
 
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
         return runs[-1] if runs else None
 
-    @property
-    def flags(self) -> list[Execution]:
-        """Those that are waiting: on a package's latest row."""
-        return [run for id in sorted(self.troubled_ids) if (run := self.runs_of(id)[-1]).carries_flag]
+    def previous(self, run: Execution) -> Execution | None:
+        """Return the package's run before this one, if there is one and it is held."""
+        runs = self.runs_of(run.package_id)
+        at = bisect_left(runs, run.id, key=_ID)
+        return runs[at - 1] if at and run.id not in self.gaps.after_gap else None
+
+    def following(self, run: Execution) -> Execution | None:
+        """Return the package's next run that is held."""
+        runs = self.runs_of(run.package_id)
+        at = bisect_right(runs, run.id, key=_ID)
+        return runs[at] if at < len(runs) else None
 
     @cached_property
-    def troubled_ids(self) -> Set[int]:
-        """The packages that have any row but plain successes."""
-        return self._troubles.keys()
+    def flags(self) -> Sequence[Execution]:
+        """The latest row of each package that has a flag waiting, by package ID."""
+        return [run for id in sorted(self._by_package) if (run := self._by_package[id][-1]).carries_flag]
 
-    def after_flags(self, package_id: int) -> Iterator[tuple[Execution, Execution]]:
-        """Each row that carries a flag, with the next one that is held."""
-        runs = self.runs_of(package_id)
-        for flag in self._troubles.get(package_id, ()):
-            if flag.carries_flag and flag is not runs[-1]:
-                yield flag, runs[bisect_right(runs, flag.id, key=_ID)]
+    @cached_property
+    def top_runs(self) -> Mapping[int, Sequence[Execution]]:
+        """The top-level runs by package, oldest first. They can go further back than `executions`."""
+        held, package_id = self._by_parent.get(None, ()), attrgetter("package_id")
+        recent = (run for run in held if run.id >= self.gaps.period_from_id)
+        unbroken = {run.id: run for run in chain(self.gaps.older_top_runs, recent)}
+        # A stray old row is no sample of a schedule, and stands only where the package has no other.
+        return grouped(held, package_id) | grouped(sorted(unbroken.values(), key=_ID), package_id)
 
-    def deciding_runs(self, package_id: int) -> Sequence[Execution]:
-        """Enough of its rows for the start rule: the last, and any before it that is no plain success."""
-        last = self.runs_of(package_id)[-1:]
-        troubles = self._troubles.get(package_id)
-        return [*(run for run in troubles if run is not last[0]), *last] if troubles else last
+    def children(self, run: Execution) -> list[Execution]:
+        """Return the runs that this one started. A parent's ID is lower, so damaged links cannot loop."""
+        return [child for child in self._by_parent.get(run.id, ()) if child.id > run.id]
 
-    def children_of(self, execution_id: int | None) -> Sequence[Execution]:
-        """Of None, the top-level runs."""
-        return self._by_parent.get(execution_id, ())
+    def has_children(self, run: Execution) -> bool:
+        return run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
+
+    def descendants(self, run: Execution) -> Iterator[Execution]:
+        """Yield the run's children, their children and so on."""
+        waiting = [run]
+        while waiting:
+            found = self.children(waiting.pop())
+            yield from found
+            waiting += [child for child in found if child.id in self._by_parent]
+
+    def parent(self, run: Execution) -> Execution | None:
+        return self.by_id.get(run.parent_id) if run.parent_id is not None and run.parent_id < run.id else None
 
     def ancestors(self, run: Execution) -> Iterator[Execution]:
-        """The parent run, its parent and so on. A parent's ID is lower, so bad links cannot loop."""
-        while parent := self._parent(run):
+        """Yield the run's parent, its parent and so on."""
+        while parent := self.parent(run):
             yield (run := parent)
 
     def top_run(self, run: Execution) -> Execution:
-        while parent := self._parent(run):
+        """Return the outermost run that this one is part of, which may be itself."""
+        while parent := self.parent(run):
             run = parent
         return run
 
-    def _parent(self, run: Execution) -> Execution | None:
-        return self.by_id.get(run.parent_id) if run.parent_id is not None and run.parent_id < run.id else None
-
-    @property
-    def package_ids(self) -> Collection[int]:
-        """All that the rows name."""
-        return self._by_package.keys()
-
-    @property
-    def parent_ids(self) -> Collection[int | None]:
-        """All that the rows name, whether held or not."""
-        return self._by_parent.keys()
-
     @cached_property
     def batch_ids(self) -> frozenset[int]:
-        """Packages that have had children. `IsBatch` is no guide: Data Factory children have it too."""
+        """The packages that have had children. `IsBatch` is no guide: Data Factory children have it too."""
         return frozenset(
             run.package_id for parent in self._by_parent if (run := self.by_id.get(parent or -1))
         )
 
+    @cached_property
+    def top_batches(self) -> Sequence[Package]:
+        """The batches that have run at top level, by name. A run whose parent is missing counts as such."""
+        found = (id for id in self.batch_ids if not all(map(self.parent, self.runs_of(id))))
+        return sorted(
+            map(self.packages.__getitem__, found), key=lambda batch: (batch.name.casefold(), batch.id)
+        )
+
     def batch_of(self, package_id: int) -> Package | None:
-        """The top-level batch that a package last ran in, which for such a batch is itself."""
+        """Return the top-level batch that a package last ran in, which for such a batch is itself."""
         for run in reversed(self.runs_of(package_id)):
             if (top := self.top_run(run)) is not run:
                 return self.packages[top.package_id]
@@ -201,7 +186,7 @@ class Catalog:
         return None if package.parent_id is None else self.packages.get(package.parent_id)
 
     def find_package(self, name: str) -> Package:
-        """By `NAME`, `PROJECT/NAME` or `id:N`, in any letter case."""
+        """Return the package named by `NAME`, `PROJECT/NAME` or `id:N`, in any letter case."""
         wanted = name.strip().casefold()
         everyone = self.packages.values()
         matches = [p for p in everyone if p.full_name.strip().casefold() == wanted]
@@ -221,17 +206,12 @@ class Catalog:
 
     @cached_property
     def _by_package(self) -> Mapping[int, Sequence[Execution]]:
-        return grouped(chain(self.earlier, self.executions), _PACKAGE)
-
-    @cached_property
-    def _troubles(self) -> Mapping[int, Sequence[Execution]]:
-        return grouped(_troubled(chain(self.earlier, self.executions)), _PACKAGE)
+        return grouped(self.executions, attrgetter("package_id"))
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
-        return grouped(chain(self.earlier, self.executions), _PARENT)
+        return grouped(self.executions, attrgetter("parent_id"))
 
-
-def _troubled(runs: Iterable[Execution]) -> list[Execution]:
-    success, process = Status.SUCCESS, NextLoad.PROCESS
-    return [run for run in runs if run.status != success or run.next_load != process]
+    @cached_property
+    def _gaps_by_package(self) -> Mapping[int, Sequence[int]]:
+        return grouped(self.gaps.after_gap, lambda id: self.by_id[id].package_id)

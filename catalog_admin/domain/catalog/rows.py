@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from catalog_admin.domain.record import record
-
 EXPIRY_ACTIVITY = "Restart flags expired"
 
 
@@ -27,7 +25,7 @@ class NextLoad:
     RETRY = "R"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Package:
     id: int
     project: str
@@ -49,7 +47,7 @@ class Package:
         return "Data Factory" if self.is_adf else "SSIS"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Execution:
     id: int
     parent_id: int | None  # None at top level
@@ -74,8 +72,13 @@ class Execution:
         return self.end is None and self.status in (Status.EXECUTING, Status.RETRYING, Status.SKIPPED)
 
     @property
+    def succeeded(self) -> bool:
+        """Whether it has ended as a success, which a skip does too."""
+        return self.status == Status.SUCCESS and self.end is not None
+
+    @property
     def carries_flag(self) -> bool:
-        """A running package holds `C` as well, but that is no flag."""
+        """Whether it tells the next start to skip. An executing row holds `C` too, but that is no flag."""
         return self.next_load == NextLoad.SKIP and self.status != Status.EXECUTING
 
 

@@ -20,7 +20,7 @@ from catalog_admin.domain.catalog.settings import (
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, VALUE, Change, Edit, Table
 from catalog_admin.domain.changes.plan import can_close
-from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import Start, decide, expires_at
 from catalog_admin.domain.wording import count, listing, moment, span
 
@@ -110,7 +110,6 @@ def _changed(catalog: Catalog, change: Change, utc_offset_hours: float | None) -
         settings=settings,
         packages={id: package(row) for id, row in catalog.packages.items()},
         executions=list(map(run, catalog.executions)),
-        earlier=list(map(run, catalog.earlier)),
     )
 
 
@@ -239,7 +238,7 @@ def _run_warnings(history: History, edits: list[Edit]) -> Iterator[str]:
             "Closing a run does not stop its process. Make sure that it is gone, "
             "or the next start will run beside it."
         )
-    if alive := [f"run {run.id}" for run in closed if run.is_open and not history.is_stuck(run, catalog.now)]:
+    if alive := [f"run {run.id}" for run in closed if history.is_live(run)]:
         yield f"Not open long enough to count as stuck, and so perhaps still working: {listing(alive)}."
     cleared = [run for run in runs if run.carries_flag and not run.is_open]
     restarts = {catalog.latest(parent.package_id) for run in cleared for parent in catalog.ancestors(run)}

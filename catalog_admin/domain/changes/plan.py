@@ -180,7 +180,7 @@ def _close(catalog: Catalog, ids: Collection[int]) -> Iterator[Edit | LeftOut]:
     while waiting:
         if (run := waiting.pop()).id not in family:
             family[run.id] = run
-            waiting += filter(can_close, catalog.children_of(run.id))
+            waiting += filter(can_close, catalog.children(run))
     for id in sorted(family):
         yield _closing(catalog, family[id])
 

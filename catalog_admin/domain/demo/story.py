@@ -14,7 +14,7 @@ from catalog_admin.domain.catalog.rows import LoggedError, RowCount
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, NIGHTLY, WEEKLY, Step, Warehouse
-from catalog_admin.domain.precedence.links import children, derive, lineage_runs, package_links, succeeded
+from catalog_admin.domain.precedence.links import derive, lineage_runs, package_links
 
 DAYS = 60
 SEED = 2026
@@ -211,8 +211,8 @@ def _stored_precedence(catalog: Catalog, stale_batch_id: int) -> dict[int, int |
     stored: dict[int, int | None] = {}
     last = lineage_runs(catalog, stale_batch_id)[-1]
     for run in catalog.executions:
-        if run.parent_id is None and succeeded(run):
-            links = package_links(catalog, derive(children(catalog, run)))
+        if run.parent_id is None and run.succeeded:
+            links = package_links(catalog, derive(catalog.children(run)))
             if run is last:
                 for package_id in [id for id in links if links[id] != stored.get(id)][-_STALE_LINKS:]:
                     del links[package_id]

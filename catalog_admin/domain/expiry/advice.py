@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -37,6 +37,16 @@ class Origin(StrEnum):
     TYPED = "typed"
     ASSUMED = "assumed"
     UNKNOWN = "unknown"
+
+
+class Standing(Enum):
+    """Where a value stands against the limits."""
+
+    FITS = auto()  # it is in the range, or is 0 where nothing fits
+    NEVER_EXPIRES = auto()
+    TOO_LONG = auto()
+    TOO_SHORT = auto()
+    UNKNOWN = auto()  # no range is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,9 +201,19 @@ class Advice:
         runtime, package = (hours_words(longest[name]) for name in pair)
         return {typed[0]: f"The package ({package}) would run longer than its batch ({runtime})."}
 
+    def standing(self, hours: int) -> Standing:
+        limits = self.limits
+        if limits.floor is None or limits.ceiling is None:
+            return Standing.UNKNOWN
+        if hours == 0:
+            return Standing.NEVER_EXPIRES if limits.values else Standing.FITS
+        if limits.fits(hours):
+            return Standing.FITS
+        return Standing.TOO_LONG if hours >= limits.ceiling else Standing.TOO_SHORT
+
     def accepts(self, hours: int) -> bool | None:
-        """Whether a value is in the range, or is 0 where nothing fits. None if no range is known."""
-        return None if self.limits.recommended is None else not self.verdict(hours)
+        """Whether a value fits. None if no range is known."""
+        return None if (standing := self.standing(hours)) == Standing.UNKNOWN else standing == Standing.FITS
 
     @property
     def rerun_deadline(self) -> tuple[int, float] | None:
@@ -273,20 +293,21 @@ class Advice:
         ]
         return [*sums, *self.ways_out, *self.caveats]
 
-    def verdict(self, hours: int) -> str:
-        """Why a value is outside the range. Empty if it is inside, or if no range is known."""
-        limits = self.limits
-        if limits.floor is None or limits.ceiling is None or limits.fits(hours):
-            return ""
-        if hours == 0:
-            skips = "At 0 flags never expire, so a failure that is not rerun makes the next run skip."
-            return skips if limits.values else ""
-        if hours >= limits.ceiling:
-            ceiling = self.ceiling_batch.ceiling_words
-            where = "at" if hours == limits.ceiling else "above"
-            return f"{hours:,} h is {where} the ceiling of {ceiling}, so a scheduled run can skip silently."
-        floor = self.floor_batch.floor_words
-        return f"{hours:,} h is under the floor of {floor}, so a restart can repeat finished loads."
+    def objection(self, hours: int) -> str:
+        """Return why a value does not fit. It is empty if it does, or if no range is known."""
+        match self.standing(hours):
+            case Standing.NEVER_EXPIRES:
+                return "At 0 flags never expire, so a failure that is not rerun makes the next run skip."
+            case Standing.TOO_LONG:
+                ceiling = self.ceiling_batch.ceiling_words
+                where = "at" if hours == self.limits.ceiling else "above"
+                return (
+                    f"{hours:,} h is {where} the ceiling of {ceiling}, so a scheduled run can skip silently."
+                )
+            case Standing.TOO_SHORT:
+                floor = self.floor_batch.floor_words
+                return f"{hours:,} h is under the floor of {floor}, so a restart can repeat finished loads."
+        return ""
 
 
 def calculate(hours: Hours) -> Advice:
@@ -312,7 +333,7 @@ def _batch_limits(catalog: Catalog, measures: Measures, choices: Choices) -> Bat
         for name in Input
     }
     # A batch that has stopped sets no limit, until someone types the interval at which it will resume.
-    stopped = timetable.retired and Input.INTERVAL not in choices.typed.get(measures.batch_id, {})
+    stopped = timetable.stopped and Input.INTERVAL not in choices.typed.get(measures.batch_id, {})
     left_out = measures.batch_id in choices.left_out_batches
     return BatchLimits(catalog.packages[measures.batch_id], timetable, figures, left_out, stopped)
 

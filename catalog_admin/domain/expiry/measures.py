@@ -8,11 +8,10 @@ from itertools import chain, islice, pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.expiry.limits import Input
-from catalog_admin.domain.history.loads import History, Outcome
-from catalog_admin.domain.precedence.links import descendants
-from catalog_admin.domain.schedule.timetable import Schedules, Timetable
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.schedule.timetable import Timetable
 
 DEFAULT_DAYS = 90.0
 _KEPT_SAMPLES = 200  # more than anyone will leave out
@@ -34,24 +33,23 @@ class Measures:
 
 
 def in_period(run: Execution, catalog: Catalog, days: float | None) -> bool:
-    """None is the whole history. A run with no time is never hidden."""
-    recent = days is None or (hours_between(run.start, catalog.now) or 0) <= days * 24
-    return recent and catalog.is_whole(run)
+    """Whether a run is in the last `days` and can be measured. None is the whole history."""
+    return is_within(run.start, catalog.now, days) and catalog.is_whole(run)
 
 
-def measure(history: History, schedules: Schedules, days: float | None) -> list[Measures]:
+def measure(history: History, days: float | None) -> list[Measures]:
     """Every batch that ran at top level in the period."""
     catalog, found = history.catalog, []
     for batch_id in sorted(catalog.batch_ids):
         runs = [r for r in catalog.runs_of(batch_id) if r.parent_id is None and in_period(r, catalog, days)]
         if runs:
-            timetable = schedules.of(batch_id)
+            timetable = history.schedules.of(batch_id)
             found.append(Measures(batch_id, timetable, _samples(history, timetable, runs)))
     return found
 
 
 def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) -> dict[Input, list[Sample]]:
-    members = {run.id: list(descendants(history.catalog, run)) for run in runs}
+    members = {run.id: list(history.catalog.descendants(run)) for run in runs}
     waits = (Sample(wait, run) for run in runs if (wait := timetable.rerun_wait(run)) is not None)
     return {
         Input.BATCH_RUNTIME: _longest(history, runs),
@@ -70,7 +68,7 @@ def _longest(history: History, runs: Iterable[Execution]) -> list[Sample]:
         Sample(run.seconds / 3600, run)
         for run in sorted(runs, key=lambda run: run.seconds or 0, reverse=True)
         if run.seconds is not None
-        and not history.is_suspect(run)
+        and not history.durations.is_suspect(run)
         and (run.status == Status.FAILED or history.is_real_load(run))
     )
     return list(islice(samples, _KEPT_SAMPLES))
@@ -102,7 +100,6 @@ def _drifts(
 
 def _comparable(history: History, run: Execution, members: Sequence[Execution]) -> dict[int, Execution]:
     """Each package's first start in a batch run. None at all if skips or a clock change moved them."""
-    starts = map(history.flagged_start, members)
-    if history.is_suspect(run) or any(start and start.outcome == Outcome.SKIPPED for start in starts):
+    if history.durations.is_suspect(run) or history.skips_inside(run):
         return {}
     return {member.package_id: member for member in reversed(members)}

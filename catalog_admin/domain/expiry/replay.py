@@ -1,22 +1,20 @@
 """What another expiry would have done: the recorded starts and times, put through the start rule."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Advice
-from catalog_admin.domain.expiry.limits import hours_words
 from catalog_admin.domain.expiry.measures import in_period
-from catalog_admin.domain.flags import never_finished
-from catalog_admin.domain.history.loads import FlaggedStart, History, Outcome
-from catalog_admin.domain.history.skips import Skip, lost_cycle, period_words
-from catalog_admin.domain.schedule.timetable import Schedules
-from catalog_admin.domain.start import Start, decide, expires_at
-from catalog_admin.domain.wording import count, listing, moment
+from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.skips import loss_by_skipping
+from catalog_admin.domain.history.words import period_words
+from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.wording import count
 
 RECORDED_TIMES = "This replays the recorded times; under another value, runs would have taken other times."
 _MOST_CANDIDATES = 60
@@ -50,7 +48,8 @@ class Replayed:
             said = f"the one silent skip of {period} would {'still' if still else 'not'} have happened"
         else:
             share = "none of the" if not still else "all" if still == total else f"{still:,} of the"
-            said = f"{share} {total:,} silent skips of {period} would {'still ' * bool(still)}have happened"
+            would = "would still" if still else "would"
+            said = f"{share} {total:,} silent skips of {period} {would} have happened"
         return said + (f", {'with' if still else 'but'} {count(more, 'new one')}" if more else "")
 
 
@@ -66,16 +65,9 @@ class _Step:
 class Replay:
     """Only a start that met a flag can go another way, so only those are played."""
 
-    def __init__(
-        self,
-        history: History,
-        schedules: Schedules,
-        skips: Sequence[Skip],
-        restart_window_hours: float,
-        days: float | None,
-    ) -> None:
-        self._history, self._restart_window_hours, self._days = history, restart_window_hours, days
-        catalog = history.catalog
+    def __init__(self, history: History, days: float | None) -> None:
+        self._history, self._days = history, days
+        catalog, skips = history.catalog, history.skips
         runs = (skip.start.run for skip in skips if skip.silent)
         self._recorded = frozenset(run.id for run in runs if in_period(run, catalog, days))
         package_ids = {
@@ -83,8 +75,7 @@ class Replay:
         }
         # That a package is disabled today says nothing about then.
         self._steps = {
-            replace(catalog.packages[id], enabled=True): list(self._steps_of(id, schedules))
-            for id in package_ids
+            replace(catalog.packages[id], enabled=True): list(self._steps_of(id)) for id in package_ids
         }
         self._results: dict[int, Replayed] = {}
 
@@ -100,14 +91,14 @@ class Replay:
             self._results[hours] = Replayed(hours, silent, repeated, self._recorded, self._days)
         return self._results[hours]
 
-    def _steps_of(self, package_id: int, schedules: Schedules) -> Iterator[_Step]:
+    def _steps_of(self, package_id: int) -> Iterator[_Step]:
         history, loaded = self._history, None
         for run in history.catalog.runs_of(package_id):
             start = history.flagged_start(run)
             if start and not self._ignored_its_flag(start):
                 loads = start.outcome == Outcome.SKIPPED or history.is_real_load(run)
                 counted = in_period(run, history.catalog, self._days)
-                yield _Step(start, schedules.cycle_start(run), loaded, loads, counted)
+                yield _Step(start, history.schedules.cycle_start(run), loaded, loads, counted)
             elif history.is_real_load(run):
                 loaded = run.last_time
 
@@ -121,9 +112,8 @@ class Replay:
         for step in self._steps[package]:
             run, flag = step.start.run, step.start.flag
             loaded = max(filter(None, (step.loaded, replayed)), default=None)
-            due = never_finished(flag) or bool(
-                lost_cycle(run.start, loaded, step.cycle, self._restart_window_hours)
-            )
+            hours_allowed = self._history.schedules.restart_window_hours
+            due = loss_by_skipping(flag, run.start, loaded, step.cycle, hours_allowed) is not None
             skips = decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == Start.SKIP
             if step.counted and skips == due:
                 yield step.start, skips
@@ -143,45 +133,3 @@ def candidates(advice: Advice, current: int) -> list[int]:
     end = axis_end(advice, current)
     spread = range(1, end + 1, math.ceil(end / _MOST_CANDIDATES))
     return sorted({*spread, end, *(v for v in (current, advice.limits.recommended) if v and v <= end)})
-
-
-@dataclass(frozen=True, slots=True)
-class Risk:
-    package: Package
-    reason: str
-
-
-def risks(history: History, advice: Advice, replayed: Replayed, unsafe: frozenset[int]) -> list[Risk]:
-    """The packages that are unsafe to repeat, and that the replayed value could make load twice."""
-    catalog, hours = history.catalog, replayed.hours
-    repeats = Counter(start.run.package_id for start in replayed.repeated_loads)
-    windows = {batch.id: batch for batch in advice.batches}
-
-    def reason(package_id: int) -> str:
-        if times := repeats[package_id]:
-            return f"would have loaded twice in {count(times, 'restart')}"
-        top = catalog.batch_of(package_id)
-        batch = windows.get(top.id) if top else None
-        next_start = batch.timetable.next_start if batch and batch.timetable else None
-        ends = _flag_ends(catalog.latest(package_id), hours)
-        if ends and (next_start is None or ends < next_start):
-            when = "now" if ends < catalog.now else f"after {moment(ends)}"
-            return f"has a waiting flag, and a rerun {when} would load it again"
-        floor = batch.limits.floor if batch else None
-        return f"is in a batch whose floor is {hours_words(floor)}" if floor and 0 < hours < floor else ""
-
-    found = [Risk(catalog.packages[id], reason(id)) for id in unsafe if id in catalog.packages]
-    return sorted((risk for risk in found if risk.reason), key=lambda risk: risk.package.name.casefold())
-
-
-def _flag_ends(run: Execution | None, hours: int) -> datetime | None:
-    """When the flag of a finished load would expire."""
-    return expires_at(run, hours) if run and run.carries_flag and not never_finished(run) else None
-
-
-def risk_words(found: Sequence[Risk], most: int = 40) -> str:
-    if not found:
-        return ""
-    if len(found) <= 2:
-        return f"Unsafe to repeat, and at risk: {'; '.join(f'{r.package.name} {r.reason}' for r in found)}."
-    return f"Unsafe to repeat, and at risk: {listing([risk.package.name for risk in found], most)}."

@@ -1,13 +1,14 @@
-"""Each batch in use at a glance."""
+"""Each batch in use with its schedule and its recent results."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.findings.survey import Survey
-from catalog_admin.domain.precedence.evidence import Evidence, Result
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.wording import count
 
 RECENT_RUNS = 20
@@ -31,13 +32,16 @@ class BatchState:
         return ", ".join(words) or "All succeeded"
 
 
-def batch_states(survey: Survey, evidence: Evidence) -> list[BatchState]:
+def batch_states(analysis: Analysis) -> list[BatchState]:
     """The one that ran last comes first."""
-    in_use = {status.package.id for status in survey.in_use}
+    in_use = {status.package.id for status in analysis.usage.in_use}
     states = []
-    for batch in evidence.batches:
-        timetable, runs = survey.schedules.of(batch.id), evidence.runs(batch.id)[-RECENT_RUNS:]
-        if batch.id in in_use and timetable.runs and survey.catalog.latest(batch.id) == runs[-1]:
-            took, results = survey.history.duration_words(runs[-1]), list(map(evidence.overall_result, runs))
+    for batch in analysis.catalog.top_batches:
+        timetable, runs = analysis.schedules.of(batch.id), analysis.batch_runs.runs(batch.id)[-RECENT_RUNS:]
+        if batch.id in in_use and runs and timetable.runs and analysis.catalog.latest(batch.id) == runs[-1]:
+            took, results = (
+                duration_words(analysis.history, runs[-1]),
+                list(map(analysis.history.overall_result, runs)),
+            )
             states.append(BatchState(batch, timetable.words, timetable.next_start, runs[-1], took, results))
     return sorted(states, key=lambda state: -state.last_run.id)

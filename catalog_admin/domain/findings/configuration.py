@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.clock import ends_use_another_clock
+from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.known_settings import (
     known_key,
     meaning_of,
@@ -15,22 +17,24 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.settings import EXPIRY, USE_UTC, expiry_mistake
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.requests import SetSettings
-from catalog_admin.domain.expiry.advice import Advice, Figure
+from catalog_admin.domain.expiry.advice import Advice, Figure, Standing
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
-from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.skipping import skip_exhibit
-from catalog_admin.domain.findings.survey import Survey, sentences
-from catalog_admin.domain.flags import never_finished
+from catalog_admin.domain.findings.words import run_exhibit, sentences
 from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.wording import count, span
 
 _AHEAD_HOURS = 5 / 60
 _REPEATED_HOUR = 1
 
 
-def invalid_settings(survey: Survey, advice: Advice) -> Iterator[Finding]:
+def invalid_settings(analysis: Analysis) -> Iterator[Finding]:
     """Only those that bear on a start or on the clock. The Settings page marks the others."""
-    for setting in survey.catalog.settings.rows:
+    advice = analysis.advice
+    for setting in analysis.catalog.settings.rows:
         key, meaning, wrong = known_key(setting), meaning_of(setting), mistake(setting)
         if key and wrong and (meaning.topic == "Restarts" or key == USE_UTC):
             yield Finding(
@@ -39,7 +43,9 @@ def invalid_settings(survey: Survey, advice: Advice) -> Iterator[Finding]:
                 f"{key} is {value_words(setting.value)[:40]}, which is probably a mistake.",
                 wrong,
                 f"It does not do what was meant. {meaning.text}",
-                sentences(f"Set it to {meaning.allowed}.", advice.headline * _has_value(key, advice)),
+                sentences(
+                    f"Set it to {meaning.allowed}.", advice.headline if _has_value(key, advice) else ""
+                ),
                 setting=key,
                 fix=_set_expiry(advice) if key == EXPIRY else None,
             )
@@ -55,21 +61,21 @@ def _set_expiry(advice: Advice) -> Fix | None:
     return Fix(f"Set the expiry to {hours:,} h", SetSettings({EXPIRY: str(hours)})) if hours else None
 
 
-def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
-    settings = survey.catalog.settings
+def expiry(analysis: Analysis) -> Iterator[Finding]:
+    settings = analysis.catalog.settings
     if not settings.supports_expiry:
-        yield _old_catalog(survey)
+        yield _old_catalog(analysis)
         return
+    advice = analysis.advice
     hours, limits = settings.expiry_hours, advice.limits
-    verdict = advice.verdict(hours)
     # 0 is the vendor's default, and no fault until it costs a load.
     if (
-        not verdict
+        advice.accepts(hours) is not False
         or expiry_mistake(settings.value(EXPIRY))
-        or (hours == 0 and not _flags_cost_loads(survey))
+        or (hours == 0 and not _flags_cost_loads(analysis))
     ):
         return
-    too_long = hours == 0 or (limits.ceiling is not None and hours >= limits.ceiling)
+    too_long = advice.standing(hours) != Standing.TOO_SHORT
     limit = advice.ceiling_batch if too_long else advice.floor_batch
     inputs = [name for name in Input if (name in FLOOR_INPUTS) != too_long]
     if hours:
@@ -80,10 +86,10 @@ def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
         Kind.EXPIRY_OUTSIDE_WINDOW,
         Severity.WARNING if hours and limits.recommended else Severity.INFO,
         summary,
-        verdict,
+        advice.objection(hours),
         f"The ceiling is {limit.ceiling_sum}" if too_long else f"The floor is {limit.floor_sum}",
         sentences(advice.headline, *advice.ways_out),
-        [_figure(survey, limit.package, name, limit.figures[name]) for name in inputs]
+        [_figure(analysis, limit.package, name, limit.figures[name]) for name in inputs]
         if limit.package
         else [],
         setting=EXPIRY,
@@ -91,23 +97,29 @@ def expiry(survey: Survey, advice: Advice) -> Iterator[Finding]:
     )
 
 
-def _figure(survey: Survey, batch: Package, name: Input, figure: Figure) -> Exhibit:
+def _figure(analysis: Analysis, batch: Package, name: Input, figure: Figure) -> Exhibit:
     text = f"{INPUT_WORDS[name]}: {hours_words(figure.hours or 0)}, {figure.origin}"
-    return survey.exhibit(figure.run, text) if figure.run else Exhibit(batch, None, text)
+    return run_exhibit(analysis, figure.run, text) if figure.run else Exhibit(batch, None, text)
 
 
-def _preventable(survey: Survey) -> list[Skip]:
+def _preventable(analysis: Analysis) -> list[Skip]:
     """The silent skips on a flag that a failed batch left, newest first."""
-    return [skip for skip in reversed(survey.skips) if skip.silent and not never_finished(skip.start.flag)]
+    return [
+        skip
+        for skip in reversed(analysis.history.skips)
+        if skip.silent and not never_finished(skip.start.flag)
+    ]
 
 
-def _flags_cost_loads(survey: Survey) -> bool:
-    coming = any(deadline.silent_ids for deadline in survey.outlook.deadlines)
-    return coming or any(not survey.is_long_ago(skip.start.run.start) for skip in _preventable(survey))
+def _flags_cost_loads(analysis: Analysis) -> bool:
+    coming = any(deadline.silent_ids for deadline in analysis.outlook.deadlines)
+    return coming or any(
+        not analysis.usage.is_long_ago(skip.start.run.start) for skip in _preventable(analysis)
+    )
 
 
-def _old_catalog(survey: Survey) -> Finding:
-    missing, skips = missing_key(EXPIRY), _preventable(survey)
+def _old_catalog(analysis: Analysis) -> Finding:
+    missing, skips = missing_key(EXPIRY), _preventable(analysis)
     return Finding(
         Kind.OLD_CATALOG,
         Severity.INFO,
@@ -118,19 +130,19 @@ def _old_catalog(survey: Survey) -> Finding:
             f"That has caused {count(len(skips), 'silent skip')} here." if skips else "",
         ),
         f"{missing.remedy} Until then, schedule the check command to warn of stale flags.",
-        [skip_exhibit(survey, skip) for skip in skips],
+        [skip_exhibit(analysis, skip) for skip in skips],
         setting=EXPIRY,
     )
 
 
-def times_ahead(survey: Survey) -> Iterator[Finding]:
-    catalog = survey.catalog
+def times_ahead(analysis: Analysis) -> Iterator[Finding]:
+    catalog = analysis.catalog
 
     def lead(run: Execution) -> float:
         return hours_between(catalog.now, run.last_time) or 0
 
-    ahead = [s.latest for s in survey.statuses if s.latest and lead(s.latest) > _AHEAD_HOURS]
-    if not ahead or ends_use_another_clock(catalog):
+    ahead = [s.latest for s in analysis.statuses if s.latest and lead(s.latest) > _AHEAD_HOURS]
+    if not ahead or analysis.supposed or ends_use_another_clock(catalog):
         return
     ahead.sort(key=lead, reverse=True)
     summer_time = lead(ahead[0]) <= _REPEATED_HOUR and not catalog.settings.is_on(USE_UTC)
@@ -142,14 +154,14 @@ def times_ahead(survey: Survey) -> Iterator[Finding]:
         "Flags look younger than they are, and expire late. Every age shown here is out by as much.",
         f"It passes by itself if summer time has just ended or {USE_UTC} was changed. "
         "Otherwise check the server's clock and time zone.",
-        [survey.exhibit(run, f"{span(lead(run))} ahead") for run in ahead],
+        [run_exhibit(analysis, run, f"{span(lead(run))} ahead") for run in ahead],
         setting=USE_UTC,
     )
 
 
-def wrong_durations(survey: Survey) -> Iterator[Finding]:
-    history = survey.history
-    if ends_use_another_clock(survey.catalog):
+def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
+    history = analysis.history
+    if ends_use_another_clock(analysis.catalog):
         yield Finding(
             Kind.CLOCK_TROUBLE,
             Severity.WARNING,
@@ -159,9 +171,9 @@ def wrong_durations(survey: Survey) -> Iterator[Finding]:
             f"Upgrade the catalog, or set {USE_UTC} to N.",
         )
         return
-    runs = reversed(survey.catalog.executions)
-    news = takewhile(lambda run: run.start is None or survey.is_recent(run.start), runs)
-    if wrong := [run for run in news if history.is_suspect(run)]:
+    runs = reversed(analysis.catalog.executions)
+    news = takewhile(lambda run: run.start is None or analysis.is_news(run.start), runs)
+    if wrong := [run for run in news if history.durations.is_suspect(run)]:
         yield Finding(
             Kind.CLOCK_TROUBLE,
             Severity.INFO,
@@ -170,6 +182,9 @@ def wrong_durations(survey: Survey) -> Iterator[Finding]:
             "Such durations stay out of statistics. A flag from that time is an hour or so off its true age.",
             f"Nothing, around a change of summer time; {USE_UTC} = Y avoids it. "
             "Otherwise check the server's clock.",
-            [survey.exhibit(run, f"Took {history.duration_words(run)}") for run in wrong],
+            [run_exhibit(analysis, run, f"Took {duration_words(history, run)}") for run in wrong],
             wrong[0],
         )
+
+
+CHECKS = (invalid_settings, expiry, wrong_durations, times_ahead)

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.requests import Enable
-from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
-from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
+from catalog_admin.domain.findings.words import load_words, naming, run_exhibit, sentences
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.wording import count, duration, figure, span
 
 _CHANCES = 2  # One start without a load is a failure or a skip, and is reported as that.
@@ -19,55 +22,57 @@ _LOADS_NEEDED, _LOADS_COMPARED, _LOADS_SEARCHED = 5, 20, 100
 _PRECEDENTS, _ALIKE = 2, 2 / 3
 
 
-def overdue_loads(survey: Survey) -> Iterator[Finding]:
+def overdue_loads(analysis: Analysis) -> Iterator[Finding]:
     """One finding for each batch."""
-    leaves = (status for status in survey.working if status.package.id not in survey.catalog.batch_ids)
-    overdue = (status for status in leaves if _is_overdue(survey, status))
-    for batch, found in grouped(overdue, lambda status: status.batch or status.package).items():
-        yield _overdue(survey, batch, found)
-
-
-def _is_overdue(survey: Survey, status: PackageStatus) -> bool:
-    hours = _hours_without_load(survey, status)
-    if survey.thresholds.load_hours is not None:
-        return hours > survey.thresholds.load_hours
-    return (
-        hours > _OVERDUE_HOURS and not survey.is_live(status.latest) and _chances(survey, status) >= _CHANCES
+    leaves = (
+        status for status in analysis.usage.working if status.package.id not in analysis.catalog.batch_ids
     )
+    overdue = (status for status in leaves if _is_overdue(analysis, status))
+    for batch, found in grouped(overdue, lambda status: status.batch or status.package).items():
+        yield _overdue(analysis, batch, found)
 
 
-def _hours_without_load(survey: Survey, status: PackageStatus) -> float:
-    since = status.last_load or survey.catalog.runs_of(status.package.id)[0]
-    return survey.hours_ago(since.last_time)
+def _is_overdue(analysis: Analysis, status: PackageStatus) -> bool:
+    hours = _hours_without_load(analysis, status)
+    if analysis.preferences.thresholds.load_hours is not None:
+        return hours > analysis.preferences.thresholds.load_hours
+    return hours > _OVERDUE_HOURS and not status.running and _chances(analysis, status) >= _CHANCES
 
 
-def _chances(survey: Survey, status: PackageStatus) -> int:
+def _hours_without_load(analysis: Analysis, status: PackageStatus) -> float:
+    since = status.last_load or analysis.catalog.runs_of(status.package.id)[0]
+    return analysis.catalog.hours_since(since.last_time)
+
+
+def _chances(analysis: Analysis, status: PackageStatus) -> int:
     """Since its last real load: its own starts, or the runs of its batch that broke off before it."""
-    catalog, loaded = survey.catalog, status.last_load.id if status.last_load else -1
+    catalog, loaded = analysis.catalog, status.last_load.id if status.last_load else -1
 
     def lost(package_id: int, only_failures: bool) -> int:
-        ended = (run for run in reversed(catalog.runs_of(package_id)) if not survey.is_live(run))
+        ended = (run for run in reversed(catalog.runs_of(package_id)) if not analysis.history.is_live(run))
         wasted = takewhile(
             lambda r: r.id > loaded and not (only_failures and r.status == Status.SUCCESS), ended
         )
         return sum(1 for _ in wasted)
 
-    expected = status.batch is not None and status.package.id in survey.outlook.packages
+    expected = status.batch is not None and status.package.id in analysis.outlook.packages
     return max(
         lost(status.package.id, False), lost(status.batch.id, True) if status.batch and expected else 0
     )
 
 
-def _overdue(survey: Survey, batch: Package, found: Sequence[PackageStatus]) -> Finding:
-    found = sorted(found, key=lambda status: -_hours_without_load(survey, status))
-    shortest, one = span(_hours_without_load(survey, found[-1])), len(found) == 1
+def _overdue(analysis: Analysis, batch: Package, found: Sequence[PackageStatus]) -> Finding:
+    found = sorted(found, key=lambda status: -_hours_without_load(analysis, status))
+    shortest, one = span(_hours_without_load(analysis, found[-1])), len(found) == 1
     of = "" if found[0].package == batch else f" of {batch.name}"
-    limit = survey.thresholds.load_hours
+    limit = analysis.preferences.thresholds.load_hours
 
     def exhibit(status: PackageStatus) -> Exhibit:
         assert status.latest is not None
-        result = survey.history.result_words(status.latest)
-        return survey.exhibit(status.latest, f"Last run {result}; {survey.load_words(status.last_load)}")
+        result = result_words(analysis.history, status.latest)
+        return run_exhibit(
+            analysis, status.latest, f"Last run {result}; {load_words(analysis, status.last_load)}"
+        )
 
     return Finding(
         Kind.NO_RECENT_LOAD,
@@ -84,23 +89,25 @@ def _overdue(survey: Survey, batch: Package, found: Sequence[PackageStatus]) -> 
     )
 
 
-def disabled_packages(survey: Survey) -> Iterator[Finding]:
+def disabled_packages(analysis: Analysis) -> Iterator[Finding]:
     """A package that has been off for long is retired, though its batch may start it for ever."""
 
     def last_worked(status: PackageStatus) -> Execution:
-        runs = survey.catalog.runs_of(status.package.id)
+        runs = analysis.catalog.runs_of(status.package.id)
         return runs[-1] if status.failed else status.last_load or runs[0]
 
-    off = [status for status in survey.in_use if not status.package.enabled]
-    found = [status for status in off if not survey.is_long_ago(last_worked(status).last_time)]
+    off = [status for status in analysis.usage.in_use if not status.package.enabled]
+    found = [status for status in off if not analysis.usage.is_long_ago(last_worked(status).last_time)]
     if not found:
         return
     failed = [status.package for status in found if status.failed]
     who = naming(status.package for status in found)
 
     def exhibit(status: PackageStatus) -> Exhibit:
-        text = survey.load_words(status.last_load)
-        return Exhibit(status.package, status.latest, f"Disabled{' after a failure' * status.failed}; {text}")
+        text = load_words(analysis, status.last_load)
+        return Exhibit(
+            status.package, status.latest, f"Disabled{' after a failure' if status.failed else ''}; {text}"
+        )
 
     yield Finding(
         Kind.DISABLED_PACKAGE,
@@ -114,21 +121,23 @@ def disabled_packages(survey: Survey) -> Iterator[Finding]:
             else "",
         ),
         "Enable what was only meant to pause. Whatever stays off counts as retired "
-        f"{figure(survey.thresholds.retired_days)} days after its last load.",
+        f"{figure(analysis.preferences.thresholds.retired_days)} days after its last load.",
         list(map(exhibit, found)),
         fix=Fix(f"Enable {count(len(found), 'package')}", Enable(tuple(s.package.id for s in found))),
     )
 
 
-def slow_packages(survey: Survey) -> Iterator[Finding]:
+def slow_packages(analysis: Analysis) -> Iterator[Finding]:
     """A batch is slow because of what is in it, so only the packages are named."""
-    leaves = (status for status in survey.working if status.package.id not in survey.catalog.batch_ids)
-    slow = [slowdown for status in leaves if (slowdown := _slowdown(survey, status.package.id))]
+    leaves = (
+        status for status in analysis.usage.working if status.package.id not in analysis.catalog.batch_ids
+    )
+    slow = [slowdown for status in leaves if (slowdown := _slowdown(analysis, status.package.id))]
     if not slow:
         return
     slow.sort(key=lambda found: found[2] - found[1])
     worst, seconds, before = slow[0]
-    times = f"{survey.package_of(worst).name} took {duration(seconds)}, up from {duration(before)}."
+    times = f"{analysis.catalog.package_of(worst).name} took {duration(seconds)}, up from {duration(before)}."
     yield Finding(
         Kind.SLOW_PACKAGE,
         Severity.WARNING,
@@ -136,29 +145,35 @@ def slow_packages(survey: Survey) -> Iterator[Finding]:
         f"{times} That is {figure(seconds / max(before, 1))} times as long, which is rare for it.",
         "It holds up whatever follows it, and a longer batch narrows the window for the expiry.",
         "See on the timeline what ran before it and beside it. Explain shows whether it loaded more rows.",
-        [survey.exhibit(run, f"Took {duration(now)}, up from {duration(was)}") for run, now, was in slow],
+        [
+            run_exhibit(analysis, run, f"Took {duration(now)}, up from {duration(was)}")
+            for run, now, was in slow
+        ],
         worst,
     )
 
 
-def _slowdown(survey: Survey, package_id: int) -> tuple[Execution, float, float] | None:
+def _slowdown(analysis: Analysis, package_id: int) -> tuple[Execution, float, float] | None:
     """The latest load with its seconds and the earlier ones, if it is part of a new and large slowdown."""
-    history, factor = survey.history, survey.thresholds.slow_factor
+    history, factor = analysis.history, analysis.preferences.thresholds.slow_factor
     loads = history.real_loads(package_id)
-    if not loads or (loads[-1].seconds or 0) < _SLOWER_BY_SECONDS or history.is_suspect(loads[-1]):
+    if not loads or (loads[-1].seconds or 0) < _SLOWER_BY_SECONDS or history.durations.is_suspect(loads[-1]):
         return None
     timed = [
         (r, r.seconds)
         for r in loads[-_LOADS_SEARCHED:]
-        if r.seconds is not None and not history.is_suspect(r)
+        if r.seconds is not None and not history.durations.is_suspect(r)
     ]
     latest, seconds = timed[-1]
     streak = list(takewhile(lambda load: load[1] >= seconds * _ALIKE, reversed(timed)))
     earlier = [took for _, took in timed[: -len(streak)]]
-    if len(earlier) < _LOADS_NEEDED or not survey.is_recent(streak[-1][0].start):
+    if len(earlier) < _LOADS_NEEDED or not analysis.is_news(streak[-1][0].start):
         return None
     before = median(earlier[-_LOADS_COMPARED:])
     # A full load every Sunday, or a heavy month end, has happened before.
     habitual = sum(took >= seconds * _ALIKE for took in earlier) >= _PRECEDENTS
     much = seconds > before * factor and seconds - before >= _SLOWER_BY_SECONDS
     return (latest, seconds, before) if much and not habitual else None
+
+
+CHECKS = (overdue_loads, disabled_packages, slow_packages)

@@ -3,91 +3,107 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.changes.requests import CloseRuns
-from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Kind, Severity
-from catalog_admin.domain.findings.survey import Survey, naming, sentences
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
+from catalog_admin.domain.findings.words import (
+    contradictions_of,
+    load_words,
+    naming,
+    run_exhibit,
+    sentences,
+    time_ago,
+)
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _FAILURES_IN_A_ROW = 3  # before a failure is critical
 _STARTS_SHOWN = 5
+_HARM_OF_A_STUCK_RUN = {
+    Start.ABORT: "While a run is marked as executing, the next start aborts and loads nothing. A package "
+    "that it aborts then skips once more, so a killed run can cost two cycles.",
+    Start.SKIP: "An unfinished retry or skip leaves a skip flag, so the next start steps over the very load "
+    "that is missing.",
+}
 
 
-def failures(survey: Survey) -> Iterator[Finding]:
+def failures(analysis: Analysis) -> Iterator[Finding]:
     """One finding for each top-level run whose failure still stands."""
-    catalog = survey.catalog
-    failed = [status.latest for status in survey.working if status.failed and status.latest]
+    catalog = analysis.catalog
+    failed = [status.latest for status in analysis.usage.working if status.failed and status.latest]
     for top, runs in grouped(failed, catalog.top_run).items():
         # A later run of the batch takes the story over.
         if catalog.latest(top.package_id) == top and not top.is_open:
-            yield _failure(survey, top, runs)
+            yield _failure(analysis, top, runs)
 
 
-def _failure(survey: Survey, top: Execution, failed: Sequence[Execution]) -> Finding:
-    catalog, batch = survey.catalog, survey.package_of(top)
+def _failure(analysis: Analysis, top: Execution, failed: Sequence[Execution]) -> Finding:
+    catalog, batch = analysis.catalog, analysis.catalog.package_of(top)
     parents = {run.parent_id for run in failed}
-    culprits = [survey.package_of(run) for run in failed if run.id not in parents and run != top]
+    culprits = [analysis.catalog.package_of(run) for run in failed if run.id not in parents and run != top]
     earlier = reversed(catalog.runs_of(batch.id))
     in_a_row = sum(1 for _ in takewhile(lambda run: run.status == Status.FAILED, earlier))
     subject = batch.name if top.status == Status.FAILED else f"{naming(culprits)} of {batch.name}"
-    ago = survey.ago(top.last_time)
+    since = time_ago(analysis, top.last_time)
     if in_a_row > 1:
-        summary = f"{subject} has failed {in_a_row:,} times in a row, last {ago}."
+        summary = f"{subject} has failed {in_a_row:,} times in a row, last {since}."
     else:
-        summary = f"{subject} failed {ago}, with no rerun since."
+        summary = f"{subject} failed {since}, with no rerun since."
     where = f" in {listing([package.name for package in culprits])}" if culprits else ""
     when = f" at {moment(top.last_time)}" if top.last_time else ""
-    deadline = survey.outlook.deadline_of(batch.id)
+    deadline = analysis.outlook.deadline_of(batch.id)
     return Finding(
         Kind.FAILED_BATCH,
         Severity.CRITICAL if in_a_row >= _FAILURES_IN_A_ROW else Severity.WARNING,
         summary,
         f"Run {top.id} {'failed' if top in failed else 'met a failure'}{where}{when}.",
-        f"What failed, and whatever was to follow it, stays unloaded {_until(survey, top)}.",
+        f"What failed, and whatever was to follow it, stays unloaded {_until(analysis, top)}.",
         "Mend the cause of the error, which Explain shows. "
         + (deadline.words if deadline and deadline.run == top else "Then rerun it from your scheduler."),
-        [_ending(survey, run) for run in sorted(failed, key=lambda run: run.id in parents)],
+        [_ending(analysis, run) for run in sorted(failed, key=lambda run: run.id in parents)],
         top,
     )
 
 
-def aborts(survey: Survey) -> Iterator[Finding]:
+def aborts(analysis: Analysis) -> Iterator[Finding]:
     """A start that the catalog refused, or a killed run that someone closed. Either way a load is missing."""
-    for status in survey.working:
+    for status in analysis.usage.working:
         run, name = status.latest, status.package.name
         if run and run.parent_id is None and run.status == Status.ABORTED:
             yield Finding(
                 Kind.FAILED_BATCH,
                 Severity.WARNING,
-                f"{name} was aborted {survey.ago(run.last_time)}, with no rerun since.",
+                f"{name} was aborted {time_ago(analysis, run.last_time)}, with no rerun since.",
                 f"Run {run.id} was refused while an earlier run was executing, or was closed by hand.",
-                f"What it did not finish stays unloaded {_until(survey, run)}.",
+                f"What it did not finish stays unloaded {_until(analysis, run)}.",
                 "Rerun it from your scheduler if the data cannot wait.",
-                [_ending(survey, run)],
+                [_ending(analysis, run)],
                 run,
             )
 
 
-def _until(survey: Survey, top: Execution) -> str:
-    next_start = survey.schedules.of(top.package_id).next_start
+def _until(analysis: Analysis, top: Execution) -> str:
+    next_start = analysis.schedules.of(top.package_id).next_start
     return f"until its next start, expected at {moment(next_start)}" if next_start else "until it is rerun"
 
 
-def _ending(survey: Survey, run: Execution) -> Exhibit:
-    took = "" if run.seconds is None else f" after {survey.history.duration_words(run)}"
-    load = survey.history.last_load(run.package_id)
-    return survey.exhibit(run, f"{status_words(run.status)}{took}; {survey.load_words(load)}")
+def _ending(analysis: Analysis, run: Execution) -> Exhibit:
+    took = "" if run.seconds is None else f" after {duration_words(analysis.history, run)}"
+    load = analysis.history.last_load(run.package_id)
+    return run_exhibit(analysis, run, f"{status_words(run.status)}{took}; {load_words(analysis, load)}")
 
 
-def stuck_runs(survey: Survey) -> Iterator[Finding]:
+def stuck_runs(analysis: Analysis) -> Iterator[Finding]:
     """One finding for each top-level run with something stuck in it."""
-    stuck = (status for status in survey.working if status.stuck)
-    for top, found in grouped(stuck, lambda status: survey.catalog.top_run(_open_run(status))).items():
-        yield _stuck(survey, top, sorted(found, key=lambda status: _open_run(status).id))
+    stuck = (status for status in analysis.usage.working if status.stuck)
+    for top, found in grouped(stuck, lambda status: analysis.catalog.top_run(_open_run(status))).items():
+        yield _stuck(analysis, top, sorted(found, key=lambda status: _open_run(status).id))
 
 
 def _open_run(status: PackageStatus) -> Execution:
@@ -95,70 +111,74 @@ def _open_run(status: PackageStatus) -> Execution:
     return status.unfinished
 
 
-def _stuck(survey: Survey, top: Execution, found: Sequence[PackageStatus]) -> Finding:
+def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -> Finding:
     runs = [_open_run(status) for status in found]
     first, name = runs[0], found[0].package.name
     noun = {Status.RETRYING: "retry", Status.SKIPPED: "skip"}.get(first.status, "run")
-    waited = span(survey.hours_ago(first.start))
+    waited = span(analysis.catalog.hours_since(first.start))
     others = [status.package.name for status in found[1:]]
     starts = {status.next_start for status in found}
-    doubt = survey.doubt(status.package for status in found)
-    harm = sentences(
-        "While a run is marked as executing, the next start aborts and loads nothing. A package that it "
-        "aborts then skips once more, so a killed run can cost two cycles." * (Start.ABORT in starts),
-        "An unfinished retry or skip leaves a skip flag, so the next start steps over the very load that is "
-        "missing." * (Start.SKIP in starts),
-    )
+    contradictions = contradictions_of(analysis, [status.package for status in found])
+    harms = [words for start, words in _HARM_OF_A_STUCK_RUN.items() if start in starts]
 
     def exhibit(status: PackageStatus) -> Exhibit:
-        run, usual = _open_run(status), survey.history.usual_seconds(status.package.id)
+        run, usual = _open_run(status), analysis.history.durations.usual_seconds(status.package.id)
         usually = "" if usual is None else f", usually {duration(usual)}"
-        text = f"{status_words(run.status)} for {span(survey.hours_ago(run.start))}{usually}"
-        return survey.exhibit(run, f"{text}; {START_WORDS[status.next_start].lower()}")
+        text = f"{status_words(run.status)} for {span(analysis.catalog.hours_since(run.start))}{usually}"
+        return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
 
     # A batch that is not yet stuck itself may be alive, so only what is stuck is closed.
     return Finding(
         Kind.STUCK_RUN,
-        Severity.CRITICAL if harm and not doubt else Severity.WARNING,
+        Severity.CRITICAL if harms and not contradictions else Severity.WARNING,
         f"A {noun} of {name} has been open for {waited}, and was probably killed.",
         sentences(
-            f"Run {first.id} started {survey.ago(first.start)} and "
+            f"Run {first.id} started {time_ago(analysis, first.start)} and "
             + ("never ended." if first.is_open else "is still marked as executing, despite its end time."),
             f"Also open: {listing(others)}." if others else "",
             "The catalog cannot tell a live run from a dead one.",
         ),
-        sentences(harm or "Its load never finished, though the next start will go ahead.", doubt),
-        f"Make sure in {survey.package_of(top).engine} that it is no longer running. Then close it, so that "
-        "the next start loads.",
+        sentences(
+            *harms or ["Its load never finished, though the next start will go ahead."], *contradictions
+        ),
+        f"Make sure in {analysis.catalog.package_of(top).engine} that it is no longer running. Then close "
+        "it, so that the next start loads.",
         list(map(exhibit, found)),
         first,
         fix=Fix(f"Close {count(len(runs), 'run')}", CloseRuns(tuple(run.id for run in runs))),
     )
 
 
-def missed_schedules(survey: Survey) -> Iterator[Finding]:
-    for status in survey.working:
+def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
+    for status in analysis.usage.working:
         # One that now runs inside another batch has moved, and one that is running holds up its next start.
-        if status.latest is None or status.latest.parent_id is not None or survey.is_live(status.latest):
+        if status.latest is None or status.latest.parent_id is not None or status.running:
             continue
-        timetable, name = survey.schedules.of(status.package.id), status.package.name
-        missed = [t for t in timetable.missed if survey.hours_ago(t) * 60 > survey.thresholds.late_minutes]
+        timetable, name = analysis.schedules.of(status.package.id), status.package.name
+        missed = [
+            t
+            for t in timetable.missed
+            if analysis.catalog.hours_since(t) * 60 > analysis.preferences.thresholds.late_minutes
+        ]
         if not missed or timetable.schedule is None:
             continue
-        lasting = len(missed) > 1 and survey.hours_ago(missed[0]) >= CYCLE_HOURS
+        lasting = len(missed) > 1 and analysis.catalog.hours_since(missed[0]) >= CYCLE_HOURS
         since = "its start at" if len(missed) == 1 else "every start since"
         yield Finding(
             Kind.MISSED_SCHEDULE,
             Severity.CRITICAL if lasting else Severity.WARNING,
             f"{name} missed {since} {moment(missed[0])}.",
-            f"It last started {survey.ago(status.latest.start)}. Its schedule, as its history shows it: "
-            f"{timetable.schedule.words}.",
+            f"It last started {time_ago(analysis, status.latest.start)}. "
+            f"Its schedule, as its history shows it: {timetable.schedule.words}.",
             "A start that never happens logs nothing and fails nothing, while the data grows old.",
             "Check the job or trigger that starts it. If it was stopped on purpose, disable it here, "
             "or wait until it counts as retired.",
             [
-                survey.exhibit(run, survey.history.result_words(run))
+                run_exhibit(analysis, run, result_words(analysis.history, run))
                 for run in timetable.runs[: -_STARTS_SHOWN - 1 : -1]
             ],
             status.latest,
         )
+
+
+CHECKS = (failures, aborts, stuck_runs, missed_schedules)

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.history.loads import History
-from catalog_admin.domain.record import record
+from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import Start, decide, executing_rows, expires_at
 from catalog_admin.domain.wording import moment
 
@@ -23,7 +23,7 @@ START_WORDS = {
 URGENCY = {start: rank for rank, start in enumerate(START_WORDS)}
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class PackageStatus:
     package: Package
     batch: Package | None
@@ -51,13 +51,18 @@ class PackageStatus:
         return moment(self.flag_expires_at) if self.flag_expires_at else "Never"
 
     @property
+    def running(self) -> bool:
+        """Whether its latest run is open and not stuck."""
+        return self.latest is not None and self.latest.is_open and not self.stuck
+
+    @property
     def failed(self) -> bool:
         return self.latest is not None and self.latest.status == Status.FAILED
 
 
 def package_status(history: History, package: Package, at: datetime, expiry_hours: int) -> PackageStatus:
     catalog = history.catalog
-    runs = catalog.deciding_runs(package.id)
+    runs = catalog.runs_of(package.id)
     latest = runs[-1] if runs else None
     flag = latest if latest and latest.carries_flag else None
     executing = executing_rows(package, runs)
@@ -72,7 +77,7 @@ def package_status(history: History, package: Package, at: datetime, expiry_hour
         flag_expires_at=expires_at(flag, expiry_hours) if flag else None,
         last_load=history.last_load(package.id),
         unfinished=unfinished,
-        stuck=unfinished is not None and history.is_stuck(unfinished, at),
+        stuck=unfinished is not None and history.durations.is_stuck(unfinished, at),
     )
 
 
@@ -88,23 +93,7 @@ def statuses(
     ]
 
 
-def statuses_after(history: History, previous: Sequence[PackageStatus]) -> list[PackageStatus]:
-    """As `statuses`, given those of the previous history. Time acts on flags and open runs only."""
-    catalog, touched = history.catalog, history.touched
-    if len(touched) >= len(catalog.packages):
-        return statuses(history)
-    now, hours = catalog.now, catalog.settings.expiry_hours
-    return [
-        package_status(history, s.package, now, hours)
-        if s.flag or s.unfinished or s.package.id in touched
-        else PackageStatus(
-            s.package, s.batch, now, s.latest, s.next_start, None, None, s.last_load, None, False
-        )
-        for s in previous
-    ]
-
-
-def tally(found: list[PackageStatus]) -> Counter[Start]:
+def tally(found: Sequence[PackageStatus]) -> Counter[Start]:
     return Counter(status.next_start for status in found)
 
 

@@ -1,19 +1,18 @@
 """The forecast in words: a sentence for the catalog, and the reasons for one package."""
 
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.flags import flag_source, flag_source_words, never_finished
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.flags import flag_source, flag_source_words, never_finished
 from catalog_admin.domain.forecast.now import PackageStatus, tally
-from catalog_admin.domain.history.loads import History, Outcome
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import ago, count, listing, moment
 
 
-def summary(catalog: Catalog, found: list[PackageStatus]) -> str:
+def summary(catalog: Catalog, found: Sequence[PackageStatus]) -> str:
     """What the next starts will do, worst first."""
     if not found:
         return "This catalog has no packages yet. They appear when a load first logs to it."
@@ -84,32 +83,3 @@ def _main_reason(catalog: Catalog, status: PackageStatus) -> str:
         return f"{flag} expired at {moment(status.flag_expires_at)}, so a start loads as usual."
     until = moment(status.flag_expires_at)
     return f"{flag} holds until {until}: a start before then loads nothing and reports success."
-
-
-def contradictions(history: History) -> dict[str, str]:
-    """By engine: where this catalog's own past goes against the start rule."""
-    catalog = history.catalog
-    flagged: Counter[tuple[str, bool]] = Counter()
-    after_executing: Counter[str] = Counter()
-    # Where flags can expire but no expiry is on record, a start that ran proves nothing.
-    if catalog.expiries or not catalog.settings.expiry_hours:
-        for start in history.flagged_starts:
-            # A start at the retry limit rightly goes ahead, and the row that it passed is aborted later.
-            if start.flag.status != Status.ABORTED:
-                flagged[catalog.packages[start.run.package_id].engine, start.outcome == Outcome.RAN] += 1
-    for package in catalog.packages.values():
-        # An abort rewrites the executing row, so one that is still there was ignored, or met at the limit.
-        if package.is_adf:
-            pairs = pairwise(catalog.runs_of(package.id))
-            after_executing[package.engine] += sum(before.status == Status.EXECUTING for before, _ in pairs)
-    notes = {}
-    for engine in sorted({package.engine for package in catalog.packages.values()}):
-        ran, total = flagged[engine, True], flagged[engine, True] + flagged[engine, False]
-        facts = [f"{ran:,} of {count(total, 'flagged start')} ran anyway"] if ran else []
-        if ignored := after_executing[engine]:
-            facts.append(f"{count(ignored, 'start')} went ahead after an unfinished run")
-        if facts:
-            notes[engine] = (
-                f"On {engine}, this catalog has not always followed the start rule: {listing(facts)}."
-            )
-    return notes

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.precedence.evidence import Evidence, Steadiness
-from catalog_admin.domain.precedence.links import descendants
+from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 
 # A duration has changed when it is this many times the other, and this far from it.
@@ -84,13 +83,13 @@ def over_usual(timeline: Timeline) -> list[Pace]:
     )
 
 
-def before_regeneration(evidence: Evidence, run: Execution) -> Execution | None:
+def before_regeneration(batch_runs: BatchRuns, run: Execution) -> Execution | None:
     """The latest earlier full run with other packages in it. A catalog has no other sign of a new build."""
 
     def members(of: Execution) -> set[int]:
-        return {row.package_id for row in descendants(evidence.catalog, of)}
+        return {row.package_id for row in batch_runs.catalog.descendants(of)}
 
-    runs = iter(evidence.full_runs(run.package_id, run.id))
+    runs = iter(batch_runs.full_runs(run.package_id, run.id))
     latest = next(runs, None)
     wanted = members(latest) if latest else None
     return next((other for other in runs if members(other) != wanted), None)

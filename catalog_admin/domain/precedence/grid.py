@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.precedence.evidence import Evidence, Result
-from catalog_admin.domain.precedence.links import descendants
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.precedence.batch_runs import BatchRuns
 
 # A cell shows the first of these that applies to any start of the package in the run.
 _WORST_FIRST = (
@@ -32,13 +32,15 @@ class Grid:
     cells: Mapping[tuple[int, int], Cell]  # by package ID and the ID of the batch's run
 
 
-def build_grid(evidence: Evidence, batch_id: int) -> Grid:
-    catalog, runs = evidence.catalog, evidence.runs(batch_id)
+def build_grid(batch_runs: BatchRuns, batch_id: int) -> Grid:
+    catalog, runs = batch_runs.catalog, batch_runs.runs(batch_id)
     cells: dict[tuple[int, int], Cell] = {}
     for run in runs:
-        for row in (run, *descendants(catalog, run)):
-            result = evidence.overall_result(row)
-            cell = Cell(row, result, result != Result.SUCCESS and evidence.result(row) == Result.SUCCESS)
+        for row in (run, *catalog.descendants(run)):
+            result = batch_runs.history.overall_result(row)
+            cell = Cell(
+                row, result, result != Result.SUCCESS and batch_runs.history.result(row) == Result.SUCCESS
+            )
             known = cells.setdefault((row.package_id, run.id), cell)
             if known is not cell and _WORST_FIRST.index(cell.result) < _WORST_FIRST.index(known.result):
                 cells[row.package_id, run.id] = cell

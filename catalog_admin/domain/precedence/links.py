@@ -1,29 +1,16 @@
 """The rule of observed precedence: predecessors, the spine and the active set."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from heapq import heappop, heappush
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.rows import Execution
 
 # Each child's predecessor, or None for an opener, by execution ID and in the order of starting.
 Links = Mapping[int, Execution | None]
 
 _Ended = tuple[datetime, int, Execution]
-
-
-def children(catalog: Catalog, run: Execution) -> list[Execution]:
-    """A parent's ID is lower than its child's, so damaged rows cannot form a loop."""
-    return [child for child in catalog.children_of(run.id) if child.id > run.id]
-
-
-def descendants(catalog: Catalog, run: Execution) -> Iterator[Execution]:
-    waiting, parent_ids = [run], catalog.parent_ids
-    while waiting:
-        found = children(catalog, waiting.pop())
-        yield from found
-        waiting += [child for child in found if child.id in parent_ids]
 
 
 def derive(siblings: Iterable[Execution]) -> Links:
@@ -70,15 +57,11 @@ def package_links(catalog: Catalog, links: Links) -> dict[int, int | None]:
     return {runs[id].package_id: before.package_id if before else None for id, before in links.items()}
 
 
-def succeeded(run: Execution) -> bool:
-    return run.status == Status.SUCCESS and run.end is not None
-
-
 def lineage_runs(catalog: Catalog, batch_id: int) -> list[Execution]:
-    """The last two successful top-level runs, which are all that the catalog looks at. Oldest first."""
-    return [run for run in catalog.runs_of(batch_id) if run.parent_id is None and succeeded(run)][-2:]
+    """Return the last two successful top-level runs, oldest first. The catalog looks at no others."""
+    return [run for run in catalog.top_runs.get(batch_id, ()) if run.succeeded][-2:]
 
 
 def active_set(catalog: Catalog, batch_id: int) -> frozenset[int]:
     runs = lineage_runs(catalog, batch_id)
-    return frozenset(child.package_id for run in runs for child in children(catalog, run))
+    return frozenset(child.package_id for run in runs for child in catalog.children(run))

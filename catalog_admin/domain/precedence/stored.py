@@ -7,8 +7,8 @@ from enum import StrEnum
 
 from catalog_admin.domain.catalog.catalog import Catalog, Feature
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.precedence.evidence import Evidence
-from catalog_admin.domain.precedence.links import active_set, children, lineage_runs, succeeded
+from catalog_admin.domain.precedence.batch_runs import BatchRuns
+from catalog_admin.domain.precedence.links import active_set, lineage_runs
 from catalog_admin.domain.wording import count, listing
 
 
@@ -56,19 +56,19 @@ class StoredOrder:
         return f"{count(differing, 'stored link differs', 'stored links differ')}." if differing else ""
 
 
-def stored_order(evidence: Evidence, batch_id: int) -> StoredOrder:
+def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
     """The catalog keeps one value per package, so only the latest successful run can be held against it."""
-    catalog = evidence.catalog
+    catalog = batch_runs.catalog
     latest = next(reversed(lineage_runs(catalog, batch_id)), None)
     active = active_set(catalog, batch_id)
     if latest and not catalog.is_whole(latest):
         summary = "The latest success is older than the history that was read, so no stored link is checked."
         return StoredOrder(None, active, {}, True, summary)
-    members = {child.package_id for run in catalog.runs_of(batch_id) for child in children(catalog, run)}
+    members = {child.package_id for run in catalog.runs_of(batch_id) for child in catalog.children(run)}
     members |= {package.id for package in catalog.packages.values() if package.parent_id == batch_id}
     stored = {id: catalog.packages[id].stored_precedence_id for id in sorted(members)}
     derived: defaultdict[int, list[int | None]] = defaultdict(list)
-    for id, before in evidence.links(latest).items() if latest else ():
+    for id, before in batch_runs.links(latest).items() if latest else ():
         derived[catalog.by_id[id].package_id].append(before.package_id if before else None)
     # A batch of openers alone rightly has no values, in a catalog that has them for other batches.
     only_openers = bool(derived) and all(found == [None] for found in derived.values())
@@ -107,8 +107,8 @@ def stored_chain(catalog: Catalog, package_id: int) -> tuple[list[int], bool]:
 
 def _last_written_by(catalog: Catalog, package_id: int) -> int | None:
     for run in reversed(catalog.runs_of(package_id)):
-        parent = next(catalog.ancestors(run), None)
-        if parent and parent.parent_id is None and succeeded(parent):
+        parent = catalog.parent(run)
+        if parent and parent.parent_id is None and parent.succeeded:
             return parent.package_id
     return None
 

@@ -9,8 +9,9 @@ from itertools import accumulate, pairwise
 
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.precedence.evidence import Evidence, Result, Steadiness
-from catalog_admin.domain.precedence.links import children, descendants, spine
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
+from catalog_admin.domain.precedence.links import spine
 
 _OPEN_END_SHARE = 0.03  # of the run: how far a bar with no known end reaches past the last recorded time
 
@@ -157,16 +158,16 @@ class Timeline:
         return grouped(self.bars.values(), lambda bar: bar.run.parent_id)
 
 
-def build_timeline(evidence: Evidence, run: Execution) -> Timeline:
-    catalog, history = evidence.catalog, evidence.history
-    rows = list(descendants(catalog, run))
+def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
+    catalog, history = batch_runs.catalog, batch_runs.history
+    rows = list(catalog.descendants(run))
     origin = min((row.start for row in (run, *rows) if row.start), default=run.end or catalog.now)
 
     def place(time: datetime | None) -> float:
         return max((time - origin).total_seconds(), 0) if time else 0
 
     # An aborted batch's end is when it was closed, perhaps days later.
-    sound_end = run.status != Status.ABORTED and not history.is_suspect(run)
+    sound_end = run.status != Status.ABORTED and not history.durations.is_suspect(run)
     times = [run.end if sound_end else None, *(time for row in rows for time in (row.start, row.end))]
     recorded = max(map(place, times))
 
@@ -179,12 +180,12 @@ def build_timeline(evidence: Evidence, run: Execution) -> Timeline:
     bars: dict[int, Bar] = {}
     parents = [run]
     for parent in parents:
-        links, habits = evidence.links(parent), evidence.habits(parent)
+        links, habits = batch_runs.links(parent), batch_runs.habits(parent)
         leads = parent is run or bars[parent.id].on_spine
-        on_spine = {step.id for step in spine(children(catalog, parent), links)} if leads else set()
+        on_spine = {step.id for step in spine(catalog.children(parent), links)} if leads else set()
         for position, (id, before) in enumerate(links.items(), 1):
             row = catalog.by_id[id]
-            result = evidence.result(row)
+            result = batch_runs.history.result(row)
             bars[id] = Bar(
                 run=row,
                 package=catalog.packages[row.package_id],
@@ -194,10 +195,10 @@ def build_timeline(evidence: Evidence, run: Execution) -> Timeline:
                 before=before,
                 steadiness=habits.steadiness(row.package_id, before.package_id if before else None),
                 position=position,
-                usual_seconds=history.usual_seconds(row.package_id),
-                suspect=history.is_suspect(row),
+                usual_seconds=history.durations.usual_seconds(row.package_id),
+                suspect=history.durations.is_suspect(row),
                 on_spine=id in on_spine,
-                is_batch=bool(children(catalog, row)),
+                is_batch=catalog.has_children(row),
             )
             if bars[id].is_batch:
                 parents.append(row)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.words import duration_words
+from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace
-from catalog_admin.domain.precedence.evidence import Evidence, Result
-from catalog_admin.domain.precedence.links import succeeded
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 from catalog_admin.domain.wording import count, duration, figure, listing, moment
 
@@ -43,12 +44,12 @@ def run_words(run: Execution) -> str:
     return f"run {run.id}" + (f" of {moment(run.start)}" if run.start else "")
 
 
-def run_summary(evidence: Evidence, timeline: Timeline) -> str:
+def run_summary(batch_runs: BatchRuns, timeline: Timeline) -> str:
     run, started = timeline.run, len({bar.package.id for bar in timeline.leaves})
     text = f"{timeline.batch.name} started {count(started, 'package') if started else 'no package'}"
     if started and run.end:
         text += f" in {duration(timeline.seconds)}"
-    text = " ".join(filter(None, [text, _ENDINGS.get(evidence.result(run))])) + "."
+    text = " ".join(filter(None, [text, _ENDINGS.get(batch_runs.history.result(run))])) + "."
     if failed := [bar.package.name for bar in timeline.leaves if bar.result == Result.FAILED]:
         return f"{text} Failed: {listing(failed, 2)}."
     if silent := sum(bar.result == Result.SILENT for bar in timeline.leaves):
@@ -58,17 +59,25 @@ def run_summary(evidence: Evidence, timeline: Timeline) -> str:
     return text
 
 
-def weak_evidence(evidence: Evidence, timeline: Timeline) -> str:
+def weak_evidence(batch_runs: BatchRuns, timeline: Timeline) -> str:
     """Why this run says little about the usual order, if it does."""
     run = timeline.run
-    skipped, started = evidence.skipped_share(run)
+    if not batch_runs.is_weak(run):
+        return ""
+    skipped, started = batch_runs.skipped_share(run)
     if not started:
-        return f"This run started no package ({evidence.result(run).lower()}), so it shows no order."
+        return (
+            f"This run started no package ({batch_runs.history.result(run).lower()}), so it shows no order."
+        )
     if skipped * 2 > started:
-        cause = "met leftover flags" if evidence.overall_result(run) == Result.SILENT else "was a restart"
+        cause = (
+            "met leftover flags"
+            if batch_runs.history.overall_result(run) == Result.SILENT
+            else "was a restart"
+        )
         share = f"{skipped:,} of {count(started, 'package')}"
         return f"This run {cause}: {share} skipped, so its order is poor evidence."
-    return "" if succeeded(run) else "This run has not succeeded, so its order may be incomplete."
+    return "This run has not succeeded, so its order may be incomplete."
 
 
 def tail_words(timeline: Timeline) -> str:
@@ -98,13 +107,13 @@ def width_words(timeline: Timeline) -> str:
     return f"Up to {width.peak:,} ran at once, for {at_peak:.0%} of the time; {average} on average."
 
 
-def took_words(evidence: Evidence, bar: Bar) -> str:
+def took_words(batch_runs: BatchRuns, bar: Bar) -> str:
     if bar.result == Result.RUNNING:
         text = f"Running for {duration(bar.end - bar.start)}"
     elif bar.run.seconds is None:
         text = "No end is recorded"
     else:
-        text = f"Took {evidence.history.duration_words(bar.run)}"
+        text = f"Took {duration_words(batch_runs.history, bar.run)}"
     return text + ("." if bar.usual_seconds is None else f"; it usually takes {duration(bar.usual_seconds)}.")
 
 

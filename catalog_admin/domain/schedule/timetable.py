@@ -9,18 +9,17 @@ from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.schedule.fit import Fit, eras
+from catalog_admin.domain.catalog.times import hours_between, is_within
+from catalog_admin.domain.schedule.fit import eras
 from catalog_admin.domain.schedule.guesses import Started
 from catalog_admin.domain.schedule.pattern import Schedule, from_minutes, to_minutes
 from catalog_admin.domain.wording import count
 
 CYCLE_HOURS = 4  # On a more frequent schedule, the next run is in effect the restart.
-_LOOK_BACK_HOURS = 800 * 24
+SCHEDULE_DAYS = 800  # of top-level runs, from which a schedule is inferred
 _ENOUGH_STARTS = 8
 _MOST_MISSED = 100
-_RETIRED_AFTER_MISSES, _RETIRED_AFTER_DAYS = 3, 14
+_STOPPED_AFTER_MISSES, _STOPPED_AFTER_DAYS = 3, 14
 _GRACE_MINUTES = 5
 
 
@@ -39,26 +38,20 @@ class Timetable:
         runs: Sequence[Execution],
         now: datetime,
         restart_window_hours: float,
-        previous: "Timetable | None" = None,
     ) -> None:
-        """The schedules that `previous` found are kept if the starts are the same."""
         self.runs = runs
         self._now, self._restart_window_hours = now, restart_window_hours
         self._before = {run.id: before for before, run in pairwise(runs)}
         timed = sorted(
             (run.start, run.id)
             for run in runs
-            if run.start and -24 <= (hours_between(run.start, now) or 0) <= _LOOK_BACK_HOURS
+            if run.start and is_within(run.start, now, SCHEDULE_DAYS) and run.start - now <= timedelta(days=1)
         )
         self._times = [time for time, _ in timed]
         self._scheduled: dict[int, Schedule] = {}
         self.eras: list[Era] = []
-        self._starts: list[Started] = [
-            Started(to_minutes(time), _went_wrong(self._before.get(id))) for time, id in timed
-        ]
-        same = previous if previous and previous._starts == self._starts else None
-        self._fits: list[tuple[int, Fit]] = same._fits if same else eras(self._starts)
-        for first, fit in self._fits:
+        starts = [Started(to_minutes(time), _went_wrong(self._before.get(id))) for time, id in timed]
+        for first, fit in eras(starts):
             kept = {slot: timed[first + index] for slot, index in fit.kept.items()}
             self._scheduled |= {id: fit.schedule for _, id in kept.values()}
             times = {slot: time for slot, (time, _) in kept.items()}
@@ -76,7 +69,7 @@ class Timetable:
             if len(self._times) < _ENOUGH_STARTS:
                 return f"Too little history to tell a schedule ({starts})"
             return f"No pattern in its {starts}"
-        if self.retired:
+        if self.stopped:
             return f"{self.schedule.words}, until {self._times[-1].date()}"
         return self.schedule.words + (f", since {self.eras[-1].since.date()}" if len(self.eras) > 1 else "")
 
@@ -116,16 +109,16 @@ class Timetable:
         return [from_minutes(self.schedule.minutes_of(slot)) for slot in slots]
 
     @property
-    def retired(self) -> bool:
-        """It stopped so long ago that no further start is expected."""
-        if len(self.missed) < _RETIRED_AFTER_MISSES:
+    def stopped(self) -> bool:
+        """Whether it stopped so long ago that no further start is expected."""
+        if len(self.missed) < _STOPPED_AFTER_MISSES:
             return False
-        return self._now - self.missed[0] > timedelta(days=_RETIRED_AFTER_DAYS)
+        return self._now - self.missed[0] > timedelta(days=_STOPPED_AFTER_DAYS)
 
     @property
     def next_start(self) -> datetime | None:
         """A start that is due, and no later than some have been before, is expected at any moment."""
-        if self.schedule is None or self.retired:
+        if self.schedule is None or self.stopped:
             return None
         return max(from_minutes(self.schedule.minutes_of(self._next_slot)), self._now)
 
@@ -156,28 +149,20 @@ def _went_wrong(run: Execution | None) -> bool:
 class Schedules:
     """Every timetable of a catalog. Each is worked out once, when first asked for."""
 
-    def __init__(
-        self, catalog: Catalog, restart_window_hours: float, previous: "Schedules | None" = None
-    ) -> None:
-        self._previous: dict[int, Timetable] = previous._timetables.copy() if previous else {}
-        self._catalog, self._restart_window_hours = catalog, restart_window_hours
+    def __init__(self, catalog: Catalog, restart_window_hours: float) -> None:
+        self._catalog, self.restart_window_hours = catalog, restart_window_hours
         self._timetables: dict[int, Timetable] = {}
         self._cycle_starts: dict[int, datetime | None] = {}
-        self._top_runs = grouped(catalog.children_of(None), lambda run: run.package_id)
 
     @property
     def package_ids(self) -> list[int]:
         """The packages that have run at top level."""
-        return sorted(self._top_runs)
+        return sorted(self._catalog.top_runs)
 
     def of(self, package_id: int) -> Timetable:
         if package_id not in self._timetables:
-            runs, first = self._top_runs.get(package_id, []), self._catalog.unbroken_from(package_id)
-            runs = [run for run in runs if run.id >= first]
-            previous = self._previous.pop(package_id, None)
-            self._timetables[package_id] = Timetable(
-                runs, self._catalog.now, self._restart_window_hours, previous
-            )
+            runs = self._catalog.top_runs.get(package_id, ())
+            self._timetables[package_id] = Timetable(runs, self._catalog.now, self.restart_window_hours)
         return self._timetables[package_id]
 
     def cycle_start(self, run: Execution) -> datetime | None:

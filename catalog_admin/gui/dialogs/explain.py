@@ -1,20 +1,21 @@
 """The story of one execution, reached from any page or by its ID."""
 
 from collections.abc import Iterator
+from functools import partial
 from html import escape
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QTextBrowser, QWidget
 
-from catalog_admin.domain.explain import Basis, Line, find_execution
+from catalog_admin.domain.explain import Basis, Line
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.pages.timeline.marks import LOOKS
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.explain import Explanation, as_text, explain, needs_more_history
+from catalog_admin.service.explain import Explanation, as_text, explain
 
 _BASIS_TONES = {Basis.RECORDED: Tone.MUTED, Basis.INFERRED: Tone.SPECIAL, Basis.FORECAST: Tone.INFO}
 _MOST_SHOWN = 50  # errors or row counts; Copy has them all
@@ -37,9 +38,6 @@ class ExplainDialog(Dialog):
         super().__init__(parent, "Explain an execution")
         self._workspace = workspace
         self._trail: list[Explanation] = []
-        self._waiting_for: str | None = None
-        workspace.changed.connect(self._resume)
-        workspace.failed.connect(self._refuse)
         self.field = QLineEdit(placeholderText="Execution ID or Data Factory run ID")
         self.back = button("&Back", self._go_back)
         self.problem = Notice()
@@ -68,25 +66,8 @@ class ExplainDialog(Dialog):
         self._show()
 
     def look_up(self, text: str) -> None:
-        workspace = self._workspace
-        session, reading = workspace.session, workspace.reading
-        self._waiting_for = None
-        if workspace.days is not None and needs_more_history(reading.catalog, text):
-            self._waiting_for = text
-            self.problem.say("That run is older than what was read. Reading the whole history…")
-            workspace.need_history(None)
-            return
-        workspace.run(
-            self,
-            "Reading the run's details",
-            lambda work: explain(session, reading, find_execution(reading.catalog, text), work),
-            self._arrive,
-            self._refuse,
-        )
-
-    def _resume(self) -> None:
-        if self._waiting_for is not None:
-            self.look_up(self._waiting_for)
+        job = partial(explain, self._workspace.session, text)
+        self._workspace.run(self, "Reading the run's details", job, self._arrive, self._refuse)
 
     def _refuse(self, error: AdminError) -> None:
         self.problem.say_error(error)

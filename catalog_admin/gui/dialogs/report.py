@@ -21,7 +21,7 @@ def save_report(workspace: Workspace, parent: QWidget) -> None:
         workspace.run(
             parent,
             "Writing the report",
-            lambda work: write_report(session, reading, path, work),
+            lambda work: write_report(session, path, work),
             lambda _: ReportSaved(parent, path).open(),
             lambda error: show_error(parent, error),
         )

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.reading import Reading
 
 
 class Page(QWidget):
@@ -25,14 +25,14 @@ class Page(QWidget):
         self.body.setContentsMargins(14, 12, 14, 8)
         self.body.setSpacing(8)
         self.body.addWidget(self.headline)
-        self._shown: Reading | None = None
+        self._shown: Analysis | None = None
 
     def catch_up(self) -> None:
         if self._shown is not self.workspace.reading:
             self._shown = self.workspace.reading
             self.show_reading(self._shown)
 
-    def show_reading(self, reading: Reading) -> None:
+    def show_reading(self, reading: Analysis) -> None:
         """Called for each new reading once the page is in view. Keeps selection, scroll and zoom."""
         raise NotImplementedError
 

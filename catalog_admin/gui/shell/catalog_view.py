@@ -36,7 +36,6 @@ class CatalogView(QWidget):
     def __init__(self, workspace: Workspace, parent: QWidget, typed: dict[str, Any]) -> None:
         super().__init__(parent)  # Each change of parent would style every widget again.
         self._workspace = workspace
-        self._pending = False
         self._built: dict[str, Page] = {}
         self._to_restore = typed  # by page, from the view that this one replaces
         self.keys = [page.key for page in PAGES]
@@ -76,8 +75,7 @@ class CatalogView(QWidget):
         return self._built[self.keys[self.rail.currentRow()]]
 
     def show_page(self, key: str) -> Page:
-        """During a first glance, only the packages can be shown."""
-        self.rail.setCurrentRow(self.keys.index(PackagesPage.key if self._pending else key))
+        self.rail.setCurrentRow(self.keys.index(key))
         return self.page
 
     def typed(self) -> dict[str, Any]:
@@ -98,30 +96,18 @@ class CatalogView(QWidget):
         self._stack.setCurrentWidget(self.page)
         self.page.catch_up()
         self._restore()
-        if not self._pending:
-            remember("page", kind.key)
-            remember("page_of", self._workspace.session.identity)
+        remember("page", kind.key)
+        remember("page_of", self._workspace.session.identity)
 
     def _follow(self, key: str, focus: Focus) -> None:
         self.show_page(key).reveal(focus)
 
     def _show_reading(self) -> None:
         self.notice.hide()
-        self._pending = self._workspace.reading.catalog.pending
-        for number, key in enumerate(self.keys):
-            item, enabled = self.rail.item(number), Qt.ItemFlag.ItemIsEnabled
-            item.setFlags(
-                item.flags() & ~enabled
-                if self._pending and key != PackagesPage.key
-                else item.flags() | enabled
-            )
         if self.rail.currentRow() < 0:
             # Another catalog than last time opens on its overview.
             last = recall("page") if recall("page_of") == self._workspace.session.identity else ""
             self.show_page(last if last in self.keys else self.keys[0])
-        if self._pending:
-            text = "The other pages open when the history has been read."
-            self.notice.say(text, action=("Read again", self._workspace.refresh))
         self.page.catch_up()
 
     def _dismiss_notes(self) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QByteArray, QMargins, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow, QStackedWidget
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import whole_number
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui import theme
@@ -25,7 +26,6 @@ from catalog_admin.paths import APP_NAME
 from catalog_admin.service.changes import is_writing, settle_on_connecting
 from catalog_admin.service.files import caveats
 from catalog_admin.service.opening import Demo, Target, open_target
-from catalog_admin.service.reading import Reading
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
@@ -33,7 +33,6 @@ from catalog_admin.work import Work
 if TYPE_CHECKING:
     from catalog_admin.gui.shell.catalog_view import CatalogView
 
-MOST_ROWS = 250_000  # executions that the window holds; a fresh read briefly holds twice as many
 _FIRST_SIZE = QSize(1500, 900)
 _FRAME = QMargins(0, 32, 0, 0)  # room for the title bar
 
@@ -93,25 +92,22 @@ class MainWindow(QMainWindow):
         if target == self._opening and self.workspace is None and self.tasks.busy:
             return  # the second half of a double click
 
-        def job(work: Work) -> tuple[Session, Reading, list[str]]:
+        def job(work: Work) -> tuple[Session, Analysis, list[str]]:
             session = target if isinstance(target, Session) else open_target(target, work)
             with ExitStack() as on_failure:
                 on_failure.callback(session.close)
-                session.limit_rows(MOST_ROWS)
                 notes = [*settle_on_connecting(session, work), *caveats(session)]
-                reading = session.glance(work) or session.read(work)
+                reading = session.read(work).worked_out()
                 work.check()
                 on_failure.pop_all()
             return session, reading, notes
 
-        def done(opened: tuple[Session, Reading, list[str]]) -> None:
+        def done(opened: tuple[Session, Analysis, list[str]]) -> None:
             if isinstance(target, Path):
                 note_recent(target.absolute())
             self._opening = None
             self.workspace = Workspace(*opened, self.tasks, self)
             self._show_catalog(later=True)
-            if self.workspace.reading.catalog.pending:
-                self.workspace.read_the_rest()
 
         if self.close_catalog():
             self._opening = target

@@ -1,7 +1,7 @@
 """The bar that always says which catalog this is, and what may be done to it."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QSizePolicy
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.wording import moment, span
@@ -44,19 +44,11 @@ class TopBar(QFrame):
         self.clock = Label(role="note", wrap=False)
         self.refresh_button = button("Refresh", workspace.refresh)
         self.refresh_button.setToolTip("Read the catalog again (F5)")
-        self.history_button = QPushButton()
-        self.history_button.setToolTip("This catalog is large, so only its recent history is read in full.")
-        self.history_button.setMenu(QMenu(self.history_button))
-        self.history_button.menu().addAction("Read a &year", lambda: workspace.need_history(365))
-        self.history_button.menu().addAction(
-            "Read &all that fits in memory", lambda: workspace.need_history(None)
-        )
         layout = row(
             self.badge,
             self.name,
             None,
             self.clock,
-            self.history_button,
             self.refresh_button,
             self.mode,
             self.mode_button,
@@ -77,8 +69,6 @@ class TopBar(QFrame):
         self.mode.say("Changes allowed" if allowed else "Read-only", Tone.WARNING if allowed else None)
         self.mode_button.setText("Make read-only" if allowed else "Allow changes")
         self.mode_button.setVisible(not session.why_unchangeable)
-        self.history_button.setVisible(catalog.since is not None and not catalog.pending)
-        self.history_button.setText(f"Since {catalog.since.date()}" if catalog.since else "")
         live, age = catalog.now_from == NowFrom.SERVER, self._workspace.hours_since_read
         self.refresh_button.setVisible(self._workspace.is_live)
         when = f"As of {moment(catalog.now)}, {catalog.now_from}"

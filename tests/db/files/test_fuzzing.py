@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.errors import AdminError
-from catalog_admin.service.reading import analyse
 from tests.db.files.support import opened
 from tests.db.files.test_exports import SAVED, resave, zipped
 from tests.db.files.test_snapshots import SAMPLE, save
@@ -53,7 +53,7 @@ def results(path, targets, in_place=False):
         except AdminError as error:
             refused += bool(error.title and error.remedy)
         else:
-            analyse(found.catalog)
+            Analysis(found.catalog)
             yield found
         target.write_bytes(whole)
     assert refused

@@ -9,12 +9,12 @@ from dataclasses import replace
 import pytest
 
 from catalog_admin.db.files import copying, snapshot
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Feature, NowFrom
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service import files
 from catalog_admin.service.files import Contents
-from catalog_admin.service.reading import analyse
 from catalog_admin.work import Work
 from tests.db.files.support import everything, opened, refusal
 from tests.support import SAMPLES, at, catalog_of, row, write_export
@@ -71,7 +71,7 @@ def test_an_empty_catalog(tmp_path, out):
 
 def test_a_limited_period_gives_the_same_status_and_invents_no_skip(demo, tmp_path, out):
     export = write_export(tmp_path / "e", demo.catalog, demo.errors, demo.row_counts)
-    whole, limited = analyse(opened(export).catalog), opened(save(export, out, days=2))
+    whole, limited = Analysis(opened(export).catalog), opened(save(export, out, days=2))
 
     def answers(reading):
         return [(s.package, s.latest, s.next_start, s.hours_since_load, s.stuck) for s in reading.statuses]
@@ -80,11 +80,11 @@ def test_a_limited_period_gives_the_same_status_and_invents_no_skip(demo, tmp_pa
         return {(start.run.id, start.flag.id) for start in reading.history.flagged_starts}
 
     assert len(limited.catalog.by_id) < len(whole.catalog.by_id) / 3
-    assert answers(analyse(limited.catalog)) == answers(whole)
+    assert answers(Analysis(limited.catalog)) == answers(whole)
     catalog = limited.catalog
     for run in filter(catalog.is_whole, catalog.executions):
-        assert catalog.children_of(run.id) == whole.catalog.children_of(run.id)
-    assert set() < met_flags(analyse(limited.catalog)) <= met_flags(whole)
+        assert catalog.children(run) == whole.catalog.children(run)
+    assert set() < met_flags(Analysis(limited.catalog)) <= met_flags(whole)
     assert {count.execution_id for count in limited.row_counts} == demo.catalog.counted & catalog.by_id.keys()
     assert limited.caveats[0].startswith("History before 2026-10-0")
 
@@ -134,7 +134,7 @@ def test_redaction_of_the_real_catalog_hides_its_names_and_files(vendor_folder, 
     )
     content = save(folder, out, redact=True).read_bytes().lower()
     assert [word for word in (b"awlt", b"adventure", b"varigence", b"northwind") if word in content] == []
-    assert [s.outcome for s in analyse(opened(out).catalog).history.flagged_starts] == [
+    assert [s.outcome for s in Analysis(opened(out).catalog).history.flagged_starts] == [
         s.outcome for s in vendor.history.flagged_starts
     ]
     assert "may be incomplete" in opened(out).caveats[0]

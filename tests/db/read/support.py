@@ -9,15 +9,15 @@ from catalog_admin.db.files.rows import table_rows
 from catalog_admin.db.read import earlier, executions, reader, refresh
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.forecast.now import statuses
-from catalog_admin.domain.history.skips import judge_skips
+from catalog_admin.service.session import Session, SourceKind
 
 
 def shrunk():
     """Makes a catalog of a few dozen rows count as large."""
     stack = ExitStack()
     stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
-    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16))
-    stack.enter_context(patch.multiple(earlier, PAGE_ROWS=16, WIDEST_SCAN=2000, FEWEST_MATCHES=5))
+    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16, WIDEST_SCAN=2000))
+    stack.enter_context(patch.multiple(earlier, FEWEST_MATCHES=5))
     stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
     return stack
 
@@ -37,11 +37,15 @@ def local(catalog, now=None):
     return source
 
 
+def session_on(catalog):
+    return Session(local(catalog), SourceKind.SERVER, "test", "test")
+
+
 def answers(history, from_id=0):
     """Without the usual times, which rightly depend on the period."""
     found = [
         (s.package, s.batch, s.latest, s.next_start, s.flag, s.last_load, s.unfinished)
         for s in statuses(history)
     ]
-    skips = [(s.start.run, s.start.outcome, s.silent, s.last_load) for s in judge_skips(history)]
+    skips = [(s.start.run, s.start.outcome, s.silent, s.last_load) for s in history.skips]
     return found, [skip for skip in skips if skip[0].id >= from_id]

@@ -8,18 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_admin.db.read import executions, reader
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.forecast.now import statuses
-from catalog_admin.domain.history.loads import History
-from catalog_admin.domain.history.skips import recent
-from catalog_admin.domain.recent_skips import packages_concerned
-from catalog_admin.service.following import Follower
-from catalog_admin.service.reading import analyse
-from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.skips import read_skips
+from catalog_admin.domain.history.history import History
 from catalog_admin.work import Work
-from tests.db.read.support import answers, local, shrunk, store
-from tests.support import at, catalog_of, row
+from tests.db.read.support import answers, local, shrunk
+from tests.support import catalog_of, row
 
 
 @pytest.mark.parametrize("days", [0, 3, 20])
@@ -28,8 +23,12 @@ def test_part_of_a_catalog_gives_the_answers_of_the_whole(demo, vendor, days):
         with shrunk(), patch.object(executions, "PAGE_ROWS", 400), closing(local(whole)) as source:
             part = reader.read_catalog(source, Work(), days)
         assert len(part.by_id) < len(whole.by_id)
-        assert list(part.executions) == list(whole.executions[-len(part.executions) :])
-        assert answers(History(part)) == answers(History(whole), part.executions[0].id)
+        from_id = part.gaps.period_from_id
+        assert {run for run in whole.executions if run.id >= from_id} <= set(part.executions)
+        assert answers(History(part), from_id) == answers(History(whole), from_id)
+        assert {skip.start.run.id for skip in History(part).skips if skip.silent} <= {
+            skip.start.run.id for skip in History(whole).skips if skip.silent
+        }
 
 
 def test_old_open_rows_and_retired_packages_are_found_on_the_server(serve):
@@ -39,16 +38,16 @@ def test_old_open_rows_and_retired_packages_are_found_on_the_server(serve):
         row(3, 3, "S/C", parent=2),
         row(4, 4, seconds=300),
     ]
-    rows += [row(id, (1, 4)[id % 2], start=id, seconds=(60, 0.5)[id % 2]) for id in range(5, 300)]
+    rows += [row(id, (1, 4)[id % 2], start=24 * id, seconds=(60, 0.5)[id % 2]) for id in range(5, 300)]
     whole = catalog_of(
         *rows, packages=[Package(4, "Project", "Disabled", enabled=False)], counted=frozenset({4})
     )
     served = serve(whole)
     session = served.open()
     with shrunk():
-        glance, reading = session.glance(Work()), session.read(Work(), days=1)
+        reading = session.read(Work())
         again = [session.refresh(Work()) for _ in range(2)]
-    assert (glance.catalog.pending, len(glance.catalog.by_id)) == (True, 8)
+    assert len(reading.catalog.by_id) < 280
     assert [(s.next_start, s.last_load and s.last_load.id) for s in reading.statuses] == [
         ("abort", 298),
         ("retry", None),
@@ -90,48 +89,10 @@ def test_an_index_finds_the_rows_that_a_scan_finds(history, disabled):
             connection.exec_driver_sql('CREATE INDEX "Execution_PackageID" ON "Execution" ("PackageID")')
         sought = reader.read_catalog(source, Work(), days=1)
         assert source.layout.indexed
-    assert (sought.earlier, sought.after_gap) == (scanned.earlier, scanned.after_gap)
+    assert (sought.executions, sought.gaps) == (scanned.executions, scanned.gaps)
     assert [(s.latest, s.next_start, s.unfinished) for s in statuses(History(scanned))] == [
         (s.latest, s.next_start, s.unfinished) for s in statuses(History(whole))
     ]
-
-
-@given(histories, st.integers(1, 7), st.sampled_from([7, 60, 120, None]))
-def test_the_skips_command_reads_less_and_says_what_the_window_says(history, disabled, days):
-    with shrunk(), closing(local(from_history(history, disabled))) as source:
-        session = Session(source, SourceKind.SERVER, "test", "test")
-        reading = session.read(Work(), days and max(days, 90))
-        assert read_skips(session, Work(), days)[1] == recent(reading.skips, reading.catalog.now, days)
-
-
-def test_recent_skips_leave_old_history_unread(serve):
-    def statements(name, nights):
-        rows = [row(5_000 * n, 1, "S/C" if n == nights - 1 else "S/P", 24 * n) for n in range(1, nights + 1)]
-        served = serve(catalog_of(row(1, 2), *rows), name=name)
-        session = served.open()
-        served.responder.requests.clear()
-        with shrunk():
-            assert [skip.start.run for skip in read_skips(session, Work(), 7)[1]] == rows[-1:]
-        return sum(request.rows for request in served.responder.requests), len(served.responder.statements)
-
-    (rows, few), (same_rows, more) = statements("Small", 100), statements("Large", 800)
-    assert same_rows - rows == more - few <= 4  # Only the bisection grows.
-
-
-def test_the_rows_held_can_be_limited():
-    with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
-        catalog = reader.read_catalog(source, Work(), days=None, most=20)
-    assert (len(catalog.executions), catalog.since) == (20, at(80))
-
-
-def test_a_fresh_read_shares_the_rows_that_have_not_changed():
-    with closing(local(catalog_of(row(1, 1), row(2, 1)))) as source:
-        follower = Follower(source, "test")
-        before = follower.read(Work(), None).catalog.executions
-        store(source, catalog_of(row(1, 1), row(2, 1, "S/C")))
-        after = follower.read(Work(), None).catalog.executions
-    assert after[0] is before[0]
-    assert after[1].carries_flag
 
 
 def test_jumps_in_the_ids_neither_make_a_catalog_large_nor_slow_it():
@@ -143,15 +104,9 @@ def test_jumps_in_the_ids_neither_make_a_catalog_large_nor_slow_it():
 
 
 def test_a_stray_old_row_is_no_sample_of_a_schedule_or_a_usual_time():
-    stray = row(1, 1, seconds=9000), row(2, 2, parent=1)
+    stray = row(1, 1, start=-24_000, seconds=9000), row(2, 2, start=-24_000, parent=1)
     nightly = [row(10 + night, 1, start=24 * night, seconds=night) for night in range(100, 130)]
     with shrunk(), closing(local(catalog_of(*stray, *nightly))) as source:
-        reading = analyse(reader.read_catalog(source, Work(), days=1))
+        reading = Analysis(reader.read_catalog(source, Work(), days=1))
     assert reading.catalog.runs_of(1) == [stray[0], *nightly[-12:]]
-    assert (reading.schedules.of(1).runs, reading.history.usual_seconds(1)) == (nightly[-12:], 123.5)
-
-
-def test_recent_skips_need_the_batch_and_any_package_that_has_come_back():
-    rows = row(1, 2, "S/C"), row(2, 4), row(3, 1, start=200), row(4, 2, start=200, parent=3)
-    catalog = catalog_of(row(0, 1), *rows, row(5, 3, start=200), row(6, 4, start=200))
-    assert packages_concerned(catalog, 7) == {1, 2, 3}
+    assert (reading.schedules.of(1).runs, reading.history.durations.usual_seconds(1)) == (nightly, 124)

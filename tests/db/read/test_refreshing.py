@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import Phase, settings
@@ -10,22 +11,34 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from catalog_admin.db import tables
 from catalog_admin.db.read import reader
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Package
 from catalog_admin.domain.demo.simulation import Simulation
-from catalog_admin.domain.history.loads import History, doubtful_ids
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.needs import row_count_ids
 from catalog_admin.service.following import Follower
-from catalog_admin.service.reading import analyse
 from catalog_admin.work import Work
 from tests.db.read.support import answers, local, shrunk, store
 from tests.support import at, catalog_of, row
 
 
-def assert_as_if_fresh(reading, source):
-    fresh = analyse(reader.read_catalog(source, Work(), most=len(reading.catalog.executions)))
-    for part in ("now", "executions", "packages", "settings", "expiries"):
-        assert getattr(reading.catalog, part) == getattr(fresh.catalog, part)
-    for part in ("statuses", "skips", "outlook", "contradictions"):
-        assert getattr(reading, part) == getattr(fresh, part)
+def assert_as_if_fresh(catalog, source):
+    with patch.object(reader, "_period_from_id", lambda *_: catalog.gaps.period_from_id):
+        fresh = reader.read_catalog(source, Work(), days=1)
+    for part in ("now", "executions", "packages", "settings", "expiries", "top_runs"):
+        assert getattr(catalog, part) == getattr(fresh, part)
+    assert every_answer(catalog) == every_answer(fresh)
+
+
+def every_answer(catalog):
+    found = Analysis(catalog)
+    return (
+        found.statuses,
+        found.history.skips,
+        found.outlook.packages,
+        found.outlook.deadlines,
+        found.contradictions,
+    )
 
 
 def nights(*rows, **more):
@@ -91,34 +104,22 @@ def test_a_change_that_is_easily_missed(change):
     before, after = CHANGES[change]
     now = before.now
     with shrunk(), closing(local(before, lambda: now)) as source:
-        follower = Follower(source, "test")
-        follower.read(Work(), days=5)
+        follower = Follower(source, days=5)
+        follower.read(Work())
         old = follower.refresh(Work())
         store(source, after)
         now = after.now
         new = follower.refresh(Work())
         assert_as_if_fresh(new, source)
-    assert (answers(new.history), new.skips, new.outlook) != (answers(old.history), old.skips, old.outlook)
-
-
-def test_a_refresh_keeps_the_answers_that_nothing_has_touched():
-    before = nights(*SKIP, row(2005, 3, start=481))
-    with shrunk(), closing(local(before)) as source:
-        follower = Follower(source, "test")
-        old = follower.read(Work(), days=5)
-        store(source, nights(*SKIP, row(2005, 3, start=481), row(2006, 3, start=481)))
-        new = follower.refresh(Work())
-    assert new.history.touched == {3}
-    assert new.skips[0] is old.skips[0]
-    assert new.outlook.packages[2] is old.outlook.packages[2]
+    assert every_answer(new) != every_answer(old)
 
 
 def test_a_refresh_costs_the_same_whatever_the_history(serve):
     def cost(name, size):
-        served = serve(catalog_of(*(row(id, id % 5, start=id) for id in range(1, size))), name=name)
+        served = serve(catalog_of(*(row(id, id % 5, start=48 * id) for id in range(1, size))), name=name)
         session = served.open()
         with shrunk():
-            session.read(Work(), days=2)
+            session.read(Work())
             served.responder.requests.clear()
             session.refresh(Work())
         return len(served.responder.statements), sum(request.rows for request in served.responder.requests)
@@ -128,12 +129,12 @@ def test_a_refresh_costs_the_same_whatever_the_history(serve):
 
 def test_after_a_write_of_its_own_a_refresh_reads_afresh():
     with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
-        follower, source.writable = Follower(source, "test"), True
-        assert 5 not in follower.read(Work(), days=1).catalog.by_id
+        follower, source.writable = Follower(source, days=1), True
+        assert 5 not in follower.read(Work()).by_id
         with source.connect(Work(), write=True) as connection:
             connection.execute(tables.execution.update().filter_by(ExecutionID=5).values(ExecutionStatus="E"))
             connection.commit()
-        assert follower.refresh(Work()).statuses[0].next_start == "abort"
+        assert Analysis(follower.refresh(Work())).statuses[0].next_start == "abort"
 
 
 class Refreshing(RuleBasedStateMachine):
@@ -151,8 +152,8 @@ class Refreshing(RuleBasedStateMachine):
         self.backup = self.visible()
         self.restored = None
         self.source = self.cleanup.enter_context(closing(local(self.backup, self.now)))
-        self.follower = Follower(self.source, "test")
-        self.history = self.follower.read(Work(), days=1).history
+        self.follower = Follower(self.source, days=1)
+        self.history = History(self.follower.read(Work()))
 
     def teardown(self):
         self.cleanup.close()
@@ -222,7 +223,7 @@ class Refreshing(RuleBasedStateMachine):
     @precondition(period)
     @rule(data=st.data())
     def row_counts_come_and_go(self, data):
-        ids = sorted(doubtful_ids(self.history.catalog)) + self.held()
+        ids = sorted(row_count_ids(self.history.catalog)) + self.held()
         self.world.counted ^= {data.draw(st.sampled_from(ids))}
 
     @precondition(period)
@@ -245,9 +246,8 @@ class Refreshing(RuleBasedStateMachine):
     def a_refresh_equals_a_fresh_read(self):
         store(self.source, self.restored or self.visible())
         self.restored = None
-        reading = self.follower.refresh(Work())
-        self.history = reading.history
-        assert_as_if_fresh(reading, self.source)
+        self.history = History(self.follower.refresh(Work()))
+        assert_as_if_fresh(self.history.catalog, self.source)
         whole = History(reader.read_catalog(self.source, Work()))
         assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(whole)[0]]
 

@@ -17,7 +17,7 @@ from catalog_admin.db.server.odbc import Encryption, UntrustedCertificate
 from catalog_admin.db.source import ReadOnly
 from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.history.loads import doubtful_ids
+from catalog_admin.domain.history.needs import row_count_ids
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.opening import OdbcString, list_databases, open_target
 from catalog_admin.work import Work
@@ -47,7 +47,7 @@ def test_a_server_gives_the_catalog_that_was_put_on_it(serve, demo, odbc_driver,
     read = session.read(Work()).catalog
     for part in ("now", "packages", "settings", "features"):
         assert getattr(read, part) == getattr(demo.catalog, part)
-    assert read.counted == demo.catalog.counted & doubtful_ids(demo.catalog) != set()
+    assert read.counted == demo.catalog.counted & row_count_ids(demo.catalog) != set()
     assert read.expiries.keys() == demo.catalog.expiries.keys()
     assert list(read.executions) == list(demo.catalog.executions)
     assert set(session.errors(read.by_id, Work())) == set(demo.errors)

@@ -53,7 +53,8 @@ def warehouse(names=NAMES, now=at(40), **settings):  # noqa: B008
 
 
 def prepare(session, request):
-    return changes.prepare(session, session.read(Work()), request, Work())
+    session.read(Work())
+    return changes.prepare(session, request, Work())
 
 
 def ready(served, request, **more):

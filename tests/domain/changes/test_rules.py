@@ -12,7 +12,7 @@ from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.changes.effects import effects
 from catalog_admin.domain.changes.plan import members, plan, plan_undo
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Disable, Enable, SetSettings
-from catalog_admin.domain.history.loads import History
+from catalog_admin.domain.history.history import History
 from catalog_admin.errors import AdminError
 from tests.db.write.support import CUSTOMER, EXPIRY, LEGACY, NIGHTLY, ORDER, PRODUCT, STOCK, warehouse
 from tests.support import at, catalog_of, row

@@ -6,11 +6,12 @@ from random import Random
 
 import pytest
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.expiry.advice import Choices, Origin
 from catalog_admin.domain.expiry.limits import Input
-from catalog_admin.domain.expiry.replay import axis_end, candidates, risk_words
-from catalog_admin.service.expiry import advise, at_risk, replay_of
-from catalog_admin.service.reading import analyse
+from catalog_admin.domain.expiry.replay import axis_end, candidates
+from catalog_admin.domain.expiry.unsafe import risk_words
+from catalog_admin.domain.preferences import Preferences
 from tests.histories import (
     FIRST_DAY,
     Attempt,
@@ -44,6 +45,14 @@ MIXTURES = {
 }
 
 
+def advise(analysis, choices=None):
+    return (analysis.preferring(expiry=choices) if choices else analysis).advice
+
+
+def replay_of(analysis, choices=None):
+    return (analysis.preferring(expiry=choices) if choices else analysis).replay
+
+
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", MIXTURES)
 def test_living_through_it_again_at_the_recommended_value_does_no_harm(kind, seed):
@@ -52,9 +61,9 @@ def test_living_through_it_again_at_the_recommended_value_does_no_harm(kind, see
         for number, (slots, more) in enumerate(MIXTURES[kind])
     ]
     recorded = live(*batches)
-    reading = analyse(recorded.catalog)
+    reading = Analysis(recorded.catalog)
     window, replay = advise(reading, WHOLE).limits, replay_of(reading, WHOLE)
-    assert sum(skip.silent for skip in reading.skips) == recorded.silent_skips > 0
+    assert sum(skip.silent for skip in reading.history.skips) == recorded.silent_skips > 0
 
     def harm(value):
         lived, replayed = live(*batches, expiry=value), replay.at(value)
@@ -75,7 +84,7 @@ def test_living_through_it_again_at_the_recommended_value_does_no_harm(kind, see
 
 def test_the_replay_works_from_a_history_in_which_flags_expired():
     batch = planned("B", times(60, 1), failing=0.3)
-    replay = replay_of(analyse(live(batch, expiry=1).catalog))
+    replay = replay_of(Analysis(live(batch, expiry=1).catalog))
     assert len(replay.at(0).silent_skips) == live(batch).silent_skips > 0
     assert len(replay.at(1).repeated_loads) == live(batch, expiry=1).repeated_loads > 0
     assert replay.at(0).words.startswith("At 0 (never), there would have been ")
@@ -84,7 +93,7 @@ def test_the_replay_works_from_a_history_in_which_flags_expired():
 def test_a_rerun_that_fails_again_still_skips_at_the_recommended_value():
     batch, _ = failed_twice()
     batch.attempts += map(Attempt, times(40, 1, first=31))
-    reading = analyse(live(batch).catalog)
+    reading = Analysis(live(batch).catalog)
     advice = advise(reading)
     replayed = replay_of(reading).at(advice.limits.recommended)
     assert len(replayed.silent_skips) == live(batch, expiry=advice.limits.recommended).silent_skips == 2
@@ -100,7 +109,7 @@ def nightly(**more):
 
 
 def test_the_articles_figures_are_measured_and_lead_to_their_runs():
-    advice = advise(analyse(live(nightly()).catalog))
+    advice = advise(Analysis(live(nightly()).catalog))
     (batch,) = advice.batches
     assert list(batch.hours.values()) == pytest.approx([4, 8, 24, 2, 1])
     assert (advice.limits.recommended, advice.limits.comfortable) == (16, (14, 18))
@@ -110,7 +119,7 @@ def test_the_articles_figures_are_measured_and_lead_to_their_runs():
 
 
 def test_a_run_can_be_left_out_and_the_period_chosen():
-    reading = analyse(live(nightly()).catalog)
+    reading = Analysis(live(nightly()).catalog)
     rerun = advise(reading).batches[0].figures[Input.RERUN_DELAY].run
     for choices in Choices(left_out_runs=frozenset({(Input.RERUN_DELAY, rerun.id)})), Choices(days=10):
         wait = advise(reading, choices).batches[0].figures[Input.RERUN_DELAY]
@@ -119,7 +128,7 @@ def test_a_run_can_be_left_out_and_the_period_chosen():
 
 
 def test_a_figure_typed_for_a_batch_beats_one_typed_for_all():
-    reading = analyse(live(nightly(), planned("Other", times(40, 9))).catalog)
+    reading = Analysis(live(nightly(), planned("Other", times(40, 9))).catalog)
     choices = Choices().with_typed(None, Input.RERUN_DELAY, 2).with_typed(200, Input.RERUN_DELAY, 10)
     advice = advise(reading, choices)
     assert [batch.limits.floor for batch in advice.batches] == [6, 11.75]
@@ -133,19 +142,19 @@ def test_skips_unfinished_runs_and_suspect_durations_are_not_measured():
         *(row(5, 1, "A/P", 40, 90_000), row(6, 2, "C/P", 40, 80_000, parent=5)),
         *(row(7, 1, "E/C", 70, None), row(8, 2, "E/C", 70, None, parent=7)),
     )
-    (batch,) = advise(analyse(catalog)).batches
+    (batch,) = advise(Analysis(catalog)).batches
     assert (batch.hours[Input.BATCH_RUNTIME], batch.hours[Input.PACKAGE_RUNTIME]) == (1, 0.5)
 
 
 @pytest.mark.parametrize(("hour", "drift"), [(2, 1), (6, 0)])
 def test_daylight_saving_is_drift_but_a_new_time_is_not(hour, drift):
     batch = Batch("B", list(map(Attempt, times(30, 1) + times(60, hour, first=30))))
-    assert advise(analyse(live(batch).catalog)).batches[0].hours[Input.DRIFT] == drift
+    assert advise(Analysis(live(batch).catalog)).batches[0].hours[Input.DRIFT] == drift
 
 
 def test_an_hourly_batch_leaves_no_room_until_it_is_left_out():
     hourly = planned("Hourly", each(1, 40)[-100:], package_hours=(0.1, 0.1))
-    reading = analyse(live(nightly(), hourly).catalog)
+    reading = Analysis(live(nightly(), hourly).catalog)
     advice = advise(reading)
     assert (advice.limits.recommended, advice.ceiling_batch.name, advice.rerun_deadline) == (
         0,
@@ -164,7 +173,7 @@ def test_an_hourly_batch_leaves_no_room_until_it_is_left_out():
 
 
 def test_a_batch_that_has_stopped_sets_no_limit():
-    advice = advise(analyse(live(nightly(), planned("Old", each(1, 4), package_hours=(0.1,))).catalog))
+    advice = advise(Analysis(live(nightly(), planned("Old", each(1, 4), package_hours=(0.1,))).catalog))
     assert (advice.limits.recommended, advice.batch(200).stopped) == (16, True)
 
 
@@ -177,13 +186,13 @@ def test_with_no_schedule_it_asks(vendor):
 def test_replaying_the_real_catalogs_own_setting_gives_its_own_silent_skips(vendor):
     replayed = replay_of(vendor).at(0)
     assert [start.run.id for start in replayed.silent_skips] == [
-        s.start.run.id for s in vendor.skips if s.silent
+        s.start.run.id for s in vendor.history.skips if s.silent
     ]
     assert not replayed.repeated_loads
 
 
 def test_an_empty_catalog_is_a_plain_calculator():
-    reading = analyse(catalog_of())
+    reading = Analysis(catalog_of())
     assert advise(reading).headline == "Give the five figures to get a value."
     assert "no silent skip" in replay_of(reading).at(16).words
 
@@ -191,7 +200,7 @@ def test_an_empty_catalog_is_a_plain_calculator():
 @pytest.mark.parametrize("current", [0, 48, 87_600])
 def test_the_candidates_are_few_and_hold_the_recommendation(current):
     monthly = planned("B", times(400, 3, when=lambda day: day.day == 1))
-    advice = advise(analyse(live(monthly).catalog))
+    advice = advise(Analysis(live(monthly).catalog))
     values = candidates(advice, current)
     assert advice.limits.recommended in values
     assert advice.limits.ceiling < values[-1] == axis_end(advice, current) < 1500
@@ -200,9 +209,9 @@ def test_the_candidates_are_few_and_hold_the_recommendation(current):
 
 def test_unsafe_packages_are_named_only_where_a_value_puts_them_at_risk():
     catalog = live(nightly()).catalog
-    reading = analyse(catalog, {"unsafe_to_repeat": [101, 102, 999]})
-    assert at_risk(reading, 16) == at_risk(reading, 0) == at_risk(analyse(catalog), 1) == []
-    assert risk_words(at_risk(reading, 10)) == (
+    reading = Analysis(catalog, Preferences(unsafe_ids=frozenset([101, 102, 999])))
+    assert reading.risks_at(16) == reading.risks_at(0) == Analysis(catalog).risks_at(1) == []
+    assert risk_words(reading.risks_at(10)) == (
         "Unsafe to repeat, and at risk: Nightly_1 would have loaded twice in 1 restart; "
         "Nightly_2 is in a batch whose floor is 12 h."
     )
@@ -211,11 +220,11 @@ def test_unsafe_packages_are_named_only_where_a_value_puts_them_at_risk():
 def test_a_waiting_flag_that_the_value_expires_is_a_risk():
     batch, more = failed_twice()
     catalog = live(batch, **more).catalog
-    reading = analyse(replace(catalog, now=catalog.now + hours(4)), {"unsafe_to_repeat": [101]})
-    assert "a rerun now would load it again" in at_risk(reading, 12)[0].reason
-    later = analyse(catalog, {"unsafe_to_repeat": [101]})
-    assert "a rerun after 2026-02-04 22:00 would" in at_risk(later, 12)[0].reason
-    assert at_risk(reading, 16) == []
+    reading = Analysis(replace(catalog, now=catalog.now + hours(4)), Preferences(unsafe_ids=frozenset([101])))
+    assert "a rerun now would load it again" in reading.risks_at(12)[0].reason
+    later = Analysis(catalog, Preferences(unsafe_ids=frozenset([101])))
+    assert "a rerun after 2026-02-04 22:00 would" in later.risks_at(12)[0].reason
+    assert reading.risks_at(16) == []
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -234,10 +243,10 @@ def test_spoilt_rows_still_give_an_answer(seed):
     for index in random.sample(range(len(runs)), 15) + [-1, -2, -3, -4][: seed % 5]:
         name = random.choice(list(junk))
         runs[index] = replace(runs[index], **{name: random.choice(junk[name])})
-    reading = analyse(replace(catalog, executions=runs), {"unsafe_to_repeat": [101, 102]})
+    reading = Analysis(replace(catalog, executions=runs), Preferences(unsafe_ids=frozenset([101, 102])))
     advice = advise(reading, WHOLE)
     assert all(hours >= 0 for batch in advice.batches for hours in batch.hours.values())
     assert all(expected.at >= catalog.now for expected in reading.outlook.packages.values())
     assert all([advice.headline, *advice.explanation, replay_of(reading).at(16).words])
-    assert {risk.package.id for risk in at_risk(reading, 1)} <= {101, 102}
+    assert {risk.package.id for risk in reading.risks_at(1)} <= {101, 102}
     assert len(candidates(advice, 16)) < 70

@@ -73,7 +73,7 @@ def test_where_nothing_fits_both_ways_out_are_given():
 )
 def test_the_verdict_on_a_value(hours, words):
     advice = calculate(figures(4, 8, 24, 2, 1))
-    assert words in advice.verdict(hours)
+    assert words in advice.objection(hours)
     assert advice.accepts(hours) == (not words)
 
 

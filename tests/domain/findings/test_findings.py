@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Enable, SetSettings
-from catalog_admin.domain.findings.model import Kind
-from catalog_admin.service.check import triage
-from catalog_admin.service.reading import analyse
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.triage import triage
 from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, findings_of, kinds, night
 from tests.support import at, catalog_of, row
 
@@ -26,7 +26,7 @@ def failed_last_night(expiry_hours=0):
 
 
 def test_the_demo_is_ranked_by_harm(demo):
-    found = triage(analyse(demo.catalog))
+    found = triage(Analysis(demo.catalog))
     assert kinds(found.findings) == [
         "critical stale_flag",
         "critical stuck_run",

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from catalog_admin.service.check import triage
-from catalog_admin.service.reading import analyse
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.findings.triage import triage
 from tests.estate import CUSTOMER, ORDER, OTHER, Estate, findings_of, kinds, night
 from tests.support import at, catalog_of, row
 
@@ -80,7 +80,7 @@ def test_steady_growth_and_quick_packages_are_not_sudden():
 
 
 def test_an_empty_catalog_says_so():
-    found = triage(analyse(Estate().catalog(0)))
+    found = triage(Analysis(Estate().catalog(0)))
     assert (found.findings, found.headline) == ([], "No load has logged to this catalog yet.")
 
 
@@ -88,7 +88,7 @@ def test_an_empty_catalog_says_so():
 def test_a_retired_batch_stops_nagging_however_it_ended(ending):
     estate = Estate().nights(20).run(night(20), **ending).nights(range(20, 24), batch=OTHER)
     assert "critical missed_schedule" in kinds(estate.findings(night(23, 9)))
-    found = triage(analyse(estate.nights(range(24, 40), batch=OTHER).catalog(night(39, 9))))
+    found = triage(Analysis(estate.nights(range(24, 40), batch=OTHER).catalog(night(39, 9))))
     assert kinds(found.findings) == []
     assert "Left out as retired: 4 packages" in found.scope
     assert ("did not end cleanly" in found.scope) == bool(ending)
@@ -135,5 +135,5 @@ def test_the_real_catalog_is_only_too_old(vendor):
 
 
 def test_asking_about_the_past_does_not_blame_the_clock():
-    reading = analyse(Estate().nights(20).catalog(night(19, 9)))
-    assert kinds(triage(reading, at=at(night(19, 0))).findings) == []
+    reading = Analysis(Estate().nights(20).catalog(night(19, 9)))
+    assert kinds(triage(reading.at(at(night(19, 0)))).findings) == []

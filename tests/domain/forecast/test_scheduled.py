@@ -2,9 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from catalog_admin.domain.forecast.scheduled import outlook
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.start import Start
-from catalog_admin.service.reading import analyse
 from tests.histories import FIRST_DAY, Attempt, Batch, failed_twice, hours, live, times
 
 DAY = FIRST_DAY + hours(30 * 24)
@@ -12,7 +11,7 @@ DAY = FIRST_DAY + hours(30 * 24)
 
 def failed_once(expiry, now=9, package_hours=(0.5, 1, 0.25)):
     batch = Batch("Nightly", [*map(Attempt, times(30, 1)), Attempt(DAY + hours(1), True)], package_hours)
-    return batch, analyse(live(batch, expiry=expiry, now=DAY + hours(now)).catalog)
+    return batch, Analysis(live(batch, expiry=expiry, now=DAY + hours(now)).catalog)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +35,7 @@ def test_the_deadline(expiry, now, words):
 def test_the_outlook_comes_true(expiry, package_hours):
     batch, reading = failed_once(expiry, package_hours=package_hours)
     batch.attempts.append(Attempt(DAY + hours(25)))
-    after = analyse(live(batch, expiry=expiry).catalog)
+    after = Analysis(live(batch, expiry=expiry).catalog)
     silent = {skip.start.run.package_id for skip in after.skips if skip.silent}
     assert set(reading.outlook.packages) == set(after.catalog.packages)
     for id, expected in reading.outlook.packages.items():
@@ -52,12 +51,12 @@ def test_a_flag_that_holds_now_but_not_then():
     reading = failed_once(16)[1]
     assert reading.statuses[1].next_start == Start.SKIP
     assert (reading.outlook.packages[101].words, reading.outlook.warning) == ("Will run (expired)", "")
-    assert outlook(reading.history, reading.schedules, 12, expiry_hours=48).packages[101].silent
+    assert reading.outlook_under(48).packages[101].silent
 
 
 def test_a_rerun_that_failed_again_is_warned_of_beforehand():
     batch, more = failed_twice(expiry=16)
-    found = analyse(live(batch, **more).catalog).outlook
+    found = Analysis(live(batch, **more).catalog).outlook
     assert [id for id, expected in found.packages.items() if expected.silent] == [101, 102]
     assert found.warning.startswith("2 packages will skip a scheduled run of Nightly and report success")
     assert found.deadlines[0].rerun_by == DAY + hours(25)
@@ -66,7 +65,7 @@ def test_a_rerun_that_failed_again_is_warned_of_beforehand():
 def test_a_disabled_batch_starts_nothing():
     catalog = failed_once(0)[1].catalog
     packages = {**catalog.packages, 100: replace(catalog.packages[100], enabled=False)}
-    found = analyse(replace(catalog, packages=packages)).outlook
+    found = Analysis(replace(catalog, packages=packages)).outlook
     assert (found.packages[101].words, found.warning) == ("Will not be started", "")
 
 
@@ -75,14 +74,14 @@ def test_a_run_under_way():
     *earlier, batch, first, second, _ = catalog.executions
     opened = [replace(run, status="E", next_load="C", end=None) for run in (batch, second)]
     runs = (*earlier, opened[0], first, opened[1])
-    found = analyse(replace(catalog, executions=runs, now=DAY + hours(2))).outlook.packages
+    found = Analysis(replace(catalog, executions=runs, now=DAY + hours(2))).outlook.packages
     assert found[103].at == DAY + hours(2.5)
     assert found[101].at == DAY + hours(25)
     assert (found[102].then, found[102].running) == (Start.RUN, True)
 
 
 def test_the_demo_tonight(demo):
-    reading = analyse(demo.catalog)
+    reading = Analysis(demo.catalog)
     (deadline,) = reading.outlook.deadlines
     assert reading.catalog.packages[deadline.run.package_id].name == "Nightly_DW"
     assert deadline.silent_ids == [s.package.id for s in reading.statuses if s.next_start == Start.SKIP]

@@ -6,8 +6,9 @@ import pytest
 from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.forecast.now import statuses
-from catalog_admin.domain.history.loads import History
-from catalog_admin.domain.history.skips import judge_skips
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.words import duration_words, result_words
+from catalog_admin.domain.schedule.timetable import Schedules
 from catalog_admin.errors import AdminError
 from tests.support import at, catalog_of, row
 
@@ -44,22 +45,24 @@ def test_these_are_no_flagged_starts(before, then):
 )
 def test_the_restart_window_divides_silent_skips_from_restarts(hours, window, silent):
     history = History(catalog_of(row(1, 1, "S/C", -1, 3600), row(2, 1, "S/P", hours, 1)))
-    assert [skip.silent for skip in judge_skips(history, window)] == [silent]
+    assert [skip.silent for skip in History(history.catalog, Schedules(history.catalog, window)).skips] == [
+        silent
+    ]
 
 
 def test_months_of_disabled_starts_are_not_loads():
     rows = [row(1, 1, seconds=300), *(row(id, 1, start=24 * id, seconds=0.5) for id in range(2, 40))]
     history = History(catalog_of(*rows, packages=[Package(1, "DW", "Old", enabled=False)]))
-    assert (history.usual_seconds(1), history.last_load(1).id) == (300, 1)
-    assert history.result_words(rows[-1]) == "Success (S), idle"
+    assert (history.durations.usual_seconds(1), history.last_load(1).id) == (300, 1)
+    assert result_words(history, rows[-1]) == "Success (S), idle"
 
 
 def test_disabling_a_quick_package_does_not_rewrite_its_past():
     rows = [row(1, 1, seconds=3), row(2, 1, "S/C", 24, 3), row(3, 1, start=25, seconds=0.05)]
     rows += [row(id, 1, start=24 * id, seconds=0.05) for id in range(4, 12)]
     history = History(catalog_of(*rows, packages=[Package(1, "DW", "Quick", enabled=False)]))
-    assert (history.usual_seconds(1), history.last_load(1).id) == (3, 2)
-    assert [skip.silent for skip in judge_skips(history)] == [False]
+    assert (history.durations.usual_seconds(1), history.last_load(1).id) == (3, 2)
+    assert [skip.silent for skip in history.skips] == [False]
 
 
 def test_a_package_that_is_always_quick_does_load():
@@ -87,8 +90,11 @@ def test_durations_that_the_clock_spoiled_stay_out_of_statistics():
     spring = replace(row(3, 1), start=datetime(2027, 3, 28, 1, 55), end=datetime(2027, 3, 28, 3, 5))
     rows = row(1, 1, seconds=600), row(2, 1, start=24, seconds=-3000), spring
     history = History(catalog_of(*rows))
-    assert [history.is_suspect(run) for run in rows] == [False, True, True]
-    assert (history.usual_seconds(1), history.duration_words(rows[1])) == (600, "-50 min 00 s (suspect)")
+    assert [history.durations.is_suspect(run) for run in rows] == [False, True, True]
+    assert (history.durations.usual_seconds(1), duration_words(history, rows[1])) == (
+        600,
+        "-50 min 00 s (suspect)",
+    )
     assert history.is_real_load(rows[1])
     assert not History(catalog_of(*rows, settings={"UseGETUTCDATE": "Y"})).is_suspect(spring)
 
@@ -97,14 +103,14 @@ def test_durations_that_the_clock_spoiled_stay_out_of_statistics():
 def test_a_2018_catalog_in_utc_ends_runs_on_another_clock(offset_hours, suspect):
     run = row(1, 1, seconds=60 + 3600 * offset_hours)
     catalog = catalog_of(run, settings={"UseGETUTCDATE": "Y"}, features=frozenset({Feature.ERRORS}))
-    assert History(catalog).is_suspect(run) == suspect
+    assert History(catalog).durations.is_suspect(run) == suspect
 
 
 def test_rows_full_of_nulls_and_looping_parents_still_give_answers():
     blank = replace(row(2, 1, parent=2), status="", next_load="", start=None, end=None)
     history = History(catalog_of(replace(FLAGGED, parent_id=2), blank))
     assert statuses(history)[0].next_start == "run"
-    assert [skip.start.flag_age_hours for skip in judge_skips(history)] == [None]
+    assert [skip.start.flag_age_hours for skip in history.skips] == [None]
 
 
 def test_names_are_found_in_any_case_and_ambiguity_lists_the_matches():

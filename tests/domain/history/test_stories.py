@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.demo.simulation import Simulation
+from catalog_admin.domain.forecast.contradictions import contradictions
 from catalog_admin.domain.forecast.now import statuses
-from catalog_admin.domain.forecast.words import contradictions, reasons, summary
-from catalog_admin.domain.history.loads import History, Outcome
-from catalog_admin.domain.history.skips import judge_skips
+from catalog_admin.domain.forecast.words import reasons, summary
+from catalog_admin.domain.history.flagged import Outcome
+from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import Start
 from tests.support import at
 
@@ -48,7 +49,7 @@ def after_a_failure(**options):
 
 
 def verdicts(world):
-    return [(s.start.run.package_id, s.verdict) for s in judge_skips(History(world.catalog(at(999))))]
+    return [(s.start.run.package_id, s.kind) for s in History(world.catalog(at(999))).skips]
 
 
 def codes(world, package):

@@ -15,13 +15,15 @@ def test_no_flag_is_waiting(vendor):
 
 def test_ssis_skipped_and_data_factory_ran(vendor):
     packages = vendor.catalog.packages
-    outcomes = Counter((packages[s.start.run.package_id].engine, s.start.outcome) for s in vendor.skips)
+    outcomes = Counter(
+        (packages[s.start.run.package_id].engine, s.start.outcome) for s in vendor.history.skips
+    )
     assert outcomes == {("SSIS", "skipped"): 54, ("Data Factory", "ran"): 22}
-    assert not {21, 30574} & {s.start.run.id for s in vendor.skips}
+    assert not {21, 30574} & {s.start.run.id for s in vendor.history.skips}
 
 
 def test_the_silent_skips(vendor):
-    silent = {s.start.run.id: s for s in vendor.skips if s.silent}
+    silent = {s.start.run.id: s for s in vendor.history.skips if s.silent}
     assert list(silent) == [17, 10166, 10167, 10169, 10195, 10196, 10198, 30517, 30576, 30577, 30877, 30904]
     assert silent[10166].start.flag_age_hours == pytest.approx(123, abs=0.5)
     assert silent[10195].start.flag_age_hours == pytest.approx(22.4, abs=0.05)

@@ -7,14 +7,7 @@ from hypothesis import strategies as st
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence.layout import pack
-from catalog_admin.domain.precedence.links import (
-    active_set,
-    children,
-    derive,
-    descendants,
-    package_links,
-    spine,
-)
+from catalog_admin.domain.precedence.links import active_set, derive, package_links, spine
 from tests.support import at, catalog_of, row
 from tests.timelines import BATCH, article_catalog, batch_run, timeline_of
 
@@ -49,7 +42,7 @@ def test_the_rule_agrees_with_brute_force(described):
 
 
 def test_the_rule_agrees_with_brute_force_on_every_real_batch_run(vendor):
-    groups = [found for run in vendor.catalog.executions if (found := children(vendor.catalog, run))]
+    groups = [found for run in vendor.catalog.executions if (found := vendor.catalog.children(run))]
     assert len(groups) > 150
     for siblings in groups:
         assert_agrees(siblings)
@@ -57,7 +50,7 @@ def test_the_rule_agrees_with_brute_force_on_every_real_batch_run(vendor):
 
 def test_the_articles_four_packages():
     catalog = article_catalog()
-    siblings = catalog.children_of(10)
+    siblings = catalog.children(catalog.by_id[10])
     name = {id: package.name for id, package in catalog.packages.items()}
     links = package_links(catalog, derive(siblings))
     assert {name[id]: name.get(before) for id, before in links.items()} == {
@@ -113,7 +106,7 @@ def test_the_active_set_comes_from_the_last_two_successful_top_level_runs():
 
 def test_parents_that_loop_do_not_hang():
     catalog = catalog_of(row(1, 1, parent=2), row(2, 2, parent=1), row(3, 3, parent=3))
-    assert [[found.id for found in descendants(catalog, run)] for run in catalog.executions] == [[2], [], []]
+    assert [[found.id for found in catalog.descendants(run)] for run in catalog.executions] == [[2], [], []]
 
 
 @given(runs)

@@ -7,16 +7,17 @@ import pytest
 
 from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import before_regeneration, compare, over_usual
-from catalog_admin.domain.precedence.evidence import Result
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.grid import build_grid
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.stored import Agreement, stored_chain, stored_order
 from catalog_admin.domain.precedence.timeline import build_timeline
-from catalog_admin.service.reading import analyse
-from catalog_admin.service.timeline import Timelines
+from catalog_admin.service.timeline import open_run
+from catalog_admin.work import Work
+from tests.db.read.support import session_on
 from tests.support import at, catalog_of, row
 from tests.timelines import BATCH, article_catalog, batch_run, evidence_of, timeline_of
 
@@ -96,12 +97,12 @@ def test_a_restart_that_mostly_skipped_is_poor_evidence(days_later, result):
         *batch_run(20, (2, 0, 100, "S/C"), (3, 0, 150, "S/C"), (4, 160, 170, "F/R"), day=1, codes="F/R"),
         *batch_run(30, (2, 0, 1), (3, 0, 1), (4, 2, 102), day=1 + days_later),
     )
-    evidence, timeline = evidence_of(catalog), timeline_of(catalog)
+    batch_runs, timeline = evidence_of(catalog), timeline_of(catalog)
     assert [bar.result for bar in timeline.top_bars] == [result, result, Result.SUCCESS]
-    assert "2 of 3 packages skipped" in words.weak_evidence(evidence, timeline)
-    assert evidence.last_full_run(timeline.run).id == 10
+    assert "2 of 3 packages skipped" in words.weak_evidence(batch_runs, timeline)
+    assert batch_runs.last_full_run(timeline.run).id == 10
     assert timeline.bar_of(4).steadiness.runs == 1
-    cells = build_grid(evidence, BATCH).cells
+    cells = build_grid(batch_runs, BATCH).cells
     assert [cells[2, run].result for run in (10, 20, 30)] == [Result.SUCCESS, Result.SUCCESS, result]
     assert cells[BATCH, 30].words == f"Success, with a {result.lower()} inside"
 
@@ -112,9 +113,9 @@ def test_the_grid_shows_the_worse_of_two_starts():
 
 
 def test_sub_batches_unfold_and_are_not_counted_as_running(demo):
-    evidence = evidence_of(demo.catalog)
+    batch_runs = evidence_of(demo.catalog)
     timeline = build_timeline(
-        evidence, evidence.default_run(demo.catalog.find_package("ADF_Cloud_Ingest").id)
+        batch_runs, batch_runs.default_run(demo.catalog.find_package("ADF_Cloud_Ingest").id)
     )
     folded = {bar.package.id for bar in timeline.top_bars}
     assert Counter(found.depth for found in package_rows(timeline)) == {0: 2, 1: 24}
@@ -156,8 +157,10 @@ def test_a_catalog_that_stores_nothing_says_so():
 
 
 def test_the_demo_stores_two_differences_and_a_leftover(demo):
-    evidence = evidence_of(demo.catalog)
-    links = [link for b in evidence.batches for link in stored_order(evidence, b.id).links.values()]
+    batch_runs = evidence_of(demo.catalog)
+    links = [
+        link for b in batch_runs.catalog.top_batches for link in stored_order(batch_runs, b.id).links.values()
+    ]
     odd = [link for link in links if link.verdict != Agreement.AGREES]
     assert [link.verdict for link in odd] == [Agreement.DIFFERS, Agreement.DIFFERS, Agreement.LEFT_OVER]
     assert demo.catalog.packages[odd[-1].package_id].name == "EXP_MailingList"
@@ -199,17 +202,17 @@ def test_the_slow_package_comes_first_with_what_ran_before_it():
 
 def test_a_regeneration_shows_as_a_change_in_the_set_of_packages():
     catalog = nights(USUAL[:2], USUAL[:2], USUAL, USUAL)
-    evidence = evidence_of(catalog)
-    assert before_regeneration(evidence, catalog.by_id[40]).id == 20
-    assert before_regeneration(evidence, catalog.by_id[20]) is None
+    batch_runs = evidence_of(catalog)
+    assert before_regeneration(batch_runs, catalog.by_id[40]).id == 20
+    assert before_regeneration(batch_runs, catalog.by_id[20]) is None
 
 
 def test_a_run_whose_children_were_not_all_read_is_no_evidence():
     whole = nights(USUAL, USUAL)
     catalog = replace(whole, since=at(24), earlier=whole.executions[:2], executions=whole.executions[4:])
-    evidence = evidence_of(catalog)
-    assert [run.id for run in evidence.runs(BATCH)] == [20]
-    assert evidence.last_full_run(catalog.by_id[20]) is None
+    batch_runs = evidence_of(catalog)
+    assert [run.id for run in batch_runs.runs(BATCH)] == [20]
+    assert batch_runs.last_full_run(catalog.by_id[20]) is None
 
 
 def test_a_run_whose_parent_is_missing_still_has_a_timeline():
@@ -219,7 +222,7 @@ def test_a_run_whose_parent_is_missing_still_has_a_timeline():
 
 def test_any_run_opens_as_its_top_level_run():
     catalog = catalog_of(row(1, 9), row(2, BATCH, parent=1), row(3, 2, parent=2), *batch_run(10, *USUAL))
-    assert Timelines(analyse(catalog)).open(BATCH, 2).timeline.run.id == 1
+    assert open_run(session_on(catalog), BATCH, 2, Work()).timeline.run.id == 1
 
 
 def test_names_stay_text_in_mermaid():

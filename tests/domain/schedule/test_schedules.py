@@ -1,12 +1,11 @@
-from dataclasses import replace
 from datetime import datetime, timedelta
 from random import Random
 
 import pytest
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.schedule.timetable import Timetable
-from catalog_admin.service.reading import analyse
 from tests.histories import FIRST_DAY, Attempt, Batch, each, hours, live, planned, times, weekday
 
 
@@ -176,8 +175,8 @@ def test_after_friday_comes_monday():
 
 
 def skips_after(slots, *attempts):
-    reading = analyse(live(Batch("B", [*map(Attempt, slots), *attempts], (0.1, 0.1))).catalog)
-    return [skip.silent for skip in reading.skips]
+    reading = Analysis(live(Batch("B", [*map(Attempt, slots), *attempts], (0.1, 0.1))).catalog)
+    return [skip.silent for skip in reading.history.skips]
 
 
 def test_a_skip_at_the_next_scheduled_start_is_silent_however_young_the_flag():
@@ -198,13 +197,3 @@ def test_a_rerun_after_a_missed_start_loses_that_cycle():
 def test_on_an_hourly_batch_the_next_run_is_the_restart():
     day = FIRST_DAY + hours(3 * 24)
     assert skips_after(each(1, 3), Attempt(day, fails=True), Attempt(day + hours(1))) == [False]
-
-
-def test_a_refresh_gives_the_same_as_a_fresh_reading():
-    first = analyse(live(planned("B", times(30, 1))).catalog)
-    later = replace(first.catalog, now=first.catalog.now + hours(48))
-    moved = live(planned("B", times(30, 1) + times(45, 5, first=30))).catalog
-    for catalog in later, moved:
-        refreshed, fresh = analyse(catalog, previous=first), analyse(catalog)
-        assert refreshed.schedules.of(100).eras == fresh.schedules.of(100).eras
-        assert refreshed.outlook == fresh.outlook != first.outlook

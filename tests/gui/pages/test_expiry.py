@@ -151,7 +151,7 @@ def test_the_list_behind_a_point_of_the_replay(qtbot, window, page):
     assert (page.value.value(), page.value_note.text()) == (30, "Outside the range.")
     click(qtbot, page, "List them")
     table = dialog_of(qtbot, page, ReplayDialog).table
-    silent = [skip for skip in window.workspace.reading.skips if skip.silent]
+    silent = [skip for skip in window.workspace.reading.history.skips if skip.silent]
     assert cells(table, "At this value") == ["Silent skip"] * len(silent) != []
     with qtbot.waitSignal(window.workspace.navigated) as link:
         table.opened.emit(table.rows.matching[0])

@@ -5,12 +5,12 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
 from catalog_admin.db.read import reader
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import LoggedError, Package
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
 from catalog_admin.gui.dialogs.report import ReportSaved
 from catalog_admin.gui.pages.overview.page import OverviewPage
-from catalog_admin.service.reading import analyse
 from tests.estate import Estate, night
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
@@ -86,7 +86,7 @@ def test_a_first_glance_gives_no_clean_bill(open_page, qtbot, window):
     open_page("skips", Estate().nights(3).catalog(night(3)))
     page = OverviewPage(window.workspace)
     qtbot.addWidget(page)
-    page.show_reading(analyse(replace(window.workspace.reading.catalog, pending=True)))
+    page.show_reading(Analysis(replace(window.workspace.reading.catalog, pending=True)))
     settle(qtbot, window)
     assert page.headline.text() == "Checking the catalog…"
 

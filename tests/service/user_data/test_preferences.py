@@ -1,12 +1,15 @@
+import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
-from catalog_admin.service.expiry import choices_of, keep_choices, mark_unsafe, unsafe_ids
-from catalog_admin.service.reading import analyse
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.service.user_data import preferences
+from catalog_admin.work import Work
+from tests.db.read.support import session_on
 from tests.support import SAMPLES, catalog_of
 
 SAMPLE = Choices(
@@ -17,34 +20,35 @@ SAMPLE = Choices(
 )
 
 
-def reading_of(identity):
-    return analyse(catalog_of(), preferences.load(identity))
-
-
 def test_a_file_of_the_first_format_opens(home):
     shutil.copy(SAMPLES / "catalogs-1.json", home / "catalogs.json")
-    reading = reading_of("sample")
-    assert (choices_of(reading), unsafe_ids(reading), reading.restart_window_hours) == (
-        SAMPLE,
-        {101, 102},
-        10,
-    )
+    assert preferences.load("sample") == Preferences(10, frozenset({101, 102}), SAMPLE)
 
 
 def test_choices_and_marks_are_kept_per_catalog():
-    preferences.save("one", **keep_choices(SAMPLE))
-    preferences.save("one", **mark_unsafe(reading_of("one"), [1, 2], True))
-    preferences.save("one", **mark_unsafe(reading_of("one"), [2, 3], False))
-    assert (choices_of(reading_of("one")), unsafe_ids(reading_of("one"))) == (SAMPLE, {1})
-    assert (choices_of(reading_of("other")), unsafe_ids(reading_of("other"))) == (Choices(), set())
+    preferences.update("one", lambda kept: replace(kept, expiry=SAMPLE))
+    preferences.update("one", lambda kept: kept.with_unsafe([1, 2]))
+    preferences.update("one", lambda kept: kept.with_unsafe(unmarked=[2, 3]))
+    assert preferences.load("one") == Preferences(unsafe_ids=frozenset({1}), expiry=SAMPLE)
+    assert preferences.load("other") == Preferences()
+
+
+def test_two_copies_of_the_program_keep_each_others_marks():
+    first, second = session_on(catalog_of()), session_on(catalog_of())
+    for session in first, second:
+        session.read(Work())
+    first.change_preferences(lambda kept: kept.with_unsafe([1]))
+    second.change_preferences(lambda kept: kept.with_unsafe([2]))
+    assert second.with_saved_preferences(Work()).preferences.unsafe_ids == {1, 2}
 
 
 @pytest.mark.parametrize("junk", ["x", -3, float("nan"), [[]], {"x": "y"}])
-def test_an_entry_spoilt_by_hand_is_passed_over(junk):
+def test_an_entry_spoilt_by_hand_is_passed_over(junk, home):
     window = {"days": junk, "typed": {"all": {"drift": junk}, "x": junk}, "left_out_batches": junk}
-    preferences.save(
-        "one", window=window | {"left_out_runs": junk}, unsafe_to_repeat=junk, restart_window_hours=junk
-    )
-    reading = reading_of("one")
-    assert (choices_of(reading), unsafe_ids(reading)) == (Choices(typed={None: {}}), set())
-    assert reading.restart_window_hours == 12
+    entry = {
+        "window": window | {"left_out_runs": junk},
+        "unsafe_to_repeat": junk,
+        "restart_window_hours": junk,
+    }
+    (home / "catalogs.json").write_text(json.dumps({"format": 1, "catalogs": {"one": entry}}))
+    assert preferences.load("one") == Preferences(expiry=Choices(typed={None: {}}))

@@ -109,11 +109,12 @@ class ChangeDialog(Dialog):
 
     def _prepare(self) -> None:
         session, request = self.workspace.session, self.request
-        held = self.workspace.reading
-        is_current = not self.workspace.is_live and not held.catalog.pending
+        is_live = self.workspace.is_live
 
         def job(work: Work) -> Proposal:
-            return changes.prepare(session, held if is_current else session.refresh(work), request, work)
+            if is_live:
+                session.refresh(work)
+            return changes.prepare(session, request, work)
 
         self.heading.setText("Working out the change…")
         self.outcome.hide()

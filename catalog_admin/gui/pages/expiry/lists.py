@@ -7,14 +7,13 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
-from catalog_admin.domain.history.loads import FlaggedStart
+from catalog_admin.domain.history.flagged import FlaggedStart
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.expiry import keep_unsafe, unsafe_ids
 
 _UNSAFE = "Unsafe to repeat"
 
@@ -29,7 +28,7 @@ class ReplayDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget, replayed: Replayed) -> None:
         super().__init__(parent, "Replay")
         self._workspace = workspace
-        packages, unsafe = workspace.reading.catalog.packages, unsafe_ids(workspace.reading)
+        packages, unsafe = workspace.reading.catalog.packages, workspace.reading.preferences.unsafe_ids
         columns: list[Column[Harm]] = [
             Column("Package", lambda harm: harm.package.name),
             Column(
@@ -69,12 +68,15 @@ class UnsafeDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, _UNSAFE)
         self._workspace = workspace
-        self._marked = set(unsafe_ids(workspace.reading))
+        self._marked = set(workspace.reading.preferences.unsafe_ids)
+        self._was_marked = frozenset(self._marked)
         catalog = workspace.reading.catalog
         batches = {id: batch.name if (batch := catalog.batch_of(id)) else "" for id in catalog.packages}
         columns: list[Column[Package]] = [
             Column("Package", lambda package: package.name),
-            Column(_UNSAFE, lambda package: "Yes" * (package.id in self._marked), tone=lambda _: Tone.BAD),
+            Column(
+                _UNSAFE, lambda package: "Yes" if package.id in self._marked else "", tone=lambda _: Tone.BAD
+            ),
             Column("Project", lambda package: package.project),
             Column("Batch", lambda package: batches[package.id]),
         ]
@@ -109,4 +111,5 @@ class UnsafeDialog(Dialog):
         self.table.set_rows(self._packages)
 
     def _save(self) -> None:
-        self._workspace.set_preferences(**keep_unsafe(self._marked))
+        added, removed = self._marked - self._was_marked, self._was_marked - self._marked
+        self._workspace.change_preferences(lambda kept: kept.with_unsafe(added, removed))

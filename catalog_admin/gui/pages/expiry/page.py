@@ -2,25 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.settings import EXPIRY, EXPIRY_CAP_HOURS, expiry_mistake
 from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.domain.expiry.advice import Choices, advise, calculate
-from catalog_admin.domain.expiry.measures import Measures
-from catalog_admin.domain.expiry.replay import (
-    RECORDED_TIMES,
-    Replay,
-    Replayed,
-    axis_end,
-    candidates,
-    risk_words,
-    risks,
-)
-from catalog_admin.domain.history.skips import period_words
+from catalog_admin.domain.expiry.measures import Measures, measure
+from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replay, Replayed, axis_end, candidates
+from catalog_admin.domain.expiry.unsafe import risk_words, risks
+from catalog_admin.domain.history.words import period_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart
@@ -31,18 +26,16 @@ from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.expiry import choices_of, keep_choices, measures_of, replay_of, unsafe_ids
-from catalog_admin.service.reading import Reading
 from catalog_admin.work import Work
 
 _PERIODS = (30, 90, 180, 365, None)
 
 
 @dataclass(frozen=True)
-class _Evidence:
+class _Measured:
     """The slow part, which no typed figure changes."""
 
-    reading: Reading
+    reading: Analysis
     measures: Sequence[Measures]
     replay: Replay
 
@@ -53,9 +46,9 @@ class ExpiryPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.choices = choices_of(workspace.reading)
+        self.choices = workspace.reading.preferences.expiry
         self.advice = calculate({})
-        self._evidence: _Evidence | None = None
+        self._measured: _Measured | None = None
         self._wanted_batch: int | None = None
         self._followed: int | None = None  # the recommendation that the value last took
         self.standing = Notice()
@@ -110,23 +103,23 @@ class ExpiryPage(Page):
         self.body.addWidget(self.standing)
         self.body.addLayout(columns, 1)
 
-    def show_reading(self, reading: Reading) -> None:
-        choices, value = self.choices, self.value.value()
-        self.workspace.need_history(choices.days)
-        if self._evidence is None:
+    def show_reading(self, _latest: Analysis) -> None:
+        session, choices, value = self.workspace.session, self.choices, self.value.value()
+        if self._measured is None:
             self.headline.setText("Measuring the batches…")
             self.use.setEnabled(False)
 
-        def gather(_: Work) -> _Evidence:
-            measures, replay = measures_of(reading, choices.days), replay_of(reading, choices)
+        def gather(work: Work) -> _Measured:
+            reading = session.over(choices.days, work).preferring(expiry=choices)
+            measures, replay = measure(reading.history, choices.days), reading.replay
             for hours in {value, advise(reading.catalog, measures, choices).limits.recommended or value}:
                 replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
-            return _Evidence(reading, measures, replay)
+            return _Measured(reading, measures, replay)
 
-        self.workspace.run(self, "Measuring the batches", gather, self._show_evidence, self._show_failure)
+        self.workspace.run(self, "Measuring the batches", gather, self._show_measured, self._show_failure)
 
     def reveal(self, focus: Focus) -> None:
-        if self._evidence is None:
+        if self._measured is None:
             self._wanted_batch = focus.package_id
         self.figures.choose(focus.package_id)
 
@@ -134,8 +127,8 @@ class ExpiryPage(Page):
         self.headline.setText("The batches have not been measured.")
         self.standing.say_error(error, ("Try again", lambda: self.show_reading(self.workspace.reading)))
 
-    def _show_evidence(self, evidence: _Evidence) -> None:
-        self._evidence = evidence
+    def _show_measured(self, measured: _Measured) -> None:
+        self._measured = measured
         self._show_advice()
         if self._wanted_batch is not None:
             self.figures.choose(self._wanted_batch)
@@ -147,7 +140,7 @@ class ExpiryPage(Page):
 
     def _keep(self) -> None:
         if self.choices.make_sense:
-            self.workspace.set_preferences(**keep_choices(self.choices))
+            self.workspace.change_preferences(partial(replace, expiry=self.choices))
 
     def _change_period(self) -> None:
         self.choices = replace(self.choices, days=self.period.currentData())
@@ -159,18 +152,18 @@ class ExpiryPage(Page):
         return self.figures.mistyped or not self.choices.make_sense
 
     def _show_advice(self) -> None:
-        if self._evidence is None:
+        if self._measured is None:
             return
-        catalog = self._evidence.reading.catalog
-        advice = self.advice = advise(catalog, self._evidence.measures, self.choices)
+        catalog = self._measured.reading.catalog
+        advice = self.advice = advise(catalog, self._measured.measures, self.choices)
         current = catalog.settings.expiry_hours
         self.figures.show_advice(catalog, advice, self.choices)
         self.headline.setText(self._mistake_words() if self._mistaken else advice.headline)
         self.ways_out.say("\n".join(advice.ways_out))
         self.small_print.say(" ".join([RECORDED_TIMES, *advice.caveats]))
         self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
-        self._show_standing(self._evidence.reading)
-        self._draw_curve(self._evidence.replay, current)
+        self._show_standing(self._measured.reading)
+        self._draw_curve(self._measured.replay, current)
         if advice.limits.recommended not in (None, self._followed):
             with QSignalBlocker(self.value):
                 self.value.setValue(advice.limits.recommended or 0)
@@ -183,13 +176,13 @@ class ExpiryPage(Page):
         batch = next((b.name for b in self.advice.batches if self.choices.mistakes(b.id)), "All batches")
         return f"Correct the figures typed for {batch} to get a value."
 
-    def _show_standing(self, reading: Reading) -> None:
+    def _show_standing(self, reading: Analysis) -> None:
         settings = reading.catalog.settings
         if not settings.supports_expiry:
             self.standing.say(f"{settings.expiry_sentence} You can still work out a value for afterwards.")
         elif mistake := expiry_mistake(settings.value(EXPIRY)):
             self.standing.say(f"The current value is a mistake. {mistake}", Tone.BAD)
-        elif verdict := self.advice.verdict(settings.expiry_hours):
+        elif verdict := self.advice.objection(settings.expiry_hours):
             self.standing.say(f"The current value is outside the range. {verdict}", Tone.WARNING)
         elif self.advice.accepts(settings.expiry_hours):
             self.standing.say(f"The current value needs no change. {settings.expiry_sentence}", Tone.GOOD)
@@ -207,10 +200,10 @@ class ExpiryPage(Page):
         )
 
     def _show_value(self) -> None:
-        if self._evidence is None:
+        if self._measured is None:
             return
-        reading, hours = self._evidence.reading, self.value.value()
-        replayed, unsafe = self._evidence.replay.at(hours), unsafe_ids(reading)
+        reading, hours = self._measured.reading, self.value.value()
+        replayed, unsafe = self._measured.replay.at(hours), reading.preferences.unsafe_ids
         self.windows.mark(hours)
         self.curve.mark(hours)
         self.replayed.setText(replayed.words)
@@ -233,8 +226,8 @@ class ExpiryPage(Page):
         return ("Inside the range.", Tone.GOOD) if fits else ("Outside the range.", Tone.WARNING)
 
     def _list_starts(self) -> None:
-        if self._evidence:
-            ReplayDialog(self.workspace, self, self._evidence.replay.at(self.value.value())).open()
+        if self._measured:
+            ReplayDialog(self.workspace, self, self._measured.replay.at(self.value.value())).open()
 
     def _show_run(self, run: Execution) -> None:
         self.workspace.go("timeline", Focus(run.package_id, run.id))

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 
 from catalog_admin.domain.findings.batches import RECENT_RUNS, BatchState
-from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.pages.timeline.marks import LOOKS
 from catalog_admin.gui.theme import colour

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
 
-from catalog_admin.domain.findings.model import KIND_WORDS, Finding, Kind
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import Finding
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
@@ -13,24 +14,6 @@ from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, button, literal, row
 from catalog_admin.gui.workspace import Focus, Workspace
-
-# Where to read on: the button, the page and its topic.
-_TIMELINE = ("Show on the &timeline", "timeline", "")
-_SETTING = ("Show the s&etting", "settings", "")
-_LINKS = {
-    Kind.STALE_FLAG: ("Show the &packages", "packages", "flagged"),
-    Kind.STUCK_RUN: _TIMELINE,
-    Kind.SILENT_SKIP: ("Show the s&kips", "skips", "silent"),
-    Kind.MISSED_SCHEDULE: ("Show the &package", "packages", ""),
-    Kind.NO_RECENT_LOAD: ("Show the &package", "packages", ""),
-    Kind.FAILED_BATCH: _TIMELINE,
-    Kind.INVALID_SETTING: _SETTING,
-    Kind.EXPIRY_OUTSIDE_WINDOW: ("Show the &window", "expiry", ""),
-    Kind.CLOCK_TROUBLE: _SETTING,
-    Kind.SLOW_PACKAGE: _TIMELINE,
-    Kind.DISABLED_PACKAGE: ("Show the &packages", "packages", "disabled"),
-    Kind.OLD_CATALOG: _SETTING,
-}
 
 
 class FindingDetail(QFrame):
@@ -69,13 +52,13 @@ class FindingDetail(QFrame):
     def show_finding(self, finding: Finding) -> None:
         is_other = self.finding is None or self.finding.key != finding.key
         self.finding = finding
-        self.title.say(KIND_WORDS[finding.kind], SEVERITY_TONES[finding.severity])
+        self.title.say(finding.kind.words, SEVERITY_TONES[finding.severity])
         self.happened.setText(finding.happened)
         self.matters.setText(finding.matters)
         self.advice.setText(finding.advice)
         _offer(self.fix, f"{literal(finding.fix.label)}…" if finding.fix else "")
         _offer(self.explain, f"E&xplain run {finding.run.id}" if finding.run else "")
-        _offer(self.link, _LINKS[finding.kind][0])
+        _offer(self.link, f"Sho&w {finding.kind.link.words}")
         self.evidence.show_evidence(finding.evidence, is_other)
 
     def focus_first_button(self) -> None:
@@ -91,7 +74,7 @@ class FindingDetail(QFrame):
 
     def _follow(self) -> None:
         if finding := self.finding:
-            _, page, topic = _LINKS[finding.kind]
+            page, topic = finding.kind.link.page, finding.kind.link.topic
             if page == "settings" or not finding.evidence:
                 self._workspace.go(page, Focus(topic=finding.setting))
             else:
@@ -117,8 +100,8 @@ class AllClear(QFrame):
         self._checks = QFrame()
         grid = QGridLayout(self._checks)
         grid.setHorizontalSpacing(40)
-        for number, words in enumerate(KIND_WORDS.values()):
-            grid.addWidget(Label(f"✓  {words}", wrap=False), *divmod(number, self._COLUMNS))
+        for number, kind in enumerate(Kind):
+            grid.addWidget(Label(f"✓  {kind.words}", wrap=False), *divmod(number, self._COLUMNS))
         layout = QVBoxLayout(self)
         layout.addStretch()
         for part in (self.title, self._checks):

@@ -3,7 +3,9 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.ranking import tally_words
+from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.report import save_report
@@ -14,8 +16,6 @@ from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
-from catalog_admin.service.check import Triage, triage
-from catalog_admin.service.reading import Reading
 
 
 class OverviewPage(Page):
@@ -56,12 +56,8 @@ class OverviewPage(Page):
         self.findings.chosen.connect(self.detail.show_finding)
         self.findings.activated.connect(self.detail.focus_first_button)
 
-    def show_reading(self, reading: Reading) -> None:
-        # A first glance at a large catalog lacks the old flags, and must not pass for a clean bill.
-        if not reading.catalog.pending:
-            self.workspace.run(
-                self, "Checking the catalog", lambda _: triage(reading), self._fill, self._fail
-            )
+    def show_reading(self, reading: Analysis) -> None:
+        self.workspace.run(self, "Checking the catalog", lambda _: triage(reading), self._fill, self._fail)
 
     def _fill(self, found: Triage) -> None:
         self.problem.hide()

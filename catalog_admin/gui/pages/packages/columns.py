@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.flags import flag_source, flag_source_words
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus
 from catalog_admin.domain.forecast.scheduled import Expected
+from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import brief_moment, moment, next_load_words
+from catalog_admin.gui.pages.timeline.marks import tone_of
 from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
-from catalog_admin.service.reading import Reading
-
-PENDING = "Pending…"
 
 START_TONES = {
     Start.SKIP: Tone.BAD,
@@ -23,26 +23,15 @@ START_TONES = {
     Start.EXPIRED: Tone.GOOD,
     Start.DISABLED: Tone.MUTED,
 }
-_STATUS_TONES = {
-    Status.FAILED: Tone.BAD,
-    Status.ABORTED: Tone.SPECIAL,
-    Status.EXECUTING: Tone.INFO,
-    Status.RETRYING: Tone.INFO,
-    Status.SKIPPED: Tone.WARNING,
-}
 
 
-def run_tone(reading: Reading, run: Execution) -> Tone | None:
-    if reading.history.is_stuck(run, reading.catalog.now):
-        return Tone.SPECIAL
-    if run.status == Status.SUCCESS:
-        return None if reading.history.is_real_load(run) else Tone.WARNING
-    return _STATUS_TONES.get(run.status)
+def run_tone(reading: Analysis, run: Execution) -> Tone | None:
+    return tone_of(reading.history.result(run))
 
 
 @dataclass(slots=True)
 class PackageRow:
-    reading: Reading
+    reading: Analysis
     status: PackageStatus
     expected: Expected | None
     package_id: int = field(init=False)
@@ -57,20 +46,12 @@ class PackageRow:
         latest, batch = self.status.latest, self.status.batch
         self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
         self.package_id, self.seconds = self.status.package.id, latest.seconds if latest else None
-        never = PENDING if self.pending else "Never ran"
-        self.result = self.reading.history.result_words(latest) if latest else never
+        self.result = result_words(self.reading.history, latest) if latest else "Never ran"
         self.search_text = f"{self.status.package.full_name} {batch.name if batch else ''} {self.next_start}"
 
     @property
-    def pending(self) -> bool:
-        """In a first glance, a package with no rows has simply not been reached."""
-        return self.reading.catalog.pending and self.status.latest is None
-
-    @property
     def next_start(self) -> str:
-        if self.pending:
-            return PENDING
-        return START_WORDS[self.status.next_start] + ("?" if self.reading.catalog.pending else "")
+        return START_WORDS[self.status.next_start]
 
 
 def _of_run(
@@ -117,12 +98,6 @@ def _expected_tone(line: PackageRow) -> Tone | None:
     return Tone.WARNING if line.expected.held_by else START_TONES.get(line.expected.then)
 
 
-def _since_load(line: PackageRow) -> str:
-    return PENDING if line.reading.catalog.pending else "none"
-
-
-_LOAD: Column[PackageRow] = hours_column("Since load", lambda line: line.status.hours_since_load)
-
 COLUMNS: list[Column[PackageRow]] = [
     Column("Package", lambda line: line.status.package.name, tip=lambda line: line.status.package.full_name),
     Column("Project", lambda line: line.status.package.project, hidden=True),
@@ -152,7 +127,7 @@ COLUMNS: list[Column[PackageRow]] = [
     Column("Next load", _of_run(lambda _, run: next_load_words(run.next_load), _latest)),
     Column(
         "Duration",
-        _of_run(lambda line, run: line.reading.history.duration_words(run), _latest),
+        _of_run(lambda line, run: duration_words(line.reading.history, run), _latest),
         lambda line: line.seconds,
         right=True,
     ),
@@ -163,7 +138,7 @@ COLUMNS: list[Column[PackageRow]] = [
     ),
     hours_column("Flag age", lambda line: line.status.flag_age_hours),
     _brief(Column("Expires", lambda line: line.status.expiry_words, _expires), _expires),
-    replace(_LOAD, text=lambda line: _LOAD.text(line) or _since_load(line)),
+    hours_column("Since load", lambda line: line.status.hours_since_load, missing="none"),
 ]
 
 

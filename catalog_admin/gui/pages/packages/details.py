@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.forecast.words import reasons
+from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
@@ -26,7 +27,6 @@ from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.expiry import unsafe_ids
 
 RECENT_RUNS = 100
 _LONGEST_ERROR = 10_000  # characters
@@ -79,10 +79,9 @@ class PackageDetails(QSplitter):
             line.expected.sentence if line.expected else "",
             deadline,
             reading.contradictions.get(package.engine, ""),
-            "It is marked as unsafe to repeat." if package.id in unsafe_ids(reading) else "",
+            "It is marked as unsafe to repeat." if package.id in reading.preferences.unsafe_ids else "",
         ]
-        pending = reading.catalog.pending
-        self.why.setText("Its history is still being read." if pending else "\n\n".join(filter(None, said)))
+        self.why.setText("\n\n".join(filter(None, said)))
         if before and before.reading is reading and before.status.package == package:
             return
         self._runs = reading.catalog.runs_of(package.id)[-RECENT_RUNS:]
@@ -133,13 +132,13 @@ class PackageDetails(QSplitter):
             time_column("Started", lambda run: run.start),
             Column(
                 "Status",
-                lambda run: workspace.reading.history.result_words(run),
+                lambda run: result_words(workspace.reading.history, run),
                 tone=lambda run: run_tone(workspace.reading, run),
             ),
             Column("Next load", lambda run: next_load_words(run.next_load), hidden=True),
             Column(
                 "Duration",
-                lambda run: workspace.reading.history.duration_words(run),
+                lambda run: duration_words(workspace.reading.history, run),
                 lambda run: run.seconds,
                 right=True,
             ),

@@ -6,19 +6,23 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import count, duration
+from catalog_admin.gui.pages.timeline.marks import LOOKS
 from catalog_admin.gui.theme import Tone, colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis
 from catalog_admin.gui.widgets.text import Label
-from catalog_admin.service.reading import Reading
 
-# Each kind has a shape as well as a colour: pyqtgraph's symbol, the same as text, and the tone.
-_KINDS = {
-    "loaded": ("o", "●", Tone.INFO),
-    "no load": ("t", "▼", Tone.WARNING),
-    "failed": ("x", "✖", Tone.BAD),
+# Each result has a shape as well as a colour: pyqtgraph's symbol, and the same as text.
+_SHAPES = {
+    Result.SUCCESS: ("o", "●"),
+    Result.FAILED: ("x", "✖"),
+    Result.SILENT: ("t", "▼"),
+    Result.SKIPPED: ("t1", "▲"),
 }
+_OTHER_SHAPE = ("d", "◆")
 
 
 class DurationPlot(QWidget):
@@ -27,10 +31,13 @@ class DurationPlot(QWidget):
         self.plot = make_plot("Durations", bottom=time_axis())
         self.plot.setMouseEnabled(x=False, y=False)
         self.points = {
-            kind: pg.ScatterPlotItem(
-                symbol=symbol, brush=colour(tone), pen=None, size=7 if symbol == "o" else 10
+            result: pg.ScatterPlotItem(
+                symbol=_SHAPES.get(result, _OTHER_SHAPE)[0],
+                brush=colour(LOOKS[result].tone),
+                pen=None,
+                size=7 if result == Result.SUCCESS else 10,
             )
-            for kind, (symbol, _, tone) in _KINDS.items()
+            for result in Result
         }
         self._usual = pg.InfiniteLine(angle=0, pen=pg.mkPen(colour(Tone.MUTED), style=Qt.PenStyle.DashLine))
         for item in (self._usual, *self.points.values()):
@@ -41,19 +48,12 @@ class DurationPlot(QWidget):
         layout.addWidget(self.plot, 1)
         layout.addWidget(self.note)
 
-    def show_runs(self, reading: Reading, runs: Sequence[Execution]) -> None:
+    def show_runs(self, reading: Analysis, runs: Sequence[Execution]) -> None:
         history = reading.history
-        timed: dict[str, list[tuple[float, float]]] = {kind: [] for kind in _KINDS}
+        timed: dict[Result, list[tuple[float, float]]] = {result: [] for result in Result}
         for run in runs:
-            if run.start and run.seconds is not None and not history.is_suspect(run):
-                kind = (
-                    "failed"
-                    if run.status == Status.FAILED
-                    else "loaded"
-                    if history.is_real_load(run)
-                    else "no load"
-                )
-                timed[kind].append((to_axis(run.start), run.seconds))
+            if run.start and run.seconds is not None and not history.durations.is_suspect(run):
+                timed[history.result(run)].append((to_axis(run.start), run.seconds))
         points = [point for each in timed.values() for point in each]
         self.plot.setVisible(len(points) > 1)
         if len(points) <= 1:
@@ -63,7 +63,7 @@ class DurationPlot(QWidget):
         unit, seconds_each = ("minutes", 60) if longest > 180 else ("seconds", 1)
         for kind, item in self.points.items():
             item.setData([x for x, _ in timed[kind]], [y / seconds_each for _, y in timed[kind]])
-        usual = history.usual_seconds(runs[0].package_id)
+        usual = history.durations.usual_seconds(runs[0].package_id)
         self._usual.setVisible(usual is not None)
         self._usual.setValue((usual or 0) / seconds_each)
         self.plot.setLabel("left", unit)
@@ -72,8 +72,8 @@ class DurationPlot(QWidget):
             yRange=(0, max(longest / seconds_each, 1)),
             padding=0.06,
         )
-        legend = [f"{_KINDS[kind][1]} {kind}" for kind in _KINDS if timed[kind]]
+        legend = [f"{_SHAPES.get(result, _OTHER_SHAPE)[1]} {result}" for result in Result if timed[result]]
         legend += [f"- - usually {duration(usual)}"] if usual is not None else []
-        if suspect := sum(map(history.is_suspect, runs)):
+        if suspect := sum(map(history.durations.is_suspect, runs)):
             legend.append(f"{count(suspect, 'suspect duration')} left out")
         self.note.setText("    ".join(legend))

@@ -10,9 +10,10 @@ from operator import attrgetter
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus, statuses
-from catalog_admin.domain.forecast.scheduled import Outlook
+from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, moment
@@ -28,8 +29,6 @@ from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.expiry import mark_unsafe, unsafe_ids
-from catalog_admin.service.reading import Reading
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -55,25 +54,17 @@ class _Forecast:
     unused: set[str]  # the titles of columns with nothing to show
 
 
-def _forecast(reading: Reading, what_if: tuple[datetime, int] | None) -> _Forecast:
+def _forecast(reading: Analysis, what_if: tuple[datetime, int] | None) -> _Forecast:
     found, ahead, prefix = reading.statuses, reading.outlook, ""
     if what_if:
         found = statuses(reading.history, *what_if)
         ahead = reading.outlook_under(what_if[1])
         prefix = f"Suppose it is {moment(what_if[0])} and {expiry_words(what_if[1])}. "
-    pending = reading.catalog.pending
-    lines = [
-        PackageRow(reading, status, None if pending else ahead.packages.get(status.package.id))
-        for status in found
-    ]
-    lines.sort(
-        key=lambda line: (line.pending, URGENCY[line.status.next_start], line.status.package.name.casefold())
-    )
+    lines = [PackageRow(reading, status, ahead.packages.get(status.package.id)) for status in found]
+    lines.sort(key=lambda line: (URGENCY[line.status.next_start], line.status.package.name.casefold()))
     return _Forecast(
-        "These are the newest runs. Older ones may yet change an answer."
-        if pending
-        else prefix + summary(reading.catalog, found),
-        None if pending else ahead,
+        prefix + summary(reading.catalog, found),
+        ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
         unused_titles(lines),
     )
@@ -127,7 +118,7 @@ class PackagesPage(Page):
         details.hide()
         return details
 
-    def show_reading(self, reading: Reading) -> None:
+    def show_reading(self, reading: Analysis) -> None:
         self.caveat.say(
             " ".join([reading.catalog.settings.expiry_sentence, *reading.contradictions.values()])
         )
@@ -173,9 +164,9 @@ class PackagesPage(Page):
         said = [deadline.words for deadline in pressing[:_DEADLINES_SHOWN]]
         if len(pressing) > _DEADLINES_SHOWN:
             said.append(f"{count(len(pressing) - _DEADLINES_SHOWN, 'more failed run')} left flags too.")
-        silent = ahead.warning if ahead else ""
+        warning, silent = (ahead.warning, bool(ahead.silent_ids)) if ahead else ("", False)
         action = ("Choose an expiry", lambda: self.workspace.go("expiry")) if silent else None
-        self.deadlines.say(" ".join(said) or silent, Tone.BAD if silent else Tone.INFO, action=action)
+        self.deadlines.say(" ".join(said) or warning, Tone.BAD if silent else Tone.INFO, action=action)
 
     def _fill(self) -> None:
         name = _GROUPS[self.group.currentText()]
@@ -192,7 +183,7 @@ class PackagesPage(Page):
             for s in (Start.SKIP, Start.ABORT, Start.RETRY)
             if starts[s]
         ]
-        if self.group.currentText() == "Batch" and first.status.batch and not first.reading.catalog.pending:
+        if self.group.currentText() == "Batch" and first.status.batch:
             said.append(first.reading.schedules.of(first.status.batch.id).words)
         return "   ·   ".join(said)
 
@@ -226,10 +217,12 @@ class PackagesPage(Page):
             menu.addSeparator()
         add_package_actions(menu, workspace, ids)
         menu.addSeparator()
-        marked = unsafe_ids(workspace.reading).issuperset(ids)
+        marked = workspace.reading.preferences.unsafe_ids.issuperset(ids)
         unsafe = menu.addAction(
             "&Unsafe to repeat",
-            lambda: workspace.set_preferences(**mark_unsafe(workspace.reading, ids, not marked)),
+            lambda: workspace.change_preferences(
+                lambda kept: kept.with_unsafe(unmarked=ids) if marked else kept.with_unsafe(ids)
+            ),
         )
         unsafe.setCheckable(True)
         unsafe.setChecked(marked)

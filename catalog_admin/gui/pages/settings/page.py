@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QStackedWidget
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.known_settings import full_name, known_key, mistake
 from catalog_admin.domain.catalog.settings import EXPIRY
 from catalog_admin.domain.wording import listing
@@ -13,7 +14,6 @@ from catalog_admin.gui.pages.settings.values import ValuesPane
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.text import row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.reading import Reading
 
 
 class SettingsPage(Page):
@@ -38,7 +38,7 @@ class SettingsPage(Page):
         self.views.changed.connect(self._show_view)
         self._show_view("settings")
 
-    def show_reading(self, reading: Reading) -> None:
+    def show_reading(self, reading: Analysis) -> None:
         settings = reading.catalog.settings
         invalid = [row.key for row in settings.rows if known_key(row) != EXPIRY and mistake(row)]
         self._say(

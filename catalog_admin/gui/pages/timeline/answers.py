@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QStackedWidget, QVBoxLayout, QWidget
 
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Pace
 from catalog_admin.domain.precedence.timeline import Bar
@@ -132,7 +133,7 @@ class Answers(QStackedWidget):
         self._bars = {bar.package.id: bar for bar in timeline.bars.values()}
         self.tail.say(words.tail_words(timeline), timeline.unfolded_spine)
         self.order.say("Comparing…", [])
-        self.slow.say(words.slow_words(view.evidence.catalog, timeline, view.slow), list(view.slow))
+        self.slow.say(words.slow_words(view.batch_runs.catalog, timeline, view.slow), list(view.slow))
 
     def show_changes(self, changes: Changes) -> None:
         view, comparison = self._view, changes.comparison
@@ -144,12 +145,12 @@ class Answers(QStackedWidget):
         others = [past for past in view.runs if past.run.id != view.timeline.run.id]
         self.other_run.show_runs(others, comparison.other.run.id)
         text = words.comparison_words(comparison)
-        if not view.evidence.is_full(comparison.other.run):
+        if not view.batch_runs.is_full(comparison.other.run):
             text += " The other run is not a full run, so it is poor evidence."
         grouping = Grouping[words.ComparisonLine](
             lambda change: change.kind, lambda members: f"{len(members):,}"
         )
-        self.order.say(text, words.changes(view.evidence.catalog, comparison), grouping)
+        self.order.say(text, words.changes(view.batch_runs.catalog, comparison), grouping)
         if (earlier := changes.before_regeneration) and earlier != comparison.other.run:
             when = moment(earlier.start)[:10] if earlier.start else f"run {earlier.id}"
             self.order.propose(
@@ -161,7 +162,7 @@ class Answers(QStackedWidget):
         return self._bars.get(change.package_id)
 
     def _name(self, package_id: int | None) -> str:
-        return words.name_of(self._view.evidence.catalog, package_id, "(opener)")
+        return words.name_of(self._view.batch_runs.catalog, package_id, "(opener)")
 
     def _spine_columns(self) -> list[Column[Bar]]:
         def name(bar: Bar) -> str:
@@ -175,7 +176,7 @@ class Answers(QStackedWidget):
             Column("Spine", name, lambda bar: bar.start, lambda bar: tone_of(bar.result)),
             Column(
                 "Took",
-                lambda b: self._view.evidence.history.duration_words(b.run),
+                lambda b: duration_words(self._view.batch_runs.history, b.run),
                 lambda b: b.run.seconds,
                 right=True,
             ),
@@ -184,7 +185,7 @@ class Answers(QStackedWidget):
                 "Link held",
                 lambda bar: bar.steadiness.brief,
                 lambda bar: bar.steadiness.share,
-                tip=lambda bar: words.link_words(self._view.evidence.catalog, bar),
+                tip=lambda bar: words.link_words(self._view.batch_runs.catalog, bar),
                 right=True,
             ),
         ]
@@ -205,7 +206,7 @@ class Answers(QStackedWidget):
                 lambda pace: f"+{duration(pace.extra_seconds)}",
                 lambda pace: pace.extra_seconds,
                 lambda pace: Tone.WARNING if pace.is_notable else None,
-                lambda pace: words.took_words(self._view.evidence, pace.bar),
+                lambda pace: words.took_words(self._view.batch_runs, pace.bar),
                 right=True,
             ),
             Column("Just before it", lambda pace: self._name(pace.bar.before_package_id)),

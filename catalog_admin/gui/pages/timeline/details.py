@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFrame, QMenu, QVBoxLayout
 
 from catalog_admin.domain.forecast.now import package_status
 from catalog_admin.domain.forecast.words import reasons
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
-from catalog_admin.domain.precedence.evidence import Result
 from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.gui.dialogs.explain import show_explanation
@@ -19,14 +19,14 @@ _HINT = "Click a bar to light its chain. The arrow keys step along it, and Ctrl 
 
 
 def describe(view: RunView, bar: Bar) -> str:
-    evidence, catalog = view.evidence, view.evidence.catalog
+    batch_runs, catalog = view.batch_runs, view.batch_runs.catalog
     lines = [
         f"{bar.result}, {words.times_words(bar)}",
-        words.took_words(evidence, bar),
+        words.took_words(batch_runs, bar),
         words.link_words(catalog, bar),
     ]
     if bar.result == Result.STUCK:
-        status = package_status(evidence.history, bar.package, catalog.now, catalog.settings.expiry_hours)
+        status = package_status(batch_runs.history, bar.package, catalog.now, catalog.settings.expiry_hours)
         lines += [" ".join(reasons(catalog, status))] if status.unfinished == bar.run else []
     stored = view.stored.links.get(bar.package.id)
     if stored and stored.verdict == Agreement.DIFFERS and view.stored.run == view.timeline.run:

@@ -39,7 +39,7 @@ class LinksTable(DataTable[Link]):
         self.rows.search_text = lambda link: f"{link.package.name} {self._before(link)} {self._stored(link)}"
 
     def show_view(self, view: RunView) -> None:
-        self._view, stored, packages = view, view.stored.links, view.evidence.catalog.packages
+        self._view, stored, packages = view, view.stored.links, view.batch_runs.catalog.packages
         links = [Link(bar.package, bar, stored.get(bar.package.id)) for bar in view.timeline.bars.values()]
         present = {link.package.id for link in links}
         links += [Link(packages[id], None, link) for id, link in stored.items() if id not in present]
@@ -65,7 +65,7 @@ class LinksTable(DataTable[Link]):
         return f"In {parent.package.name if parent else 'this run'}"
 
     def _package_name(self, package_id: int | None) -> str:
-        return name_of(self._view.evidence.catalog, package_id, "(opener)")
+        return name_of(self._view.batch_runs.catalog, package_id, "(opener)")
 
     def _before(self, link: Link) -> str:
         return self._package_name(link.bar.before_package_id) if link.bar else ""
@@ -73,10 +73,10 @@ class LinksTable(DataTable[Link]):
     def _stored(self, link: Link) -> str:
         if link.stored and self._view.stored.exists:
             return self._package_name(link.stored.stored)
-        return name_of(self._view.evidence.catalog, link.package.stored_precedence_id)
+        return name_of(self._view.batch_runs.catalog, link.package.stored_precedence_id)
 
     def _stored_chain(self, link: Link) -> str:
-        chain, loops = stored_chain(self._view.evidence.catalog, link.package.id)
+        chain, loops = stored_chain(self._view.batch_runs.catalog, link.package.id)
         names = ["…"] * (len(chain) > _CHAIN_SHOWN) + [self._package_name(id) for id in chain[-_CHAIN_SHOWN:]]
         return f"Stored chain{', which loops' if loops else ''}: {' > '.join(names)}"
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.theme import Tone, colour
 
 CENTRED = Qt.AlignmentFlag.AlignCenter

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Pace
@@ -35,10 +37,9 @@ from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_as
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
-from catalog_admin.service.reading import Reading
-from catalog_admin.service.timeline import Changes, RunView, Timelines
+from catalog_admin.service.timeline import Changes, RunView, changes_of, open_run, slow_elsewhere
 
 _VIEWS = {"rows": "Rows", "lanes": "Lanes", "links": "Links", "grid": "All runs"}
 _VIEW_TIPS = {
@@ -56,10 +57,8 @@ class TimelinePage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.view: RunView | None = None
-        self._timelines = Timelines(workspace.reading)
         self._wanted: tuple[int | None, int | None] = (None, None)  # batch and run
         self._other_id: int | None = None
-        self._awaited: Focus | None = None  # an old run, for which more history is being read
         self._chart_view = "lanes" if recall("timeline/view") == "lanes" else "rows"
         self.batch, self.run_list, self.strip = QComboBox(), RunList(), RunStrip()
         self.views, self.questions = Chips("View", _VIEWS), Chips("Question", QUESTIONS)
@@ -68,6 +67,7 @@ class TimelinePage(Page):
         self.answers, self.details = Answers(), Details(workspace)
         self.links, self.grid = LinksTable(), GridView()
         self.search = self.links.search_box("Find a package")
+        self.earlier = button("&Earlier runs", self._show_earlier)
         self.export_menu = QMenu(self)
         self._stack, self._split, self._content = QStackedWidget(), QSplitter(), QWidget()
         self._zoom_buttons = [
@@ -80,13 +80,8 @@ class TimelinePage(Page):
         self.views.choose(self._chart_view)
         self.headline.setText("Working out the order…")
 
-    def show_reading(self, reading: Reading) -> None:
-        self._timelines = Timelines(reading)
-        focus, self._awaited = self._awaited, None
-        if focus:
-            self.reveal(focus)
-        else:
-            self._open(*self._wanted)
+    def show_reading(self, reading: Analysis) -> None:
+        self._open(*self._wanted)
 
     def reveal(self, focus: Focus) -> None:
         catalog = self.workspace.reading.catalog
@@ -126,7 +121,7 @@ class TimelinePage(Page):
         layout.addLayout(
             row(
                 *(caption("&Batch", self.batch), self.batch),
-                *(caption("R&un", self.run_list), self.run_list, self.strip, export),
+                *(caption("R&un", self.run_list), self.run_list, self.earlier, self.strip, export),
             )
         )
         layout.addWidget(self.notice)
@@ -160,10 +155,14 @@ class TimelinePage(Page):
     def _choose_batch(self, at: int) -> None:
         if self.view:
             self._other_id = None
-            self._open(self.view.evidence.batches[at].id)
+            self._open(self.view.batch_runs.catalog.top_batches[at].id)
 
     def _choose_run(self, run_id: int) -> None:
         self._open(self._wanted[0], run_id)
+
+    def _show_earlier(self) -> None:
+        if self.view and self.view.earlier_run:
+            self._choose_run(self.view.earlier_run.id)
 
     def _show_run(self, run: Execution) -> None:
         self.reveal(Focus(execution_id=run.id))
@@ -175,7 +174,7 @@ class TimelinePage(Page):
             self.workspace.go("packages", Focus(link.package.id))
 
     def _open(self, batch_id: int | None, run_id: int | None = None, focus: Focus | None = None) -> None:
-        self._wanted, timelines = (batch_id, run_id), self._timelines
+        self._wanted = (batch_id, run_id)
 
         def done(view: RunView | None) -> None:
             self._show_view(view)
@@ -185,7 +184,11 @@ class TimelinePage(Page):
         # Also a Stop is reported, since it leaves the page on another run than the one that was chosen.
         report = self.workspace.failed.emit
         self.workspace.run(
-            self, "Working out the order", lambda _: timelines.open(batch_id, run_id), done, report
+            self,
+            "Working out the order",
+            partial(open_run, self.workspace.session, batch_id, run_id),
+            done,
+            report,
         )
 
     def _show_view(self, view: RunView | None) -> None:
@@ -196,28 +199,30 @@ class TimelinePage(Page):
                 "There is too little history for a timeline. It appears once a batch has started a package."
             )
             return
-        timeline, batches = view.timeline, view.evidence.batches
+        timeline, batches = view.timeline, view.batch_runs.catalog.top_batches
         self._wanted = (timeline.batch.id, timeline.run.id)
-        self.headline.setText(words.run_summary(view.evidence, timeline))
+        self.headline.setText(words.run_summary(view.batch_runs, timeline))
         names = Counter(batch.name for batch in batches)
         self.batch.clear()
         self.batch.addItems([batch.name if names[batch.name] == 1 else batch.full_name for batch in batches])
         self.batch.setCurrentIndex(batches.index(timeline.batch))
-        self._warn(view, view.warning)
+        self._warn(view)
+        self.earlier.setVisible(view.earlier_run is not None)
         self.answers.show_view(view)
         self.links.show_view(view)
         self.body.activate()  # The strip and the chart must know their size to bring a run into view.
         self.run_list.show_runs(view.runs, timeline.run.id)
         self.strip.show_runs(view.runs, timeline.run.id)
-        self.chart.canvas.clock = view.evidence.catalog.clock
+        self.chart.canvas.clock = view.batch_runs.catalog.clock
         self.chart.show_timeline(timeline)
         self._switch_view()
         self._prepare_answer()
 
-    def _warn(self, view: RunView, text: str) -> None:
+    def _warn(self, view: RunView) -> None:
+        text = words.weak_evidence(view.batch_runs, view.timeline)
         if untimed := view.timeline.untimed:
             text = f"{text} Not drawn, for want of a start time: {count(len(untimed), 'run')}.".strip()
-        full = view.full_run if view.warning else None
+        full = view.full_run if view.batch_runs.is_weak(view.timeline.run) else None
         which = "last" if full and full.id < view.timeline.run.id else "next"
         offer = (f"Show the {which} full run", lambda: self._choose_run(full.id)) if full else None
         self.notice.say(text, Tone.WARNING, action=offer)
@@ -228,22 +233,16 @@ class TimelinePage(Page):
         self.chart.select(bar)
         if bar or run_id == timeline.run.id or (run_id is None and focus.package_id == timeline.batch.id):
             return
-        catalog = view.evidence.catalog
+        catalog = view.batch_runs.catalog
         run = None if run_id is None else catalog.by_id.get(run_id)
         if run_id is None:
             self.notice.say(f"{words.name_of(catalog, focus.package_id)} is not in this batch run.")
-        elif run and catalog.is_whole(catalog.top_run(run)):
+        elif run:
             name = words.name_of(catalog, run.package_id)
             why = "has no start time" if run in timeline.untimed else "ran outside any batch"
             self.notice.say(f"Run {run_id} of {name} {why}, so it is not on a timeline.")
         else:
-            can_read = catalog.since and self.workspace.days is not None
-            offer = ("Read the whole history", lambda: self._read_back_to(focus)) if can_read else None
-            self.notice.say(f"Run {run_id} is not in the history that was read.", action=offer)
-
-    def _read_back_to(self, focus: Focus) -> None:
-        self._awaited = focus
-        self.workspace.need_history(None)
+            self.notice.say(f"There is no run {run_id}.")
 
     def _switch_view(self) -> None:
         key, view = self.views.chosen, self.view
@@ -258,7 +257,7 @@ class TimelinePage(Page):
             self.workspace.run(
                 self,
                 "Filling the grid",
-                lambda _: build_grid(view.evidence, view.timeline.batch.id),
+                lambda _: build_grid(view.batch_runs, view.timeline.batch.id),
                 lambda grid: self._show_grid(view, grid),
             )
         self._explain_view()
@@ -298,7 +297,7 @@ class TimelinePage(Page):
             self.answers.follow(self.chart.selected)
 
     def _prepare_answer(self) -> None:
-        question, view, timelines = self.questions.chosen, self.view, self._timelines
+        question, view = self.questions.chosen, self.view
         self.answers.ask(question)
         if question == "order":
             self._compare(self._other_id)
@@ -309,7 +308,7 @@ class TimelinePage(Page):
             self.workspace.run(
                 self,
                 "Looking at the other batches",
-                lambda _: timelines.slow_elsewhere(view.timeline.batch.id),
+                lambda _: slow_elsewhere(view),
                 lambda pace: self._offer_slow(view, pace),
             )
 
@@ -324,12 +323,12 @@ class TimelinePage(Page):
 
     def _offer_slow(self, view: RunView, pace: Pace | None) -> None:
         if pace and view is self.view:
-            batch = view.evidence.catalog.batch_of(pace.bar.package.id)
+            batch = view.batch_runs.catalog.batch_of(pace.bar.package.id)
             text = f"Show {pace.bar.package.name}, slow in {batch.name if batch else 'another batch'}"
             self.answers.slow.propose(text, lambda: self._show_run(pace.bar.run))
 
     def _compare(self, other_id: int | None) -> None:
-        self._other_id, view, timelines = other_id, self.view, self._timelines
+        self._other_id, view = other_id, self.view
 
         def done(changes: Changes) -> None:
             if view is self.view and self.questions.chosen == "order":
@@ -338,7 +337,7 @@ class TimelinePage(Page):
                 self._explain_view()
 
         if view:
-            self.workspace.run(self, "Comparing the runs", lambda _: timelines.changes(view, other_id), done)
+            self.workspace.run(self, "Comparing the runs", lambda _: changes_of(view, other_id), done)
 
     def _list_exports(self) -> None:
         menu, picture = self.export_menu, self.chart.picture

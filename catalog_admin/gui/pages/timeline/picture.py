@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 

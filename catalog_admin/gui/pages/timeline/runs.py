@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, QStringListModel, Qt, 
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidget
 
-from catalog_admin.domain.precedence.evidence import Result
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.marks import CENTRED, LOOKS, PALE
 from catalog_admin.gui.theme import colour

@@ -1,0 +1,95 @@
+"""The one bundle of answers about a catalog, which every page, command and check works from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.times import is_within
+from catalog_admin.domain.expiry.advice import Advice, advise
+from catalog_admin.domain.expiry.measures import measure
+from catalog_admin.domain.expiry.replay import Replay
+from catalog_admin.domain.expiry.unsafe import Risk, risks
+from catalog_admin.domain.forecast.contradictions import contradictions
+from catalog_admin.domain.forecast.now import PackageStatus, statuses
+from catalog_admin.domain.forecast.outlook import Outlook
+from catalog_admin.domain.forecast.retirement import Usage
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.precedence.batch_runs import BatchRuns
+from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.schedule.timetable import Schedules
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Each answer is worked out when first asked for, and nothing is carried over to the next analysis."""
+
+    catalog: Catalog
+    preferences: Preferences = field(default_factory=Preferences)
+    supposed: bool = False  # "now" is made up, to ask "what if"
+
+    def at(self, time: datetime) -> "Analysis":
+        """Return the answers as they would be if nothing ran until this time."""
+        return Analysis(replace(self.catalog, now=time), self.preferences, supposed=True)
+
+    def preferring(self, **values: Any) -> "Analysis":
+        """Return the answers under other preferences, which are not saved."""
+        return replace(self, preferences=replace(self.preferences, **values))
+
+    def worked_out(self) -> "Analysis":
+        """Work out what the window reads directly, so that a worker thread pays for it. Returns itself."""
+        _ = self.statuses, self.outlook, self.history.skips, self.contradictions
+        return self
+
+    @cached_property
+    def schedules(self) -> Schedules:
+        return Schedules(self.catalog, self.preferences.restart_window_hours)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.catalog, self.schedules)
+
+    @cached_property
+    def batch_runs(self) -> BatchRuns:
+        return BatchRuns(self.history)
+
+    @cached_property
+    def statuses(self) -> Sequence[PackageStatus]:
+        return statuses(self.history)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook(self.history, self.catalog.settings.expiry_hours)
+
+    def outlook_under(self, expiry_hours: int) -> Outlook:
+        is_current = expiry_hours == self.catalog.settings.expiry_hours
+        return self.outlook if is_current else Outlook(self.history, expiry_hours)
+
+    @cached_property
+    def contradictions(self) -> Mapping[str, str]:
+        return contradictions(self.history)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.history, self.statuses, self.outlook, self.preferences.thresholds.retired_days)
+
+    @cached_property
+    def advice(self) -> Advice:
+        """The advice on the expiry, under the user's choices."""
+        choices = self.preferences.expiry
+        return advise(self.catalog, measure(self.history, choices.days), choices)
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.history, self.preferences.expiry.days)
+
+    def risks_at(self, expiry_hours: int) -> list[Risk]:
+        """Return the packages marked unsafe to repeat that this expiry could make load twice."""
+        unsafe = self.preferences.unsafe_ids
+        return risks(self.history, self.advice, self.replay.at(expiry_hours), unsafe) if unsafe else []
+
+    def is_news(self, time: datetime | None) -> bool:
+        """Whether something that happened then is recent enough to report."""
+        return time is not None and is_within(time, self.catalog.now, self.preferences.thresholds.days)

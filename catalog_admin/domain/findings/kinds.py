@@ -1,0 +1,44 @@
+"""The kinds of finding. To add one, declare it here and list its check in the `CHECKS` of its module."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class ReadOn:
+    """Where to read on about a finding."""
+
+    words: str  # they follow "Show"
+    page: str
+    topic: str = ""  # the page's own word for a filter
+
+
+_TIMELINE = ReadOn("on the timeline", "timeline")
+_SETTING = ReadOn("the setting", "settings")
+_PACKAGE = ReadOn("the package", "packages")
+
+
+class Kind(StrEnum):
+    """Within a severity, the most harmful first. The values are the `kind` of `check`."""
+
+    words: str
+    link: ReadOn
+    charted: bool  # the report draws the batch run that it is about
+
+    def __new__(cls, key: str, words: str = "", link: ReadOn = _PACKAGE, charted: bool = False) -> "Kind":
+        kind = str.__new__(cls, key)
+        kind._value_, kind.words, kind.link, kind.charted = key, words, link, charted
+        return kind
+
+    STALE_FLAG = "stale_flag", "Stale flags", ReadOn("the packages", "packages", "flagged"), True
+    STUCK_RUN = "stuck_run", "Stuck runs", _TIMELINE, True
+    SILENT_SKIP = "silent_skip", "Silent skips", ReadOn("the skips", "skips", "silent"), True
+    MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
+    NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
+    FAILED_BATCH = "failed_batch", "Failures not rerun", _TIMELINE, True
+    INVALID_SETTING = "invalid_setting", "Invalid settings", _SETTING
+    EXPIRY_OUTSIDE_WINDOW = "expiry_outside_window", "Expiry window", ReadOn("the window", "expiry")
+    CLOCK_TROUBLE = "clock_trouble", "Clock", _SETTING
+    SLOW_PACKAGE = "slow_package", "Slow packages", _TIMELINE, True
+    DISABLED_PACKAGE = "disabled_package", "Disabled packages", ReadOn("the packages", "packages", "disabled")
+    OLD_CATALOG = "old_catalog", "Catalog version", _SETTING

@@ -1,0 +1,32 @@
+"""The next scheduled starts and the rerun deadlines, together."""
+
+from catalog_admin.domain.forecast.deadlines import Deadline, deadlines
+from catalog_admin.domain.forecast.scheduled import expected_starts
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.wording import count, day_and_time, listing
+
+
+class Outlook:
+    def __init__(self, history: History, expiry_hours: int) -> None:
+        self._catalog = history.catalog
+        self.packages = expected_starts(history, expiry_hours)  # only those with a known schedule
+        self.deadlines = deadlines(history, self.packages, expiry_hours)
+        self.silent_ids = [id for id, start in self.packages.items() if start.silent]
+        self._deadlines = {id: d for d in self.deadlines for id in (d.run.package_id, *d.package_ids)}
+
+    def deadline_of(self, package_id: int) -> Deadline | None:
+        """Return the deadline of a flagged package, or of the batch that failed."""
+        return self._deadlines.get(package_id)
+
+    @property
+    def warning(self) -> str:
+        """The coming silent skips in a sentence, or nothing."""
+        if not self.silent_ids:
+            return ""
+        catalog = self._catalog
+        batches = sorted({(catalog.batch_of(id) or catalog.packages[id]).name for id in self.silent_ids})
+        first = day_and_time(min(self.packages[id].at for id in self.silent_ids), catalog.now)
+        return (
+            f"{count(len(self.silent_ids), 'package')} will skip a scheduled run of {listing(batches)} "
+            f"and report success, from {first}."
+        )

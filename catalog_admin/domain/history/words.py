@@ -1,0 +1,55 @@
+"""What the past shows, in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.skips import Skip, SkipKind
+from catalog_admin.domain.wording import count, duration, figure, listing, status_words
+
+_RESULT_NOTES = {
+    Result.STUCK: "stuck",
+    Result.SKIPPED: "skipped",
+    Result.SILENT: "skipped",
+    Result.IDLE: "idle",
+}
+_OTHER_STARTS = {
+    SkipKind.RESTART: "rightly skipped in a restart",
+    SkipKind.STUCK: "never ended",
+    SkipKind.EXPIRED: "ran because the flag had expired",
+    SkipKind.RAN: "ran in spite of the flag",
+}
+
+
+def result_words(history: History, run: Execution) -> str:
+    """Return the status of a run, followed by whatever its verdict adds to that."""
+    result = history.result(run)
+    hidden = result == Result.STUCK or (run.status == Status.SUCCESS and result in _RESULT_NOTES)
+    return f"{status_words(run.status)}, {_RESULT_NOTES[result]}" if hidden else status_words(run.status)
+
+
+def duration_words(history: History, run: Execution) -> str:
+    if run.seconds is None:
+        return ""
+    return duration(run.seconds) + (" (suspect)" if history.durations.is_suspect(run) else "")
+
+
+def period_words(days: float | None) -> str:
+    if days is None:
+        return "the whole history"
+    return "the last day" if days == 1 else f"the last {figure(days)} days"
+
+
+def skips_summary(skips: Sequence[Skip], days: float | None) -> str:
+    period = period_words(days)
+    if not skips:
+        return f"No start met a skip flag in {period}."
+    silent = sum(skip.silent for skip in skips)
+    others = Counter(skip.kind for skip in skips if not skip.silent)
+    parts = [f"{others[kind]:,} {words}" for kind, words in _OTHER_STARTS.items() if others[kind]]
+    if not silent:
+        return f"No silent skips in {period}. Of the flagged starts, {listing(parts)}."
+    rest = f" Of the other flagged starts, {listing(parts)}." if parts else ""
+    return f"{count(silent, 'silent skip')} reported success without loading in {period}.{rest}"
