@@ -21,11 +21,10 @@ from benchmarks._estate import NOW, append, fill, play_year
 from benchmarks._measuring import Measure, best_seconds, machine, measure
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
-from catalog_admin.db.read import reader
 from catalog_admin.db.server.source import ServerSource
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.history.skips import recent
+from catalog_admin.service.explain import explain
 from catalog_admin.service.files import Contents, open_file, save_snapshot
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
@@ -99,7 +98,6 @@ def compare(source: Source) -> None:
 
     def opened() -> Session:
         """With nothing kept from an earlier read."""
-        reader._packages.cache_clear()
         return Session(source, SourceKind.SERVER, "benchmark", "benchmark")
 
     def query(statement: Select) -> list:
@@ -118,15 +116,25 @@ def compare(source: Source) -> None:
     report("LAG query", lagged := measure(engine, lambda: query(flagged_starts())))
     executing = select(_C.ExecutionID).where(_C.ExecutionStatus == "E")
     report("One bare scan", measure(engine, lambda: query(executing)), ranked)
-    report("First screen", measure(engine, lambda: opened().glance(Work())), ranked)
-    report("Complete status", full := measure(engine, lambda: opened().read(Work())), ranked)
-    report("The same without history", measure(engine, lambda: opened().read(Work(), 0)), ranked)
-    report("Skips of 7 days", skips := measure(engine, lambda: read_skips(opened(), Work(), 7)[1]), lagged)
+    report("Complete status", full := measure(engine, lambda: opened().read(Work()).worked_out()), ranked)
+    report(
+        "Skips of 7 days",
+        skips := measure(engine, lambda: opened().read(Work()).history.recent_skips(7)),
+        lagged,
+    )
     assert {s.latest.id for s in full.result.statuses} == {row[0] for row in ranked.result}
     assert [s.package.id for s in full.result.statuses if s.next_start == "abort"] == [2]
     assert {skip.start.run.id for skip in skips.result} == {row[0] for row in lagged.result} != set()
-    assert skips.result == recent(full.result.skips, NOW, 7)
-    report("Window analysis", measure(engine, lambda: (advise(full.result), replay_of(full.result).at(16))))
+    report(
+        "Window analysis",
+        measure(engine, lambda: ((fresh := replace(full.result)).advice, fresh.replay.at(16))),
+    )
+
+    report(
+        "Status, and a run from the middle of the history",
+        measure(engine, lambda: _explain_middle(opened())),
+        ranked,
+    )
 
     catalog = full.result.catalog
     batch = catalog.latest(catalog.find_package("Batch_02").id)
@@ -134,7 +142,7 @@ def compare(source: Source) -> None:
 
     def one_more_batch() -> None:
         shift = next(shifts)
-        runs = (batch, *catalog.children_of(batch.id))
+        runs = (batch, *catalog.children(batch))
         append(
             engine, [replace(r, id=r.id + shift, parent_id=r.parent_id and r.parent_id + shift) for r in runs]
         )
@@ -144,10 +152,14 @@ def compare(source: Source) -> None:
     session.refresh(Work())
     report(
         "Refresh after one more batch",
-        fresh := measure(engine, lambda: session.refresh(Work()), one_more_batch),
+        fresh := measure(engine, lambda: session.refresh(Work()).worked_out(), one_more_batch),
         ranked,
     )
     assert {s.latest.id for s in fresh.result.statuses} == {row[0] for row in query(latest_rows())}
+
+
+def _explain_middle(session: Session) -> None:
+    explain(session, str(session.read(Work()).catalog.executions[-1].id // 2), Work())
 
 
 def status_of_snapshot(years: int) -> None:

@@ -21,7 +21,7 @@ from sqlalchemy import (
 from sqlalchemy.types import NullType
 
 from catalog_admin.db import tables
-from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError
 
 SCHEMAS = ("bfx", "ssis")  # current catalogs, then those from 2018

@@ -14,9 +14,8 @@ from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, 
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
-from catalog_admin.domain.catalog.catalog import Feature
 from catalog_admin.domain.catalog.known_settings import KNOWN
-from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Feature
 from catalog_admin.domain.catalog.times import wall_time
 
 TOP_LEVEL = -1  # ParentExecutionID of a run that nothing started

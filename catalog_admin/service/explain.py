@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import LoggedError, RowCount, Status
+from catalog_admin.domain.catalog.rows import Feature, LoggedError, RowCount, Status
 from catalog_admin.domain.explain import Story, tell
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work

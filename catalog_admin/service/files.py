@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from catalog_admin.db.files.capture_script import build_script
+from catalog_admin.db.files.copying import EARLIER_RUNS
 from catalog_admin.db.files.copying import Contents as Contents
 from catalog_admin.db.files.copying import Copied as Copied
 from catalog_admin.db.files.local import CopyInfo, LocalSource
 from catalog_admin.db.files.opening import open_path
 from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
-from catalog_admin.db.read.period import EARLIER_RUNS
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.following import with_retries

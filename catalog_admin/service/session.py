@@ -12,8 +12,8 @@ from catalog_admin.db.read import reader
 from catalog_admin.db.read.old_runs import read_old_run
 from catalog_admin.db.source import Source
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
-from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
@@ -79,8 +79,8 @@ class Session:
         return self.source.writable
 
     def allow_changes(self, allowed: bool = True) -> None:
-        if allowed and self.why_unchangeable:
-            raise AdminError(self.why_unchangeable, "Hand the script to someone who may run it (--script).")
+        if allowed and (reason := self.why_unchangeable) is not None:
+            raise AdminError(reason, "Hand the script to someone who may run it (--script).")
         self.source.writable = allowed
 
     def read(self, work: Work) -> Analysis:
@@ -149,7 +149,7 @@ class Session:
         return self._latest
 
     def describe(self, work: Work) -> str:
-        """Return what was found on connecting. It reads the small tables, which also proves the permission."""
+        """Return what was found on connecting. It reads the small tables, which proves the permission."""
         layout = self.source.layout
         with self.source.connect(work) as connection:
             packages, settings = (

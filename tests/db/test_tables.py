@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, String, select, text
 
 from catalog_admin.db import tables
 from catalog_admin.db.tables import Numbered, WallTime, column
-from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.paths import bundled
 from catalog_admin.service import files
 from catalog_admin.work import Work

@@ -11,9 +11,9 @@ from sqlalchemy import Column, ColumnElement, Connection, Table, func, literal_c
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import Loader
 from catalog_admin.db.files.redaction import Redactor
-from catalog_admin.db.read import period
-from catalog_admin.db.read.executions import ExecutionTable, among, in_chunks
-from catalog_admin.db.read.reader import read_settings
+from catalog_admin.db.read.earlier import read_earlier
+from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
+from catalog_admin.db.read.reader import read_packages, read_settings
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.catalog.settings import USE_UTC
@@ -21,6 +21,7 @@ from catalog_admin.work import Work
 
 PAGE_ROWS = 20_000
 _KEY = tables.execution.c.ExecutionID
+EARLIER_RUNS = 10  # of each package, kept from before a limited period
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,12 @@ class _Copier:
         self._work.step("Finding the start of the period")
         now = self._now()[0]
         since = now - timedelta(days=min(self._contents.days, (now - datetime(1900, 1, 1)).days))
-        first = period.first_id(self._connection, since)
+        first = first_id_since(self._connection, since)
         if first <= self._first:
             return None
         table = ExecutionTable(self._connection, self._source.layout, self._work)
-        self._first, self._earlier = first, period.earlier_ids(table, first)
+        packages = read_packages(self._connection, self._source.layout)
+        self._first, self._earlier = first, set(read_earlier(table, packages, first, EARLIER_RUNS).rows)
         return since
 
     def _now(self) -> tuple[datetime, NowFrom]:

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, or_, select, true
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import AT_TOP_LEVEL, MOST_NAMED, ExecutionTable, among
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.history.needs import is_surely_a_load, may_be_executing
+from catalog_admin.domain.history.needs import LoadSearch, may_be_executing
 
 EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
 SCHEDULE_STARTS = 60  # top-level runs that are enough to infer a package's schedule
@@ -32,20 +32,19 @@ class _Tails:
     """Each package's last rows, unbroken back to a real load."""
 
     def __init__(self, packages: Mapping[int, Package], fewest: int) -> None:
-        self._packages, self._fewest = packages, fewest
+        self._searches, self._fewest = {id: LoadSearch(package) for id, package in packages.items()}, fewest
         self.wanted = set(packages)
         self.rows: dict[int, list[Execution]] = {id: [] for id in packages}  # the newest first
         self.ends: set[int] = set()  # the oldest row of each tail that was cut off as long enough
-        self._loaded: set[int] = set()
 
     def extend(self, newest_first: Iterable[Execution]) -> None:
         for run in newest_first:
             if (id := run.package_id) in self.wanted:
                 tail = self.rows[id]
-                if tail and is_surely_a_load(self._packages[id], run, tail[-1]):
-                    self._loaded.add(id)
+                if tail:
+                    self._searches[id].look_at(run, tail[-1])
                 tail.append(run)
-                if len(tail) >= self._fewest and id in self._loaded:
+                if len(tail) >= self._fewest and self._searches[id].found:
                     self.wanted.remove(id)
                     self.ends.add(run.id)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
-from catalog_admin.domain.catalog.rows import Activity, Execution, Package
+from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Package
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.groups import grouped
@@ -17,18 +17,6 @@ from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 
 _ID = attrgetter("id")
-
-
-class Feature(StrEnum):
-    """The optional tables and columns."""
-
-    ACTIVITY = "ExecutionActivity"
-    ERRORS = "ExecutionError"
-    ROW_COUNTS = "RowCount"
-    ENABLED = "IsEnabled"
-    PACKAGE_TYPE = "PackageType"
-    STORED_PRECEDENCE = "PrecedencePackageID"
-    DECLARED_ORDER = "ExecutionOrder"
 
 
 class NowFrom(StrEnum):

@@ -2,7 +2,8 @@
 
 from datetime import date, datetime, time, timedelta
 
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.catalog.settings import USE_UTC
 
 # The catalog does not record its time zone, so every widespread rule is a candidate. Each is the month,

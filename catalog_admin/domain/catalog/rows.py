@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 EXPIRY_ACTIVITY = "Restart flags expired"
 
@@ -23,6 +24,18 @@ class NextLoad:
     PROCESS = "P"
     SKIP = "C"
     RETRY = "R"
+
+
+class Feature(StrEnum):
+    """The optional tables and columns."""
+
+    ACTIVITY = "ExecutionActivity"
+    ERRORS = "ExecutionError"
+    ROW_COUNTS = "RowCount"
+    ENABLED = "IsEnabled"
+    PACKAGE_TYPE = "PackageType"
+    STORED_PRECEDENCE = "PrecedencePackageID"
+    DECLARED_ORDER = "ExecutionOrder"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.known_settings import find_setting, value_to_store
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Feature, NextLoad, Package, Status
 from catalog_admin.domain.changes.model import (
     ENABLED,
     END,

@@ -26,14 +26,14 @@ class BatchState:
 
     @property
     def record(self) -> str:
-        """All that did not simply succeed."""
+        """A tally, in words, of the recent runs that did not simply succeed."""
         others = Counter(result for result in self.results if result != Result.SUCCESS)
         words = (count(n, r.lower(), "" if r in _NOUNS else r.lower()) for r, n in others.most_common())
         return ", ".join(words) or "All succeeded"
 
 
 def batch_states(analysis: Analysis) -> list[BatchState]:
-    """The one that ran last comes first."""
+    """Return the state of each batch in use, the one that ran last first."""
     in_use = {status.package.id for status in analysis.usage.in_use}
     states = []
     for batch in analysis.catalog.top_batches:

@@ -32,7 +32,7 @@ _REPEATED_HOUR = 1
 
 
 def invalid_settings(analysis: Analysis) -> Iterator[Finding]:
-    """Only those that bear on a start or on the clock. The Settings page marks the others."""
+    """Yield a finding for each invalid setting that bears on a start or on the clock."""
     advice = analysis.advice
     for setting in analysis.catalog.settings.rows:
         key, meaning, wrong = known_key(setting), meaning_of(setting), mistake(setting)
@@ -56,7 +56,7 @@ def _has_value(key: str, advice: Advice) -> bool:
 
 
 def _set_expiry(advice: Advice) -> Fix | None:
-    """Where nothing fits there is a choice to make, and no button for it."""
+    """Return the fix that sets the recommended expiry. There is none where nothing fits."""
     hours = advice.limits.recommended
     return Fix(f"Set the expiry to {hours:,} h", SetSettings({EXPIRY: str(hours)})) if hours else None
 
@@ -103,7 +103,7 @@ def _figure(analysis: Analysis, batch: Package, name: Input, figure: Figure) -> 
 
 
 def _preventable(analysis: Analysis) -> list[Skip]:
-    """The silent skips on a flag that a failed batch left, newest first."""
+    """Return the silent skips on a flag that a failed batch left, newest first."""
     return [
         skip
         for skip in reversed(analysis.history.skips)

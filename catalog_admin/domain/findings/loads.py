@@ -23,7 +23,7 @@ _PRECEDENTS, _ALIKE = 2, 2 / 3
 
 
 def overdue_loads(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each batch."""
+    """Yield a finding for each batch with packages that have gone too long without a load."""
     leaves = (
         status for status in analysis.usage.working if status.package.id not in analysis.catalog.batch_ids
     )
@@ -45,7 +45,7 @@ def _hours_without_load(analysis: Analysis, status: PackageStatus) -> float:
 
 
 def _chances(analysis: Analysis, status: PackageStatus) -> int:
-    """Since its last real load: its own starts, or the runs of its batch that broke off before it."""
+    """Count the chances lost since its last real load: its own starts, or failed runs of its batch."""
     catalog, loaded = analysis.catalog, status.last_load.id if status.last_load else -1
 
     def lost(package_id: int, only_failures: bool) -> int:
@@ -90,7 +90,7 @@ def _overdue(analysis: Analysis, batch: Package, found: Sequence[PackageStatus])
 
 
 def disabled_packages(analysis: Analysis) -> Iterator[Finding]:
-    """A package that has been off for long is retired, though its batch may start it for ever."""
+    """Yield one finding for the disabled packages, except those off for long enough to be retired."""
 
     def last_worked(status: PackageStatus) -> Execution:
         runs = analysis.catalog.runs_of(status.package.id)
@@ -128,7 +128,7 @@ def disabled_packages(analysis: Analysis) -> Iterator[Finding]:
 
 
 def slow_packages(analysis: Analysis) -> Iterator[Finding]:
-    """A batch is slow because of what is in it, so only the packages are named."""
+    """Yield one finding for the packages that suddenly became slow. Their batches are not named."""
     leaves = (
         status for status in analysis.usage.working if status.package.id not in analysis.catalog.batch_ids
     )
@@ -154,7 +154,7 @@ def slow_packages(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _slowdown(analysis: Analysis, package_id: int) -> tuple[Execution, float, float] | None:
-    """The latest load with its seconds and the earlier ones, if it is part of a new and large slowdown."""
+    """Return the latest load, its seconds and the earlier usual seconds, if it is suddenly much slower."""
     history, factor = analysis.history, analysis.preferences.thresholds.slow_factor
     loads = history.real_loads(package_id)
     if not loads or (loads[-1].seconds or 0) < _SLOWER_BY_SECONDS or history.durations.is_suspect(loads[-1]):

@@ -54,7 +54,7 @@ class Finding:
 
     @property
     def key(self) -> tuple[Kind, int | None, str]:
-        """Tells the finding again after a refresh."""
+        """What identifies the finding from one refresh to the next."""
         return self.kind, self.run.id if self.run else None, self.setting
 
     @property

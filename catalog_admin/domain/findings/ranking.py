@@ -22,7 +22,7 @@ def find_all(analysis: Analysis) -> list[Finding]:
 
 
 def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
-    """The answer to "Is anything wrong?"."""
+    """Return the answer to "Is anything wrong?"."""
     if findings and findings[0].severity != Severity.INFO:
         worst = findings[0]
         return f"{worst.summary} {worst.happened}" if worst.kind == Kind.STALE_FLAG else worst.summary
@@ -39,7 +39,7 @@ def tally_words(findings: Sequence[Finding]) -> str:
 
 
 def scope_words(analysis: Analysis) -> str:
-    """What was looked at, and what was left out."""
+    """Return what was looked at, and what was left out."""
     if not analysis.catalog.by_id:
         return ""
     said = f"Checked {count(len(analysis.usage.in_use), 'package')} in use."
@@ -57,7 +57,7 @@ def scope_words(analysis: Analysis) -> str:
 
 
 def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
-    """What no check could have seen."""
+    """Return what no check could have seen."""
     said = []
     if loose := [b.package.name for b in batches if analysis.schedules.of(b.package.id).schedule is None]:
         said.append(f"No schedule is known for {listing(loose)}, so a missed start there goes unnoticed.")

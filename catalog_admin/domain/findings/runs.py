@@ -34,7 +34,7 @@ _HARM_OF_A_STUCK_RUN = {
 
 
 def failures(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each top-level run whose failure still stands."""
+    """Yield a finding for each top-level run whose failure still stands."""
     catalog = analysis.catalog
     failed = [status.latest for status in analysis.usage.working if status.failed and status.latest]
     for top, runs in grouped(failed, catalog.top_run).items():
@@ -72,7 +72,7 @@ def _failure(analysis: Analysis, top: Execution, failed: Sequence[Execution]) ->
 
 
 def aborts(analysis: Analysis) -> Iterator[Finding]:
-    """A start that the catalog refused, or a killed run that someone closed. Either way a load is missing."""
+    """Yield a finding for each batch whose last start was refused, or was killed and then closed."""
     for status in analysis.usage.working:
         run, name = status.latest, status.package.name
         if run and run.parent_id is None and run.status == Status.ABORTED:
@@ -100,7 +100,7 @@ def _ending(analysis: Analysis, run: Execution) -> Exhibit:
 
 
 def stuck_runs(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each top-level run with something stuck in it."""
+    """Yield a finding for each top-level run with something stuck in it."""
     stuck = (status for status in analysis.usage.working if status.stuck)
     for top, found in grouped(stuck, lambda status: analysis.catalog.top_run(_open_run(status))).items():
         yield _stuck(analysis, top, sorted(found, key=lambda status: _open_run(status).id))

@@ -26,7 +26,7 @@ from catalog_admin.domain.wording import count, listing, moment, span
 
 
 def stale_flags(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each failed or aborted batch run whose flags will cost a load."""
+    """Yield a finding for each failed or aborted batch run whose flags will cost a load."""
     catalog = analysis.catalog
 
     def origin(status: PackageStatus) -> Execution:
@@ -123,7 +123,7 @@ def _flag_exhibit(analysis: Analysis, status: PackageStatus) -> Exhibit:
 
 
 def silent_skips(analysis: Analysis) -> Iterator[Finding]:
-    """One finding for each batch."""
+    """Yield a finding for each batch with recent silent skips."""
     catalog = analysis.catalog
     news = [skip for skip in analysis.history.skips if skip.silent and analysis.is_news(skip.start.run.start)]
     for skips in grouped(news, lambda skip: catalog.top_run(skip.start.run).package_id).values():
@@ -131,7 +131,7 @@ def silent_skips(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
-    """`skips` has the newest first."""
+    """Return the finding for one batch's silent skips, which are given newest first."""
     catalog, newest = analysis.catalog, skips[0].start.run
     tops = list(dict.fromkeys(catalog.top_run(skip.start.run) for skip in skips))
     packages = [analysis.catalog.package_of(skip.start.run) for skip in skips]

@@ -29,7 +29,7 @@ def contradictions_of(analysis: Analysis, packages: Iterable[Package]) -> list[s
 
 
 def naming(packages: Iterable[Package]) -> str:
-    """One package by its name, and several by their number."""
+    """Return the name of one package, or the number of several."""
     distinct = list({package.id: package for package in packages}.values())
     return distinct[0].name if len(distinct) == 1 else count(len(distinct), "package")
 

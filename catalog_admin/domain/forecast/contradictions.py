@@ -10,7 +10,7 @@ from catalog_admin.domain.wording import count, listing
 
 
 def contradictions(history: History) -> dict[str, str]:
-    """By engine: where this catalog's own past goes against the start rule."""
+    """Return a note for each engine on which this catalog's past goes against the start rule."""
     catalog = history.catalog
     flagged: Counter[tuple[str, bool]] = Counter()
     after_executing: Counter[str] = Counter()

@@ -84,7 +84,7 @@ def package_status(history: History, package: Package, at: datetime, expiry_hour
 def statuses(
     history: History, at: datetime | None = None, expiry_hours: int | None = None
 ) -> list[PackageStatus]:
-    """Every package by ID. `at` and `expiry_hours` ask "what if"."""
+    """Return the status of every package, by ID. `at` and `expiry_hours` ask "what if"."""
     catalog = history.catalog
     hours = catalog.settings.expiry_hours if expiry_hours is None else expiry_hours
     return [

@@ -88,7 +88,7 @@ class _Forecaster:
         return found
 
     def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, Expected]:
-        """The packages that a run under way has yet to reach."""
+        """Return the expected starts of the packages that a run under way has yet to reach."""
         begins = live.start or self._catalog.now
         started = {run.package_id for run in (live, *self._catalog.descendants(live))}
         rest = self._play(model, begins, timetable.cycle_start(begins))
@@ -97,7 +97,7 @@ class _Forecaster:
     def _play(
         self, model: Execution, begins: datetime, cycle: datetime | None
     ) -> Iterator[tuple[int, Expected]]:
-        """Follows the order of an ordinary run. A skip takes no time, so the later starts come sooner."""
+        """Yield each expected start in the order of a full run. A skip brings the later starts forward."""
         origin = model.start or begins
         by_run = {model.id: self._expect(model.package_id, begins, cycle)}
         yield model.package_id, by_run[model.id]

@@ -13,7 +13,7 @@ from catalog_admin.domain.wording import ago, count, listing, moment
 
 
 def summary(catalog: Catalog, found: Sequence[PackageStatus]) -> str:
-    """What the next starts will do, worst first."""
+    """Return what the next starts will do, worst first."""
     if not found:
         return "This catalog has no packages yet. They appear when a load first logs to it."
     starts = tally(found)
@@ -42,7 +42,7 @@ def summary(catalog: Catalog, found: Sequence[PackageStatus]) -> str:
 
 
 def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:
-    """Why the next start will do what it does, and what follows."""
+    """Return why the next start will do what it does, and what follows."""
     said = [_main_reason(catalog, status)]
     run = status.unfinished
     if run and status.stuck:

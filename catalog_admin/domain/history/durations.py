@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.history.flagged import did_little, flags_met
 
-_INSTANT_SECONDS = 1
+INSTANT_SECONDS = 1
 _HOUR_SECONDS = 3600
 
 
@@ -74,7 +74,7 @@ class Durations:
             kept -= 1
         if not kept:  # A package that was always quick: only an instant start is surely a disabled one.
             kept = len(successes)
-            while kept and (successes[kept - 1].seconds or 0) < _INSTANT_SECONDS:
+            while kept and (successes[kept - 1].seconds or 0) < INSTANT_SECONDS:
                 kept -= 1
         return successes[:kept]
 

@@ -6,8 +6,10 @@ from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.history.durations import INSTANT_SECONDS
 from catalog_admin.domain.history.flagged import IDLE_SECONDS
 
+_ALWAYS_INSTANT_RUNS = 400  # After so many, an enabled package is simply quick, and was not switched off.
 _IDLE = timedelta(seconds=IDLE_SECONDS)
 
 
@@ -20,10 +22,22 @@ def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) ->
     return ids
 
 
-def is_surely_a_load(package: Package, before: Execution, run: Execution) -> bool:
-    """Whether `run`, which follows `before`, is a real load whatever the older rows hold."""
-    worked = package.enabled or (run.seconds or 0) >= IDLE_SECONDS
-    return run.status == Status.SUCCESS and not before.carries_flag and worked
+class LoadSearch:
+    """Goes back through one package's rows until they hold its last real load, whatever older rows hold."""
+
+    def __init__(self, package: Package) -> None:
+        self.found = False
+        self._enabled, self._instant_runs = package.enabled, 0
+
+    def look_at(self, before: Execution, run: Execution) -> None:
+        """Take in the next older run, with the one before it."""
+        if run.status != Status.SUCCESS or before.carries_flag:
+            return
+        if (run.seconds or 0) >= (INSTANT_SECONDS if self._enabled else IDLE_SECONDS):
+            self.found = True
+        elif self._enabled:
+            self._instant_runs += 1
+            self.found = self.found or self._instant_runs >= _ALWAYS_INSTANT_RUNS
 
 
 def may_be_executing(run: Execution) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Feature
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.links import active_set, lineage_runs
 from catalog_admin.domain.wording import count, listing

@@ -7,9 +7,9 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QMenu
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.history.flagged import Outcome
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind

@@ -7,11 +7,13 @@ from datetime import timedelta
 
 import pytest
 
-from catalog_admin.domain.catalog.catalog import Feature, NowFrom
-from catalog_admin.domain.catalog.rows import LoggedError, Package
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.catalog.rows import Feature, LoggedError, Package
+from catalog_admin.domain.history.history import History
 from catalog_admin.service import files
 from catalog_admin.work import Work
 from tests.db.files.support import SAVED_BY, capture, crlf, everything, opened, refusal
+from tests.db.read.support import answers
 from tests.support import SAMPLES, at, catalog_of, row
 from tests.tds import assert_parses
 
@@ -133,7 +135,8 @@ def test_a_limited_capture_keeps_what_a_limited_snapshot_keeps(serve, demo, save
     captured, snapshot = opened(save(capture(served.database, days=5))), opened(tmp_path / "s")
     assert 0 < len(captured.catalog.by_id) < len(demo.catalog.executions) / 3
     assert replace(captured, catalog=None) == replace(snapshot, catalog=None)
-    assert captured.catalog.by_id == snapshot.catalog.by_id
+    assert captured.catalog.by_id.items() <= snapshot.catalog.by_id.items()
+    assert answers(History(captured.catalog))[0] == answers(History(snapshot.catalog))[0]
     assert everything(served.open()).caveats == []
 
 

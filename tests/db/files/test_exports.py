@@ -12,7 +12,7 @@ import pytest
 
 from catalog_admin.db.files import opening
 from catalog_admin.db.files.imports import text, values
-from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.files import open_file
 from catalog_admin.work import Work

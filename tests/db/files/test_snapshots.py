@@ -10,8 +10,8 @@ import pytest
 
 from catalog_admin.db.files import copying, snapshot
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.catalog import Feature, NowFrom
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service import files
 from catalog_admin.service.files import Contents
@@ -95,7 +95,7 @@ def test_a_limited_period_keeps_the_last_load_and_runs_left_executing(tmp_path, 
         row(1, 1), row(2, 1), row(3, 1, "E/C", seconds=None), *idle, row(9**9, 2, start=2400)
     )
     kept = opened(save(write_export(tmp_path / "e", catalog), out, days=1)).catalog.by_id
-    assert sorted(kept) == [2, 3, *(run.id for run in idle[-10:]), 9**9]
+    assert sorted(kept) == [1, 2, 3, *(run.id for run in idle), 9**9]
 
 
 def test_redaction_leaves_no_trace_and_changes_no_answer(serve, small, out):

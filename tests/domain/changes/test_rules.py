@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_admin.domain.catalog import known_settings
-from catalog_admin.domain.catalog.catalog import Feature
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.changes.effects import effects
 from catalog_admin.domain.changes.plan import members, plan, plan_undo

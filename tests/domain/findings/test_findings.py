@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Execution, Feature, Package
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Enable, SetSettings
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.triage import triage

@@ -36,7 +36,7 @@ def test_the_outlook_comes_true(expiry, package_hours):
     batch, reading = failed_once(expiry, package_hours=package_hours)
     batch.attempts.append(Attempt(DAY + hours(25)))
     after = Analysis(live(batch, expiry=expiry).catalog)
-    silent = {skip.start.run.package_id for skip in after.skips if skip.silent}
+    silent = {skip.start.run.package_id for skip in after.history.skips if skip.silent}
     assert set(reading.outlook.packages) == set(after.catalog.packages)
     for id, expected in reading.outlook.packages.items():
         run = after.catalog.latest(id)

@@ -3,8 +3,7 @@ from datetime import datetime
 
 import pytest
 
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.words import duration_words, result_words
@@ -96,7 +95,7 @@ def test_durations_that_the_clock_spoiled_stay_out_of_statistics():
         "-50 min 00 s (suspect)",
     )
     assert history.is_real_load(rows[1])
-    assert not History(catalog_of(*rows, settings={"UseGETUTCDATE": "Y"})).is_suspect(spring)
+    assert not History(catalog_of(*rows, settings={"UseGETUTCDATE": "Y"})).durations.is_suspect(spring)
 
 
 @pytest.mark.parametrize(("offset_hours", "suspect"), [(0, False), (10, True), (-5, True)])

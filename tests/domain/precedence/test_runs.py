@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.catalog import Gaps
+from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import before_regeneration, compare, over_usual
@@ -209,7 +209,9 @@ def test_a_regeneration_shows_as_a_change_in_the_set_of_packages():
 
 def test_a_run_whose_children_were_not_all_read_is_no_evidence():
     whole = nights(USUAL, USUAL)
-    catalog = replace(whole, since=at(24), earlier=whole.executions[:2], executions=whole.executions[4:])
+    catalog = replace(
+        whole, executions=whole.executions[:2] + whole.executions[4:], gaps=Gaps(period_from_id=20)
+    )
     batch_runs = evidence_of(catalog)
     assert [run.id for run in batch_runs.runs(BATCH)] == [20]
     assert batch_runs.last_full_run(catalog.by_id[20]) is None

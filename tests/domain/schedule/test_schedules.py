@@ -167,7 +167,7 @@ def test_the_next_start_and_the_missed_ones(now, next_start, missed):
     last_day = FIRST_DAY + hours(29 * 24)
     found = timetable(times(30, 1), now=last_day + hours(now))
     assert found.next_start == (next_start and last_day + hours(next_start))
-    assert (len(found.missed), found.retired) == (missed, next_start is None)
+    assert (len(found.missed), found.stopped) == (missed, next_start is None)
 
 
 def test_after_friday_comes_monday():

@@ -14,8 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.catalog.catalog import Feature
-from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
+from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
 from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
