@@ -52,17 +52,24 @@ class Story:
 
 
 def failed_inside(catalog: Catalog, run: Execution) -> list[Execution]:
-    """The failed runs below this one that have no failed child: where the trouble began."""
+    """Return the failed runs below this one that have no failed child: where the failure began."""
     failed = [inner for inner in catalog.descendants(run) if inner.status == Status.FAILED]
     parents = {inner.parent_id for inner in failed}
     return [inner for inner in failed if inner.id not in parents]
 
 
 def tell(history: History, run: Execution) -> Story:
-    teller = _Teller(history, run)
-    lines = [*teller.facts(), *teller.cause(), *teller.inside(), *teller.work(), *teller.sequel()]
+    """Return the explanation of a run: a headline, and lines that are recorded, inferred or forecast."""
+    explainer = _Explainer(history, run)
+    lines = [
+        *explainer.fact_lines(),
+        *explainer.cause_lines(),
+        *explainer.child_lines(),
+        *explainer.load_lines(),
+        *explainer.next_run_lines(),
+    ]
     failures = [run, *failed_inside(history.catalog, run)]
-    return Story(run, teller.package, teller.result, teller.headline(), lines, failures)
+    return Story(run, explainer.package, explainer.result, explainer.headline(), lines, failures)
 
 
 def _recorded(*parts: str | int) -> Line:
@@ -73,19 +80,19 @@ def _inferred(*parts: str | int) -> Line:
     return Line(Basis.INFERRED, parts)
 
 
-class _Teller:
+class _Explainer:
     def __init__(self, history: History, run: Execution) -> None:
         self.history, self.catalog, self.run = history, history.catalog, run
         self.package = self.catalog.packages[run.package_id]
         self.result_of, self.skip = history.result, history.skip(run)
         self.before, self.after = self.catalog.previous(run), self.catalog.following(run)
-        self.below = list(self.catalog.descendants(run))
+        self.descendants = list(self.catalog.descendants(run))
         self.result = self.result_of(run)
 
     def headline(self) -> str:
         run, outcome = self.run, self.skip and self.skip.start.outcome
         reported = "Reported Success but" if run.status == Status.SUCCESS else "Skipped, and"
-        silent = sum(self.result_of(inner) == Result.SILENT for inner in self.below)
+        silent = sum(self.result_of(inner) == Result.SILENT for inner in self.descendants)
         match self.result:
             case Result.SILENT:
                 return f"{reported} loaded nothing."
@@ -94,10 +101,10 @@ class _Teller:
             case Result.IDLE:
                 return f"{reported} seems to have done no work."
             case Result.FAILED:
-                culprits = [
+                failed_names = [
                     self.catalog.packages[r.package_id].name for r in failed_inside(self.catalog, run)
                 ]
-                return f"Failed in {listing(culprits, 2)}." if culprits else "Failed."
+                return f"Failed in {listing(failed_names, 2)}." if failed_names else "Failed."
             case Result.ABORTED:
                 return "Aborted at the start, and loaded nothing." if self._was_refused else "Never finished."
             case Result.RUNNING:
@@ -114,7 +121,7 @@ class _Teller:
                 return "Ran in spite of a skip flag."
         return "Succeeded on a retry." if self._was_retry else "Ran and succeeded."
 
-    def facts(self) -> Iterator[Line]:
+    def fact_lines(self) -> Iterator[Line]:
         run = self.run
         started = f"It started at {moment(run.start, seconds=True)}" if run.start else "It has no start time"
         status = status_words(run.status) or "empty"
@@ -123,14 +130,14 @@ class _Teller:
         else:
             yield _recorded(f"{started}. Its status is {status}{'' if run.end else ', with no end time'}.")
         if parent := self.catalog.parent(run):
-            yield _recorded("It is part of ", *self._named(parent), ".")
+            yield _recorded("It is part of ", *self._run_link(parent), ".")
         if self.history.durations.is_suspect(run):
             yield _inferred("The catalog's clock distorted this duration, so it stays out of statistics.")
 
-    def cause(self) -> Iterator[Line]:
-        """What the start met, and what became of it."""
+    def cause_lines(self) -> Iterator[Line]:
+        """Yield what the start found (a flag, a retry, an open run) and what it did about it."""
         if self.skip:
-            yield from self._flag(self.skip)
+            yield from self._flag_lines(self.skip)
         elif start := self.history.flagged_start(self.run):
             yield _recorded("It met the flag on run ", start.flag.id, ".")
             yield _inferred("Too little of the history before it is held to tell whether a load was lost.")
@@ -143,28 +150,29 @@ class _Teller:
         if self.result == Result.STUCK:
             waited = span(hours_between(self.run.start, self.catalog.now) or 0)
             yield _inferred(
-                f"It has been open for {waited}{self._usually}. The catalog cannot tell whether it is alive."
+                f"It has been open for {waited}{self._usual_clause}. "
+                "The catalog cannot tell whether it is alive."
             )
 
-    def inside(self) -> Iterator[Line]:
-        if not self.below:
+    def child_lines(self) -> Iterator[Line]:
+        if not self.descendants:
             return
-        statuses = Counter(status_words(inner.status) or "without a status" for inner in self.below)
+        statuses = Counter(status_words(inner.status) or "without a status" for inner in self.descendants)
         tally = listing([f"{number:,} {status}" for status, number in statuses.most_common()], 6)
-        yield _recorded(f"It started {count(len(self.below), 'package')}: {tally}.")
+        yield _recorded(f"It started {count(len(self.descendants), 'package')}: {tally}.")
         if failed := failed_inside(self.catalog, self.run):
-            yield _recorded("The failure came from ", *self._several(failed), ".")
-        if flagged := sum(inner.carries_flag for inner in self.below):
+            yield _recorded("The failure came from ", *self._run_links(failed), ".")
+        if flagged := sum(inner.carries_flag for inner in self.descendants):
             yield _recorded(f"It left a skip flag on {count(flagged, 'package')}.")
         for result, words in ((Result.SILENT, "Skipped silently: "), (Result.STUCK, "Never ended: ")):
-            if found := [inner for inner in self.below if self.result_of(inner) == result]:
-                yield _inferred(words, *self._several(found), ".")
-        if rightly := sum(self.result_of(inner) == Result.SKIPPED for inner in self.below):
-            yield _inferred(f"{count(rightly, 'package')} had already loaded, and rightly skipped.")
+            if found := [inner for inner in self.descendants if self.result_of(inner) == result]:
+                yield _inferred(words, *self._run_links(found), ".")
+        if skipped := sum(self.result_of(inner) == Result.SKIPPED for inner in self.descendants):
+            yield _inferred(f"{count(skipped, 'package')} had already loaded, and rightly skipped.")
 
-    def work(self) -> Iterator[Line]:
+    def load_lines(self) -> Iterator[Line]:
         if self.result == Result.IDLE and not self.history.flagged_start(self.run):
-            yield _inferred(f"It logged no row counts and ended at once{self._usually}.")
+            yield _inferred(f"It logged no row counts and ended at once{self._usual_clause}.")
             now = "enabled" if self.package.enabled else "disabled"
             yield _inferred(f"A disabled start looks like this. The package is {now} now.")
         elif self.result == Result.SUCCESS:
@@ -179,11 +187,11 @@ class _Teller:
                 "Last real load: run ", load.id, "." if gap is None else f", {span(gap)} earlier."
             )
 
-    def sequel(self) -> Iterator[Line]:
+    def next_run_lines(self) -> Iterator[Line]:
         run, after = self.run, self.after
         source = flag_source(self.catalog, run)
         if run.carries_flag and source is not run:
-            yield _recorded("It got a skip flag when ", *self._named(source), " failed.")
+            yield _recorded("It got a skip flag when ", *self._run_link(source), " failed.")
         if after is None:
             status = package_status(
                 self.history, self.package, self.catalog.now, self.catalog.settings.expiry_hours
@@ -201,13 +209,13 @@ class _Teller:
         if self.result_of(after) == Result.SILENT:
             yield _inferred("That run met this one's flag and loaded nothing.")
 
-    def _flag(self, skip: Skip) -> Iterator[Line]:
+    def _flag_lines(self, skip: Skip) -> Iterator[Line]:
         start, flag = skip.start, skip.start.flag
         age = "" if start.flag_age_hours is None else f" The flag was {span(start.flag_age_hours)} old."
         source = flag_source(self.catalog, flag)
         origin: tuple[str | int, ...] = ()
         if source is not flag:
-            origin = (", left when batch ", *self._named(source), " failed")
+            origin = (", left when batch ", *self._run_link(source), " failed")
         elif never_finished(flag):
             origin = (", which was aborted" if flag.status == Status.ABORTED else ", an unfinished retry",)
         yield _recorded("It met the flag on run ", flag.id, *origin, f".{age}")
@@ -238,15 +246,15 @@ class _Teller:
         return aborted and self.before is not None and self.before.status == Status.ABORTED and not self.skip
 
     @property
-    def _usually(self) -> str:
+    def _usual_clause(self) -> str:
         usual = self.history.durations.usual_seconds(self.package.id)
         return "" if usual is None else f"; it usually takes {duration(usual)}"
 
-    def _named(self, run: Execution) -> tuple[str | int, ...]:
+    def _run_link(self, run: Execution) -> tuple[str | int, ...]:
         return "run ", run.id, f" of {self.catalog.packages[run.package_id].name}"
 
-    def _several(self, runs: Sequence[Execution]) -> Iterator[str | int]:
+    def _run_links(self, runs: Sequence[Execution]) -> Iterator[str | int]:
         for number, run in enumerate(runs[:_MOST_NAMED]):
-            yield from (", " if number else "", *self._named(run))
+            yield from (", " if number else "", *self._run_link(run))
         if len(runs) > _MOST_NAMED:
             yield f" and {len(runs) - _MOST_NAMED:,} more"

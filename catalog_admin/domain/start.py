@@ -17,12 +17,12 @@ class Start(StrEnum):
 
 
 def executing_rows(package: Package, runs: Sequence[Execution]) -> list[Execution]:
-    """The rows that make the catalog think that the package is still running."""
+    """Return the rows that make the catalog think that the package is still running."""
     return [run for run in (runs[-1:] if package.is_adf else runs) if run.status == Status.EXECUTING]
 
 
 def expires_at(flag: Execution, expiry_hours: int) -> datetime | None:
-    """The last moment at which the flag holds, or None if it holds for ever."""
+    """Return the last moment at which the flag holds, or None if it never expires."""
     since, life = flag.last_time, timedelta(hours=expiry_hours)
     if since is None or expiry_hours <= 0 or datetime.max - since < life:
         return None
@@ -37,7 +37,7 @@ def has_expired(flag: Execution, at: datetime, expiry_hours: int) -> bool:
 def decide(
     package: Package, runs: Sequence[Execution], at: datetime, expiry_hours: int, retry_limit: int
 ) -> Start:
-    """What a start at `at` does, given the package's rows by rising ID."""
+    """Return what a start at `at` does, given the package's rows by rising ID."""
     if not package.enabled:
         return Start.DISABLED
     if executing_rows(package, runs):

@@ -20,23 +20,23 @@ def _in_words(code: str, words: dict[str, str]) -> str:
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """ "1 package", "1,200 packages"."""
+    """Return a number with its noun: "1 package", "1,200 packages"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listing(names: Sequence[str], most: int = 3) -> str:
-    """ "a, b and c", or "a, b, c and 4 more"."""
+    """Return "a, b and c", or "a, b, c and 4 more" if there are more than `most` names."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def figure(number: float, decimals: int = 1) -> str:
-    """A rounded number without trailing zeros."""
+    """Return a rounded number without trailing zeros."""
     return f"{round(number, decimals) + 0.0:,.12g}"
 
 
 def span(hours: float) -> str:
-    """An age or a wait, in the unit that a person would use."""
+    """Return an age or a wait in minutes, hours or days, whichever reads best."""
     if abs(hours) < 1:
         return f"{round(hours * 60)} min"
     return f"{figure(hours)} h" if abs(hours) < 72 else f"{figure(hours / 24)} days"
@@ -47,7 +47,7 @@ def ago(hours: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """How long a run took."""
+    """Return a run's length, such as "4.2 s" or "1 h 05 min"."""
     if seconds < 0:
         return "-" + duration(-seconds)
     if seconds < 10:
@@ -63,7 +63,7 @@ def moment(time: datetime, *, seconds: bool = False) -> str:
 
 
 def brief_moment(time: datetime, now: datetime) -> str:
-    """Without the year, unless that could mislead."""
+    """Return a date and time without the year, unless that could mislead."""
     return f"{time:%d %b %H:%M}" if abs(time - now).days < 300 else moment(time)
 
 

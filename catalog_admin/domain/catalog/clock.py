@@ -23,9 +23,9 @@ def spans_skipped_hour(start: datetime, end: datetime) -> bool:
 
 
 def ends_use_another_clock(catalog: Catalog) -> bool:
-    """A 2018 catalog writes starts in UTC on request, but ends in local time regardless.
+    """Whether starts are in UTC and ends in local time, as a 2018 catalog can write them.
 
-    Where the two agree, some recent run is short. Where they do not, the zone's offset is in every duration.
+    If the clocks agree, some recent run is short. If not, the zone's offset is in every duration.
     """
     if Feature.PACKAGE_TYPE in catalog.features or not catalog.settings.is_on(USE_UTC):
         return False

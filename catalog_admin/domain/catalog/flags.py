@@ -5,12 +5,12 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 
 
 def never_finished(flag: Execution) -> bool:
-    """Such a flag promises work that was never done."""
+    """Whether the flag is on an aborted run or an unfinished retry, whose load was never done."""
     return flag.status in (Status.ABORTED, Status.RETRYING)
 
 
 def flag_source(catalog: Catalog, flag: Execution) -> Execution:
-    """The failed batch run that left the flag, or else the flagged row itself."""
+    """Return the failed batch run that left the flag, or else the flagged row itself."""
     if never_finished(flag) or flag.is_open:
         return flag
     failed = [run for run in catalog.ancestors(flag) if run.status == Status.FAILED]

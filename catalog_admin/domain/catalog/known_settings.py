@@ -1,7 +1,7 @@
 """What each known setting means, and which values it takes."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 
 from catalog_admin.domain.catalog.settings import (
     EXPIRY,
@@ -23,7 +23,15 @@ from catalog_admin.errors import AdminError
 CODE = "BimlFlex"
 LONGEST_VALUE = 4000
 _LARGEST_INT = 2**31 - 1
-_ANSWERS = {"Y": "Y", "YES": "Y", "N": "N", "NO": "N"}
+_SWITCH_VALUES = {"Y": "Y", "YES": "Y", "N": "N", "NO": "N"}
+
+
+class SettingTopic(StrEnum):
+    RESTARTS = "Restarts"
+    LOGGING = "Logging"
+    RETENTION = "Retention"
+    OTHER = "Other"
+    DEPLOYMENT = "Deployment"
 
 
 class Form(Enum):
@@ -35,7 +43,7 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class Meaning:
-    topic: str
+    topic: SettingTopic
     form: Form
     text: str
     unit: str = ""
@@ -52,12 +60,12 @@ class Meaning:
         return texts.get(self.form, "no other value")
 
     def stored(self, text: str) -> str | None:
-        """What to store for typed text, or None if it is not valid."""
+        """Return the value to store for typed text, or None if it is not valid."""
         if self.form == Form.NUMBER:
             number = whole_number(text)
             return str(number) if number is not None and self.lowest <= number <= self.highest else None
         if self.form == Form.SWITCH:
-            return _ANSWERS.get(text.strip().upper())
+            return _SWITCH_VALUES.get(text.strip().upper())
         storable = not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in text)
         return text if self.form == Form.TEXT and len(text) <= LONGEST_VALUE and storable else None
 
@@ -67,51 +75,61 @@ def _retry_limit(engine: str) -> Meaning:
         f"While an earlier run of {engine} is still marked as executing, starts abort. "
         "The start that reaches this number goes ahead regardless."
     )
-    return Meaning("Restarts", Form.NUMBER, text, if_invalid="Starts convert it to a number, and can fail.")
+    return Meaning(
+        SettingTopic.RESTARTS, Form.NUMBER, text, if_invalid="Starts convert it to a number, and can fail."
+    )
 
 
 def _retention(what: str) -> Meaning:
-    return Meaning("Retention", Form.NUMBER, f"How long the catalog keeps {what}.", "day", 1, 36_500)
+    return Meaning(
+        SettingTopic.RETENTION, Form.NUMBER, f"How long the catalog keeps {what}.", "day", 1, 36_500
+    )
 
 
-_VERSION = Meaning("Deployment", Form.FIXED, "Written by the deployment of the catalog, and read-only here.")
-_UNKNOWN = Meaning("Other", Form.TEXT, "Not a setting that Catalog Admin knows, so its value is not checked.")
+_VERSION = Meaning(
+    SettingTopic.DEPLOYMENT, Form.FIXED, "Written by the deployment of the catalog, and read-only here."
+)
+_UNKNOWN = Meaning(
+    SettingTopic.OTHER, Form.TEXT, "Not a setting that Catalog Admin knows, so its value is not checked."
+)
 KNOWN = {
     EXPIRY: Meaning(
-        "Restarts",
+        SettingTopic.RESTARTS,
         Form.NUMBER,
         "A start ignores a skip flag that is older than this, and loads. At 0, flags never expire.",
         "hour",
         highest=EXPIRY_CAP_HOURS,
     ),
     PRESERVE_SKIPS: Meaning(
-        "Restarts",
+        SettingTopic.RESTARTS,
         Form.SWITCH,
         "Records a Data Factory skip as Skipped instead of Success. SSIS is unaffected.",
     ),
     RETRY_LIMIT: _retry_limit("a package"),
     "PipelineRetryLimit": _retry_limit("a Data Factory pipeline"),
     USE_UTC: Meaning(
-        "Logging",
+        SettingTopic.LOGGING,
         Form.SWITCH,
         "Records times in UTC instead of the server's local time. Changing it shifts every flag's age.",
     ),
-    "LogTaskExecution": Meaning("Logging", Form.SWITCH, "Logs each task within a package."),
-    "AuditConfigVariable": Meaning("Logging", Form.SWITCH, "Logs the values of configuration variables."),
+    "LogTaskExecution": Meaning(SettingTopic.LOGGING, Form.SWITCH, "Logs each task within a package."),
+    "AuditConfigVariable": Meaning(
+        SettingTopic.LOGGING, Form.SWITCH, "Logs the values of configuration variables."
+    ),
     "AuditLogRetentionPeriod": _retention("its audit log"),
     "ConfigVariablePeriod": _retention("past values of configuration variables"),
     "RowAuditRetentionPeriod": _retention("audited rows"),
     "RowCountRetentionPeriod": _retention("row counts, which are the best evidence of a real load"),
     "TaskExecutionRetentionPeriod": _retention("the log of tasks"),
-    "SSISDB": Meaning("Other", Form.TEXT, "The name of the SSIS catalog database."),
+    "SSISDB": Meaning(SettingTopic.OTHER, Form.TEXT, "The name of the SSIS catalog database."),
 }
-TOPICS = ("Restarts", "Logging", "Retention", "Other", "Deployment")
+TOPICS = tuple(SettingTopic)
 NEWER_KEYS = (EXPIRY, PRESERVE_SKIPS)
 _SPELLINGS = {key.lower(): key for key in KNOWN}
 
 
 def known_key(setting: Setting) -> str | None:
-    """The key in its usual spelling, if the catalog reads this row as a known setting."""
+    """Return the key in its usual spelling, if the catalog reads this row as a known setting."""
     is_read = setting.code.rstrip().lower() == CODE.lower()
     return _SPELLINGS.get(setting.key.rstrip().lower()) if is_read else None
 
@@ -127,14 +145,14 @@ def full_name(setting: Setting) -> str:
 
 
 def value_words(value: str | None) -> str:
-    """A stored value, so that nothing, emptiness and stray spaces can be seen."""
+    """Return a stored value as text that shows NULL, an empty string and stray spaces."""
     if value is None:
         return "NULL"
     return value if value and value == value.strip() and value != "NULL" else f'"{value}"'
 
 
 def effect_words(setting: Setting) -> str:
-    """What the stored value amounts to, where the value alone does not say."""
+    """Return the effect of the stored value, such as "On" or "90 days", or "" if it needs no words."""
     meaning, number = meaning_of(setting), whole_number(setting.value)
     if known_key(setting) == EXPIRY:
         return expiry_words(effective_expiry(setting.value)).capitalize()
@@ -146,7 +164,7 @@ def effect_words(setting: Setting) -> str:
 
 
 def mistake(setting: Setting) -> str | None:
-    """Why the stored value probably does not do what was meant."""
+    """Return why the stored value probably does not do what was meant, or None."""
     if known_key(setting) == EXPIRY:
         return expiry_mistake(setting.value)
     meaning, text = meaning_of(setting), setting.value or ""
@@ -170,14 +188,14 @@ def value_to_store(setting: Setting, text: str) -> str:
 
 
 def missing_key(key: str) -> AdminError:
-    """Adding the row would do nothing, and would mislead."""
+    """Return the error for a known setting that this catalog lacks."""
     upgrade = f"The catalog must be upgraded to {EXPIRY_SINCE}."
     remedy = upgrade if key in NEWER_KEYS else "Only a deployment of the catalog adds settings."
     return AdminError(f"This catalog has no {key}.", f"{remedy} Adding a row by hand would do nothing.")
 
 
 def find_setting(settings: Settings, name: str) -> Setting:
-    """By `KEY` or `CODE/KEY`, in any letter case."""
+    """Return the setting named by `KEY` or `CODE/KEY`, in any letter case. Raises AdminError."""
     wanted = name.strip().lower()
     for setting in settings.rows:
         if f"{setting.code.rstrip()}/{setting.key.rstrip()}".lower() == wanted:

@@ -77,7 +77,7 @@ class Execution:
 
     @property
     def last_time(self) -> datetime | None:
-        """The end, or else the start. A flag's age runs from here."""
+        """Return the end, or else the start. A flag's age runs from here."""
         return self.end or self.start
 
     @property

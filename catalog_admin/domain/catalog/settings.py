@@ -17,18 +17,18 @@ _WHOLE_NUMBER = re.compile(r" *([+-]?)0*([0-9]+) *")
 
 
 def whole_number(text: str | None) -> int | None:
-    """ASCII digits with an optional sign and surrounding spaces. `int` alone accepts more."""
+    """Parse ASCII digits with an optional sign and spaces, or return None. `int` alone accepts more."""
     match = _WHOLE_NUMBER.fullmatch(text or "")
     return int(match[1] + match[2][:40]) if match else None
 
 
 def effective_expiry(value: str | None) -> int:
-    """The hours that a stored value stands for. 0 is never."""
+    """Return the hours that a stored value stands for. 0 is never."""
     return min(max(whole_number(value) or 0, 0), EXPIRY_CAP_HOURS)
 
 
 def expiry_mistake(value: str | None) -> str | None:
-    """Why a stored value probably does not do what was meant."""
+    """Return why a stored expiry probably does not do what was meant, or None."""
     number = whole_number(value)
     if number is None and value and value.strip():
         return f'"{value}" is not a whole number of hours, so flags never expire.'
@@ -56,7 +56,7 @@ class Settings:
     rows: tuple[Setting, ...] = ()
 
     def find(self, key: str, code: str = "BimlFlex") -> Setting | None:
-        """Compares as a default SQL Server does: without case or trailing spaces."""
+        """Return a setting, ignoring case and trailing spaces as a default SQL Server does."""
         wanted = (code.lower(), key.lower())
         return next(
             (s for s in self.rows if (s.code.rstrip().lower(), s.key.rstrip().lower()) == wanted), None

@@ -4,7 +4,7 @@ from datetime import datetime
 
 
 def wall_time(text: str) -> datetime:
-    """An ISO-like time with any offset dropped, since the catalog's is a false label. Raises ValueError."""
+    """Parse an ISO-like time and drop any offset, which the catalog labels wrongly. Raises ValueError."""
     try:
         time = datetime.fromisoformat(text)
     except ValueError:

@@ -7,7 +7,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.known_settings import effect_words, known_key, meaning_of, mistake
+from catalog_admin.domain.catalog.known_settings import (
+    SettingTopic,
+    effect_words,
+    known_key,
+    meaning_of,
+    mistake,
+)
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
 from catalog_admin.domain.catalog.settings import (
     EXPIRY,
@@ -27,7 +33,6 @@ from catalog_admin.domain.wording import count, listing, moment, span
 # What a start will do, and the same after "instead of".
 _VERBS = {
     Start.RUN: ("load", "loading"),
-    Start.EXPIRED: ("load", "loading"),
     Start.SKIP: ("skip", "skipping"),
     Start.RETRY: ("retry", "retrying"),
     Start.ABORT: ("abort", "aborting"),
@@ -63,9 +68,12 @@ class Effects:
 def effects(
     history: History, change: Change, utc_offset_hours: float | None = None, unsafe: Collection[int] = ()
 ) -> Effects:
-    """`utc_offset_hours` is the server's, if known. `unsafe` holds the packages that must not load twice."""
+    """Return the consequences and warnings of a change, for its preview.
+
+    `utc_offset_hours` is the server's, if known. `unsafe` holds the packages that must not load twice.
+    """
     before = history.catalog
-    after = _changed(before, change, utc_offset_hours)
+    after = _catalog_after(before, change, utc_offset_hours)
     pairs = [(a, b) for a, b in zip(before.settings.rows, after.settings.rows, strict=True) if a != b]
     ages_matter = any(known_key(new) in (EXPIRY, USE_UTC) for _, new in pairs)
     starts = [
@@ -85,7 +93,7 @@ def effects(
     return Effects(consequences, warnings, starts, None if hours == before.settings.expiry_hours else hours)
 
 
-def _changed(catalog: Catalog, change: Change, utc_offset_hours: float | None) -> Catalog:
+def _catalog_after(catalog: Catalog, change: Change, utc_offset_hours: float | None) -> Catalog:
     new: dict[Table, dict[Any, Any]] = {t: {edit.key: edit.new for edit in change.of(t)} for t in Table}
 
     def setting(row: Setting) -> Setting:
@@ -103,10 +111,13 @@ def _changed(catalog: Catalog, change: Change, utc_offset_hours: float | None) -
         return replace(row, status=status, next_load=next_load, end=values.get(END, row.end))
 
     settings = Settings(tuple(map(setting, catalog.settings.rows)))
-    towards_local = catalog.settings.is_on(USE_UTC) - settings.is_on(USE_UTC)
+    shift = timedelta()
+    if settings.is_on(USE_UTC) != catalog.settings.is_on(USE_UTC):
+        offset = timedelta(hours=utc_offset_hours or 0)
+        shift = -offset if settings.is_on(USE_UTC) else offset
     return replace(
         catalog,
-        now=catalog.now + timedelta(hours=towards_local * (utc_offset_hours or 0)),
+        now=catalog.now + shift,
         settings=settings,
         packages={id: package(row) for id, row in catalog.packages.items()},
         executions=list(map(run, catalog.executions)),
@@ -125,16 +136,21 @@ def _next_start(before: Catalog, after: Catalog, id: int) -> NextStart:
     return NextStart(after.packages[id], was, will, age, expires_at(flag, after.settings.expiry_hours))
 
 
+def _action(start: Start) -> Start:
+    """Return what a start does. One whose flag has expired simply runs."""
+    return Start.RUN if start == Start.EXPIRED else start
+
+
 def _start_words(starts: list[NextStart], change: Change) -> Iterator[str]:
-    """One sentence for each way in which next starts change, and for each in which they still go wrong."""
-    moves = Counter((_VERBS[start.before], _VERBS[start.after]) for start in starts)
+    """Yield a sentence for each way in which next starts change, or still do not load."""
+    moves = Counter((_action(start.before), _action(start.after)) for start in starts)
     said = False
     for (was, will), number in moves.most_common():
         when = f"at {'its' if number == 1 else 'their'} next start"
         if was != will:
-            yield f"{count(number, 'package')} will {will[0]} {when} instead of {was[1]}."
-        elif change.latest and will[0] in ("skip", "abort", "do nothing"):
-            yield f"{count(number, 'package')} will still {will[0]} {when}."
+            yield f"{count(number, 'package')} will {_VERBS[will][0]} {when} instead of {_VERBS[was][1]}."
+        elif change.latest and will in (Start.SKIP, Start.ABORT, Start.DISABLED):
+            yield f"{count(number, 'package')} will still {_VERBS[will][0]} {when}."
         else:
             continue
         said = True
@@ -193,7 +209,7 @@ def _setting_warnings(old: Setting, new: Setting) -> Iterator[str]:
         yield "A run that is open during the change will start and end on different clocks."
     elif key.endswith("RetryLimit") and will is not None and will <= 1:
         yield f"With {key} at {will}, a start never aborts: two copies of one load can run at once."
-    elif meaning_of(new).topic == "Retention" and was and will and will < was:
+    elif meaning_of(new).topic == SettingTopic.RETENTION and was and will and will < was:
         yield f"{key}: the next clean-up can delete what is older than {count(will, 'day')}, beyond any undo."
 
 

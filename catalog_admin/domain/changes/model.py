@@ -72,7 +72,7 @@ class Edit:
         return replace(self, old=self.new, new=self.old)
 
     def from_stored(self, stored: Values) -> "Edit":
-        """With the old values exactly as stored, so that an undo brings back even a NULL."""
+        """Return a copy with the old values exactly as stored, so that an undo brings back even a NULL."""
         old = {column: stored[column] for column in self.old}
         return replace(self, old=old, new={**old, **self.written})
 
@@ -90,17 +90,20 @@ class Change:
 
 
 def holds(row: Values | None, expected: Values) -> bool:
-    return row is not None and all(_meant(c, row[c]) == _meant(c, value) for c, value in expected.items())
+    """Whether the row exists and has the expected values, as the catalog reads them."""
+    return row is not None and all(
+        _normalised(c, row[c]) == _normalised(c, value) for c, value in expected.items()
+    )
 
 
-def _meant(column: str, value: Value) -> Value:
+def _normalised(column: str, value: Value) -> Value:
     if column == ENABLED:
         return value is None or bool(value)
     return str(value or "").upper() if column in (STATUS, NEXT_LOAD) else value
 
 
 def difference(edit: Edit, row: Values | None, expected: Values) -> str:
-    """How a row that does not hold the `expected` values departs from them."""
+    """Describe how a row differs from the `expected` values."""
     if row is None:
         return f"{edit.subject} is gone, or is there twice"
     columns = [column for column, value in expected.items() if not holds(row, {column: value})]
@@ -109,7 +112,7 @@ def difference(edit: Edit, row: Values | None, expected: Values) -> str:
 
 
 def first_of(differences: list[str]) -> str:
-    """As sentences."""
+    """Return the first two differences as sentences, and how many more there are."""
     rest = [f"And {count(len(differences) - 2, 'more difference')}"] if len(differences) > 2 else []
     return " ".join(f"{sentence}." for sentence in [*differences[:2], *rest])
 
@@ -120,10 +123,10 @@ def values_words(values: Values) -> str:
 
 def _words(column: str, value: Value) -> str:
     if column == ENABLED:
-        return "Enabled" if _meant(column, value) else "Disabled"
+        return "Enabled" if _normalised(column, value) else "Disabled"
     if column == END:
         return f"ended {moment(value)}" if isinstance(value, datetime) else "no end"
     if column == VALUE:
         return value_words(None if value is None else str(value))
-    code = str(_meant(column, value)) or "NULL"
+    code = str(_normalised(column, value)) or "NULL"
     return status_words(code) if column == STATUS else f"next: {next_load_words(code)}"

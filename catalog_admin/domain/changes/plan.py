@@ -44,7 +44,7 @@ class Plan:
 
     @property
     def forbidden(self) -> bool:
-        """Whether the rules rule out all that was asked for."""
+        """Whether everything that was asked for is forbidden."""
         return not self.change.edits and bool(self.left_out) and all(i.forbidden for i in self.left_out)
 
 
@@ -54,34 +54,38 @@ def plan(catalog: Catalog, request: SetSettings | ClearFlags | Enable | Disable 
             return _plan(catalog, _settings(catalog, request), _settings_title)
         case ClearFlags():
             found = (_clear(catalog, package) for package in _packages(catalog, request.package_ids))
-            return _plan(catalog, found, lambda edits: f"Clear {_naming(edits, 'flag', 'the flag of ')}")
+            return _plan(
+                catalog, found, lambda edits: f"Clear {_name_or_count(edits, 'flag', 'the flag of ')}"
+            )
         case Enable() | Disable():
             verb = "Enable" if isinstance(request, Enable) else "Disable"
             switched = _switch(catalog, request.package_ids, isinstance(request, Enable))
-            return _plan(catalog, switched, lambda edits: f"{verb} {_naming(edits, 'package')}")
+            return _plan(catalog, switched, lambda edits: f"{verb} {_name_or_count(edits, 'package')}")
         case CloseRuns():
             return _plan(catalog, _close(catalog, request.execution_ids), _closing_title)
 
 
 def plan_undo(catalog: Catalog, done: Change, entry: int) -> Plan:
-    """The packages whose runs were changed must not have started since."""
-    change = _guarded(catalog, f"Undo change {entry}: {done.title}", [e.reversed() for e in done.edits])
+    """Return the plan that reverses a change. Packages whose runs it changed must not have started since."""
+    change = _guarded_change(
+        catalog, f"Undo change {entry}: {done.title}", [e.reversed() for e in done.edits]
+    )
     then = {e.package_id: done.latest[e.package_id] for e in done.of(Table.RUNS) if e.package_id is not None}
     return Plan(replace(change, latest={**change.latest, **then}, undoes=entry))
 
 
 def can_clear(run: Execution | None) -> bool:
-    """`run` is a package's latest."""
+    """Whether a package's latest run has a flag that can be cleared."""
     return run is not None and run.carries_flag and not run.is_open
 
 
 def can_close(run: Execution) -> bool:
-    """An `E` makes starts abort even if it has an end time."""
+    """Whether the run is open or Executing (E), which makes starts abort even if it has an end time."""
     return run.is_open or run.status == Status.EXECUTING
 
 
 def members(catalog: Catalog, batch: Package) -> set[int]:
-    """A batch, the packages that last ran in it, and their own children."""
+    """Return the IDs of a batch, of the packages that last ran in it, and of their own children."""
     found = {batch.id}
     for package_id in catalog.packages:
         latest = catalog.latest(package_id)
@@ -94,17 +98,18 @@ def members(catalog: Catalog, batch: Package) -> set[int]:
 def _plan(catalog: Catalog, found: Iterable[Edit | LeftOut], title: Callable[[list[Edit]], str]) -> Plan:
     items = list(found)
     edits = [item for item in items if isinstance(item, Edit)]
-    change = _guarded(catalog, title(edits) if edits else "Nothing to change", edits)
+    change = _guarded_change(catalog, title(edits) if edits else "Nothing to change", edits)
     return Plan(change, tuple(item for item in items if isinstance(item, LeftOut)))
 
 
-def _guarded(catalog: Catalog, title: str, edits: list[Edit]) -> Change:
+def _guarded_change(catalog: Catalog, title: str, edits: list[Edit]) -> Change:
+    """Return a change that records each package's latest run, so that a later start is a conflict."""
     packages = sorted({edit.package_id for edit in edits if edit.package_id is not None})
     latest = {id: run.id if (run := catalog.latest(id)) else 0 for id in packages}
     return Change(title, tuple(edits), latest, max(catalog.by_id, default=0))
 
 
-def _naming(edits: list[Edit], noun: str, before_name: str = "") -> str:
+def _name_or_count(edits: list[Edit], noun: str, before_name: str = "") -> str:
     packages = len({edit.package_id for edit in edits})
     return before_name + edits[0].name if packages == 1 else count(packages, noun)
 
@@ -176,17 +181,20 @@ def _close(catalog: Catalog, ids: Collection[int]) -> Iterator[Edit | LeftOut]:
             waiting.append(catalog.by_id[id])
         else:
             yield LeftOut(f"run {id}", "since it is not open", forbidden=True)
-    family: dict[int, Execution] = {}
+    to_close: dict[int, Execution] = {}
     while waiting:
-        if (run := waiting.pop()).id not in family:
-            family[run.id] = run
+        if (run := waiting.pop()).id not in to_close:
+            to_close[run.id] = run
             waiting += filter(can_close, catalog.children(run))
-    for id in sorted(family):
-        yield _closing(catalog, family[id])
+    for id in sorted(to_close):
+        yield _closing_edit(catalog, to_close[id])
 
 
-def _closing(catalog: Catalog, run: Execution) -> Edit:
-    """A killed retry fails, so that it is retried. Anything else is aborted, and leaves no flag."""
+def _closing_edit(catalog: Catalog, run: Execution) -> Edit:
+    """Return the edit that closes a run.
+
+    A killed retry fails, so that it is retried. Anything else is aborted, and leaves no flag.
+    """
     new: dict[str, Value] = {STATUS: Status.ABORTED, NEXT_LOAD: NextLoad.PROCESS}
     if run.status == Status.RETRYING:
         new = {STATUS: Status.FAILED, NEXT_LOAD: NextLoad.RETRY}

@@ -42,11 +42,11 @@ class Simulation:
         self._children: defaultdict[int | None, list[int]] = defaultdict(list)
 
     def start(self, package_id: int, at: datetime, parent_id: int | None = None) -> int:
-        """Returns the new execution's ID. `decisions` holds what the start did."""
+        """Start a package and return the new execution's ID. `decisions` holds what the start did."""
         package, runs = self.packages[package_id], self._runs[package_id]
         decision = decide(package, runs, at, self.expiry_hours, self.retry_limit)
         if decision != Start.DISABLED and (executing := executing_rows(package, runs)):
-            self._meet_executing(package, executing, decision)
+            self._handle_executing_rows(package, executing, decision)
         run_id = len(self.rows) + 1
         if decision == Start.EXPIRED:
             text = (
@@ -106,7 +106,7 @@ class Simulation:
             dict(self.expiries),
         )
 
-    def _meet_executing(self, package: Package, executing: list[Execution], decision: Start) -> None:
+    def _handle_executing_rows(self, package: Package, executing: list[Execution], decision: Start) -> None:
         aborts = decision == Start.ABORT
         self.packages[package.id] = replace(package, retry_count=package.retry_count + 1 if aborts else 0)
         for run in executing if aborts else []:

@@ -87,7 +87,7 @@ class DemoCatalog:
 
 
 def last_night(now: datetime) -> datetime:
-    """When the latest nightly batch started.
+    """Return when the latest nightly batch started.
 
     That is 01:00. In the hours when such a night would still be under way, the warehouse starts at 19:00
     instead, so that the story is always complete up to the present.
@@ -118,14 +118,16 @@ class _Player:
             for batch, minutes in _MINUTES_AFTER_NIGHTLY.items():
                 if batch != WEEKLY or night % 7 == 2:
                     late = timedelta(days=-night, minutes=minutes, seconds=self.random.uniform(1, 100))
-                    heapq.heappush(queue, (self.latest_start + late, next(order), self._night(batch, night)))
+                    heapq.heappush(
+                        queue, (self.latest_start + late, next(order), self._run_night(batch, night))
+                    )
         while queue:
             self.time, _, process = heapq.heappop(queue)
             if (sleep := next(process, None)) is not None:
                 heapq.heappush(queue, (self.time + timedelta(seconds=round(sleep, 2)), next(order), process))
         return DemoCatalog(self._catalog(now), self.errors, self.row_counts)
 
-    def _night(self, batch: str, night: int) -> Process:
+    def _run_night(self, batch: str, night: int) -> Process:
         if batch == NIGHTLY and night == _DISABLED_NIGHTS_AGO:
             self.simulation.set_enabled(self.steps[_DISABLED].package.id, False)
         mishap = _MISHAPS.get((batch, night))
@@ -140,7 +142,7 @@ class _Player:
 
     def _run(self, step: Step, parent_id: int | None, night: int, mishap: Mishap | None) -> Process:
         run_id = self.simulation.start(step.package.id, self.time, parent_id)
-        work = self._children if step.steps else self._load
+        work = self._run_children if step.steps else self._load
         if not self.simulation.works(run_id):
             yield self.random.uniform(0.6, 1.6)
         elif not (yield from work(step, run_id, night, mishap)):
@@ -165,8 +167,8 @@ class _Player:
         self.simulation.counted.add(run_id)
         return True
 
-    def _children(self, batch: Step, run_id: int, night: int, mishap: Mishap | None) -> Process:
-        """Fills the lanes with whatever is ready. After a failure nothing new starts."""
+    def _run_children(self, batch: Step, run_id: int, night: int, mishap: Mishap | None) -> Process:
+        """Run a batch's packages in its lanes as they become ready. After a failure nothing new starts."""
         absent = _REMOVED if night <= _ADDED_NIGHTS_AGO else _ADDED
         waiting = [step for step in batch.steps if step.package.name != absent]
         unfinished = {step.package.id for step in waiting}
@@ -207,7 +209,7 @@ class _Player:
 
 
 def _stored_precedence(catalog: Catalog, stale_batch_id: int) -> dict[int, int | None]:
-    """As each successful batch left it, except that a few values of one batch missed the last update."""
+    """Return the links that each successful batch stored, with a few of one batch left stale."""
     stored: dict[int, int | None] = {}
     last = lineage_runs(catalog, stale_batch_id)[-1]
     for run in catalog.executions:

@@ -1,4 +1,4 @@
-"""One value for a catalog, from every batch's window, and the reasons in words."""
+"""One expiry value for a catalog, from every batch's limits, and the reasons in words."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -60,7 +60,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user has said about the window."""
+    """The user's input to the advice: the period, typed figures, and what to leave out."""
 
     days: float | None = DEFAULT_DAYS
     typed: Mapping[int | None, Hours] = field(default_factory=dict)  # by batch; None is every batch
@@ -71,7 +71,7 @@ class Choices:
         return {**self.typed.get(None, {}), **self.typed.get(batch_id, {})}
 
     def with_typed(self, batch_id: int | None, name: Input, hours: float | None) -> "Choices":
-        """None for `hours` goes back to history."""
+        """Return a copy with one figure typed. None for `hours` goes back to the measured figure."""
         typed = {other: value for other, value in self.typed.get(batch_id, {}).items() if other != name}
         return replace(self, typed={**self.typed, batch_id: typed | ({} if hours is None else {name: hours})})
 
@@ -93,6 +93,7 @@ class BatchLimits:
 
     @property
     def counts(self) -> bool:
+        """Whether the batch's limits apply to the advice."""
         return not (self.left_out or self.stopped)
 
     @property
@@ -167,11 +168,11 @@ class Advice:
 
     @cached_property
     def ceiling_batch(self) -> BatchLimits:
-        def height(batch: BatchLimits) -> tuple[float, float]:
+        def ceiling_order(batch: BatchLimits) -> tuple[float, float]:
             ceiling = batch.limits.ceiling
             return math.inf if ceiling is None else ceiling, -batch.hours.get(Input.PACKAGE_RUNTIME, 0)
 
-        return min(self.counted, key=height)
+        return min(self.counted, key=ceiling_order)
 
     @cached_property
     def limits(self) -> Limits:
@@ -182,12 +183,15 @@ class Advice:
 
     @property
     def missing(self) -> list[Input]:
-        """The figures without which there is no recommendation."""
+        """Return the unknown figures that a recommendation needs."""
         batches = {name: self.floor_batch if name in FLOOR_INPUTS else self.ceiling_batch for name in Input}
         return [name for name, batch in batches.items() if name not in batch.hours]
 
     def doubts(self, batch_id: int | None) -> dict[Input, str]:
-        """Where a typed runtime goes against a measured one. History can be wrong, so it is no mistake."""
+        """Return a warning if a typed runtime contradicts a measured one.
+
+        History can be wrong, so it is not an error.
+        """
         batches = [batch] if (batch := self.batch(batch_id)) else self.counted
         pair = Input.BATCH_RUNTIME, Input.PACKAGE_RUNTIME
         typed = [name for name in pair if any(b.figures[name].origin == Origin.TYPED for b in batches)]
@@ -217,10 +221,10 @@ class Advice:
 
     @property
     def rerun_deadline(self) -> tuple[int, float] | None:
-        """Where nothing fits: the value that would, if every failure were rerun within so many hours."""
-        return self._deadline_under(self.limits.ceiling) if self.limits.recommended == 0 else None
+        """Return, if nothing fits, a value that would and the hours within which reruns must then start."""
+        return self._rerun_deadline_under(self.limits.ceiling) if self.limits.recommended == 0 else None
 
-    def _deadline_under(self, ceiling: float | None) -> tuple[int, float] | None:
+    def _rerun_deadline_under(self, ceiling: float | None) -> tuple[int, float] | None:
         value = math.ceil(ceiling or 0) - 1
         return (value, value - self._longest_runtime) if value > self._longest_runtime else None
 
@@ -244,41 +248,41 @@ class Advice:
 
     @property
     def ways_out(self) -> list[str]:
-        """What to do where nothing fits."""
+        """Return what the user can do if no value fits."""
         if self.limits.recommended != 0:
             return []
         leave = "leave the setting at 0 and watch for stale flags, with the check command as your alert."
         if deadline := self.rerun_deadline:
             value, wait = deadline
             return [f"Either rerun every failure within {hours_words(wait)} and use {value:,} h, or {leave}"]
-        said = [
+        sentences = [
             f"Under a ceiling of {self.ceiling_batch.ceiling_words}, no rerun is prompt enough: "
             f"the next run is in effect the restart. So {leave}"
         ]
-        cramped = {b.id: b.name for b in self.counted if not self._leaves_room(b)}
-        rest = Advice([batch for batch in self.counted if batch.id not in cramped], self.typed)
+        too_frequent = {b.id: b.name for b in self.counted if not self._leaves_room(b)}
+        rest = Advice([batch for batch in self.counted if batch.id not in too_frequent], self.typed)
         if rest.batches and (hours := rest.limits.recommended):
             wait = hours - rest._longest_runtime
-            said.append(
-                f"Or leave {listing(list(cramped.values()))} out, use {hours:,} h, and rerun the other "
+            sentences.append(
+                f"Or leave {listing(list(too_frequent.values()))} out, use {hours:,} h, and rerun the other "
                 f"batches' failures within {hours_words(wait)}."
             )
-        return said
+        return sentences
 
     def _leaves_room(self, batch: BatchLimits) -> bool:
-        return batch.limits.ceiling is None or self._deadline_under(batch.limits.ceiling) is not None
+        return batch.limits.ceiling is None or self._rerun_deadline_under(batch.limits.ceiling) is not None
 
     @property
     def caveats(self) -> list[str]:
-        said = []
-        loose = [batch.name for batch in self.counted if batch.limits.ceiling is None]
-        if loose and self.limits.ceiling is not None:
-            said.append(f"No schedule is known for {listing(loose)}, so no ceiling is set there.")
+        sentences = []
+        unscheduled = [batch.name for batch in self.counted if batch.limits.ceiling is None]
+        if unscheduled and self.limits.ceiling is not None:
+            sentences.append(f"No schedule is known for {listing(unscheduled)}, so no ceiling is set there.")
         if left_out := [batch.name for batch in self.batches if batch.left_out]:
-            said.append(f"Left out: {listing(left_out)}. The value still applies there.")
+            sentences.append(f"Left out: {listing(left_out)}. The value still applies there.")
         if stopped := [batch.name for batch in self.batches if batch.stopped]:
-            said.append(f"Stopped, and so not counted: {listing(stopped)}.")
-        return [*said, _NO_GUARANTEE] if self.limits.recommended else said
+            sentences.append(f"Stopped, and so not counted: {listing(stopped)}.")
+        return [*sentences, _NO_GUARANTEE] if self.limits.recommended else sentences
 
     @property
     def explanation(self) -> list[str]:
@@ -311,17 +315,17 @@ class Advice:
 
 
 def calculate(hours: Hours) -> Advice:
-    """The plain calculator."""
-    return Advice([], _typed_alone(hours))
+    """Return advice from typed figures alone, without a catalog."""
+    return Advice([], _typed_limits(hours))
 
 
 def advise(catalog: Catalog, measures: Sequence[Measures], choices: Choices) -> Advice:
     batches = [_batch_limits(catalog, measured, choices) for measured in measures]
     batches.sort(key=lambda batch: batch.name.casefold())
-    return Advice(batches, _typed_alone(choices.typed.get(None, {})))
+    return Advice(batches, _typed_limits(choices.typed.get(None, {})))
 
 
-def _typed_alone(hours: Hours) -> BatchLimits:
+def _typed_limits(hours: Hours) -> BatchLimits:
     figures = {n: Figure(hours.get(n), Origin.TYPED if n in hours else Origin.UNKNOWN) for n in Input}
     return BatchLimits(None, None, figures)
 

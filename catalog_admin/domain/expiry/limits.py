@@ -1,4 +1,4 @@
-"""The window's arithmetic: from five figures to a value for `RestartFlagExpiryHours`."""
+"""The arithmetic from five figures to the floor and ceiling of `RestartFlagExpiryHours`."""
 
 import math
 import re
@@ -40,14 +40,14 @@ _LONGEST_TEXT = 40
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """A limit is None while a figure that it needs is unknown."""
+    """The floor and ceiling of the expiry, in hours. Each is None while a figure that it needs is unknown."""
 
     floor: float | None
     ceiling: float | None
 
     @property
     def values(self) -> range:
-        """The whole numbers that fit."""
+        """Return the whole numbers of hours that fit."""
         if self.floor is None or self.ceiling is None:
             return range(0)
         return range(max(1, math.ceil(self.floor)), min(math.ceil(self.ceiling), EXPIRY_CAP_HOURS + 1))
@@ -57,26 +57,27 @@ class Limits:
 
     @property
     def recommended(self) -> int | None:
-        """0 where nothing fits."""
+        """Return the middle of the range: 0 if nothing fits, and None if a limit is unknown."""
         if self.floor is None or self.ceiling is None:
             return None
-        return self._at(0.5) if self.values else 0
+        return self._value_at(0.5) if self.values else 0
 
     @property
     def comfortable(self) -> tuple[int, int] | None:
-        return (self._at(0.25), self._at(0.75)) if self.values else None
+        """Return the ends of the middle half of the range, or None if nothing fits."""
+        return (self._value_at(0.25), self._value_at(0.75)) if self.values else None
 
-    def _at(self, share: float) -> int:
+    def _value_at(self, share: float) -> int:
         assert self.floor is not None
         assert self.ceiling is not None
-        hours = math.floor(_exact(self.floor + share * (self.ceiling - self.floor)))
+        hours = math.floor(_rounded(self.floor + share * (self.ceiling - self.floor)))
         return min(max(hours, self.values[0]), self.values[-1])
 
 
 def limits_of(hours: Hours) -> Limits:
     def total(*terms: tuple[int, Input]) -> float | None:
         known = all(name in hours for _, name in terms)
-        return _exact(sum(sign * hours[name] for sign, name in terms)) if known else None
+        return _rounded(sum(sign * hours[name] for sign, name in terms)) if known else None
 
     return Limits(
         total((1, Input.BATCH_RUNTIME), (1, Input.RERUN_DELAY)),
@@ -84,13 +85,16 @@ def limits_of(hours: Hours) -> Limits:
     )
 
 
-def _exact(hours: float) -> float:
-    """In binary, 4.2 - 0.1 - 0.1 is a little over 4, which would let 4 fit."""
+def _rounded(hours: float) -> float:
+    """Round away floating-point error: 4.2 - 0.1 - 0.1 is a little over 4, which would let 4 fit."""
     return round(hours, 9) + 0.0
 
 
 def parse_hours(text: str) -> float:
-    """Hours, or `90m`, `1:30`, `1,5`, `1h 30m`, `7d`. Raises ValueError with words for the user."""
+    """Return the hours in `4`, `90m`, `1:30`, `1,5`, `1h 30m` or `7d`.
+
+    Raises ValueError with words for the user.
+    """
     text = text.strip().lower()
     if text.startswith(("-", "\N{MINUS SIGN}")):
         raise ValueError("It cannot be negative.")
@@ -115,7 +119,7 @@ def _hours_in(text: str) -> float | None:
 
 
 def hours_words(hours: float) -> str:
-    """Exact enough to check a sum by, and in a form that `parse_hours` reads back."""
+    """Return hours as text that `parse_hours` reads back, exact enough to check a sum by."""
     if 0 < abs(hours) < 1 / 60:
         return f"{figure(hours * 3600)} s"
     if 0 < abs(hours) < 1:
@@ -124,7 +128,7 @@ def hours_words(hours: float) -> str:
 
 
 def mistakes(hours: Hours) -> dict[Input, str]:
-    """What makes no sense in these figures, by the field to say it at."""
+    """Return an error message for each figure that is impossible."""
     found = {}
     if hours.get(Input.INTERVAL) == 0:
         found[Input.INTERVAL] = "The interval must be above zero."

@@ -1,4 +1,4 @@
-"""The window's five figures, measured from one batch's history."""
+"""The five figures behind the expiry limits, measured from one batch's history."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -38,7 +38,7 @@ def in_period(run: Execution, catalog: Catalog, days: float | None) -> bool:
 
 
 def measure(history: History, days: float | None) -> list[Measures]:
-    """Every batch that ran at top level in the period."""
+    """Return the measures of every batch that ran at top level in the last `days`."""
     catalog, found = history.catalog, []
     for batch_id in sorted(catalog.batch_ids):
         runs = [r for r in catalog.runs_of(batch_id) if r.parent_id is None and in_period(r, catalog, days)]
@@ -77,29 +77,29 @@ def _longest(history: History, runs: Iterable[Execution]) -> list[Sample]:
 def _drifts(
     history: History, timetable: Timetable, runs: Sequence[Execution], members: Mapping[int, list[Execution]]
 ) -> Iterator[Sample]:
-    """How far a start moved from one scheduled run to the next: the batch's own, or one of its packages'."""
+    """Yield the largest shift in a start, the batch's or a package's, between consecutive scheduled runs."""
     scheduled = (
-        (run, run.start, schedule, _comparable(history, run, members[run.id]))
+        (run, run.start, schedule, _first_starts(history, run, members[run.id]))
         for run in runs
         if run.start and (schedule := timetable.schedule_of(run))
     )
-    for (_, was, schedule, before), (run, start, its_schedule, after) in pairwise(scheduled):
+    for (_, was, schedule, before), (run, start, next_schedule, after) in pairwise(scheduled):
         moved = timedelta(minutes=schedule.lateness(start) - schedule.lateness(was))
-        other_kind = timedelta(minutes=its_schedule.interval - schedule.interval)
-        if its_schedule is not schedule and max(abs(moved), abs(other_kind)) > _CLOCK_CHANGE:
+        interval_change = timedelta(minutes=next_schedule.interval - schedule.interval)
+        if next_schedule is not schedule and max(abs(moved), abs(interval_change)) > _CLOCK_CHANGE:
             continue
         on_time = start - was - moved
-        largest, mover = abs(moved), run
+        largest, moved_run = abs(moved), run
         for package_id, member in after.items():
             if package_id in before and member.start and (earlier := before[package_id].start):
                 move = abs(member.start - earlier - on_time)
                 if move > largest + _SECOND:
-                    largest, mover = move, member
-        yield Sample(largest.total_seconds() / 3600, mover)
+                    largest, moved_run = move, member
+        yield Sample(largest.total_seconds() / 3600, moved_run)
 
 
-def _comparable(history: History, run: Execution, members: Sequence[Execution]) -> dict[int, Execution]:
-    """Each package's first start in a batch run. None at all if skips or a clock change moved them."""
+def _first_starts(history: History, run: Execution, members: Sequence[Execution]) -> dict[int, Execution]:
+    """Return each package's first start in a batch run, or nothing if skips or the clock moved them."""
     if history.durations.is_suspect(run) or history.skips_inside(run):
         return {}
     return {member.package_id: member for member in reversed(members)}

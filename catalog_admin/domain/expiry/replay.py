@@ -59,11 +59,11 @@ class _Step:
     cycle: datetime | None
     loaded: datetime | None  # the latest real load before it that met no flag
     loads: bool  # whether it loads, if it goes ahead
-    counted: bool
+    counted: bool  # whether it is in the period
 
 
 class Replay:
-    """Only a start that met a flag can go another way, so only those are played."""
+    """Replays the starts that found a flag under another expiry. No other start can turn out differently."""
 
     def __init__(self, history: History, days: float | None) -> None:
         self._history, self._days = history, days
@@ -84,7 +84,7 @@ class Replay:
             silent: list[FlaggedStart] = []
             repeated: list[FlaggedStart] = []
             for package in self._steps:
-                for start, is_silent in self._harm(package, hours):
+                for start, is_silent in self._wrong_starts(package, hours):
                     (silent if is_silent else repeated).append(start)
             silent.sort(key=lambda start: start.run.id)
             repeated.sort(key=lambda start: start.run.id)
@@ -103,11 +103,14 @@ class Replay:
                 loaded = run.last_time
 
     def _ignored_its_flag(self, start: FlaggedStart) -> bool:
-        """Where flags cannot expire, a start that ran anyway would have run under any value."""
+        """Whether a start ran despite a flag that cannot expire, and so would run under any value."""
         return start.outcome == Outcome.RAN and not self._history.catalog.settings.supports_expiry
 
-    def _harm(self, package: Package, hours: int) -> Iterator[tuple[FlaggedStart, bool]]:
-        """Each silent skip (True) and repeated load (False). A load that the value adds counts later on."""
+    def _wrong_starts(self, package: Package, hours: int) -> Iterator[tuple[FlaggedStart, bool]]:
+        """Yield each start that goes wrong, with True for a silent skip and False for a repeated load.
+
+        A load that the value adds counts for the starts after it.
+        """
         replayed: datetime | None = None
         for step in self._steps[package]:
             run, flag = step.start.run, step.start.flag
@@ -115,21 +118,22 @@ class Replay:
             hours_allowed = self._history.schedules.restart_window_hours
             due = loss_by_skipping(flag, run.start, loaded, step.cycle, hours_allowed) is not None
             skips = decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == Start.SKIP
-            if step.counted and skips == due:
-                yield step.start, skips
+            silent_skip, repeated_load = skips and due, not skips and not due
+            if step.counted and (silent_skip or repeated_load):
+                yield step.start, silent_skip
             if not skips and step.loads:
                 replayed = run.last_time
 
 
 def axis_end(advice: Advice, current: int) -> int:
-    """The highest value worth drawing: past both limits, and past the current value if that is near."""
+    """Return the highest value worth drawing: past both limits, and past the current value if near."""
     limits = advice.limits
     end = max(2 * max(limits.floor or 0, limits.ceiling or 24), 4)
     return min(math.ceil(max(end, 1.08 * current) if current <= 3 * end else end), EXPIRY_CAP_HOURS)
 
 
 def candidates(advice: Advice, current: int) -> list[int]:
-    """The values to replay, from 1 up."""
+    """Return the values to replay, from 1 up."""
     end = axis_end(advice, current)
     spread = range(1, end + 1, math.ceil(end / _MOST_CANDIDATES))
     return sorted({*spread, end, *(v for v in (current, advice.limits.recommended) if v and v <= end)})

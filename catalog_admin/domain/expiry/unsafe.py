@@ -22,30 +22,32 @@ class Risk:
 
 
 def risks(history: History, advice: Advice, replayed: Replayed, unsafe: frozenset[int]) -> list[Risk]:
-    """The packages that are unsafe to repeat, and that the replayed value could make load twice."""
+    """Return the packages that are unsafe to repeat, and that the replayed value could make load twice."""
     catalog, hours = history.catalog, replayed.hours
     repeats = Counter(start.run.package_id for start in replayed.repeated_loads)
-    windows = {batch.id: batch for batch in advice.batches}
+    batches = {batch.id: batch for batch in advice.batches}
 
-    def reason(package_id: int) -> str:
+    def reason(package_id: int) -> str | None:
         if times := repeats[package_id]:
             return f"would have loaded twice in {count(times, 'restart')}"
         top = catalog.batch_of(package_id)
-        batch = windows.get(top.id) if top else None
+        batch = batches.get(top.id) if top else None
         next_start = batch.timetable.next_start if batch and batch.timetable else None
-        ends = _flag_ends(catalog.latest(package_id), hours)
+        ends = _flag_expiry(catalog.latest(package_id), hours)
         if ends and (next_start is None or ends < next_start):
             when = "now" if ends < catalog.now else f"after {moment(ends)}"
             return f"has a waiting flag, and a rerun {when} would load it again"
         floor = batch.limits.floor if batch else None
-        return f"is in a batch whose floor is {hours_words(floor)}" if floor and 0 < hours < floor else ""
+        return f"is in a batch whose floor is {hours_words(floor)}" if floor and 0 < hours < floor else None
 
-    found = [Risk(catalog.packages[id], reason(id)) for id in unsafe if id in catalog.packages]
-    return sorted((risk for risk in found if risk.reason), key=lambda risk: risk.package.name.casefold())
+    found = [
+        Risk(catalog.packages[id], why) for id in unsafe if id in catalog.packages and (why := reason(id))
+    ]
+    return sorted(found, key=lambda risk: risk.package.name.casefold())
 
 
-def _flag_ends(run: Execution | None, hours: int) -> datetime | None:
-    """When the flag of a finished load would expire."""
+def _flag_expiry(run: Execution | None, hours: int) -> datetime | None:
+    """Return when the flag of a finished load would expire, or None."""
     return expires_at(run, hours) if run and run.carries_flag and not never_finished(run) else None
 
 

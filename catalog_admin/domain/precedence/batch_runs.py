@@ -17,7 +17,7 @@ STEADY_AFTER_RUNS = 3
 
 @dataclass(frozen=True, slots=True)
 class Steadiness:
-    """How often a link held in the recent full runs that the package took part in."""
+    """How often a package had the same predecessor in the recent full runs that it took part in."""
 
     held: int
     runs: int
@@ -54,7 +54,7 @@ class Habits:
 
 
 class BatchRuns:
-    """Answers about the batch runs of one reading. Each run is worked out once, when first asked about."""
+    """Answers about a catalog's batch runs. Each run is worked out once, when first asked about."""
 
     def __init__(self, history: History) -> None:
         self.history, self.catalog = history, history.catalog
@@ -94,7 +94,7 @@ class BatchRuns:
         return package_links(self.catalog, self.links(run))
 
     def skipped_share(self, run: Execution) -> tuple[int, int]:
-        """How many packages skipped, and how many started. A sub-batch counts as the packages in it."""
+        """Return how many packages skipped and how many started. A sub-batch counts as its packages."""
         leaves = [row for row in self.catalog.descendants(run) if not self.catalog.has_children(row)]
         return sum(
             not self.catalog.has_children(skip.start.run) for skip in self.history.skips_inside(run)
@@ -110,18 +110,18 @@ class BatchRuns:
         return not started or skipped * 2 > started or not run.succeeded
 
     def full_runs(self, batch_id: int, up_to_id: int) -> Iterable[Execution]:
-        """Newest first, at any level."""
+        """Yield the batch's full runs up to an ID, at any level, newest first."""
         runs = self.catalog.runs_of(batch_id)
         end = bisect_right(runs, up_to_id, key=lambda run: run.id)
         return (runs[at] for at in reversed(range(end)) if self.is_full(runs[at]))
 
     def last_full_run(self, run: Execution) -> Execution | None:
-        """The latest before `run`, or failing that the first after it."""
+        """Return the latest full run before `run`, or else the first after it."""
         others = [other for other in self.runs(run.package_id) if other.id != run.id and self.is_full(other)]
         earlier = [other for other in others if other.id < run.id]
         return earlier[-1] if earlier else next(iter(others), None)
 
     def habits(self, run: Execution) -> Habits:
-        """Over the last full runs of the same batch, up to and including `run`."""
+        """Return the predecessors seen in the batch's last full runs, up to and including `run`."""
         recent = islice(self.full_runs(run.package_id, run.id), STEADINESS_RUNS)
         return Habits(map(self.package_links, recent))

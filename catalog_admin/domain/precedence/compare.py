@@ -22,6 +22,8 @@ class ChangedLink:
 
 @dataclass(frozen=True, slots=True)
 class Pace:
+    """A package's duration beside the one that it is compared with."""
+
     bar: Bar
     seconds: float
     against: float
@@ -47,7 +49,7 @@ class Comparison:
 
 
 def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Comparison:
-    """`was` is the other run. Without `nested`, the children of sub-batches are left out."""
+    """Return what changed from `other` to `timeline`. Without `nested`, sub-batches count as one bar."""
     now, was = (_by_package(t.bars.values() if nested else t.top_bars) for t in (timeline, other))
     common = [(was[id], now[id]) for id in sorted(now.keys() & was.keys())]
     changed = [
@@ -72,7 +74,7 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
 
 
 def over_usual(timeline: Timeline) -> list[Pace]:
-    """The packages that took longer than usual: the notable ones first, then by the time lost."""
+    """Return the packages that took longer than usual: the notable ones first, then by time lost."""
     paces = [
         Pace(bar, bar.run.seconds or bar.end - bar.start, bar.usual_seconds)
         for bar in timeline.leaves
@@ -84,7 +86,10 @@ def over_usual(timeline: Timeline) -> list[Pace]:
 
 
 def before_regeneration(batch_runs: BatchRuns, run: Execution) -> Execution | None:
-    """The latest earlier full run with other packages in it. A catalog has no other sign of a new build."""
+    """Return the latest earlier full run that had a different set of packages.
+
+    A catalog has no other sign of a new build.
+    """
 
     def members(of: Execution) -> set[int]:
         return {row.package_id for row in batch_runs.catalog.descendants(of)}

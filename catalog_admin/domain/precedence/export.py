@@ -10,7 +10,7 @@ _NOT_PLAIN = re.compile(r"[^\w .,/-]")
 
 
 def mermaid(timeline: Timeline) -> str:
-    """The spine has thick arrows, and a sub-batch is a box around its children."""
+    """Return the flowchart. The critical path has thick arrows, and a sub-batch is a box."""
     title = " ".join(f"{timeline.batch.name}, {run_words(timeline.run)}. {CAVEAT}".split())
     lines = ["flowchart LR", f"    %% {re.sub(r'[%{}`]', '_', title)}", *_nodes(timeline, timeline.run.id, 1)]
     for bar in timeline.bars.values():

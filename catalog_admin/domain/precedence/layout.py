@@ -16,7 +16,7 @@ class Row:
 
 
 def package_rows(timeline: Timeline, folded: Container[int] = ()) -> list[Row]:
-    """In the order of starting, each sub-batch followed by its children unless its package is `folded`."""
+    """Return a row per package by start, each sub-batch followed by its children unless `folded`."""
     rows: list[Row] = []
     waiting = _by_package(timeline.top_bars, 0)[::-1]
     while waiting:
@@ -28,7 +28,7 @@ def package_rows(timeline: Timeline, folded: Container[int] = ()) -> list[Row]:
 
 
 def lane_rows(timeline: Timeline, folded: Container[int] = ()) -> list[Row]:
-    """The batch's own lanes, then those of each sub-batch whose package is not `folded`."""
+    """Return the batch's own lanes, then those of each sub-batch whose package is not `folded`."""
     rows: list[Row] = []
     groups = [("Lane", 0, timeline.top_bars)]
     for title, depth, bars in groups:
@@ -39,7 +39,7 @@ def lane_rows(timeline: Timeline, folded: Container[int] = ()) -> list[Row]:
 
 
 def pack(siblings: Iterable[Bar]) -> list[list[Bar]]:
-    """As few lanes as the overlaps allow. A bar keeps to its predecessor's lane where that is free."""
+    """Return the bars in as few lanes as possible. A bar stays in its predecessor's lane if that is free."""
     lanes: list[list[Bar]] = []
     lane_of: dict[int, int] = {}
     busy: list[tuple[float, int]] = []

@@ -1,4 +1,4 @@
-"""The rule of observed precedence: predecessors, the spine and the active set."""
+"""The rule of observed precedence: predecessors, the critical path ("spine") and the active set."""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
@@ -7,14 +7,14 @@ from heapq import heappop, heappush
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 
-# Each child's predecessor, or None for an opener, by execution ID and in the order of starting.
+# Each child's predecessor, or None if it has none, by execution ID and in the order of starting.
 Links = Mapping[int, Execution | None]
 
 _Ended = tuple[datetime, int, Execution]
 
 
 def derive(siblings: Iterable[Execution]) -> Links:
-    """The predecessor is the earlier child of another package with the latest end at or before the start.
+    """Return each child's predecessor: the child of another package that ended last by the time it started.
 
     A tie goes to the higher ID. A child with no start time has no place in the order and is left out.
     """
@@ -38,7 +38,7 @@ def derive(siblings: Iterable[Execution]) -> Links:
 
 
 def chain(links: Links, run: Execution) -> list[Execution]:
-    """From the opener down to `run`."""
+    """Return `run` and its predecessors, the earliest first."""
     steps = [run]
     while before := links.get(steps[-1].id):
         steps.append(before)
@@ -46,13 +46,13 @@ def chain(links: Links, run: Execution) -> list[Execution]:
 
 
 def spine(siblings: Iterable[Execution], links: Links) -> list[Execution]:
-    """The chain that leads to the child that finished last."""
+    """Return the critical path: the chain that leads to the child that finished last."""
     ended = [(run.end, run.id, run) for run in siblings if run.end and run.id in links]
     return chain(links, max(ended)[2]) if ended else []
 
 
 def package_links(catalog: Catalog, links: Links) -> dict[int, int | None]:
-    """The same by package ID. Of a package that ran twice, the later start counts."""
+    """Return the links by package ID. Of a package that ran twice, the later start counts."""
     runs = catalog.by_id
     return {runs[id].package_id: before.package_id if before else None for id, before in links.items()}
 
@@ -63,5 +63,6 @@ def lineage_runs(catalog: Catalog, batch_id: int) -> list[Execution]:
 
 
 def active_set(catalog: Catalog, batch_id: int) -> frozenset[int]:
+    """Return the IDs of the packages in the batch's last two successful runs."""
     runs = lineage_runs(catalog, batch_id)
     return frozenset(child.package_id for run in runs for child in catalog.children(run))

@@ -57,7 +57,10 @@ class StoredOrder:
 
 
 def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
-    """The catalog keeps one value per package, so only the latest successful run can be held against it."""
+    """Return the batch's stored links, compared with those derived from its latest successful run.
+
+    The catalog keeps one value per package, so no other run can be compared.
+    """
     catalog = batch_runs.catalog
     latest = next(reversed(lineage_runs(catalog, batch_id)), None)
     active = active_set(catalog, batch_id)
@@ -70,12 +73,12 @@ def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
     derived: defaultdict[int, list[int | None]] = defaultdict(list)
     for id, before in batch_runs.links(latest).items() if latest else ():
         derived[catalog.by_id[id].package_id].append(before.package_id if before else None)
-    # A batch of openers alone rightly has no values, in a catalog that has them for other batches.
-    only_openers = bool(derived) and all(found == [None] for found in derived.values())
-    witnesses = catalog.packages if only_openers else stored
-    any_stored = any(catalog.packages[id].stored_precedence_id is not None for id in witnesses)
+    # Where no package has a predecessor, NULLs are right if the catalog has values for other batches.
+    no_predecessors = bool(derived) and all(found == [None] for found in derived.values())
+    checked_ids = catalog.packages if no_predecessors else stored
+    any_stored = any(catalog.packages[id].stored_precedence_id is not None for id in checked_ids)
 
-    def judge(id: int) -> Agreement:
+    def agreement(id: int) -> Agreement:
         if not any_stored:
             return Agreement.NOT_STORED
         if stored[id] in derived.get(id, ()):  # Which of two starts the catalog keeps is not known.
@@ -87,16 +90,16 @@ def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
         return Agreement.DIFFERS if id in derived else Agreement.NOT_IN_LATEST
 
     links = {
-        id: StoredLink(id, value, derived.get(id, [None])[-1], id in active, judge(id))
+        id: StoredLink(id, value, derived.get(id, [None])[-1], id in active, agreement(id))
         for id, value in stored.items()
         if id in active or value is not None
     }
-    summary = _tally(links, latest) if any_stored else _none_stored(catalog)
+    summary = _agreement_summary(links, latest) if any_stored else _none_stored(catalog)
     return StoredOrder(latest, active, links, any_stored, summary)
 
 
 def stored_chain(catalog: Catalog, package_id: int) -> tuple[list[int], bool]:
-    """The stored predecessors from the earliest down to this package, and whether they run in a circle."""
+    """Return the stored predecessors, from the earliest to this package, and whether they form a loop."""
     seen: dict[int, None] = {}
     step: int | None = package_id
     while step is not None and step not in seen:
@@ -119,7 +122,7 @@ def _none_stored(catalog: Catalog) -> str:
     return f"The catalog {lack}, so every link is derived from the timings."
 
 
-def _tally(links: Mapping[int, StoredLink], latest: Execution | None) -> str:
+def _agreement_summary(links: Mapping[int, StoredLink], latest: Execution | None) -> str:
     found = Counter(link.verdict for link in links.values())
     parts = [
         count(found[verdict], one, many)

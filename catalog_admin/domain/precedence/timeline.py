@@ -41,7 +41,7 @@ class Bar:
 
     @property
     def wait_seconds(self) -> float | None:
-        """From the predecessor's end to this start."""
+        """Return the seconds from the predecessor's end to this start."""
         ended = self.before.end if self.before else None
         return (self.run.start - ended).total_seconds() if self.run.start and ended else None
 
@@ -52,7 +52,7 @@ class Bar:
 
     @property
     def worked_seconds(self) -> float | None:
-        """The duration of a real load on a sound clock: the only kind worth comparing."""
+        """Return the duration if the run really loaded and the clock did not distort it, or else None."""
         return self.run.seconds if self.result == Result.SUCCESS and not self.suspect else None
 
 
@@ -97,12 +97,12 @@ class Timeline:
 
     @cached_property
     def spine(self) -> list[Bar]:
-        """Of the batch's own children, opener first."""
+        """Return the critical path through the batch's own children, the earliest first."""
         return [bar for bar in self.top_bars if bar.on_spine]
 
     @cached_property
     def unfolded_spine(self) -> list[Bar]:
-        """With each sub-batch on it followed by its own spine."""
+        """Return the critical path, with each sub-batch on it followed by its own."""
         return sorted(
             (bar for bar in self.bars.values() if bar.on_spine), key=lambda bar: (bar.start, bar.id)
         )
@@ -112,27 +112,27 @@ class Timeline:
         return [bar for bar in self.bars.values() if not bar.is_batch]
 
     def share(self, bar: Bar) -> float | None:
-        """Of the whole run's time."""
+        """Return the bar's fraction of the whole run's time, if its length is known."""
         return (bar.end - bar.start) / self.seconds if self.seconds and bar.has_true_length else None
 
     def bar_of(self, package_id: int | None) -> Bar | None:
         return next((bar for bar in self.bars.values() if bar.package.id == package_id), None)
 
     def parent(self, bar: Bar) -> Bar | None:
-        """The sub-batch that it ran in, if any."""
+        """Return the sub-batch that the bar ran in, if any."""
         return None if bar.run.parent_id is None else self.bars.get(bar.run.parent_id)
 
     def predecessor(self, bar: Bar) -> Bar | None:
         return self.bars[bar.before.id] if bar.before else None
 
     def successors(self, bar: Bar) -> list[Bar]:
-        """The one on the spine first."""
+        """Return the bars whose predecessor this is, the one on the critical path first."""
         siblings = self.children_of(bar.run.parent_id or 0)
         found = [other for other in siblings if other.before and other.before.id == bar.id]
         return sorted(found, key=lambda other: not other.on_spine)
 
     def chain_through(self, bar: Bar) -> set[int]:
-        """The IDs of all that led to this bar, and of all that it led to."""
+        """Return the IDs of this bar, of all that led to it, and of all that it led to."""
         found = {bar.id}
         for other in self.children_of(bar.run.parent_id or 0):
             if other.before and other.before.id in found:
@@ -163,17 +163,17 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     rows = list(catalog.descendants(run))
     origin = min((row.start for row in (run, *rows) if row.start), default=run.end or catalog.now)
 
-    def place(time: datetime | None) -> float:
+    def offset_of(time: datetime | None) -> float:
         return max((time - origin).total_seconds(), 0) if time else 0
 
     # An aborted batch's end is when it was closed, perhaps days later.
-    sound_end = run.status != Status.ABORTED and not history.durations.is_suspect(run)
-    times = [run.end if sound_end else None, *(time for row in rows for time in (row.start, row.end))]
-    recorded = max(map(place, times))
+    end_is_reliable = run.status != Status.ABORTED and not history.durations.is_suspect(run)
+    times = [run.end if end_is_reliable else None, *(time for row in rows for time in (row.start, row.end))]
+    recorded = max(map(offset_of, times))
 
     def end_of(row: Execution, result: Result) -> float:
         if row.end or result == Result.RUNNING:
-            return max(place(row.start), place(row.end or catalog.now))
+            return max(offset_of(row.start), offset_of(row.end or catalog.now))
         # A run killed days ago must not stretch the axis to the present.
         return max(recorded * (1 + _OPEN_END_SHARE), 1)
 
@@ -181,8 +181,8 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     parents = [run]
     for parent in parents:
         links, habits = batch_runs.links(parent), batch_runs.habits(parent)
-        leads = parent is run or bars[parent.id].on_spine
-        on_spine = {step.id for step in spine(catalog.children(parent), links)} if leads else set()
+        parent_on_spine = parent is run or bars[parent.id].on_spine
+        on_spine = {step.id for step in spine(catalog.children(parent), links)} if parent_on_spine else set()
         for position, (id, before) in enumerate(links.items(), 1):
             row = catalog.by_id[id]
             result = batch_runs.history.result(row)
@@ -190,7 +190,7 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
                 run=row,
                 package=catalog.packages[row.package_id],
                 result=result,
-                start=place(row.start),
+                start=offset_of(row.start),
                 end=end_of(row, result),
                 before=before,
                 steadiness=habits.steadiness(row.package_id, before.package_id if before else None),

@@ -33,7 +33,7 @@ class ComparisonLine:
 
 
 def name_of(catalog: Catalog, package_id: int | None, nobody: str = "") -> str:
-    """A stored value may name a package that has since been deleted."""
+    """Return a package's name, or `nobody` for None. A stored ID may be that of a deleted package."""
     if package_id is None:
         return nobody
     package = catalog.packages.get(package_id)
@@ -60,7 +60,7 @@ def run_summary(batch_runs: BatchRuns, timeline: Timeline) -> str:
 
 
 def weak_evidence(batch_runs: BatchRuns, timeline: Timeline) -> str:
-    """Why this run says little about the usual order, if it does."""
+    """Return why this run says little about the usual order, or ""."""
     run = timeline.run
     if not batch_runs.is_weak(run):
         return ""
@@ -81,6 +81,7 @@ def weak_evidence(batch_runs: BatchRuns, timeline: Timeline) -> str:
 
 
 def tail_words(timeline: Timeline) -> str:
+    """Describe the critical path: its steps, the longest of them, and how long it ran alone."""
     steps = [bar for bar in timeline.unfolded_spine if not bar.is_batch] or timeline.spine
     if not steps:
         return "No package has finished, so there is no spine."
@@ -97,6 +98,7 @@ def tail_words(timeline: Timeline) -> str:
 
 
 def width_words(timeline: Timeline) -> str:
+    """Describe how many packages ran at once."""
     width = timeline.concurrency
     if not width.peak:
         return "No package took any measurable time."
@@ -164,7 +166,7 @@ def comparison_words(comparison: Comparison) -> str:
 
 
 def changes(catalog: Catalog, comparison: Comparison) -> list[ComparisonLine]:
-    """The most telling first."""
+    """Return the lines of a comparison, the most important first."""
     found = [ComparisonLine(id, "Added") for id in comparison.added]
     found += [ComparisonLine(id, "Removed") for id in comparison.removed]
     for kind, paces in (("Slower", comparison.slower), ("Faster", comparison.faster)):

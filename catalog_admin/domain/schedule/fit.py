@@ -22,7 +22,7 @@ _NEAR_TIE = 1.03
 
 @dataclass(frozen=True)
 class Fit:
-    """A schedule held against starts."""
+    """How well a schedule matches a batch's starts."""
 
     schedule: Schedule
     starts: Sequence[Started]
@@ -30,12 +30,15 @@ class Fit:
 
     @cached_property
     def punctual_minutes(self) -> float:
-        """Wide where starts always wander, but not where only some are off, as after a clock change."""
-        return self.leeway or max(_PUNCTUAL_MINUTES, 3.5 * self._usual_off(0.4))
+        """Return how many minutes from its time a start can be and still be punctual.
+
+        It is wide where starts always vary, but not where only some are off, as after a clock change.
+        """
+        return self.leeway or max(_PUNCTUAL_MINUTES, 3.5 * self._deviation_quantile(0.4))
 
     @cached_property
     def hits(self) -> dict[int, tuple[int, float]]:
-        """By slot: the index of the start that kept it, and how many minutes off that was."""
+        """Return, by slot, the index of the start that matches it and how many minutes off that was."""
         schedule, reach = self.schedule, self.schedule.reach
         hits: dict[int, tuple[int, float]] = {}
         for index, start in enumerate(self.starts):
@@ -47,7 +50,7 @@ class Fit:
 
     @cached_property
     def kept(self) -> dict[int, int]:
-        """By slot: the index of the start that the schedule made.
+        """Return, by slot, the index of the start that the scheduler made.
 
         A start after a failure that is well earlier than any other has been is a late rerun, and the
         scheduled start is still to come.
@@ -59,7 +62,7 @@ class Fit:
 
     @cached_property
     def _missed(self) -> list[int]:
-        """For each start: the times that were missed between it and the next."""
+        """Return, for each start, how many scheduled times were missed between it and the next."""
         schedule = self.schedule
         slots = [schedule.slot(start.minutes) for start in self.starts]
         missed = [0] * len(slots)
@@ -70,7 +73,7 @@ class Fit:
 
     @cached_property
     def scores(self) -> list[float]:
-        """At n: how well the last n starts are explained. A punctual start earns 1, and a miss costs 1."""
+        """Return, at index n, a score for the last n starts: +1 if punctual, -1 for each missed time."""
         earned = [-float(missed) for missed in self._missed]
         for index, off in self.hits.values():
             earned[index] += 1 if off <= self.punctual_minutes else 0.3
@@ -78,17 +81,18 @@ class Fit:
 
     @property
     def believable(self) -> bool:
+        """Whether the schedule matches enough starts, and too closely to be chance."""
         hits, slots = len(self.hits), len(self.hits) + sum(self._missed)
-        fresh = sum(not start.after_failure for start in self.starts)
-        fewest = FEWEST_STARTS + (self.schedule.interval < 3 * WEEK)
-        if hits < max(fewest, _LEAST_KEPT * slots, _LEAST_EXPLAINED * fresh):
+        first_tries = sum(not start.after_failure for start in self.starts)
+        fewest = FEWEST_STARTS + 1 if self.schedule.interval < 3 * WEEK else FEWEST_STARTS
+        if hits < max(fewest, _LEAST_KEPT * slots, _LEAST_EXPLAINED * first_tries):
             return False
         width = self.spread
-        rate = max(fresh, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
+        rate = max(first_tries, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
         return surprise(hits, slots, width, rate) >= _LEAST_SURPRISE + self.schedule.complexity
 
     def first_kept(self, earliest: int) -> int:
-        """The index of the first start from `earliest` on that clearly belongs to this schedule."""
+        """Return the index of the first start from `earliest` on that clearly belongs to this schedule."""
         clear = (
             index
             for index, off in self.hits.values()
@@ -96,23 +100,23 @@ class Fit:
         )
         return min(clear, default=earliest)
 
-    def _usual_off(self, share: float) -> float:
+    def _deviation_quantile(self, share: float) -> float:
         return sorted(off for _, off in self.hits.values())[int(share * len(self.hits))] if self.hits else 0
 
     @cached_property
     def spread(self) -> float:
-        """The minutes that hold most starts around their scheduled times."""
+        """Return the width, in minutes, of the range that holds the middle 80% of the starts' delays."""
         late = sorted(self.starts[i].minutes - self.schedule.minutes_of(s) for s, (i, _) in self.hits.items())
         return late[-1 - len(late) // 10] - late[len(late) // 10] if late else 0
 
     def _replaces(self, start: Started, off: float, holder: int, holder_off: float) -> bool:
-        """The nearer of two starts keeps the slot, unless it is a prompt rerun of the other."""
+        """Whether `start` takes the slot from `holder`: it is nearer, and is not just a prompt rerun."""
         rerun = start.after_failure and not self.starts[holder].after_failure
         return off < holder_off and (not rerun or off < min(holder_off / 10, 2))
 
 
 def eras(starts: Sequence[Started]) -> list[tuple[int, Fit]]:
-    """Each schedule that was kept, oldest first, with the index of its first start. Empty if none is kept."""
+    """Return each schedule that the batch has followed, oldest first, with the index of its first start."""
     found: list[tuple[int, Fit]] = []
     while len(found) < _MOST_ERAS and (fit := _latest_era(starts)):
         starts = starts[: -len(fit.starts)]
@@ -121,10 +125,13 @@ def eras(starts: Sequence[Started]) -> list[tuple[int, Fit]]:
 
 
 def _latest_era(starts: Sequence[Started]) -> Fit | None:
-    """Guesses from ever fewer of the latest starts. A later guess must explain them clearly better."""
+    """Return the schedule that the latest starts follow, or None.
+
+    It guesses from ever fewer of the latest starts. A later guess must explain them clearly better.
+    """
     best: Fit | None = None  # against all the starts
     era: Fit | None = None  # against those that it accounts for
-    for size in _sizes(len(starts)):
+    for size in _sample_sizes(len(starts)):
         if best and size - best.scores[size] <= _CHANGE_MARGIN:
             break
         guess = _best_guess(starts[-size:])
@@ -140,17 +147,17 @@ def _latest_era(starts: Sequence[Started]) -> Fit | None:
             trial = Fit(schedule, starts[first:]) if first else fit
             if trial.believable:
                 best, era = fit, trial
-    # A long run of starts that ignore the schedule means that it was given up.
-    return None if best and era and _given_up(best, era) else era
+    return None if best and era and _is_abandoned(best, era) else era
 
 
-def _given_up(best: Fit, era: Fit) -> bool:
+def _is_abandoned(best: Fit, era: Fit) -> bool:
+    """Whether so many of the latest starts ignore the schedule that it no longer applies."""
     last_hit = max(index for index, _ in era.hits.values())
     ignored = sum(not start.after_failure for start in era.starts[last_hit + 1 :])
     return ignored > 4 and min(best.scores[: len(era.starts)]) < -2 * _CHANGE_MARGIN
 
 
-def _sizes(most: int) -> Iterator[int]:
+def _sample_sizes(most: int) -> Iterator[int]:
     size = min(most, _MOST_STARTS)
     while size >= FEWEST_STARTS:
         yield size

@@ -1,4 +1,4 @@
-"""The schedules that a list of starts suggests. `schedule_fit` decides which of them, if any, to believe."""
+"""The schedules that a list of starts suggests. `fit.py` decides which of them, if any, to believe."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -36,7 +36,7 @@ class Started(NamedTuple):
 
 
 def surprise(hits: int, slots: int, width: float, rate: float) -> float:
-    """How unlikely it is (-ln p) that starts at random, `rate` a minute, hit so many slots of this width."""
+    """Return how unlikely it is (-ln p) that random starts, `rate` a minute, hit so many slots this wide."""
     chance = -math.expm1(-_CROWDING * rate * max(width, 0.5))
     ways = math.lgamma(slots + 1) - math.lgamma(hits + 1) - math.lgamma(slots - hits + 1)
     # The first hit is free: it sets the time.
@@ -44,22 +44,25 @@ def surprise(hits: int, slots: int, width: float, rate: float) -> float:
 
 
 def guesses(starts: Sequence[Started]) -> Iterator[Schedule]:
-    """A habit of rerunning at nine is no schedule, so times come from the starts that follow a success."""
-    fresh = [start.minutes for start in starts if not start.after_failure]
-    if len(fresh) < max(FEWEST_STARTS, len(starts) / 4):
-        fresh = [start.minutes for start in starts]
-    gaps = [b - a for a, b in pairwise(fresh)]
+    """Yield candidate schedules, the simplest first.
+
+    A habit of rerunning at nine is no schedule, so times come from the starts that follow a success.
+    """
+    first_tries = [start.minutes for start in starts if not start.after_failure]
+    if len(first_tries) < max(FEWEST_STARTS, len(starts) / 4):
+        first_tries = [start.minutes for start in starts]
+    gaps = [b - a for a, b in pairwise(first_tries)]
     periods = [_round_period(median(gaps)), *(p for p, _ in Counter(map(_round_period, gaps)).most_common(2))]
     for period in dict.fromkeys(periods):
-        if 0 < period < DAY or _skips_days(period, gaps):
-            yield every(period, _centres(fresh, period, min(period / 4, 150))[0])
+        if 0 < period < DAY or _is_multi_day_period(period, gaps):
+            yield every(period, _cluster_centres(first_tries, period, min(period / 4, 150))[0])
     for width in _WIDTHS:
-        if times := _times_of_day(starts, fresh, width):
+        if times := _times_of_day(starts, first_tries, width):
             yield on_days(times)
 
 
-def _skips_days(period: int, gaps: Sequence[float]) -> bool:
-    """Every other day or week is more likely daily or weekly with some missed, if the gaps allow that."""
+def _is_multi_day_period(period: int, gaps: Sequence[float]) -> bool:
+    """Whether the gaps show a period of several days, not a daily or weekly one with missed starts."""
     if period == 4 * WEEK:  # A weekday of the month has a gap of five weeks at least once in four.
         return len(gaps) >= 4 and all(abs(math.remainder(gap, period)) < DAY for gap in gaps[-4:])
     if period <= DAY or period == WEEK or period > 3 * WEEK or len(gaps) < 5:
@@ -72,14 +75,14 @@ def _round_period(gap: float) -> int:
     return round(gap / step) * step
 
 
-def _centres(times: Sequence[float], period: int, width: float) -> list[int]:
-    """Where within the period the times gather, the most crowded place first."""
+def _cluster_centres(times: Sequence[float], period: int, width: float) -> list[int]:
+    """Return the minutes within the period where the times cluster, the largest cluster first."""
     phases = sorted(time % period for time in times)
     ring = [*phases, *(phase + period for phase in phases)]
-    crowds = sorted(((bisect_right(ring, phase + width) - at, at) for at, phase in enumerate(phases)))
+    clusters = sorted(((bisect_right(ring, phase + width) - at, at) for at, phase in enumerate(phases)))
     centres: list[int] = []
     taken: set[int] = set()
-    for size, at in reversed(crowds):
+    for size, at in reversed(clusters):
         if centres and size < FEWEST_STARTS:
             break
         if (centre := int(ring[at + size // 2])) % period not in taken:
@@ -89,7 +92,10 @@ def _centres(times: Sequence[float], period: int, width: float) -> list[int]:
 
 
 def _round_time(phases: Sequence[float], furthest: float) -> int:
-    """The roundest minute that these sorted starts could be meant for. A scheduler is late, not early."""
+    """Return the roundest minute that these sorted starts could be meant for.
+
+    A scheduler is late, not early.
+    """
     tenth, middle = len(phases) // 10, phases[len(phases) // 2]
     early, late = phases[tenth], phases[-1 - tenth]
     earliest = max(early - (late - early) / 2 - 1, middle - furthest)
@@ -101,7 +107,7 @@ def _round_time(phases: Sequence[float], furthest: float) -> int:
 
 
 @dataclass(frozen=True)
-class _Time:
+class _RecurringTime:
     minute: int
     days: Days
     hits: int
@@ -109,12 +115,15 @@ class _Time:
     width: float
 
 
-def _times_of_day(starts: Sequence[Started], fresh: Sequence[float], width: float) -> list[tuple[int, Days]]:
+def _times_of_day(
+    starts: Sequence[Started], first_tries: Sequence[float], width: float
+) -> list[tuple[int, Days]]:
+    """Return each minute of the day at which starts recur too often for chance, with its days."""
     first, last = starts[0].minutes, starts[-1].minutes
     ring = sorted((s.minutes % DAY + turn, s.minutes) for s in starts for turn in (-DAY, 0, DAY))
     margin = 0.75 * width
     times = []
-    for centre in _centres(fresh, DAY, width):
+    for centre in _cluster_centres(first_tries, DAY, width):
         members = ring[bisect_left(ring, (centre - margin,)) : bisect_left(ring, (centre + margin,))]
         by_day: dict[int, float] = {}
         for phase, minutes in sorted(members, key=lambda member: -abs(member[0] - centre)):
@@ -122,7 +131,7 @@ def _times_of_day(starts: Sequence[Started], fresh: Sequence[float], width: floa
         span = range(math.ceil((first - centre - margin) / DAY), int((last - centre + margin) // DAY) + 1)
         if time := _weekly(centre, by_day, span) or _monthly(centre, by_day, span):
             times.append(time)
-    rate = (max(len(fresh) - sum(time.hits for time in times), 0) + 1) / max(last - first, DAY)
+    rate = (max(len(first_tries) - sum(time.hits for time in times), 0) + 1) / max(last - first, DAY)
     return [
         (time.minute, time.days)
         for time in times
@@ -131,7 +140,7 @@ def _times_of_day(starts: Sequence[Started], fresh: Sequence[float], width: floa
     ]
 
 
-def _weekly(minute: int, by_day: dict[int, float], span: range) -> _Time | None:
+def _weekly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTime | None:
     hits = Counter(DAY_NAMES[day % 7] for day in by_day)
     slots = {name: len(span[(number - span.start) % 7 :: 7]) for number, name in enumerate(DAY_NAMES)}
     days = tuple(name for name in DAY_NAMES if hits[name] > 0.35 * slots[name])
@@ -141,10 +150,10 @@ def _weekly(minute: int, by_day: dict[int, float], span: range) -> _Time | None:
         weekend_off = all(name in off and slots[name] for name in DAY_NAMES[5:])
         days = WORKING_DAYS if weekend_off else EVERY_DAY
     kept = [phase for day, phase in by_day.items() if DAY_NAMES[day % 7] in days]
-    return _kept(minute, days, kept, sum(slots[name] for name in days))
+    return _if_regular(minute, days, kept, sum(slots[name] for name in days))
 
 
-def _monthly(minute: int, by_day: dict[int, float], span: range) -> _Time | None:
+def _monthly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTime | None:
     if len(by_day) < FEWEST_STARTS or len(span) < 56:
         return None
     slots = Counter(name for day in span for name in month_names(day))
@@ -158,10 +167,11 @@ def _monthly(minute: int, by_day: dict[int, float], span: range) -> _Time | None
         left = {day: phase for day, phase in left.items() if name not in month_names(day)}
     kept = [phase for day, phase in by_day.items() if day not in left]
     ordered = tuple(sorted(days, key=lambda name: (len(name), name)))
-    return _kept(minute, ordered, kept, sum(slots[name] for name in days))
+    return _if_regular(minute, ordered, kept, sum(slots[name] for name in days))
 
 
-def _kept(minute: int, days: Days, phases: Sequence[float], slots: int) -> _Time | None:
+def _if_regular(minute: int, days: Days, phases: Sequence[float], slots: int) -> _RecurringTime | None:
+    """Return the recurring time, or None if too few of its slots had a start."""
     if len(phases) < max(FEWEST_STARTS, LEAST_KEPT * slots):
         return None
-    return _Time(minute, days, len(phases), max(slots, len(phases)), max(phases) - min(phases))
+    return _RecurringTime(minute, days, len(phases), max(slots, len(phases)), max(phases) - min(phases))

@@ -29,7 +29,7 @@ def to_minutes(time: datetime) -> float:
 
 
 def from_minutes(minutes: float) -> datetime:
-    """Stays within the years that Python has."""
+    """Return the time for a value of `to_minutes`, clamped to the range of `datetime`."""
     return _EPOCH + _MINUTE * min(max(minutes, to_minutes(datetime.min)), to_minutes(datetime.max) - 1)
 
 
@@ -42,7 +42,7 @@ class Schedule:
 
     @cached_property
     def interval(self) -> int:
-        """The shortest regular gap."""
+        """Return the shortest gap between scheduled times, in minutes."""
         return min(b - a for a, b in pairwise([*self.offsets, self.offsets[0] + self.period]))
 
     @property
@@ -51,11 +51,11 @@ class Schedule:
 
     @cached_property
     def reach(self) -> float:
-        """How far from its time a start can be and still count as scheduled."""
+        """Return how many minutes from its time a start can be and still count as scheduled."""
         return min(self.interval / 4, _FURTHEST_REACH)
 
     def slot(self, minutes: float) -> int:
-        """The scheduled times are numbered. This is the number of the last one at or before `minutes`."""
+        """Return the slot (the serial number) of the last scheduled time at or before `minutes`."""
         periods, rest = divmod(minutes, self.period)
         return int(periods) * len(self.offsets) + bisect_right(self.offsets, rest) - 1
 
@@ -64,7 +64,7 @@ class Schedule:
         return periods * self.period + self.offsets[index]
 
     def lateness(self, time: datetime) -> float:
-        """Minutes since the nearest scheduled time. Negative is early."""
+        """Return the minutes since the nearest scheduled time. Negative is early."""
         minutes = to_minutes(time)
         slot = self.slot(minutes)
         return min(minutes - self.minutes_of(slot), minutes - self.minutes_of(slot + 1), key=abs)
@@ -72,14 +72,14 @@ class Schedule:
 
 def every(period: int, offset: int) -> Schedule:
     if period % DAY == 0:
-        words = f"Every {period // DAY} days at {_clock(offset)}"
+        words = f"Every {period // DAY} days at {_hh_mm(offset)}"
     else:
-        words = f"Every {_length(period)}"
+        words = f"Every {_interval_words(period)}"
     return Schedule(period, (offset % period,), words)
 
 
 def on_days(times: Sequence[tuple[int, Days]]) -> Schedule:
-    """From minutes of the day, each with the days on which it applies."""
+    """Return the schedule for these minutes of the day, each with the days on which it applies."""
     groups: dict[Days, list[int]] = {}
     for minute, days in sorted(times):
         groups.setdefault(days, []).append(minute)
@@ -93,7 +93,7 @@ def on_days(times: Sequence[tuple[int, Days]]) -> Schedule:
 
 @cache
 def month_names(day_number: int) -> Days:
-    """What a monthly schedule might call a day, the plainest name first."""
+    """Return what a monthly schedule might call a day, such as "the last Friday", the plainest first."""
     day = _EPOCH.date() + timedelta(days=day_number)
     weekday = DAY_NAMES[day.weekday()]
 
@@ -105,13 +105,13 @@ def month_names(day_number: int) -> Days:
         "the last day": other_month(1),
         f"the {_ORDINALS[(day.day - 1) // 7]} {weekday}": day.day <= 28,
         f"the last {weekday}": other_month(7),
-        "the first weekday": _works(day) and other_month(-3 if weekday == "Monday" else -1),
-        "the last weekday": _works(day) and other_month(3 if weekday == "Friday" else 1),
+        "the first weekday": _is_working_day(day) and other_month(-3 if weekday == "Monday" else -1),
+        "the last weekday": _is_working_day(day) and other_month(3 if weekday == "Friday" else 1),
     }
     return tuple(name for name, applies in names.items() if applies)
 
 
-def _works(day: date) -> bool:
+def _is_working_day(day: date) -> bool:
     return DAY_NAMES[day.weekday()] in WORKING_DAYS
 
 
@@ -134,15 +134,15 @@ def _times_words(minutes: Sequence[int]) -> str:
     gaps = [b - a for a, b in pairwise(minutes)]
     if len(gaps) > 3 and max(gaps) - min(gaps) <= min(gaps) / 4:
         step = round(sum(gaps) / len(gaps))
-        return f"every {_length(step)} from {_clock(minutes[0])} to {_clock(minutes[-1])}"
-    return f"at {listing([_clock(minute) for minute in minutes], 4)}"
+        return f"every {_interval_words(step)} from {_hh_mm(minutes[0])} to {_hh_mm(minutes[-1])}"
+    return f"at {listing([_hh_mm(minute) for minute in minutes], 4)}"
 
 
-def _clock(minute: int) -> str:
+def _hh_mm(minute: int) -> str:
     return f"{minute % DAY // 60:02}:{minute % 60:02}"
 
 
-def _length(minutes: int) -> str:
+def _interval_words(minutes: int) -> str:
     if minutes == 60:
         return "hour"
     return f"{figure(minutes / 60)} h" if minutes > 90 and minutes % 30 == 0 else f"{minutes} min"

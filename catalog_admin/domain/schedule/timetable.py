@@ -25,13 +25,15 @@ _GRACE_MINUTES = 5
 
 @dataclass(frozen=True)
 class Era:
+    """A period in which a batch followed one schedule."""
+
     since: datetime
     schedule: Schedule
     kept: dict[int, datetime]  # by slot: when the run really started
 
 
 class Timetable:
-    """The top-level runs of one package."""
+    """One package's top-level runs, matched to the schedules inferred from them."""
 
     def __init__(
         self,
@@ -59,7 +61,7 @@ class Timetable:
 
     @property
     def schedule(self) -> Schedule | None:
-        """The one that is kept now."""
+        """Return the current schedule, if there is one."""
         return self.eras[-1].schedule if self.eras else None
 
     @property
@@ -77,14 +79,17 @@ class Timetable:
         return run.id in self._scheduled
 
     def schedule_of(self, run: Execution) -> Schedule | None:
-        """The schedule that started the run, if one did."""
+        """Return the schedule that started the run, if one did."""
         return self._scheduled.get(run.id)
 
     def is_rerun(self, run: Execution) -> bool:
         return self.rerun_wait(run) is not None
 
     def rerun_wait(self, run: Execution) -> float | None:
-        """The hours since the failure, for an unscheduled start within the failed run's cycle."""
+        """Return the hours since the failure if the run is a rerun, or else None.
+
+        A rerun is an unscheduled start within the failed run's cycle.
+        """
         failed = self._before.get(run.id)
         if failed is None or failed.status != Status.FAILED or self.is_scheduled(run):
             return None
@@ -95,13 +100,13 @@ class Timetable:
         return wait if (began <= failed.start if began else wait <= self._restart_window_hours) else None
 
     def cycle_start(self, time: datetime) -> datetime | None:
-        """The latest scheduled start up to `time`, where the schedule is slow enough to have cycles."""
+        """Return the latest scheduled start up to `time`, or None unless runs are `CYCLE_HOURS` apart."""
         era = self._era_at(time)
         return self._latest_scheduled(time) if era and era.schedule.interval_hours >= CYCLE_HOURS else None
 
     @cached_property
     def missed(self) -> list[datetime]:
-        """The scheduled times since its last start that have passed without one."""
+        """Return the scheduled times that have passed since the last start."""
         if self.schedule is None:
             return []
         after = max(self.schedule.slot(to_minutes(self._times[-1])), max(self.eras[-1].kept))
@@ -117,7 +122,10 @@ class Timetable:
 
     @property
     def next_start(self) -> datetime | None:
-        """A start that is due, and no later than some have been before, is expected at any moment."""
+        """Return when the next start is expected, if one is.
+
+        A start that is due, and no later than some have been before, is expected now.
+        """
         if self.schedule is None or self.stopped:
             return None
         return max(from_minutes(self.schedule.minutes_of(self._next_slot)), self._now)
@@ -134,7 +142,7 @@ class Timetable:
         return self.eras[index - 1] if index else None
 
     def _latest_scheduled(self, time: datetime) -> datetime | None:
-        """When the run really started, or else the time that was missed."""
+        """Return the latest scheduled start up to `time`: its real time, or its due time if missed."""
         if (era := self._era_at(time)) is None:
             return None
         slot = era.schedule.slot(to_minutes(time) + era.schedule.reach)
@@ -156,7 +164,7 @@ class Schedules:
 
     @property
     def package_ids(self) -> list[int]:
-        """The packages that have run at top level."""
+        """Return the packages that have run at top level."""
         return sorted(self._catalog.top_runs)
 
     def of(self, package_id: int) -> Timetable:
@@ -166,7 +174,7 @@ class Schedules:
         return self._timetables[package_id]
 
     def cycle_start(self, run: Execution) -> datetime | None:
-        """The latest scheduled start of the run's batch, its own included. See `Timetable.cycle_start`."""
+        """Return `Timetable.cycle_start` at the start of the top-level run that holds this run."""
         top = self._catalog.top_run(run)
         if top.id not in self._cycle_starts:
             self._cycle_starts[top.id] = self.of(top.package_id).cycle_start(top.start) if top.start else None
