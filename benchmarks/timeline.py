@@ -18,6 +18,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEventLoop, QSize, qVersion
 from PySide6.QtWidgets import QApplication, QGraphicsLineItem, QGraphicsRectItem
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.precedence.links import derive

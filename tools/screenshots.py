@@ -35,7 +35,7 @@ def settle(owner) -> None:
 
 def page(key: str, package: str = "") -> Callable[[MainWindow], QWidget]:
     def scene(window: MainWindow) -> QWidget:
-        found = window.workspace.reading.catalog.find_package(package) if package else None
+        found = window.workspace.analysis.catalog.find_package(package) if package else None
         window.workspace.go(key, Focus(found and found.id))
         settle(window)
         return window

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand
-from catalog_admin.cli.output import Answer, TextTable, say, show
+from catalog_admin.cli.output import Answer, TextTable, say, show, table_of
 from catalog_admin.cli.source import has_terminal, heading, opened, progress, read, target_of
 from catalog_admin.domain.catalog import known_settings
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.changes.model import Change, Table
+from catalog_admin.domain.changes.model import Table
 from catalog_admin.domain.changes.plan import members
 from catalog_admin.domain.changes.requests import (
     ClearFlags,
@@ -21,14 +21,16 @@ from catalog_admin.domain.changes.requests import (
     SetSettings,
     Undo,
 )
-from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, Cancelled, UsageError
 from catalog_admin.service import changes
 from catalog_admin.service.changes import Proposal
+from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, journal_rows
+from catalog_admin.service.columns.previews import EDIT_COLUMNS, NEXT_START_COLUMNS
 from catalog_admin.service.user_data import journal
 
 _SETTING_COLUMNS = ("code", "key", "value", "meaning", "allowed", "editable", "problem")
+_JOURNAL_PRINTED = ("Entry", "When (workstation)", "Who", "Database", "Change", "Outcome", "Reason")
 _ROW_COLUMNS = ("table", "key", "name", "package_id", "old", "new")
 
 
@@ -74,8 +76,8 @@ def _changing(parser: ArgumentParser) -> ArgumentParser:
 
 def settings(args: Namespace) -> Answer:
     with opened(args) as session:
-        reading = read(session)
-    stored = reading.catalog.settings
+        analysis = read(session)
+    stored = analysis.catalog.settings
     data, rows, notes = [], [], []
     for setting in stored.rows:
         meaning, problem = known_settings.meaning_of(setting), known_settings.mistake(setting)
@@ -89,7 +91,7 @@ def settings(args: Namespace) -> Answer:
     ]
     return Answer(
         {"settings": data, "expiry_hours": stored.expiry_hours, "notes": notes},
-        [heading(session, reading.catalog), TextTable(("Code", "Key", "Value", "Meaning"), rows), *notes],
+        [heading(session, analysis.catalog), TextTable(("Code", "Key", "Value", "Meaning"), rows), *notes],
         "settings",
         _SETTING_COLUMNS,
     )
@@ -130,35 +132,36 @@ def list_journal(args: Namespace) -> Answer | None:
     if target_of(args) is not None:
         with opened(args) as session:  # which settles what is open
             identity = session.identity
-    entries = [entry for entry in journal.load(identity) if args.entry in (None, entry.number)]
+    rows = [row for row in journal_rows(journal.load(identity)) if args.entry in (None, row.entry.number)]
+    entries = [row.entry for row in rows]
     if args.entry is not None and not entries:
         raise AdminError(f"The journal has no entry {args.entry}.", "Leave the number out to list them.")
     if args.format == "csv":
         print(journal.as_csv(entries), end="")
         return None
-    headers = ("Entry", "When", "Who", "Catalog", "Change", "Outcome", "Reason")
-    rows = [
-        (e.number, e.when, e.who, e.database, e.change.title, journal.OUTCOME_WORDS[e.outcome], e.reason)
-        for e in entries
-    ]
-    text: list[str | TextTable] = [TextTable(headers, rows) if entries else "The journal holds no changes."]
+    table = table_of(JOURNAL_COLUMNS, rows, _JOURNAL_PRINTED)
+    text: list[str | TextTable] = [table if entries else "The journal holds no changes."]
     if args.entry is not None:
-        text += [f"Server: {entries[0].server}", _rows_grid(entries[0].change), entries[0].outcome_sentence]
+        text += [
+            f"Server: {entries[0].server}",
+            table_of(EDIT_COLUMNS, entries[0].change.edits),
+            entries[0].outcome_sentence,
+        ]
     data = [journal.summary_data(e) | {"rows": list(map(journal.edit_data, e.change.edits))} for e in entries]
     return Answer({"entries": data}, text)
 
 
 def _change(args: Namespace, request: Callable[[Catalog], Request]) -> Answer | None:
     with opened(args) as session:
-        reading = read(session)
+        analysis = read(session)
         with progress() as work:
-            proposal = changes.prepare(session, request(reading.catalog), work)
+            proposal = changes.prepare(session, request(analysis.catalog), work)
         if proposal.plan.forbidden:
             raise AdminError("Nothing was changed.", " ".join(proposal.plan.left_out_words))
         if args.script:
             return _script(args, proposal)
         if proposal.change.edits:
-            show([heading(session, reading.catalog), *_preview(proposal)], stderr=args.format != "table")
+            show([heading(session, analysis.catalog), *_preview(proposal)], stderr=args.format != "table")
         if error := proposal.obstacle:
             raise AdminError(error.title, f"{error.remedy} --script prints it.")
         if not proposal.change.edits:
@@ -210,19 +213,11 @@ def _ask(question: str) -> str:
 def _preview(proposal: Proposal) -> list[str | TextTable]:
     session, found = proposal.session, proposal.effects
     parts: list[str | TextTable] = [f"Server: {session.server}", f"Database: {session.database}", ""]
-    parts += [proposal.change.title, _rows_grid(proposal.change)]
+    parts += [proposal.change.title, table_of(EDIT_COLUMNS, proposal.change.edits)]
     if found.starts and proposal.change.of(Table.SETTINGS):
-        rows = [
-            (s.package.full_name, START_WORDS[s.before], START_WORDS[s.after], s.flag_words)
-            for s in found.starts
-        ]
-        parts.append(TextTable(("Package", "A start now, before", "A start now, after", "Flag, after"), rows))
+        parts.append(table_of(NEXT_START_COLUMNS, found.starts))
     parts += [proposal.statements, "", *found.consequences, *proposal.plan.left_out_words]
     return [*parts, *(f"Warning: {warning}" for warning in found.warnings)]
-
-
-def _rows_grid(change: Change) -> TextTable:
-    return TextTable(("Row", "Old", "New"), [(e.subject, e.old_words, e.new_words) for e in change.edits])
 
 
 def _answer(proposal: Proposal, outcome: str, text: list[str], **more: Any) -> Answer:

@@ -73,13 +73,16 @@ def check(args: Namespace) -> Answer:
 def _check(args: Namespace) -> Answer:
     thresholds = Thresholds(**{name: getattr(args, name) for name in _THRESHOLDS})
     with opened(args) as session:
-        reading = read(session, thresholds.days).preferring(thresholds=thresholds)
-    warn_if_past(reading, args.at)
-    found = triage(reading.at(args.at) if args.at else reading, list(map(Kind, args.ignore)))
+        analysis = read(session, thresholds.days).preferring(thresholds=thresholds)
+    warn_if_past(analysis, args.at)
+    found = triage(analysis.at(args.at) if args.at else analysis, list(map(Kind, args.ignore)))
     code = max((_CODES[finding.severity] for finding in found.findings), default=0)
     numbers = Counter(finding.severity for finding in found.findings)
     figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)
-    lines = [heading(session, reading.catalog), *([f"What if it were {moment(args.at)}."] if args.at else [])]
+    lines = [
+        heading(session, analysis.catalog),
+        *([f"What if it were {moment(args.at)}."] if args.at else []),
+    ]
     lines += [f"{tally_words(found.findings)}. {found.scope}", *found.blind_spots]
     for finding in found.findings:
         lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]

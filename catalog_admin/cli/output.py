@@ -8,14 +8,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from catalog_admin.service.columns.column import Column
 from catalog_admin.service.csv_text import to_csv
+
+T = TypeVar("T")
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -33,6 +36,14 @@ class Answer:
     csv_key: str = ""  # the list of objects in `data` that the CSV holds; without it, `data` is one row
     csv_columns: Sequence[str] = field(default=())  # the header, which an empty list cannot supply
     exit_code: int = 0
+
+
+def table_of(columns: Sequence[Column[T]], rows: Iterable[T], titles: Sequence[str] = ()) -> TextTable:
+    """Return one of the window's tables for printing: the columns with these titles, or else all."""
+    by_title = {column.title: column.full or column.text for column in columns}
+    headers = titles or list(by_title)
+    cells = [by_title[title] for title in headers]
+    return TextTable(headers, [[cell(row) for cell in cells] for row in rows])
 
 
 def emit(answer: Answer, format: str) -> None:

@@ -43,8 +43,8 @@ def precedence(args: Namespace) -> Answer | None:
         named = read(session).catalog.find_package(args.batch)
         with progress() as work:
             asked = [id for id in (args.execution, args.compare) if id is not None]
-            reading = session.about_batch(named.id, work, asked)
-    batch_runs = reading.batch_runs
+            analysis = session.about_batch(named.id, work, asked)
+    batch_runs = analysis.batch_runs
     batch_id = _find_batch(batch_runs, args.batch)
     timeline = build_timeline(batch_runs, _find_run(batch_runs, batch_id, args.execution))
     if args.mermaid:
@@ -55,9 +55,9 @@ def precedence(args: Namespace) -> Answer | None:
     if args.compare is not None:
         other = build_timeline(batch_runs, _find_run(batch_runs, batch_id, args.compare))
         data |= _comparison_json(compare(timeline, other, nested=False))
-        text += _comparison_text(reading.catalog, compare(timeline, other))
+        text += _comparison_text(analysis.catalog, compare(timeline, other))
     notes = _notes(batch_runs, timeline)
-    text = [heading(session, reading.catalog), *text, "", *notes]
+    text = [heading(session, analysis.catalog), *text, "", *notes]
     return Answer(data | {"notes": notes}, text, "runs", _COLUMNS.split())
 
 

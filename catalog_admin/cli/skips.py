@@ -4,13 +4,14 @@ from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, positive_value
-from catalog_admin.cli.output import Answer, TextTable, rounded
+from catalog_admin.cli.output import Answer, rounded, table_of
 from catalog_admin.cli.source import heading, opened, read
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.history.words import skips_summary
-from catalog_admin.domain.wording import moment, span
+from catalog_admin.service.columns.skips import SKIP_COLUMNS, SkipRow
 
+_PRINTED = ("Run", "Project", "Package", "Started", "Outcome", "Flag age", "Since real load", "Evidence")
 _COLUMNS = (
     "execution_id package_id project package started_at outcome silent recorded flag_execution_id "
     "flag_age_hours hours_since_load evidence reason"
@@ -35,28 +36,16 @@ def register(add: AddCommand) -> None:
 def skips(args: Namespace) -> Answer:
     days = None if args.all else args.days
     with opened(args) as session:
-        reading = read(session, days)
+        analysis = read(session, days)
     if args.restart_window:
-        reading = reading.preferring(restart_window_hours=args.restart_window)
-    catalog, found = reading.catalog, reading.history.recent_skips(days)
-    rows = (
-        (
-            skip.start.run.id,
-            catalog.packages[skip.start.run.package_id].full_name,
-            moment(skip.start.run.start) if skip.start.run.start else "",
-            skip.kind,
-            span(skip.start.flag_age_hours) if skip.start.flag_age_hours is not None else "",
-            span(skip.hours_since_load) if skip.hours_since_load is not None else "none",
-            skip.start.evidence_words,
-        )
-        for skip in found
-    )
-    headers = ("Run", "Package", "Started", "Outcome", "Flag age", "Since real load", "Evidence")
+        analysis = analysis.preferring(restart_window_hours=args.restart_window)
+    catalog, found = analysis.catalog, analysis.history.recent_skips(days)
+    table = table_of(SKIP_COLUMNS, [SkipRow(catalog, skip) for skip in found], _PRINTED)
     return Answer(
         {"now": catalog.now, "skips": [_json(catalog, skip) for skip in found]},
         [
             heading(session, catalog),
-            *([TextTable(headers, rows)] if found else []),
+            *([table] if found else []),
             skips_summary(found, days),
         ],
         "skips",

@@ -102,11 +102,11 @@ def read(session: Session, days: float | None = 0) -> Analysis:
         return session.over(days, work)
 
 
-def warn_if_past(reading: Analysis, at: datetime | None) -> None:
+def warn_if_past(analysis: Analysis, at: datetime | None) -> None:
     """`--at` moves the clock, and is easily taken for a way back to an earlier state."""
-    catalog = reading.catalog
+    catalog = analysis.catalog
     if at and any(
-        s.latest and s.latest.start and at < s.latest.start <= catalog.now for s in reading.statuses
+        s.latest and s.latest.start and at < s.latest.start <= catalog.now for s in analysis.statuses
     ):
         say(
             f"Runs have started since {moment(at)}, and --at does not take them back: ages can be negative. "

@@ -4,15 +4,25 @@ from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, expiry_value, time_value
-from catalog_admin.cli.output import Answer, TextTable, rounded
+from catalog_admin.cli.output import Answer, rounded, table_of
 from catalog_admin.cli.source import heading, opened, read, warn_if_past
 from catalog_admin.domain.catalog.settings import expiry_words
-from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus, by_urgency, statuses
+from catalog_admin.domain.forecast.now import PackageStatus, by_urgency, statuses
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.forecast.words import summary
-from catalog_admin.domain.history.words import result_words
-from catalog_admin.domain.wording import moment, span
+from catalog_admin.domain.wording import moment
+from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow
 
+_PRINTED = (
+    "Project",
+    "Package",
+    "If started now",
+    "Last run",
+    "Status",
+    "Flag age",
+    "Expires",
+    "Since real load",
+)
 _COLUMNS = (
     "package_id project package batch last_execution_id execution_status next_load_status next_start "
     "flag_age_hours flag_expires_at hours_since_load stuck next_start_at next_start_then"
@@ -27,33 +37,21 @@ def register(add: AddCommand) -> None:
 
 def status(args: Namespace) -> Answer:
     with opened(args) as session:
-        reading = read(session)
-    warn_if_past(reading, args.at)
-    catalog = reading.catalog
+        analysis = read(session)
+    warn_if_past(analysis, args.at)
+    catalog = analysis.catalog
     at = args.at or catalog.now
     expiry = catalog.settings.expiry_hours if args.expiry_hours is None else args.expiry_hours
-    ahead = reading.outlook_under(expiry)
+    ahead = analysis.outlook_under(expiry)
     what_if = args.at is not None or args.expiry_hours is not None
-    found = statuses(reading.history, at, expiry) if what_if else reading.statuses
+    found = statuses(analysis.history, at, expiry) if what_if else analysis.statuses
     setting = (
         f"What if, at {moment(at)}, {expiry_words(expiry)}." if what_if else catalog.settings.expiry_sentence
     )
-    rows = (
-        (
-            s.package.full_name,
-            START_WORDS[s.next_start],
-            result_words(reading.history, s.latest) if s.latest else "Never ran",
-            moment(s.latest.start) if s.latest and s.latest.start else "",
-            span(s.flag_age_hours) if s.flag_age_hours is not None else "",
-            s.expiry_words,
-            span(s.hours_since_load) if s.hours_since_load is not None else "none",
-        )
-        for s in sorted(found, key=by_urgency)
-    )
-    headers = ("Package", "Next start", "Last run", "Started", "Flag age", "Flag expires", "Since real load")
+    rows = [PackageRow(analysis, s, ahead.packages.get(s.package.id)) for s in sorted(found, key=by_urgency)]
     # A deadline says "today" and "now", which must not be read against the time asked about.
     as_of = f"As of {moment(catalog.now)}: " if args.at else ""
-    notes = [*(as_of + deadline.words for deadline in ahead.deadlines), *reading.contradictions.values()]
+    notes = [*(as_of + deadline.words for deadline in ahead.deadlines), *analysis.contradictions.values()]
     return Answer(
         {
             "now": at,
@@ -63,9 +61,9 @@ def status(args: Namespace) -> Answer:
             "notes": notes,
         },
         [
-            heading(session, reading.catalog),
+            heading(session, analysis.catalog),
             setting,
-            TextTable(headers, rows),
+            table_of(PACKAGE_COLUMNS, rows, _PRINTED),
             summary(catalog, found),
             *notes,
         ],

@@ -59,14 +59,14 @@ def _calculator(args: Namespace, typed: Hours) -> Answer:
 def _from_history(args: Namespace, typed: Hours) -> Answer:
     with opened(args) as session:
         days = None if args.all else args.days or session.preferences().expiry.days
-        reading = read(session, days)
-    choices = replace(_choices(args, reading, typed), days=days)
-    reading = reading.preferring(expiry=choices)
-    advice, settings = reading.advice, reading.catalog.settings
+        analysis = read(session, days)
+    choices = replace(_choices(args, analysis, typed), days=days)
+    analysis = analysis.preferring(expiry=choices)
+    advice, settings = analysis.advice, analysis.catalog.settings
     notes = list(filter(None, [advice.objection(settings.expiry_hours), *advice.doubts(None).values()]))
     data = _limits(advice) | {
         "advice": _sentences(advice),
-        "now": reading.catalog.now,
+        "now": analysis.catalog.now,
         "days": choices.days,
         "expiry_hours": settings.expiry_hours,
         "expiry_fits": advice.accepts(settings.expiry_hours),
@@ -75,32 +75,32 @@ def _from_history(args: Namespace, typed: Hours) -> Answer:
         "batches": [_batch_json(batch) for batch in advice.batches],
         "notes": notes,
     }
-    text: list[str | TextTable] = [heading(session, reading.catalog), settings.expiry_sentence]
+    text: list[str | TextTable] = [heading(session, analysis.catalog), settings.expiry_sentence]
     text += [TextTable(_HEADERS, map(_batch_row, advice.batches))] if advice.batches else []
     text += [*_sentences(advice), *notes]
     if missing := [_option(name) for name in advice.missing]:
         text.append(f"Add {listing(missing, 5)}.")
     hours = advice.limits.recommended if args.replay is None else args.replay
     if hours is not None:
-        replayed = reading.replay.at(hours)
-        at_risk = reading.risks_at(hours)
+        replayed = analysis.replay.at(hours)
+        at_risk = analysis.risks_at(hours)
         text += filter(None, ["", replayed.words, risk_words(at_risk), RECORDED_TIMES])
         if args.replay is not None:
             data["replay"] = _replay_json(replayed, at_risk)
     return Answer(data, text)
 
 
-def _choices(args: Namespace, reading: Analysis, typed: Hours) -> Choices:
+def _choices(args: Namespace, analysis: Analysis, typed: Hours) -> Choices:
     """Those kept from the window, with the options on top. Nothing is saved."""
-    kept = reading.preferences.expiry
+    kept = analysis.preferences.expiry
     overrides = {id: {**hours, **typed} for id, hours in {None: {}, **kept.typed}.items()}
-    left_out = {_batch_id(reading, name) for name in args.leave_out or ()}
+    left_out = {_batch_id(analysis, name) for name in args.leave_out or ()}
     return replace(kept, typed=overrides, left_out_batches=kept.left_out_batches | left_out)
 
 
-def _batch_id(reading: Analysis, name: str) -> int:
-    package = reading.catalog.find_package(name)
-    if package not in reading.catalog.top_batches:
+def _batch_id(analysis: Analysis, name: str) -> int:
+    package = analysis.catalog.find_package(name)
+    if package not in analysis.catalog.top_batches:
         raise AdminError(f"{package.name} is not a top-level batch.", "The window command lists them.")
     return package.id
 

@@ -38,7 +38,7 @@ class _Exchange:
 @dataclass(eq=False)
 class _Task:
     owner: QObject
-    text: str
+    key: str | None
     work: Work
     exchange: _Exchange
     done: Callable[[Any], object]
@@ -68,15 +68,16 @@ class Tasks(QObject):
         job: Callable[[Work], T],
         done: Callable[[T], object],
         failed: Callable[[AdminError], object],
+        key: str | None = None,
     ) -> None:
-        """`job` must touch no widget. A task replaces any with the same owner and text."""
+        """Start `job`, which must touch no widget. With a `key`, it replaces the owner's task of that key."""
         for task in list(self._running):
-            if task.owner is owner and task.text == text:
+            if key is not None and task.owner is owner and task.key == key:
                 self._running.remove(task)
                 task.work.cancel()
         exchange = _Exchange()
         work = Work(exchange.report)
-        self._running.append(_Task(owner, text, work, exchange, done, failed))
+        self._running.append(_Task(owner, key, work, exchange, done, failed))
         self._timer.start()
         self.progress.emit(text, None)
         self.busy_changed.emit(True)

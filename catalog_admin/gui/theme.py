@@ -1,22 +1,10 @@
 """Colours and style, light and dark. Pages are rebuilt when the theme changes, so they may keep colours."""
 
-from enum import StrEnum
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
-
-class Tone(StrEnum):
-    """What a colour means. It never stands alone: words say the same."""
-
-    GOOD = "good"
-    WARNING = "warning"
-    BAD = "bad"
-    INFO = "info"
-    SPECIAL = "special"
-    MUTED = "muted"
-
+from catalog_admin.service.columns.tones import Tone
 
 # Each is (light, dark).
 _COLOURS = {

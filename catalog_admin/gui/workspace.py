@@ -27,17 +27,17 @@ class Focus:
 
 
 class Workspace(QObject):
-    changed = Signal()  # there is a new reading
+    changed = Signal()  # there is a new analysis
     mode_changed = Signal()  # changes were allowed or forbidden
     failed = Signal(AdminError)  # shown above the page, which keeps its old data
     navigated = Signal(str, Focus)
 
     def __init__(
-        self, session: Session, reading: Analysis, notes: list[str], tasks: Tasks, parent: QObject
+        self, session: Session, analysis: Analysis, notes: list[str], tasks: Tasks, parent: QObject
     ) -> None:
         super().__init__(parent)
         self.session = session
-        self.reading = reading
+        self.analysis = analysis
         self.notes = notes  # to tell the user once
         self.tasks = tasks
         self._read_at = time.monotonic()
@@ -58,14 +58,15 @@ class Workspace(QObject):
         job: Callable[[Work], T],
         done: Callable[[T], object],
         failed: Callable[[AdminError], object] | None = None,
+        key: str | None = None,
     ) -> None:
         """As `Tasks.run`, with progress and Cancel in the status bar."""
-        self.tasks.run(owner, text, job, done, failed or self._report)
+        self.tasks.run(owner, text, job, done, failed or self._report, key)
 
     def refresh(self) -> None:
         self._read(self.session.refresh)
 
-    def read_afresh(self) -> None:
+    def full_refresh(self) -> None:
         self._read(self.session.read)
 
     def change_preferences(self, change: Callable[[Preferences], Preferences]) -> None:
@@ -77,15 +78,16 @@ class Workspace(QObject):
             self.failed.emit(error)
             return
 
-        def done(reading: Analysis) -> None:
-            if reading.catalog is self.reading.catalog:  # or else a refresh has overtaken it
-                self._show(reading)
+        def done(analysis: Analysis) -> None:
+            if analysis.catalog is self.analysis.catalog:  # or else a refresh has overtaken it
+                self._show(analysis)
 
         self.run(
             self,
             "Working out the answers",
             lambda work: session.with_saved_preferences(work).worked_out(),
             done,
+            key="preferences",
         )
 
     def allow_changes(self, allowed: bool = True) -> None:
@@ -96,14 +98,14 @@ class Workspace(QObject):
         self.navigated.emit(page, focus or Focus())
 
     def _read(self, job: Callable[[Work], Analysis]) -> None:
-        def done(reading: Analysis) -> None:
+        def done(analysis: Analysis) -> None:
             self._read_at = time.monotonic()
-            self._show(reading)
+            self._show(analysis)
 
-        self.run(self, "Reading the catalog", lambda work: job(work).worked_out(), done)
+        self.run(self, "Reading the catalog", lambda work: job(work).worked_out(), done, key="read")
 
-    def _show(self, reading: Analysis) -> None:
-        self.reading = reading
+    def _show(self, analysis: Analysis) -> None:
+        self.analysis = analysis
         self.changed.emit()
 
     def _report(self, error: AdminError) -> None:

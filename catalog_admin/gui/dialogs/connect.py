@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineE
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.service import opening
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data import passwords, profiles
 from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Environment, Profile

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QTextBrowser, QWidget
 
 from catalog_admin.domain.explain import Basis, Line
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.pages.timeline.marks import LOOKS
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 from catalog_admin.service.explain import Explanation, as_text, explain
 
 _BASIS_TONES = {Basis.RECORDED: Tone.MUTED, Basis.INFERRED: Tone.SPECIAL, Basis.FORECAST: Tone.INFO}
@@ -67,7 +67,7 @@ class ExplainDialog(Dialog):
 
     def look_up(self, text: str) -> None:
         job = partial(explain, self._workspace.session, text)
-        self._workspace.run(self, "Reading the run's details", job, self._arrive, self._refuse)
+        self._workspace.run(self, "Reading the run's details", job, self._arrive, self._refuse, key="explain")
 
     def _refuse(self, error: AdminError) -> None:
         self.problem.say_error(error)
@@ -97,7 +97,7 @@ class ExplainDialog(Dialog):
         story = explanation.story
         self.field.setText(str(story.run.id))
         self.subject.say(explanation.subject)
-        self.headline.say(story.headline, LOOKS[story.result].tone)
+        self.headline.say(story.headline, RESULT_TONES[story.result])
         self.story.setHtml(f'<table cellspacing="0" cellpadding="4">{"".join(_rows(explanation))}</table>')
 
     def _follow(self, link: QUrl) -> None:

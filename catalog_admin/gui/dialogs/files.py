@@ -7,12 +7,12 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QLayout, Q
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.saving import ask_save_path, save_as
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import files
+from catalog_admin.service.columns.tones import Tone
 
 FILE_FILTER = (
     f"Snapshots, captures and exports (*{files.SNAPSHOT_SUFFIX} *.zip *.csv *.tsv *.txt *.rpt);;All files (*)"
@@ -82,7 +82,7 @@ class SnapshotDialog(Dialog):
 
     def _ask(self) -> None:
         name = "Catalog" if self.redact.isChecked() else Path(self._workspace.session.database).stem
-        stamp = f"{self._workspace.reading.catalog.now:%Y-%m-%d %H%M}"
+        stamp = f"{self._workspace.analysis.catalog.now:%Y-%m-%d %H%M}"
         kind = " practice" if self.practice.isChecked() else ""
         ask_save_path(self, f"{name} {stamp}{kind}{files.SNAPSHOT_SUFFIX}", "Snapshot", self.save_to)
 

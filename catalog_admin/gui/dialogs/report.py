@@ -6,14 +6,14 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialogButtonBox, QWidget
 
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Dialog, Notice, show_error
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.tones import Tone
 
 
 def save_report(workspace: Workspace, parent: QWidget) -> None:
-    session, reading = workspace.session, workspace.reading
+    session, analysis = workspace.session, workspace.analysis
 
     def write(path: Path) -> None:
         from catalog_admin.service.report import write_report  # The window need not wait for Jinja2.
@@ -27,7 +27,7 @@ def save_report(workspace: Workspace, parent: QWidget) -> None:
         )
 
     ask_save_path(
-        parent, f"{session.database} {reading.catalog.now:%Y-%m-%d %H%M}.html", "HTML report", write
+        parent, f"{session.database} {analysis.catalog.now:%Y-%m-%d %H%M}.html", "HTML report", write
     )
 
 

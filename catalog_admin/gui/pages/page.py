@@ -28,16 +28,16 @@ class Page(QWidget):
         self._shown: Analysis | None = None
 
     def catch_up(self) -> None:
-        if self._shown is not self.workspace.reading:
-            self._shown = self.workspace.reading
-            self.show_reading(self._shown)
+        if self._shown is not self.workspace.analysis:
+            self._shown = self.workspace.analysis
+            self.show_analysis(self._shown)
 
-    def show_reading(self, reading: Analysis) -> None:
-        """Called for each new reading once the page is in view. Keeps selection, scroll and zoom."""
+    def show_analysis(self, analysis: Analysis) -> None:
+        """Called for each new analysis once the page is in view. Keeps selection, scroll and zoom."""
         raise NotImplementedError
 
     def reveal(self, focus: Focus) -> None:
-        """Follows a link from another page, after `show_reading`."""
+        """Follows a link from another page, after `show_analysis`."""
 
     def typed(self) -> Any:
         """What the user has entered, for `restore` on the page that replaces this one in a new theme."""

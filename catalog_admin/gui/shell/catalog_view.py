@@ -17,10 +17,10 @@ from catalog_admin.gui.pages.settings.page import SettingsPage
 from catalog_admin.gui.pages.skips import SkipsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
 from catalog_admin.gui.shell.top_bar import TopBar
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import Tone
 
 PAGES: tuple[type[Page], ...] = (
     OverviewPage,
@@ -62,13 +62,13 @@ class CatalogView(QWidget):
             self.rail.item(number - 1).setSizeHint(QSize(0, self.fontMetrics().height() + 20))
             self.rail.item(number - 1).setToolTip(f"Ctrl+{number}")
         self.rail.currentRowChanged.connect(self._show_row)
-        workspace.changed.connect(self._show_reading)
+        workspace.changed.connect(self._show_analysis)
         workspace.failed.connect(self._show_failure)
         workspace.navigated.connect(self._follow)
         # Queued, because a task signals its end before it shows its result.
         workspace.tasks.busy_changed.connect(self._restore, Qt.ConnectionType.QueuedConnection)
         self.notes.say(" ".join(workspace.notes), Tone.WARNING, action=("Dismiss", self._dismiss_notes))
-        self._show_reading()
+        self._show_analysis()
 
     @property
     def page(self) -> Page:
@@ -102,7 +102,7 @@ class CatalogView(QWidget):
     def _follow(self, key: str, focus: Focus) -> None:
         self.show_page(key).reveal(focus)
 
-    def _show_reading(self) -> None:
+    def _show_analysis(self) -> None:
         self.notice.hide()
         if self.rail.currentRow() < 0:
             # Another catalog than last time opens on its overview.
@@ -115,5 +115,5 @@ class CatalogView(QWidget):
         self.notes.hide()
 
     def _show_failure(self, error: AdminError) -> None:
-        text = f"{error.remedy} What you see is as of {moment(self._workspace.reading.catalog.now)}."
+        text = f"{error.remedy} What you see is as of {moment(self._workspace.analysis.catalog.now)}."
         self.notice.say(text, Tone.BAD, error.title, error.details, ("Read again", self._workspace.refresh))

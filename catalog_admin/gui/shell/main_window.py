@@ -97,10 +97,10 @@ class MainWindow(QMainWindow):
             with ExitStack() as on_failure:
                 on_failure.callback(session.close)
                 notes = [*settle_on_connecting(session, work), *caveats(session)]
-                reading = session.read(work).worked_out()
+                analysis = session.read(work).worked_out()
                 work.check()
                 on_failure.pop_all()
-            return session, reading, notes
+            return session, analysis, notes
 
         def done(opened: tuple[Session, Analysis, list[str]]) -> None:
             if isinstance(target, Path):

@@ -51,7 +51,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
 
     view = window.menuBar().addMenu("&View")
     catalog_entry(view, "&Refresh", Workspace.refresh, "F5")
-    catalog_entry(view, "Read a&fresh", Workspace.read_afresh, "Ctrl+F5")
+    catalog_entry(view, "&Full refresh", Workspace.full_refresh, "Ctrl+F5")
     _add_choices(
         view.addMenu("&Auto-refresh"), _AUTO_REFRESH, recall("auto_refresh", "0"), window.set_auto_refresh
     )

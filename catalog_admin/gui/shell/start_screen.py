@@ -14,9 +14,9 @@ from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.shell.top_bar import TONES
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.paths import APP_NAME, bundled
+from catalog_admin.service.columns.column import Column
 from catalog_admin.service.user_data import profiles
 from catalog_admin.service.user_data.profiles import Profile
 

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.wording import moment, span
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import ElidedLabel, Label, button, row, set_tone, tooltip
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data.profiles import Environment
 
@@ -64,7 +64,7 @@ class TopBar(QFrame):
         self._show_state()
 
     def _show_state(self) -> None:
-        session, catalog = self._workspace.session, self._workspace.reading.catalog
+        session, catalog = self._workspace.session, self._workspace.analysis.catalog
         allowed = session.changes_allowed
         self.mode.say("Changes allowed" if allowed else "Read-only", Tone.WARNING if allowed else None)
         self.mode_button.setText("Make read-only" if allowed else "Allow changes")

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, button, row, set_tone
 from catalog_admin.paths import APP_NAME
+from catalog_admin.service.columns.tones import Tone
 
 Action = tuple[str, Callable[[], object]]
 

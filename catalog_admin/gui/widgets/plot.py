@@ -5,7 +5,8 @@ from typing import Any
 
 import pyqtgraph as pg
 
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
+from catalog_admin.service.columns.tones import Tone
 
 _EPOCH = datetime(1970, 1, 1)
 

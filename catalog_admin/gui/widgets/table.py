@@ -12,11 +12,13 @@ from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QP
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QTableView
 
 from catalog_admin.gui.memory import recall, remember
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.table_cell import CellDelegate
-from catalog_admin.gui.widgets.table_model import Column, Group, Grouping, TableModel
+from catalog_admin.gui.widgets.table_model import Group, Grouping, TableModel
 from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
+from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.csv_text import to_csv
 
 T = TypeVar("T")

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
 
-from catalog_admin.domain.wording import moment, span
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.service.columns.column import Column
 
 T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
@@ -25,33 +24,6 @@ _ROLES = frozenset((_DISPLAY, _TOOLTIP, _FOREGROUND, _BACKGROUND, _FONT, _ALIGNM
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
-
-
-@dataclass(frozen=True)
-class Column(Generic[T]):
-    title: str
-    text: Callable[[T], str]
-    sort: Callable[[T], Any] | None = None  # by default the text; None sorts last
-    tone: Callable[[T], Tone | None] | None = None
-    tip: Callable[[T], str] | None = None  # by default the text
-    right: bool = False
-    hidden: bool = False  # until the user asks for it; exports have it regardless
-    full: Callable[[T], str] | None = None  # for tooltips, copies and exports, where the text is abridged
-
-
-def number_column(title: str, value: Callable[[T], int | None], **more: Any) -> Column[T]:
-    """For IDs and small counts, which have no thousands separator."""
-    return Column(title, lambda row: "" if (v := value(row)) is None else str(v), value, right=True, **more)
-
-
-def time_column(title: str, value: Callable[[T], datetime | None], **more: Any) -> Column[T]:
-    return Column(title, lambda row: moment(v) if (v := value(row)) else "", value, **more)
-
-
-def hours_column(title: str, value: Callable[[T], float | None], missing: str = "", **more: Any) -> Column[T]:
-    return Column(
-        title, lambda row: missing if (v := value(row)) is None else span(v), value, right=True, **more
-    )
 
 
 @dataclass(frozen=True)

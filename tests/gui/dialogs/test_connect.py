@@ -66,12 +66,12 @@ def test_from_connecting_to_a_confirmed_change(qtbot, window, serve, demo, home)
     change.allow.click()
     qtbot.keyClicks(change.typed_name, "BimlCatalog")
     qtbot.mouseClick(change.apply_button, Qt.MouseButton.LeftButton)
-    qtbot.waitUntil(lambda: workspace.reading.catalog.settings.expiry_hours != 48, timeout=PATIENCE_MS)
+    qtbot.waitUntil(lambda: workspace.analysis.catalog.settings.expiry_hours != 48, timeout=PATIENCE_MS)
     stored = served.database.execute(
         "SELECT ConfigurationValue FROM admin.Configurations WHERE ConfigurationID = 1"
     )
-    assert 12 <= int(stored[0][0]) == workspace.reading.catalog.settings.expiry_hours < 24
-    assert workspace.reading.outlook.warning == ""
+    assert 12 <= int(stored[0][0]) == workspace.analysis.catalog.settings.expiry_hours < 24
+    assert workspace.analysis.outlook.warning == ""
     assert not any(b"d%E0@e" in file.read_bytes() for file in home.rglob("*") if file.is_file())
 
 
@@ -129,7 +129,7 @@ def test_a_remembered_password_connects_at_once_and_goes_with_its_profile(
 def test_a_stalled_read_can_be_stopped_and_a_failed_one_keeps_the_old_data(qtbot, window, served):
     window.open(served.open())
     workspace = opened(qtbot, window)
-    reading, stall = workspace.reading, served.responder.faults.stall("Execution")
+    analysis, stall = workspace.analysis, served.responder.faults.stall("Execution")
     click(qtbot, window.view.top_bar, "Refresh")
     qtbot.waitUntil(stall.reached.is_set, timeout=PATIENCE_MS)
     click(qtbot, window.busy_strip, "Stop")
@@ -138,13 +138,13 @@ def test_a_stalled_read_can_be_stopped_and_a_failed_one_keeps_the_old_data(qtbot
     served.responder.faults.drop("Execution", times=None)
     click(qtbot, window.view.top_bar, "Refresh")
     settle(qtbot, window)
-    assert workspace.reading is reading
+    assert workspace.analysis is analysis
     assert window.view.notice.title.text() == "The connection to the server was lost."
     assert "What you see is as of 2026-06-01 00:01." in window.view.notice.message.text()
     served.responder.faults.clear()
     click(qtbot, window.view.notice, "Read again")
     settle(qtbot, window)
-    assert (workspace.reading is reading, window.view.notice.isVisible()) == (False, False)
+    assert (workspace.analysis is analysis, window.view.notice.isVisible()) == (False, False)
 
 
 @pytest.mark.parametrize("then", ["switch", "close"])
@@ -161,7 +161,7 @@ def test_leaving_during_a_read_that_ignores_cancelling(qtbot, window, served, th
     demo = opened(qtbot, window)
     stall.release()
     qtbot.waitUntil(lambda: served.responder.open_connections == 0, timeout=PATIENCE_MS)
-    assert (demo.session.label, len(demo.reading.statuses)) == ("demo", 151)
+    assert (demo.session.label, len(demo.analysis.statuses)) == ("demo", 151)
     assert "[demo]" in window.windowTitle()
 
 

@@ -59,7 +59,7 @@ def test_from_the_recommendation_to_an_applied_value(qtbot, window, open_page):
     dialog.allow.setChecked(True)
     click(qtbot, dialog, "Apply the change")
     qtbot.waitUntil(lambda: "needs no change" in page.standing.message.text(), timeout=30_000)
-    assert window.workspace.reading.catalog.settings.expiry_hours == 16
+    assert window.workspace.analysis.catalog.settings.expiry_hours == 16
     assert not page.use.isEnabled()
 
 
@@ -87,13 +87,13 @@ def test_the_plain_calculator(request, open_page, type_in, source):
 )
 def test_nonsense_gets_a_message_at_the_field(window, page, type_in, name, text, message):
     type_in(page, Input.BATCH_RUNTIME, "4")
-    kept = window.workspace.reading.preferences
+    kept = window.workspace.analysis.preferences
     type_in(page, name, text)
     problem = page.figures.fields[name].problem
     assert problem.isVisible()
     assert message in problem.text()
     assert not page.use.isEnabled()
-    assert window.workspace.reading.preferences == kept
+    assert window.workspace.analysis.preferences == kept
     type_in(page, name, "")
     assert page.use.isEnabled()
     assert not problem.isVisible()
@@ -151,7 +151,7 @@ def test_the_list_behind_a_point_of_the_replay(qtbot, window, page):
     assert (page.value.value(), page.value_note.text()) == (30, "Outside the range.")
     click(qtbot, page, "List them")
     table = dialog_of(qtbot, page, ReplayDialog).table
-    silent = [skip for skip in window.workspace.reading.history.skips if skip.silent]
+    silent = [skip for skip in window.workspace.analysis.history.skips if skip.silent]
     assert cells(table, "At this value") == ["Silent skip"] * len(silent) != []
     with qtbot.waitSignal(window.workspace.navigated) as link:
         table.opened.emit(table.rows.matching[0])
@@ -162,7 +162,7 @@ def test_the_period(qtbot, window, page):
     page.period.setCurrentText("Last 30 days")
     settle(qtbot, window)
     assert "last 30 days" in page.replayed.text()
-    assert window.workspace.reading.preferences["window"]["days"] == 30
+    assert window.workspace.analysis.preferences.expiry.days == 30
 
 
 def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, window, page):

@@ -1,16 +1,12 @@
-from dataclasses import replace
-
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
 from catalog_admin.db.read import reader
-from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import LoggedError, Package
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
 from catalog_admin.gui.dialogs.report import ReportSaved
-from catalog_admin.gui.pages.overview.page import OverviewPage
 from tests.estate import Estate, night
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
@@ -82,15 +78,6 @@ def test_a_healthy_catalog_says_what_was_checked(open_page):
     assert cells(page.batches, "Last 20 runs") == ["All succeeded"]
 
 
-def test_a_first_glance_gives_no_clean_bill(open_page, qtbot, window):
-    open_page("skips", Estate().nights(3).catalog(night(3)))
-    page = OverviewPage(window.workspace)
-    qtbot.addWidget(page)
-    page.show_reading(Analysis(replace(window.workspace.reading.catalog, pending=True)))
-    settle(qtbot, window)
-    assert page.headline.text() == "Checking the catalog…"
-
-
 def test_explain_asks_follows_links_and_goes_back(open_page, qtbot, window, vendor_folder):
     click(qtbot, open_page("overview", vendor_folder), "Explain a run")
     dialog = explained(qtbot, window)
@@ -126,7 +113,7 @@ def test_explaining_an_old_run_of_a_large_catalog_reads_further_back(open_page, 
     monkeypatch.setattr(reader, "WHOLE_ROWS", 100)
     monkeypatch.setattr(reader, "FEWEST_ROWS", 8)
     open_page("overview", Estate().nights(120).catalog(night(120)))
-    assert 5 not in window.workspace.reading.catalog.by_id
+    assert 5 not in window.workspace.analysis.catalog.by_id
     show_explanation(window.workspace, window, 5)
     dialog = explained(qtbot, window)
     assert "Its next run was 9" in dialog.story.toPlainText()

@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
 
 from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.workspace import Focus
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
@@ -14,7 +15,7 @@ from tests.support import catalog_of, row
 
 
 def select(page, name):
-    page.table.reveal([page.workspace.reading.catalog.find_package(name).id])
+    page.table.reveal([page.workspace.analysis.catalog.find_package(name).id])
 
 
 def test_the_demo_says_what_tonight_will_do(qtbot, open_page, qtmodeltester):
@@ -80,8 +81,8 @@ def test_a_package_shows_its_runs_errors_and_row_counts(qtbot, window, open_page
     select(page, "STG_OrderLine")
     details = page.details
     assert (details.forecast.text(), cells(details.runs, "Status")[0]) == ("Will retry", "Failed (F)")
-    assert len(details.durations.points["failed"].data) == 1
-    assert len(details.durations.points["loaded"].data) > 50
+    assert len(details.durations.points[Result.FAILED].data) == 1
+    assert len(details.durations.points[Result.SUCCESS].data) > 50
     qtbot.waitUntil(lambda: "timed out" in details.errors.toPlainText(), timeout=PATIENCE_MS)
     details.tabs.setCurrentWidget(details.counts)
     settle(qtbot, window)
@@ -95,7 +96,7 @@ def test_a_refresh_keeps_selection_and_scroll(qtbot, window, open_page):
     scrolled = page.table.verticalScrollBar().value()
     click(qtbot, window.view.top_bar, "Refresh")
     settle(qtbot, window)
-    assert page.table.current().reading is window.workspace.reading
+    assert page.table.current().analysis is window.workspace.analysis
     assert page.table.current().status.package.name == "PSA_Web_Search"
     assert page.table.verticalScrollBar().value() == scrolled > 0
 

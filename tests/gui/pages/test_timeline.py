@@ -15,8 +15,9 @@ from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.pages.timeline.exports import as_png
 from catalog_admin.gui.pages.timeline.marks import LOOKS
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.workspace import Focus
+from catalog_admin.service.columns.tones import Tone
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import at, catalog_of, row
 from tests.timelines import article_catalog, batch_run, read_in_part
@@ -246,7 +247,7 @@ def test_a_sub_batch_folds_and_a_link_to_its_child_unfolds_it(open_page, qtbot, 
     follow(execution_id=5)
     assert page.notice.message.text() == "Run 5 of P9 ran outside any batch, so it is not on a timeline."
     follow(execution_id=77)
-    assert page.notice.message.text() == "Run 77 is not in the history that was read."
+    assert page.notice.message.text() == "There is no run 77."
 
 
 def test_folding_a_sub_batch_that_started_itself_selects_the_outer_one(open_page, qtbot, follow):
@@ -257,12 +258,11 @@ def test_folding_a_sub_batch_that_started_itself_selects_the_outer_one(open_page
     assert (len(page.chart.picture.rows), page.chart.selected.id) == (1, 2)
 
 
-def test_a_link_to_an_old_run_of_a_large_catalog_offers_to_read_it(open_page, follow, press, monkeypatch):
+def test_a_link_to_an_old_run_of_a_large_catalog_opens_it(open_page, follow, monkeypatch):
     page = open_page("timeline", read_in_part(monkeypatch))
     assert len(page.view.runs) < 200
     follow(execution_id=6)
-    press("Read the whole history")
-    assert (len(page.view.runs), page.view.timeline.run.id, page.chart.selected.id) == (200, 4, 6)
+    assert (page.view.timeline.run.id, page.chart.selected.id) == (4, 6)
 
 
 def test_a_killed_run_says_what_the_next_starts_will_do(open_page, follow):

@@ -1,4 +1,3 @@
-import threading
 from unittest.mock import patch
 
 import pytest
@@ -6,15 +5,13 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QAbstractItemView, QAbstractSpinBox, QComboBox, QHeaderView
 
-from catalog_admin.db.read import reader
 from catalog_admin.gui import theme
 from catalog_admin.gui.app import show_bug
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
 from catalog_admin.gui.widgets.notice import ErrorDialog
 from catalog_admin.service import diagnostics
 from catalog_admin.service.opening import Demo
-from catalog_admin.service.session import Session
-from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
+from tests.gui.support import PATIENCE_MS, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
 
 
@@ -84,40 +81,13 @@ def test_a_catalog_reopens_on_its_last_page_and_another_on_the_overview(qtbot, w
 
 
 def test_auto_refresh(qtbot, window, open_page):
-    before = open_page("skips").workspace.reading
+    before = open_page("skips").workspace.analysis
     assert not window.auto_refresh.isActive()
     window.set_auto_refresh("5")
     assert (window.auto_refresh.isActive(), window.auto_refresh.interval()) == (True, 300_000)
     window.auto_refresh.timeout.emit()
     settle(qtbot, window)
-    assert window.workspace.reading is not before
-
-
-def test_a_large_catalog_shows_a_pending_glance_first(qtbot, window, tmp_path):
-    folder = write_export(
-        tmp_path / "large", catalog_of(row(1, 1, "S/C"), *(row(n, 2, start=24 * n) for n in range(2, 200)))
-    )
-    go_on, read = threading.Event(), Session.read
-
-    def held_back(session, *arguments):
-        go_on.wait(60)
-        return read(session, *arguments)
-
-    with patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8), patch.object(Session, "read", held_back):
-        window.open(folder)
-        qtbot.waitUntil(lambda: bool(window.view and window.view.page.table.rows.lines), timeout=PATIENCE_MS)
-        page = window.show_page("overview")
-        assert cells(page.table, "If started now") == ["Will run?", "Pending…"]
-        go_on.set()
-        settle(qtbot, window)
-        assert cells(page.table, "If started now") == ["Will skip", "Will run"]
-        assert window.view.top_bar.history_button.text() == "Since 2026-09-18"
-        window.show_page("skips").period.setCurrentText("Whole history")
-        settle(qtbot, window)
-    assert (window.workspace.reading.catalog.since, window.view.top_bar.history_button.isVisible()) == (
-        None,
-        False,
-    )
+    assert window.workspace.analysis is not before
 
 
 def test_a_bug_is_shown_and_logged_and_the_window_stays_up(qtbot, window, open_page, monkeypatch):

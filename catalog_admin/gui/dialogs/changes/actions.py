@@ -16,7 +16,7 @@ from catalog_admin.gui.workspace import Workspace
 
 def add_package_actions(menu: QMenu, workspace: Workspace, package_ids: Collection[int]) -> None:
     """For the chosen packages, and for the whole of their batch if they share one."""
-    catalog = workspace.reading.catalog
+    catalog = workspace.analysis.catalog
     chosen = [id for id in package_ids if id in catalog.packages]
     _add_actions(menu, workspace, chosen)
     batches = {catalog.batch_of(id) for id in chosen}
@@ -30,7 +30,7 @@ def _add_actions(menu: QMenu, workspace: Workspace, ids: Collection[int]) -> Non
         what = count(number, noun) if number > 1 else noun
         menu.addAction(f"{verb} {what}…", lambda: _propose(menu, workspace, request)).setEnabled(number > 0)
 
-    catalog = workspace.reading.catalog
+    catalog = workspace.analysis.catalog
     add("Clear", "waiting fla&g", sum(can_clear(catalog.latest(id)) for id in ids), ClearFlags(ids))
     runs = _open_runs(catalog, ids)
     add("Close", "open &run", len(runs), CloseRuns(runs))

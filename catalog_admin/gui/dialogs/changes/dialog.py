@@ -10,12 +10,12 @@ from catalog_admin.gui.dialogs.changes.preview import Preview
 from catalog_admin.gui.dialogs.changes.script import ScriptDialog
 from catalog_admin.gui.shell.top_bar import badge
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes
 from catalog_admin.service.changes import OutcomeUnknown, Proposal
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.session import SourceKind
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
 from catalog_admin.work import Work
@@ -122,7 +122,7 @@ class ChangeDialog(Dialog):
         self.typed_name.clear()
         self.allow.setChecked(False)
         self.cancel_button.setText("Cancel")
-        self.tasks.run(self, "Reading the catalog", job, self._show_proposal, self._not_prepared)
+        self.tasks.run(self, "Reading the catalog", job, self._show_proposal, self._not_prepared, key="read")
         self._show_state()
         self._make_room(for_preview=True)
 
@@ -217,6 +217,7 @@ class ChangeDialog(Dialog):
             lambda w: changes.find_out(session, unknown.entry, w),
             self._show_entry,
             failed,
+            key="settle",
         )
 
     def _end(self) -> None:

@@ -4,37 +4,17 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWid
 
 from catalog_admin.domain.changes.effects import NextStart
 from catalog_admin.domain.changes.model import Edit
-from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.gui.dialogs.changes.script import SqlView
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.service.changes import Proposal
+from catalog_admin.service.columns.previews import EDIT_COLUMNS, NEXT_START_COLUMNS
+from catalog_admin.service.columns.tones import Tone
 
 
 def edits_table(name: str, empty: str = "") -> DataTable[Edit]:
-    columns = [
-        Column[Edit]("Row", lambda edit: edit.subject),
-        Column[Edit]("Old", lambda edit: edit.old_words),
-        Column[Edit]("New", lambda edit: edit.new_words, tone=lambda _: Tone.INFO),
-    ]
-    return DataTable[Edit](name, columns, lambda edit: (edit.table, edit.key), empty)
-
-
-def _starts_table() -> DataTable[NextStart]:
-    columns = [
-        Column[NextStart]("Package", lambda start: start.package.full_name),
-        Column[NextStart]("A start now, before", lambda start: START_WORDS[start.before]),
-        Column[NextStart](
-            "A start now, after",
-            lambda start: START_WORDS[start.after],
-            tone=lambda start: Tone.INFO if start.after != start.before else None,
-        ),
-        Column[NextStart]("Flag, after", lambda start: start.flag_words),
-    ]
-    return DataTable[NextStart]("Next starts", columns, lambda start: start.package.id)
+    return DataTable[Edit](name, EDIT_COLUMNS, lambda edit: (edit.table, edit.key), empty)
 
 
 class Preview(QScrollArea):
@@ -48,7 +28,7 @@ class Preview(QScrollArea):
         self.left_out = Label(role="note")
         self.warnings = Notice()
         self.rows = edits_table("Rows to change")
-        self.starts = _starts_table()
+        self.starts = DataTable[NextStart]("Next starts", NEXT_START_COLUMNS, lambda start: start.package.id)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Rows and next starts")
         self.tabs.addTab(self.rows, "")

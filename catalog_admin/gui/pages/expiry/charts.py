@@ -11,8 +11,9 @@ from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
 from catalog_admin.domain.expiry.replay import Replayed
 from catalog_admin.domain.wording import figure
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot
+from catalog_admin.service.columns.tones import Tone
 
 _LABEL_CHARACTERS = 30
 _BAR_HEIGHT = 0.72

@@ -20,8 +20,9 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import Label, caption, row, set_tone
+from catalog_admin.service.columns.tones import Tone
 
 _PANEL_CHARACTERS = 58
 
@@ -41,7 +42,7 @@ class Field(QWidget):
         self.note.setAccessibleName(f"Source of {INPUT_WORDS[name].lower()}")
         self.note.linkActivated.connect(lambda number: self._actions[number]())
         self.problem = Label()
-        self.mistyped = ""
+        self.error: ValueError | None = None  # why the typed text is not a number of hours
         self._actions: dict[str, Callable[[], object]] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -122,7 +123,7 @@ class FiguresPanel(QScrollArea):
 
     @property
     def mistyped(self) -> bool:
-        return any(field.mistyped for field in self.fields.values())
+        return any(field.error is not None for field in self.fields.values())
 
     def choose(self, batch_id: int | None) -> None:
         self.batch.setCurrentIndex(max(self.batch.findData(batch_id), 0))
@@ -148,7 +149,7 @@ class FiguresPanel(QScrollArea):
                 field.edit.setText("" if figure.hours is None else hours_words(figure.hours))
             unsure = figure.origin in (Origin.ASSUMED, Origin.UNKNOWN) and source.package
             field.explain(self._source_of(catalog, name, source), Tone.WARNING if unsure else None)
-            problem = field.mistyped or wrong.get(name, "")
+            problem = wrong.get(name, "") if field.error is None else str(field.error)
             field.object_to(problem or doubts.get(name, ""), Tone.BAD if problem else Tone.WARNING)
 
     def _hint(self, batch: BatchLimits | None) -> str:
@@ -199,9 +200,9 @@ class FiguresPanel(QScrollArea):
         field = self.fields[name]
         before = self._typing.setdefault(name, self._choices.typed.get(self.batch_id, {}).get(name))
         try:
-            hours, field.mistyped = parse_hours(text) if text.strip() else None, ""
+            hours, field.error = parse_hours(text) if text.strip() else None, None
         except ValueError as mistake:
-            hours, field.mistyped = before, str(mistake)  # "12x" must not leave its "12" behind.
+            hours, field.error = before, mistake  # "12x" must not leave its "12" behind.
         self.edited.emit(self._choices.with_typed(self.batch_id, name, hours))
 
     def _clear(self, name: Input) -> None:
@@ -209,7 +210,7 @@ class FiguresPanel(QScrollArea):
         self._finish_typing()
 
     def _finish_typing(self) -> None:
-        if finished := [name for name in self._typing if not self.fields[name].mistyped]:
+        if finished := [name for name in self._typing if self.fields[name].error is None]:
             for name in finished:
                 del self._typing[name]
             self._choose(self._choices)
@@ -222,7 +223,7 @@ class FiguresPanel(QScrollArea):
         self._finish_typing()
         self._typing.clear()
         for field in self.fields.values():
-            field.mistyped = ""
+            field.error = None
         self.batch_changed.emit()
 
     def _count_batch(self, counts: bool) -> None:

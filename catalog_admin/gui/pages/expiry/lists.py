@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.history.flagged import FlaggedStart
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
+from catalog_admin.service.columns.tones import Tone
 
 _UNSAFE = "Unsafe to repeat"
 
@@ -28,7 +28,7 @@ class ReplayDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget, replayed: Replayed) -> None:
         super().__init__(parent, "Replay")
         self._workspace = workspace
-        packages, unsafe = workspace.reading.catalog.packages, workspace.reading.preferences.unsafe_ids
+        packages, unsafe = workspace.analysis.catalog.packages, workspace.analysis.preferences.unsafe_ids
         columns: list[Column[Harm]] = [
             Column("Package", lambda harm: harm.package.name),
             Column(
@@ -40,7 +40,7 @@ class ReplayDialog(Dialog):
             number_column("Run", lambda harm: harm.start.run.id),
             hours_column("Flag age", lambda harm: harm.start.flag_age_hours),
             Column("What happened", lambda harm: harm.start.outcome.capitalize()),
-            Column(_UNSAFE, lambda harm: "Yes" * (harm.package.id in unsafe), tone=lambda _: Tone.BAD),
+            Column(_UNSAFE, lambda harm: "Yes" if harm.package.id in unsafe else "", tone=lambda _: Tone.BAD),
         ]
         empty = "No start would have gone wrong at this value."
         self.table = DataTable[Harm]("Replay", columns, lambda harm: harm.start.run.id, empty)
@@ -68,9 +68,9 @@ class UnsafeDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, _UNSAFE)
         self._workspace = workspace
-        self._marked = set(workspace.reading.preferences.unsafe_ids)
+        self._marked = set(workspace.analysis.preferences.unsafe_ids)
         self._was_marked = frozenset(self._marked)
-        catalog = workspace.reading.catalog
+        catalog = workspace.analysis.catalog
         batches = {id: batch.name if (batch := catalog.batch_of(id)) else "" for id in catalog.packages}
         columns: list[Column[Package]] = [
             Column("Package", lambda package: package.name),

@@ -22,10 +22,10 @@ from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart
 from catalog_admin.gui.pages.expiry.figures import FiguresPanel
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
 from catalog_admin.gui.pages.page import Page
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
 
 _PERIODS = (30, 90, 180, 365, None)
@@ -35,7 +35,7 @@ _PERIODS = (30, 90, 180, 365, None)
 class _Measured:
     """The slow part, which no typed figure changes."""
 
-    reading: Analysis
+    analysis: Analysis
     measures: Sequence[Measures]
     replay: Replay
 
@@ -46,7 +46,7 @@ class ExpiryPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.choices = workspace.reading.preferences.expiry
+        self.choices = workspace.analysis.preferences.expiry
         self.advice = calculate({})
         self._measured: _Measured | None = None
         self._wanted_batch: int | None = None
@@ -59,7 +59,7 @@ class ExpiryPage(Page):
                 self.period.setCurrentIndex(self.period.count() - 1)
         self.value = QSpinBox(suffix=" h", maximum=EXPIRY_CAP_HOURS)
         self.value.setSpecialValueText("0 (never)")
-        self.value.setValue(workspace.reading.catalog.settings.expiry_hours)
+        self.value.setValue(workspace.analysis.catalog.settings.expiry_hours)
         self.use = button("&Use this value…", self._propose, primary=True)
         self.value_note = Label(wrap=False)
         self.windows, self.curve = WindowsChart(), ReplayChart()
@@ -103,20 +103,22 @@ class ExpiryPage(Page):
         self.body.addWidget(self.standing)
         self.body.addLayout(columns, 1)
 
-    def show_reading(self, _latest: Analysis) -> None:
+    def show_analysis(self, _latest: Analysis) -> None:
         session, choices, value = self.workspace.session, self.choices, self.value.value()
         if self._measured is None:
             self.headline.setText("Measuring the batches…")
             self.use.setEnabled(False)
 
         def gather(work: Work) -> _Measured:
-            reading = session.over(choices.days, work).preferring(expiry=choices)
-            measures, replay = measure(reading.history, choices.days), reading.replay
-            for hours in {value, advise(reading.catalog, measures, choices).limits.recommended or value}:
+            analysis = session.over(choices.days, work).preferring(expiry=choices)
+            measures, replay = measure(analysis.history, choices.days), analysis.replay
+            for hours in {value, advise(analysis.catalog, measures, choices).limits.recommended or value}:
                 replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
-            return _Measured(reading, measures, replay)
+            return _Measured(analysis, measures, replay)
 
-        self.workspace.run(self, "Measuring the batches", gather, self._show_measured, self._show_failure)
+        self.workspace.run(
+            self, "Measuring the batches", gather, self._show_measured, self._show_failure, key="measure"
+        )
 
     def reveal(self, focus: Focus) -> None:
         if self._measured is None:
@@ -125,7 +127,7 @@ class ExpiryPage(Page):
 
     def _show_failure(self, error: AdminError) -> None:
         self.headline.setText("The batches have not been measured.")
-        self.standing.say_error(error, ("Try again", lambda: self.show_reading(self.workspace.reading)))
+        self.standing.say_error(error, ("Try again", lambda: self.show_analysis(self.workspace.analysis)))
 
     def _show_measured(self, measured: _Measured) -> None:
         self._measured = measured
@@ -144,7 +146,7 @@ class ExpiryPage(Page):
 
     def _change_period(self) -> None:
         self.choices = replace(self.choices, days=self.period.currentData())
-        self.show_reading(self.workspace.reading)
+        self.show_analysis(self.workspace.analysis)
         self._keep()
 
     @property
@@ -154,7 +156,7 @@ class ExpiryPage(Page):
     def _show_advice(self) -> None:
         if self._measured is None:
             return
-        catalog = self._measured.reading.catalog
+        catalog = self._measured.analysis.catalog
         advice = self.advice = advise(catalog, self._measured.measures, self.choices)
         current = catalog.settings.expiry_hours
         self.figures.show_advice(catalog, advice, self.choices)
@@ -162,7 +164,7 @@ class ExpiryPage(Page):
         self.ways_out.say("\n".join(advice.ways_out))
         self.small_print.say(" ".join([RECORDED_TIMES, *advice.caveats]))
         self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
-        self._show_standing(self._measured.reading)
+        self._show_standing(self._measured.analysis)
         self._draw_curve(self._measured.replay, current)
         if advice.limits.recommended not in (None, self._followed):
             with QSignalBlocker(self.value):
@@ -176,15 +178,17 @@ class ExpiryPage(Page):
         batch = next((b.name for b in self.advice.batches if self.choices.mistakes(b.id)), "All batches")
         return f"Correct the figures typed for {batch} to get a value."
 
-    def _show_standing(self, reading: Analysis) -> None:
-        settings = reading.catalog.settings
+    def _show_standing(self, analysis: Analysis) -> None:
+        settings = analysis.catalog.settings
+        fits = self.advice.accepts(settings.expiry_hours)
         if not settings.supports_expiry:
             self.standing.say(f"{settings.expiry_sentence} You can still work out a value for afterwards.")
         elif mistake := expiry_mistake(settings.value(EXPIRY)):
             self.standing.say(f"The current value is a mistake. {mistake}", Tone.BAD)
-        elif verdict := self.advice.objection(settings.expiry_hours):
-            self.standing.say(f"The current value is outside the range. {verdict}", Tone.WARNING)
-        elif self.advice.accepts(settings.expiry_hours):
+        elif fits is False:
+            objection = self.advice.objection(settings.expiry_hours)
+            self.standing.say(f"The current value is outside the range. {objection}", Tone.WARNING)
+        elif fits:
             self.standing.say(f"The current value needs no change. {settings.expiry_sentence}", Tone.GOOD)
         else:
             self.standing.say(settings.expiry_sentence)
@@ -196,21 +200,21 @@ class ExpiryPage(Page):
             return [replay.at(hours) for hours in values if not work.cancelled]
 
         self.workspace.run(
-            self, "Replaying", play, lambda points: self.curve.show_curve(points, end, current)
+            self, "Replaying", play, lambda points: self.curve.show_curve(points, end, current), key="replay"
         )
 
     def _show_value(self) -> None:
         if self._measured is None:
             return
-        reading, hours = self._measured.reading, self.value.value()
-        replayed, unsafe = self._measured.replay.at(hours), reading.preferences.unsafe_ids
+        analysis, hours = self._measured.analysis, self.value.value()
+        replayed, unsafe = self._measured.replay.at(hours), analysis.preferences.unsafe_ids
         self.windows.mark(hours)
         self.curve.mark(hours)
         self.replayed.setText(replayed.words)
         self.list_button.setEnabled(bool(replayed.silent_skips or replayed.repeated_loads))
-        self.at_risk.say(risk_words(risks(reading.history, self.advice, replayed, unsafe), most=4), Tone.BAD)
+        self.at_risk.say(risk_words(risks(analysis.history, self.advice, replayed, unsafe), most=4), Tone.BAD)
         self.unsafe_button.setText(f"U&nsafe to repeat{f' ({len(unsafe):,})' if unsafe else ''}…")
-        settings = reading.catalog.settings
+        settings = analysis.catalog.settings
         is_set = settings.value(EXPIRY) == str(hours)
         self.use.setEnabled(settings.supports_expiry and not is_set and not self._mistaken)
         self.value_note.say(*self._value_words(hours, is_set))

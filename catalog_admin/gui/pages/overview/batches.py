@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 from catalog_admin.domain.findings.batches import RECENT_RUNS, BatchState
 from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.pages.timeline.marks import LOOKS
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, Index, time_column
+from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.column import Column, time_column
+from catalog_admin.service.columns.tones import RESULT_TONES
 
 _MARK = 7  # pixels for each run
 
@@ -26,7 +27,7 @@ class BatchTable(DataTable[BatchState]):
             Column("Schedule", lambda b: b.schedule),
             time_column("Next start", lambda b: b.next_start),
             time_column("Last start", lambda b: b.last_run.start),
-            Column("Result", lambda b: str(b.results[-1]), tone=lambda b: LOOKS[b.results[-1]].tone),
+            Column("Result", lambda b: str(b.results[-1]), tone=lambda b: RESULT_TONES[b.results[-1]]),
             Column("Took", lambda b: b.took, lambda b: b.last_run.seconds, right=True),
             Column(f"Last {RECENT_RUNS} runs", lambda b: b.record),
         ]
@@ -73,4 +74,4 @@ class _Marks(QStyledItemDelegate):
         for number, result in enumerate(shown, room - len(shown)):
             height = box.height() * (0.3 if result == Result.SUCCESS else 0.62)
             mark = QRectF(box.left() + 6 + number * _MARK, box.bottom() - 4 - height, _MARK - 2, height)
-            painter.fillRect(mark, colour(LOOKS[result].tone))
+            painter.fillRect(mark, colour(RESULT_TONES[result]))

@@ -11,9 +11,9 @@ from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, button, literal, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import Tone
 
 
 class FindingDetail(QFrame):

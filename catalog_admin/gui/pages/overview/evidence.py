@@ -9,8 +9,8 @@ from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.gui.dialogs.changes.actions import add_package_actions
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, number_column, time_column
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.column import Column, number_column, time_column
 
 
 def focus_on(exhibit: Exhibit, topic: str = "") -> Focus:
@@ -31,10 +31,10 @@ class EvidenceTable(DataTable[Exhibit]):
         self.opened.connect(self._explain)
         self.menu_wanted.connect(self._add_to_menu)
 
-    def show_evidence(self, evidence: Sequence[Exhibit], afresh: bool) -> None:
+    def show_evidence(self, evidence: Sequence[Exhibit], from_top: bool) -> None:
         self.set_rows(evidence)
         self.setVisible(bool(evidence))
-        if afresh:
+        if from_top:
             self.clearSelection()
             self.scrollToTop()
             self.fit_columns()

@@ -7,8 +7,9 @@ from PySide6.QtGui import QFont, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
+from catalog_admin.service.columns.tones import Tone
 
 SEVERITY_TONES = {Severity.CRITICAL: Tone.BAD, Severity.WARNING: Tone.WARNING, Severity.INFO: Tone.INFO}
 _PADDING = 8

@@ -56,8 +56,10 @@ class OverviewPage(Page):
         self.findings.chosen.connect(self.detail.show_finding)
         self.findings.activated.connect(self.detail.focus_first_button)
 
-    def show_reading(self, reading: Analysis) -> None:
-        self.workspace.run(self, "Checking the catalog", lambda _: triage(reading), self._fill, self._fail)
+    def show_analysis(self, analysis: Analysis) -> None:
+        self.workspace.run(
+            self, "Checking the catalog", lambda _: triage(analysis), self._fill, self._fail, key="check"
+        )
 
     def _fill(self, found: Triage) -> None:
         self.problem.hide()
@@ -70,4 +72,4 @@ class OverviewPage(Page):
 
     def _fail(self, error: AdminError) -> None:
         self.headline.setText("The catalog was not checked.")
-        self.problem.say_error(error, ("Check again", lambda: self.show_reading(self.workspace.reading)))
+        self.problem.say_error(error, ("Check again", lambda: self.show_analysis(self.workspace.analysis)))

@@ -20,12 +20,13 @@ from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.pages.packages.columns import START_TONES, PackageRow, run_tone
 from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, number_column, time_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.column import Column, number_column, time_column
+from catalog_admin.service.columns.packages import PackageRow, run_tone
+from catalog_admin.service.columns.tones import START_TONES
 
 RECENT_RUNS = 100
 _LONGEST_ERROR = 10_000  # characters
@@ -69,23 +70,23 @@ class PackageDetails(QSplitter):
 
     def show_line(self, line: PackageRow, deadline: str) -> None:
         before, self._line = self._line, line
-        reading, status = line.reading, line.status
+        analysis, status = line.analysis, line.status
         package = status.package
         self.title.setText(f"{package.full_name}  ({package.engine})")
         self.forecast.say(line.next_start, START_TONES.get(status.next_start))
         said = [
-            " ".join(reasons(reading.catalog, status)),
+            " ".join(reasons(analysis.catalog, status)),
             line.expected.sentence if line.expected else "",
             deadline,
-            reading.contradictions.get(package.engine, ""),
-            "It is marked as unsafe to repeat." if package.id in reading.preferences.unsafe_ids else "",
+            analysis.contradictions.get(package.engine, ""),
+            "It is marked as unsafe to repeat." if package.id in analysis.preferences.unsafe_ids else "",
         ]
         self.why.setText("\n\n".join(filter(None, said)))
-        if before and before.reading is reading and before.status.package == package:
+        if before and before.analysis is analysis and before.status.package == package:
             return
-        self._runs = reading.catalog.runs_of(package.id)[-RECENT_RUNS:]
+        self._runs = analysis.catalog.runs_of(package.id)[-RECENT_RUNS:]
         self.runs.set_rows(self._runs[::-1])
-        self.durations.show_runs(reading, self._runs)
+        self.durations.show_runs(analysis, self._runs)
         for each in self._run_buttons:
             each.setEnabled(bool(self._runs))
         if not before or before.status.package.id != package.id:
@@ -131,13 +132,13 @@ class PackageDetails(QSplitter):
             time_column("Started", lambda run: run.start),
             Column(
                 "Status",
-                lambda run: result_words(workspace.reading.history, run),
-                tone=lambda run: run_tone(workspace.reading, run),
+                lambda run: result_words(workspace.analysis.history, run),
+                tone=lambda run: run_tone(workspace.analysis, run),
             ),
             Column("Next load", lambda run: next_load_words(run.next_load), hidden=True),
             Column(
                 "Duration",
-                lambda run: duration_words(workspace.reading.history, run),
+                lambda run: duration_words(workspace.analysis.history, run),
                 lambda run: run.seconds,
                 right=True,
             ),
@@ -149,7 +150,7 @@ class PackageDetails(QSplitter):
 
     def _read_tab(self) -> None:
         workspace, tab, ids = self._workspace, self.tabs.currentWidget(), [run.id for run in self._runs]
-        session, features = workspace.session, workspace.reading.catalog.features
+        session, features = workspace.session, workspace.analysis.catalog.features
 
         def show_errors(errors: list[LoggedError]) -> None:
             if ids == [run.id for run in self._runs]:
@@ -176,10 +177,22 @@ class PackageDetails(QSplitter):
         self.errors.setPlaceholderText("Reading…")
         self.counts.empty = "Reading…"
         if tab is self.errors:
-            workspace.run(self, "Reading errors", lambda work: session.errors(ids, work), show_errors, failed)
+            workspace.run(
+                self,
+                "Reading errors",
+                lambda work: session.errors(ids, work),
+                show_errors,
+                failed,
+                key="errors",
+            )
         elif tab is self.counts:
             workspace.run(
-                self, "Reading row counts", lambda work: session.row_counts(ids, work), show_counts, failed
+                self,
+                "Reading row counts",
+                lambda work: session.row_counts(ids, work),
+                show_counts,
+                failed,
+                key="counts",
             )
 
 

@@ -10,10 +10,10 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import count, duration
-from catalog_admin.gui.pages.timeline.marks import LOOKS
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis
 from catalog_admin.gui.widgets.text import Label
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 # Each result has a shape as well as a colour: pyqtgraph's symbol, and the same as text.
 _SHAPES = {
@@ -33,7 +33,7 @@ class DurationPlot(QWidget):
         self.points = {
             result: pg.ScatterPlotItem(
                 symbol=_SHAPES.get(result, _OTHER_SHAPE)[0],
-                brush=colour(LOOKS[result].tone),
+                brush=colour(RESULT_TONES[result]),
                 pen=None,
                 size=7 if result == Result.SUCCESS else 10,
             )
@@ -48,8 +48,8 @@ class DurationPlot(QWidget):
         layout.addWidget(self.plot, 1)
         layout.addWidget(self.note)
 
-    def show_runs(self, reading: Analysis, runs: Sequence[Execution]) -> None:
-        history = reading.history
+    def show_runs(self, analysis: Analysis, runs: Sequence[Execution]) -> None:
+        history = analysis.history
         timed: dict[Result, list[tuple[float, float]]] = {result: [] for result in Result}
         for run in runs:
             if run.start and run.seconds is not None and not history.durations.is_suspect(run):

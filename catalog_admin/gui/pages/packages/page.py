@@ -18,17 +18,17 @@ from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.gui.dialogs.changes.actions import add_package_actions
-from catalog_admin.gui.pages.packages.columns import COLUMNS, PackageRow, unused_titles
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.what_if import WhatIf
 from catalog_admin.gui.pages.page import Page
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
+from catalog_admin.service.columns.tones import Tone
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -36,11 +36,6 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "failed": ("Failed", lambda status: status.failed),
     "running": ("Running or stuck", lambda status: status.unfinished is not None),
     "disabled": ("Disabled", lambda status: not status.package.enabled),
-}
-_GROUPS: dict[str, Callable[[PackageRow], str] | None] = {
-    "Batch": attrgetter("batch_name"),
-    "Project": lambda line: line.status.package.project or "In no project",
-    "Nothing": None,
 }
 _DEADLINES_SHOWN = 2
 _LET_GO_MS = 300
@@ -54,20 +49,37 @@ class _Forecast:
     unused: set[str]  # the titles of columns with nothing to show
 
 
-def _forecast(reading: Analysis, what_if: tuple[datetime, int] | None) -> _Forecast:
-    found, ahead, prefix = reading.statuses, reading.outlook, ""
+def _forecast(analysis: Analysis, what_if: tuple[datetime, int] | None) -> _Forecast:
+    found, ahead, prefix = analysis.statuses, analysis.outlook, ""
     if what_if:
-        found = statuses(reading.history, *what_if)
-        ahead = reading.outlook_under(what_if[1])
+        found = statuses(analysis.history, *what_if)
+        ahead = analysis.outlook_under(what_if[1])
         prefix = f"Suppose it is {moment(what_if[0])} and {expiry_words(what_if[1])}. "
-    lines = [PackageRow(reading, status, ahead.packages.get(status.package.id)) for status in found]
+    lines = [PackageRow(analysis, status, ahead.packages.get(status.package.id)) for status in found]
     lines.sort(key=lambda line: (URGENCY[line.status.next_start], line.status.package.name.casefold()))
     return _Forecast(
-        prefix + summary(reading.catalog, found),
+        prefix + summary(analysis.catalog, found),
         ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
         unused_titles(lines),
     )
+
+
+def _project(line: PackageRow) -> str:
+    return line.status.package.project or "In no project"
+
+
+def _describe(members: list[PackageRow]) -> str:
+    starts = Counter(map(attrgetter("start"), members))
+    notable = [start for start in (Start.SKIP, Start.ABORT, Start.RETRY) if starts[start]]
+    said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
+    return "   ·   ".join([count(len(members), "package"), *said])
+
+
+def _describe_batch(members: list[PackageRow]) -> str:
+    if (batch := members[0].status.batch) is None:
+        return _describe(members)
+    return f"{_describe(members)}   ·   {members[0].analysis.schedules.of(batch.id).words}"
 
 
 class PackagesPage(Page):
@@ -79,11 +91,13 @@ class PackagesPage(Page):
         self._forecast = _Forecast("", None, {key: [] for key in _FILTERS}, set())
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
-        self.table = DataTable[PackageRow]("Packages", COLUMNS, attrgetter("package_id"))
+        self.table = DataTable[PackageRow]("Packages", PACKAGE_COLUMNS, attrgetter("package_id"))
         self.table.rows.search_text = attrgetter("search_text")
         self.filters = Chips("Quick filters", {key: title for key, (title, _) in _FILTERS.items()})
         self.group = QComboBox()
-        self.group.addItems(list(_GROUPS))
+        self.group.addItem("Batch", Grouping(attrgetter("batch_name"), _describe_batch))
+        self.group.addItem("Project", Grouping(_project, _describe))
+        self.group.addItem("Nothing", None)
         self.what_if = WhatIf()
         self.what_if_button = chip("&What if…")
         self.actions_button = QPushButton("&Actions")
@@ -118,9 +132,9 @@ class PackagesPage(Page):
         details.hide()
         return details
 
-    def show_reading(self, reading: Analysis) -> None:
+    def show_analysis(self, analysis: Analysis) -> None:
         self.caveat.say(
-            " ".join([reading.catalog.settings.expiry_sentence, *reading.contradictions.values()])
+            " ".join([analysis.catalog.settings.expiry_sentence, *analysis.contradictions.values()])
         )
         self._work_out()
 
@@ -130,15 +144,19 @@ class PackagesPage(Page):
         self._work_out()
 
     def _toggle_what_if(self, on: bool) -> None:
-        self.what_if.reset(self.workspace.reading.catalog)
+        self.what_if.reset(self.workspace.analysis.catalog)
         self.what_if.setVisible(on)
         self._work_out()
 
     def _work_out(self) -> None:
-        reading = self.workspace.reading
+        analysis = self.workspace.analysis
         what_if = (self.what_if.at, self.what_if.expiry.value()) if self.what_if_button.isChecked() else None
         self.workspace.run(
-            self, "Working out the forecast", lambda _: _forecast(reading, what_if), self._show
+            self,
+            "Working out the forecast",
+            lambda _: _forecast(analysis, what_if),
+            self._show,
+            key="forecast",
         )
 
     def _show(self, forecast: _Forecast) -> None:
@@ -169,23 +187,8 @@ class PackagesPage(Page):
         self.deadlines.say(" ".join(said) or warning, Tone.BAD if silent else Tone.INFO, action=action)
 
     def _fill(self) -> None:
-        name = _GROUPS[self.group.currentText()]
         self.table.empty = "No package matches this filter." if self._forecast.lines["all"] else ""
-        self.table.set_rows(
-            self._forecast.lines[self.filters.chosen], name and Grouping(name, self._describe)
-        )
-
-    def _describe(self, members: list[PackageRow]) -> str:
-        first, starts = members[0], Counter(map(attrgetter("start"), members))
-        said = [count(len(members), "package")]
-        said += [
-            f"{starts[s]:,} {START_WORDS[s].lower()}"
-            for s in (Start.SKIP, Start.ABORT, Start.RETRY)
-            if starts[s]
-        ]
-        if self.group.currentText() == "Batch" and first.status.batch:
-            said.append(first.reading.schedules.of(first.status.batch.id).words)
-        return "   ·   ".join(said)
+        self.table.set_rows(self._forecast.lines[self.filters.chosen], self.group.currentData())
 
     def _show_details(self) -> None:
         line = self.table.current()
@@ -217,7 +220,7 @@ class PackagesPage(Page):
             menu.addSeparator()
         add_package_actions(menu, workspace, ids)
         menu.addSeparator()
-        marked = workspace.reading.preferences.unsafe_ids.issuperset(ids)
+        marked = workspace.analysis.preferences.unsafe_ids.issuperset(ids)
         unsafe = menu.addAction(
             "&Unsafe to repeat",
             lambda: workspace.change_preferences(

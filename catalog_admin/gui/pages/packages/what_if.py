@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QDateTimeEdit, QFrame, QSpinBox
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, button, caption, row, set_tone
+from catalog_admin.service.columns.tones import Tone
 
 
 class WhatIf(QFrame):

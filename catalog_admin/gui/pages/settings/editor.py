@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QVBoxLayout, QWidget
 from catalog_admin.domain.catalog.known_settings import Form, meaning_of, mistake, value_to_store
 from catalog_admin.domain.catalog.settings import Setting
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.service.columns.tones import Tone
 
 
 class Editor(QFrame):

@@ -9,22 +9,15 @@ from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.changes.preview import edits_table
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, number_column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes
+from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, JournalRow, journal_rows
 from catalog_admin.service.user_data import journal
-from catalog_admin.service.user_data.journal import OUTCOME_WORDS, ChangeOutcome, Entry
-
-_TONES = {
-    ChangeOutcome.APPLIED: Tone.GOOD,
-    ChangeOutcome.REFUSED: Tone.MUTED,
-    ChangeOutcome.FAILED: Tone.MUTED,
-}
+from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
 
 
 class JournalPane(QWidget):
@@ -33,10 +26,9 @@ class JournalPane(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self._undone_by: dict[int, int] = {}
         self.problem = Notice()
         empty = "Each change will be listed here, with its old and new values, and can be undone from here."
-        self.table = DataTable[Entry]("Journal", self._columns(), lambda entry: entry.number, empty)
+        self.table = DataTable[JournalRow]("Journal", JOURNAL_COLUMNS, lambda line: line.entry.number, empty)
         self.rows = edits_table("Journal rows", "Choose an entry to see its rows.")
         self.story = Label()
         self.everywhere = QCheckBox("Show &all catalogs")
@@ -62,30 +54,13 @@ class JournalPane(QWidget):
     def load(self) -> None:
         identity = None if self.everywhere.isChecked() else self.workspace.session.identity
         self.workspace.run(
-            self, "Reading the journal", lambda _: journal.load(identity), self._fill, self._fail
+            self, "Reading the journal", lambda _: journal.load(identity), self._fill, self._fail, key="load"
         )
-
-    def _columns(self) -> list[Column[Entry]]:
-        def outcome(entry: Entry) -> str:
-            undone = self._undone_by.get(entry.number)
-            return OUTCOME_WORDS[entry.outcome] + (f", undone by {undone}" if undone else "")
-
-        return [
-            number_column("Entry", lambda entry: entry.number),
-            Column("When (workstation)", lambda entry: entry.when, lambda entry: entry.time),
-            Column("Change", lambda entry: entry.change.title),
-            Column("Outcome", outcome, tone=lambda entry: _TONES.get(entry.outcome, Tone.BAD)),
-            Column("Database", lambda entry: entry.database),
-            Column("Server", lambda entry: entry.server, hidden=True),
-            Column("Who", lambda entry: entry.who, hidden=True),
-            Column("Reason", lambda entry: entry.reason),
-        ]
 
     def _fill(self, entries: list[Entry]) -> None:
         self.problem.hide()
-        self._undone_by = journal.undone_by(entries)
         grown = len(entries) > len(self.table.rows.values)
-        self.table.set_rows(entries[::-1])
+        self.table.set_rows(journal_rows(entries)[::-1])
         if grown and not self.table.rows.search:
             self.table.fit_columns()
             self.table.reveal([entries[-1].number])
@@ -95,7 +70,7 @@ class JournalPane(QWidget):
         self.problem.say_error(error, ("Try again", self.load))
 
     def _show_entry(self) -> None:
-        entry = self.table.current()
+        entry = line.entry if (line := self.table.current()) else None
         here = entry if entry and entry.identity == self.workspace.session.identity else None
         self.rows.set_rows(entry.change.edits if entry else ())
         self.rows.fit_columns()
@@ -105,17 +80,21 @@ class JournalPane(QWidget):
         self.settle_button.setVisible(bool(here and here.unsettled))
 
     def _undo(self) -> None:
-        if entry := self.table.current():
-            propose(self.workspace, self, Undo(entry.number)).finished.connect(self.load)
+        if line := self.table.current():
+            propose(self.workspace, self, Undo(line.entry.number)).finished.connect(self.load)
 
     def _settle(self) -> None:
         session = self.workspace.session
         self.workspace.run(
-            self, "Reading the rows", lambda w: changes.settle(session, w), lambda _: self.load()
+            self,
+            "Reading the rows",
+            lambda w: changes.settle(session, w),
+            lambda _: self.load(),
+            key="settle",
         )
 
     def _export(self) -> None:
-        entries = self.table.rows.matching
+        entries = [line.entry for line in self.table.rows.matching]
         save_as(self, "Journal.csv", "CSV file", lambda: journal.as_csv(entries).encode("utf-8-sig"))
 
 

@@ -38,8 +38,8 @@ class SettingsPage(Page):
         self.views.changed.connect(self._show_view)
         self._show_view("settings")
 
-    def show_reading(self, reading: Analysis) -> None:
-        settings = reading.catalog.settings
+    def show_analysis(self, analysis: Analysis) -> None:
+        settings = analysis.catalog.settings
         invalid = [row.key for row in settings.rows if known_key(row) != EXPIRY and mistake(row)]
         self._say(
             "settings", settings.expiry_sentence + (f" Not valid: {listing(invalid)}." if invalid else "")

@@ -9,11 +9,11 @@ from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.settings.editor import Editor
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.tones import Tone
 
 
 class ValuesPane(QWidget):
@@ -43,7 +43,7 @@ class ValuesPane(QWidget):
         self.editor.entered.connect(self.review_button.click)
 
     def fill(self) -> None:
-        settings = self.workspace.reading.catalog.settings
+        settings = self.workspace.analysis.catalog.settings
         order = list(known_settings.KNOWN)
 
         def place(setting: Setting) -> tuple[int, int]:
@@ -64,7 +64,7 @@ class ValuesPane(QWidget):
         self._show_waiting()
 
     def reveal(self, key: str) -> None:
-        if setting := self.workspace.reading.catalog.settings.find(key):
+        if setting := self.workspace.analysis.catalog.settings.find(key):
             self.table.reveal([full_name(setting)])
             self.editor.field.setFocus()
 
@@ -89,7 +89,7 @@ class ValuesPane(QWidget):
     def _explanation(self, setting: Setting) -> str:
         if known_key(setting) != PRESERVE_SKIPS:
             return meaning_of(setting).text
-        reached = sum(package.is_adf for package in self.workspace.reading.catalog.packages.values())
+        reached = sum(package.is_adf for package in self.workspace.analysis.catalog.packages.values())
         return f"{meaning_of(setting).text} It reaches {count(reached, 'Data Factory package')} here."
 
     def _edit_of(self, setting: Setting) -> str | None:

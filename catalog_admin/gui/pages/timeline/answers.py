@@ -11,12 +11,12 @@ from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Pace
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.wording import duration, moment
-from catalog_admin.gui.pages.timeline.marks import tone_of
 from catalog_admin.gui.pages.timeline.runs import RunList
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, Grouping
+from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, button, caption, literal, row
+from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.tones import Tone, tone_of
 from catalog_admin.service.timeline import Changes, RunView
 
 T = TypeVar("T")

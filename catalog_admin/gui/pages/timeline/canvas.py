@@ -16,8 +16,9 @@ from catalog_admin.gui.pages.timeline.drawing import (
     paint_names,
 )
 from catalog_admin.gui.pages.timeline.picture import Picture
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import time_axis, to_axis
+from catalog_admin.service.columns.tones import Tone
 
 _MARGIN = 0.012  # of the run, at either end
 _SHORTEST_VIEW = 0.02  # seconds

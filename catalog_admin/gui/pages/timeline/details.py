@@ -10,9 +10,9 @@ from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.pages.timeline.marks import tone_of
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import tone_of
 from catalog_admin.service.timeline import RunView
 
 _HINT = "Click a bar to light its chain. The arrow keys step along it, and Ctrl with the wheel zooms."

@@ -11,9 +11,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.wording import duration
-from catalog_admin.gui.pages.timeline.marks import LEFT, LOOKS, bar_brush, draw_badge, ghost_pen, tone_of
+from catalog_admin.gui.pages.timeline.marks import LEFT, bar_brush, draw_badge, ghost_pen
 from catalog_admin.gui.pages.timeline.picture import RESULTS, Mask, Picture
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone, tone_of
 
 INDENT = 14
 _THINNEST = 2  # pixels, so that a run of no length can be seen
@@ -115,7 +116,7 @@ class BarPainter:
             for strong in (False, True):
                 chosen = shown & (picture.result == code) & (picture.on_spine == strong)
                 outlined = self.detailed or result != Result.SUCCESS
-                painter.setPen(QPen(colour(LOOKS[result].tone)) if outlined else QPen(Qt.PenStyle.NoPen))
+                painter.setPen(QPen(colour(RESULT_TONES[result])) if outlined else QPen(Qt.PenStyle.NoPen))
                 painter.setBrush(bar_brush(result, strong))
                 left, right, middle = self.left[chosen], self.right[chosen], self.middle[chosen]
                 if not self.detailed and len(left):

@@ -7,10 +7,10 @@ from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, S
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.precedence.words import name_of
 from catalog_admin.domain.wording import count, duration, moment
-from catalog_admin.gui.pages.timeline.marks import tone_of
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.table_model import Column, Grouping, number_column
+from catalog_admin.gui.widgets.table_model import Grouping
+from catalog_admin.service.columns.column import Column, number_column
+from catalog_admin.service.columns.tones import Tone, tone_of
 from catalog_admin.service.csv_text import to_csv
 from catalog_admin.service.timeline import RunView
 

@@ -8,7 +8,8 @@ from PySide6.QtGui import QBrush, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.history.result import Result
-from catalog_admin.gui.theme import Tone, colour
+from catalog_admin.gui.theme import colour
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -17,32 +18,27 @@ PALE = 85  # the opacity of a success that is not on the spine
 
 @dataclass(frozen=True)
 class Look:
-    tone: Tone
     sign: str
     pattern: Qt.BrushStyle = Qt.BrushStyle.SolidPattern
     loud: bool = True  # its badge is filled
 
 
 LOOKS = {
-    Result.SUCCESS: Look(Tone.GOOD, "", loud=False),
-    Result.FAILED: Look(Tone.BAD, "\N{MULTIPLICATION SIGN}"),
-    Result.RUNNING: Look(Tone.INFO, "…", Qt.BrushStyle.BDiagPattern),
-    Result.STUCK: Look(Tone.SPECIAL, "?", Qt.BrushStyle.FDiagPattern),
-    Result.ABORTED: Look(Tone.SPECIAL, "A", Qt.BrushStyle.DiagCrossPattern),
-    Result.SKIPPED: Look(Tone.MUTED, "»", Qt.BrushStyle.NoBrush, loud=False),
-    Result.SILENT: Look(Tone.WARNING, "!", Qt.BrushStyle.NoBrush),
-    Result.IDLE: Look(Tone.MUTED, "-", Qt.BrushStyle.NoBrush, loud=False),
-    Result.UNKNOWN: Look(Tone.MUTED, "*", Qt.BrushStyle.Dense6Pattern),
+    Result.SUCCESS: Look("", loud=False),
+    Result.FAILED: Look("\N{MULTIPLICATION SIGN}"),
+    Result.RUNNING: Look("…", Qt.BrushStyle.BDiagPattern),
+    Result.STUCK: Look("?", Qt.BrushStyle.FDiagPattern),
+    Result.ABORTED: Look("A", Qt.BrushStyle.DiagCrossPattern),
+    Result.SKIPPED: Look("»", Qt.BrushStyle.NoBrush, loud=False),
+    Result.SILENT: Look("!", Qt.BrushStyle.NoBrush),
+    Result.IDLE: Look("-", Qt.BrushStyle.NoBrush, loud=False),
+    Result.UNKNOWN: Look("*", Qt.BrushStyle.Dense6Pattern),
 }
 
 
-def tone_of(result: Result) -> Tone | None:
-    return None if result == Result.SUCCESS else LOOKS[result].tone
-
-
 def bar_brush(result: Result, strong: bool) -> QBrush:
-    look = LOOKS[result]
-    return QBrush(colour(look.tone, PALE if result == Result.SUCCESS and not strong else 255), look.pattern)
+    look, tone = LOOKS[result], RESULT_TONES[result]
+    return QBrush(colour(tone, PALE if result == Result.SUCCESS and not strong else 255), look.pattern)
 
 
 def ghost_pen() -> QPen:
@@ -50,16 +46,16 @@ def ghost_pen() -> QPen:
 
 
 def draw_badge(painter: QPainter, box: QRectF, result: Result) -> None:
-    look = LOOKS[result]
+    look, tone = LOOKS[result], RESULT_TONES[result]
     painter.save()
-    painter.setPen(Qt.PenStyle.NoPen if result == Result.SUCCESS else QPen(colour(look.tone)))
+    painter.setPen(Qt.PenStyle.NoPen if result == Result.SUCCESS else QPen(colour(tone)))
     quiet = bar_brush(result, False) if result == Result.SUCCESS else QBrush(colour("base"))
-    painter.setBrush(colour(look.tone) if look.loud else quiet)
+    painter.setBrush(colour(tone) if look.loud else quiet)
     painter.drawRect(box)
     font = painter.font()
     font.setBold(True)
     painter.setFont(font)
-    painter.setPen(colour("base" if look.loud else look.tone))
+    painter.setPen(colour("base" if look.loud else tone))
     painter.drawText(box.adjusted(-3, -4, 4, 4), CENTRED, look.sign)
     painter.restore()
 

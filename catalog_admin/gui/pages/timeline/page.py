@@ -33,12 +33,12 @@ from catalog_admin.gui.pages.timeline.grid import GridView
 from catalog_admin.gui.pages.timeline.links import Link, LinksTable
 from catalog_admin.gui.pages.timeline.marks import Legend
 from catalog_admin.gui.pages.timeline.runs import RunList, RunStrip
-from catalog_admin.gui.theme import Tone
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import Changes, RunView, changes_of, open_run, slow_elsewhere
 
 _VIEWS = {"rows": "Rows", "lanes": "Lanes", "links": "Links", "grid": "All runs"}
@@ -80,11 +80,11 @@ class TimelinePage(Page):
         self.views.choose(self._chart_view)
         self.headline.setText("Working out the order…")
 
-    def show_reading(self, reading: Analysis) -> None:
+    def show_analysis(self, analysis: Analysis) -> None:
         self._open(*self._wanted)
 
     def reveal(self, focus: Focus) -> None:
-        catalog = self.workspace.reading.catalog
+        catalog = self.workspace.analysis.catalog
         run = None if focus.execution_id is None else catalog.by_id.get(focus.execution_id)
         package_id = run.package_id if run else focus.package_id
         batch = (
@@ -189,6 +189,7 @@ class TimelinePage(Page):
             partial(open_run, self.workspace.session, batch_id, run_id),
             done,
             report,
+            key="open",
         )
 
     def _show_view(self, view: RunView | None) -> None:
@@ -259,6 +260,7 @@ class TimelinePage(Page):
                 "Filling the grid",
                 lambda _: build_grid(view.batch_runs, view.timeline.batch.id),
                 lambda grid: self._show_grid(view, grid),
+                key="grid",
             )
         self._explain_view()
 
@@ -310,6 +312,7 @@ class TimelinePage(Page):
                 "Looking at the other batches",
                 lambda _: slow_elsewhere(view),
                 lambda pace: self._offer_slow(view, pace),
+                key="slow",
             )
 
     def _ask(self) -> None:
@@ -337,7 +340,9 @@ class TimelinePage(Page):
                 self._explain_view()
 
         if view:
-            self.workspace.run(self, "Comparing the runs", lambda _: changes_of(view, other_id), done)
+            self.workspace.run(
+                self, "Comparing the runs", lambda _: changes_of(view, other_id), done, key="compare"
+            )
 
     def _list_exports(self) -> None:
         menu, picture = self.export_menu, self.chart.picture

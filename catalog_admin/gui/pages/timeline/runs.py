@@ -11,6 +11,7 @@ from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.marks import CENTRED, LOOKS, PALE
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.service.columns.tones import RESULT_TONES
 from catalog_admin.service.timeline import PastRun
 
 _OUTCOMES = {Result.SILENT: "Silent skips", Result.SKIPPED: "Restart", Result.IDLE: "Idle"}
@@ -97,15 +98,15 @@ class RunStrip(QWidget):
             painter.setFont(font)
             for at in self._shown:
                 past, box = self._runs[at], self.box_of(at)
-                look, current = LOOKS[past.result], at == self._current
+                look, tone, current = LOOKS[past.result], RESULT_TONES[past.result], at == self._current
                 if current:
                     painter.setPen(colour("text" if self.hasFocus() else "accent"))
                     painter.setBrush(colour("selection"))
                     painter.drawRect(box.adjusted(0, 0, -1, -1))
                 height = max(round((floor - 3) * min((past.seconds or 0) / longest, 1)), 2)
-                fill = colour(look.tone, 255 if look.loud or current else PALE + 30)
+                fill = colour(tone, 255 if look.loud or current else PALE + 30)
                 painter.fillRect(QRectF(box.left() + 2, floor - height, box.width() - 4, height), fill)
-                painter.setPen(colour(look.tone))
+                painter.setPen(colour(tone))
                 painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, look.sign)
 
     def event(self, event: QEvent) -> bool:

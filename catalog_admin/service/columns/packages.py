@@ -1,4 +1,4 @@
-"""The columns of the package list."""
+"""The table of packages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,26 +12,17 @@ from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import brief_moment, moment, next_load_words
-from catalog_admin.gui.pages.timeline.marks import tone_of
-from catalog_admin.gui.theme import Tone
-from catalog_admin.gui.widgets.table_model import Column, hours_column, number_column, time_column
-
-START_TONES = {
-    Start.SKIP: Tone.BAD,
-    Start.ABORT: Tone.BAD,
-    Start.RETRY: Tone.WARNING,
-    Start.EXPIRED: Tone.GOOD,
-    Start.DISABLED: Tone.MUTED,
-}
+from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
+from catalog_admin.service.columns.tones import START_TONES, Tone, tone_of
 
 
-def run_tone(reading: Analysis, run: Execution) -> Tone | None:
-    return tone_of(reading.history.result(run))
+def run_tone(analysis: Analysis, run: Execution) -> Tone | None:
+    return tone_of(analysis.history.result(run))
 
 
 @dataclass(slots=True)
 class PackageRow:
-    reading: Analysis
+    analysis: Analysis
     status: PackageStatus
     expected: Expected | None
     package_id: int = field(init=False)
@@ -42,11 +33,11 @@ class PackageRow:
     search_text: str = field(init=False)
 
     def __post_init__(self) -> None:
-        """Lines are made off the GUI thread, so what arranging them needs is worked out here."""
+        """Work out what sorting and searching need, since rows are made off the GUI thread."""
         latest, batch = self.status.latest, self.status.batch
         self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
         self.package_id, self.seconds = self.status.package.id, latest.seconds if latest else None
-        self.result = result_words(self.reading.history, latest) if latest else "Never ran"
+        self.result = result_words(self.analysis.history, latest) if latest else "Never ran"
         self.search_text = f"{self.status.package.full_name} {batch.name if batch else ''} {self.next_start}"
 
     @property
@@ -64,7 +55,7 @@ def _brief(column: Column[PackageRow], value: Callable[[PackageRow], datetime | 
     """Without the year on screen, where the room is scarce."""
 
     def text(line: PackageRow) -> str:
-        return brief_moment(time, line.reading.catalog.now) if (time := value(line)) else column.text(line)
+        return brief_moment(time, line.analysis.catalog.now) if (time := value(line)) else column.text(line)
 
     return replace(column, text=text, full=column.text)
 
@@ -88,7 +79,7 @@ def _expires(line: PackageRow) -> datetime | None:
 def _expected(line: PackageRow, *, full: bool = False) -> str:
     if line.expected is None:
         return ""
-    when = moment(line.expected.at) if full else brief_moment(line.expected.at, line.reading.catalog.now)
+    when = moment(line.expected.at) if full else brief_moment(line.expected.at, line.analysis.catalog.now)
     return f"{when}  {line.expected.words}"
 
 
@@ -98,7 +89,7 @@ def _expected_tone(line: PackageRow) -> Tone | None:
     return Tone.WARNING if line.expected.held_by else START_TONES.get(line.expected.then)
 
 
-COLUMNS: list[Column[PackageRow]] = [
+PACKAGE_COLUMNS: list[Column[PackageRow]] = [
     Column("Package", lambda line: line.status.package.name, tip=lambda line: line.status.package.full_name),
     Column("Project", lambda line: line.status.package.project, hidden=True),
     Column("Batch", lambda line: line.status.batch.name if line.status.batch else "", hidden=True),
@@ -122,23 +113,23 @@ COLUMNS: list[Column[PackageRow]] = [
     Column(
         "Status",
         lambda line: line.result,
-        tone=lambda line: run_tone(line.reading, line.status.latest) if line.status.latest else Tone.MUTED,
+        tone=lambda line: run_tone(line.analysis, line.status.latest) if line.status.latest else Tone.MUTED,
     ),
     Column("Next load", _of_run(lambda _, run: next_load_words(run.next_load), _latest)),
     Column(
         "Duration",
-        _of_run(lambda line, run: duration_words(line.reading.history, run), _latest),
+        _of_run(lambda line, run: duration_words(line.analysis.history, run), _latest),
         lambda line: line.seconds,
         right=True,
     ),
     Column(
         "Flag from",
-        _of_run(lambda line, flag: f"run {flag_source(line.reading.catalog, flag).id}", _flag),
-        full=_of_run(lambda line, flag: flag_source_words(line.reading.catalog, flag), _flag),
+        _of_run(lambda line, flag: f"run {flag_source(line.analysis.catalog, flag).id}", _flag),
+        full=_of_run(lambda line, flag: flag_source_words(line.analysis.catalog, flag), _flag),
     ),
     hours_column("Flag age", lambda line: line.status.flag_age_hours),
     _brief(Column("Expires", lambda line: line.status.expiry_words, _expires), _expires),
-    hours_column("Since load", lambda line: line.status.hours_since_load, missing="none"),
+    hours_column("Since real load", lambda line: line.status.hours_since_load, missing="none"),
 ]
 
 

@@ -1,0 +1,23 @@
+"""The tables that preview a change: the rows that it edits, and what each package's next start will do."""
+
+from catalog_admin.domain.changes.effects import NextStart
+from catalog_admin.domain.changes.model import Edit
+from catalog_admin.domain.forecast.now import START_WORDS
+from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.tones import Tone
+
+EDIT_COLUMNS: list[Column[Edit]] = [
+    Column("Row", lambda edit: edit.subject),
+    Column("Old", lambda edit: edit.old_words),
+    Column("New", lambda edit: edit.new_words, tone=lambda _: Tone.INFO),
+]
+NEXT_START_COLUMNS: list[Column[NextStart]] = [
+    Column("Package", lambda start: start.package.full_name),
+    Column("A start now, before", lambda start: START_WORDS[start.before]),
+    Column(
+        "A start now, after",
+        lambda start: START_WORDS[start.after],
+        tone=lambda start: Tone.INFO if start.after != start.before else None,
+    ),
+    Column("Flag, after", lambda start: start.flag_words),
+]

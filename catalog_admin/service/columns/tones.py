@@ -1,0 +1,42 @@
+"""What colours mean, and the one tone of each result."""
+
+from enum import StrEnum
+
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.start import Start
+
+
+class Tone(StrEnum):
+    """What a colour means. It never stands alone: words say the same."""
+
+    GOOD = "good"
+    WARNING = "warning"
+    BAD = "bad"
+    INFO = "info"
+    SPECIAL = "special"
+    MUTED = "muted"
+
+
+RESULT_TONES = {
+    Result.SUCCESS: Tone.GOOD,
+    Result.FAILED: Tone.BAD,
+    Result.RUNNING: Tone.INFO,
+    Result.STUCK: Tone.SPECIAL,
+    Result.ABORTED: Tone.SPECIAL,
+    Result.SKIPPED: Tone.MUTED,
+    Result.SILENT: Tone.WARNING,
+    Result.IDLE: Tone.MUTED,
+    Result.UNKNOWN: Tone.MUTED,
+}
+START_TONES = {
+    Start.SKIP: Tone.BAD,
+    Start.ABORT: Tone.BAD,
+    Start.RETRY: Tone.WARNING,
+    Start.EXPIRED: Tone.GOOD,
+    Start.DISABLED: Tone.MUTED,
+}
+
+
+def tone_of(result: Result) -> Tone | None:
+    """Return the tone of a result in text, where a success is left plain."""
+    return None if result == Result.SUCCESS else RESULT_TONES[result]
