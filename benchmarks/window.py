@@ -113,7 +113,7 @@ def stalls() -> None:
     _report(window, "Sorting all, selected", lambda: sort(0, Qt.SortOrder.AscendingOrder))
     _perform(window, page.table.clearSelection)
     _report(window, "Refreshing", window.workspace.refresh)
-    _report(window, "Reading afresh", window.workspace.read_afresh)
+    _report(window, "Full refresh", window.workspace.full_refresh)
     for key in window.pages:
         _report(window, f"Page {key}", lambda key=key: window.show_page(key))
 
@@ -125,13 +125,11 @@ def memory() -> None:
         sys.exit("Run the catalog benchmark first: it makes the ten-year catalog.")
     window = _window()
     _report(window, "Ten years, loading", lambda: window.open(_session(path)))
-    for name, days in (("90 days", 90), ("All that fits", None)):
-        _perform(window, lambda days=days: window.workspace.need_history(days))
-        for key in window.pages:
-            _report(window, f"{name}, page {key}", lambda key=key: window.show_page(key))
-        for key in window.pages:  # A page that is out of view keeps the reading that it last showed.
-            _perform(window, lambda key=key: (window.show_page(key), window.workspace.read_afresh()))
-        print(f"{name}: {len(window.workspace.reading.catalog.by_id):,} rows held, peak {peak_megabytes()}")
+    for key in window.pages:
+        _report(window, f"Page {key}", lambda key=key: window.show_page(key))
+    print(f"{len(window.workspace.analysis.catalog.by_id):,} rows held, peak {peak_megabytes()}")
+    _report(window, "Whole history", lambda: window.show_page("skips").period.setCurrentText("Whole history"))
+    print(f"With the whole history: peak {peak_megabytes()}")
 
 
 def soak() -> None:
@@ -141,7 +139,7 @@ def soak() -> None:
         key = window.pages[number % len(window.pages)]
         _perform(window, lambda key=key: (window.show_page(key), window.workspace.refresh()), rest=0)
         if number in (100, 550, 1000):
-            _perform(window, lambda: (gc.unfreeze(), gc.collect()))
+            _perform(window, gc.collect)
             held = f"{len(gc.get_objects()):,} objects, {threading.active_count()} threads"
             print(f"After {number} refreshes and page changes: {held}, peak {peak_megabytes()}", flush=True)
 

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from catalog_admin import __version__
 from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
-from catalog_admin.gui.collector import share_interpreter
+from catalog_admin.gui.collector import collect_on_timer
 from catalog_admin.gui.memory import recall
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog, show_error
@@ -31,7 +31,7 @@ def create_application() -> QApplication:
     application.setWindowIcon(QIcon(str(bundled("resources", "icons", "app.svg"))))
     application.setStyle("Fusion")
     theme.apply(recall("theme", "system"))
-    share_interpreter(application)
+    collect_on_timer(application)
     return application
 
 

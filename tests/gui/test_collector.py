@@ -1,23 +1,24 @@
-"""What keeps the window responsive must not make it leak."""
-
-import gc
+import threading
 import weakref
 
-from catalog_admin.gui import collector as collector_module
+from tests.gui.support import PATIENCE_MS
 
 
-def test_garbage_that_is_set_aside_with_a_bulk_is_freed_later(application, monkeypatch):
+def test_a_workers_garbage_is_freed_on_the_gui_thread(application, qtbot):
     class Cycle:
         pass
 
-    monkeypatch.setattr(collector_module, "SWEEP_AFTER_SECONDS", 0)
-    collector, garbage = collector_module.Collector(None), Cycle()
-    garbage.itself, watched = garbage, weakref.ref(garbage)
-    bulk = [Cycle() for _ in range(2 * collector_module.BULK_OBJECTS)]
-    del garbage
-    collector.collect()
-    gc.collect()
-    assert watched() is not None
-    assert gc.get_freeze_count() > len(bulk)
-    collector.collect()
-    assert (watched(), gc.get_freeze_count()) == (None, 0)
+    freed_on, kept = [], []
+
+    def litter():
+        garbage = Cycle()
+        garbage.itself = garbage
+        weakref.finalize(garbage, lambda: freed_on.append(threading.current_thread()))
+        del garbage
+        kept.extend(Cycle() for _ in range(50_000))  # enough to set off Python's own collector
+
+    worker = threading.Thread(target=litter)
+    worker.start()
+    worker.join()
+    qtbot.waitUntil(lambda: bool(freed_on), timeout=PATIENCE_MS)
+    assert freed_on == [threading.main_thread()]
