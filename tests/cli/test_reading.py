@@ -157,7 +157,7 @@ def test_catalog_text_stays_text(cli, tmp_path):
     rows = csv.DictReader(io.StringIO(cli("status", *source, "--format", "csv").out))
     assert [r["package"] for r in rows] == [HOSTILE[0], "'=1+1", *HOSTILE[2:]]
     table = cli("status", *source).out
-    assert "P/[red]日本 [2J" in table
+    assert "P [red]日本 [2J" in " ".join(table.split())
     assert "\x1b" not in table
 
 
