@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from PySide6.QtWidgets import QApplication, QMenu
 
-from catalog_admin.domain.catalog.catalog import Catalog, Feature
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.changes.plan import can_clear, can_close, members
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Disable, Enable, Request
 from catalog_admin.domain.start import executing_rows
