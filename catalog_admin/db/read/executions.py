@@ -5,9 +5,8 @@ the same table.
 """
 
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -54,14 +53,21 @@ class ExecutionTable:
     connection: Connection
     layout: Layout
     work: Work
+    # Not `cached_property`: before Python 3.12 its one lock lets a stalled server block every catalog.
+    _ends: dict[str, int] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def lowest_id(self) -> int:
-        return self.connection.scalar(select(func.min(_C.ExecutionID))) or 0
+        return self._end("lowest", func.min(_C.ExecutionID))
 
-    @cached_property
+    @property
     def highest_id(self) -> int:
-        return self.connection.scalar(select(func.max(_C.ExecutionID))) or 0
+        return self._end("highest", func.max(_C.ExecutionID))
+
+    def _end(self, name: str, value: ColumnElement[Any]) -> int:
+        if name not in self._ends:
+            self._ends[name] = self.connection.scalar(select(value)) or 0
+        return self._ends[name]
 
     def has_more_than(self, rows: int) -> bool:
         """Whether the table has more rows than this. IDs jump by thousands, so their range is no guide."""

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.earlier import read_earlier, read_top_runs
+from catalog_admin.db.read.earlier import SCHEDULE_STARTS, read_earlier, read_top_runs
 from catalog_admin.db.read.executions import (
     MOST_NAMED,
     PAGE_ROWS,
@@ -80,6 +80,8 @@ def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
     earlier = read_earlier(table, catalog.packages, below)
     parents = table.ancestors(recent, catalog.by_id.keys() | earlier.rows.keys())
     starts = Counter(run.package_id for run in recent if run.parent_id is None)
+    # One older start is always wanted: it is the timeline's way further back.
+    starts = Counter({id: min(known, SCHEDULE_STARTS - 1) for id, known in starts.items()})
     gaps = replace(
         catalog.gaps,
         after_gap=earlier.after_gap.union(run.id for run in parents),

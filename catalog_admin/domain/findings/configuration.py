@@ -7,6 +7,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.clock import ends_use_another_clock
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.known_settings import (
+    SettingTopic,
     known_key,
     meaning_of,
     missing_key,
@@ -36,7 +37,7 @@ def invalid_settings(analysis: Analysis) -> Iterator[Finding]:
     advice = analysis.advice
     for setting in analysis.catalog.settings.rows:
         key, meaning, wrong = known_key(setting), meaning_of(setting), mistake(setting)
-        if key and wrong and (meaning.topic == "Restarts" or key == USE_UTC):
+        if key and wrong and (meaning.topic == SettingTopic.RESTARTS or key == USE_UTC):
             yield Finding(
                 Kind.INVALID_SETTING,
                 Severity.CRITICAL if meaning.if_invalid else Severity.WARNING,

@@ -97,7 +97,6 @@ def test_the_timeline_opens_a_run_older_than_the_period(qtbot, window, open_page
     ) <= {nights.top_run(old).id}
 
 
-@pytest.mark.xfail(strict=True, reason="No older start is read for a batch with many starts in the period.")
 def test_earlier_runs_goes_back_to_the_first_run(qtbot, window, open_page, nights):
     page = open_page("timeline", nights)
     oldest = [page.view.runs[0].run.id]
