@@ -7,7 +7,8 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, TextTable, say, show, table_of
-from catalog_admin.cli.source import has_terminal, heading, opened, progress, read, target_of
+from catalog_admin.cli.server_options import has_terminal
+from catalog_admin.cli.source import heading, opened, progress, read, target_of
 from catalog_admin.domain.catalog import known_settings
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.changes.model import Table

@@ -8,15 +8,18 @@ from typing import NoReturn
 
 from catalog_admin import __version__
 from catalog_admin.cli import (
+    batch,
     changes,
     check,
     explain,
     files,
     precedence,
     profiles,
+    progress,
     report,
     skips,
     status,
+    watch,
     window,
 )
 from catalog_admin.cli.options import Handler, add_common
@@ -26,7 +29,21 @@ from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.opening import Target
 
 # Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
-COMMANDS = (status, skips, precedence, window, check, explain, report, changes, files, profiles)
+COMMANDS = (
+    status,
+    skips,
+    precedence,
+    window,
+    check,
+    watch,
+    progress,
+    batch,
+    explain,
+    report,
+    changes,
+    files,
+    profiles,
+)
 
 OpenWindow = Callable[[Target | None], None]
 

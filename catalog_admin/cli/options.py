@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Protocol
 
 from catalog_admin.cli.output import Answer
+from catalog_admin.cli.server_options import add_server_options
 from catalog_admin.domain.catalog.settings import effective_expiry, whole_number
 from catalog_admin.domain.catalog.times import wall_time
-from catalog_admin.service.user_data.profiles import Auth
 
 # Returns None if it has printed all that it has to say.
 Handler = Callable[[Namespace], Answer | None]
@@ -29,14 +29,7 @@ def add_common(parser: ArgumentParser) -> None:
     source.add_argument("--server", help=r"SQL Server, as host, host\instance or host,port")
     source.add_argument("--odbc", type=_given, metavar="STRING", help="a full ODBC connection string")
     source.add_argument("--demo", action="store_true", help="the built-in practice catalog")
-    group = parser.add_argument_group("with --server")
-    group.add_argument("--database", help="the BimlCatalog database")
-    group.add_argument("--user", help="a SQL login; Windows authentication without it")
-    group.add_argument("--auth", choices=[str(a) for a in Auth], metavar="KIND", help="one of: %(choices)s")
-    group.add_argument("--driver", help="the ODBC driver; by default the best that is installed")
-    encryption = group.add_mutually_exclusive_group()
-    encryption.add_argument("--trust-server-certificate", action="store_true", help="accept any certificate")
-    encryption.add_argument("--no-encryption", action="store_true", help="do not ask for encryption")
+    add_server_options(parser)
     parser.add_argument(
         "--format", choices=["table", "json", "csv"], default="table", help="table by default"
     )

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, TextTable
-from catalog_admin.cli.source import address_of, password_for
+from catalog_admin.cli.server_options import address_of, password_for
 from catalog_admin.errors import UsageError
 from catalog_admin.service.user_data import passwords, profiles
 from catalog_admin.service.user_data.profiles import Environment, Profile

@@ -5,32 +5,30 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from getpass import getpass
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from catalog_admin.cli.output import say
+from catalog_admin.cli.server_options import SERVER_OPTIONS, address_of, password_for
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.wording import moment
-from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.errors import UsageError
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import caveats
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
 from catalog_admin.service.session import Session
-from catalog_admin.service.user_data import passwords, profiles
-from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Profile
+from catalog_admin.service.user_data import profiles
+from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
-
-_SERVER_OPTIONS = ("database", "user", "auth", "driver", "trust_server_certificate", "no_encryption")
 
 
 def target_of(args: Namespace) -> Target | None:
     if args.server is not None:
         return Profile("", address_of(args))
-    if stray := [name for name in _SERVER_OPTIONS if getattr(args, name)]:
+    if stray := [name for name in SERVER_OPTIONS if getattr(args, name)]:
         raise UsageError(
             f"--{stray[0].replace('_', '-')} goes with --server.", "Add --server, or leave it out."
         )
@@ -41,34 +39,6 @@ def target_of(args: Namespace) -> Target | None:
     if args.file is not None:
         return Path(args.file)
     return Demo() if args.demo else None
-
-
-def address_of(args: Namespace) -> Address:
-    if not args.server or not args.database:
-        raise UsageError("--server and --database go together.", "Name both.")
-    auth = Auth(args.auth or (Auth.SQL if args.user else Auth.WINDOWS))
-    if auth.needs_password and not args.user:
-        raise UsageError(f"--auth {auth} needs --user.", "Name the login.")
-    encryption = Encryption.TRUST if args.trust_server_certificate else Encryption.VERIFY
-    encryption = Encryption.OFF if args.no_encryption else encryption
-    return Address(args.server, args.database, auth, args.user or "", args.driver or "", encryption)
-
-
-def password_for(address: Address) -> str:
-    if not address.auth.needs_password:
-        return ""
-    if (known := passwords.lookup(address)) is not None:
-        return known
-    if not has_terminal():
-        raise AdminError(
-            f"The password of {address.user} is needed, and there is no terminal to ask at.",
-            f"Set {passwords.VARIABLE}, or save the password with the connection.",
-        )
-    return getpass(f"Password for {address.user} on {address.server}: ")
-
-
-def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
 
 
 @contextmanager

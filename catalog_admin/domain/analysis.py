@@ -45,7 +45,7 @@ class Analysis:
 
     @cached_property
     def schedules(self) -> Schedules:
-        return Schedules(self.catalog, self.preferences.restart_window_hours)
+        return Schedules(self.catalog, self.preferences.restart_window_hours, self.preferences.batches)
 
     @cached_property
     def history(self) -> History:

@@ -1,10 +1,12 @@
 """What the user has told the program about one catalog."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
+from catalog_admin.domain.schedule.stated import StatedBatch
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Preferences:
     unsafe_ids: frozenset[int] = frozenset()  # the packages that must not load twice
     expiry: Choices = field(default_factory=Choices)
     thresholds: Thresholds = field(default_factory=Thresholds)
+    batches: Mapping[int, StatedBatch] = field(default_factory=dict)  # by package ID
+
+    def with_stated(self, batch_id: int, **values: Any) -> "Preferences":
+        """Return a copy with these fields of one `StatedBatch` replaced."""
+        stated = replace(self.batches.get(batch_id, StatedBatch()), **values)
+        return replace(self, batches={**self.batches, batch_id: stated})
 
     def with_unsafe(self, marked: Collection[int] = (), unmarked: Collection[int] = ()) -> "Preferences":
         return replace(self, unsafe_ids=self.unsafe_ids.union(marked).difference(unmarked))

@@ -15,6 +15,7 @@ from catalog_admin.db.read.earlier import read_earlier
 from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
 from catalog_admin.db.read.reader import read_packages, read_settings
 from catalog_admin.db.source import Source
+from catalog_admin.domain.catalog.absurd_times import last_recorded
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.work import Work
@@ -88,9 +89,9 @@ class _Copier:
         utc = read_settings(self._connection, self._source.layout).is_on(USE_UTC)
         if clock := self._source.now(self._connection, utc):
             return clock[0], NowFrom.CAPTURE if clock[1] == NowFrom.SERVER else clock[1]
-        c = tables.execution.c
-        times = self._connection.execute(select(func.max(c.StartTime), func.max(c.EndTime))).one()
-        return max(filter(None, times), default=datetime(2000, 1, 1)), NowFrom.LAST_RECORD
+        table = ExecutionTable(self._connection, self._source.layout, self._work)
+        newest = table.page(table.lowest_id, table.highest_id, PAGE_ROWS)
+        return last_recorded(newest[::-1]), NowFrom.LAST_RECORD
 
     def _columns(self, table: Table) -> list[Column[Any]]:
         return [column for column in table.c if self._source.layout.has(column)]

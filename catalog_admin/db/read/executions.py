@@ -4,10 +4,11 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
+from statistics import median_low
 from typing import Any
 
 from sqlalchemy import (
@@ -34,6 +35,7 @@ UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
 _CODES = {letter.lower(): letter for letter in "ESFCARP"} | {None: ""}
 _C = tables.execution.c
+_STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
 AT_TOP_LEVEL = _C.ParentExecutionID.is_(None) | (_C.ParentExecutionID == tables.TOP_LEVEL)
 
 
@@ -151,17 +153,19 @@ class ExecutionTable:
         return list(found.values())
 
     def latest_start(self) -> datetime | None:
-        query = select(_C.StartTime).where(_C.StartTime.is_not(None)).order_by(_C.ExecutionID.desc())
-        latest: datetime | None = self.connection.scalar(query.limit(1))
-        return latest
+        """Return about the latest start: the median of a few, so that one absurd time cannot move it."""
+        return self._median_start(_STARTS.order_by(_C.ExecutionID.desc()))
+
+    def _median_start(self, query: Select[Any]) -> datetime | None:
+        starts: Sequence[datetime] = self.connection.scalars(query.limit(3)).all()
+        return median_low(starts) if starts else None
 
     def first_id_from(self, time: datetime) -> int:
         """Return the ID at which the runs reach a time. It bisects, since a filter on time would scan."""
         first, last = self.lowest_id, self.highest_id
-        query = select(_C.StartTime).where(_C.StartTime.is_not(None)).order_by(_C.ExecutionID).limit(1)
         while first < last:
             middle = (first + last) // 2
-            start = self.connection.scalar(query.where(_C.ExecutionID >= middle))
+            start = self._median_start(_STARTS.where(_C.ExecutionID >= middle).order_by(_C.ExecutionID))
             first, last = (middle + 1, last) if start and start < time else (first, middle)
         return first
 

@@ -1,7 +1,7 @@
 """Reading a source into one immutable `Catalog`."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -20,11 +20,11 @@ from catalog_admin.db.read.executions import (
 )
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
+from catalog_admin.domain.catalog.absurd_times import last_recorded
 from catalog_admin.domain.catalog.catalog import Catalog, Gaps, NowFrom
 from catalog_admin.domain.catalog.rows import (
     EXPIRY_ACTIVITY,
     Activity,
-    Execution,
     LoggedError,
     Package,
     RowCount,
@@ -94,7 +94,10 @@ def with_small_tables(source: Source, connection: Connection, catalog: Catalog) 
     """Return the catalog with its packages, settings, logged expiries and clock read again."""
     layout = source.layout
     packages, settings = read_packages(connection, layout), read_settings(connection, layout)
-    now, now_from = source.now(connection, settings.is_on(USE_UTC)) or _last_recorded(catalog.executions)
+    now, now_from = source.now(connection, settings.is_on(USE_UTC)) or (
+        last_recorded(catalog.executions),
+        NowFrom.LAST_RECORD,
+    )
     expiries = _expiries(connection, layout)
     read = replace(catalog, now=now, now_from=now_from, packages=packages, settings=settings)
     return with_stand_ins(replace(read, expiries=expiries, features=layout.features))
@@ -171,11 +174,6 @@ def _expiries(connection: Connection, layout: Layout) -> Mapping[int, Activity]:
     query = select(*layout.or_null(c.ExecutionID, c.Activity, c.ActivityDate))
     rows = connection.execute(query.where(c.Activity.like(f"{EXPIRY_ACTIVITY}%")))
     return {row[0]: Activity(*row) for row in rows}
-
-
-def _last_recorded(executions: Iterable[Execution]) -> tuple[datetime, NowFrom]:
-    times = (time for run in executions for time in (run.start, run.end) if time)
-    return max(times, default=datetime(2000, 1, 1)), NowFrom.LAST_RECORD
 
 
 def _rows_about(source: Source, execution_ids: Collection[int], work: Work, *columns: Any) -> list[Any]:

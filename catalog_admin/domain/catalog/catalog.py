@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
+from catalog_admin.domain.catalog.absurd_times import AbsurdTimes, find_absurd_times
 from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Package
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
 from catalog_admin.domain.catalog.times import hours_between
@@ -59,6 +60,11 @@ class Catalog:
     @cached_property
     def by_id(self) -> Mapping[int, Execution]:
         return {run.id: run for run in self.executions}
+
+    @cached_property
+    def absurd(self) -> AbsurdTimes:
+        """The times that cannot be right, and so are set aside."""
+        return find_absurd_times(self.executions, None if self.now_from == NowFrom.LAST_RECORD else self.now)
 
     def with_rows(self, rows: Iterable[Execution]) -> "Catalog":
         """Return a copy in which each row is added, or replaces the one with its ID."""

@@ -33,12 +33,17 @@ class Kind(StrEnum):
     STALE_FLAG = "stale_flag", "Stale flags", ReadOn("the packages", "packages", "flagged"), True
     STUCK_RUN = "stuck_run", "Stuck runs", _TIMELINE, True
     SILENT_SKIP = "silent_skip", "Silent skips", ReadOn("the skips", "skips", "silent"), True
+    LOST_LOAD = "lost_load", "Lost loads", _TIMELINE, True
+    POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
     MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     FAILED_BATCH = "failed_batch", "Failures not rerun", _TIMELINE, True
+    LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")
     INVALID_SETTING = "invalid_setting", "Invalid settings", _SETTING
     EXPIRY_OUTSIDE_WINDOW = "expiry_outside_window", "Expiry window", ReadOn("the window", "expiry")
     CLOCK_TROUBLE = "clock_trouble", "Clock", _SETTING
     SLOW_PACKAGE = "slow_package", "Slow packages", _TIMELINE, True
+    SLOWING_PACKAGE = "slowing_package", "Slowing packages", ReadOn("what got slower", "timeline", "slower")
     DISABLED_PACKAGE = "disabled_package", "Disabled packages", ReadOn("the packages", "packages", "disabled")
+    RETIRED_BATCH = "retired_batch", "Retired batches", _PACKAGE
     OLD_CATALOG = "old_catalog", "Catalog version", _SETTING

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.findings import configuration, loads, runs, skipping
+from catalog_admin.domain.findings import configuration, loads, runs, skipping, timing
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
@@ -17,7 +17,7 @@ _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Se
 
 def find_all(analysis: Analysis) -> list[Finding]:
     """Run every check, and return the findings with the most harmful first."""
-    checks = (check for module in (skipping, runs, loads, configuration) for check in module.CHECKS)
+    checks = (check for module in (skipping, runs, loads, timing, configuration) for check in module.CHECKS)
     return sorted((found for check in checks for found in check(analysis)), key=lambda found: found.rank)
 
 

@@ -1,7 +1,7 @@
 """Each batch's starts against its schedule: which were scheduled, which were reruns, and when the next is."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,6 +13,7 @@ from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.schedule.fit import eras
 from catalog_admin.domain.schedule.guesses import Started
 from catalog_admin.domain.schedule.pattern import Schedule, from_minutes, to_minutes
+from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.wording import count
 
 CYCLE_HOURS = 4  # On a more frequent schedule, the next run is in effect the restart.
@@ -40,8 +41,9 @@ class Timetable:
         runs: Sequence[Execution],
         now: datetime,
         restart_window_hours: float,
+        stated: StatedBatch | None = None,
     ) -> None:
-        self.runs = runs
+        self.runs, self.stated = runs, stated or StatedBatch()
         self._now, self._restart_window_hours = now, restart_window_hours
         self._before = {run.id: before for before, run in pairwise(runs)}
         timed = sorted(
@@ -114,6 +116,12 @@ class Timetable:
         return [from_minutes(self.schedule.minutes_of(slot)) for slot in slots]
 
     @property
+    def is_retired(self) -> bool:
+        """Whether the user has stated that it is retired, and it has not started since."""
+        since = self.stated.retired_at
+        return since is not None and not (self._times and self._times[-1] > since)
+
+    @property
     def stopped(self) -> bool:
         """Whether it stopped so long ago that no further start is expected."""
         if len(self.missed) < _STOPPED_AFTER_MISSES:
@@ -157,7 +165,10 @@ def _went_wrong(run: Execution | None) -> bool:
 class Schedules:
     """Every timetable of a catalog. Each is worked out once, when first asked for."""
 
-    def __init__(self, catalog: Catalog, restart_window_hours: float) -> None:
+    def __init__(
+        self, catalog: Catalog, restart_window_hours: float, stated: Mapping[int, StatedBatch] | None = None
+    ) -> None:
+        self._stated = stated or {}
         self._catalog, self.restart_window_hours = catalog, restart_window_hours
         self._timetables: dict[int, Timetable] = {}
         self._cycle_starts: dict[int, datetime | None] = {}
@@ -170,7 +181,9 @@ class Schedules:
     def of(self, package_id: int) -> Timetable:
         if package_id not in self._timetables:
             runs = self._catalog.top_runs.get(package_id, ())
-            self._timetables[package_id] = Timetable(runs, self._catalog.now, self.restart_window_hours)
+            self._timetables[package_id] = Timetable(
+                runs, self._catalog.now, self.restart_window_hours, self._stated.get(package_id)
+            )
         return self._timetables[package_id]
 
     def cycle_start(self, run: Execution) -> datetime | None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from math import inf
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
+
+import msgspec
 
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Choices
@@ -10,7 +12,10 @@ from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.expiry.measures import DEFAULT_DAYS
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
 from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.service.user_data.store import Store
+
+T = TypeVar("T")
 
 _STORE = Store("catalogs.json", version=1)
 _EVERY_BATCH = "all"
@@ -46,6 +51,7 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
     return {
         "restart_window_hours": preferences.restart_window_hours,
         "unsafe_to_repeat": sorted(preferences.unsafe_ids),
+        "batches": _plain(preferences.batches),
         "window": {
             "days": choices.days,
             "typed": typed,
@@ -62,6 +68,7 @@ def _parse(stored: Mapping[str, Any]) -> Preferences:
         float(hours) if isinstance(hours, int | float) and 0 < hours < inf else RESTART_WINDOW_HOURS,
         _ids(stored.get("unsafe_to_repeat")),
         _choices(_object(stored.get("window"))),
+        batches=_typed(stored.get("batches"), dict[int, StatedBatch], {}),
     )
 
 
@@ -81,6 +88,17 @@ def _choices(kept: Mapping[str, Any]) -> Choices:
         _ids(kept.get("left_out_batches")),
         frozenset((name, id) for name in Input for id in _ids(runs.get(name))),
     )
+
+
+def _plain(value: object) -> Any:
+    return msgspec.to_builtins(value, str_keys=True, order="deterministic")
+
+
+def _typed(stored: object, kind: type[T], default: T) -> T:
+    try:
+        return msgspec.convert(stored, kind, str_keys=True)
+    except msgspec.ValidationError:
+        return default
 
 
 def _object(value: object) -> Mapping[str, Any]:
