@@ -47,6 +47,7 @@ class Finding:
     run: Execution | None = None  # the run at the heart of it
     setting: str = ""  # or the key of the setting
     fix: Fix | None = None
+    subject_id: int | None = None  # the batch that it is about, which stays while its `run` may change
 
     @property
     def package_ids(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import NowFrom
@@ -12,13 +13,21 @@ from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.words import time_ago
 from catalog_admin.domain.wording import count, listing
 
+_MODULES = (skipping, runs, loads, timing, configuration)
+_ABOUT_THE_CATALOG = (Kind.SLOW_PACKAGE, Kind.CLOCK_TROUBLE, Kind.RETIRED_BATCH)
 _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
 def find_all(analysis: Analysis) -> list[Finding]:
     """Run every check, and return the findings with the most harmful first."""
-    checks = (check for module in (skipping, runs, loads, timing, configuration) for check in module.CHECKS)
-    return sorted((found for check in checks for found in check(analysis)), key=lambda found: found.rank)
+    found = (finding for module in _MODULES for check in module.CHECKS for finding in check(analysis))
+    return sorted((_with_subject(analysis, finding) for finding in found), key=lambda finding: finding.rank)
+
+
+def _with_subject(analysis: Analysis, finding: Finding) -> Finding:
+    if finding.run is None or finding.subject_id is not None or finding.kind in _ABOUT_THE_CATALOG:
+        return finding
+    return replace(finding, subject_id=analysis.catalog.top_run(finding.run).package_id)
 
 
 def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
