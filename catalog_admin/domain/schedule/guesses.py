@@ -17,7 +17,9 @@ from catalog_admin.domain.schedule.pattern import (
     WORKING_DAYS,
     Days,
     Schedule,
+    date_of,
     every,
+    in_months,
     month_names,
     on_days,
 )
@@ -25,6 +27,9 @@ from catalog_admin.domain.schedule.pattern import (
 FEWEST_STARTS = 3
 LEAST_KEPT = 0.6  # the share of its times that a schedule must have kept
 _WIDTHS = (150, 40, 10, 2)  # minutes within which starts count as the same time of day
+_LONGEST_PERIOD = 12 * WEEK  # Thirteen weeks is a weekday of the quarter.
+_LEAST_MONTHLY = 0.7  # the share of the starts at a time of day that days of the month must explain
+_MOVED_WEEKENDS = (("Monday", "Sunday"), ("Friday", "Saturday"))  # as UTC shows them far from Greenwich
 _CROWDING = 4  # People start runs in a quarter of the week, so they meet by chance more often.
 _SURPRISE_OF_A_TIME = 6
 _SURPRISE_OF_ODD_DAYS = 10  # There are many ways to pick days, so one fits by chance more often.
@@ -59,15 +64,32 @@ def guesses(starts: Sequence[Started]) -> Iterator[Schedule]:
     for width in _WIDTHS:
         if times := _times_of_day(starts, first_tries, width):
             yield on_days(times)
+    yield from _every_few_months(first_tries)
 
 
 def _is_multi_day_period(period: int, gaps: Sequence[float]) -> bool:
     """Whether the gaps show a period of several days, not a daily or weekly one with missed starts."""
-    if period == 4 * WEEK:  # A weekday of the month has a gap of five weeks at least once in four.
-        return len(gaps) >= 4 and all(abs(math.remainder(gap, period)) < DAY for gap in gaps[-4:])
-    if period <= DAY or period == WEEK or period > 3 * WEEK or len(gaps) < 5:
+    if period <= DAY or period == WEEK or period > _LONGEST_PERIOD or len(gaps) < 3:
         return False
+    are_multiples = all(abs(math.remainder(gap, period)) < _WIDTHS[0] for gap in gaps[-4:])
+    if period > 3 * WEEK:  # No day or weekday of the month keeps the same gap four times running.
+        return len(gaps) >= 4 and are_multiples
+    if len(gaps) < 5:
+        return period > WEEK and are_multiples
     return not any(DAY / 2 < gap < period - DAY / 2 and abs(math.remainder(gap, DAY)) < 15 for gap in gaps)
+
+
+def _every_few_months(starts: Sequence[float]) -> Iterator[Schedule]:
+    """Yield the schedules of one day in every second, third or sixth month that most starts keep."""
+    if starts[-1] - starts[0] < 2 * WEEK * len(starts):
+        return
+    minute = _cluster_centres(starts, DAY, _WIDTHS[0])[0]
+    days = sorted({round((start - minute) / DAY) for start in starts})
+    for step in 6, 3, 2:
+        hits = Counter((name, date_of(day).month % step) for day in days for name in month_names(day))
+        (name, phase), kept = hits.most_common(1)[0]
+        if kept >= max(FEWEST_STARTS, LEAST_KEPT * len(days)):
+            yield in_months(minute, name, tuple(month for month in range(1, 13) if month % step == phase))
 
 
 def _round_period(gap: float) -> int:
@@ -148,7 +170,8 @@ def _weekly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTim
     off = [name for name in DAY_NAMES if name not in days]
     if sum(slots[name] - 3 * hits[name] for name in off) < 4 or (len(off) < 5 and min(slots.values()) < 3):
         weekend_off = all(name in off and slots[name] for name in DAY_NAMES[5:])
-        days = WORKING_DAYS if weekend_off else EVERY_DAY
+        if tuple(off) not in _MOVED_WEEKENDS or any(hits[name] or slots[name] < 2 for name in off):
+            days = WORKING_DAYS if weekend_off else EVERY_DAY
     kept = [phase for day, phase in by_day.items() if DAY_NAMES[day % 7] in days]
     return _if_regular(minute, days, kept, sum(slots[name] for name in days))
 
@@ -156,6 +179,9 @@ def _weekly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTim
 def _monthly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTime | None:
     if len(by_day) < FEWEST_STARTS or len(span) < 56:
         return None
+    gaps, dates = {b - a for a, b in pairwise(sorted(by_day))}, {date_of(day).day for day in by_day}
+    if len(gaps) == 1 and len(dates) > 1:
+        return None  # Every N days fits as well, and the two soon part.
     slots = Counter(name for day in span for name in month_names(day))
     left, days = dict(by_day), []
     while left:
@@ -166,6 +192,8 @@ def _monthly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTi
         days.append(name)
         left = {day: phase for day, phase in left.items() if name not in month_names(day)}
     kept = [phase for day, phase in by_day.items() if day not in left]
+    if len(kept) < _LEAST_MONTHLY * len(by_day):
+        return None
     ordered = tuple(sorted(days, key=lambda name: (len(name), name)))
     return _if_regular(minute, ordered, kept, sum(slots[name] for name in days))
 

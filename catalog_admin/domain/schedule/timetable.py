@@ -1,20 +1,23 @@
 """Each batch's starts against its schedule: which were scheduled, which were reruns, and when the next is."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
+from itertools import count as count_from
+from itertools import islice, pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.catalog.times import hours_between, is_within
-from catalog_admin.domain.schedule.fit import eras
-from catalog_admin.domain.schedule.guesses import Started
-from catalog_admin.domain.schedule.pattern import Schedule, from_minutes, to_minutes
+from catalog_admin.domain.schedule.eras import BatchStart, Era, inferred_eras, with_stated
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, to_minutes
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime
 from catalog_admin.domain.wording import count
+from catalog_admin.errors import AdminError
 
 CYCLE_HOURS = 4  # On a more frequent schedule, the next run is in effect the restart.
 SCHEDULE_DAYS = 800  # of top-level runs, from which a schedule is inferred
@@ -22,19 +25,20 @@ _ENOUGH_STARTS = 8
 _MOST_MISSED = 100
 _STOPPED_AFTER_MISSES, _STOPPED_AFTER_DAYS = 3, 14
 _GRACE_MINUTES = 5
+_END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 
 
 @dataclass(frozen=True)
-class Era:
-    """A period in which a batch followed one schedule."""
+class Cycle:
+    """The time from one scheduled start of a batch to the next."""
 
-    since: datetime
-    schedule: Schedule
-    kept: dict[int, datetime]  # by slot: when the run really started
+    start: datetime  # as scheduled
+    end: datetime  # the next scheduled start
+    started: datetime | None  # the real start that kept it, which can be a little before `start`
 
 
 class Timetable:
-    """One package's top-level runs, matched to the schedules inferred from them."""
+    """One package's top-level runs, matched to its stated schedule or to those inferred from them."""
 
     def __init__(
         self,
@@ -42,24 +46,32 @@ class Timetable:
         now: datetime,
         restart_window_hours: float,
         stated: StatedBatch | None = None,
+        *,
+        absurd_ids: Collection[int] = (),
+        is_utc: bool = False,
     ) -> None:
         self.runs, self.stated = runs, stated or StatedBatch()
         self._now, self._restart_window_hours = now, restart_window_hours
         self._before = {run.id: before for before, run in pairwise(runs)}
-        timed = sorted(
-            (run.start, run.id)
+        sound = sorted(
+            BatchStart(run.start, run.id, _went_wrong(self._before.get(run.id)))
             for run in runs
-            if run.start and is_within(run.start, now, SCHEDULE_DAYS) and run.start - now <= timedelta(days=1)
+            if run.start and run.id not in absurd_ids and run.start - now <= timedelta(days=1)
         )
-        self._times = [time for time, _ in timed]
-        self._scheduled: dict[int, Schedule] = {}
-        self.eras: list[Era] = []
-        starts = [Started(to_minutes(time), _went_wrong(self._before.get(id))) for time, id in timed]
-        for first, fit in eras(starts):
-            kept = {slot: timed[first + index] for slot, index in fit.kept.items()}
-            self._scheduled |= {id: fit.schedule for _, id in kept.values()}
-            times = {slot: time for slot, (time, _) in kept.items()}
-            self.eras.append(Era(min(times.values()), fit.schedule, times))
+        self._last_start = sound[-1].time if sound else None
+        self._starts = [start for start in sound if is_within(start.time, now, SCHEDULE_DAYS)]
+        self._summer_time = SummerTime([to_minutes(start.time) for start in self._starts], now, is_utc)
+        shifts = self._summer_time.shifts
+        shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
+        self.eras = self._inferred = inferred_eras(self._starts, shifts)
+        try:
+            schedule, self._is_damaged = self.stated.schedule(), False
+        except AdminError:  # The stored file was edited by hand.
+            schedule, self._is_damaged = None, True
+        self.is_stated = schedule is not None
+        if schedule:
+            since = self._last_start or self.stated.scheduled_at or now
+            self.eras = with_stated(self._inferred, schedule, self._starts, shifts, since)
 
     @property
     def schedule(self) -> Schedule | None:
@@ -68,20 +80,33 @@ class Timetable:
 
     @property
     def words(self) -> str:
-        if self.schedule is None:
-            starts = count(len(self._times), "start")
-            if len(self._times) < _ENOUGH_STARTS:
+        """Return the schedule in words, labelled if the user stated it."""
+        if self.is_retired:
+            return "Retired (stated)"
+        if self.schedule and self.is_stated:
+            return f"{self.schedule.words} (stated)"
+        if self._is_damaged:
+            return f"{self.inferred_words} (the stated schedule is not valid)"
+        return self.inferred_words
+
+    @property
+    def inferred_words(self) -> str:
+        """Return what the history alone shows."""
+        if not self._inferred:
+            starts = count(len(self._starts), "start")
+            if len(self._starts) < _ENOUGH_STARTS:
                 return f"Too little history to tell a schedule ({starts})"
             return f"No pattern in its {starts}"
+        era = self._inferred[-1]
         if self.stopped:
-            return f"{self.schedule.words}, until {self._times[-1].date()}"
-        return self.schedule.words + (f", since {self.eras[-1].since.date()}" if len(self.eras) > 1 else "")
+            return f"{era.schedule.words}, until {self._starts[-1].time.date()}"
+        return era.schedule.words + (f", since {era.since.date()}" if len(self._inferred) > 1 else "")
 
     def is_scheduled(self, run: Execution) -> bool:
         return run.id in self._scheduled
 
     def schedule_of(self, run: Execution) -> Schedule | None:
-        """Return the schedule that started the run, if one did."""
+        """Return the schedule that started the run, if one did, with the times of that season."""
         return self._scheduled.get(run.id)
 
     def is_rerun(self, run: Execution) -> bool:
@@ -106,25 +131,46 @@ class Timetable:
         era = self._era_at(time)
         return self._latest_scheduled(time) if era and era.schedule.interval_hours >= CYCLE_HOURS else None
 
+    def cycles(self, first: datetime, last: datetime) -> list[Cycle]:
+        """Return the cycles scheduled to start from `first` to `last`, whether or not anything started.
+
+        There are none on days off, before the first known schedule, or after a retired batch's last start.
+        """
+        found = []
+        for (era, slot), (next_era, next_slot) in pairwise(self._boundaries(first)):
+            start, started = era.schedule.time_of(slot), era.kept(slot)
+            if start > last or (self.is_retired and (started or start) > (self._last_start or datetime.min)):
+                break
+            if start >= first and start.date() not in self.stated.days_off:
+                found.append(Cycle(start, next_era.schedule.time_of(next_slot), started))
+        return found
+
+    def starts_after(self, time: datetime) -> Iterator[datetime]:
+        """Yield the starts still to come that are scheduled after `time`. Take only as many as you need."""
+        if self.schedule and not self.stopped and not self.is_retired:
+            first = max(self.schedule.slot(to_minutes(time)) + 1, self._next_slot)
+            yield from map(self.schedule.time_of, self._working_slots(first))
+
     @cached_property
     def missed(self) -> list[datetime]:
         """Return the scheduled times that have passed since the last start."""
-        if self.schedule is None:
-            return []
-        after = max(self.schedule.slot(to_minutes(self._times[-1])), max(self.eras[-1].kept))
-        slots = range(after + 1, self._next_slot)[:_MOST_MISSED]
-        return [from_minutes(self.schedule.minutes_of(slot)) for slot in slots]
+        return list(islice((time for time, excused in self._passed() if not excused), _MOST_MISSED))
+
+    @property
+    def lost_to_clock_change(self) -> list[datetime]:
+        """Return the times since the last start that are not `missed` only because clocks changed then."""
+        return [time for time, excused in islice(self._passed(), _MOST_MISSED) if excused]
 
     @property
     def is_retired(self) -> bool:
         """Whether the user has stated that it is retired, and it has not started since."""
         since = self.stated.retired_at
-        return since is not None and not (self._times and self._times[-1] > since)
+        return since is not None and not (self._last_start and self._last_start > since)
 
     @property
     def stopped(self) -> bool:
-        """Whether it stopped so long ago that no further start is expected."""
-        if len(self.missed) < _STOPPED_AFTER_MISSES:
+        """Whether an inferred schedule was given up so long ago that no further start is expected."""
+        if self.is_stated or len(self.missed) < _STOPPED_AFTER_MISSES:
             return False
         return self._now - self.missed[0] > timedelta(days=_STOPPED_AFTER_DAYS)
 
@@ -134,28 +180,108 @@ class Timetable:
 
         A start that is due, and no later than some have been before, is expected now.
         """
-        if self.schedule is None or self.stopped:
-            return None
-        return max(from_minutes(self.schedule.minutes_of(self._next_slot)), self._now)
+        coming = next(self.starts_after(datetime.min), None)
+        return coming and max(coming, self._now)
+
+    @cached_property
+    def _scheduled(self) -> dict[int, Schedule]:
+        found: dict[int, Schedule] = {}
+        for era in self.eras:
+            shifts = era.schedule.shifts
+            seasons = {ahead: era.schedule.shifted(Shifts((), (ahead,))) for ahead in set(shifts.ahead)}
+            found |= {s.run_id: seasons[shifts.at(to_minutes(s.time))] for s in era.starts.values()}
+        return found
+
+    @cached_property
+    def _first_open_slot(self) -> int:
+        """The first slot that is neither kept nor followed by a start."""
+        era = self.eras[-1]
+        last_start = era.schedule.slot(to_minutes(self._last_start or era.since))
+        return max([last_start, *era.starts]) + 1
 
     @cached_property
     def _next_slot(self) -> int:
-        era = self.eras[-1]
-        latest = max(to_minutes(time) - era.schedule.minutes_of(slot) for slot, time in era.kept.items())
-        grace = min(max(latest, 0) + _GRACE_MINUTES, era.schedule.reach)
-        return max(era.schedule.slot(to_minutes(self._now) - grace), max(era.kept)) + 1
+        """The first slot that is neither kept nor overdue."""
+        era, now = self.eras[-1], to_minutes(self._now)
+        schedule = era.schedule
+        delays = (to_minutes(start.time) - schedule.minutes_of(slot) for slot, start in era.starts.items())
+        grace = min(max([0, *delays]) + _GRACE_MINUTES, schedule.reach)
+        last_kept = max(era.starts, default=era.first_slot - 1)
+        slot = max(schedule.slot(now - grace), last_kept) + 1
+        # Until a start shows whether a clock change has moved the schedule, it may be an hour later.
+        delayed = max(schedule.slot(now - grace - HOUR) + 1, self._first_open_slot)
+        since = schedule.minutes_of(last_kept)
+        if delayed < slot and self._summer_time.may_delay(since, schedule.minutes_of(delayed)):
+            return delayed
+        return slot
+
+    def _passed(self) -> Iterator[tuple[datetime, bool]]:
+        """Yield each overdue time since the last start, and whether a clock change accounts for it."""
+        schedule = self.schedule
+        if schedule is None or self.is_retired:
+            return
+        for slot in self._working_slots(self._first_open_slot):
+            if slot >= self._next_slot:
+                return
+            yield schedule.time_of(slot), self._may_be_dropped(schedule, slot)
+
+    def _working_slots(self, first: int) -> Iterator[int]:
+        """Yield the current schedule's slots from this one on, without those on days off."""
+        schedule = self.eras[-1].schedule
+        for slot in count_from(first):
+            if schedule.minutes_of(slot) > _END_OF_TIME:
+                return
+            if schedule.time_of(slot).date() not in self.stated.days_off:
+                yield slot
+
+    def _may_be_dropped(self, schedule: Schedule, slot: int) -> bool:
+        return self._summer_time.may_drop(schedule.minutes_of(slot), schedule.interval)
+
+    def _boundaries(self, first: datetime) -> Iterator[tuple[Era, int]]:
+        """Yield each slot at which a cycle ends and another can begin, from about `first` on."""
+        for index, era in enumerate(self.eras):
+            ends = self._ends[index]
+            for slot in count_from(max(era.schedule.slot(to_minutes(first)), era.first_slot)):
+                if era.schedule.minutes_of(slot) >= ends:
+                    break
+                if self._is_boundary(index, slot):
+                    yield era, slot
+
+    @cached_property
+    def _ends(self) -> list[float]:
+        """For each era, the first scheduled time of the next."""
+        return [*(era.schedule.minutes_of(era.first_slot) for era in self.eras[1:]), _END_OF_TIME]
+
+    def _is_boundary(self, era_index: int, slot: int) -> bool:
+        """Whether the slot was kept, or ought to have been."""
+        era = self.eras[era_index]
+        schedule = era.schedule
+        if slot in era.starts:
+            return True
+        if schedule.minutes_of(slot + 1) > self._ends[era_index]:  # The next schedule took its place.
+            return False
+        # A daily load that a clock change dropped still leaves a day without data.
+        if schedule.interval < DAY and self._may_be_dropped(schedule, slot):
+            return False
+        return schedule.time_of(slot).date() not in self.stated.days_off
+
+    def _era_index(self, time: datetime) -> int:
+        return bisect_right(self.eras, time, key=lambda era: era.since) - 1
 
     def _era_at(self, time: datetime) -> Era | None:
-        index = bisect_right(self.eras, time, key=lambda era: era.since)
-        return self.eras[index - 1] if index else None
+        index = self._era_index(time)
+        return self.eras[index] if index >= 0 else None
 
     def _latest_scheduled(self, time: datetime) -> datetime | None:
         """Return the latest scheduled start up to `time`: its real time, or its due time if missed."""
-        if (era := self._era_at(time)) is None:
-            return None
-        slot = era.schedule.slot(to_minutes(time) + era.schedule.reach)
-        starts = (era.kept.get(s) or from_minutes(era.schedule.minutes_of(s)) for s in (slot, slot - 1))
-        return next((start for start in starts if start <= time), era.since)
+        for index in range(self._era_index(time), -1, -1):
+            era = self.eras[index]
+            latest = era.schedule.slot(min(to_minutes(time) + era.schedule.reach, self._ends[index]))
+            for slot in range(latest, era.first_slot - 1, -1):
+                start = era.kept(slot) or era.schedule.time_of(slot)
+                if start <= time and self._is_boundary(index, slot):
+                    return start
+        return None
 
 
 def _went_wrong(run: Execution | None) -> bool:
@@ -180,9 +306,14 @@ class Schedules:
 
     def of(self, package_id: int) -> Timetable:
         if package_id not in self._timetables:
-            runs = self._catalog.top_runs.get(package_id, ())
+            catalog = self._catalog
             self._timetables[package_id] = Timetable(
-                runs, self._catalog.now, self.restart_window_hours, self._stated.get(package_id)
+                catalog.top_runs.get(package_id, ()),
+                catalog.now,
+                self.restart_window_hours,
+                self._stated.get(package_id),
+                absurd_ids=catalog.absurd.starts,
+                is_utc=catalog.settings.is_on(USE_UTC),
             )
         return self._timetables[package_id]
 

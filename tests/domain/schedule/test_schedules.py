@@ -1,12 +1,12 @@
-from datetime import datetime, timedelta
+from datetime import datetime
 from random import Random
 
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.schedule.timetable import Timetable
+from tests.domain.schedule.support import timetable
 from tests.histories import FIRST_DAY, Attempt, Batch, each, hours, live, planned, times, weekday
+from tests.support import catalog_of, row
 
 
 def on(*weekdays):
@@ -39,15 +39,6 @@ KINDS = {
         672,
     ),
 }
-
-
-def timetable(attempts, now=None):
-    attempts = [a if isinstance(a, Attempt) else Attempt(a) for a in attempts]
-    runs = [
-        Execution(id, None, 1, "F" if a.fails else "S", "P", a.at, a.at + timedelta(seconds=30))
-        for id, a in enumerate(attempts)
-    ]
-    return Timetable(runs, now or runs[-1].end, 12)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -197,3 +188,74 @@ def test_a_rerun_after_a_missed_start_loses_that_cycle():
 def test_on_an_hourly_batch_the_next_run_is_the_restart():
     day = FIRST_DAY + hours(3 * 24)
     assert skips_after(each(1, 3), Attempt(day, fails=True), Attempt(day + hours(1))) == [False]
+
+
+@pytest.mark.parametrize("starts", [3, 4, 6, 8])
+@pytest.mark.parametrize(
+    ("words", "when"),
+    [
+        ("Quarterly on day 1 of Jan, Apr, Jul and Oct", lambda d: d.day == 1 and d.month % 3 == 1),
+        (
+            "Quarterly on the last day of Mar, Jun, Sep and Dec",
+            lambda d: (d + hours(24)).day == 1 and d.month % 3 == 0,
+        ),
+        (
+            "Quarterly on the first Monday of Feb, May, Aug and Nov",
+            lambda d: on(0)(d) and d.day < 8 and d.month % 3 == 2,
+        ),
+        (
+            "Every second month on day 15 of Feb, Apr, Jun, Aug, Oct and Dec",
+            lambda d: d.day == 15 and d.month % 2 == 0,
+        ),
+    ],
+)
+def test_every_few_months(words, when, starts):
+    slots = times(1200, 22, when=when)
+    found = timetable(planned("B", slots[:starts]).attempts)
+    assert (found.words, found.next_start) == (f"{words} at 22:00", slots[starts])
+
+
+def test_a_quarter_with_a_rerun_a_manual_run_and_a_missed_start():
+    slots = times(900, 22, when=lambda d: d.day == 1 and d.month % 3 == 1)
+    first, second, _, *rest = slots[:7]
+    found = timetable([Attempt(first, fails=True), first + hours(11), second, second + hours(400), *rest])
+    assert found.next_start == slots[7]
+
+
+@pytest.mark.parametrize("days", [10, 14, 21, 28, 30, 35, 42])
+@pytest.mark.parametrize("starts", [3, 4, 5, 6, 9])
+def test_every_few_weeks_is_told_or_unknown_but_never_monthly(days, starts):
+    for first in range(0, 120, 7):
+        slots = times(600, 6, first=first)[::days]
+        found = timetable(slots[:starts])
+        assert found.next_start in ([slots[starts]] if starts >= 5 else [slots[starts], None]), found.words
+
+
+def test_an_absurd_start_is_no_sample():
+    rows = [row(day + 1, 1, start=24 * day + 1) for day in range(20)]
+    rows[10] = row(11, 1, start=24 * 23 + 9)  # The clock was two weeks ahead for one night.
+    catalog = catalog_of(*rows, now=rows[-1].start + hours(24 * 4))
+    assert catalog.absurd.starts == {11}
+    assert Analysis(catalog).schedules.of(1).missed[0] == rows[-1].start + hours(24)
+
+
+def test_cycles_include_those_in_which_nothing_started():
+    slots = times(30, 1)
+    late = [slot + hours(0.01) for slot in slots[:10] + slots[13:28]]
+    cycles = timetable(late, now=slots[-1] + hours(9)).cycles(slots[2], slots[-1])
+    assert [(cycle.start, cycle.end) for cycle in cycles] == [(slot, slot + hours(24)) for slot in slots[2:]]
+    assert [cycle.start for cycle in cycles if not cycle.started] == slots[10:13] + slots[28:]
+    assert [cycle.started for cycle in cycles if cycle.started] == late[2:]
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 5), (5, 1), (1, 22)])
+def test_cycles_run_on_through_a_change_of_schedule(before, after):
+    slots = times(30, before) + times(50, after, first=30)
+    cycles = timetable(slots).cycles(datetime.min, slots[-1])
+    assert [cycle.started for cycle in cycles] == slots
+    assert [cycle.end for cycle in cycles[:-1]] == slots[1:]
+
+
+def test_no_schedule_has_no_cycles_and_no_starts():
+    found = timetable(times(2, 1))
+    assert (found.cycles(datetime.min, datetime.max), list(found.starts_after(FIRST_DAY))) == ([], [])

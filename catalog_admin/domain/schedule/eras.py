@@ -1,0 +1,99 @@
+"""The periods in which a batch followed one schedule, inferred or stated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from catalog_admin.domain.schedule.fit import Fit, eras
+from catalog_admin.domain.schedule.guesses import LEAST_KEPT, Started
+from catalog_admin.domain.schedule.pattern import Schedule, Shifts, to_minutes
+
+
+class BatchStart(NamedTuple):
+    time: datetime
+    run_id: int
+    after_failure: bool
+
+
+@dataclass(frozen=True)
+class Era:
+    """A period in which a batch followed one schedule."""
+
+    since: datetime
+    schedule: Schedule
+    first_slot: int
+    starts: dict[int, BatchStart]  # by slot: the start that kept it
+
+    def kept(self, slot: int) -> datetime | None:
+        """Return when the run of this slot really started, if one did."""
+        return self.starts[slot].time if slot in self.starts else None
+
+
+def inferred_eras(starts: Sequence[BatchStart], shifts: Shifts) -> list[Era]:
+    """Return the schedules that the starts show, oldest first."""
+    ordered, started = _on_schedulers_clock(starts, shifts)
+    return [_era(fit, ordered[first:], shifts) for first, fit in eras(started)]
+
+
+def with_stated(
+    inferred: Sequence[Era], schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts, since: datetime
+) -> list[Era]:
+    """Return the eras with a stated schedule as the last. Until a start keeps it, it applies from `since`.
+
+    It takes the place of the latest inferred one if the two agree. If not, the schedule has changed, and the
+    past is still read by the old one.
+    """
+    earlier = list(inferred)
+    if earlier and _agrees(earlier[-1], _matched(schedule, _from(starts, earlier[-1].since), shifts)):
+        replaced = earlier.pop()
+        own = _from(starts, replaced.since) if earlier else starts
+    else:
+        last = max(start.time for start in earlier[-1].starts.values()) if earlier else datetime.min
+        own = [start for start in starts if start.time > last]
+    if era := _matched(schedule, own, shifts):
+        return [*earlier, era]
+    schedule = schedule.shifted(shifts)
+    return [*earlier, Era(since, schedule, schedule.slot(to_minutes(since)) + 1, {})]
+
+
+def _from(starts: Sequence[BatchStart], time: datetime) -> list[BatchStart]:
+    return [start for start in starts if start.time >= time]
+
+
+def _agrees(inferred: Era, stated: Era | None) -> bool:
+    """Whether the stated schedule explains most of the era's starts, or they keep most of its times."""
+    if stated is None:
+        return False
+    own = set(inferred.starts.values())
+    schedule = stated.schedule
+    slots = schedule.slot(to_minutes(max(own).time)) - schedule.slot(to_minutes(inferred.since))
+    shared = len(own.intersection(stated.starts.values()))
+    return shared > 0 and shared >= LEAST_KEPT * min(len(own), slots)
+
+
+def _matched(schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts) -> Era | None:
+    """Return the era of a stated schedule, or None if no start keeps it.
+
+    Where summer time moves the starts, the stated times can be those of either season.
+    """
+    found = []
+    for base in sorted(set(shifts.ahead), key=abs):
+        ordered, started = _on_schedulers_clock(starts, shifts.less(base))
+        fit = Fit(schedule, started)
+        if fit.kept:
+            closeness = sum(schedule.reach + 1 - off for _, off in fit.hits.values())
+            found.append((closeness, _era(fit, ordered, shifts.less(base))))
+    return max(found, key=lambda entry: entry[0])[1] if found else None
+
+
+def _on_schedulers_clock(
+    starts: Sequence[BatchStart], shifts: Shifts
+) -> tuple[list[BatchStart], list[Started]]:
+    timed = sorted(((minutes := to_minutes(start.time)) - shifts.at(minutes), start) for start in starts)
+    return [start for _, start in timed], [Started(minutes, start.after_failure) for minutes, start in timed]
+
+
+def _era(fit: Fit, starts: Sequence[BatchStart], shifts: Shifts) -> Era:
+    kept = {slot: starts[index] for slot, index in fit.kept.items()}
+    return Era(min(kept.values()).time, fit.schedule.shifted(shifts), min(kept), kept)
