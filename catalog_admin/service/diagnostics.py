@@ -13,6 +13,7 @@ from catalog_admin import __version__
 from catalog_admin.db.server.odbc import installed_drivers, load_pyodbc
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import APP_NAME, home
+from catalog_admin.service.disk import disk_full_error, is_disk_full
 from catalog_admin.service.user_data.passwords import system_store
 
 log = logging.getLogger("catalog_admin")
@@ -40,6 +41,8 @@ def as_error(failure: BaseException) -> AdminError:
     if isinstance(failure, AdminError):
         log.warning("%s %s", failure.title, failure.details)
         return failure
+    if is_disk_full(failure):
+        return as_error(disk_full_error(failure))
     log.error("Unexpected error", exc_info=failure)
     return AdminError(
         "Something went wrong inside Catalog Admin.",

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -14,17 +15,21 @@ from filelock import FileLock
 from catalog_admin.db.files.protection import refuse_to_overwrite_open_files
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import home
+from catalog_admin.service.disk import disk_full_error, is_disk_full
 
 T = TypeVar("T")
 
+# In seconds. On Windows, a reader locks a file for a moment, and a virus scanner holds a new one for longer.
+_READER_WAIT, _SCANNER_WAIT, _PAUSE = 0.5, 15, 0.025
+_ABANDONED_AFTER = 3600  # seconds without a write to a draft
 
-def _retrying_if_locked(action: Callable[[], T]) -> T:
-    """Run `action`, retrying briefly: on Windows, readers and virus scanners lock a file for a moment."""
-    for _ in range(20):
+
+def _retrying_if_locked(action: Callable[[], T], seconds: float) -> T:
+    for _ in range(round(seconds / _PAUSE)):
         try:
             return action()
         except PermissionError:
-            time.sleep(0.025)
+            time.sleep(_PAUSE)
     return action()
 
 
@@ -32,22 +37,38 @@ def _retrying_if_locked(action: Callable[[], T]) -> T:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which replaces `path` only if all goes well. Refuses an open catalog's file."""
     refuse_to_overwrite_open_files(path)
-    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
+    draft = path.with_name(f".catalog-admin-{uuid4().hex[:8]}.tmp")
     try:
         try:
             draft.write_bytes(b"")
+            _remove_abandoned_drafts(path, now=draft.stat().st_mtime)  # A file server has its own clock.
             yield draft
-            with draft.open("rb+") as file:
+            with _retrying_if_locked(lambda: draft.open("rb+"), _SCANNER_WAIT) as file:
                 os.fsync(file.fileno())
-            _retrying_if_locked(lambda: draft.replace(path))
+            _retrying_if_locked(lambda: draft.replace(path), _SCANNER_WAIT)
         finally:
-            draft.unlink(missing_ok=True)
-    except OSError as failure:
+            with suppress(OSError):  # If it is still held, a later write removes it.
+                draft.unlink()
+    except (OSError, AdminError) as failure:
+        if is_disk_full(failure):
+            raise disk_full_error(failure, f'"{path}"') from None
+        if isinstance(failure, AdminError):
+            raise
         raise AdminError(
             f'"{path}" could not be written.',
             "Check that its folder exists and may be written to, and that no other program has it open.",
             str(failure),
         ) from None
+
+
+def _remove_abandoned_drafts(path: Path, now: float) -> None:
+    """Remove what killed writes left beside `path`. The first release named a draft after its file."""
+    is_draft = re.compile(rf"\.(catalog-admin-|{re.escape(path.name)}\.)[0-9a-f]{{8}}\.tmp").fullmatch
+    with suppress(OSError):
+        for file in path.parent.glob(".*.tmp"):
+            with suppress(OSError):
+                if is_draft(file.name) and now - file.stat().st_mtime > _ABANDONED_AFTER:
+                    file.unlink()
 
 
 class Store:
@@ -63,7 +84,7 @@ class Store:
 
     def read(self) -> dict[str, Any]:
         try:
-            content = json.loads(_retrying_if_locked(self.path.read_bytes))
+            content = json.loads(_retrying_if_locked(self.path.read_bytes, _READER_WAIT))
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError, RecursionError) as failure:
@@ -83,8 +104,10 @@ class Store:
         """Yields the content to change in place, while other copies of the program wait."""
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(f"{self.path}.lock").acquire(timeout=10)
+            lock = FileLock(f"{self.path}.lock").acquire(timeout=_SCANNER_WAIT + 5)
         except OSError as failure:
+            if is_disk_full(failure):
+                raise disk_full_error(failure, f'"{self.path}"') from None
             raise AdminError(
                 f'"{self.path}" could not be written.',
                 "Check that its folder may be written to, or set CATALOG_ADMIN_HOME to one that may.",
