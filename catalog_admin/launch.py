@@ -20,15 +20,15 @@ _COLLECT_EVERY = 1_000_000  # new objects
 
 def console() -> int:
     gc.set_threshold(_COLLECT_EVERY)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A pipe on Windows has a legacy code page.
-            stream.reconfigure(errors="replace")
+    from catalog_admin.cli.streams import discard_output, is_closed_pipe, prepare_streams
+
+    prepare_streams()
     try:
         code = _run(sys.argv[1:], _open_window)
         sys.stdout.flush()
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        from catalog_admin.cli.output import discard_output
-
+    except OSError as failure:
+        if not is_closed_pipe(failure):
+            raise
         discard_output()
         return 1
     return code

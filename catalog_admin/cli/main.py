@@ -23,9 +23,11 @@ from catalog_admin.cli import (
     window,
 )
 from catalog_admin.cli.options import Handler, add_common
-from catalog_admin.cli.output import Answer, discard_output, emit, say
+from catalog_admin.cli.output import Answer, emit, say
 from catalog_admin.cli.source import target_of
+from catalog_admin.cli.streams import discard_output, is_closed_pipe
 from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service.disk import disk_full_error, is_disk_full
 from catalog_admin.service.opening import Target
 
 # Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
@@ -97,8 +99,7 @@ def run(argv: Sequence[str], open_window: OpenWindow) -> int:
         return int(stop.code or 0)
     failure_code = getattr(args, "failure_code", None)
     try:
-        answer = args.handler(args)
-        return 0 if answer is None else _deliver(answer, args.format)
+        return _carry_out(args)
     except AdminError as error:
         say(error.title, error.remedy, *([f"Details: {error.details}"] if error.details else []))
         return failure_code or (2 if isinstance(error, UsageError) else 1)
@@ -111,6 +112,20 @@ def _is_own_option(word: str) -> bool:
     return word == "-h" or any(option.startswith(word) for option in ("--help", "--version"))
 
 
+def _carry_out(args: Namespace) -> int:
+    try:
+        answer = args.handler(args)
+        if answer is None:
+            sys.stdout.flush()
+            return 0
+    except OSError as failure:
+        if not is_disk_full(failure):
+            raise
+        discard_output()
+        raise disk_full_error(failure, "The output") from None
+    return _deliver(answer, args.format)
+
+
 def _deliver(answer: Answer, format: str) -> int:
     """Trouble with the output must not pass for a verdict of `check`."""
     try:
@@ -118,10 +133,16 @@ def _deliver(answer: Answer, format: str) -> int:
         sys.stdout.flush()
     except OSError as failure:
         discard_output()
-        if not isinstance(failure, BrokenPipeError):  # A reader such as `head` has only seen enough.
+        if is_disk_full(failure):
+            raise AdminError(
+                "The command ran, but its answer could not be written, because the disk is full.",
+                "Free some space, or send the output to another disk.",
+                str(failure),
+            ) from None
+        if not is_closed_pipe(failure):
             raise AdminError(
                 "The command ran, but its answer could not be written.",
-                "Check where the output goes, and that the disk has room.",
+                "Check where the output goes.",
                 str(failure),
             ) from None
     return answer.exit_code

@@ -1,26 +1,18 @@
 """Printing an answer as a table, JSON or CSV. Answers go to standard output, messages to standard error."""
 
 import json
-import os
-import re
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 from typing import Any, TypeVar
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
+from catalog_admin.cli.text_layout import sentence_lines, table_lines
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.csv_text import to_csv
 
 T = TypeVar("T")
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -60,17 +52,14 @@ def emit(answer: Answer, format: str) -> None:
 def show(parts: Iterable[str | TextTable], *, stderr: bool = False) -> None:
     stream = sys.stderr if stderr else sys.stdout
     # In a pipe or a file, nothing is wrapped or cut.
-    console = Console(file=stream, width=None if stream.isatty() else 100_000, highlight=False)
+    # The last column stays free: the classic console starts a new line when it is filled.
+    width = max(shutil.get_terminal_size().columns - 1, 2) if stream.isatty() else None
     for part in parts:
-        with console.capture() as captured:
-            console.print(_table(part) if isinstance(part, TextTable) else _text(part))
-        print(re.sub(r"(?m) +$", "", captured.get()), end="", file=stream)
-
-
-def discard_output() -> None:
-    """After a failed write. Python would otherwise try again as it exits, and exit with 120."""
-    with Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if isinstance(part, TextTable):
+            lines = table_lines(part.headers, part.rows, width)
+        else:
+            lines = sentence_lines(part, width)
+        print("\n".join(lines), file=stream)
 
 
 def say(*lines: str) -> None:
@@ -79,20 +68,6 @@ def say(*lines: str) -> None:
 
 def rounded(hours: float | None) -> float | None:
     return None if hours is None else round(hours, 4)
-
-
-def _text(value: object) -> Text:
-    """Catalog text is neither markup nor a terminal's escape sequence."""
-    return Text(_CONTROL.sub(" ", "" if value is None else str(value)))
-
-
-def _table(grid: TextTable) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
-    for header in grid.headers:
-        table.add_column(_text(header), overflow="fold")
-    for row in grid.rows:
-        table.add_row(*map(_text, row))
-    return table
 
 
 def _plain(value: object) -> str:
