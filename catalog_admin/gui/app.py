@@ -7,7 +7,7 @@ from types import TracebackType
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QDialog
 
 from catalog_admin import __version__
 from catalog_admin.errors import AdminError
@@ -42,6 +42,7 @@ def run_window(target: Target | None, message: str = "") -> None:
     window = MainWindow()
     sys.excepthook = lambda *caught: show_bug(window, *caught)
     window.show()
+    follow_system_theme(window)
     if message:
         show_error(window, AdminError("The command line opened no catalog.", message.strip()))
     if target is not None:
@@ -51,6 +52,26 @@ def run_window(target: Target | None, message: str = "") -> None:
     QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.shell.catalog_view"))
     selftest.start_if_asked(window)
     application.exec()
+
+
+def follow_system_theme(window: MainWindow) -> QTimer:
+    """Look at the system's colours every second. Qt 6.9 has no signal for high contrast."""
+
+    def look() -> None:
+        if theme.is_outdated() and not _is_in_use(window):
+            window.set_theme(recall("theme", "system"))
+
+    timer = QTimer(window, interval=1000)
+    timer.timeout.connect(look)
+    timer.start()
+    return timer
+
+
+def _is_in_use(window: MainWindow) -> bool:
+    """A new theme rebuilds the pages, which would end their tasks and close their dialogs."""
+    dialogs = window.view.findChildren(QDialog) if window.view else []
+    has_focus = QApplication.activeModalWidget() or QApplication.activePopupWidget()
+    return bool(window.tasks.busy or has_focus) or any(dialog.isVisible() for dialog in dialogs)
 
 
 def show_bug(window: MainWindow, _kind: object, failure: BaseException, _trace: TracebackType | None) -> None:

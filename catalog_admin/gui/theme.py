@@ -1,9 +1,10 @@
-"""Colours and style, light and dark. Pages are rebuilt when the theme changes, so they may keep colours."""
+"""Colours and style, light, dark and high contrast. A change rebuilds the pages, so they may keep colours."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
+from catalog_admin.gui.contrast import high_contrast_colours
 from catalog_admin.service.columns.tones import Tone
 
 # Each is (light, dark).
@@ -17,6 +18,7 @@ _COLOURS = {
     "text": ("#1b1f27", "#e4e7ec"),
     "disabled": ("#9aa1ad", "#6d7480"),
     "accent": ("#1f5fc4", "#2f6fd6"),
+    "on_accent": ("#ffffff", "#ffffff"),
     "selection": ("#d3e3fd", "#27436e"),
     Tone.GOOD: ("#1a7440", "#5cc98a"),
     Tone.WARNING: ("#935800", "#f0b24a"),
@@ -47,7 +49,7 @@ QPushButton:focus {{ background: {selection}; border-color: {info}; }}
 QPushButton:pressed {{ background: {panel}; }}
 QPushButton:disabled {{ background: {window}; }}
 QPushButton::menu-indicator {{ subcontrol-position: center right; right: 3px; }}
-QPushButton[primary="true"] {{ background: {accent}; color: white; border: 1px solid {accent};
+QPushButton[primary="true"] {{ background: {accent}; color: {on_accent}; border: 1px solid {accent};
     border-radius: 3px; padding: 4px 14px; font-weight: 600; }}
 QPushButton[primary="true"]:focus {{ border-color: {text}; }}
 QPushButton[primary="true"]:disabled {{ background: {panel}; color: {disabled}; border-color: {line}; }}
@@ -85,22 +87,57 @@ QLabel[role="badge"][tone="{tone}"] {{ background: {colour}; color: {base}; bord
 QFrame#notice[tone="{tone}"] {{ background: {wash}; border-left: 3px solid {colour}; }}
 """
 
-_dark = False
+_SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+
+_choice = "system"
+_in_use = {name: light for name, (light, _) in _COLOURS.items()}
 
 
 def colour(name: str, alpha: int = 255) -> QColor:
     """A `Tone`, or one of the surfaces named above."""
-    found = QColor(_COLOURS[name][_dark])
+    found = QColor(_in_use[name])
     found.setAlpha(alpha)
     return found
 
 
+def is_outdated() -> bool:
+    """Return whether the system now asks for other colours than those in use."""
+    return _wanted() != _in_use
+
+
+def _wanted() -> dict[str, str]:
+    """High contrast is a need, so it overrules the choice of light or dark."""
+    if system := high_contrast_colours():
+        return _high_contrast(system)
+    dark = _SCHEMES.get(_choice, QGuiApplication.styleHints().colorScheme()) == Qt.ColorScheme.Dark
+    return {name: pair[dark] for name, pair in _COLOURS.items()}
+
+
+def _high_contrast(system: dict[str, str]) -> dict[str, str]:
+    """Tones keep their hue, since charts tell results apart by it, and move away from the background."""
+    window, text = system["window"], system["text"]
+    dark = QColor(window).lightness() < 128
+    return {
+        **{tone: _mixed(_COLOURS[tone][dark], "white" if dark else "black", 0.35) for tone in Tone},
+        **dict.fromkeys(("base", "stripe", "panel", "button"), window),
+        **dict.fromkeys(("line", Tone.MUTED), text),
+        "selection": _mixed(window, system["accent"], 0.3),  # Text keeps its own colour on a selection.
+        **system,
+    }
+
+
+def _mixed(first: str, second: str, share: float) -> str:
+    """Return `first` with a `share` of `second` in it."""
+    one, other = QColor(first), QColor(second)
+    pairs = ((one.red(), other.red()), (one.green(), other.green()), (one.blue(), other.blue()))
+    return "#" + bytes(round(a + (b - a) * share) for a, b in pairs).hex()
+
+
 def apply(choice: str) -> None:
-    global _dark
-    hints = QGuiApplication.styleHints()
-    schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
-    hints.setColorScheme(schemes.get(choice, Qt.ColorScheme.Unknown))
-    _dark = schemes.get(choice, hints.colorScheme()) == Qt.ColorScheme.Dark
+    global _choice, _in_use
+    QGuiApplication.styleHints().setColorScheme(_SCHEMES.get(choice, Qt.ColorScheme.Unknown))
+    _choice = choice
+    _in_use = _wanted()
     palette = QPalette(colour("button"), colour("window"))
     for name, roles in _PALETTE.items():
         for role in roles:
