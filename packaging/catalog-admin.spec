@@ -20,6 +20,15 @@ UNUSED_MODULES = [
     *"_pyrepl curses doctest lib2to3 pdb pydoc_data tkinter unittest xmlrpc".split(),
 ]
 
+# Imported late or by name, which PyInstaller may not see. msgspec's compiled part imports its own helpers.
+LATE_MODULES = ["pyodbc", "sqlalchemy.dialects.mssql", "sqlalchemy.dialects.sqlite", "msgspec._utils"]
+
+# Apprise lists these folders and imports what it finds there, so its sources are shipped beside the archive.
+APPRISE_MODULES = [
+    *(f"apprise.plugins.{name}" for name in "custom_form custom_json email pagerduty slack workflows".split()),
+    *(f"apprise.{folder}.{name}" for folder in ("attachment", "config") for name in ("file", "http", "memory")),
+]
+
 QT_PLUGINS = "qico qmodernwindowsstyle qoffscreen qsvg qsvgicon qwindows".split()
 QT_LIBRARIES = "Core Gui OpenGL OpenGLWidgets Svg SvgWidgets Test Widgets".split()
 
@@ -30,8 +39,10 @@ def is_used(name):
         return path.stem in QT_PLUGINS
     if path.name.startswith("Qt6"):
         return path.stem.removeprefix("Qt6") in QT_LIBRARIES
-    # Windows 10 has the Universal C Runtime. The rest is software OpenGL, translations, logos, sources.
-    return not re.search(r"^api-ms-win-|^ucrtbase|opengl32sw|^peegee|\.qm$|\.pyi?$", path.name)
+    if path.parts[0] == "apprise":
+        return True
+    # The first three are part of Windows 10. The rest is software OpenGL, translations, logos, sources.
+    return not re.search(r"^api-ms-win-|^ucrtbase|^bcryptprim|opengl32sw|^peegee|\.qm$|\.pyi?$", path.name)
 
 
 def own_modules():
@@ -78,7 +89,8 @@ found = Analysis(
     ["start_console.py", "start_windowed.py"],
     pathex=[str(layout.ROOT)],
     datas=[(str(layout.ROOT / name), f"catalog_admin/_bundled/{name}") for name in ("resources", "docs")],
-    hiddenimports=[*own_modules(), "pyodbc", "sqlalchemy.dialects.mssql", "sqlalchemy.dialects.sqlite"],
+    hiddenimports=[*own_modules(), *LATE_MODULES, *APPRISE_MODULES],
+    module_collection_mode={"apprise": "pyz+py"},
     excludes=UNUSED_MODULES,
 )
 layout.BUNDLED_MODULES.write_text("\n".join(name for name, *_ in found.pure + found.binaries), "utf-8")

@@ -29,6 +29,8 @@ def faults_in_folder(folder: Path) -> Iterator[str]:
         with binary.open("rb") as file:
             if b"Wine " in file.read(128):
                 yield f"{binary.name} is one of Wine's own libraries."
+        if PART_OF_WINDOWS.fullmatch(binary.name.lower()):
+            yield f"{binary.name} is part of Windows, and must not be bundled."
         for library in sorted(_imports(binary) - present):
             if not PART_OF_WINDOWS.fullmatch(library):
                 yield f"{binary.name} needs {library}, which is neither bundled nor part of Windows."

@@ -1,5 +1,7 @@
 """Gathers the licences of all that the frozen program contains into one text file."""
 
+import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from importlib import metadata
@@ -10,13 +12,14 @@ from layout import PACKAGING, BuildError
 TEXTS = PACKAGING / "licences"
 # Qt's wheels carry only a pointer to the commercial licence.
 UNDER_LGPL = {"pyside6_essentials", "shiboken6"}
+CONTACT = "CATALOG_ADMIN_SOURCE_CONTACT"
 
 
 def _top_level(name: str) -> str:
     return re.split(r"[./\\]", name)[0]
 
 
-def _bundled_libraries(site_packages: Path, modules: Iterable[str]) -> Iterator[tuple[str, list[Path]]]:
+def _bundled_libraries(site_packages: Path, modules: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
     # PyInstaller is not imported, but its bootloader is the start of both programs.
     used = {_top_level(name) for name in modules} | {"PyInstaller"}
     for library in sorted(metadata.distributions(path=[str(site_packages)]), key=lambda d: d.name.lower()):
@@ -35,17 +38,42 @@ def _bundled_libraries(site_packages: Path, modules: Iterable[str]) -> Iterator[
         ]
         if not licences:
             raise BuildError(f"{title} is bundled, but its package has no licence file.")
-        yield title, licences
+        inventories = [site_packages / file for file in files if file.match("sboms/*.cyclonedx.json")]
+        yield title, [*map(_read, licences), *map(_compiled_in, inventories)]
+
+
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def _compiled_in(inventory: Path) -> str:
+    """Return the parts that a wheel's bill of materials lists, such as Rust crates."""
+    lines = ["It is built from these parts, each under the licence named:", ""]
+    for part in json.loads(inventory.read_bytes()).get("components", []):
+        terms = [entry.get("expression") or entry["license"].get("id") for entry in part.get("licenses", [])]
+        facts = [f"{part['name']} {part.get('version', '')}", *terms, part.get("author")]
+        lines.append("    " + "; ".join(filter(None, facts)))
+    return "\n".join(lines) + "\n"
+
+
+def _preface(site_packages: Path) -> str:
+    qt = next(iter(metadata.distributions(name="shiboken6", path=[str(site_packages)])), None)
+    if qt is None:
+        raise BuildError("Qt is not installed, so its version cannot be named in the offer of its source.")
+    contact = os.environ.get(CONTACT) or "the person or company that supplied this copy"
+    return _read(TEXTS / "preface.txt").format(version=qt.version, contact=contact)
 
 
 def text(site_packages: Path, runtime_licences: Path, modules: Iterable[str]) -> str:
-    sections = [("Qt, PySide6 and Shiboken6", [TEXTS / "LGPL-3.0.txt", TEXTS / "GPL-3.0.txt"])]
+    sections = [
+        ("Qt, PySide6 and Shiboken6", [_read(TEXTS / "LGPL-3.0.txt"), _read(TEXTS / "GPL-3.0.txt")]),
+        ("Third-party code in Qt", [_read(TEXTS / "qt-third-party.txt"), _read(TEXTS / "qt-wintab.txt")]),
+    ]
     for folder in sorted(runtime_licences.iterdir()):
         files = [file for file in sorted(folder.iterdir()) if file.suffix.lower() not in (".docx", ".rtf")]
-        sections.append((folder.name, files))
+        sections.append((folder.name, list(map(_read, files))))
     sections += _bundled_libraries(site_packages, modules)
-    parts = [(TEXTS / "preface.txt").read_text(encoding="utf-8")]
-    for title, files in sections:
-        parts.append(f"{'=' * 100}\n{title}\n{'=' * 100}\n")
-        parts += [file.read_text(encoding="utf-8-sig", errors="replace") for file in files]
+    parts = [_preface(site_packages)]
+    for title, texts in sections:
+        parts += [f"{'=' * 100}\n{title}\n{'=' * 100}\n", *texts]
     return "\n".join(parts)

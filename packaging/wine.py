@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import forwarder
 from layout import BuildError
 
 # Wine's WMI crashes when Python asks it for the platform, and its debugger would wait in a dialog.
@@ -75,6 +76,13 @@ class Wine:
         )
 
 
+def _add_random_numbers(prefix: Path) -> None:
+    """Give Wine 8 the part of Windows 10 that libraries written in Rust need. It is never shipped."""
+    library = prefix / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
+    if not library.exists():
+        library.write_bytes(forwarder.library(library.name, "ProcessPrng", "advapi32.SystemFunction036"))
+
+
 @contextmanager
 def started(prefix: Path) -> Iterator[Wine]:
     """A running Windows 10 prefix, made if need be. Whatever still runs in it is ended afterwards."""
@@ -92,6 +100,7 @@ def started(prefix: Path) -> Iterator[Wine]:
             # services, and then each program waits 20 seconds for them.
             if wine.control("wine", "winecfg", "-v", "win10"):
                 raise BuildError(f"Wine could not set up {prefix}. Delete that folder and try again.")
+            _add_random_numbers(prefix)
             yield wine
         finally:
             wine.control("wineserver", "--kill")

@@ -1,4 +1,4 @@
-"""Shows every page of an installed program and reports what went wrong. See docs/development.md."""
+"""Tries an installed program's pages and libraries, and reports what went wrong. See docs/development.md."""
 
 import json
 import logging
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog
 from catalog_admin.service.diagnostics import log
+from catalog_admin.service.library_trials import TRIALS
 
 VARIABLE = "CATALOG_ADMIN_SELF_TEST"
 
@@ -56,8 +57,20 @@ def try_window(window: MainWindow, folder: Path, errors: BufferingHandler) -> No
     headlines = {key: _try_page(window, key, folder) for key in window.pages}
     topics = _try_manual(window, folder)
     dialogs = [dialog.notice.title.text() for dialog in window.findChildren(ErrorDialog)]
-    result = {"pages": headlines, "manual": topics, "faults": [*map(errors.format, errors.buffer), *dialogs]}
+    libraries = [name for name in TRIALS if _try_library(name)]
+    faults = [*map(errors.format, errors.buffer), *dialogs]
+    result = {"pages": headlines, "manual": topics, "libraries": libraries, "faults": faults}
     (folder / "result.json").write_text(json.dumps(result, indent=2), encoding="utf-8")
+
+
+def _try_library(name: str) -> bool:
+    try:
+        if TRIALS[name]():
+            return True
+        log.error("%s gave a wrong answer.", name)
+    except Exception:
+        log.exception("%s cannot be used.", name)
+    return False
 
 
 def _try_page(window: MainWindow, key: str, folder: Path) -> str:

@@ -3,6 +3,7 @@
 import json
 
 from catalog_admin.gui.shell.catalog_view import PAGES
+from catalog_admin.service.library_trials import TRIALS
 from layout import ROOT
 
 
@@ -17,4 +18,5 @@ def assert_every_page_opened(done, folder):
     result = json.loads((folder / "result.json").read_bytes())
     assert result["faults"] == []
     assert list(result["pages"]) == [page.key for page in PAGES]
+    assert result["libraries"] == list(TRIALS)
     assert set(result["manual"]) == {page.stem for page in ROOT.glob("docs/*.md")}

@@ -1,8 +1,9 @@
 """A Wine prefix, seen as the Windows computer that a user installs on."""
 
+import os
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from wine import windows_path
 
@@ -56,6 +57,20 @@ class Computer:
                 yield
             finally:
                 process.kill()
+
+    def on_console(self, program, *arguments):
+        """What a program shows in Wine's console, which like the classic one obeys no escape code."""
+        screen, terminal = os.openpty()
+        command = self.wine.command(self.name_of(program), *arguments)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        shown = b""
+        with subprocess.Popen(["timeout", "120", *command], env=self.wine.environment, **streams):
+            os.close(terminal)
+            with suppress(OSError):  # Linux ends a terminal's output with an error.
+                while chunk := os.read(screen, 4096):
+                    shown += chunk
+        os.close(screen)
+        return shown.decode()
 
     def registry(self, key):
         """The key and all below it, as text. Empty if there is no such key."""

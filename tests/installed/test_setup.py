@@ -112,6 +112,16 @@ def test_other_files_in_the_folder_outlive_upgrade_and_uninstall(computer, old, 
     (folder / CONTENTS).rename(folder / "notes")
 
 
+def test_the_uninstaller_gives_its_exit_code_when_run_as_the_manual_says(computer, new):
+    folder = computer.drive / "In place"
+    assert computer.install(new, folder=folder) == 0
+    in_place = f"_?={computer.name_of(folder)}".split(" ")
+    assert computer.wine.run(computer.name_of(folder / UNINSTALLER), "/S", *in_place).returncode == 0
+    assert not computer.is_listed_in_apps()
+    assert files_in(folder) == {UNINSTALLER}
+    (folder / UNINSTALLER).unlink()
+
+
 def test_setup_and_uninstaller_are_signed_on_request(computer, tmp_path, monkeypatch):
     authority, pem = trustme.CA(), tmp_path / "signing key.pem"
     pem.write_bytes(authority.cert_pem.bytes() + authority.private_key_pem.bytes())

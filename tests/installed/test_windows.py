@@ -68,6 +68,10 @@ def test_the_checksums_match():
     assert sums == {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in (SETUP, PORTABLE)}
 
 
+def test_setup_is_under_50_megabytes():
+    assert SETUP.stat().st_size < 50_000_000
+
+
 def test_the_portable_copy_leaves_nothing_on_the_host(computer, server, vendor_folder):
     with zipfile.ZipFile(PORTABLE) as archive:
         archive.extractall(computer.drive / "USB ü")
@@ -105,7 +109,11 @@ def test_each_program_has_its_kind_icon_and_version(installed, program, subsyste
 def test_licences_are_included_and_no_driver_or_network_library_is(installed):
     licences = (installed.folder / layout.LICENCES).read_text(encoding="utf-8")
     assert all(name in licences for name in ("LESSER GENERAL PUBLIC", "SQLAlchemy", "numpy", "pyodbc"))
-    assert [name for name in files_in(installed.folder) if "msodbc" in name or "Network" in name] == []
+    late = ("apprise", "truststore", "msgspec", "cronsim", "xlsxwriter", "python-calamine", "certifi")
+    assert [name for name in late if f"=\n{name} " not in licences.lower().replace("_", "-")] == []
+    assert all(part in licences for part in ("Written offer", "--- HarfBuzz-NG ---", "--- Wintab API ---"))
+    unwanted = ("msodbc", "Network", "bcryptprimitives")
+    assert [name for name in files_in(installed.folder) if any(word in name for word in unwanted)] == []
 
 
 def test_commands_read_the_real_catalog_as_they_do_from_source(installed, vendor_folder, cli):
@@ -114,13 +122,38 @@ def test_commands_read_the_real_catalog_as_they_do_from_source(installed, vendor
         assert installed.json(*command, "--file", vendor_folder) == expected
 
 
-def test_piped_output_survives_a_legacy_code_page(installed, tmp_path):
+@pytest.fixture
+def foreign(tmp_path):
+    """The options for a catalog whose names no one code page holds."""
     catalog = catalog_of(row(1, 1), packages=[Package(1, "Zoë", "日本")])
-    export = write_export(tmp_path / "Übergabe 日本", catalog)
-    table = installed.run("status", "--file", export)
-    assert table.returncode == 0, table.stderr
-    assert "Zoë".encode("cp1252") in table.stdout
-    assert installed.json("status", "--file", export)["packages"][0]["package"] == "日本"
+    return "--file", write_export(tmp_path / "Übergabe 日本", catalog)
+
+
+@pytest.mark.parametrize("format", ["table", "csv"])
+def test_piped_output_loses_no_character(installed, foreign, format):
+    done = installed.run("status", *foreign, "--format", format)
+    assert done.returncode == 0, done.stderr
+    assert all(name in done.stdout.decode("utf-8") for name in ("Zoë", "日本"))
+
+
+def test_the_frozen_program_takes_the_encoding_that_is_asked_for(installed, foreign):
+    done = installed.run("status", *foreign, "--format", "csv", PYTHONIOENCODING="utf-8-sig")
+    assert done.stdout.startswith(b"\xef\xbb\xbf")
+
+
+def test_a_table_is_clean_in_the_classic_console(installed, computer, foreign):
+    shown = computer.on_console(installed.folder / CONSOLE, "status", *foreign)
+    assert "Package" in shown
+    assert "Zoë" in shown
+    assert "[1m" not in shown
+
+
+@pytest.mark.parametrize("command", ["status --demo", "capture-script"])
+def test_a_reader_that_leaves_is_no_failure(installed, computer, command):
+    """Both ends are Windows programs, so that the pipe is Windows' kind."""
+    program = computer.name_of(installed.folder / CONSOLE)
+    done = computer.wine.run("cmd", "/c", f"%PROGRAM% {command} | cmd /c exit", PROGRAM=f'"{program}"')
+    assert done.stderr == b""
 
 
 def test_the_window_opens_every_page(installed, vendor_folder):

@@ -1,10 +1,13 @@
+import json
 import re
 import sys
 
+import pefile
 import pytest
 
 import artwork
 import catalog_admin
+import forwarder
 import inspection
 import layout
 import notices
@@ -54,19 +57,52 @@ def test_warnings_that_mean_a_broken_program_are_faults():
     assert inspection.faults_in_log("\n".join(harmless + faults)) == faults
 
 
-def install_library(site, name, licence=None):
+def install_library(site, name, licence=None, parts=()):
     files = {f"{name}/__init__.py": "", f"{name}-1.0.dist-info/METADATA": f"Name: {name}\nVersion: 1.0\n"}
     if licence:
         files[f"{name}-1.0.dist-info/LICENSE"] = licence
+    if parts:
+        files[f"{name}-1.0.dist-info/sboms/{name}.cyclonedx.json"] = json.dumps({"components": parts})
     files[f"{name}-1.0.dist-info/RECORD"] = "".join(f"{file},,\n" for file in files)
     for file, content in files.items():
         (site / file).parent.mkdir(parents=True, exist_ok=True)
         (site / file).write_text(content, encoding="utf-8")
 
 
-def test_notices_cover_what_is_bundled_and_no_more(tmp_path):
-    site, runtime = tmp_path / "site", tmp_path / "runtime"
-    runtime.mkdir()
+@pytest.fixture
+def folders(tmp_path):
+    (tmp_path / "runtime").mkdir()
+    install_library(tmp_path / "site", "shiboken6")
+    return tmp_path / "site", tmp_path / "runtime"
+
+
+def test_notices_offer_qts_source_and_quote_its_third_parties(folders, monkeypatch):
+    monkeypatch.setenv(notices.CONTACT, "source@example.invalid")
+    text = " ".join(notices.text(*folders, []).split())
+    assert "For at least three years" in text
+    assert "source code of Qt, PySide6 and Shiboken6 1.0." in text
+    assert "write to source@example.invalid." in text
+    for part in ("Freetype 2", "HarfBuzz-NG", "LibPNG", "PCRE2", "XSVG", "Wintab API"):
+        assert "Copyright" in text.partition(f"--- {part} ---")[2][:100]
+
+
+def test_notices_name_what_is_compiled_into_a_library(folders):
+    crate = {"name": "zip", "version": "2.1", "author": "Its authors", "licenses": [{"expression": "MIT"}]}
+    install_library(folders[0], "compiled", "Terms", [crate])
+    assert "zip 2.1; MIT; Its authors" in notices.text(*folders, ["compiled"])
+
+
+def test_the_library_made_for_wine_forwards_its_function_and_may_not_be_shipped(tmp_path):
+    file = tmp_path / "bcryptprimitives.dll"
+    file.write_bytes(forwarder.library(file.name, "ProcessPrng", "advapi32.SystemFunction036"))
+    with pefile.PE(file) as image:
+        exports = [(symbol.name, symbol.forwarder) for symbol in image.DIRECTORY_ENTRY_EXPORT.symbols]
+    assert exports == [(b"ProcessPrng", b"advapi32.SystemFunction036")]
+    assert "must not be bundled" in next(inspection.faults_in_folder(tmp_path))
+
+
+def test_notices_cover_what_is_bundled_and_no_more(folders):
+    site, runtime = folders
     install_library(site, "shipped", "Terms of shipped")
     install_library(site, "unused", "Terms of unused")
     install_library(site, "unlicensed")
