@@ -3,82 +3,78 @@
 import re
 from argparse import Namespace
 from collections import Counter
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand, positive_value, time_value
-from catalog_admin.cli.output import Answer, show
-from catalog_admin.cli.source import heading, opened, read, warn_if_past
-from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.cli.options import AddCommand, add_check_options, check_options, time_value
+from catalog_admin.cli.output import Answer, say, show
+from catalog_admin.cli.source import connect, heading, password_of, progress, targets_of, warn_if_past
+from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, Silence, mute_of
+from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
 from catalog_admin.domain.findings.ranking import tally_words
-from catalog_admin.domain.findings.triage import triage
-from catalog_admin.domain.preferences import Thresholds
-from catalog_admin.domain.wording import moment
+from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
+from catalog_admin.service.alerts.checking import in_background, within_limit
 from catalog_admin.service.diagnostics import as_error, start_log
+from catalog_admin.service.opening import Target
+from catalog_admin.service.user_data import mutes
+from catalog_admin.work import Work
 
 # The states and exit codes of a monitoring plugin.
-_STATES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
-_CODES = {Severity.INFO: 0, Severity.WARNING: 1, Severity.CRITICAL: 2}
-_COULD_NOT_CHECK = 3
+STATES = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
+CODES = {Severity.INFO: 0, Severity.WARNING: 1, Severity.CRITICAL: 2}
+COULD_NOT_CHECK = 3
+_WORST_FIRST = (2, 3, 1, 0)
 
-_THRESHOLDS = {
-    "days": ("N", "how long a silent skip or a slowdown is reported"),
-    "flag_hours": ("H", "report a flag only once it is this old; by default as soon as it will cost a load"),
-    "late_minutes": ("M", "a scheduled start this late is missed"),
-    "load_hours": ("H", "every package must have loaded within this; by default two lost starts count"),
-    "slow_factor": ("X", "a package that takes this many times as long as before is slow"),
-    "retired_days": ("N", "a package that has not started for this long is left out"),
-}
 _COLUMNS = "kind severity summary package_ids execution_id what_happened why_it_matters advice evidence"
 
 
 def register(add: AddCommand) -> None:
     parser = add("check", check, "list what is wrong; exit 0 fine, 1 warning, 2 critical, 3 could not check")
-    parser.set_defaults(failure_code=_COULD_NOT_CHECK)
+    parser.set_defaults(failure_code=COULD_NOT_CHECK)
     parser.add_argument("--at", type=time_value, metavar="TIME", help="what if nothing ran until this time")
-    parser.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        choices=[str(kind) for kind in Kind],
-        metavar="KIND",
-        help="leave a kind out, and repeat for more: %(choices)s",
-    )
-    group = parser.add_argument_group("thresholds")
-    for field in fields(Thresholds):
-        unit, meaning = _THRESHOLDS[field.name]
-        group.add_argument(
-            f"--{field.name.replace('_', '-')}",
-            type=positive_value,
-            default=field.default,
-            metavar=unit,
-            help=meaning + ("; %(default)s by default" if field.default else ""),
-        )
+    add_check_options(parser)
+
+
+def worst_code(codes: Iterable[int]) -> int:
+    return min(codes, key=_WORST_FIRST.index)
 
 
 def check(args: Namespace) -> Answer:
     try:
-        return _check(args)
+        targets = targets_of(args)
+        if len(targets) > 1 or args.all_profiles:
+            return _check_several(args, targets)
+        (target,) = targets.values()
+        if isinstance(target, AdminError):
+            raise target
+        password = password_of(target)
+        with progress() as work:
+            return _check(args, target, password, work)
     except Exception as failure:  # Even a bug must not exit with 1, which means "warning".
-        if not isinstance(failure, AdminError):
-            start_log()  # A command keeps none otherwise, and the traceback would be lost.
-        error = as_error(failure)
+        error = logged(failure)
         if args.format == "table":
-            show([_plugin_line(f"{_STATES[_COULD_NOT_CHECK]} - {error.title}")])
+            show([_plugin_line(f"{STATES[COULD_NOT_CHECK]} - {error.title}")])
         raise error from None
 
 
-def _check(args: Namespace) -> Answer:
-    thresholds = Thresholds(**{name: getattr(args, name) for name in _THRESHOLDS})
-    with opened(args) as session:
-        analysis = read(session, thresholds.days).preferring(thresholds=thresholds)
+def logged(failure: Exception) -> AdminError:
+    """Return what to show for a failure, and keep the traceback of a bug."""
+    if not isinstance(failure, AdminError):
+        start_log()  # A command keeps none otherwise.
+    return as_error(failure)
+
+
+def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer:
+    options = check_options(args)
+    with closing(connect(target, work, password)) as session:
+        analysis = options.analyse(session, work)
     warn_if_past(analysis, args.at)
-    found = triage(analysis.at(args.at) if args.at else analysis, list(map(Kind, args.ignore)))
-    code = max((_CODES[finding.severity] for finding in found.findings), default=0)
-    numbers = Counter(finding.severity for finding in found.findings)
-    figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)
+    standing = standing_of(analysis.at(args.at) if args.at else analysis, options.ignored)
+    found, code, muted = standing.found, CODES[standing.severity], _muted(session.identity, standing)
     lines = [
         heading(session, analysis.catalog),
         *([f"What if it were {moment(args.at)}."] if args.at else []),
@@ -87,19 +83,91 @@ def _check(args: Namespace) -> Answer:
     for finding in found.findings:
         lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]
         lines += [f"  {text}" for text in (finding.happened, finding.advice)]
-    data = {
+        if mute := mute_of(finding, muted):
+            lines.append(f"  {mute.words}")
+    data: dict[str, Any] = {
         "now": found.now,
-        "status": _STATES[code].lower(),
+        "status": STATES[code].lower(),
         "summary": found.headline,
-        "findings": list(map(_json, found.findings)),
+        "findings": [_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings],
     }
-    first = f"{_STATES[code]} - {_plugin_line(found.headline)} | {figures}"
-    return Answer(data, [first, *map(_plugin_line, lines)], "findings", _COLUMNS.split(), code)
+    first = _first_line(code, found.headline, data["findings"])
+    return Answer(data, [first, *map(_plugin_line, lines)], "findings", _csv_columns(), code)
+
+
+def _muted(identity: str, standing: CatalogStanding) -> Mapping[str, Mute]:
+    try:
+        return mutes.covering(identity, standing)
+    except AdminError as error:  # They change no verdict.
+        say(error.title, error.remedy)
+        return {}
+
+
+def _check_several(args: Namespace, targets: Mapping[str, Target | AdminError]) -> Answer:
+    """Check the catalogs side by side. One that cannot be checked is an answer like the others."""
+    answers, under_way = {}, {}
+    for name, target in targets.items():
+        try:
+            if isinstance(target, AdminError):
+                raise target
+            job = partial(_check, args, target, password_of(target))
+            under_way[name] = in_background(partial(within_limit, job, Work()))
+        except AdminError as error:
+            answers[name] = _unknown(name, error)
+    for name, future in under_way.items():
+        try:
+            answers[name] = future.result()
+        except Exception as failure:
+            answers[name] = _unknown(name, logged(failure))
+    code = worst_code(answer.exit_code for answer in answers.values())
+    ranked = sorted(targets, key=lambda name: _WORST_FIRST.index(answers[name].exit_code))
+    tally = Counter(STATES[answers[name].exit_code].lower() for name in ranked)
+    summary = (
+        f"{ranked[0]}: {answers[ranked[0]].data['summary']} "
+        f"Of {count(len(ranked), 'catalog')}: {', '.join(f'{n} {state}' for state, n in tally.items())}."
+    )
+    findings = [{"catalog": name} | row for name in ranked for row in answers[name].data["findings"]]
+    lines = [_first_line(code, summary, findings)]
+    for name in ranked:
+        answer = answers[name]
+        state = _plugin_line(f"{name}: {STATES[answer.exit_code]} - {answer.data['summary']}")
+        lines += ["", state, *map(str, answer.text[1:])]
+    data = {
+        "status": STATES[code].lower(),
+        "summary": summary,
+        "catalogs": [{"name": name} | answers[name].data for name in targets],
+        "findings": findings,
+    }
+    return Answer(data, lines, "findings", ["catalog", *_csv_columns()], code)
+
+
+def _unknown(name: str, error: AdminError) -> Answer:
+    say(f"{name}: {error.title}", error.remedy, *([f"Details: {error.details}"] if error.details else []))
+    data: dict[str, Any] = {"now": None, "status": "unknown", "summary": error.title, "findings": []}
+    return Answer(data, [], exit_code=COULD_NOT_CHECK)
+
+
+def _first_line(code: int, summary: str, findings: Sequence[Mapping[str, Any]]) -> str:
+    numbers = Counter(finding["severity"] for finding in findings)
+    figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)
+    return f"{STATES[code]} - {_plugin_line(summary)} | {figures}"
 
 
 def _plugin_line(text: str) -> str:
     """A monitor reads whatever follows a | as figures, and only the first line as the state."""
     return re.sub(r"[|\r\n]", " ", text)
+
+
+def _csv_columns() -> list[str]:
+    return [*_COLUMNS.split(), *_mute_json(None)]
+
+
+def _mute_json(mute: Mute | None) -> dict[str, Any]:
+    return {
+        "acknowledged_by": mute.by if isinstance(mute, Acknowledgement) else None,
+        "silenced_until": mute.until if isinstance(mute, Silence) else None,
+        "note": mute.note if mute else None,
+    }
 
 
 def _json(finding: Finding) -> dict[str, Any]:

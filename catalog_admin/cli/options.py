@@ -1,15 +1,21 @@
 """The options that follow any command, and the types of their values."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+import re
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
+from dataclasses import fields
 from datetime import datetime
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
-from catalog_admin.cli.output import Answer
+from catalog_admin.cli.output import Answer, say
 from catalog_admin.cli.server_options import add_server_options
 from catalog_admin.domain.catalog.settings import effective_expiry, whole_number
 from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.preferences import Thresholds
+from catalog_admin.service.alerts.checking import CheckOptions
 
 # Returns None if it has printed all that it has to say.
 Handler = Callable[[Namespace], Answer | None]
@@ -19,20 +25,91 @@ class AddCommand(Protocol):
     def __call__(self, name: str, handler: Handler, help: str) -> ArgumentParser: ...
 
 
+_THRESHOLDS = {
+    "days": ("N", "how long a silent skip or a slowdown is reported"),
+    "flag_hours": ("H", "report a flag only once it is this old; by default as soon as it will cost a load"),
+    "late_minutes": ("M", "a scheduled start this late is missed"),
+    "load_hours": ("H", "every package must have loaded within this; by default two lost starts count"),
+    "slow_factor": ("X", "a package that takes this many times as long as before is slow"),
+    "retired_days": ("N", "a package that has not started for this long is left out"),
+}
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class _StoreEach(Action):
+    """Stores an option's last value as usual, and every value in the list `given`."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: Any, option: str | None = None
+    ) -> None:
+        setattr(args, self.dest, value)
+        args.given = [*args.given, (self.dest, value)]
+
+
+class _NameSource(Action):
+    """Lists each source in `sources`. A command that takes only one uses the last, and says so."""
+
+    def __call__(
+        self, parser: ArgumentParser, args: Namespace, value: Any, option: str | None = None
+    ) -> None:
+        if args.sources and not parser.get_default("takes_several"):
+            if (earlier := args.sources[-1][0]) != self.dest:
+                parser.error(f"argument --{self.dest}: not allowed with argument --{earlier}")
+            if len(args.sources) == 1:
+                say(f"--{self.dest} is given more than once. Only the last is used.")
+        value = True if self.nargs == 0 else value
+        setattr(args, self.dest, value)
+        args.sources = [*args.sources, (self.dest, value)]
+
+
 def add_common(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("which catalog")
-    source = group.add_mutually_exclusive_group()
-    source.add_argument(
-        "--file", type=_given, metavar="PATH", help="a snapshot, or a folder or zip of CSV exports"
-    )
-    source.add_argument("--profile", metavar="NAME", help="a saved connection")
-    source.add_argument("--server", help=r"SQL Server, as host, host\instance or host,port")
-    source.add_argument("--odbc", type=_given, metavar="STRING", help="a full ODBC connection string")
-    source.add_argument("--demo", action="store_true", help="the built-in practice catalog")
+    parser.register("action", None, _StoreEach)
+    parser.set_defaults(sources=[], given=[])
+    source = partial(parser.add_argument_group("which catalog").add_argument, action=_NameSource)
+    source("--file", type=_given, metavar="PATH", help="a snapshot, or a folder or zip of CSV exports")
+    source("--profile", metavar="NAME", help="a saved connection")
+    source("--server", help=r"SQL Server, as host, host\instance or host,port")
+    source("--odbc", type=_given, metavar="STRING", help="a full ODBC connection string")
+    source("--demo", nargs=0, default=False, help="the built-in practice catalog")
     add_server_options(parser)
     parser.add_argument(
         "--format", choices=["table", "json", "csv"], default="table", help="table by default"
     )
+
+
+def add_check_options(parser: ArgumentParser) -> None:
+    """Add what `check` and `watch` share, and let them take several sources."""
+    parser.set_defaults(takes_several=True)
+    parser.add_argument("--all-profiles", action="store_true", help="every saved connection")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        choices=[str(kind) for kind in Kind],
+        metavar="KIND",
+        help="leave a kind out, and repeat for more: %(choices)s",
+    )
+    add_threshold_options(parser)
+
+
+def add_threshold_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("thresholds", "These replace the values saved for the catalog.")
+    for field in fields(Thresholds):
+        unit, meaning = _THRESHOLDS[field.name]
+        group.add_argument(
+            f"--{field.name.replace('_', '-')}",
+            type=positive_value,
+            metavar=unit,
+            help=meaning + (f"; {field.default} by default" if field.default else ""),
+        )
+
+
+def given_thresholds(args: Namespace) -> dict[str, float]:
+    return {name: value for name in _THRESHOLDS if (value := getattr(args, name)) is not None}
+
+
+def check_options(args: Namespace) -> CheckOptions:
+    return CheckOptions(given_thresholds(args), tuple(map(Kind, args.ignore)))
 
 
 def _given(text: str) -> str:
@@ -63,3 +140,12 @@ def positive_value(text: str) -> float:
     if not 0 < number < math.inf:
         raise ArgumentTypeError(f'"{text}" is not a number above zero.')
     return number
+
+
+def seconds_value(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhd])", text.strip().lower())
+    if not match or not 1 <= float(match[1]) * _UNIT_SECONDS[match[2]] <= 366 * 86400:
+        raise ArgumentTypeError(
+            f'"{text}" is not a span from a second to a year. Write it as 30s, 5m, 4h or 2d.'
+        )
+    return float(match[1]) * _UNIT_SECONDS[match[2]]

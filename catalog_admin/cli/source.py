@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from catalog_admin.cli.server_options import SERVER_OPTIONS, address_of, passwor
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.wording import moment
-from catalog_admin.errors import UsageError
+from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service.alerts.checking import name_of
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import caveats
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
@@ -28,10 +29,7 @@ from catalog_admin.work import Work
 def target_of(args: Namespace) -> Target | None:
     if args.server is not None:
         return Profile("", address_of(args))
-    if stray := [name for name in SERVER_OPTIONS if getattr(args, name)]:
-        raise UsageError(
-            f"--{stray[0].replace('_', '-')} goes with --server.", "Add --server, or leave it out."
-        )
+    _refuse_server_options(args)
     if args.profile is not None:
         return profiles.find(args.profile)
     if args.odbc is not None:
@@ -39,6 +37,59 @@ def target_of(args: Namespace) -> Target | None:
     if args.file is not None:
         return Path(args.file)
     return Demo() if args.demo else None
+
+
+def targets_of(args: Namespace) -> dict[str, Target | AdminError]:
+    """Return every catalog that is named, each under a name of its own. A missing profile gives its error."""
+    found: list[tuple[str, Target | AdminError]] = [(name_of(server), server) for server in _servers(args)]
+    for option, value in args.sources:
+        if option == "profile":
+            try:
+                found.append((name_of(profile := profiles.find(value)), profile))
+            except AdminError as error:
+                found.append((value, error))
+        elif option != "server":
+            target = Demo() if option == "demo" else Path(value) if option == "file" else OdbcString(value)
+            found.append((name_of(target), target))
+    if args.all_profiles:
+        if not (saved := profiles.load()):
+            raise AdminError("No connection is saved.", "Save one in the window, or with: profiles add")
+        found += [(profile.name, profile) for profile in sorted(saved, key=lambda profile: profile.name)]
+    if not found:
+        raise _none_named()
+    named: dict[str, Target | AdminError] = {}
+    for name, each in found:
+        if each not in named.values():
+            named[f"{name} ({len(named) + 1})" if name in named else name] = each
+    return named
+
+
+def _servers(args: Namespace) -> list[Profile]:
+    """Pair each --server with its options. One that is given once applies to all."""
+    values = {"server": [value for option, value in args.sources if option == "server"]}
+    if not values["server"]:
+        _refuse_server_options(args)
+        return []
+    values |= {name: [value for option, value in args.given if option == name] for name in SERVER_OPTIONS}
+    number = max(len(values["server"]), len(values["database"]))
+    # With one catalog, an option that is repeated keeps its last value.
+    repeated = {name: each for name, each in values.items() if len(each) > 1 and number > 1}
+    for name, each in repeated.items():
+        if len(each) != number:
+            raise UsageError(
+                f"It is not clear which catalog each --{name} belongs to.", "Give it once, or once for each."
+            )
+    return [
+        Profile("", address_of(Namespace(**vars(args) | {name: each[at] for name, each in repeated.items()})))
+        for at in range(number)
+    ]
+
+
+def _refuse_server_options(args: Namespace) -> None:
+    if stray := [name for name in SERVER_OPTIONS if getattr(args, name)]:
+        raise UsageError(
+            f"--{stray[0].replace('_', '-')} goes with --server.", "Add --server, or leave it out."
+        )
 
 
 @contextmanager
@@ -51,19 +102,34 @@ def progress() -> Iterator[Work]:
         yield Work(lambda text, done: status.update(Text(text if done is None else f"{text} {done:.0%}")))
 
 
+def password_of(target: Target) -> str:
+    return password_for(target.address) if isinstance(target, Profile) else ""
+
+
+def connect(target: Target, work: Work, password: str) -> Session:
+    """Open a catalog, and say on standard error what the user should know about it."""
+    session = open_target(target, work, password)
+    with ExitStack() as on_failure:
+        on_failure.callback(session.close)
+        say(*settle_on_connecting(session, work), *caveats(session))
+        on_failure.pop_all()
+    return session
+
+
 @contextmanager
 def opened(args: Namespace) -> Iterator[Session]:
     target = target_of(args)
     if target is None:
-        raise UsageError("No catalog is named.", "Add one of --demo, --file, --profile, --server or --odbc.")
-    password = password_for(target.address) if isinstance(target, Profile) else ""
+        raise _none_named()
+    password = password_of(target)
     with progress() as work:
-        session = open_target(target, work, password)
+        session = connect(target, work, password)
     with closing(session):
-        with progress() as work:
-            notes = [*settle_on_connecting(session, work), *caveats(session)]
-        say(*notes)
         yield session
+
+
+def _none_named() -> UsageError:
+    return UsageError("No catalog is named.", "Add one of --demo, --file, --profile, --server or --odbc.")
 
 
 def read(session: Session, days: float | None = 0) -> Analysis:

@@ -1,7 +1,134 @@
-"""The `watch` command."""
+"""The `watch` command, and those that go with it."""
 
-from catalog_admin.cli.options import AddCommand
+import gc
+import sys
+import time
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import closing, suppress
+from datetime import time as time_of_day
+
+from catalog_admin.cli import muting, thresholds
+from catalog_admin.cli.check import CODES, COULD_NOT_CHECK, STATES, worst_code
+from catalog_admin.cli.options import AddCommand, add_check_options, check_options, seconds_value
+from catalog_admin.cli.output import Answer, say, show
+from catalog_admin.cli.source import targets_of
+from catalog_admin.domain.wording import moment
+from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service.alerts import sending
+from catalog_admin.service.alerts.checking import Checked, MissingProfile, Watchable, name_of
+from catalog_admin.service.alerts.watcher import Watcher, send_summary, send_test
+from catalog_admin.service.diagnostics import as_error, start_log
+from catalog_admin.service.user_data import alert_setup
+
+_NOBODY = f"Set up alerts in the window, or set {alert_setup.VARIABLE}."
 
 
 def register(add: AddCommand) -> None:
-    pass
+    parser = add("watch", watch, "keep checking, and send what is new, worse or resolved")
+    parser.set_defaults(failure_code=COULD_NOT_CHECK)
+    parser.add_argument(
+        "--every", type=seconds_value, metavar="SPAN", help="such as 30s or 1h; 5m by default"
+    )
+    parser.add_argument("--once", action="store_true", help="one round, for a scheduled task")
+    parser.add_argument("--summary", type=_clock_value, metavar="HH:MM", help="send a daily summary then")
+    parser.add_argument("--error-text", action="store_true", help="quote error messages, which may hold data")
+    parser.add_argument("--test", action="store_true", help="send a test message, and check nothing")
+    add_check_options(parser)
+    muting.register(add)
+    thresholds.register(add)
+
+
+def _clock_value(text: str) -> time_of_day:
+    try:
+        return time_of_day(*time.strptime(text, "%H:%M")[3:5])
+    except ValueError:
+        raise ArgumentTypeError(f'"{text}" is not a time of day. Write it as 08:00.') from None
+
+
+def watch(args: Namespace) -> Answer:
+    if args.format != "table":
+        raise UsageError(f"watch has no {args.format.upper()}.", "Use check for that.")
+    start_log()  # Nobody reads a scheduled task's output.
+    try:
+        return Answer({}, [], exit_code=_test() if args.test else _watch(args))
+    except Exception as failure:  # Even a bug must not exit with 1, which means "warning".
+        raise as_error(failure) from None
+
+
+def _test() -> int:
+    if not (destinations := sending.destinations()):
+        raise AdminError("There is nowhere to send it.", _NOBODY)
+    code = 0
+    for destination in destinations:
+        try:
+            send_test(destination)
+            show([f"Sent to {destination.name}."])
+        except AdminError as error:
+            say(str(error))
+            code = COULD_NOT_CHECK
+    return code
+
+
+def _targets(args: Namespace) -> list[Watchable]:
+    """Return the catalogs that are named, or else those marked as watched."""
+    if args.sources or args.all_profiles:
+        return [
+            MissingProfile(name) if isinstance(target, AdminError) else target
+            for name, target in targets_of(args).items()
+        ]
+    if not (watched := alert_setup.watched_profiles()):
+        raise UsageError(
+            "No catalog is named, and none is marked as watched.",
+            "Add --profile or --all-profiles, or choose Watch on the window's first screen.",
+        )
+    return list(watched)
+
+
+def _watch(args: Namespace) -> int:
+    setup, targets, destinations = alert_setup.load(), _targets(args), sending.destinations()
+    if not destinations:
+        say(f"Nobody will be told. {_NOBODY}")
+    printed: dict[Watchable, object] = {}
+    with closing(Watcher(check_options(args))) as watcher:
+        while True:
+            next_round = time.monotonic() + (args.every or 60 * setup.every_minutes)
+            watcher.begin_round(targets, destinations, args.error_text or setup.error_text)
+            while watcher.under_way and (args.once or time.monotonic() < next_round):
+                wait(watcher.under_way.values(), 0.5, FIRST_COMPLETED)  # Windows sees Ctrl+C only in between.
+                _print_changes(watcher.collect(), printed)
+            results, unsent = list(watcher.latest.values()), list[AdminError]()
+            if (at := args.summary or setup.summary_at) and watcher.has_checked_all:
+                unsent = send_summary(results, destinations, at)
+                say(*map(str, unsent))
+            if args.once:
+                if unsent or any(checked.unsent for checked in results):
+                    return COULD_NOT_CHECK
+                return worst_code(map(_code, results))
+            gc.collect()  # A command otherwise collects so seldom that old rounds would pile up.
+            time.sleep(max(next_round - time.monotonic(), 0))
+            try:
+                setup, targets, destinations = alert_setup.load(), _targets(args), sending.destinations()
+            except AdminError as error:
+                say(f"{as_error(error)} Watching goes on as before.")
+
+
+def _code(checked: Checked) -> int:
+    return CODES[checked.standing.severity] if checked.standing else COULD_NOT_CHECK
+
+
+def _print_changes(results: Sequence[Checked], printed: dict[Watchable, object]) -> None:
+    """Print a line for each catalog whose state is not the one last printed."""
+    for checked in results:
+        standing, name = checked.standing, name_of(checked.target)
+        state = _code(checked), standing and set(standing.troubles), len(checked.unsent)
+        if printed.get(checked.target) == state:
+            continue
+        printed[checked.target] = state
+        at = moment(checked.at.replace(tzinfo=None))
+        summary = standing.found.headline if standing else str(checked.error)
+        with suppress(OSError):  # A closed pipe or a full disk must not end the watch.
+            show([" ".join(f"{at} {name}: {STATES[_code(checked)]} - {summary}".split())])
+            sys.stdout.flush()
+            say(*(f"{name}: {error} It will be tried again." for error in checked.unsent))

@@ -112,7 +112,7 @@ def test_whatever_keeps_check_from_checking_exits_with_3(cli, words):
 
 
 def test_a_bug_in_check_is_not_mistaken_for_a_warning(cli, monkeypatch):
-    monkeypatch.setattr(command, "triage", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(command, "standing_of", lambda *arguments: 1 / 0)
     monkeypatch.setattr(diagnostics.log, "handlers", [])
     result = cli("check", "--demo")
     assert (result.code, result.out.split(" - ")[0]) == (3, "UNKNOWN")

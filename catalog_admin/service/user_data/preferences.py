@@ -1,6 +1,7 @@
 """Keeping what the user has told the program about each catalog. None of it is written to the catalog."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from math import inf
 from typing import Any, TypeGuard, TypeVar
 
@@ -11,7 +12,7 @@ from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.expiry.measures import DEFAULT_DAYS
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
-from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.service.user_data.store import Store
 
@@ -52,6 +53,7 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
         "restart_window_hours": preferences.restart_window_hours,
         "unsafe_to_repeat": sorted(preferences.unsafe_ids),
         "batches": _plain(preferences.batches),
+        "thresholds": _plain(preferences.thresholds),
         "window": {
             "days": choices.days,
             "typed": typed,
@@ -68,8 +70,14 @@ def _parse(stored: Mapping[str, Any]) -> Preferences:
         float(hours) if isinstance(hours, int | float) and 0 < hours < inf else RESTART_WINDOW_HOURS,
         _ids(stored.get("unsafe_to_repeat")),
         _choices(_object(stored.get("window"))),
+        thresholds=_thresholds(_object(stored.get("thresholds"))),
         batches=_typed(stored.get("batches"), dict[int, StatedBatch], {}),
     )
+
+
+def _thresholds(kept: Mapping[str, Any]) -> Thresholds:
+    values = {field.name: _typed(kept.get(field.name), float, 0.0) for field in fields(Thresholds)}
+    return Thresholds(**{name: value for name, value in values.items() if 0 < value < inf})
 
 
 def _choices(kept: Mapping[str, Any]) -> Choices:

@@ -1,0 +1,1 @@
+"""What to tell someone about a catalog, and when to stay quiet."""

@@ -1,0 +1,1 @@
+"""Watching catalogs, and sending what is found."""

@@ -1,0 +1,96 @@
+"""Which connections are watched and who is told. The addresses themselves are in the credential store."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import time
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from catalog_admin.errors import AdminError
+from catalog_admin.paths import APP_NAME
+from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data.profiles import Profile
+from catalog_admin.service.user_data.records import RecordStore
+
+VARIABLE = "CATALOG_ADMIN_NOTIFY"
+
+
+@dataclass(frozen=True)
+class AlertSetup:
+    watched: frozenset[str] = frozenset()  # by place and by name, so that either may change
+    destinations: Mapping[str, str] = field(default_factory=dict)  # the name of each, by its ID
+    every_minutes: Annotated[int, Meta(ge=1, le=60)] = 5
+    summary_at: time | None = None
+    error_text: bool = False
+
+    def watches(self, profile: Profile) -> bool:
+        return place_of(profile) in self.watched or _by_name(profile) in self.watched
+
+
+_STORE = RecordStore("alerts.json", 1, AlertSetup)
+
+
+def place_of(profile: Profile) -> str:
+    return f"server:{profile.address.server.strip()}/{profile.address.database}".lower()
+
+
+def _by_name(profile: Profile) -> str:
+    """Return the second mark of a watched connection, which lasts when its server is changed."""
+    return f"name:{profile.name.casefold()}"
+
+
+def load() -> AlertSetup:
+    return _STORE.load()
+
+
+def change(**values: Any) -> None:
+    _STORE.update(lambda setup: replace(setup, **values))
+
+
+def watched_profiles() -> list[Profile]:
+    setup = load()
+    watched = [profile for profile in profiles.load() if setup.watches(profile)]
+    if _marks(watched) != setup.watched:  # One was renamed, moved or removed.
+        with suppress(AdminError):
+            _STORE.update(
+                lambda now: replace(now, watched=_marks(list(filter(now.watches, profiles.load()))))
+            )
+    return watched
+
+
+def _marks(watched: list[Profile]) -> frozenset[str]:
+    return frozenset(mark for profile in watched for mark in (place_of(profile), _by_name(profile)))
+
+
+def set_watched(profile: Profile, watched: bool) -> None:
+    """Start or stop watching a catalog, under each of the names that it is saved as."""
+    marks = _marks([profile, *(other for other in profiles.load() if place_of(other) == place_of(profile))])
+    _STORE.update(lambda s: replace(s, watched=s.watched | marks if watched else s.watched - marks))
+
+
+def address_of(id: str) -> str | None:
+    with suppress(Exception):  # Each backend fails in its own way when locked or out of reach.
+        if store := passwords.system_store():
+            return store.get_password(APP_NAME, f"alert:{id}")
+    return None
+
+
+def add_destination(id: str, name: str, address: str) -> None:
+    with suppress(Exception):
+        if store := passwords.system_store():
+            store.set_password(APP_NAME, f"alert:{id}", address)
+    if address_of(id) != address:
+        raise AdminError(
+            "The credential store did not take the address, and it is never kept in a file.",
+            f"Set {VARIABLE} to the address instead.",
+        )
+    _STORE.update(lambda setup: replace(setup, destinations={**setup.destinations, id: name}))
+
+
+def remove_destination(id: str) -> None:
+    _STORE.update(lambda s: replace(s, destinations={k: v for k, v in s.destinations.items() if k != id}))
+    with suppress(Exception):
+        if store := passwords.system_store():
+            store.delete_password(APP_NAME, f"alert:{id}")

@@ -1,0 +1,72 @@
+"""Keeping acknowledgements and silences. None of it is written to the catalog."""
+
+import getpass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from catalog_admin.domain.alerts.muting import Mute, Mutes
+from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.errors import UsageError
+from catalog_admin.service.user_data.records import RecordStore
+
+LONGEST_NOTE = 500
+
+
+@dataclass(frozen=True)
+class _MutesFile:
+    catalogs: Mapping[str, Mutes] = field(default_factory=dict)  # by identity
+
+
+_STORE = RecordStore("mutes.json", 1, _MutesFile)
+
+
+def local_now() -> datetime:
+    """Return this computer's time, with its zone."""
+    return datetime.now().astimezone()
+
+
+def load(identity: str) -> Mutes:
+    return _STORE.load().catalogs.get(identity, Mutes())
+
+
+def update(identity: str, change: Callable[[Mutes], Mutes]) -> Mutes:
+    def changed(file: _MutesFile) -> _MutesFile:
+        return _MutesFile({**file.catalogs, identity: change(file.catalogs.get(identity, Mutes()))})
+
+    return _STORE.update(changed).catalogs[identity]
+
+
+def covering(identity: str, standing: CatalogStanding) -> dict[str, Mute]:
+    """Return what mutes each of these troubles now."""
+    return load(identity).covering(standing, local_now())
+
+
+def acknowledge(identity: str, standing: CatalogStanding, key: str, note: str) -> None:
+    made = _checked(note), getpass.getuser(), local_now()
+    update(identity, lambda mutes: mutes.with_acknowledged(standing, key, *made))
+
+
+def silence(
+    identity: str, standing: CatalogStanding, batch_id: int | None, until: datetime, note: str
+) -> None:
+    """Silence a batch, or the catalog for None, until a time on this computer's clock."""
+    if until <= local_now().replace(tzinfo=None):
+        raise UsageError("That time has passed.", "Give a later one, on this computer's clock.")
+    if (until - local_now().replace(tzinfo=None)).days > 366:
+        raise UsageError("That time is more than a year away.", "Give an earlier one.")
+    update(identity, lambda mutes: mutes.with_silence(standing, batch_id, until.astimezone(), _checked(note)))
+
+
+def withdraw(identity: str, key: str) -> None:
+    update(identity, lambda mutes: mutes.without_acknowledged(key))
+
+
+def end_silence(identity: str, batch_id: int | None) -> None:
+    update(identity, lambda mutes: mutes.without_silence(batch_id))
+
+
+def _checked(note: str) -> str:
+    if len(note) > LONGEST_NOTE:
+        raise UsageError("The note is too long.", f"Keep it to {LONGEST_NOTE} characters.")
+    return " ".join(note.split())

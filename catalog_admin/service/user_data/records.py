@@ -1,0 +1,33 @@
+"""A stored file that holds one typed value."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from catalog_admin.service.user_data.store import Store
+
+T = TypeVar("T")
+
+
+class RecordStore(Generic[T]):
+    """`kind` is a dataclass whose fields all have defaults, which stand for a file that is not there."""
+
+    def __init__(self, name: str, version: int, kind: type[T]) -> None:
+        self._store, self._kind = Store(name, version), kind
+
+    def load(self) -> T:
+        return self._parse(self._store.read())
+
+    def update(self, change: Callable[[T], T]) -> T:
+        """Apply a change under the file's lock, and return the result."""
+        with self._store.edit() as content:
+            changed = change(self._parse(content))
+            content.update(msgspec.to_builtins(changed, str_keys=True, order="deterministic"))
+        return changed
+
+    def _parse(self, content: dict[str, Any]) -> T:
+        try:
+            return msgspec.convert(content, self._kind, str_keys=True)
+        except msgspec.ValidationError as failure:
+            raise self._store.damaged(failure) from None
