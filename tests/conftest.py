@@ -55,11 +55,17 @@ def demo():
 
 
 @pytest.fixture(scope="session")
-def vendor_folder():
-    folder = Path(__file__).parents[2] / "shared" / "catalogs" / "vendor-2020"
-    if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared/catalogs/vendor-2020 is not here")
+def shared():
+    """The reference material beside the checkout, which is not shipped."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "catalogs").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("../shared is not here")
     return folder
+
+
+@pytest.fixture(scope="session")
+def vendor_folder(shared):
+    return shared / "catalogs" / "vendor-2020"
 
 
 @pytest.fixture(scope="session")

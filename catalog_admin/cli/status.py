@@ -64,7 +64,7 @@ def status(args: Namespace) -> Answer:
             heading(session, analysis.catalog),
             setting,
             table_of(PACKAGE_COLUMNS, rows, _PRINTED),
-            summary(catalog, found),
+            summary(catalog, found, None if args.at else ahead),
             *notes,
         ],
         "packages",

@@ -1,5 +1,6 @@
 """The one bundle of answers about a catalog, which every page, command and check works from."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,10 +13,10 @@ from catalog_admin.domain.expiry.advice import Advice, advise
 from catalog_admin.domain.expiry.measures import measure
 from catalog_admin.domain.expiry.replay import Replay
 from catalog_admin.domain.expiry.unsafe import Risk, risks
-from catalog_admin.domain.forecast.contradictions import contradictions
 from catalog_admin.domain.forecast.now import PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.retirement import Usage
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
@@ -59,6 +60,9 @@ class Analysis:
     def statuses(self) -> Sequence[PackageStatus]:
         return statuses(self.history)
 
+    def status_of(self, package_id: int) -> PackageStatus:
+        return self.statuses[bisect_left(self.statuses, package_id, key=lambda status: status.package.id)]
+
     @cached_property
     def outlook(self) -> Outlook:
         return Outlook(self.history, self.catalog.settings.expiry_hours)
@@ -69,7 +73,9 @@ class Analysis:
 
     @cached_property
     def contradictions(self) -> Mapping[str, str]:
-        return contradictions(self.history)
+        """By engine, the batches that recorded facts show not to follow the start rule, in words."""
+        found = grouped(self.history.pasts.contradictions.values(), lambda each: each.engine)
+        return {engine: " ".join(each.words for each in batches) for engine, batches in found.items()}
 
     @cached_property
     def usage(self) -> Usage:

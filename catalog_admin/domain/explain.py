@@ -7,18 +7,24 @@ from enum import StrEnum
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Feature, NextLoad, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.forecast.now import START_WORDS, package_status
 from catalog_admin.domain.forecast.words import reasons
-from catalog_admin.domain.history.flagged import Outcome
+from catalog_admin.domain.history.flagged import Outcome, closed_by, was_refused
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.history.judging import what_would_settle
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _MOST_NAMED = 5
+_TROUBLE_INSIDE = {
+    Result.ABORTED: "was aborted",
+    Result.STUCK: "never ended",
+    Result.UNKNOWN: "may have skipped",
+}
 
 
 class Basis(StrEnum):
@@ -97,7 +103,7 @@ class _Explainer:
             case Result.SILENT:
                 return f"{reported} loaded nothing."
             case Result.SKIPPED:
-                return "Rightly skipped in a restart: it had already loaded."
+                return "Skipped in a restart: it had already loaded."
             case Result.IDLE:
                 return f"{reported} seems to have done no work."
             case Result.FAILED:
@@ -106,15 +112,19 @@ class _Explainer:
                 ]
                 return f"Failed in {listing(failed_names, 2)}." if failed_names else "Failed."
             case Result.ABORTED:
-                return "Aborted at the start, and loaded nothing." if self._was_refused else "Never finished."
+                return self._aborted_headline
             case Result.RUNNING:
                 return "Seems to be running still."
             case Result.STUCK:
                 return "Never ended, and was probably killed."
+            case Result.UNKNOWN if self.history.flagged_start(run):
+                return "It had a skip flag, and the catalog cannot tell whether a load was lost."
             case Result.UNKNOWN:
                 return "Its status does not say how it went."
             case _ if silent:
                 return f"Reported Success, but {count(silent, 'package')} in it loaded nothing."
+            case _ if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
+                return f"Reported Success, but a package in it {_TROUBLE_INSIDE[worst]}."
             case _ if outcome == Outcome.EXPIRED:
                 return "Ran normally, because its skip flag had expired."
             case _ if outcome == Outcome.RAN:
@@ -125,13 +135,20 @@ class _Explainer:
         run = self.run
         started = f"It started at {moment(run.start, seconds=True)}" if run.start else "It has no start time"
         status = status_words(run.status) or "empty"
-        if run.seconds is not None:
+        if closer := closed_by(self.catalog, run):
+            yield _recorded(f"{started}. Its status is {status}.")
+            yield _inferred(
+                "It was still open when run ",
+                closer.id,
+                " ended, which closed it. Its end time is that run's.",
+            )
+        elif run.seconds is not None:
             yield _recorded(f"{started} and ended as {status} after {duration_words(self.history, run)}.")
         else:
             yield _recorded(f"{started}. Its status is {status}{'' if run.end else ', with no end time'}.")
         if parent := self.catalog.parent(run):
             yield _recorded("It is part of ", *self._run_link(parent), ".")
-        if self.history.durations.is_suspect(run):
+        if self.history.durations.is_suspect(run) and not closer:
             yield _inferred("The catalog's clock distorted this duration, so it stays out of statistics.")
 
     def cause_lines(self) -> Iterator[Line]:
@@ -139,12 +156,18 @@ class _Explainer:
         if self.skip:
             yield from self._flag_lines(self.skip)
         elif start := self.history.flagged_start(self.run):
-            yield _recorded("It met the flag on run ", start.flag.id, ".")
+            yield _recorded("It had a skip flag from run ", start.flag.id, ".")
             yield _inferred("Too little of the history before it is held to tell whether a load was lost.")
         elif self.before and self._was_retry:
             yield _recorded("The run before it, ", self.before.id, ", asked for a retry or rollback.")
-        elif self.before and self._was_refused:
-            yield _inferred("The catalog refused it because run ", self.before.id, " was still executing.")
+        elif was_refused(self.catalog, self.run):
+            earlier = self.catalog.runs_of(self.package.id)
+            open_run = next(
+                (r for r in reversed(earlier) if r.id < self.run.id and never_finished(r) and r.carries_flag),
+                None,
+            )
+            which: tuple[str | int, ...] = ("run ", open_run.id) if open_run else ("an earlier run",)
+            yield _inferred("The catalog refused it because ", *which, " was still executing.")
         if self.after and self.run.status == Status.ABORTED and self.run.carries_flag:
             yield _inferred("It was still marked as executing when a later start aborted it.")
         if self.result == Result.STUCK:
@@ -164,25 +187,33 @@ class _Explainer:
             yield _recorded("The failure came from ", *self._run_links(failed), ".")
         if flagged := sum(inner.carries_flag for inner in self.descendants):
             yield _recorded(f"It left a skip flag on {count(flagged, 'package')}.")
-        for result, words in ((Result.SILENT, "Skipped silently: "), (Result.STUCK, "Never ended: ")):
+        for result, words in (
+            (Result.SILENT, "Skipped silently: "),
+            (Result.UNKNOWN, "Outcome unknown: "),
+            (Result.ABORTED, "Aborted: "),
+            (Result.STUCK, "Never ended: "),
+        ):
             if found := [inner for inner in self.descendants if self.result_of(inner) == result]:
                 yield _inferred(words, *self._run_links(found), ".")
         if skipped := sum(self.result_of(inner) == Result.SKIPPED for inner in self.descendants):
-            yield _inferred(f"{count(skipped, 'package')} had already loaded, and rightly skipped.")
+            yield _inferred(f"{count(skipped, 'package')} had already loaded, and skipped as in a restart.")
 
     def load_lines(self) -> Iterator[Line]:
         if self.result == Result.IDLE and not self.history.flagged_start(self.run):
-            yield _inferred(f"It logged no row counts and ended at once{self._usual_clause}.")
+            counts = " logged no row counts and" if Feature.ROW_COUNTS in self.catalog.features else ""
+            yield _inferred(f"It{counts} ended at once{self._usual_clause}.")
+            if self.package.enabled and self.history.is_usually_idle(self.run):
+                yield _inferred("It was idle on this day in the weeks before, too.")
             now = "enabled" if self.package.enabled else "disabled"
             yield _inferred(f"A disabled start looks like this. The package is {now} now.")
         elif self.result == Result.SUCCESS:
-            if (usual := self.history.durations.usual_seconds(self.package.id)) is not None:
+            if (usual := self.history.durations.usual_seconds(self.package.id, self.run.start)) is not None:
                 yield _inferred(f"Its usual time is {duration(usual)}.")
             return
         if (load := self.history.last_load(self.package.id, before_id=self.run.id)) is None:
             yield _inferred("No earlier real load was found.")
         else:
-            gap = hours_between(load.last_time, self.run.start)
+            gap = hours_between(self.history.time_of(load), self.run.start)
             yield _inferred(
                 "Last real load: run ", load.id, "." if gap is None else f", {span(gap)} earlier."
             )
@@ -207,7 +238,7 @@ class _Explainer:
             "Its next run was ", after.id, f"{later}: {status_words(after.status) or 'no status'}."
         )
         if self.result_of(after) == Result.SILENT:
-            yield _inferred("That run met this one's flag and loaded nothing.")
+            yield _inferred("That run skipped on this one's flag and loaded nothing.")
 
     def _flag_lines(self, skip: Skip) -> Iterator[Line]:
         start, flag = skip.start, skip.start.flag
@@ -218,7 +249,7 @@ class _Explainer:
             origin = (", left when batch ", *self._run_link(source), " failed")
         elif never_finished(flag):
             origin = (", which was aborted" if flag.status == Status.ABORTED else ", an unfinished retry",)
-        yield _recorded("It met the flag on run ", flag.id, *origin, f".{age}")
+        yield _recorded("It had a skip flag from run ", flag.id, *origin, f".{age}")
         earlier = self.history.flagged_start(flag)
         if earlier and earlier.outcome == Outcome.SKIPPED:
             basis = Basis.RECORDED if earlier.recorded else Basis.INFERRED
@@ -226,6 +257,10 @@ class _Explainer:
         if logged := self.catalog.expiries.get(self.run.id):
             when = f" at {moment(logged.time, seconds=True)}" if logged.time else ""
             yield _recorded(f'The catalog wrote to ExecutionActivity{when}: "{logged.text}"')
+            return
+        if start.outcome == Outcome.UNKNOWN:
+            yield _inferred(f"{start.evidence}. {skip.reason}.")
+            yield _inferred(what_would_settle(self.catalog, self.run))
             return
         did = "It skipped" if start.outcome == Outcome.SKIPPED else "It did not skip"
         basis = Basis.RECORDED if start.recorded else Basis.INFERRED
@@ -241,13 +276,18 @@ class _Explainer:
         return retry_asked and self.result != Result.IDLE
 
     @property
-    def _was_refused(self) -> bool:
-        aborted = (self.run.status, self.run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
-        return aborted and self.before is not None and self.before.status == Status.ABORTED and not self.skip
+    def _aborted_headline(self) -> str:
+        if was_refused(self.catalog, self.run):
+            return "Aborted at the start, and loaded nothing."
+        return (
+            "Never finished, and a later run closed it."
+            if closed_by(self.catalog, self.run)
+            else "Never finished."
+        )
 
     @property
     def _usual_clause(self) -> str:
-        usual = self.history.durations.usual_seconds(self.package.id)
+        usual = self.history.durations.usual_seconds(self.package.id, self.run.start)
         return "" if usual is None else f"; it usually takes {duration(usual)}"
 
     def _run_link(self, run: Execution) -> tuple[str | int, ...]:

@@ -18,7 +18,7 @@ class Thresholds:
     late_minutes: float = 30
     load_hours: float | None = None  # by default each package is held to its own starts
     slow_factor: float = 3
-    retired_days: float = 35  # above a month, so that a monthly load with no known schedule counts
+    retired_days: float = 90  # or three cycles, if that is longer
 
 
 @dataclass(frozen=True)

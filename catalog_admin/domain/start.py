@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, NextLoad, Package, Status
 
 
 class Start(StrEnum):
@@ -14,11 +14,16 @@ class Start(StrEnum):
     EXPIRED = "expired"
     DISABLED = "disabled"
     ABORT = "abort"
+    FAIL = "fail"  # it meets an executing row, and the retry limit is no number
+
+
+LOADING = (Start.RUN, Start.RETRY, Start.EXPIRED)  # the starts that go on to do their work
 
 
 def executing_rows(package: Package, runs: Sequence[Execution]) -> list[Execution]:
     """Return the rows that make the catalog think that the package is still running."""
-    return [run for run in (runs[-1:] if package.is_adf else runs) if run.status == Status.EXECUTING]
+    executing = [run for run in runs if run.status == Status.EXECUTING]
+    return [run for run in executing if run is runs[-1] or package.engine_of(run) != DATA_FACTORY]
 
 
 def expires_at(flag: Execution, expiry_hours: int) -> datetime | None:
@@ -35,12 +40,14 @@ def has_expired(flag: Execution, at: datetime, expiry_hours: int) -> bool:
 
 
 def decide(
-    package: Package, runs: Sequence[Execution], at: datetime, expiry_hours: int, retry_limit: int
+    package: Package, runs: Sequence[Execution], at: datetime, expiry_hours: int, retry_limit: float | None
 ) -> Start:
     """Return what a start at `at` does, given the package's rows by rising ID."""
     if not package.enabled:
         return Start.DISABLED
     if executing_rows(package, runs):
+        if retry_limit is None:
+            return Start.FAIL
         return Start.ABORT if package.retry_count + 1 < retry_limit else Start.RUN
     if runs and runs[-1].next_load == NextLoad.RETRY:
         return Start.RETRY

@@ -21,7 +21,10 @@ class Explanation:
     def subject(self) -> str:
         run, package = self.story.run, self.story.package
         external = f", run ID {run.external_id}" if run.external_id else ""
-        return f"Run {run.id} of {package.full_name} ({package.engine}{external}). Times are {self.clock}."
+        return (
+            f"Run {run.id} of {package.full_name} ({package.engine_of(run)}{external}). Times are "
+            f"{self.clock}."
+        )
 
     @property
     def error_lines(self) -> list[str]:

@@ -100,7 +100,7 @@ def _render(session: Session, reading: Analysis, found: Triage, charts: Sequence
         found=found,
         tally=tally_words(found.findings),
         severity_words=SEVERITY_WORDS,
-        forecast=summary(catalog, reading.statuses),
+        forecast=summary(catalog, reading.statuses, reading.outlook),
         flags=grouped(
             sorted(waiting, key=by_urgency), lambda s: s.flag and flag_source_words(catalog, s.flag)
         ),

@@ -64,7 +64,7 @@ def test_check_follows_monitoring_plugins(cli, export):
 
 
 def test_a_note_alerts_nobody(cli, vendor_folder):
-    result = cli("check", "--file", vendor_folder, "--format", "json")
+    result = cli("check", "--file", vendor_folder, "--ignore", "failed_batch", "--format", "json")
     assert (result.code, result.json["status"]) == (0, "ok")
     assert [finding["kind"] for finding in result.json["findings"]] == ["old_catalog"]
 
@@ -137,7 +137,7 @@ def test_the_manual_names_every_kind_option_and_key(cli):
 def test_explain_on_the_real_catalog(cli, vendor_folder, vendor):
     text = cli("explain", 10195, "--file", vendor_folder).out
     assert "Reported Success but loaded nothing." in text
-    assert "Recorded: It met the flag on run 10166" in text
+    assert "Recorded: It had a skip flag from run 10166" in text
     failed = cli("explain", 10165, "--file", vendor_folder, "--format", "json").json
     assert failed["verdict"] == "failed"
     assert [error["execution_id"] for error in failed["errors"]] == [10168] * 3

@@ -30,9 +30,9 @@ def test_a_skip_on_a_renewed_flag_keeps_facts_and_inferences_apart(vendor):
     story = story_of(vendor, 10195)
     assert story.headline == "Reported Success but loaded nothing."
     recorded, inferred = said(story, Basis.RECORDED), said(story, Basis.INFERRED)
-    assert "flag on run 10166, left when batch run 10165 of 01_LOAD_BFX_RDV_Batch failed" in recorded
+    assert "flag from run 10166, left when batch run 10165 of 01_LOAD_BFX_RDV_Batch failed" in recorded
     assert "22.4 h old" in recorded
-    assert "skip" not in recorded
+    assert "skipped" not in recorded
     assert "Run 10166 was itself a skip" in inferred
     assert "Last real load: run 143, 6.1 days earlier." in inferred
     assert {10194, 10166, 10165, 143} <= {id for line in story.lines for id in line.links}
@@ -44,10 +44,10 @@ def test_a_skip_on_a_renewed_flag_keeps_facts_and_inferences_apart(vendor):
         (10165, "Failed in LOAD_BFX_RDV_ProductCategory_awlt.", "The failure came from run 10168"),
         (10194, "Reported Success, but 3 packages in it loaded nothing.", "Skipped silently: run 10195"),
         (21, "Aborted at the start, and loaded nothing.", "run 16 was still executing"),
-        (30573, "Never finished.", "That run met this one's flag and loaded nothing."),
+        (30573, "Never finished.", "That run skipped on this one's flag and loaded nothing."),
         (30576, "Reported Success but loaded nothing.", "run 30573, which was aborted"),
         (17, "Reported Success but loaded nothing.", "run 13, an unfinished retry"),
-        (20, "Ran and succeeded.", "Its usual time is 7.8 s."),
+        (20, "Ran and succeeded.", "Its usual time is 3.2 s."),
     ],
 )
 def test_stories_from_the_real_catalog(vendor, id, headline, words):
@@ -73,7 +73,7 @@ def test_an_expiry_quotes_the_activity_row():
 
 def test_a_preserved_skip_is_recorded_and_a_prompt_restart_is_right():
     story = story_of(catalog_of(row(1, 1, "S/C"), row(2, 1, "C/P", start=2, seconds=1)), 2)
-    assert story.headline == "Rightly skipped in a restart: it had already loaded."
+    assert story.headline == "Skipped in a restart: it had already loaded."
     assert "It skipped. Its status is Skipped (C)." in said(story, Basis.RECORDED)
 
 
@@ -88,7 +88,7 @@ def test_an_old_skip_in_a_limited_copy_is_not_judged():
     story = story_of(
         catalog_of(row(1, 1, "A/C"), row(2, 1, start=1, seconds=0.1), gaps=Gaps(copied_from_id=3)), 2
     )
-    assert "met the flag on run 1" in said(story, Basis.RECORDED)
+    assert "had a skip flag from run 1" in said(story, Basis.RECORDED)
     assert "Too little of the history" in said(story, Basis.INFERRED)
     assert "disabled" not in said(story, Basis.INFERRED)
 

@@ -4,13 +4,11 @@ import pytest
 
 from tests.truth.sweep import mark, unknown_with_activity
 
-pytestmark = pytest.mark.xfail(strict=False, reason="The rules do not yet judge every estate rightly")
-
 
 @pytest.fixture(scope="module")
 def markings():
     """To see why a seed fails, run `python -m tests.truth.report SEED SEED --rows 20`."""
-    return [mark(seed) for seed in range(150)]
+    return [mark(seed) for seed in (*range(150), 242, 263, 327, 575, 593)]
 
 
 def test_never_ok_while_a_load_is_lost(markings):
@@ -26,5 +24,8 @@ def test_no_verdict_is_wrong_and_no_skip_is_left_out(markings):
 
 
 def test_few_verdicts_are_unknown_where_the_activity_table_was_read(markings):
-    unknown, verdicts = unknown_with_activity(markings)
-    assert unknown < 0.02 * verdicts
+    """A catalog from before the expiry logs nothing there, so on Data Factory it often cannot tell."""
+    current = [marking for marking in markings if marking.estate.story.expiry is not None]
+    for estates, share in (current, 0.02), (markings, 0.04):
+        unknown, verdicts = unknown_with_activity(estates)
+        assert unknown < share * verdicts

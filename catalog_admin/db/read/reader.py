@@ -112,10 +112,12 @@ def with_stand_ins(catalog: Catalog) -> Catalog:
 
 def read_settings(connection: Connection, layout: Layout) -> Settings:
     c = tables.configuration.c
-    columns = layout.or_null(c.ConfigurationCode, c.ConfigurationKey, c.ConfigurationValue, c.ConfigurationID)
+    columns = layout.or_null(
+        c.ConfigurationCode, c.ConfigurationKey, c.ConfigurationValue, c.ConfigurationID, c.UpdatedDate
+    )
     rows = [
-        Setting(code or "", key or "", value, id)
-        for code, key, value, id in connection.execute(select(*columns))
+        Setting(code or "", key or "", value, id, updated)
+        for code, key, value, id, updated in connection.execute(select(*columns))
     ]
     return Settings(tuple(sorted(rows, key=lambda row: (row.id or 0, row.code, row.key))))
 
@@ -127,11 +129,13 @@ def read_packages(connection: Connection, layout: Layout) -> Mapping[int, Packag
 
 def _package(row: Sequence[Any]) -> Package:
     id, project, name, parent, precedence, order, retries, is_batch, enabled, kind = row
+    kind = (kind or "").strip()
     return Package(
         id,
         project or "",
         name or "",
-        is_adf=(kind or "").strip().upper() == "ADF",
+        is_adf=kind.upper() == "ADF",
+        other_type="" if kind.upper() in ("SSIS", "ADF") else kind,
         enabled=enabled is None or bool(enabled),
         retry_count=retries or 0,
         parent_id=parent,

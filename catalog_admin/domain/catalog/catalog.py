@@ -94,6 +94,11 @@ class Catalog:
         """Return a package's runs, oldest first."""
         return self._by_package.get(package_id, ())
 
+    def unbroken_runs_of(self, package_id: int) -> Sequence[Execution]:
+        """Return a package's runs since the last gap in what is held of them."""
+        runs = self.runs_of(package_id)
+        return runs[bisect_left(runs, max(self._gaps_by_package.get(package_id, ()), default=0), key=_ID) :]
+
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
         return runs[-1] if runs else None

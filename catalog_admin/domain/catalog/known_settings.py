@@ -7,6 +7,7 @@ from catalog_admin.domain.catalog.settings import (
     EXPIRY,
     EXPIRY_CAP_HOURS,
     EXPIRY_SINCE,
+    LARGEST_INT,
     PRESERVE_SKIPS,
     RETRY_LIMIT,
     USE_UTC,
@@ -22,7 +23,6 @@ from catalog_admin.errors import AdminError
 
 CODE = "BimlFlex"
 LONGEST_VALUE = 4000
-_LARGEST_INT = 2**31 - 1
 _SWITCH_VALUES = {"Y": "Y", "YES": "Y", "N": "N", "NO": "N"}
 
 
@@ -48,8 +48,7 @@ class Meaning:
     text: str
     unit: str = ""
     lowest: int = 0
-    highest: int = _LARGEST_INT
-    if_invalid: str = ""
+    highest: int = LARGEST_INT
 
     @property
     def allowed(self) -> str:
@@ -68,16 +67,6 @@ class Meaning:
             return _SWITCH_VALUES.get(text.strip().upper())
         storable = not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in text)
         return text if self.form == Form.TEXT and len(text) <= LONGEST_VALUE and storable else None
-
-
-def _retry_limit(engine: str) -> Meaning:
-    text = (
-        f"While an earlier run of {engine} is still marked as executing, starts abort. "
-        "The start that reaches this number goes ahead regardless."
-    )
-    return Meaning(
-        SettingTopic.RESTARTS, Form.NUMBER, text, if_invalid="Starts convert it to a number, and can fail."
-    )
 
 
 def _retention(what: str) -> Meaning:
@@ -105,8 +94,17 @@ KNOWN = {
         Form.SWITCH,
         "Records a Data Factory skip as Skipped instead of Success. SSIS is unaffected.",
     ),
-    RETRY_LIMIT: _retry_limit("a package"),
-    "PipelineRetryLimit": _retry_limit("a Data Factory pipeline"),
+    RETRY_LIMIT: Meaning(
+        SettingTopic.RESTARTS,
+        Form.NUMBER,
+        "While an earlier run of a package is still marked as executing, starts abort. "
+        "The start that reaches this number goes ahead regardless.",
+    ),
+    "PipelineRetryLimit": Meaning(
+        SettingTopic.OTHER,
+        Form.NUMBER,
+        "No published procedure of the catalog reads it, so it may have no effect.",
+    ),
     USE_UTC: Meaning(
         SettingTopic.LOGGING,
         Form.SWITCH,
@@ -173,7 +171,19 @@ def mistake(setting: Setting) -> str | None:
     else:
         valid = meaning.form != Form.NUMBER or meaning.stored(text) is not None
     shown = value_words(setting.value)
-    return None if valid else f"{shown} is not {meaning.allowed}. {meaning.if_invalid}".rstrip()
+    if valid:
+        return None
+    effect = _retry_limit_effect(setting) if known_key(setting) == RETRY_LIMIT else ""
+    return f"{shown} is not {meaning.allowed}. {effect}".rstrip()
+
+
+def _retry_limit_effect(setting: Setting) -> str:
+    limit = Settings((setting,)).retry_limit
+    if limit is None:
+        return "A start that meets a run still marked as executing will fail."
+    return (
+        "The limit is never reached." if limit > 0 else "A start never aborts, so two copies can run at once."
+    )
 
 
 def value_to_store(setting: Setting, text: str) -> str:

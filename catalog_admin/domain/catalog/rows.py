@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+DATA_FACTORY = "Data Factory"
 EXPIRY_ACTIVITY = "Restart flags expired"
 
 
@@ -50,6 +51,7 @@ class Package:
     stored_precedence_id: int | None = None
     declared_order: int | None = None
     marked_as_batch: bool = False
+    other_type: str = ""  # `PackageType`, where that is neither SSIS nor ADF
 
     @property
     def full_name(self) -> str:
@@ -57,7 +59,11 @@ class Package:
 
     @property
     def engine(self) -> str:
-        return "Data Factory" if self.is_adf else "SSIS"
+        return DATA_FACTORY if self.is_adf else self.other_type or "SSIS"
+
+    def engine_of(self, run: "Execution | None") -> str:
+        """Return what started a run. One with a pipeline run ID is Data Factory's, whatever the type says."""
+        return DATA_FACTORY if run and run.external_id else self.engine
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,9 @@
 """The rows of `admin.Configurations`, and how the catalog reads them."""
 
+import math
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 EXPIRY = "RestartFlagExpiryHours"
@@ -11,7 +13,7 @@ USE_UTC = "UseGETUTCDATE"
 
 EXPIRY_CAP_HOURS = 87_600
 EXPIRY_SINCE = "v26.2.206"
-DEFAULT_RETRY_LIMIT = 3
+LARGEST_INT = 2**31 - 1
 
 _WHOLE_NUMBER = re.compile(r" *([+-]?)0*([0-9]+) *")
 
@@ -49,6 +51,7 @@ class Setting:
     key: str
     value: str | None
     id: int | None = None
+    updated: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -79,11 +82,22 @@ class Settings:
 
     @property
     def expiry_sentence(self) -> str:
+        if not self.rows:
+            return "The settings are not in this source, so flags are taken never to expire."
         if not self.supports_expiry:
             return f"Flags never expire: this catalog predates {EXPIRY}, which needs {EXPIRY_SINCE}."
         return expiry_mistake(self.value(EXPIRY)) or f"{expiry_words(self.expiry_hours).capitalize()}."
 
     @cached_property
-    def retry_limit(self) -> int:
-        limit = whole_number(self.value(RETRY_LIMIT))
-        return DEFAULT_RETRY_LIMIT if limit is None else limit
+    def retry_limit(self) -> float | None:
+        """The limit as a start reads it: never reached if missing, 0 if empty, and None if that fails."""
+        text = self.value(RETRY_LIMIT)
+        if text is None:
+            return math.inf
+        limit = whole_number(text) if text.strip(" ") else 0
+        return limit if limit is not None and -LARGEST_INT - 1 <= limit <= LARGEST_INT else None
+
+    def expiry_held_at(self, time: datetime | None) -> bool:
+        """Whether today's expiry already applied then, as far as its `UpdatedDate` tells."""
+        setting = self.find(EXPIRY)
+        return not (setting and setting.updated and time and time < setting.updated)

@@ -1,5 +1,6 @@
 """What follows from a change, found by putting the changed catalog through the start rule."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -14,10 +15,11 @@ from catalog_admin.domain.catalog.known_settings import (
     meaning_of,
     mistake,
 )
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
 from catalog_admin.domain.catalog.settings import (
     EXPIRY,
     PRESERVE_SKIPS,
+    RETRY_LIMIT,
     USE_UTC,
     Setting,
     Settings,
@@ -26,8 +28,11 @@ from catalog_admin.domain.catalog.settings import (
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, VALUE, Change, Edit, Table
 from catalog_admin.domain.changes.plan import can_close
+from catalog_admin.domain.forecast.now import statuses
+from catalog_admin.domain.forecast.outlook import Outlook
+from catalog_admin.domain.forecast.repeats import would_load_again
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.start import Start, decide, expires_at
+from catalog_admin.domain.start import Start, expires_at, has_expired
 from catalog_admin.domain.wording import count, listing, moment, span
 
 # What a start will do, and the same after "instead of".
@@ -35,24 +40,28 @@ _VERBS = {
     Start.RUN: ("load", "loading"),
     Start.SKIP: ("skip", "skipping"),
     Start.RETRY: ("retry", "retrying"),
+    Start.FAIL: ("fail", "failing"),
     Start.ABORT: ("abort", "aborting"),
     Start.DISABLED: ("do nothing", "doing nothing"),
 }
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True, slots=True)
 class NextStart:
     package: Package
+    at: datetime | None  # its next scheduled start; without one, the two below are for a start now
     before: Start
     after: Start
     flag_age_hours: float | None  # these two as they will be after the change
     flag_expires_at: datetime | None
+    flag_expired: bool = False
 
     @property
     def flag_words(self) -> str:
         if self.flag_age_hours is None:
             return ""
-        verb = "expired" if self.after == Start.EXPIRED else "expires"
+        verb = "expired" if self.flag_expired else "expires"
         end = f"{verb} {moment(self.flag_expires_at)}" if self.flag_expires_at else "never expires"
         return f"{span(self.flag_age_hours)} old, {end}"
 
@@ -74,11 +83,12 @@ def effects(
     """
     before = history.catalog
     after = _catalog_after(before, change, utc_offset_hours)
+    changed = History(after, history.schedules)
     pairs = [(a, b) for a, b in zip(before.settings.rows, after.settings.rows, strict=True) if a != b]
     ages_matter = any(known_key(new) in (EXPIRY, USE_UTC) for _, new in pairs)
     starts = [
         start
-        for start in (_next_start(before, after, id) for id in sorted(before.packages))
+        for start in _next_starts(history, changed)
         if start.before != start.after
         or start.package.id in change.latest
         or (ages_matter and start.flag_age_hours is not None)
@@ -86,7 +96,7 @@ def effects(
     consequences = [_setting_words(before, after, old, new, starts) for old, new in pairs]
     consequences += _start_words(starts, change)
     warnings = [warning for old, new in pairs for warning in _setting_warnings(old, new)]
-    warnings += _repeat_warnings(before, after, starts, unsafe)
+    warnings += _repeat_warnings(history, changed, change, unsafe)
     warnings += _package_warnings(before, change)
     warnings += _run_warnings(history, change.of(Table.RUNS))
     hours = after.settings.expiry_hours
@@ -124,16 +134,19 @@ def _catalog_after(catalog: Catalog, change: Change, utc_offset_hours: float | N
     )
 
 
-def _next_start(before: Catalog, after: Catalog, id: int) -> NextStart:
-    was, will = (
-        decide(c.packages[id], c.runs_of(id), c.now, c.settings.expiry_hours, c.settings.retry_limit)
-        for c in (before, after)
-    )
-    flag = after.latest(id)
-    if not flag or not flag.carries_flag:
-        return NextStart(after.packages[id], was, will, None, None)
-    age = hours_between(flag.last_time, after.now)
-    return NextStart(after.packages[id], was, will, age, expires_at(flag, after.settings.expiry_hours))
+def _next_starts(before: History, after: History) -> Iterator[NextStart]:
+    was, will = (Outlook(each, each.catalog.settings.expiry_hours) for each in (before, after))
+    for old, new in zip(statuses(before), statuses(after), strict=True):
+        expected, expires = will.packages.get(new.package.id), new.flag_expires_at
+        yield NextStart(
+            new.package,
+            expected.at if expected else None,
+            was.coming_start(old),
+            will.coming_start(new),
+            new.flag_age_hours,
+            expires,
+            flag_expired=expires is not None and expires < new.at,
+        )
 
 
 def _action(start: Start) -> Start:
@@ -149,7 +162,7 @@ def _start_words(starts: list[NextStart], change: Change) -> Iterator[str]:
         when = f"at {'its' if number == 1 else 'their'} next start"
         if was != will:
             yield f"{count(number, 'package')} will {_VERBS[will][0]} {when} instead of {_VERBS[was][1]}."
-        elif change.latest and will in (Start.SKIP, Start.ABORT, Start.DISABLED):
+        elif change.latest and will in (Start.SKIP, Start.ABORT, Start.FAIL, Start.DISABLED):
             yield f"{count(number, 'package')} will still {_VERBS[will][0]} {when}."
         else:
             continue
@@ -163,7 +176,7 @@ def _setting_words(
 ) -> str:
     key = known_key(new)
     if key == EXPIRY:
-        return f"{effect_words(new)}, from the next start of each package. {_expiry_words(starts)}"
+        return f"{effect_words(new)}, from the next start of each package. {_expiry_words(before, after)}"
     if key == USE_UTC and before.clock != after.clock:
         shift = _shift_words(before, after, starts)
         return f"New times will be recorded in {after.clock}, and old ones stay as they are. {shift}"
@@ -174,15 +187,16 @@ def _setting_words(
     return f"{old.key}: {meaning_of(new).text}"
 
 
-def _expiry_words(starts: list[NextStart]) -> str:
-    flags = [start for start in starts if start.flag_age_hours is not None]
+def _expiry_words(before: Catalog, after: Catalog) -> str:
+    flags = [flag for flag in after.flags if after.package_of(flag).enabled and not flag.is_open]
     if not flags:
         return "No flag is waiting."
-    said = []
-    if now := [s.package.name for s in flags if s.after == Start.EXPIRED and s.before != Start.EXPIRED]:
+    was, hours, said = before.settings.expiry_hours, after.settings.expiry_hours, []
+    expired = [flag for flag in flags if has_expired(flag, after.now, hours)]
+    if now := [after.package_of(flag).name for flag in expired if not has_expired(flag, after.now, was)]:
         said.append(f"{count(len(now), 'waiting flag')} will expire at once: {listing(now)}.")
-    holding = [start for start in flags if start.after == Start.SKIP]
-    if times := sorted(moment(s.flag_expires_at) for s in holding if s.flag_expires_at):
+    holding = [flag for flag in flags if not has_expired(flag, after.now, hours)]
+    if times := sorted(moment(end) for flag in holding if (end := expires_at(flag, hours))):
         when = f"at {times[0]}" if times[0] == times[-1] else f"between {times[0]} and {times[-1]}"
         said.append(f"{count(len(times), 'waiting flag')} will expire {when}.")
     elif holding:
@@ -207,26 +221,42 @@ def _setting_warnings(old: Setting, new: Setting) -> Iterator[str]:
         yield f"{new.key}: {problem}"
     elif key == USE_UTC:
         yield "A run that is open during the change will start and end on different clocks."
-    elif key.endswith("RetryLimit") and will is not None and will <= 1:
+    elif key == RETRY_LIMIT and will is not None and will <= 1:
         yield f"With {key} at {will}, a start never aborts: two copies of one load can run at once."
     elif meaning_of(new).topic == SettingTopic.RETENTION and was and will and will < was:
         yield f"{key}: the next clean-up can delete what is older than {count(will, 'day')}, beyond any undo."
 
 
 def _repeat_warnings(
-    before: Catalog, after: Catalog, starts: list[NextStart], unsafe: Collection[int]
+    before: History, after: History, change: Change, unsafe: Collection[int]
 ) -> Iterator[str]:
-    freed = [s.package.id for s in starts if s.before == Start.SKIP and s.after in (Start.RUN, Start.EXPIRED)]
-    hours = after.settings.expiry_hours
-    new_expiry = hours not in (0, before.settings.expiry_hours)
-    if freed or new_expiry:
+    """Yield a warning only where the change lets a finished load run again."""
+    catalog, closed = after.catalog, {edit.key for edit in change.of(Table.RUNS) if STATUS in edit.written}
+    again: dict[int, Package] = {}
+    batches = []
+    for batch in catalog.top_batches:
+        run = catalog.runs_of(batch.id)[-1]
+        if run.status != Status.SUCCESS:
+            already = [] if run.id in closed else would_load_again(before, before.catalog.by_id[run.id])
+            if freed := {
+                package.id: package for package in would_load_again(after, run) if package not in already
+            }:
+                again |= freed
+                batches.append(batch.name)
+    if again:
+        names = sorted(package.name for package in again.values())
         yield (
-            "A package whose flag is gone loads again, even when a failed batch is only being restarted. "
-            "A load with no duplicate check then adds its rows twice."
+            f"A rerun of {listing(batches)} will then load {count(len(again), 'finished package')} again: "
+            f"{listing(names, _MOST_NAMED)}. A load with no duplicate check adds its rows twice."
         )
-    marked = set() if new_expiry else set(unsafe).intersection(freed)  # An expiry has its own list.
-    if names := sorted(after.packages[id].name for id in marked):
-        yield f"Marked as unsafe to repeat: {listing(names, len(names))}."
+    was, hours = before.catalog.settings.expiry_hours, catalog.settings.expiry_hours
+    if 0 < hours < min(was or math.inf, before.schedules.restart_window_hours):
+        yield (
+            f"A rerun over {hours:,} h after a package finished will load it again, and can add its rows "
+            "twice."
+        )
+    if hours == was and (names := sorted(again[id].name for id in again.keys() & set(unsafe))):
+        yield f"Marked as unsafe to repeat: {listing(names, len(names))}."  # An expiry has its own list.
 
 
 def _package_warnings(catalog: Catalog, change: Change) -> Iterator[str]:

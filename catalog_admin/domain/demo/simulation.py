@@ -8,7 +8,7 @@ from datetime import datetime
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Execution, NextLoad, Package, Status
 from catalog_admin.domain.catalog.settings import EXPIRY, PRESERVE_SKIPS, RETRY_LIMIT, Setting, Settings
-from catalog_admin.domain.start import Start, decide, executing_rows
+from catalog_admin.domain.start import LOADING, Start, decide, executing_rows
 from catalog_admin.domain.wording import moment
 
 _NEW_ROW = {
@@ -64,7 +64,7 @@ class Simulation:
 
     def works(self, run_id: int) -> bool:
         """Whether the start goes on to load anything."""
-        return self.decisions[run_id] in (Start.RUN, Start.RETRY, Start.EXPIRED)
+        return self.decisions[run_id] in LOADING
 
     def finish(self, run_id: int, at: datetime) -> None:
         run, decision = self.rows[run_id], self.decisions[run_id]

@@ -70,6 +70,7 @@ _SLOWED, _SLOWED_NIGHTS_AGO = "FACT_TrialBalance", 2
 _ADDED, _ADDED_NIGHTS_AGO = "AGG_DailySales", 16
 _REMOVED = "EXP_MailingList"  # by the regeneration that added the other
 _STALE_LINKS = 2
+_DATA_FACTORY_SLOWER = 15  # times, to start and end a package that does nothing
 
 # Each running package is a generator. It yields the seconds to sleep, and returns whether it succeeded.
 Process = Generator[float, None, bool]
@@ -144,7 +145,8 @@ class _Player:
         run_id = self.simulation.start(step.package.id, self.time, parent_id)
         work = self._run_children if step.steps else self._load
         if not self.simulation.works(run_id):
-            yield self.random.uniform(0.6, 1.6)
+            overhead = self.random.uniform(0.6, 1.6)
+            yield overhead * (_DATA_FACTORY_SLOWER if step.package.is_adf else 1)
         elif not (yield from work(step, run_id, night, mishap)):
             self.simulation.fail(run_id, self.time)
             return False

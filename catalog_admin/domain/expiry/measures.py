@@ -50,13 +50,22 @@ def measure(history: History, days: float | None) -> list[Measures]:
 
 def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) -> dict[Input, list[Sample]]:
     members = {run.id: list(history.catalog.descendants(run)) for run in runs}
-    waits = (Sample(wait, run) for run in runs if (wait := timetable.rerun_wait(run)) is not None)
+    waits = (
+        Sample(wait, run)
+        for run in runs
+        if (wait := timetable.rerun_wait(run)) is not None and _is_sound(history.catalog, run)
+    )
     return {
         Input.BATCH_RUNTIME: _longest(history, runs),
         Input.RERUN_DELAY: _largest(waits),
         Input.PACKAGE_RUNTIME: _longest(history, chain.from_iterable(members.values())),
         Input.DRIFT: _largest(_drifts(history, timetable, runs, members)),
     }
+
+
+def _is_sound(catalog: Catalog, rerun: Execution) -> bool:
+    """Whether neither a rerun nor the failure before it holds an absurd time."""
+    return not any(run and run in catalog.absurd for run in (rerun, catalog.previous(rerun)))
 
 
 def _largest(samples: Iterable[Sample]) -> list[Sample]:
@@ -102,4 +111,4 @@ def _first_starts(history: History, run: Execution, members: Sequence[Execution]
     """Return each package's first start in a batch run, or nothing if skips or the clock moved them."""
     if history.durations.is_suspect(run) or history.skips_inside(run):
         return {}
-    return {member.package_id: member for member in reversed(members)}
+    return {member.package_id: member for member in reversed(members) if member not in history.catalog.absurd}

@@ -96,11 +96,11 @@ class Replay:
         for run in history.catalog.runs_of(package_id):
             start = history.flagged_start(run)
             if start and not self._ignored_its_flag(start):
-                loads = start.outcome == Outcome.SKIPPED or history.is_real_load(run)
+                loads = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) or history.is_real_load(run)
                 counted = in_period(run, history.catalog, self._days)
                 yield _Step(start, history.schedules.cycle_start(run), loaded, loads, counted)
             elif history.is_real_load(run):
-                loaded = run.last_time
+                loaded = history.time_of(run)
 
     def _ignored_its_flag(self, start: FlaggedStart) -> bool:
         """Whether a start ran despite a flag that cannot expire, and so would run under any value."""
@@ -122,7 +122,7 @@ class Replay:
             if step.counted and (silent_skip or repeated_load):
                 yield step.start, silent_skip
             if not skips and step.loads:
-                replayed = run.last_time
+                replayed = self._history.time_of(run)
 
 
 def axis_end(advice: Advice, current: int) -> int:

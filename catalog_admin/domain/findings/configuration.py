@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.clock import ends_use_another_clock
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.known_settings import (
     SettingTopic,
@@ -15,18 +14,18 @@ from catalog_admin.domain.catalog.known_settings import (
     value_words,
 )
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.catalog.settings import EXPIRY, USE_UTC, expiry_mistake
+from catalog_admin.domain.catalog.settings import EXPIRY, RETRY_LIMIT, USE_UTC, expiry_mistake
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.domain.expiry.advice import Advice, Figure, Standing
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.lost import skip_exhibit
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
-from catalog_admin.domain.findings.skipping import skip_exhibit
 from catalog_admin.domain.findings.words import run_exhibit, sentences
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.history.words import duration_words
-from catalog_admin.domain.wording import count, span
+from catalog_admin.domain.wording import count, moment, span
 
 _AHEAD_HOURS = 5 / 60
 _REPEATED_HOUR = 1
@@ -40,7 +39,9 @@ def invalid_settings(analysis: Analysis) -> Iterator[Finding]:
         if key and wrong and (meaning.topic == SettingTopic.RESTARTS or key == USE_UTC):
             yield Finding(
                 Kind.INVALID_SETTING,
-                Severity.CRITICAL if meaning.if_invalid else Severity.WARNING,
+                Severity.CRITICAL
+                if key == RETRY_LIMIT and analysis.catalog.settings.retry_limit is None
+                else Severity.WARNING,
                 f"{key} is {value_words(setting.value)[:40]}, which is probably a mistake.",
                 wrong,
                 f"It does not do what was meant. {meaning.text}",
@@ -65,7 +66,8 @@ def _set_expiry(advice: Advice) -> Fix | None:
 def expiry(analysis: Analysis) -> Iterator[Finding]:
     settings = analysis.catalog.settings
     if not settings.supports_expiry:
-        yield _old_catalog(analysis)
+        if settings.rows:
+            yield _old_catalog(analysis)
         return
     advice = analysis.advice
     hours, limits = settings.expiry_hours, advice.limits
@@ -142,8 +144,12 @@ def times_ahead(analysis: Analysis) -> Iterator[Finding]:
     def lead(run: Execution) -> float:
         return hours_between(catalog.now, run.last_time) or 0
 
-    ahead = [s.latest for s in analysis.statuses if s.latest and lead(s.latest) > _AHEAD_HOURS]
-    if not ahead or analysis.supposed or ends_use_another_clock(catalog):
+    ahead = [
+        s.latest
+        for s in analysis.statuses
+        if s.latest and s.latest not in catalog.absurd and lead(s.latest) > _AHEAD_HOURS
+    ]
+    if not ahead or analysis.supposed or _has_two_clocks(analysis):
         return
     ahead.sort(key=lead, reverse=True)
     summer_time = lead(ahead[0]) <= _REPEATED_HOUR and not catalog.settings.is_on(USE_UTC)
@@ -162,7 +168,7 @@ def times_ahead(analysis: Analysis) -> Iterator[Finding]:
 
 def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
     history = analysis.history
-    if ends_use_another_clock(analysis.catalog):
+    if _has_two_clocks(analysis):
         yield Finding(
             Kind.CLOCK_TROUBLE,
             Severity.WARNING,
@@ -172,7 +178,7 @@ def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
             f"Upgrade the catalog, or set {USE_UTC} to N.",
         )
         return
-    runs = reversed(analysis.catalog.executions)
+    runs = (run for run in reversed(analysis.catalog.executions) if run not in analysis.catalog.absurd)
     news = takewhile(lambda run: run.start is None or analysis.is_news(run.start), runs)
     if wrong := [run for run in news if history.durations.is_suspect(run)]:
         yield Finding(
@@ -188,4 +194,35 @@ def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-CHECKS = (invalid_settings, expiry, wrong_durations, times_ahead)
+def absurd_times(analysis: Analysis) -> Iterator[Finding]:
+    """Yield one finding for the times that were set aside. It is a warning while one can still do harm."""
+    catalog, absurd = analysis.catalog, analysis.catalog.absurd
+    runs = [catalog.by_id[id] for id in sorted(absurd.starts | absurd.ends, reverse=True)]
+    if not runs:
+        return
+
+    def exhibit(run: Execution) -> Exhibit:
+        times = (("Starts", run.start, absurd.starts), ("Ends", run.end, absurd.ends))
+        said = [f"{verb} at {moment(time)}" for verb, time, ids in times if time and run.id in ids]
+        return run_exhibit(analysis, run, "; ".join(said))
+
+    matters = any(
+        run == catalog.latest(run.package_id) or analysis.is_news(absurd.last_time_of(run)) for run in runs
+    )
+    yield Finding(
+        Kind.CLOCK_TROUBLE,
+        Severity.WARNING if matters else Severity.INFO,
+        f"{count(len(runs), 'run holds', 'runs hold')} a time that cannot be right.",
+        "It is days away from the runs around it, so it is set aside: no answer here rests on it.",
+        "The catalog itself still believes it. A flag on such a run expires at the wrong time.",
+        "Check the server's clock, and whether the row was edited by hand.",
+        list(map(exhibit, runs)),
+        runs[0],
+    )
+
+
+def _has_two_clocks(analysis: Analysis) -> bool:
+    return analysis.history.pasts.suspect.two_clocks_from_id is not None
+
+
+CHECKS = (invalid_settings, expiry, wrong_durations, times_ahead, absurd_times)

@@ -12,6 +12,8 @@ from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.words import load_words, naming, run_exhibit, sentences
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.wording import count, duration, figure, span
 
@@ -27,12 +29,12 @@ def overdue_loads(analysis: Analysis) -> Iterator[Finding]:
     leaves = (
         status for status in analysis.usage.working if status.package.id not in analysis.catalog.batch_ids
     )
-    overdue = (status for status in leaves if _is_overdue(analysis, status))
+    overdue = (status for status in leaves if is_overdue(analysis, status))
     for batch, found in grouped(overdue, lambda status: status.batch or status.package).items():
         yield _overdue(analysis, batch, found)
 
 
-def _is_overdue(analysis: Analysis, status: PackageStatus) -> bool:
+def is_overdue(analysis: Analysis, status: PackageStatus) -> bool:
     hours = _hours_without_load(analysis, status)
     if analysis.preferences.thresholds.load_hours is not None:
         return hours > analysis.preferences.thresholds.load_hours
@@ -40,25 +42,28 @@ def _is_overdue(analysis: Analysis, status: PackageStatus) -> bool:
 
 
 def _hours_without_load(analysis: Analysis, status: PackageStatus) -> float:
-    since = status.last_load or analysis.catalog.runs_of(status.package.id)[0]
-    return analysis.catalog.hours_since(since.last_time)
+    first = analysis.catalog.runs_of(status.package.id)[0]
+    return analysis.catalog.hours_since(status.loaded_at or analysis.history.time_of(first))
 
 
 def _chances(analysis: Analysis, status: PackageStatus) -> int:
-    """Count the chances lost since its last real load: its own starts, or failed runs of its batch."""
-    catalog, loaded = analysis.catalog, status.last_load.id if status.last_load else -1
+    """Count the chances surely lost since its last real load: its own starts, or failed runs of its batch."""
+    history, id = analysis.history, status.package.id
+    work = history.last_work(id)
+    since_id = work.id if work else -1
 
-    def lost(package_id: int, only_failures: bool) -> int:
-        ended = (run for run in reversed(catalog.runs_of(package_id)) if not analysis.history.is_live(run))
-        wasted = takewhile(
-            lambda r: r.id > loaded and not (only_failures and r.status == Status.SUCCESS), ended
-        )
-        return sum(1 for _ in wasted)
+    def is_lost(run: Execution) -> bool:
+        result = history.result(run)
+        if result == Result.IDLE:  # A slower one may be a load with nothing to do.
+            return (run.seconds or 0) <= SSIS_OVERHEAD_SECONDS
+        return result not in (Result.RUNNING, Result.SKIPPED, Result.UNKNOWN)
 
-    expected = status.batch is not None and status.package.id in analysis.outlook.packages
-    return max(
-        lost(status.package.id, False), lost(status.batch.id, True) if status.batch and expected else 0
-    )
+    own = sum(is_lost(run) for run in history.starts_since_load(id) if run.id > since_id)
+    if status.batch is None or id not in analysis.outlook.packages or id in analysis.outlook.part_time:
+        return own
+    ended = (run for run in reversed(analysis.catalog.runs_of(status.batch.id)) if not history.is_live(run))
+    broken = takewhile(lambda run: run.id > since_id and run.status != Status.SUCCESS, ended)
+    return max(own, sum(1 for _ in broken))
 
 
 def _overdue(analysis: Analysis, batch: Package, found: Sequence[PackageStatus]) -> Finding:
@@ -83,7 +88,7 @@ def _overdue(analysis: Analysis, batch: Package, found: Sequence[PackageStatus])
         if limit
         else "Start after start has failed, skipped, done no work or not been reached.",
         "The data is older than the latest runs make it look.",
-        f"Explain the last run to see what stops it. Then run {batch.name} again.",
+        "Explain the last run to see what stops it. Then run what is missing.",
         list(map(exhibit, found)),
         found[0].latest,
     )

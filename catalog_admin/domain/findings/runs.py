@@ -12,22 +12,27 @@ from catalog_admin.domain.findings.words import (
     contradictions_of,
     load_words,
     naming,
+    repeat_words,
     run_exhibit,
     sentences,
     time_ago,
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.flagged import was_refused
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
+from catalog_admin.domain.wording import count, duration, figure, listing, moment, span, status_words
 
 _FAILURES_IN_A_ROW = 3  # before a failure is critical
 _STARTS_SHOWN = 5
 _HARM_OF_A_STUCK_RUN = {
     Start.ABORT: "While a run is marked as executing, the next start aborts and loads nothing. A package "
     "that it aborts then skips once more, so a killed run can cost two cycles.",
+    Start.FAIL: (
+        "While a run is marked as executing, the next start fails, since the retry limit is no number."
+    ),
     Start.SKIP: "An unfinished retry or skip leaves a skip flag, so the next start steps over the very load "
     "that is missing.",
 }
@@ -50,22 +55,20 @@ def _failure(analysis: Analysis, top: Execution, failed: Sequence[Execution]) ->
     earlier = reversed(catalog.runs_of(batch.id))
     in_a_row = sum(1 for _ in takewhile(lambda run: run.status == Status.FAILED, earlier))
     subject = batch.name if top.status == Status.FAILED else f"{naming(culprits)} of {batch.name}"
-    since = time_ago(analysis, top.last_time)
+    since = time_ago(analysis, analysis.history.time_of(top))
     if in_a_row > 1:
         summary = f"{subject} has failed {in_a_row:,} times in a row, last {since}."
     else:
         summary = f"{subject} failed {since}, with no rerun since."
     where = f" in {listing([package.name for package in culprits])}" if culprits else ""
     when = f" at {moment(top.last_time)}" if top.last_time else ""
-    deadline = analysis.outlook.deadline_of(batch.id)
     return Finding(
         Kind.FAILED_BATCH,
         Severity.CRITICAL if in_a_row >= _FAILURES_IN_A_ROW else Severity.WARNING,
         summary,
         f"Run {top.id} {'failed' if top in failed else 'met a failure'}{where}{when}.",
         f"What failed, and whatever was to follow it, stays unloaded {_until(analysis, top)}.",
-        "Mend the cause of the error, which Explain shows. "
-        + (deadline.words if deadline and deadline.run == top else "Then rerun it from your scheduler."),
+        sentences("Fix the error, which Explain shows.", _rerun_advice(analysis, top)),
         [_ending(analysis, run) for run in sorted(failed, key=lambda run: run.id in parents)],
         top,
     )
@@ -80,12 +83,22 @@ def aborts(analysis: Analysis) -> Iterator[Finding]:
                 Kind.FAILED_BATCH,
                 Severity.WARNING,
                 f"{name} was aborted {time_ago(analysis, run.last_time)}, with no rerun since.",
-                f"Run {run.id} was refused while an earlier run was executing, or was closed by hand.",
+                f"Run {run.id} was refused while an earlier run was executing."
+                if was_refused(analysis.catalog, run)
+                else f"Run {run.id} never finished, and was closed.",
                 f"What it did not finish stays unloaded {_until(analysis, run)}.",
-                "Rerun it from your scheduler if the data cannot wait.",
+                _rerun_advice(analysis, run),
                 [_ending(analysis, run)],
                 run,
             )
+
+
+def _rerun_advice(analysis: Analysis, top: Execution) -> str:
+    """Return how to finish a batch run that broke off, without loading anything twice."""
+    if repeats := repeat_words(analysis, top):
+        return f"{repeats} Run only what is missing, or wait for its next start."
+    deadline = analysis.outlook.deadline_of(top.package_id)
+    return deadline.words if deadline and deadline.run == top else "Then rerun it from your scheduler."
 
 
 def _until(analysis: Analysis, top: Execution) -> str:
@@ -118,11 +131,17 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
     waited = span(analysis.catalog.hours_since(first.start))
     others = [status.package.name for status in found[1:]]
     starts = {status.next_start for status in found}
-    contradictions = contradictions_of(analysis, [status.package for status in found])
+    contradictions = contradictions_of(analysis, runs)
+    ignored = all(
+        (known := analysis.history.contradiction_of(run)) and known.ignored_open_runs for run in runs
+    )
     harms = [words for start, words in _HARM_OF_A_STUCK_RUN.items() if start in starts]
 
     def exhibit(status: PackageStatus) -> Exhibit:
-        run, usual = _open_run(status), analysis.history.durations.usual_seconds(status.package.id)
+        run, usual = (
+            _open_run(status),
+            analysis.history.durations.usual_seconds(status.package.id, _open_run(status).start),
+        )
         usually = "" if usual is None else f", usually {duration(usual)}"
         text = f"{status_words(run.status)} for {span(analysis.catalog.hours_since(run.start))}{usually}"
         return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
@@ -130,7 +149,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
     # A batch that is not yet stuck itself may be alive, so only what is stuck is closed.
     return Finding(
         Kind.STUCK_RUN,
-        Severity.CRITICAL if harms and not contradictions else Severity.WARNING,
+        Severity.CRITICAL if harms and not ignored else Severity.WARNING,
         f"A {noun} of {name} has been open for {waited}, and was probably killed.",
         sentences(
             f"Run {first.id} started {time_ago(analysis, first.start)} and "
@@ -141,7 +160,8 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         sentences(
             *harms or ["Its load never finished, though the next start will go ahead."], *contradictions
         ),
-        f"Make sure in {analysis.catalog.package_of(top).engine} that it is no longer running. Then close "
+        f"Make sure in {analysis.catalog.package_of(top).engine_of(top)} that it is no longer running. "
+        "Then close "
         "it, so that the next start loads.",
         list(map(exhibit, found)),
         first,
@@ -169,10 +189,11 @@ def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
             Severity.CRITICAL if lasting else Severity.WARNING,
             f"{name} missed {since} {moment(missed[0])}.",
             f"It last started {time_ago(analysis, status.latest.start)}. "
-            f"Its schedule, as its history shows it: {timetable.schedule.words}.",
+            f"Its schedule, as {'stated' if timetable.stated.cron else 'its history shows it'}: "
+            f"{timetable.schedule.words}.",
             "A start that never happens logs nothing and fails nothing, while the data grows old.",
-            "Check the job or trigger that starts it. If it was stopped on purpose, disable it here, "
-            "or wait until it counts as retired.",
+            "Check the job or trigger that starts it. If it was stopped on purpose, state that it is "
+            "retired, or that this was a day off.",
             [
                 run_exhibit(analysis, run, result_words(analysis.history, run))
                 for run in timetable.runs[: -_STARTS_SHOWN - 1 : -1]
@@ -181,4 +202,38 @@ def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
-CHECKS = (failures, aborts, stuck_runs, missed_schedules)
+def retired_batches(analysis: Analysis) -> Iterator[Finding]:
+    """Yield one note for all that counts as retired, but stopped its schedule or ended badly."""
+
+    def ending(status: PackageStatus) -> str | None:
+        assert status.latest is not None
+        if status.flag or status.stuck or status.latest.status in (Status.FAILED, Status.ABORTED):
+            return (
+                "Last run "
+                f"{result_words(analysis.history, status.latest)}{', flagged' if status.flag else ''}"
+            )
+        stopped = analysis.schedules.of(status.package.id).missed and status.latest.parent_id is None
+        return (
+            "Its schedule stopped" if stopped and not analysis.usage.was_replaced(status.package.id) else None
+        )
+
+    found = [(status, text) for status in analysis.usage.retired if (text := ending(status))]
+    if found:
+        batches = list(dict.fromkeys(status.batch or status.package for status, _ in found))
+        yield Finding(
+            Kind.RETIRED_BATCH,
+            Severity.INFO,
+            f"{listing([batch.name for batch in batches], 2)} {'counts' if len(batches) == 1 else 'count'} "
+            "as "
+            "retired, in whole or in part, but did not end cleanly.",
+            f"These have not started for {figure(analysis.preferences.thresholds.retired_days)} days and "
+            "three "
+            "cycles, or are stated to be retired.",
+            "No check looks at them. If one starts again, it meets whatever it left.",
+            "Nothing, if they are no longer needed. Otherwise state the schedule, and the checks apply "
+            "again.",
+            [Exhibit(status.package, status.latest, text) for status, text in found],
+        )
+
+
+CHECKS = (failures, aborts, stuck_runs, missed_schedules, retired_batches)

@@ -1,12 +1,13 @@
 """Words that several findings share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.domain.wording import ago, count
+from catalog_admin.domain.forecast.repeats import would_load_again
+from catalog_admin.domain.wording import ago, count, listing
 
 
 def time_ago(analysis: Analysis, time: datetime | None) -> str:
@@ -14,18 +15,46 @@ def time_ago(analysis: Analysis, time: datetime | None) -> str:
 
 
 def load_words(analysis: Analysis, load: Execution | None) -> str:
-    return f"last real load {time_ago(analysis, load.last_time)}" if load else "no real load on record"
+    return (
+        f"last real load {time_ago(analysis, analysis.history.time_of(load))}"
+        if load
+        else "no real load on record"
+    )
 
 
 def run_exhibit(analysis: Analysis, run: Execution, text: str) -> Exhibit:
     return Exhibit(analysis.catalog.package_of(run), run, text)
 
 
-def contradictions_of(analysis: Analysis, packages: Iterable[Package]) -> list[str]:
-    """Return the notes on the start rule being ignored, if there is one for each of these packages."""
-    engines = sorted({package.engine for package in packages})
-    known = all(engine in analysis.contradictions for engine in engines)
-    return [analysis.contradictions[engine] for engine in engines] if known else []
+def contradictions_of(analysis: Analysis, runs: Iterable[Execution]) -> list[str]:
+    """Return what recorded facts show against the start rule for the batches and engines of these runs."""
+    return list(
+        dict.fromkeys(found.words for run in runs if (found := analysis.history.contradiction_of(run)))
+    )
+
+
+def repeat_words(analysis: Analysis, top: Execution) -> str:
+    """Return a warning of the finished packages that a rerun of this batch run would load again, if any."""
+    again = [package.name for package in would_load_again(analysis.history, top)]
+    if not again:
+        return ""
+    return (
+        f"A rerun of {analysis.catalog.package_of(top).name} now would load "
+        f"{count(len(again), 'finished package')} "
+        f"again, since no flag protects {'it' if len(again) == 1 else 'them'}: {listing(again)}."
+    )
+
+
+def reload_advice(analysis: Analysis, packages: Sequence[Package], top: Execution) -> str:
+    """Return how to load these packages of a batch run without loading the others twice."""
+    others = {package.id for package in would_load_again(analysis.history, top)} - {p.id for p in packages}
+    batch = analysis.catalog.package_of(top)
+    if not others:
+        return f"Run {batch.name} again if the data cannot wait."
+    return (
+        f"If the data cannot wait, run {listing([package.name for package in packages])} alone: "
+        f"running all of {batch.name} would load {count(len(others), 'other package')} again."
+    )
 
 
 def naming(packages: Iterable[Package]) -> str:

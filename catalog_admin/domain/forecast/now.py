@@ -1,7 +1,5 @@
 """Each package as it stands, and what its next start will do."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,6 +13,7 @@ from catalog_admin.domain.wording import moment
 START_WORDS = {
     Start.SKIP: "Will skip",
     Start.ABORT: "Will abort",
+    Start.FAIL: "Will fail",
     Start.RETRY: "Will retry",
     Start.EXPIRED: "Will run (expired)",
     Start.DISABLED: "Disabled",
@@ -33,6 +32,7 @@ class PackageStatus:
     flag: Execution | None
     flag_expires_at: datetime | None
     last_load: Execution | None
+    loaded_at: datetime | None  # when that load ended
     unfinished: Execution | None  # the open or executing row that the next start will meet
     stuck: bool
 
@@ -42,13 +42,17 @@ class PackageStatus:
 
     @property
     def hours_since_load(self) -> float | None:
-        return hours_between(self.last_load.last_time if self.last_load else None, self.at)
+        return hours_between(self.loaded_at, self.at)
 
     @property
     def expiry_words(self) -> str:
         if self.flag is None:
             return ""
         return moment(self.flag_expires_at) if self.flag_expires_at else "Never"
+
+    @property
+    def engine(self) -> str:
+        return self.package.engine_of(self.latest)
 
     @property
     def running(self) -> bool:
@@ -75,7 +79,8 @@ def package_status(history: History, package: Package, at: datetime, expiry_hour
         next_start=decide(package, runs, at, expiry_hours, catalog.settings.retry_limit),
         flag=flag,
         flag_expires_at=expires_at(flag, expiry_hours) if flag else None,
-        last_load=history.last_load(package.id),
+        last_load=(load := history.last_load(package.id)),
+        loaded_at=history.time_of(load),
         unfinished=unfinished,
         stuck=unfinished is not None and history.durations.is_stuck(unfinished, at),
     )
@@ -91,10 +96,6 @@ def statuses(
         package_status(history, catalog.packages[id], at or catalog.now, hours)
         for id in sorted(catalog.packages)
     ]
-
-
-def tally(found: Sequence[PackageStatus]) -> Counter[Start]:
-    return Counter(status.next_start for status in found)
 
 
 def by_urgency(status: PackageStatus) -> tuple[int, str]:

@@ -1,18 +1,30 @@
 """The next scheduled starts and the rerun deadlines, together."""
 
 from catalog_admin.domain.forecast.deadlines import Deadline, deadlines
+from catalog_admin.domain.forecast.now import PackageStatus
+from catalog_admin.domain.forecast.part_time import part_time_packages
 from catalog_admin.domain.forecast.scheduled import expected_starts
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, day_and_time, listing
 
 
 class Outlook:
     def __init__(self, history: History, expiry_hours: int) -> None:
         self._catalog = history.catalog
-        self.packages = expected_starts(history, expiry_hours)  # only those with a known schedule
+        self.part_time = part_time_packages(history)
+        self.packages = expected_starts(
+            history, expiry_hours, self.part_time
+        )  # only those with a known schedule
         self.deadlines = deadlines(history, self.packages, expiry_hours)
         self.silent_ids = [id for id, start in self.packages.items() if start.silent]
         self._deadlines = {id: d for d in self.deadlines for id in (d.run.package_id, *d.package_ids)}
+
+    def coming_start(self, status: PackageStatus) -> Start:
+        """Return what a package will do at its next scheduled start, or with no schedule at one soon."""
+        if expected := self.packages.get(status.package.id):
+            return expected.then
+        return Start.RUN if status.running and status.package.enabled else status.next_start
 
     def deadline_of(self, package_id: int) -> Deadline | None:
         """Return the deadline of a flagged package, or of the batch that failed."""

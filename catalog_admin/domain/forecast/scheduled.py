@@ -1,19 +1,19 @@
 """Each package's next scheduled start, and what will happen then."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.skips import loss_by_skipping
 from catalog_admin.domain.schedule.timetable import Timetable
-from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.start import LOADING, Start, decide
 from catalog_admin.domain.wording import moment
 
-_WORKS = (Start.RUN, Start.RETRY, Start.EXPIRED)
 _RECENT_RUNS = 20  # searched for one that shows the usual order
 
 
@@ -50,10 +50,13 @@ _THEN = {
     Start.EXPIRED: "Its flag will have expired by then, so it will run.",
     Start.DISABLED: "It is disabled, so it will do nothing.",
     Start.ABORT: "It will abort then.",
+    Start.FAIL: "It will fail then, since the retry limit is no number.",
 }
 
 
-def expected_starts(history: History, expiry_hours: int) -> dict[int, Expected]:
+def expected_starts(
+    history: History, expiry_hours: int, part_time: Mapping[int, Timetable]
+) -> dict[int, Expected]:
     """Return the next scheduled start of each package that has one."""
     forecaster = _Forecaster(history, expiry_hours)
     expected: dict[int, Expected] = {}
@@ -62,6 +65,9 @@ def expected_starts(history: History, expiry_hours: int) -> dict[int, Expected]:
             # A package in several batches meets its flag in whichever comes first.
             if id not in expected or start.at < expected[id].at:
                 expected[id] = start
+    for id, timetable in part_time.items():
+        if own := forecaster.on_its_own_day(id, timetable, expected.get(id)):
+            expected[id] = own
     return expected
 
 
@@ -77,6 +83,8 @@ class _Forecaster:
             return {}
         cycle = begins if timetable.cycle_start(begins) else None
         runs = timetable.runs[-_RECENT_RUNS:]
+        if not runs:
+            return {}
         model = next(filter(self._history.is_full_run, reversed(runs)), runs[-1])
         found = dict(self._play(model, begins, cycle))
         if self._history.is_live(runs[-1]):
@@ -86,6 +94,25 @@ class _Forecaster:
             if run.package_id not in found:
                 found[run.package_id] = self._expect(run.package_id, begins, cycle, found[batch_id], model)
         return found
+
+    def on_its_own_day(
+        self, package_id: int, timetable: Timetable, in_next_run: Expected | None
+    ) -> Expected | None:
+        """Return the next start of a package that runs on only some days of its batch."""
+        begins, last = timetable.next_start, timetable.runs[-1]
+        batch = self._history.schedules.of(last.package_id)
+        if begins is None or timetable.schedule is None or batch.next_start is None:
+            return in_next_run
+        run = self._catalog.runs_of(package_id)[-1]
+        is_next_run = begins - batch.next_start <= timedelta(minutes=timetable.schedule.reach)
+        if in_next_run and is_next_run:
+            return in_next_run
+        offset = timedelta(hours=min(max(hours_between(last.start, run.start) or 0, 0), 24))
+        return self._expect(
+            package_id,
+            begins + min(offset, datetime.max - begins),
+            begins if batch.cycle_start(begins) else None,
+        )
 
     def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, Expected]:
         """Return the expected starts of the packages that a run under way has yet to reach."""
@@ -98,14 +125,14 @@ class _Forecaster:
         self, model: Execution, begins: datetime, cycle: datetime | None
     ) -> Iterator[tuple[int, Expected]]:
         """Yield each expected start in the order of a full run. A skip brings the later starts forward."""
-        origin = model.start or begins
+        origin = self._catalog.absurd.start_of(model) or begins
         by_run = {model.id: self._expect(model.package_id, begins, cycle)}
         yield model.package_id, by_run[model.id]
         seen = {model.package_id}
         under_way: list[tuple[timedelta, timedelta]] = []  # each end in the model, and as expected
         model_end = expected_end = timedelta()
         for run in sorted(self._catalog.descendants(model), key=lambda run: (run.start or origin, run.id)):
-            offset = max((run.start or origin) - origin, timedelta())
+            offset = max((self._catalog.absurd.start_of(run) or origin) - origin, timedelta())
             while under_way and under_way[0][0] <= offset:
                 model_end, end = heapq.heappop(under_way)
                 expected_end = max(expected_end, end)
@@ -117,8 +144,8 @@ class _Forecaster:
                 seen.add(run.package_id)
                 yield run.package_id, expected
             if not self._catalog.has_children(run):
-                took = timedelta(seconds=max(run.seconds or 0, 0))
-                works = expected.then in _WORKS and not expected.held_by
+                took = timedelta(seconds=self._history.pasts.sound_seconds(run) or 0)
+                works = expected.then in LOADING and not expected.held_by
                 heapq.heappush(under_way, (offset + took, start + took if works else start))
 
     def _expect(
@@ -136,10 +163,10 @@ class _Forecaster:
         then = decide(
             catalog.packages[package_id], runs, at, self._expiry_hours, catalog.settings.retry_limit
         )
-        if above and parent and (above.held_by or above.then not in _WORKS):
+        if above and parent and (above.held_by or above.then not in LOADING):
             return Expected(at, then, held_by=above.held_by or catalog.packages[parent.package_id])
         if then != Start.SKIP:
             return Expected(at, then)
-        load = self._history.last_load(package_id)
-        loaded, hours = load.last_time if load else None, self._history.schedules.restart_window_hours
+        loaded = self._history.time_of(self._history.last_work(package_id))
+        hours = self._history.schedules.restart_window_hours
         return Expected(at, then, silent=loss_by_skipping(runs[-1], at, loaded, cycle, hours) is not None)

@@ -6,31 +6,37 @@ from collections.abc import Sequence
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, flag_source_words, never_finished
 from catalog_admin.domain.catalog.rows import Status
+from catalog_admin.domain.catalog.settings import RETRY_LIMIT
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.forecast.now import PackageStatus, tally
+from catalog_admin.domain.forecast.now import PackageStatus
+from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import ago, count, listing, moment
 
 
-def summary(catalog: Catalog, found: Sequence[PackageStatus]) -> str:
-    """Return what the next starts will do, worst first."""
+def summary(catalog: Catalog, found: Sequence[PackageStatus], outlook: Outlook | None) -> str:
+    """Return what the next scheduled starts will do, worst first. With no outlook, starts at once."""
     if not found:
         return "This catalog has no packages yet. They appear when a load first logs to it."
-    starts = tally(found)
+    coming = {s.package.id: outlook.coming_start(s) if outlook else s.next_start for s in found}
+    starts = Counter(coming.values())
+    running = sum(status.running for status in found) if outlook else 0
     others = [
-        f"{starts[start]:,} {words}"
-        for start, words in (
-            (Start.ABORT, "will abort"),
-            (Start.RETRY, "will retry"),
-            (Start.EXPIRED, "will run on an expired flag"),
-            (Start.DISABLED, "is disabled" if starts[Start.DISABLED] == 1 else "are disabled"),
+        f"{number:,} {words}"
+        for number, words in (
+            (starts[Start.ABORT], "will abort"),
+            (starts[Start.FAIL], "will fail"),
+            (starts[Start.RETRY], "will retry"),
+            (starts[Start.EXPIRED], "will run on an expired flag"),
+            (running, "is running" if running == 1 else "are running"),
+            (starts[Start.DISABLED], "is disabled" if starts[Start.DISABLED] == 1 else "are disabled"),
         )
-        if starts[start]
+        if number
     ]
-    rest = f" Of the others, {listing(others, 4)}." if others else ""
-    skipping = [status for status in found if status.next_start == Start.SKIP and status.flag]
+    rest = f" Of the others, {listing(others, 6)}." if others else ""
+    skipping = [status for status in found if coming[status.package.id] == Start.SKIP and status.flag]
     if not skipping:
-        return "No package will skip its next start." + (f" {listing(others, 4)}." if others else "")
+        return "No package will skip its next start." + (f" {listing(others, 6)}." if others else "")
     sources = Counter(flag_source(catalog, status.flag) for status in skipping if status.flag)
     source, flags = sources.most_common(1)[0]
     cause, hours = "", hours_between(source.last_time, found[0].at)
@@ -70,6 +76,8 @@ def _main_reason(catalog: Catalog, status: PackageStatus) -> str:
         return "It is disabled: a start does nothing and reports success."
     if run and start == Start.ABORT:
         return f"Run {run.id} is still marked as executing, so a start aborts and loads nothing."
+    if run and start == Start.FAIL:
+        return f"Run {run.id} is still marked as executing, and {RETRY_LIMIT} is no number, so a start fails."
     if run and start == Start.RUN and run.status == Status.EXECUTING:
         return f"Run {run.id} is marked as executing, but the retry limit is reached: a start goes ahead."
     if start == Start.RETRY:

@@ -1,101 +1,135 @@
-"""How long each package usually takes, which durations the clock distorted, and which runs are stuck."""
+"""How long each package usually takes, with its weekly and month-end shape, and which runs are stuck."""
 
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from bisect import bisect_left
+from calendar import monthrange
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from statistics import median
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.clock import ends_use_another_clock, spans_skipped_hour
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.settings import USE_UTC
-from catalog_admin.domain.history.flagged import did_little, flags_met
+from catalog_admin.domain.history.flagged import Outcome
+from catalog_admin.domain.history.loads import RECENT_LOADS, Pasts
 
-INSTANT_SECONDS = 1
+LATELY = timedelta(days=88)  # holds two month ends, and is within what is read of a large catalog
 _HOUR_SECONDS = 3600
+_STUCK_WITHOUT_HISTORY = 24 * _HOUR_SECONDS
+_HEAVIER = 1.5  # times the loads around it, or as much lighter, for a day to have a time of its own
+_NEIGHBOURS = 3  # on each side
+SAME_TIME = timedelta(hours=3)  # of day
 
-
-@dataclass(frozen=True, slots=True)
-class _Timing:
-    usual_seconds: float | None
-    suspect: frozenset[int]
+TimedLoad = tuple[datetime, float]  # its start, and its seconds
 
 
 class Durations:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self.clock_is_sound = not ends_use_another_clock(catalog)
-        self._local_clock = not catalog.settings.is_on(USE_UTC)
-        self._timings: dict[int, _Timing] = {}
+    def __init__(self, catalog: Catalog, pasts: Pasts) -> None:
+        self._catalog, self._pasts = catalog, pasts
+        self._timed: dict[int, Sequence[TimedLoad]] = {}
 
-    def usual_seconds(self, package_id: int) -> float | None:
-        """Return the median duration of the package's successes that met no flag."""
-        return self._timing(package_id).usual_seconds
+    def usual_seconds(self, package_id: int, at: datetime | None = None) -> float | None:
+        """Return the median of the package's recent real loads.
+
+        With `at`, they are those before that time, and a day that has been heavy or light has its own figure.
+        """
+        loads = self._timed_loads(package_id)
+        end = len(loads) if at is None else bisect_left(loads, (at,))
+        recent = loads[max(end - RECENT_LOADS, 0) : end] or loads[:RECENT_LOADS]
+        if not recent:
+            return None
+        for earlier in like_days(at) if at else ():
+            if (seconds := _own_figure(loads, earlier)) is not None:
+                return seconds
+        return median(seconds for _, seconds in recent)
 
     def is_suspect(self, run: Execution) -> bool:
-        """Whether the duration is negative or inflated by the clock, and so stays out of statistics."""
-        ordinary = self.clock_is_sound and 0 <= (run.seconds or 0) < _HOUR_SECONDS
-        return not ordinary and run.id in self._timing(run.package_id).suspect
+        """Whether the clock distorted the duration, which so stays out of statistics."""
+        return run in self._pasts.suspect
 
     def is_stuck(self, run: Execution, at: datetime) -> bool:
-        """Whether the run has been open for so long that its process is probably gone.
+        """Whether the run has been open far beyond anything that it has lately needed, with no sign of life.
 
         An `E` that was given an end time by hand counts too, since starts still abort on it.
         """
         if not (run.is_open or run.status == Status.EXECUTING) or run.start is None:
             return False
-        usual = self.usual_seconds(run.package_id)
-        return (at - run.start).total_seconds() > (
-            24 * _HOUR_SECONDS if usual is None else max(_HOUR_SECONDS, 3 * usual)
+        if (at - run.start).total_seconds() <= self._longest_wait(run.package_id):
+            return False
+        return not any(self._shows_life(child, at) for child in self._catalog.children(run))
+
+    def _longest_wait(self, package_id: int) -> float:
+        loads = self._timed_loads(package_id)
+        if not loads:
+            return _STUCK_WITHOUT_HISTORY
+        since = bisect_left(loads, (loads[-1][0] - min(LATELY, loads[-1][0] - datetime.min),))
+        longest = max(seconds for _, seconds in loads[min(since, max(len(loads) - _NEIGHBOURS, 0)) :])
+        return max(_HOUR_SECONDS, 2 * longest, 3 * (self.usual_seconds(package_id) or 0))
+
+    def _shows_life(self, child: Execution, at: datetime) -> bool:
+        if child.is_open:
+            return child.start is not None and not self.is_stuck(child, at)
+        return (
+            child.status == Status.SUCCESS
+            and child.end is not None
+            and 0 <= (at - child.end).total_seconds() < _HOUR_SECONDS
         )
 
-    def _timing(self, package_id: int) -> _Timing:
-        if package_id not in self._timings:
-            catalog = self._catalog
-            runs, unfit = catalog.runs_of(package_id), flags_met(catalog, package_id)
-            plain = [
-                run
-                for run in runs
-                if run.status == Status.SUCCESS
-                and run.id not in unfit
-                and run.id not in catalog.gaps.after_gap
-            ]
-            if not catalog.packages[package_id].enabled:
-                plain = self._before_disabling(plain)
-            took = {run.id: (run.end - run.start).total_seconds() for run in runs if run.start and run.end}
-            suspect = self._suspects(took, plain)
-            self._timings[package_id] = _Timing(_median_seconds(took, plain, without=suspect), suspect)
-        return self._timings[package_id]
+    def _timed_loads(self, package_id: int) -> Sequence[TimedLoad]:
+        """Return the real loads whose duration is a fair sample, by their start."""
+        if package_id not in self._timed:
+            loads = self._pasts.of(package_id).loads
+            if package_id in self._catalog.batch_ids:  # A restart is short, since most of it skips.
+                loads = [run for run in loads if not self._has_skips(run)] or loads
+            timed = (
+                (run.start, self._pasts.sound_seconds(run))
+                for run in loads
+                if run.id not in self._catalog.gaps.after_gap
+            )
+            self._timed[package_id] = sorted(
+                (start, seconds) for start, seconds in timed if start and seconds is not None
+            )
+        return self._timed[package_id]
 
-    def _before_disabling(self, successes: list[Execution]) -> list[Execution]:
-        """Drop the disabled starts. Months of them would become the usual time, and then pass for loads."""
-        kept = len(successes)
-        while kept and did_little(self._catalog, successes[kept - 1]):
-            kept -= 1
-        if not kept:  # A package that was always quick: only an instant start is surely a disabled one.
-            kept = len(successes)
-            while kept and (successes[kept - 1].seconds or 0) < INSTANT_SECONDS:
-                kept -= 1
-        return successes[:kept]
-
-    def _suspects(self, took: Mapping[int, float], plain: Sequence[Execution]) -> frozenset[int]:
-        if not self.clock_is_sound:
-            return frozenset(took)
-        if 0 <= min(took.values(), default=0) <= max(took.values(), default=0) < _HOUR_SECONDS:
-            return frozenset()
-        spanning = {id for id, seconds in took.items() if seconds >= _HOUR_SECONDS and self._spans_skip(id)}
-        # Inflated: nearer to the usual time with an hour taken off.
-        typical = (spanning and _median_seconds(took, plain, without=spanning)) or 0
-        inflated = {id for id in spanning if took[id] > typical + _HOUR_SECONDS / 2}
-        return frozenset(inflated | {id for id, seconds in took.items() if seconds < 0})
-
-    def _spans_skip(self, run_id: int) -> bool:
-        run = self._catalog.by_id[run_id]
-        return bool(self._local_clock and run.start and run.end and spans_skipped_hour(run.start, run.end))
+    def _has_skips(self, run: Execution) -> bool:
+        starts = (
+            self._pasts.of(row.package_id).flagged.get(row.id) for row in self._catalog.descendants(run)
+        )
+        return any(start and start.outcome == Outcome.SKIPPED for start in starts)
 
 
-def _median_seconds(
-    took: Mapping[int, float], runs: Sequence[Execution], without: Container[int]
-) -> float | None:
-    known = [seconds for run in runs if (seconds := took.get(run.id, -1)) >= 0 and run.id not in without]
-    return median(known) if known else None
+def like_days(time: datetime) -> list[list[datetime]]:
+    """Return the same time on earlier days that are like this one, the latest first.
+
+    There is a list for its place in the month, and then one for its day of the week.
+    """
+    if time.year == datetime.min.year:
+        return []
+    days_left = monthrange(time.year, time.month)[1] - time.day
+    month_ends = [time - timedelta(days=time.day)]
+    month_ends.append(month_ends[0] - timedelta(days=month_ends[0].day))
+    monthly = [
+        end - timedelta(days=days_left)
+        if days_left < _NEIGHBOURS
+        else end.replace(day=min(time.day, end.day))
+        for end in month_ends
+    ]
+    return [monthly, [time - timedelta(weeks=weeks) for weeks in range(1, 5)]]
+
+
+def _own_figure(loads: Sequence[TimedLoad], earlier: Sequence[datetime]) -> float | None:
+    """Return the median of the loads at these times, if all stood out alike from those around them."""
+    places = [at for time in earlier if (at := _place_of(loads, time)) is not None][:_NEIGHBOURS]
+    ratios = []
+    for at in places:
+        around = [*loads[max(at - _NEIGHBOURS, 0) : at], *loads[at + 1 : at + 1 + _NEIGHBOURS]]
+        ratios.append((loads[at][1] + 1) / (median(seconds for _, seconds in around or [loads[at]]) + 1))
+        if len(ratios) == 1 and 1 / _HEAVIER < ratios[0] < _HEAVIER:
+            return None
+    stands_out = len(ratios) > 1 and (min(ratios) >= _HEAVIER or max(ratios) <= 1 / _HEAVIER)
+    return median(loads[at][1] for at in places) if stands_out else None
+
+
+def _place_of(loads: Sequence[TimedLoad], time: datetime) -> int | None:
+    """Return the index of the load that started nearest to a time, if it is near."""
+    after = bisect_left(loads, (time,))
+    near = [at for at in (after - 1, after) if 0 <= at < len(loads) and abs(loads[at][0] - time) <= SAME_TIME]
+    return min(near, key=lambda at: abs(loads[at][0] - time), default=None)

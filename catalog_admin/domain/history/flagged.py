@@ -1,22 +1,27 @@
-"""Which starts met a skip flag, and whether they then skipped."""
+"""Which starts met a skip flag, and what the catalog recorded of their outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.wording import duration, status_words
+from catalog_admin.domain.history.suspect import SuspectDurations
+from catalog_admin.domain.start import has_expired
+from catalog_admin.domain.wording import status_words
 
-IDLE_SECONDS = 5
-IDLE_SHARE_OF_USUAL = 0.25
+OVERHEAD_SECONDS = 90  # the most that a start which does nothing can be expected to take
+_REFUSAL_SECONDS = 5
+_SAME_MOMENT = timedelta(seconds=1)
 
 
 class Outcome(StrEnum):
     SKIPPED = "skipped"
     EXPIRED = "expired"
     RAN = "ran"
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +41,53 @@ class FlaggedStart:
         return f"{'Recorded' if self.recorded else 'Inferred'}: {self.evidence[0].lower()}{self.evidence[1:]}"
 
 
-def flags_met(catalog: Catalog, package_id: int) -> dict[int, Execution]:
+def flags_met(catalog: Catalog, suspect: SuspectDurations, package_id: int) -> dict[int, Execution]:
     """Return the flag that each start of a package met, by the ID of the start."""
-    return {
-        run.id: before
-        for before, run in pairwise(catalog.runs_of(package_id))
-        if before.carries_flag and _reads_flag(before, run) and run.id not in catalog.gaps.after_gap
-    }
+    flags: dict[int, Execution] = {}
+    for before, run in pairwise(catalog.runs_of(package_id)):
+        if before.next_load != NextLoad.SKIP and before.status != Status.ABORTED:
+            continue
+        flag = before if before.carries_flag else _erased_flag(catalog, before, run, before.id in flags)
+        if flag is None or run.id in catalog.gaps.after_gap or was_refused(catalog, run):
+            continue
+        if not _began_before_flag(catalog, suspect, flag, run):
+            flags[run.id] = flag
+    return flags
 
 
-def _reads_flag(before: Execution, run: Execution) -> bool:
-    """Whether the start got as far as the flag. A refused start does not, and is usually what wrote it."""
-    aborted = (run.status, run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
-    at_start = before.status == Status.ABORTED or (run.seconds or 0) <= IDLE_SECONDS
-    return not (aborted and at_start)
+def _erased_flag(catalog: Catalog, row: Execution, run: Execution, row_was_flagged: bool) -> Execution | None:
+    """Return a killed retry or skip as it stood at the next start, whose end has since closed it as A/P."""
+    if closed_by(catalog, row) != run:
+        return None
+    if trace_of_work(catalog, run) and not catalog.settings.expiry_hours:
+        return None  # The row was executing, in a batch that ignores such rows.
+    before = catalog.previous(row)
+    if before and before.next_load == NextLoad.RETRY:
+        return replace(row, status=Status.RETRYING, next_load=NextLoad.SKIP, end=None)
+    if row_was_flagged and row.id not in catalog.expiries and not trace_of_work(catalog, row):
+        return replace(row, status=Status.SKIPPED, next_load=NextLoad.SKIP, end=None)
+    return None
+
+
+def was_refused(catalog: Catalog, run: Execution) -> bool:
+    """Whether the catalog aborted the run at its start, because an earlier one was still executing."""
+    if (run.status, run.next_load) != (Status.ABORTED, NextLoad.PROCESS) or closed_by(catalog, run):
+        return False
+    before = catalog.previous(run)
+    after_abort = before is not None and before.status == Status.ABORTED
+    return (run.seconds or 0) <= (OVERHEAD_SECONDS if after_abort else _REFUSAL_SECONDS)
+
+
+def closed_by(catalog: Catalog, run: Execution) -> Execution | None:
+    """Return the later run of the same package that closed this one as it ended, if one did."""
+    if (run.status, run.next_load) != (Status.ABORTED, NextLoad.PROCESS) or run.end is None:
+        return None
+    later = catalog.following(run)
+    while later and later.start and later.start < run.end:
+        if later.status != Status.ABORTED and later.end and abs(later.end - run.end) <= _SAME_MOMENT:
+            return later
+        later = catalog.following(later)
+    return None
 
 
 def trace_of_work(catalog: Catalog, run: Execution) -> str | None:
@@ -59,32 +97,39 @@ def trace_of_work(catalog: Catalog, run: Execution) -> str | None:
     return "It started other packages" if catalog.has_children(run) else None
 
 
-def did_little(catalog: Catalog, run: Execution) -> bool:
-    """Whether the run ended at once and left no trace of work."""
-    seconds = run.seconds
-    return seconds is not None and seconds < IDLE_SECONDS and not trace_of_work(catalog, run)
-
-
-def judge_start(
-    catalog: Catalog, run: Execution, flag: Execution, usual: float | None, clock_is_sound: bool
-) -> FlaggedStart:
-    """Decide what a start that met a flag did, from the strongest evidence there is."""
-
-    def verdict(outcome: Outcome, evidence: str, recorded: bool = True) -> FlaggedStart:
-        return FlaggedStart(run, flag, outcome, recorded, evidence)
-
+def recorded_outcome(catalog: Catalog, run: Execution, flag: Execution) -> FlaggedStart | None:
+    """Return what a flagged start did, if recorded facts settle it."""
     if run.id in catalog.expiries:
-        return verdict(Outcome.EXPIRED, "The catalog logged the expiry")
+        return FlaggedStart(run, flag, Outcome.EXPIRED, True, "The catalog logged the expiry")
+    status = f"Its status is {status_words(run.status) or 'empty'}"
     if run.status == Status.SKIPPED:
-        return verdict(Outcome.SKIPPED, f"Its status is {status_words(run.status)}")
-    if trace := trace_of_work(catalog, run):
-        return verdict(Outcome.RAN, trace)
-    if run.status != Status.SUCCESS:
-        return verdict(Outcome.RAN, f"Its status is {status_words(run.status) or 'empty'}")
-    if run.seconds is None:
-        return verdict(Outcome.SKIPPED, "No duration and no row counts", recorded=False)
-    took = f"Took {duration(run.seconds)}" + ("" if usual is None else f", usually {duration(usual)}")
-    seconds = run.seconds if clock_is_sound else 0
-    if seconds > IDLE_SECONDS and seconds >= (usual or 0) * IDLE_SHARE_OF_USUAL:
-        return verdict(Outcome.RAN, took, recorded=False)
-    return verdict(Outcome.SKIPPED, f"{took}; no row counts", recorded=False)
+        return FlaggedStart(run, flag, Outcome.SKIPPED, True, status)
+    # A skip that was killed and then closed is A/P too.
+    may_be_a_skip = run.status == Status.SUCCESS or (run.status == Status.ABORTED and not run.carries_flag)
+    evidence = trace_of_work(catalog, run) or (None if may_be_a_skip else status)
+    return FlaggedStart(run, flag, Outcome.RAN, True, evidence) if evidence else None
+
+
+def outlived_expiry(catalog: Catalog, run: Execution, flag: Execution) -> bool:
+    """Whether the flag was older at this start than today's expiry allows."""
+    return run.start is not None and has_expired(flag, run.start, catalog.settings.expiry_hours)
+
+
+def _began_before_flag(catalog: Catalog, suspect: SuspectDurations, flag: Execution, run: Execution) -> bool:
+    """Whether the row had no flag yet at this start: it was still executing, or its batch had yet to fail."""
+    if flag.status == Status.ABORTED:
+        written = flag.end or _first_refusal_after(catalog, flag)
+        return bool(
+            written and run.start and written - run.start > _SAME_MOMENT and flag not in catalog.absurd
+        )
+    source = next((above for above in catalog.ancestors(flag) if above.status == Status.FAILED), flag)
+    if any(above.package_id == source.package_id and above != source for above in catalog.ancestors(run)):
+        return False  # A later run of the same batch starts only once that one has ended.
+    return any(row.end and run.start and row.end > run.start and row not in suspect for row in (flag, source))
+
+
+def _first_refusal_after(catalog: Catalog, aborted: Execution) -> datetime | None:
+    """Return when the refused start that aborted this row, or its batch, began."""
+    rows = [aborted, *(above for above in catalog.ancestors(aborted) if above.status == Status.ABORTED)]
+    later = (run for row in rows for run in catalog.runs_of(row.package_id) if run.id > row.id)
+    return min((run.start for run in later if run.start and was_refused(catalog, run)), default=None)

@@ -1,26 +1,27 @@
 """The past of one catalog: what each start did, what really loaded, and how each run turned out."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
+from itertools import islice, takewhile
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import is_within
-from catalog_admin.domain.history.durations import Durations
-from catalog_admin.domain.history.flagged import (
-    IDLE_SHARE_OF_USUAL,
-    FlaggedStart,
-    Outcome,
-    did_little,
-    flags_met,
-    judge_start,
-)
+from catalog_admin.domain.catalog.times import hours_between, is_within
+from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine
+from catalog_admin.domain.history.durations import SAME_TIME, Durations, like_days
+from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.history.loads import Pasts
 from catalog_admin.domain.history.result import Result, result_of
-from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS, Skip
+from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS, Loss, Skip, loss_by_skipping
 from catalog_admin.domain.schedule.timetable import Schedules
+
+_ID = attrgetter("id")
+_WORST_INSIDE = (Result.SILENT, Result.STUCK, Result.ABORTED, Result.UNKNOWN, Result.SKIPPED)
+_HABIT_WEEKS = 2
 
 
 class History:
@@ -29,9 +30,8 @@ class History:
     def __init__(self, catalog: Catalog, schedules: Schedules | None = None) -> None:
         self.catalog = catalog
         self.schedules = schedules or Schedules(catalog, RESTART_WINDOW_HOURS)
-        self.durations = Durations(catalog)
-        self._flagged: dict[int, Mapping[int, FlaggedStart]] = {}
-        self._loads: dict[int, Sequence[Execution]] = {}
+        self.pasts = Pasts(catalog)
+        self.durations = Durations(catalog, self.pasts)
 
     def result(self, run: Execution) -> Result:
         """Return the verdict on a run."""
@@ -39,11 +39,12 @@ class History:
         return result_of(run, stuck=stuck, skip=self._judge_skip(run), loaded=self.is_real_load(run))
 
     def overall_result(self, run: Execution) -> Result:
-        """Return the verdict on a run, or for a successful batch that on the worst skip inside it."""
+        """Return the verdict on a run, or for a successful batch that on the worst start inside it."""
         result = self.result(run)
-        if result == Result.SUCCESS and (inside := self.skips_inside(run)):
-            return Result.SILENT if any(skip.silent for skip in inside) else Result.SKIPPED
-        return result
+        if result != Result.SUCCESS:
+            return result
+        inside = self._worst_inside.get(run.id, ())
+        return next((worst for worst in _WORST_INSIDE if worst in inside), result)
 
     def is_live(self, run: Execution) -> bool:
         """Whether the run is open and not stuck."""
@@ -57,38 +58,91 @@ class History:
         """Whether the run is a success that neither skipped nor was idle."""
         if run.status != Status.SUCCESS:
             return False
-        if start := self.flagged_start(run):
-            return start.outcome != Outcome.SKIPPED
-        if not did_little(self.catalog, run) or self.durations.is_suspect(run):
-            return True
-        usual = self.durations.usual_seconds(run.package_id)
-        return usual is not None and (run.seconds or 0) >= usual * IDLE_SHARE_OF_USUAL
+        past = self.pasts.of(run.package_id)
+        if start := past.flagged.get(run.id):
+            return start.outcome in (Outcome.RAN, Outcome.EXPIRED)
+        return run.id not in past.idle
+
+    def is_usually_idle(self, run: Execution) -> bool:
+        """Whether the package's starts on days like this run's have been idle, so that it owes no load."""
+        idle, runs = self.pasts.of(run.package_id).idle, self.catalog.runs_of(run.package_id)
+        if not idle or run.start is None:
+            return False
+
+        def was_idle(time: datetime) -> bool | None:
+            at = bisect_left(runs, time - SAME_TIME, key=lambda other: other.start or datetime.min)
+            near = takewhile(lambda other: (other.start or time) <= time + SAME_TIME, islice(runs, at, None))
+            nearest = min(near, key=lambda other: abs((other.start or time) - time), default=None)
+            unflagged = nearest and nearest.succeeded and not self.flagged_start(nearest)
+            return nearest.id in idle if nearest and unflagged else None
+
+        weeks = [seen for time in like_days(run.start)[-1] if (seen := was_idle(time)) is not None]
+        return len(weeks) >= _HABIT_WEEKS and all(weeks[:_HABIT_WEEKS])
 
     def real_loads(self, package_id: int) -> Sequence[Execution]:
         """Return a package's real loads, oldest first."""
-        if package_id not in self._loads:
-            self._loads[package_id] = list(filter(self.is_real_load, self.catalog.runs_of(package_id)))
-        return self._loads[package_id]
+        return self.pasts.of(package_id).loads
 
     def last_load(self, package_id: int, before_id: int | None = None) -> Execution | None:
         """Return a package's latest real load, or its latest before an execution ID."""
-        runs = self.catalog.runs_of(package_id)
-        run = _last_before(runs, before_id)
-        return run if run and self.is_real_load(run) else _last_before(self.real_loads(package_id), before_id)
+        return _last_before(self.real_loads(package_id), before_id)
+
+    def starts_since_load(self, package_id: int, before_id: int | None = None) -> Sequence[Execution]:
+        """Return the runs that follow `last_load`, up to an execution ID, oldest first."""
+        runs, load = self.catalog.runs_of(package_id), self.last_load(package_id, before_id)
+        first = bisect_right(runs, load.id, key=_ID) if load else 0
+        return runs[first : len(runs) if before_id is None else bisect_left(runs, before_id, key=_ID)]
+
+    def last_work(self, package_id: int, before_id: int | None = None) -> Execution | None:
+        """Return the latest run that did what is due on such a day: a load, or a usual idle start."""
+        idle = self.pasts.of(package_id).idle
+        since = reversed(self.starts_since_load(package_id, before_id)) if idle else ()
+        usual = (run for run in since if run.id in idle and self.is_usually_idle(run))
+        return next(usual, None) or self.last_load(package_id, before_id)
+
+    def has_made_up_for(self, run: Execution) -> bool:
+        """Whether the package has loaded since this run, or owed no load on that day."""
+        find = self.last_work if self.is_usually_idle(run) else self.last_load
+        return (later := find(run.package_id)) is not None and later.id > run.id
+
+    def time_of(self, run: Execution | None) -> datetime | None:
+        """Return when a run ended, or its start where the clock spoiled the end."""
+        if run is None:
+            return None
+        if run not in self.catalog.absurd:
+            return run.start if run in self.pasts.suspect else run.last_time
+        return self.catalog.absurd.last_time_of(run)
+
+    def contradiction_of(self, run: Execution | None) -> Contradiction | None:
+        """Return what recorded facts show of this run's batch and engine against the start rule."""
+        return self.pasts.contradictions.get(batch_and_engine(self.catalog, run)) if run else None
+
+    def ignores_flags(self, run: Execution) -> bool:
+        """Whether this run's batch and engine have run on a flag, as recorded, and not skipped since."""
+        if not ((found := self.contradiction_of(run)) and found.ran_anyway):
+            return False
+        since, key = max(map(_ID, found.ran_anyway)), batch_and_engine(self.catalog, run)
+        later = (
+            start for start in self.flagged_starts if start.run.id > since and start.outcome != Outcome.RAN
+        )
+        return all(
+            start.outcome == Outcome.EXPIRED or batch_and_engine(self.catalog, start.run) != key
+            for start in later
+        )
 
     def flagged_start(self, run: Execution) -> FlaggedStart | None:
-        return self._flagged_starts_of(run.package_id).get(run.id)
+        return self.pasts.of(run.package_id).flagged.get(run.id)
 
     @cached_property
     def flagged_starts(self) -> Sequence[FlaggedStart]:
         """Every start that met a flag, by rising ID."""
-        found = (start for id in self.catalog.packages for start in self._flagged_starts_of(id).values())
+        found = (start for id in self.catalog.packages for start in self.pasts.of(id).flagged.values())
         return sorted(found, key=attrgetter("run.id"))
 
     def skip(self, run: Execution) -> Skip | None:
         """Return what a flagged start cost. None if it met no flag, or if its last load may not be held."""
         skip = self._judge_skip(run)
-        unsure = skip and skip.silent and self.catalog.has_gap_between(skip.last_load, run)
+        unsure = skip and skip.loss and self.catalog.has_gap_between(skip.last_load, run)
         return None if unsure else skip
 
     @cached_property
@@ -112,33 +166,34 @@ class History:
                 found[ancestor.id].append(skip)
         return found
 
+    @cached_property
+    def _worst_inside(self) -> Mapping[int, set[Result]]:
+        """By batch run, the verdicts on those of its descendants that skipped, may have, or were aborted."""
+        found = defaultdict(set)
+        aborted = [run for run in self.catalog.executions if run.status == Status.ABORTED]
+        for run in [*aborted, *(skip.start.run for skip in self.skips if skip.skipped or skip.possible)]:
+            for ancestor in self.catalog.ancestors(run):
+                found[ancestor.id].add(self.result(run))
+        return found
+
     def _judge_skip(self, run: Execution) -> Skip | None:
         if (start := self.flagged_start(run)) is None:
             return None
-        return Skip(
-            start,
-            self.last_load(run.package_id, before_id=run.id),
-            self.schedules.cycle_start(run),
-            self.schedules.restart_window_hours,
-            self.durations.is_stuck(run, self.catalog.now),
-        )
+        at, load = self.catalog.absurd.start_of(run), self.last_load(run.package_id, run.id)
+        cycle, hours = self.schedules.cycle_start(run), self.schedules.restart_window_hours
 
-    def _flagged_starts_of(self, package_id: int) -> Mapping[int, FlaggedStart]:
-        if package_id not in self._flagged:
-            catalog, durations = self.catalog, self.durations
-            self._flagged[package_id] = {
-                id: judge_start(
-                    catalog,
-                    catalog.by_id[id],
-                    flag,
-                    durations.usual_seconds(package_id),
-                    durations.clock_is_sound,
-                )
-                for id, flag in flags_met(catalog, package_id).items()
-            }
-        return self._flagged[package_id]
+        def loss_after(work: Execution | None) -> Loss | None:
+            return loss_by_skipping(start.flag, at, self.time_of(work), cycle, hours)
+
+        may_have_skipped = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN)
+        loss = loss_after(self.last_work(run.package_id, run.id)) if may_have_skipped else None
+        since = map(self.flagged_start, reversed(self.starts_since_load(run.package_id, run.id)))
+        unknown = next((s.run for s in since if s and s.outcome == Outcome.UNKNOWN), None) if loss else None
+        certain = start.outcome == Outcome.SKIPPED and (unknown is None or loss_after(unknown) is not None)
+        stuck = run.status == Status.ABORTED or self.durations.is_stuck(run, self.catalog.now)
+        return Skip(start, load, hours_between(self.time_of(load), at), cycle, hours, stuck, loss, certain)
 
 
 def _last_before(runs: Sequence[Execution], before_id: int | None) -> Execution | None:
-    index = len(runs) if before_id is None else bisect_left(runs, before_id, key=attrgetter("id"))
+    index = len(runs) if before_id is None else bisect_left(runs, before_id, key=_ID)
     return runs[index - 1] if index else None

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.history.skips import Skip, SkipKind
 
 
 class Result(StrEnum):
@@ -20,6 +20,12 @@ class Result(StrEnum):
     UNKNOWN = "Unknown"
 
 
+_BY_SKIP = {
+    SkipKind.SILENT: Result.SILENT,
+    SkipKind.RESTART: Result.SKIPPED,
+    SkipKind.POSSIBLE: Result.UNKNOWN,
+    SkipKind.UNKNOWN: Result.UNKNOWN,
+}
 _BY_STATUS = {Status.FAILED: Result.FAILED, Status.ABORTED: Result.ABORTED, Status.SKIPPED: Result.IDLE}
 
 
@@ -27,8 +33,8 @@ def result_of(run: Execution, *, stuck: bool, skip: Skip | None, loaded: bool) -
     """Return how a run turned out. `skip` is its verdict as a flagged start, if it was one."""
     if stuck:
         return Result.STUCK
-    if skip and skip.skipped:
-        return Result.SILENT if skip.silent else Result.SKIPPED
+    if skip and skip.kind in _BY_SKIP and run.status != Status.ABORTED:
+        return _BY_SKIP[skip.kind]
     if run.is_open:
         return Result.RUNNING
     if run.status == Status.SUCCESS:

@@ -26,10 +26,12 @@ class SkipKind(StrEnum):
     """What became of a start that met a flag."""
 
     SILENT = "Silent skip"
+    POSSIBLE = "Possible skip"
     RESTART = "Restart skip"
     STUCK = "Stuck"
     EXPIRED = "Flag expired"
     RAN = "Ran anyway"
+    UNKNOWN = "Unknown"
 
 
 def loss_by_skipping(
@@ -59,41 +61,40 @@ class Skip:
 
     start: FlaggedStart
     last_load: Execution | None
+    hours_since_load: float | None
     cycle_start: datetime | None
     restart_window_hours: float
-    stuck: bool
+    stuck: bool  # it never ended, or was closed since
+    loss: Loss | None  # if it skipped or may have
+    certain: bool  # it skipped, and no start since its last load may have loaded in time
 
     @property
     def skipped(self) -> bool:
         return self.start.outcome == Outcome.SKIPPED
 
     @property
-    def loss(self) -> Loss | None:
-        if not self.skipped:
-            return None
-        loaded = self.last_load.last_time if self.last_load else None
-        return loss_by_skipping(
-            self.start.flag, self.start.run.start, loaded, self.cycle_start, self.restart_window_hours
-        )
-
-    @property
     def silent(self) -> bool:
-        return self.loss is not None
+        return self.loss is not None and self.certain
 
     @property
-    def hours_since_load(self) -> float | None:
-        return hours_between(self.last_load.last_time if self.last_load else None, self.start.run.start)
+    def possible(self) -> bool:
+        """Whether it may be a silent skip, and the catalog cannot tell."""
+        return self.loss is not None and not self.certain
 
     @property
     def kind(self) -> SkipKind:
-        if not self.skipped:
-            return SkipKind.EXPIRED if self.start.outcome == Outcome.EXPIRED else SkipKind.RAN
-        if self.stuck:
+        if self.skipped and self.stuck:
             return SkipKind.STUCK
-        return SkipKind.SILENT if self.silent else SkipKind.RESTART
+        if self.loss is not None:
+            return SkipKind.SILENT if self.certain else SkipKind.POSSIBLE
+        return _HARMLESS[self.start.outcome]
 
     @property
     def reason(self) -> str:
+        if self.possible:
+            if self.skipped:
+                return "The start before it may have skipped too, which would leave this cycle without a load"
+            return "If it skipped, this cycle has no load"
         match self.loss:
             case Loss.UNFINISHED_FLAG:
                 return "The flag came from a run that never finished"
@@ -106,9 +107,18 @@ class Skip:
         return _REASONS[self.kind]
 
 
+_HARMLESS = {
+    Outcome.SKIPPED: SkipKind.RESTART,
+    Outcome.EXPIRED: SkipKind.EXPIRED,
+    Outcome.RAN: SkipKind.RAN,
+    Outcome.UNKNOWN: SkipKind.UNKNOWN,
+}
+
+
 _REASONS = {
     SkipKind.RESTART: "It had already loaded for this cycle",
     SkipKind.STUCK: "It had already loaded for this cycle, but the skip never ended",
     SkipKind.EXPIRED: "The flag was too old, so the package ran",
     SkipKind.RAN: "It ran in spite of the flag",
+    SkipKind.UNKNOWN: "It had already loaded for this cycle, so nothing is missing either way",
 }

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.history.flagged import closed_by
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
@@ -14,12 +15,15 @@ _RESULT_NOTES = {
     Result.SKIPPED: "skipped",
     Result.SILENT: "skipped",
     Result.IDLE: "idle",
+    Result.UNKNOWN: "may have skipped",
 }
 _OTHER_STARTS = {
-    SkipKind.RESTART: "rightly skipped in a restart",
+    SkipKind.POSSIBLE: "may have skipped silently",
+    SkipKind.RESTART: "skipped in a restart",
     SkipKind.STUCK: "never ended",
     SkipKind.EXPIRED: "ran because the flag had expired",
     SkipKind.RAN: "ran in spite of the flag",
+    SkipKind.UNKNOWN: "had already loaded, and may have run again",
 }
 
 
@@ -31,7 +35,7 @@ def result_words(history: History, run: Execution) -> str:
 
 
 def duration_words(history: History, run: Execution) -> str:
-    if run.seconds is None:
+    if run.seconds is None or closed_by(history.catalog, run):
         return ""
     return duration(run.seconds) + (" (suspect)" if history.durations.is_suspect(run) else "")
 
@@ -50,6 +54,7 @@ def skips_summary(skips: Sequence[Skip], days: float | None) -> str:
     others = Counter(skip.kind for skip in skips if not skip.silent)
     parts = [f"{others[kind]:,} {words}" for kind, words in _OTHER_STARTS.items() if others[kind]]
     if not silent:
-        return f"No silent skips in {period}. Of the flagged starts, {listing(parts)}."
-    rest = f" Of the other flagged starts, {listing(parts)}." if parts else ""
+        none = "No certain silent skips" if others[SkipKind.POSSIBLE] else "No silent skips"
+        return f"{none} in {period}. Of the flagged starts, {listing(parts, 6)}."
+    rest = f" Of the other flagged starts, {listing(parts, 6)}." if parts else ""
     return f"{count(silent, 'silent skip')} reported success without loading in {period}.{rest}"

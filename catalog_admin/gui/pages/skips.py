@@ -29,6 +29,7 @@ _PERIODS = {7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days", None: "Who
 _FILTERS: dict[str, tuple[str, Callable[[Skip], bool]]] = {
     "all": ("All", lambda skip: True),
     "silent": ("Silent skips", lambda skip: skip.silent),
+    "unknown": ("Possible skips", lambda skip: skip.possible),
     "restart": ("Restart skips", lambda skip: skip.kind == SkipKind.RESTART),
     "expired": ("Logged expiries", lambda skip: skip.start.outcome == Outcome.EXPIRED),
     "ran": ("Ran anyway", lambda skip: skip.start.outcome == Outcome.RAN),

@@ -93,7 +93,7 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
     Column("Package", lambda line: line.status.package.name, tip=lambda line: line.status.package.full_name),
     Column("Project", lambda line: line.status.package.project, hidden=True),
     Column("Batch", lambda line: line.status.batch.name if line.status.batch else "", hidden=True),
-    Column("Engine", lambda line: line.status.package.engine, hidden=True),
+    Column("Engine", lambda line: line.status.engine, hidden=True),
     Column(
         "If started now",
         lambda line: line.next_start,

@@ -3,6 +3,7 @@
 from catalog_admin.domain.changes.effects import NextStart
 from catalog_admin.domain.changes.model import Edit
 from catalog_admin.domain.forecast.now import START_WORDS
+from catalog_admin.domain.wording import moment
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone
 
@@ -13,9 +14,10 @@ EDIT_COLUMNS: list[Column[Edit]] = [
 ]
 NEXT_START_COLUMNS: list[Column[NextStart]] = [
     Column("Package", lambda start: start.package.full_name),
-    Column("A start now, before", lambda start: START_WORDS[start.before]),
+    Column("Next start", lambda start: moment(start.at) if start.at else "If started now"),
+    Column("Before", lambda start: START_WORDS[start.before]),
     Column(
-        "A start now, after",
+        "After",
         lambda start: START_WORDS[start.after],
         tone=lambda start: Tone.INFO if start.after != start.before else None,
     ),

@@ -16,6 +16,8 @@ _TONES = {
     SkipKind.RESTART: RESULT_TONES[Result.SKIPPED],
     SkipKind.STUCK: RESULT_TONES[Result.STUCK],
     SkipKind.EXPIRED: START_TONES[Start.EXPIRED],
+    SkipKind.POSSIBLE: Tone.WARNING,
+    SkipKind.UNKNOWN: RESULT_TONES[Result.UNKNOWN],
     SkipKind.RAN: Tone.INFO,
 }
 

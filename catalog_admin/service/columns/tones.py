@@ -31,6 +31,7 @@ RESULT_TONES = {
 START_TONES = {
     Start.SKIP: Tone.BAD,
     Start.ABORT: Tone.BAD,
+    Start.FAIL: Tone.BAD,
     Start.RETRY: Tone.WARNING,
     Start.EXPIRED: Tone.GOOD,
     Start.DISABLED: Tone.MUTED,

@@ -46,5 +46,6 @@ def test_keys_compare_as_on_sql_server():
 
 
 def test_a_catalog_without_the_key_is_told_to_upgrade():
-    assert "v26.2.206" in Settings().expiry_sentence
-    assert (Settings().expiry_hours, Settings().retry_limit) == (0, 3)
+    assert "v26.2.206" in Settings((Setting("BimlFlex", "SSISDB", "SSISDB"),)).expiry_sentence
+    assert "v26.2.206" not in Settings().expiry_sentence
+    assert (Settings().expiry_hours, Settings().retry_limit) == (0, float("inf"))

@@ -168,7 +168,7 @@ def test_a_catalog_that_cannot_disable_says_so():
         (CloseRuns([20]), "2 packages will load at their next start instead of aborting", "does not stop"),
         (
             SetSettings({EXPIRY: "35"}),
-            "1 waiting flag will expire at once: Customer. 2 waiting flags will",
+            "1 waiting flag will expire at once: Customer. 1 waiting flag will",
             "twice",
         ),
         (SetSettings({"PreserveSkippedExecutionStatus": "Y"}), "reaches 1 Data Factory package", ""),

@@ -77,12 +77,14 @@ def test_a_flag_renewed_by_a_failed_restart_shows_the_age_of_the_data():
     assert stale.evidence[0].text.startswith("Flag 60 min old; last real load 9.9 h ago")
 
 
-def test_where_history_contradicts_the_rule_the_alarm_is_softer():
-    rows = row(1, 1, "S/C"), row(2, 1, "S/C", start=5)
-    catalog = catalog_of(*rows, packages=[Package(1, "DW", "Copy", is_adf=True)], now=at(30), settings=NEVER)
-    (stale,) = findings_of(catalog)
-    assert kinds([stale]) == ["warning stale_flag"]
-    assert "1 of 1 flagged start ran anyway" in stale.matters
+def test_only_a_recorded_contradiction_in_the_same_batch_softens_the_alarm():
+    rows = row(1, 1, "S/C"), row(2, 1, "S/C", start=5), row(3, 2, "S/C", start=5)
+    packages = [Package(id, "DW", f"Copy{id}", is_adf=True) for id in (1, 2)]
+    catalog = catalog_of(*rows, packages=packages, now=at(30), settings=NEVER)
+    assert kinds(findings_of(catalog)) == ["critical stale_flag"] * 2
+    other, soft = findings_of(replace(catalog, counted=frozenset({2})))
+    assert (kinds([other, soft]), soft.package_ids) == (["critical stale_flag", "warning stale_flag"], [1])
+    assert "Copy1 has not always followed the start rule: 1 flagged start ran anyway" in soft.matters
 
 
 def test_a_silent_skip_is_critical_until_the_next_load_and_news_for_a_week():

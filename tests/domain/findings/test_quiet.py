@@ -6,7 +6,8 @@ import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import triage
-from tests.estate import CUSTOMER, ORDER, OTHER, Estate, findings_of, kinds, night
+from catalog_admin.domain.preferences import Preferences
+from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, Estate, findings_of, kinds, night
 from tests.support import at, catalog_of, row
 
 
@@ -85,35 +86,38 @@ def test_an_empty_catalog_says_so():
 
 
 @pytest.mark.parametrize("ending", [{}, {"fail": ORDER}, {"kill": ORDER}])
-def test_a_retired_batch_stops_nagging_however_it_ended(ending):
-    estate = Estate().nights(20).run(night(20), **ending).nights(range(20, 24), batch=OTHER)
-    assert "critical missed_schedule" in kinds(estate.findings(night(23, 9)))
-    found = triage(Analysis(estate.nights(range(24, 40), batch=OTHER).catalog(night(39, 9))))
-    assert kinds(found.findings) == []
+def test_a_stopped_batch_is_a_finding_for_90_days_and_then_a_note(ending):
+    estate = Estate().nights(20).run(night(20), **ending).nights(range(20, 109), batch=OTHER)
+    assert "critical missed_schedule" in kinds(estate.findings(night(108, 9)))
+    stated = Preferences().with_stated(NIGHTLY, retired_at=at(night(30)))
+    assert {f.severity for f in triage(Analysis(estate.catalog(night(108, 9)), stated)).findings} <= {"info"}
+    found = triage(Analysis(estate.nights(range(109, 113), batch=OTHER).catalog(night(112, 9))))
+    assert kinds(found.findings) == ["info retired_batch"]
     assert "Left out as retired: 4 packages" in found.scope
-    assert ("did not end cleanly" in found.scope) == bool(ending)
 
 
-def test_a_flagged_package_that_left_its_batch_is_a_note_and_then_nothing():
+def test_a_flagged_package_that_left_its_batch_is_only_a_note():
     estate = Estate(16).nights(20).run(night(20), fail=ORDER).nights(range(21, 24), without=[CUSTOMER])
     assert kinds(findings_of(estate.catalog(night(23, 9), RestartFlagExpiryHours="0"))) == ["info stale_flag"]
-    estate.nights(range(24, 60), without=[CUSTOMER])
-    assert kinds(findings_of(estate.catalog(night(59, 9), RestartFlagExpiryHours="0"))) == []
+    estate.nights(range(24, 120), without=[CUSTOMER])
+    assert kinds(findings_of(estate.catalog(night(119, 9), RestartFlagExpiryHours="0"))) == [
+        "info retired_batch"
+    ]
 
 
 def test_a_package_disabled_for_good_stops_nagging_though_its_batch_still_starts_it():
     estate = Estate().nights(10)
     estate.simulation.set_enabled(ORDER, False)
     assert kinds(estate.nights(range(10, 20)).findings(night(19, 9))) == ["info disabled_package"]
-    assert kinds(estate.nights(range(20, 50)).findings(night(49, 9))) == []
+    assert kinds(estate.nights(range(20, 105)).findings(night(104, 9))) == []
 
 
 def test_an_old_failure_with_no_schedule_is_left_out_once_other_work_has_gone_on_for_long():
     catalog = catalog_of(
-        row(1, 1, "F/R"), row(2, 2, start=night(40)), settings={"RestartFlagExpiryHours": "0"}
+        row(1, 1, "F/R"), row(2, 2, start=night(95)), settings={"RestartFlagExpiryHours": "0"}
     )
-    assert kinds(findings_of(catalog)) == []
-    assert kinds(findings_of(catalog, retired_days=60)) == ["warning failed_batch"]
+    assert kinds(findings_of(catalog)) == ["info retired_batch"]
+    assert kinds(findings_of(catalog, retired_days=100)) == ["warning failed_batch"]
 
 
 def test_a_batch_moved_into_another_has_missed_nothing():
@@ -126,12 +130,11 @@ def test_a_catalog_does_not_turn_healthy_by_falling_silent():
     assert kinds(Estate().nights(20).findings(night(400))) == ["critical missed_schedule"]
 
 
-def test_the_real_catalog_is_only_too_old(vendor):
+def test_the_real_catalog_has_one_failure_and_is_too_old(vendor):
     found = triage(vendor)
-    assert kinds(found.findings) == ["info old_catalog"]
-    assert {e.run.id for e in found.findings[0].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
+    assert kinds(found.findings) == ["warning failed_batch", "info old_catalog"]
+    assert {e.run.id for e in found.findings[1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
     assert "12 older silent skips" in found.scope
-    assert "01_LOAD_BFX_RDV_AWLT_SRC_Batch did not end cleanly" in found.scope
 
 
 def test_asking_about_the_past_does_not_blame_the_clock():

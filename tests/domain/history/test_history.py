@@ -19,7 +19,8 @@ FLAGGED = row(1, 1, "S/C", seconds=100)
     [
         ("S/P", 1, False, "skipped", False),
         ("S/P", 24, False, "skipped", False),
-        ("S/P", 25, False, "ran", False),
+        ("S/P", 100, False, "skipped", False),
+        ("S/P", 400, False, "ran", False),
         ("S/P", 1, True, "ran", True),
         ("C/P", 90, False, "skipped", True),
         ("C/C", None, False, "skipped", True),

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.demo.simulation import Simulation
-from catalog_admin.domain.forecast.contradictions import contradictions
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.forecast.words import reasons, summary
 from catalog_admin.domain.history.flagged import Outcome
@@ -93,7 +92,7 @@ def test_a_failed_restart_renews_the_flag_while_the_data_gets_old():
 def test_the_forecast_names_the_failure():
     catalog = after_a_failure().catalog(at(46))
     found = statuses(History(catalog))
-    assert summary(catalog, found) == (
+    assert summary(catalog, found, None) == (
         "2 packages will skip their next start. Nightly failed 18.8 h ago. Of the others, 2 will retry."
     )
     assert "failed run 5 of Nightly never expires" in reasons(catalog, found[1])[0]
@@ -168,7 +167,7 @@ def test_history_recovers_what_each_start_did(nights, expiry):
         }
     for run in history.catalog.executions:
         assert history.is_real_load(run) == (run.status == "S" and world.works(run.id))
-    assert contradictions(history) == {}
+    assert history.pasts.contradictions == {}
 
 
 @given(NIGHTS, st.sampled_from([0, 5, 16]), st.integers(3, 30))

@@ -72,13 +72,13 @@ class PackageDetails(QSplitter):
         before, self._line = self._line, line
         analysis, status = line.analysis, line.status
         package = status.package
-        self.title.setText(f"{package.full_name}  ({package.engine})")
+        self.title.setText(f"{package.full_name}  ({status.engine})")
         self.forecast.say(line.next_start, START_TONES.get(status.next_start))
         said = [
             " ".join(reasons(analysis.catalog, status)),
             line.expected.sentence if line.expected else "",
             deadline,
-            analysis.contradictions.get(package.engine, ""),
+            found.words if (found := analysis.history.contradiction_of(status.latest)) else "",
             "It is marked as unsafe to repeat." if package.id in analysis.preferences.unsafe_ids else "",
         ]
         self.why.setText("\n\n".join(filter(None, said)))

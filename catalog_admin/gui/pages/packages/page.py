@@ -58,7 +58,7 @@ def _forecast(analysis: Analysis, what_if: tuple[datetime, int] | None) -> _Fore
     lines = [PackageRow(analysis, status, ahead.packages.get(status.package.id)) for status in found]
     lines.sort(key=lambda line: (URGENCY[line.status.next_start], line.status.package.name.casefold()))
     return _Forecast(
-        prefix + summary(analysis.catalog, found),
+        prefix + summary(analysis.catalog, found, None if what_if else ahead),
         ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
         unused_titles(lines),
@@ -70,7 +70,9 @@ def _project(line: PackageRow) -> str:
 
 
 def _describe(members: list[PackageRow]) -> str:
-    starts = Counter(map(attrgetter("start"), members))
+    starts = Counter(
+        line.expected.then if line.expected else line.start for line in members if not line.status.running
+    )
     notable = [start for start in (Start.SKIP, Start.ABORT, Start.RETRY) if starts[start]]
     said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
     return "   ·   ".join([count(len(members), "package"), *said])

@@ -1,0 +1,31 @@
+"""Packages that run on only some days of their batch, such as on Sundays in a nightly one."""
+
+from bisect import bisect_left
+
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.timetable import Timetable
+
+_MOST_PRESENT = 0.9  # of the batch's successful runs
+
+
+def part_time_packages(history: History) -> dict[int, Timetable]:
+    """Return the timetable of each such package, made from the runs of its batch that it was in."""
+    catalog, found = history.catalog, {}
+    successes = {
+        batch.id: [run.id for run in history.schedules.of(batch.id).runs if run.succeeded]
+        for batch in catalog.top_batches
+    }
+    for package_id in catalog.packages:
+        batch = catalog.batch_of(package_id)
+        if batch is None or batch.id == package_id or not (runs := catalog.unbroken_runs_of(package_id)):
+            continue
+        ids = successes.get(batch.id, ())
+        chances = bisect_left(ids, runs[-1].id) - bisect_left(ids, runs[0].id)
+        if len(runs) - 1 < _MOST_PRESENT * chances:
+            tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
+            days_off = history.schedules.of(batch.id).stated.days_off
+            found[package_id] = Timetable(
+                tops, catalog.now, history.schedules.restart_window_hours, StatedBatch(days_off=days_off)
+            )
+    return found

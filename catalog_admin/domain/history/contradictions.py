@@ -1,0 +1,67 @@
+"""Where recorded facts show that a batch does not follow the start rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Package, Status
+from catalog_admin.domain.history.flagged import Outcome, outlived_expiry, recorded_outcome, was_refused
+from catalog_admin.domain.wording import count, listing
+
+
+@dataclass
+class Contradiction:
+    """What one batch did on one engine."""
+
+    batch: Package
+    engine: str
+    ran_anyway: list[Execution] = field(default_factory=list)  # on a flag that cannot have expired
+    ignored_open_runs: int = 0
+
+    @property
+    def words(self) -> str:
+        facts = [f"{count(len(self.ran_anyway), 'flagged start')} ran anyway"] if self.ran_anyway else []
+        if self.ignored_open_runs:
+            facts.append(f"{count(self.ignored_open_runs, 'start')} went ahead after an unfinished run")
+        return (
+            f"On {self.engine}, {self.batch.name} has not always followed the start rule: {listing(facts)}."
+        )
+
+
+def batch_and_engine(catalog: Catalog, run: Execution) -> tuple[int, str]:
+    """Return the key under which a run's contradiction is listed."""
+    return catalog.top_run(run).package_id, catalog.package_of(run).engine_of(run)
+
+
+def find_contradictions(
+    catalog: Catalog, flags: Iterable[tuple[Execution, Execution]]
+) -> dict[tuple[int, str], Contradiction]:
+    """Return the contradictions by `batch_and_engine`. `flags` gives each flagged start with its flag."""
+    found: dict[tuple[int, str], Contradiction] = {}
+
+    def of(run: Execution) -> Contradiction:
+        key = batch_and_engine(catalog, run)
+        return found.setdefault(key, Contradiction(catalog.packages[key[0]], key[1]))
+
+    for run, flag in flags:
+        if _ran_on_a_live_flag(catalog, run, flag):
+            of(run).ran_anyway.append(run)
+    for row in (run for run in catalog.executions if run.status == Status.EXECUTING):
+        if (later := catalog.following(row)) and _should_have_aborted(catalog, later):
+            of(later).ignored_open_runs += 1
+    return dict(sorted(found.items()))
+
+
+def _ran_on_a_live_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:
+    # The row that a start passes at the retry limit is aborted later, and then looks like a flag.
+    start = recorded_outcome(catalog, run, flag)
+    if start is None or start.outcome != Outcome.RAN or Status.ABORTED in (run.status, flag.status):
+        return False
+    return catalog.settings.expiry_held_at(run.start) and not outlived_expiry(catalog, run, flag)
+
+
+def _should_have_aborted(catalog: Catalog, run: Execution) -> bool:
+    """Whether a Data Factory start that followed an executing row was not simply at the retry limit."""
+    if catalog.package_of(run).engine_of(run) != DATA_FACTORY or (catalog.settings.retry_limit or 0) <= 1:
+        return False
+    return not any(was_refused(catalog, other) for other in catalog.runs_of(run.package_id))

@@ -1,0 +1,190 @@
+"""What each start of a package did: load, skip, or nothing at all."""
+
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from statistics import median, median_low
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Package, Status
+from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine, find_contradictions
+from catalog_admin.domain.history.flagged import (
+    OVERHEAD_SECONDS,
+    FlaggedStart,
+    Outcome,
+    flags_met,
+    outlived_expiry,
+    recorded_outcome,
+    trace_of_work,
+)
+from catalog_admin.domain.history.judging import (
+    FAR_SHORTER,
+    SSIS_OVERHEAD_SECONDS,
+    Circumstances,
+    judge_start,
+)
+from catalog_admin.domain.history.suspect import SuspectDurations
+
+INSTANT_SECONDS = 1  # Nothing loads in less, where its loads are known to take far longer.
+RECENT_LOADS = 20
+_FEWEST_LOADS = 2  # One long first load says nothing about the next.
+
+
+@dataclass
+class PackagePast:
+    flagged: dict[int, FlaggedStart] = field(default_factory=dict)  # by execution ID
+    idle: set[int] = field(default_factory=set)  # execution IDs
+    loads: list[Execution] = field(default_factory=list)  # the real ones, oldest first
+
+
+class Pasts:
+    """Goes through each package's runs in order, once, when first asked about it."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self.suspect = SuspectDurations(catalog)
+        self._flags: dict[int, Mapping[int, Execution]] = {}
+        self._pasts: dict[int, PackagePast] = {}
+
+    def of(self, package_id: int) -> PackagePast:
+        if package_id not in self._pasts:
+            self._pasts[package_id] = self._work_out(self._catalog.packages[package_id])
+        return self._pasts[package_id]
+
+    @cached_property
+    def contradictions(self) -> Mapping[tuple[int, str], Contradiction]:
+        return find_contradictions(self._catalog, self._all_flags)
+
+    def sound_seconds(self, run: Execution) -> float | None:
+        """Return how long the run took, or None if the clock spoiled that or something else ended it."""
+        return None if run.status == Status.ABORTED or run in self.suspect else run.seconds
+
+    def _work_out(self, package: Package) -> PackagePast:
+        catalog, flags, past = self._catalog, self._flags_of(package.id), PackagePast()
+        runs = catalog.runs_of(package.id)
+        plain = {
+            run.id: self.sound_seconds(run)
+            for run in runs
+            if run.status == Status.SUCCESS and run.id not in flags
+        }
+        sure = [seconds for seconds in plain.values() if seconds and seconds >= INSTANT_SECONDS]
+        typical, longest = median(sure) if sure else None, max(sure, default=0)
+        last_work_id = 0 if package.enabled else self._last_work_id(runs)
+        recent: deque[float] = deque(maxlen=RECENT_LOADS)
+        for run in runs:
+            seconds = plain[run.id] if run.id in plain else self.sound_seconds(run)
+            switched_off = not package.enabled and run.id > last_work_id
+            flag = flags.get(run.id)
+            if flag and not (switched_off and flag.id in past.idle):
+                later = (s for id, s in plain.items() if id > run.id and s and s >= INSTANT_SECONDS)
+                known = Circumstances(
+                    seconds,
+                    list(recent) or list(islice(later, RECENT_LOADS)),
+                    last_load_counted=flag.id in catalog.counted,
+                    ignores_flags=self._ignores_flags(run),
+                    obeys_flags=batch_and_engine(catalog, run) in self._obeying,
+                    may_be_disabled=switched_off,
+                )
+                start = past.flagged[run.id] = judge_start(catalog, run, flag, known)
+                loaded = run.status == Status.SUCCESS and start.outcome in (Outcome.RAN, Outcome.EXPIRED)
+            elif run.status != Status.SUCCESS:
+                continue
+            else:
+                could_be_idle = seconds is not None and seconds <= max(longest / FAR_SHORTER, INSTANT_SECONDS)
+                loaded = not (could_be_idle and self._is_idle(run, recent, typical, switched_off))
+                if not loaded:
+                    past.idle.add(run.id)
+            if loaded:
+                past.loads.append(run)
+                recent.extend(() if seconds is None else (seconds,))
+        return past
+
+    def _is_idle(
+        self, run: Execution, recent: Sequence[float], typical: float | None, switched_off: bool
+    ) -> bool:
+        """Whether a success left no trace and took only the overhead, where the loads take far longer."""
+        seconds = run.seconds or 0
+        if seconds > OVERHEAD_SECONDS or trace_of_work(self._catalog, run):
+            return False
+        if seconds < INSTANT_SECONDS:
+            usual = max(typical or 0, median_low(recent) if recent else 0)
+            return switched_off or usual >= max(FAR_SHORTER * seconds, INSTANT_SECONDS)
+        if switched_off:
+            return bool(recent) and median_low(recent) >= FAR_SHORTER * seconds
+        overhead = self._overheads.get(self._catalog.package_of(run).engine_of(run), SSIS_OVERHEAD_SECONDS)
+        return (
+            seconds <= overhead
+            and len(recent) >= _FEWEST_LOADS
+            and median_low(recent) >= FAR_SHORTER * seconds
+        )
+
+    def _last_work_id(self, runs: Sequence[Execution]) -> int:
+        """Return the ID of a disabled package's last run that cannot have been a disabled start."""
+        last = self.sound_seconds(runs[-1]) or 0 if runs else 0
+        overhead = min(max(INSTANT_SECONDS, 2 * last), OVERHEAD_SECONDS)
+
+        def worked(run: Execution) -> bool:
+            ended_otherwise = run.status not in (Status.SUCCESS, Status.SKIPPED)
+            return ended_otherwise or (run.seconds or 0) > overhead or bool(trace_of_work(self._catalog, run))
+
+        return next((run.id for run in reversed(runs) if worked(run)), 0)
+
+    @cached_property
+    def _overheads(self) -> Mapping[str, float]:
+        """The most that a start which does nothing takes, by engine, as this catalog's skips show it."""
+        catalog, skips = self._catalog, defaultdict(list)
+        rule_applies = catalog.settings.supports_expiry
+        for run, flag in self._all_flags:
+            recorded = recorded_outcome(catalog, run, flag)
+            by_rule = (
+                rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
+            )
+            if (recorded.outcome == Outcome.SKIPPED if recorded else by_rule) and (
+                seconds := self.sound_seconds(run)
+            ):
+                skips[catalog.package_of(run).engine_of(run)].append(seconds)
+        seen = {engine: max(2 * median(seconds), SSIS_OVERHEAD_SECONDS) for engine, seconds in skips.items()}
+        return {DATA_FACTORY: OVERHEAD_SECONDS} | seen
+
+    @cached_property
+    def _obeying(self) -> set[tuple[int, str]]:
+        """The batches and engines with a start that plainly skipped: as recorded, or by its time."""
+
+        def plainly_skipped(run: Execution, flag: Execution) -> bool:
+            if recorded := recorded_outcome(self._catalog, run, flag):
+                return recorded.outcome == Outcome.SKIPPED
+            seconds, before = self.sound_seconds(run), self.sound_seconds(flag) or 0
+            return seconds is not None and seconds <= OVERHEAD_SECONDS and seconds * FAR_SHORTER < before
+
+        return {
+            batch_and_engine(self._catalog, run)
+            for run, flag in self._all_flags
+            if plainly_skipped(run, flag)
+        }
+
+    def _ignores_flags(self, run: Execution) -> bool:
+        """Whether recorded facts show that of the run's batch, or of Data Factory in an older catalog."""
+        batch_id, engine = batch_and_engine(self._catalog, run)
+        is_older = not self._catalog.settings.supports_expiry
+        whole_engine = engine == DATA_FACTORY and is_older and (batch_id, engine) not in self._obeying
+        return any(
+            found.ran_anyway and found.engine == engine and (whole_engine or found.batch.id == batch_id)
+            for found in self.contradictions.values()
+        )
+
+    @cached_property
+    def _all_flags(self) -> Sequence[tuple[Execution, Execution]]:
+        catalog = self._catalog
+        package_ids = sorted(
+            {run.package_id for run in catalog.executions if run.status != Status.SUCCESS or run.carries_flag}
+        )
+        return [
+            (catalog.by_id[id], flag) for each in package_ids for id, flag in self._flags_of(each).items()
+        ]
+
+    def _flags_of(self, package_id: int) -> Mapping[int, Execution]:
+        if package_id not in self._flags:
+            self._flags[package_id] = flags_met(self._catalog, self.suspect, package_id)
+        return self._flags[package_id]

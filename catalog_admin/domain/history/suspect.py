@@ -1,0 +1,68 @@
+"""Durations that the catalog's clock got wrong, or that measure no work. They stay out of statistics."""
+
+from itertools import takewhile
+from statistics import median
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.clock import spans_skipped_hour
+from catalog_admin.domain.catalog.rows import Execution, Feature, Status
+from catalog_admin.domain.catalog.settings import USE_UTC
+
+_HOUR_SECONDS = 3600
+_SHORT_SECONDS = 1800  # No zone is nearer to UTC than this, and not on it.
+_RECENT_ROWS = 200
+
+
+class SuspectDurations:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._local_clock = not catalog.settings.is_on(USE_UTC)
+        self.two_clocks_from_id = _two_clocks_from_id(catalog)
+
+    def __contains__(self, run: Execution) -> bool:
+        seconds = run.seconds
+        if seconds is None:
+            return False
+        if self.two_clocks_from_id is not None and run.id >= self.two_clocks_from_id:
+            return True
+        return (
+            seconds < 0
+            or run in self._catalog.absurd
+            or (seconds >= _HOUR_SECONDS and self._is_inflated(run))
+        )
+
+    def _is_inflated(self, run: Execution) -> bool:
+        """Whether the run spans a skipped hour, and is nearer to the others' time without that hour."""
+        if not self._spans_skipped_hour(run):
+            return False
+        others = [
+            other.seconds
+            for other in self._catalog.runs_of(run.package_id)
+            if other.succeeded and other.seconds is not None and not self._spans_skipped_hour(other)
+        ]
+        return (run.seconds or 0) > (median(others) if others else 0) + _HOUR_SECONDS / 2
+
+    def _spans_skipped_hour(self, run: Execution) -> bool:
+        return bool(self._local_clock and run.start and run.end and spans_skipped_hour(run.start, run.end))
+
+
+def _two_clocks_from_id(catalog: Catalog) -> int | None:
+    """Return the ID from which starts and ends are on different clocks, if they are.
+
+    A 2018 catalog writes starts in UTC on request, but ends in local time regardless. The zone's offset is
+    then in every duration: no run since is short, not even of packages that used to be.
+    """
+    if Feature.PACKAGE_TYPE in catalog.features or not catalog.settings.is_on(USE_UTC):
+        return None
+
+    def is_short(run: Execution) -> bool:
+        return 0 <= (run.seconds or 0) < _SHORT_SECONDS
+
+    timed = [run for run in catalog.executions if run.seconds is not None and run.status != Status.ABORTED]
+    since = list(takewhile(lambda run: not is_short(run), reversed(timed)))
+    if not since:
+        return None
+    were_short = {run.package_id for run in timed[: -len(since)] if is_short(run)}
+    whole_runs = [run for run in since if run.parent_id is None]
+    changed = whole_runs and sum(run.package_id in were_short for run in since) > 1
+    return since[-1].id if changed or len(since) >= min(len(timed), _RECENT_ROWS) else None
