@@ -12,7 +12,9 @@ from catalog_admin.cli import (
     changes,
     check,
     explain,
+    failures,
     files,
+    gaps,
     precedence,
     profiles,
     progress,
@@ -34,6 +36,8 @@ from catalog_admin.service.opening import Target
 COMMANDS = (
     status,
     skips,
+    gaps,
+    failures,
     precedence,
     window,
     check,

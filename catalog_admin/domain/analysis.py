@@ -17,6 +17,7 @@ from catalog_admin.domain.forecast.now import PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.retirement import Usage
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
@@ -75,7 +76,7 @@ class Analysis:
     def contradictions(self) -> Mapping[str, str]:
         """By engine, the batches that recorded facts show not to follow the start rule, in words."""
         found = grouped(self.history.pasts.contradictions.values(), lambda each: each.engine)
-        return {engine: " ".join(each.words for each in batches) for engine, batches in found.items()}
+        return {engine: contradiction_words(batches) for engine, batches in found.items()}
 
     @cached_property
     def usage(self) -> Usage:

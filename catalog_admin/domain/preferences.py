@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from catalog_admin.domain.backfill import Backfill
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
 from catalog_admin.domain.schedule.stated import StatedBatch
@@ -28,6 +29,7 @@ class Preferences:
     expiry: Choices = field(default_factory=Choices)
     thresholds: Thresholds = field(default_factory=Thresholds)
     batches: Mapping[int, StatedBatch] = field(default_factory=dict)  # by package ID
+    backfill: Backfill = field(default_factory=Backfill)
 
     def with_stated(self, batch_id: int, **values: Any) -> "Preferences":
         """Return a copy with these fields of one `StatedBatch` replaced."""

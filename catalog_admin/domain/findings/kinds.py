@@ -35,6 +35,8 @@ class Kind(StrEnum):
     SILENT_SKIP = "silent_skip", "Silent skips", ReadOn("the skips", "skips", "silent"), True
     LOST_LOAD = "lost_load", "Lost loads", _TIMELINE, True
     POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
+    UNFILLED_GAP = "unfilled_gap", "Snapshot gaps", ReadOn("the coverage", "coverage", "problems")
+    REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the coverage", "coverage", "repeated")
     MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     FAILED_BATCH = "failed_batch", "Failures not rerun", _TIMELINE, True

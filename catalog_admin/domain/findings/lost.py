@@ -235,7 +235,11 @@ def _not_started(analysis: Analysis, status: PackageStatus, last_run: Execution)
     schedule = timetable.schedule_of(last_run)
     if not (schedule and last_run.start and status.loaded_at and analysis.history.is_live(last_run)):
         return None
-    if id in analysis.catalog.batch_ids or id in analysis.outlook.part_time or id not in analysis.outlook.packages:
+    if (
+        id in analysis.catalog.batch_ids
+        or id in analysis.outlook.part_time
+        or id not in analysis.outlook.packages
+    ):
         return None
     due = timetable.cycle_start(last_run.start - timedelta(minutes=2 * schedule.reach))
     before = analysis.catalog.previous(last_run)

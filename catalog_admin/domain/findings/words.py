@@ -7,6 +7,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.domain.forecast.repeats import would_load_again
+from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.wording import ago, count, listing
 
 
@@ -29,7 +30,9 @@ def run_exhibit(analysis: Analysis, run: Execution, text: str) -> Exhibit:
 def contradictions_of(analysis: Analysis, runs: Iterable[Execution]) -> list[str]:
     """Return what recorded facts show against the start rule for the batches and engines of these runs."""
     return list(
-        dict.fromkeys(found.words for run in runs if (found := analysis.history.contradiction_of(run)))
+        dict.fromkeys(
+            contradiction_words([found]) for run in runs if (found := analysis.history.contradiction_of(run))
+        )
     )
 
 

@@ -1,6 +1,6 @@
 """Where recorded facts show that a batch does not follow the start rule."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -18,14 +18,14 @@ class Contradiction:
     ran_anyway: list[Execution] = field(default_factory=list)  # on a flag that cannot have expired
     ignored_open_runs: int = 0
 
-    @property
-    def words(self) -> str:
-        facts = [f"{count(len(self.ran_anyway), 'flagged start')} ran anyway"] if self.ran_anyway else []
-        if self.ignored_open_runs:
-            facts.append(f"{count(self.ignored_open_runs, 'start')} went ahead after an unfinished run")
-        return (
-            f"On {self.engine}, {self.batch.name} has not always followed the start rule: {listing(facts)}."
-        )
+
+def contradiction_words(found: Sequence[Contradiction]) -> str:
+    """Return a sentence on the contradictions of some batches on one engine."""
+    ran, ignored = sum(len(each.ran_anyway) for each in found), sum(each.ignored_open_runs for each in found)
+    facts = [f"{count(ran, 'flagged start')} ran anyway"] if ran else []
+    facts += [f"{count(ignored, 'start')} went ahead after an unfinished run"] if ignored else []
+    who = f"{listing([each.batch.name for each in found], 2)} {'has' if len(found) == 1 else 'have'}"
+    return f"On {found[0].engine}, {who} not always followed the start rule: {listing(facts)}."
 
 
 def batch_and_engine(catalog: Catalog, run: Execution) -> tuple[int, str]:

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.memory import recall, remember
+from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
+from catalog_admin.gui.pages.failures.page import FailuresPage
 from catalog_admin.gui.pages.overview.page import OverviewPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
@@ -25,7 +27,9 @@ from catalog_admin.service.columns.tones import Tone
 PAGES: tuple[type[Page], ...] = (
     OverviewPage,
     PackagesPage,
+    CoveragePage,
     SkipsPage,
+    FailuresPage,
     TimelinePage,
     ExpiryPage,
     SettingsPage,

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard, TypeVar
 
 import msgspec
 
+from catalog_admin.domain.backfill import Backfill
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
@@ -54,6 +55,7 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
         "unsafe_to_repeat": sorted(preferences.unsafe_ids),
         "batches": _plain(preferences.batches),
         "thresholds": _plain(preferences.thresholds),
+        "backfill": _plain(preferences.backfill),
         "window": {
             "days": choices.days,
             "typed": typed,
@@ -72,6 +74,7 @@ def _parse(stored: Mapping[str, Any]) -> Preferences:
         _choices(_object(stored.get("window"))),
         thresholds=_thresholds(_object(stored.get("thresholds"))),
         batches=_typed(stored.get("batches"), dict[int, StatedBatch], {}),
+        backfill=_typed(stored.get("backfill"), Backfill, Backfill()),
     )
 
 

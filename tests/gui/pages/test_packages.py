@@ -37,7 +37,7 @@ def test_the_demo_says_what_tonight_will_do(qtbot, open_page, qtmodeltester):
 def test_the_real_catalog(open_page, vendor_folder):
     page = open_page("packages", vendor_folder)
     assert Counter(cells(page.table, "Next load")) == {"Process (P)": 110, "Retry (R)": 1}
-    assert "22 of 22 flagged starts ran anyway" in page.caveat.text()
+    assert "13 flagged starts ran anyway" in page.caveat.text()
 
 
 @pytest.mark.parametrize(

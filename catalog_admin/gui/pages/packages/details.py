@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
 from catalog_admin.domain.forecast.words import reasons
+from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
@@ -78,7 +79,9 @@ class PackageDetails(QSplitter):
             " ".join(reasons(analysis.catalog, status)),
             line.expected.sentence if line.expected else "",
             deadline,
-            found.words if (found := analysis.history.contradiction_of(status.latest)) else "",
+            contradiction_words([found])
+            if (found := analysis.history.contradiction_of(status.latest))
+            else "",
             "It is marked as unsafe to repeat." if package.id in analysis.preferences.unsafe_ids else "",
         ]
         self.why.setText("\n\n".join(filter(None, said)))

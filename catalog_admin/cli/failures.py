@@ -1,0 +1,7 @@
+"""The `errors` and `rerun-plan` commands."""
+
+from catalog_admin.cli.options import AddCommand
+
+
+def register(add: AddCommand) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""The `gaps` command."""
+
+from catalog_admin.cli.options import AddCommand
+
+
+def register(add: AddCommand) -> None:
+    pass

@@ -1,0 +1,8 @@
+"""Cycles with no load, or with more than one."""
+
+from collections.abc import Callable, Iterator
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.findings.model import Finding
+
+CHECKS: tuple[Callable[[Analysis], Iterator[Finding]], ...] = ()
