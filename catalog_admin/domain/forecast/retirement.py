@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.catalog.times import is_within
@@ -53,9 +53,8 @@ class Usage:
             or len(self._catalog.runs_of(id)) < 2
         ):
             return False
-        later = (
-            run for run in reversed(self._history.schedules.of(batch.id).runs) if run.id > status.latest.id
-        )
+        latest_id = status.latest.id
+        later = takewhile(lambda run: run.id > latest_id, reversed(self._history.schedules.of(batch.id).runs))
         return any(map(self._history.is_real_load, later))
 
     def was_replaced(self, batch_id: int) -> bool:

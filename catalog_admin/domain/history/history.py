@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import takewhile
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -71,7 +71,10 @@ class History:
 
         def was_idle(time: datetime) -> bool | None:
             at = bisect_left(runs, time - SAME_TIME, key=lambda other: other.start or datetime.min)
-            near = takewhile(lambda other: (other.start or time) <= time + SAME_TIME, islice(runs, at, None))
+            near = takewhile(
+                lambda other: (other.start or time) <= time + SAME_TIME,
+                map(runs.__getitem__, range(at, len(runs))),
+            )
             nearest = min(near, key=lambda other: abs((other.start or time) - time), default=None)
             unflagged = nearest and nearest.succeeded and not self.flagged_start(nearest)
             return nearest.id in idle if nearest and unflagged else None
