@@ -1,13 +1,15 @@
 """The `precedence` command."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand
-from catalog_admin.cli.output import Answer, TextTable, rounded
+from catalog_admin.cli.output import Answer, TextTable, rounded, table_of
 from catalog_admin.cli.source import heading, opened, progress, read
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.settings import whole_number
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
@@ -16,8 +18,11 @@ from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import package_rows
 from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
+from catalog_admin.domain.timing import words as timing_words
+from catalog_admin.domain.timing.what_if import MOST_LANES, LengthRange, Widening, workload_of
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service.columns.timing import LENGTH_COLUMNS
 
 _COLUMNS = (
     "execution_id package_id package parent_execution_id result start end seconds suspect preceded_by "
@@ -32,12 +37,39 @@ def register(add: AddCommand) -> None:
     parser.add_argument("--execution", type=int, metavar="ID", help="its run; by default the latest success")
     parser.add_argument("--compare", type=int, metavar="ID", help="another of its runs, to compare with")
     parser.add_argument("--mermaid", action="store_true", help="print the links as a Mermaid diagram")
+    parser.add_argument(
+        "--lanes", type=_lanes_value, metavar="N", help="what if N packages could run at once"
+    )
+    parser.add_argument(
+        "--faster",
+        type=_faster_value,
+        metavar="NAME=PERCENT",
+        help="what if a package took that much less time",
+    )
+
+
+def _lanes_value(text: str) -> int:
+    lanes = whole_number(text)
+    if lanes is None or not 1 <= lanes <= MOST_LANES:
+        raise ArgumentTypeError(f'"{text}" is not a whole number from 1 to {MOST_LANES}.')
+    return lanes
+
+
+def _faster_value(text: str) -> tuple[str, int]:
+    name, _, number = text.rpartition("=")
+    percent = whole_number(number.removesuffix("%"))
+    if not name or percent is None or not 1 <= percent <= 100:
+        raise ArgumentTypeError(
+            f'"{text}" is not a package and a percentage from 1 to 100, such as FACT_Sales=50.'
+        )
+    return name, percent
 
 
 def precedence(args: Namespace) -> Answer | None:
-    if args.mermaid and (args.format != "table" or args.compare is not None):
+    if args.mermaid and (args.format != "table" or args.compare is not None or args.lanes or args.faster):
         raise UsageError(
-            "--mermaid draws one run, in a format of its own.", "Leave out --format and --compare."
+            "--mermaid draws one run, in a format of its own.",
+            "Leave out --format, --compare, --lanes and --faster.",
         )
     with opened(args) as session:
         named = read(session).catalog.find_package(args.batch)
@@ -56,9 +88,58 @@ def precedence(args: Namespace) -> Answer | None:
         other = build_timeline(batch_runs, _find_run(batch_runs, batch_id, args.compare))
         data |= _comparison_json(compare(timeline, other, nested=False))
         text += _comparison_text(analysis.catalog, compare(timeline, other))
+    if args.lanes or args.faster:
+        data["what_if"], lines = _what_if(analysis, timeline.run, args.lanes, args.faster)
+        text += lines
     notes = _notes(batch_runs, timeline)
     text = [heading(session, analysis.catalog), *text, "", *notes]
     return Answer(data | {"notes": notes}, text, "runs", _COLUMNS.split())
+
+
+def _what_if(
+    analysis: Analysis, run: Execution, lanes: int | None, faster: tuple[str, int] | None
+) -> tuple[dict[str, Any], list[str | TextTable]]:
+    workload = workload_of(analysis, run)
+    if workload is None:
+        raise AdminError(timing_words.NO_FULL_RUN, "Ask again once the batch has succeeded without skips.")
+    savings, change = {}, ""
+    if faster:
+        package = analysis.catalog.find_package(faster[0])
+        if package.id not in workload.package_ids:
+            raise AdminError(
+                f"{package.name} did not load in run {workload.run.id}.", "Name one of its packages."
+            )
+        savings, change = {package.id: faster[1] / 100}, timing_words.faster_words(package, faster[1])
+    widening = Widening(workload, savings)
+    length, curve = widening.at(lanes or workload.lanes), widening.curve()
+
+    def as_json(found: LengthRange) -> dict[str, Any]:
+        shortest, longest = rounded(found.shortest_seconds), rounded(found.longest_seconds)
+        return {"lanes": found.lanes, "shortest_seconds": shortest, "longest_seconds": longest}
+
+    limits = {"held_limit": widening.held_limit, "declared_limit": widening.declared_limit}
+    data = as_json(length) | {
+        "execution_id": workload.run.id,
+        "lanes_today": workload.lanes,
+        "seconds_today": rounded(widening.today_seconds),
+        "replayed_seconds": rounded(widening.replayed_seconds),
+        "curve": list(map(as_json, curve)),
+        "basis": timing_words.basis_words(widening),
+    }
+    for key, limit in limits.items():
+        data[key] = {
+            "lanes": limit.lanes,
+            "seconds": rounded(limit.seconds),
+            "chain": [p.id for p in limit.chain],
+        }
+    answer = timing_words.what_if_words(widening, length, change)
+    return data, [
+        "",
+        answer,
+        table_of(LENGTH_COLUMNS, curve),
+        timing_words.limit_words(widening),
+        data["basis"],
+    ]
 
 
 def _find_batch(batch_runs: BatchRuns, name: str) -> int:
@@ -91,6 +172,8 @@ def _notes(batch_runs: BatchRuns, timeline: Timeline) -> list[str]:
     if warning := words.weak_evidence(batch_runs, timeline):
         full = batch_runs.last_full_run(timeline.run)
         notes.append(warning + (f" For a full run, use --execution {full.id}." if full else ""))
+    if clock := words.clock_note(batch_runs, timeline):
+        notes.append(clock)
     if timeline.untimed:
         notes.append(f"No start time, and so no link: {listing([f'run {r.id}' for r in timeline.untimed])}.")
     return [*notes, words.CAVEAT]
@@ -153,6 +236,8 @@ def _comparison_json(comparison: Comparison) -> dict[str, Any]:
         "changed": [{"package_id": link.package_id, "was": link.was, "now": link.now} for link in changed],
         "added": comparison.added,
         "removed": comparison.removed,
+        "not_reached": comparison.not_reached,
+        "newly_reached": comparison.newly_reached,
         "slower": list(map(pace, comparison.slower)),
         "faster": list(map(pace, comparison.faster)),
     }
@@ -181,11 +266,11 @@ def _text(batch_runs: BatchRuns, timeline: Timeline, stored: StoredOrder) -> lis
         for id, link in stored.links.items()
         if link.verdict not in (Agreement.AGREES, Agreement.NOT_STORED)
     ]
-    headers = ("Package", "Result", "Started", "Took", "Preceded by", "That link held", "Spine share")
+    headers = ("Package", "Result", "Started", "Took", "Preceded by", "Same predecessor", "Critical path")
     spine = " > ".join(bar.package.name for bar in timeline.spine)
     table: list[str | TextTable] = [
         TextTable(headers, rows),
-        f"Spine: {spine or 'none'}",
+        f"Critical path: {spine or 'none'}",
         words.width_words(timeline),
     ]
     return [

@@ -36,7 +36,7 @@ def test_the_table_names_predecessors_and_the_caveat(precedence):
     out = precedence(article_catalog(), batch="Nightly").out
     (line,) = [line for line in out.splitlines() if line.strip().startswith("SAT_Customer")]
     assert "HUB_Customer" in line
-    assert "Spine: STG_Order" in out
+    assert "Critical path: STG_Order" in out
     assert "evidence of order, not a dependency" in out
 
 

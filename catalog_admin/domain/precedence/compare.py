@@ -44,6 +44,8 @@ class Comparison:
     changed: Sequence[ChangedLink]  # those that had been steadiest first
     added: Sequence[int]  # package IDs
     removed: Sequence[int]
+    not_reached: Sequence[int]  # missing from this run, which stopped or skipped before it came to them
+    newly_reached: Sequence[int]  # likewise missing from the other run
     slower: Sequence[Pace]  # the greatest difference first
     faster: Sequence[Pace]
 
@@ -63,14 +65,30 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
         if new.worked_seconds is not None and old.worked_seconds is not None and not new.is_batch
     ]
     notable = sorted((pace for pace in paces if pace.is_notable), key=lambda pace: -abs(pace.extra_seconds))
+    extra = now.keys() - was.keys() - {run.package_id for run in other.untimed}
+    missing = was.keys() - now.keys() - {run.package_id for run in timeline.untimed}
+    not_reached = {id for id in missing if _stopped_short(timeline, other, was[id])}
+    newly_reached = {id for id in extra if _stopped_short(other, timeline, now[id])}
     return Comparison(
         other=other,
         changed=sorted(changed, key=lambda link: -(link.was_steadiness.share or 0)),
-        added=sorted(now.keys() - was.keys() - {run.package_id for run in other.untimed}),
-        removed=sorted(was.keys() - now.keys() - {run.package_id for run in timeline.untimed}),
+        added=sorted(extra - newly_reached),
+        removed=sorted(missing - not_reached),
+        not_reached=sorted(not_reached),
+        newly_reached=sorted(newly_reached),
         slower=[pace for pace in notable if pace.extra_seconds > 0],
         faster=[pace for pace in notable if pace.extra_seconds < 0],
     )
+
+
+def _stopped_short(timeline: Timeline, other: Timeline, bar: Bar) -> bool:
+    """Whether the batch or sub-batch that would start this bar of `other` did not go through its packages."""
+    parent = other.parent(bar)
+    while parent:
+        if own := timeline.bar_of(parent.package.id):
+            return not (own.run.succeeded and own.is_batch)
+        parent = other.parent(parent)
+    return not (timeline.run.succeeded and timeline.bars)
 
 
 def over_usual(timeline: Timeline) -> list[Pace]:

@@ -1,7 +1,7 @@
 """One batch run as bars on a time axis. Positions are seconds after `Timeline.origin`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -27,7 +27,7 @@ class Bar:
     steadiness: Steadiness
     position: int  # in the order of starting, from 1, among the children of the same parent
     usual_seconds: float | None
-    suspect: bool  # the duration is negative or inflated by the clock
+    suspect: bool  # the duration is negative or inflated by the clock, or a time is absurd
     on_spine: bool
     is_batch: bool
 
@@ -61,6 +61,17 @@ class Concurrency:
     """How many packages ran at once. Each step holds from its time until the next."""
 
     steps: Sequence[tuple[float, int]]
+
+    @classmethod
+    def of(cls, spans: Iterable[tuple[float, float]]) -> "Concurrency":
+        """Return the steps that these starts and ends make."""
+        changes: Counter[float] = Counter()
+        for start, end in spans:
+            if end > start:
+                changes[start] += 1
+                changes[end] -= 1
+        times = sorted(changes)
+        return cls(list(zip(times, accumulate(changes[time] for time in times), strict=True)))
 
     @cached_property
     def peak(self) -> int:
@@ -145,13 +156,7 @@ class Timeline:
 
     @cached_property
     def concurrency(self) -> Concurrency:
-        changes: Counter[float] = Counter()
-        for bar in self.leaves:
-            if bar.end > bar.start and not bar.suspect:
-                changes[bar.start] += 1
-                changes[bar.end] -= 1
-        times = sorted(changes)
-        return Concurrency(list(zip(times, accumulate(changes[time] for time in times), strict=True)))
+        return Concurrency.of((bar.start, bar.end) for bar in self.leaves if not bar.suspect)
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Bar]]:
@@ -161,17 +166,22 @@ class Timeline:
 def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     catalog, history = batch_runs.catalog, batch_runs.history
     rows = list(catalog.descendants(run))
-    origin = min((row.start for row in (run, *rows) if row.start), default=run.end or catalog.now)
+    absurd = catalog.absurd
+    starts = (absurd.start_of(row) for row in (run, *rows))
+    origin = min(filter(None, starts), default=absurd.last_time_of(run) or catalog.now)
 
     def offset_of(time: datetime | None) -> float:
         return max((time - origin).total_seconds(), 0) if time else 0
 
     # An aborted batch's end is when it was closed, perhaps days later.
     end_is_reliable = run.status != Status.ABORTED and not history.durations.is_suspect(run)
-    times = [run.end if end_is_reliable else None, *(time for row in rows for time in (row.start, row.end))]
+    times = [absurd.last_time_of(run) if end_is_reliable else None]
+    times += [time for row in rows for time in (absurd.start_of(row), absurd.last_time_of(row))]
     recorded = max(map(offset_of, times))
 
     def end_of(row: Execution, result: Result) -> float:
+        if row in absurd:  # Its length is unknown.
+            return offset_of(absurd.start_of(row))
         if row.end or result == Result.RUNNING:
             return max(offset_of(row.start), offset_of(row.end or catalog.now))
         # A run killed days ago must not stretch the axis to the present.
@@ -182,7 +192,8 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     for parent in parents:
         links, habits = batch_runs.links(parent), batch_runs.habits(parent)
         parent_on_spine = parent is run or bars[parent.id].on_spine
-        on_spine = {step.id for step in spine(catalog.children(parent), links)} if parent_on_spine else set()
+        sound = (child for child in catalog.children(parent) if child not in absurd)
+        on_spine = {step.id for step in spine(sound, links)} if parent_on_spine else set()
         for position, (id, before) in enumerate(links.items(), 1):
             row = catalog.by_id[id]
             result = batch_runs.history.result(row)
@@ -190,13 +201,13 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
                 run=row,
                 package=catalog.packages[row.package_id],
                 result=result,
-                start=offset_of(row.start),
+                start=offset_of(absurd.start_of(row)),
                 end=end_of(row, result),
                 before=before,
                 steadiness=habits.steadiness(row.package_id, before.package_id if before else None),
                 position=position,
                 usual_seconds=history.durations.usual_seconds(row.package_id),
-                suspect=history.durations.is_suspect(row),
+                suspect=row in absurd or history.durations.is_suspect(row),
                 on_spine=id in on_spine,
                 is_batch=catalog.has_children(row),
             )

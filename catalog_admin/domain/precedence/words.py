@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
@@ -14,6 +16,8 @@ from catalog_admin.domain.wording import count, duration, figure, listing, momen
 
 CAVEAT = "A link is evidence of order, not a dependency."
 
+_CLOCK_JUMP = timedelta(minutes=5)
+_SUNDAY = 6  # when clocks go back
 _ENDINGS = {
     Result.FAILED: "and failed",
     Result.RUNNING: "and is still running",
@@ -80,18 +84,34 @@ def weak_evidence(batch_runs: BatchRuns, timeline: Timeline) -> str:
     return "This run has not succeeded, so its order may be incomplete."
 
 
+def clock_note(batch_runs: BatchRuns, timeline: Timeline) -> str:
+    """Return why the clock makes this run's links unreliable, or ""."""
+    runs = sorted((bar.run for bar in timeline.bars.values()), key=lambda run: run.id)
+    if absurd := [f"run {run.id}" for run in runs if run in batch_runs.catalog.absurd]:
+        return f"The clock gave {listing(absurd)} a time that cannot be right, so links there may be wrong."
+    starts = [run.start for run in runs if run.start]
+    # IDs rise with time, so a later ID with an earlier start shows the change where no run spans it.
+    jumped = any(a - b > _CLOCK_JUMP and b.weekday() == _SUNDAY for a, b in pairwise(starts))
+    if jumped or any((run.seconds or 0) < 0 for run in runs):
+        return (
+            "The clock went back during this run, so packages that ran one after another can seem to "
+            "overlap. Its links and critical path may be wrong."
+        )
+    return ""
+
+
 def tail_words(timeline: Timeline) -> str:
     """Describe the critical path: its steps, the longest of them, and how long it ran alone."""
     steps = [bar for bar in timeline.unfolded_spine if not bar.is_batch] or timeline.spine
     if not steps:
-        return "No package has finished, so there is no spine."
+        return "No package has finished, so there is no critical path."
     last, longest = steps[-1], max(steps, key=lambda bar: timeline.share(bar) or 0)
-    text = f"The spine, the chain that leads to {last.package.name}, has {count(len(steps), 'step')}."
+    text = f"The critical path to {last.package.name} has {count(len(steps), 'step')}."
     if (share := timeline.share(longest)) and len(steps) > 1:
         text += f" The longest is {longest.package.name}, at {share:.0%} of the batch."
     others = (bar.end for bar in timeline.leaves if not bar.on_spine)
     if (alone := last.end - max(others, default=last.end)) >= 1 and not last.suspect:
-        text += f" For the last {duration(alone)} only the spine ran."
+        text += f" For the last {duration(alone)} nothing else ran."
     if all(bar.steadiness.share is None for bar in steps):
         text += " There is too little history to tell how steady it is."
     return text
@@ -158,17 +178,21 @@ def comparison_words(comparison: Comparison) -> str:
     groups = {
         "added": comparison.added,
         "removed": comparison.removed,
+        "not reached": comparison.not_reached,
+        "not reached in the other run": comparison.newly_reached,
         "slower": comparison.slower,
         "faster": comparison.faster,
     }
     parts = [f"{len(found):,} {word}" for word, found in groups.items() if found]
-    return f"{text} Packages: {listing(parts, 4)}." if parts else text
+    return f"{text} Packages: {listing(parts, len(parts))}." if parts else text
 
 
 def changes(catalog: Catalog, comparison: Comparison) -> list[ComparisonLine]:
     """Return the lines of a comparison, the most important first."""
     found = [ComparisonLine(id, "Added") for id in comparison.added]
     found += [ComparisonLine(id, "Removed") for id in comparison.removed]
+    found += [ComparisonLine(id, "Not reached") for id in comparison.not_reached]
+    found += [ComparisonLine(id, "Not reached in the other run") for id in comparison.newly_reached]
     for kind, paces in (("Slower", comparison.slower), ("Faster", comparison.faster)):
         found += [
             ComparisonLine(p.bar.package.id, kind, duration(p.against), duration(p.seconds)) for p in paces

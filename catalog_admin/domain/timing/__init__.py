@@ -1,0 +1,1 @@
+"""When a batch will finish, what made it slower, and what would make it faster."""
