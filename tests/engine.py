@@ -1,4 +1,4 @@
-"""Nightly batches run by a scheduler of the tests' own, which knows the dependencies that the product must guess."""
+"""Batches run by the tests' own scheduler, which knows the dependencies that the product must guess."""
 
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -86,7 +86,7 @@ def noisy_nights(seed, count=45):
 
 
 def backtest(analysis, runs, share=0.4):
-    """For each run with a forecast: its error and that of start plus usual time, and whether the range held."""
+    """For each forecast: its error, that of start plus usual time, and whether the range held."""
     found = []
     for run in runs:
         then = as_of(analysis, run.start + timedelta(seconds=run.seconds * share))

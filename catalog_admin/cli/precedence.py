@@ -1,15 +1,15 @@
 """The `precedence` command."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, TextTable, rounded, table_of
+from catalog_admin.cli.progress import option_type
 from catalog_admin.cli.source import heading, opened, progress, read
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.catalog.settings import whole_number
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
@@ -19,7 +19,8 @@ from catalog_admin.domain.precedence.layout import package_rows
 from catalog_admin.domain.precedence.stored import AGREEMENT_WORDS, Agreement, StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
 from catalog_admin.domain.timing import words as timing_words
-from catalog_admin.domain.timing.what_if import MOST_LANES, LengthRange, Widening, workload_of
+from catalog_admin.domain.timing.inputs import lanes_from, percent_from
+from catalog_admin.domain.timing.what_if import LengthRange, Widening, workload_of
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.columns.timing import LENGTH_COLUMNS
@@ -38,31 +39,21 @@ def register(add: AddCommand) -> None:
     parser.add_argument("--compare", type=int, metavar="ID", help="another of its runs, to compare with")
     parser.add_argument("--mermaid", action="store_true", help="print the links as a Mermaid diagram")
     parser.add_argument(
-        "--lanes", type=_lanes_value, metavar="N", help="what if N packages could run at once"
+        "--lanes", type=option_type(lanes_from), metavar="N", help="what if N packages could run at once"
     )
     parser.add_argument(
         "--faster",
-        type=_faster_value,
+        type=option_type(_faster_from),
         metavar="NAME=PERCENT",
         help="what if a package took that much less time",
     )
 
 
-def _lanes_value(text: str) -> int:
-    lanes = whole_number(text)
-    if lanes is None or not 1 <= lanes <= MOST_LANES:
-        raise ArgumentTypeError(f'"{text}" is not a whole number from 1 to {MOST_LANES}.')
-    return lanes
-
-
-def _faster_value(text: str) -> tuple[str, int]:
-    name, _, number = text.rpartition("=")
-    percent = whole_number(number.removesuffix("%"))
-    if not name or percent is None or not 1 <= percent <= 100:
-        raise ArgumentTypeError(
-            f'"{text}" is not a package and a percentage from 1 to 100, such as FACT_Sales=50.'
-        )
-    return name, percent
+def _faster_from(text: str) -> tuple[str, int]:
+    name, _, percent = text.rpartition("=")
+    if not name:
+        raise ValueError("Name a package and the percentage that it saves, such as FACT_Sales=50.")
+    return name, percent_from(percent)
 
 
 def precedence(args: Namespace) -> Answer | None:
@@ -118,7 +109,7 @@ def _what_if(
         return {"lanes": found.lanes, "shortest_seconds": shortest, "longest_seconds": longest}
 
     limits = {"held_limit": widening.held_limit, "declared_limit": widening.declared_limit}
-    data = as_json(length) | {
+    data: dict[str, Any] = as_json(length) | {
         "execution_id": workload.run.id,
         "lanes_today": workload.lanes,
         "seconds_today": rounded(widening.today_seconds),

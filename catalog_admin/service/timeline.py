@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace, before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
+from catalog_admin.domain.timing.progress import RunProgress, progress_of
+from catalog_admin.domain.timing.workload import has_true_duration
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
 
@@ -28,6 +31,7 @@ class Changes:
 
 @dataclass(frozen=True, eq=False)
 class RunView:
+    analysis: Analysis
     batch_runs: BatchRuns
     timeline: Timeline
     runs: Sequence[PastRun]  # of the same batch, oldest first
@@ -35,10 +39,11 @@ class RunView:
     stored: StoredOrder
     full_run: Execution | None
     slow: Sequence[Pace]
+    progress: RunProgress | None  # of a run that is live
 
 
 def open_run(session: Session, batch_id: int | None, run_id: int | None, work: Work) -> RunView | None:
-    """Return that run, or else the default run of that batch or of the largest. None if none has run."""
+    """Return that run, or else the opening run of that batch or of the largest. None if none has run."""
     wanted = [] if run_id is None else [run_id]
     analysis = session.about_runs(wanted, work)
     catalog = analysis.catalog
@@ -51,17 +56,18 @@ def open_run(session: Session, batch_id: int | None, run_id: int | None, work: W
         analysis = session.about_batch(batch.id, work, wanted)
         if not analysis.batch_runs.runs(batch.id):
             return None
-        run = analysis.batch_runs.default_run(batch.id)
+        run = analysis.batch_runs.opening_run(batch.id)
     batch_runs, history = analysis.batch_runs, analysis.history
     timeline = build_timeline(batch_runs, run)
     return RunView(
+        analysis=analysis,
         batch_runs=batch_runs,
         timeline=timeline,
         runs=[
             PastRun(
                 past,
                 history.overall_result(past),
-                None if history.durations.is_suspect(past) else past.seconds,
+                past.seconds if has_true_duration(analysis, past) else None,
             )
             for past in batch_runs.runs(run.package_id)
         ],
@@ -69,6 +75,7 @@ def open_run(session: Session, batch_id: int | None, run_id: int | None, work: W
         stored=stored_order(batch_runs, run.package_id),
         full_run=batch_runs.last_full_run(run),
         slow=over_usual(timeline),
+        progress=progress_of(analysis, run) if history.is_live(run) else None,
     )
 
 

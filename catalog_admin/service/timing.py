@@ -46,9 +46,10 @@ def what_got_slower(
     return [growth.with_rows(moved) for growth in found]
 
 
-def loads_between(session: Session, growth: Growth, first_day: date, work: Work) -> list[LoadPoint]:
-    """Return the duration and rows of the loads over which a package grew, thinned evenly if they are many."""
-    loads = timed_loads(_since(session, first_day, work), growth.package.id)
+def loads_between(session: Session, growth: Growth, work: Work) -> list[LoadPoint]:
+    """Return the duration and rows of the loads over which a package grew, thinned if they are many."""
+    began = growth.first[0].start or datetime.min
+    loads = timed_loads(_since(session, began.date(), work), growth.package.id)
     loads = [run for run in loads if growth.first[0].id <= run.id <= growth.last[-1].id]
     loads = loads[:: len(loads) // _MOST_CHARTED + 1]
     moved = rows_moved(session.row_counts([run.id for run in loads], work))

@@ -17,7 +17,7 @@ _HARM_OF_LATENESS = "Whoever reads the warehouse at the deadline gets old or par
 
 
 def late_finishes(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each run that is or will be late, and one for the batches that are heading there."""
+    """Yield a finding for each run that is or will be late, and one for the batches heading there."""
     batch_ids = [
         status.package.id
         for status in analysis.usage.working
@@ -101,7 +101,7 @@ def slowing_packages(analysis: Analysis) -> Iterator[Finding]:
         Severity.WARNING,
         f"{worst}." if len(creeping) == 1 else f"{count(len(creeping), 'package')} keep getting slower.",
         f"{worst} within the last {CREEP_DAYS} days, a little at a time.",
-        "No single night stands out, but in time the batch finishes later and the window for the expiry narrows.",
+        "No single night stands out, but the batch finishes later and the window for the expiry narrows.",
         "See what it has added to the batch, and whether its rows grew too. If they did not, look at its "
         "indexes, statistics and query plans.",
         [run_exhibit(analysis, g.last[-1], f"Crept {words.growth_words(g)}") for g in creeping],

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.links import Links, derive, package_links
 
@@ -84,6 +84,11 @@ class BatchRuns:
 
     def default_run(self, batch_id: int) -> Execution:
         return self.latest_success(batch_id) or self.runs(batch_id)[-1]
+
+    def opening_run(self, batch_id: int) -> Execution:
+        """Return the latest run if it is open or failed, or else the default run."""
+        latest = self.runs(batch_id)[-1]
+        return latest if latest.is_open or latest.status == Status.FAILED else self.default_run(batch_id)
 
     def links(self, run: Execution) -> Links:
         if run.id not in self._links:

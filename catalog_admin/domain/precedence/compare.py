@@ -67,8 +67,8 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
     notable = sorted((pace for pace in paces if pace.is_notable), key=lambda pace: -abs(pace.extra_seconds))
     extra = now.keys() - was.keys() - {run.package_id for run in other.untimed}
     missing = was.keys() - now.keys() - {run.package_id for run in timeline.untimed}
-    not_reached = {id for id in missing if _stopped_short(timeline, other, was[id])}
-    newly_reached = {id for id in extra if _stopped_short(other, timeline, now[id])}
+    not_reached = {id for id in missing if stopped_short(timeline, other, was[id])}
+    newly_reached = {id for id in extra if stopped_short(other, timeline, now[id])}
     return Comparison(
         other=other,
         changed=sorted(changed, key=lambda link: -(link.was_steadiness.share or 0)),
@@ -81,7 +81,7 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
     )
 
 
-def _stopped_short(timeline: Timeline, other: Timeline, bar: Bar) -> bool:
+def stopped_short(timeline: Timeline, other: Timeline, bar: Bar) -> bool:
     """Whether the batch or sub-batch that would start this bar of `other` did not go through its packages."""
     parent = other.parent(bar)
     while parent:

@@ -50,6 +50,9 @@ class FinishTrend:
     seconds_a_day: float  # 0 unless the finish is getting later
     since: datetime
 
+    def clock_seconds_at(self, time: datetime) -> float:
+        return self.clock_seconds + self.seconds_a_day * ((time - self.at) / _DAY)
+
 
 @dataclass(frozen=True, eq=False)
 class FinishHistory:
@@ -57,6 +60,11 @@ class FinishHistory:
     now: datetime
     deadline: time | None
     finishes: Sequence[PastFinish]  # of its successful runs, oldest first
+
+    def worked_out(self) -> "FinishHistory":
+        """Work out the trend, so that a worker thread pays for it. Returns itself."""
+        _ = self.trend
+        return self
 
     @cached_property
     def regular(self) -> list[PastFinish]:

@@ -210,7 +210,7 @@ class _Remainder:
 
     def _elapsed(self, step: Pending) -> float:
         catalog = self._analysis.catalog
-        return catalog.hours_since(step.run and catalog.absurd.start_of(step.run)) * 3600
+        return catalog.hours_since(catalog.absurd.start_of(step.run)) * 3600 if step.run else 0
 
     def _pace(self, variation: Variation) -> RunPace:
         analysis, run = self._analysis, self._progress.run

@@ -10,7 +10,6 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.timing.lanes import longest_chain, play
 from catalog_admin.domain.timing.workload import Workload, measured_runs
 
-MOST_LANES = 9_999
 _NEAR_ENOUGH = 1.02  # Lanes have stopped helping once the batch is this near to its shortest.
 _CURVE_POINTS = 12
 
@@ -94,22 +93,22 @@ class Widening:
 
     @cached_property
     def held_limit(self) -> LaneLimit:
-        return self._limit(self.workload.held)
+        return self._limit(self.workload.held, self.workload.start_order)
 
     @cached_property
     def declared_limit(self) -> LaneLimit:
-        return self._limit(self.workload.declared)
+        return self._limit(self.workload.declared, self._longest_first)
 
     def _length(self, after: Sequence[int], order: Sequence[int], lanes: int) -> float:
         return max(play(self._seconds, after, order, lanes)) + self.workload.closing_seconds
 
-    def _limit(self, after: Sequence[int]) -> LaneLimit:
+    def _limit(self, after: Sequence[int], order: Sequence[int]) -> LaneLimit:
         work, most = self.workload, len(self._seconds)
-        ends = play(self._seconds, after, work.start_order, most)
+        ends = play(self._seconds, after, order, most)
         seconds = max(ends) + work.closing_seconds
 
         def is_enough(lanes: int) -> bool:
-            return self._length(after, work.start_order, lanes) <= seconds * _NEAR_ENOUGH
+            return self._length(after, order, lanes) <= seconds * _NEAR_ENOUGH
 
         too_few = int(sum(self._seconds) / (seconds * _NEAR_ENOUGH)) if seconds else 0
         step = 1

@@ -45,7 +45,7 @@ def progress_words(progress: RunProgress) -> str:
     """Return the short answer to "When will it finish?"."""
     finish, now, text = progress.finish, progress.now, f"{progress.batch.name}: {done_words(progress)}."
     if progress.stuck:
-        return f"{text} It has been open far longer than usual and was probably killed, so no finish is expected."
+        return f"{text} It has been open far longer than usual, and was probably killed."
     if finish is None:
         text += f" There is too little history to expect a finish: that takes {RUNS_NEEDED} full runs."
     else:
@@ -158,15 +158,20 @@ def limit_words(widening: Widening) -> str:
     held, declared = words(widening.held_limit), words(widening.declared_limit)
     if held == declared:
         return f"Lanes stop helping {held}."
-    return f"If every order that has always held is needed, lanes stop helping {held}. If only the declared order is, they stop {declared}."
+    return (
+        f"If every order that has always held is needed, lanes stop helping {held}. "
+        f"If only the declared order is, they stop {declared}."
+    )
 
 
 def basis_words(widening: Widening) -> str:
     """Return what a what-if rests on."""
     work = widening.workload
-    text = f"Durations are those of {run_words(work.run)}, and orders from {count(len(work.evidence), 'full run')}."
+    runs = count(len(work.evidence), "full run")
+    text = f"Durations are those of {run_words(work.run)}, and orders from {runs}."
     if not any(work.declared):
         text += " No order is declared."
     if abs(widening.replayed_seconds - widening.today_seconds) > _POOR_FIT * widening.today_seconds:
-        text += f" Order and lanes alone give {rough(widening.replayed_seconds)} for that run, so something else affects it too."
+        replayed = rough(widening.replayed_seconds)
+        text += f" Order and lanes alone give {replayed} for that run, so something else affects it too."
     return f"{text} {ASSUMPTION}"

@@ -119,7 +119,7 @@ class Workload:
 
     @cached_property
     def declared(self) -> list[int]:
-        """For each package, those of `held` that have a lower `ExecutionOrder` in a batch that both are in."""
+        """For each package, those of `held` that have a lower `ExecutionOrder` in a batch that has both."""
         inside: dict[Execution, int] = {}  # each run under the batch, with the packages that it stands for
         paths = [self.path(at) for at in range(len(self.loads))]
         for at, path in enumerate(paths):

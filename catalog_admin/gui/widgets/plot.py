@@ -5,10 +5,13 @@ from typing import Any
 
 import pyqtgraph as pg
 
+from catalog_admin.domain.timing.words import clock_time
 from catalog_admin.gui.theme import colour
 from catalog_admin.service.columns.tones import Tone
 
 _EPOCH = datetime(1970, 1, 1)
+_CLOCK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
+_TICK_PIXELS = 36
 
 
 def to_axis(time: datetime) -> float:
@@ -18,6 +21,24 @@ def to_axis(time: datetime) -> float:
 
 def time_axis(orientation: str = "bottom") -> Any:
     return pg.DateAxisItem(orientation, utcOffset=0)
+
+
+class ClockAxis(pg.AxisItem):  # type: ignore[misc]
+    """Seconds from a midnight, shown as times of day."""
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        wanted = (high - low) * _TICK_PIXELS / max(size, 1) / 60
+        return [(60 * next((step for step in _CLOCK_MINUTES if step >= wanted), _CLOCK_MINUTES[-1]), 0)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return list(map(clock_time, values))
+
+
+class CountAxis(pg.AxisItem):  # type: ignore[misc]
+    """Whole numbers, written in full."""
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [f"{value:,.0f}" if value >= 0 and value == round(value) else "" for value in values]
 
 
 def make_plot(name: str, **axes: Any) -> Any:

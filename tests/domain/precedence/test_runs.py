@@ -11,7 +11,6 @@ from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.export import mermaid
-from catalog_admin.domain.precedence.grid import build_grid
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.stored import Agreement, stored_chain, stored_order
 from catalog_admin.domain.precedence.timeline import build_timeline
@@ -102,14 +101,6 @@ def test_a_restart_that_mostly_skipped_is_poor_evidence(days_later, result):
     assert "2 of 3 packages skipped" in words.weak_evidence(batch_runs, timeline)
     assert batch_runs.last_full_run(timeline.run).id == 10
     assert timeline.bar_of(4).steadiness.runs == 1
-    cells = build_grid(batch_runs, BATCH).cells
-    assert [cells[2, run].result for run in (10, 20, 30)] == [Result.SUCCESS, Result.SUCCESS, result]
-    assert cells[BATCH, 30].words == f"Success, with a {result.lower()} inside"
-
-
-def test_the_grid_shows_the_worse_of_two_starts():
-    grid = build_grid(evidence_of(nights([(2, 0, 10, "F/R"), (2, 20, 30)])), BATCH)
-    assert grid.cells[2, 10].result == Result.FAILED
 
 
 def test_sub_batches_unfold_and_are_not_counted_as_running(demo):

@@ -6,12 +6,14 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.findings.triage import Triage, triage
+from catalog_admin.domain.timing.progress import live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.pages.overview.batches import BatchTable
 from catalog_admin.gui.pages.overview.detail import AllClear, FindingDetail
 from catalog_admin.gui.pages.overview.findings import FindingList
+from catalog_admin.gui.pages.overview.running import RunningPanel
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, row
@@ -27,6 +29,7 @@ class OverviewPage(Page):
         self.headline.setText("Checking the catalog…")
         self.scope = Label(role="note")
         self.problem = Notice()
+        self.running = RunningPanel(workspace)
         self.findings = FindingList()
         self.detail = FindingDetail(workspace)
         self.all_clear = AllClear()
@@ -50,6 +53,7 @@ class OverviewPage(Page):
         line.setStretch(0, 1)
         self.body.addLayout(line)
         self.body.addWidget(self.problem)
+        self.body.addWidget(self.running)
         self.body.addWidget(self._middle, 1)
         self.body.addWidget(self.batches)
         self.batches.hide()
@@ -59,6 +63,13 @@ class OverviewPage(Page):
     def show_analysis(self, analysis: Analysis) -> None:
         self.workspace.run(
             self, "Checking the catalog", lambda _: triage(analysis), self._fill, self._fail, key="check"
+        )
+        self.workspace.run(
+            self,
+            "Working out the progress",
+            lambda _: live_progress(analysis),
+            self.running.show_running,
+            key="progress",
         )
 
     def _fill(self, found: Triage) -> None:

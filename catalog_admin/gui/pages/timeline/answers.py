@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
@@ -22,25 +23,37 @@ from catalog_admin.service.timeline import Changes, RunView
 T = TypeVar("T")
 
 QUESTIONS = {
-    "tail": "What is the tail?",
+    "tail": "What is the critical path?",
     "order": "Did the order change?",
     "slow": "What ran before the slow one?",
 }
 
 
-_WIDEST = {"Took": "00 min 00 s", "Over usual": "+00 min 00 s", "Link held": "00 of 00"}
+_NARROW_CHARACTERS = 56
+_WIDEST = {"Took": "00 min 00 s", "Over usual": "+00 min 00 s", "Same predecessor": "00 of 00"}
 
 
 class _NarrowTable(DataTable[T]):
     """Figures get the room that they need, and names share the rest."""
 
     def __init__(self, name: str, columns: list[Column[T]]) -> None:
+        self._narrow = False
         super().__init__(name, columns, id)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Generated names differ at their ends.
         header, modes = self.horizontalHeader(), QHeaderView.ResizeMode
         header.setStretchLastSection(False)
         for at, column in enumerate(columns):
             header.setSectionResizeMode(at, modes.ResizeToContents if column.right else modes.Stretch)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where room is short, the names keep theirs."""
+        super().resizeEvent(event)
+        if (
+            narrow := self.width() < _NARROW_CHARACTERS * self.fontMetrics().averageCharWidth()
+        ) != self._narrow:
+            self._narrow = narrow
+            self.leave_out({"Same predecessor"} if narrow else set())
+            self.fit_columns()
 
     def sizeHintForColumn(self, column: int) -> int:
         """Qt would measure thousands of rows."""
@@ -105,7 +118,7 @@ class Answers(QStackedWidget):
         super().__init__()
         self._view: RunView
         self._bars: dict[int, Bar] = {}  # by package
-        self.tail = AnswerPanel[Bar]("Spine", self._spine_columns(), lambda bar: bar)
+        self.tail = AnswerPanel[Bar]("Critical path", self._spine_columns(), lambda bar: bar)
         self.order = AnswerPanel[words.ComparisonLine]("Changes", self._change_columns(), self._changed_bar)
         self.slow = AnswerPanel[Pace]("Slow packages", self._slow_columns(), lambda pace: pace.bar)
         self.other_run = RunList()
@@ -173,7 +186,7 @@ class Answers(QStackedWidget):
             return "" if found is None else f"{found:.0%}" if found >= 0.0095 or not found else f"{found:.1%}"
 
         return [
-            Column("Spine", name, lambda bar: bar.start, lambda bar: tone_of(bar.result)),
+            Column("Critical path", name, lambda bar: bar.start, lambda bar: tone_of(bar.result)),
             Column(
                 "Took",
                 lambda b: duration_words(self._view.batch_runs.history, b.run),
@@ -182,7 +195,7 @@ class Answers(QStackedWidget):
             ),
             Column("Share", share, lambda bar: self._view.timeline.share(bar), right=True),
             Column(
-                "Link held",
+                "Same predecessor",
                 lambda bar: bar.steadiness.brief,
                 lambda bar: bar.steadiness.share,
                 tip=lambda bar: words.link_words(self._view.batch_runs.catalog, bar),

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QScrollBar, QToolTip
 
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 from catalog_admin.domain.precedence.words import width_words
+from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.wording import count
 from catalog_admin.gui.pages.timeline.canvas import Canvas
 from catalog_admin.gui.pages.timeline.picture import Picture
@@ -39,6 +40,7 @@ class Chart(QFrame):
         self._describe = describe
         self._timeline: Timeline | None = None
         self._other: Timeline | None = None
+        self._progress: RunProgress | None = None
         self._lanes = False
         self._folded: set[int] = set()
         self._search = ""
@@ -61,9 +63,10 @@ class Chart(QFrame):
         picture: Picture | None = self.canvas.picture
         return picture
 
-    def show_timeline(self, timeline: Timeline) -> None:
+    def show_timeline(self, timeline: Timeline, progress: RunProgress | None = None) -> None:
         """The same run keeps its zoom and scroll. In another, the same package stays selected."""
         same = self._timeline is not None and self._timeline.run.id == timeline.run.id
+        self._progress = progress
         frame, zoomed, was = self.canvas.frame, self._is_zoomed, self.selected
         self._timeline, self._other, self.selected = timeline, self._other if same else None, None
         self._rebuild()
@@ -211,7 +214,7 @@ class Chart(QFrame):
 
     def _rebuild(self) -> None:
         if self._timeline:
-            picture = Picture(self._timeline, self._lanes, self._folded, self._other)
+            picture = Picture(self._timeline, self._lanes, self._folded, self._other, self._progress)
             while self.selected and self.selected.id not in picture.index:  # It has been folded away.
                 self.selected = self._timeline.parent(self.selected)
             self.canvas.show_picture(picture)

@@ -18,7 +18,7 @@ from catalog_admin.service.columns.tones import RESULT_TONES, Tone, tone_of
 
 INDENT = 14
 _THINNEST = 2  # pixels, so that a run of no length can be seen
-_MOST_DETAILED = 300  # with more bars than this in view, only the spine and the lit chain get arrows
+_MOST_DETAILED = 300  # with more bars than this in view, only the critical path and lit chain get arrows
 _FEW_ROWS = 12  # up to here, every bar has its duration beside it
 _SHORTEST_NAME = 8  # characters
 _SLIVER = 8  # pixels
@@ -71,6 +71,7 @@ class BarPainter:
         picture, painter = self.picture, self.painter
         _shade_rows(painter, picture, self.frame, self.frame.width)
         self._ghosts()
+        self._deadline()
         for shown, opacity in ((~picture.bright, _DIM), (picture.bright, 1)):
             painter.setOpacity(opacity)
             self._bars(self.seen & shown)
@@ -104,10 +105,19 @@ class BarPainter:
         seen = self._in_view(left, right, middle)
         self.painter.setPen(ghost_pen() if self.detailed else QPen(Qt.PenStyle.NoPen))
         self.painter.setBrush(colour(Tone.MUTED, 28 if self.detailed else 90))
-        if picture.lanes:  # A lane is full, so they go in a band under it.
+        if picture.lanes and picture.other:  # A lane is full, so they go in a band under it.
             self._rectangles(left[seen], right[seen], middle[seen] + self.half + 4, 2)
         else:
             self._rectangles(left[seen], right[seen], middle[seen], self.half + 2)
+
+    def _deadline(self) -> None:
+        progress = self.picture.progress
+        if progress and progress.due:
+            (x,) = self.frame.x(np.array([(progress.due - self.picture.timeline.origin).total_seconds()]))
+            self.painter.setPen(QPen(colour(Tone.BAD), 2))
+            self.painter.drawLine(QLineF(x, 0, x, self.frame.height))
+            width = self.metrics.horizontalAdvance("Deadline") + 5
+            self._write(QRectF(x - width, 2, width, self.metrics.height()), "Deadline", Tone.BAD)
 
     def _bars(self, shown: Mask) -> None:
         picture, painter = self.picture, self.painter
@@ -264,18 +274,18 @@ def names_width(font: QFont, labels: Iterable[tuple[str, int]]) -> int:
 
 
 def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float) -> None:
-    """The spine is in bold, and a package that only the other run has is struck out."""
+    """The critical path is in bold, and a package that was removed is struck out."""
     _shade_rows(painter, picture, frame, width)
     font = painter.font()
     for number in (
         frame.rows(len(picture.labels)) if frame.row_height >= painter.fontMetrics().height() else ()
     ):
         text, depth = picture.labels[number]
-        gone = number >= len(picture.rows)
-        bars = () if gone or picture.lanes else picture.rows[number].bars
+        absent = number >= len(picture.rows)
+        bars = () if absent or picture.lanes else picture.rows[number].bars
         bright = picture.lanes or any(picture.bright[picture.index[bar.id]] for bar in bars)
         font.setBold(any(bar.on_spine for bar in bars))
-        font.setStrikeOut(gone)
+        font.setStrikeOut(number in picture.removed_rows)
         painter.setFont(font)
         painter.setPen(colour("text" if bright else Tone.MUTED))
         box = frame.row_box(number, width - 4).adjusted(INDENT * (depth + 1) + 4, 0, 0, 0)

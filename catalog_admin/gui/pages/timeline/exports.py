@@ -1,23 +1,43 @@
-"""The whole chart as a picture, whatever part of it is in view."""
+"""The Export menu, and the whole chart as a picture, whatever part of it is in view."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from PySide6.QtCore import QBuffer, QIODevice, QPoint, Qt
 from PySide6.QtGui import QImage, QPainter, QPalette
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 
+from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.words import CAVEAT, run_words
 from catalog_admin.gui.pages.timeline.canvas import Canvas
 from catalog_admin.gui.pages.timeline.marks import Legend
 from catalog_admin.gui.pages.timeline.picture import Picture
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.text import Label, row
 
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # Qt writes these as they are.
 _WIDTH = 1600
 _LANES_HEIGHT = 800
 _MOST_ROWS = 600  # A taller picture is of no use, and image viewers refuse it.
+
+
+def fill_menu(
+    menu: QMenu, owner: QWidget, picture: Picture, clock: str, links_csv: Callable[[], str]
+) -> None:
+    timeline = picture.timeline
+
+    def offer(text: str, suffix: str, kind: str, content: Callable[[], bytes]) -> None:
+        name = f"{timeline.batch.name} run {timeline.run.id}{suffix}"
+        menu.addAction(text, lambda: save_as(owner, name, kind, content))
+
+    menu.clear()
+    offer("Picture as &PNG…", ".png", "PNG picture", lambda: as_png(picture, clock))
+    offer("Picture as &SVG…", ".svg", "SVG picture", lambda: as_svg(picture, clock))
+    offer("Links as &CSV…", " links.csv", "CSV file", lambda: links_csv().encode("utf-8-sig"))
+    offer("Links as a &Mermaid diagram…", ".mmd", "Mermaid diagram", lambda: mermaid(timeline).encode())
 
 
 def as_png(picture: Picture, clock: str) -> bytes:
@@ -38,11 +58,15 @@ def as_svg(picture: Picture, clock: str) -> bytes:
         drawing.setTitle("Batch timeline")
         with QPainter(drawing) as painter:
             sheet.render(painter, QPoint())
-        return bytes(buffer.data().data())
+        return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", bytes(buffer.data().data()).decode()).encode()
 
 
 def explain_picture(legend: Legend, picture: Picture) -> None:
-    extras = [Legend.SPINE] * bool(picture.timeline.spine) + [Legend.GHOST] * bool(picture.other)
+    extras = [Legend.SPINE] if picture.timeline.spine else []
+    if picture.other:
+        extras.append(Legend.GHOST)
+    elif len(picture.ghost_row):
+        extras.append(Legend.EXPECTED)
     legend.explain({bar.result for bar in picture.timeline.bars.values()}, *extras)
 
 
@@ -56,7 +80,7 @@ def _memory() -> Iterator[QBuffer]:
 @contextmanager
 def _sheet(shown: Picture, clock: str) -> Iterator[QWidget]:
     timeline, too_tall = shown.timeline, not shown.lanes and len(shown.labels) > _MOST_ROWS
-    picture = Picture(timeline, shown.lanes or too_tall, shown.folded, shown.other)
+    picture = Picture(timeline, shown.lanes or too_tall, shown.folded, shown.other, shown.progress)
     title = f"{timeline.batch.name}, {run_words(timeline.run)}"
     title += f", against {run_words(shown.other.run)}" if shown.other else ""
     title += f" (as lanes, since {len(shown.labels):,} rows would be too tall)" if too_tall else ""

@@ -102,11 +102,13 @@ class LinksTable(DataTable[Link]):
             Column("Derived predecessor", self._before),
             Column("Wait", lambda link: "" if (s := wait(link)) is None else duration(s), wait, right=True),
             Column(
-                "Link held",
+                "Same predecessor",
                 lambda link: link.bar.steadiness.words if link.bar else "",
                 lambda link: link.bar.steadiness.share if link.bar else None,
             ),
-            Column("On spine", lambda link: "Yes" if link.bar and link.bar.on_spine else "No", hidden=True),
+            Column(
+                "Critical path", lambda link: "Yes" if link.bar and link.bar.on_spine else "No", hidden=True
+            ),
         ]
 
     def _stored_columns(self) -> list[Column[Link]]:

@@ -13,7 +13,7 @@ from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-PALE = 85  # the opacity of a success that is not on the spine
+PALE = 85  # the opacity of a success that is not on the critical path
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def draw_badge(painter: QPainter, box: QRectF, result: Result) -> None:
 class Legend(QWidget):
     """Explains only what is on show."""
 
-    SPINE, GHOST = "Spine", "Other run"
+    SPINE, GHOST, EXPECTED = "Critical path", "Other run", "Expected"
 
     def __init__(self) -> None:
         super().__init__()

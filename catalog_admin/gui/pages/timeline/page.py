@@ -1,4 +1,4 @@
-"""What ran before what?"""
+"""What ran before what, and will it finish in time?"""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,8 +7,10 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
+    QFrame,
     QMenu,
     QPushButton,
+    QScrollArea,
     QSplitter,
     QStackedWidget,
     QToolButton,
@@ -20,33 +22,44 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Pace
-from catalog_admin.domain.precedence.export import mermaid
-from catalog_admin.domain.precedence.grid import Grid, build_grid
+from catalog_admin.domain.timing.words import activity_words, progress_words
 from catalog_admin.domain.wording import count
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.timeline import exports
 from catalog_admin.gui.pages.timeline.answers import QUESTIONS, Answers
+from catalog_admin.gui.pages.timeline.batch_view import BatchView
 from catalog_admin.gui.pages.timeline.chart import ZOOM_STEP, Chart
 from catalog_admin.gui.pages.timeline.details import Details, describe
-from catalog_admin.gui.pages.timeline.grid import GridView
+from catalog_admin.gui.pages.timeline.finish import FinishView
 from catalog_admin.gui.pages.timeline.links import Link, LinksTable
 from catalog_admin.gui.pages.timeline.marks import Legend
 from catalog_admin.gui.pages.timeline.runs import RunList, RunStrip
+from catalog_admin.gui.pages.timeline.slower import SlowerView
+from catalog_admin.gui.pages.timeline.what_if import LanesView
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import Changes, RunView, changes_of, open_run, slow_elsewhere
 
-_VIEWS = {"rows": "Rows", "lanes": "Lanes", "links": "Links", "grid": "All runs"}
+_VIEWS = {
+    "rows": "Rows",
+    "lanes": "Lanes",
+    "links": "Links",
+    "finish": "Finish times",
+    "slower": "What got slower",
+    "what-if": "What if",
+}
+_CHART_VIEWS = ("rows", "lanes")
 _VIEW_TIPS = {
     "rows": "A row per package",
     "lanes": "Packed into parallel lanes",
     "links": "Derived links beside those that the catalog stores",
-    "grid": "A grid of packages by runs",
+    "finish": "When the batch finishes, against its deadline",
+    "slower": "The packages that have added most time to the batch",
+    "what-if": "The batch with other numbers of lanes, or with a faster package",
 }
 
 
@@ -61,11 +74,21 @@ class TimelinePage(Page):
         self._other_id: int | None = None
         self._chart_view = "lanes" if recall("timeline/view") == "lanes" else "rows"
         self.batch, self.run_list, self.strip = QComboBox(), RunList(), RunStrip()
-        self.views, self.questions = Chips("View", _VIEWS), Chips("Question", QUESTIONS)
+        self.views, self.questions = Chips("View", _VIEWS), QComboBox()
         self.notice, self.legend, self.note = Notice(), Legend(), Label(role="note")
         self.chart = Chart(lambda bar: describe(self.view, bar) if self.view else "")
         self.answers, self.details = Answers(), Details(workspace)
-        self.links, self.grid = LinksTable(), GridView()
+        self.links = LinksTable()
+        self.finish, self.slower, self.what_if = (
+            FinishView(workspace),
+            SlowerView(workspace),
+            LanesView(workspace),
+        )
+        self._batch_views: dict[str, BatchView] = {
+            "finish": self.finish,
+            "slower": self.slower,
+            "what-if": self.what_if,
+        }
         self.search = self.links.search_box("Find a package")
         self.earlier = button("&Earlier runs", self._show_earlier)
         self.export_menu = QMenu(self)
@@ -75,6 +98,7 @@ class TimelinePage(Page):
             _tool("+", "Zoom in (+)", lambda: self.chart.zoom(ZOOM_STEP)),
             _tool("Fit", "Fit the whole run (0)", self.chart.fit),
         ]
+        self._export = QPushButton("E&xport")
         self._lay_out()
         self._connect()
         self.views.choose(self._chart_view)
@@ -92,13 +116,22 @@ class TimelinePage(Page):
             if package_id is not None and package_id in catalog.packages
             else None
         )
-        if focus.execution_id is not None or package_id is not None:
+        batch_id = batch.id if batch else self._wanted[0]
+        is_running = run is not None and run.is_open  # Its progress says more than past finishes do.
+        if focus.topic in self._batch_views and not is_running:
+            self.slower.wanted_id = package_id
+            self.views.choose(focus.topic)
+            self._open(batch_id)
+        elif focus.execution_id is not None or package_id is not None:
             self.views.choose(self._chart_view)
             self.search.clear()
-            batch_id = batch.id if batch else self._wanted[0]
             self._open(batch_id, focus.execution_id, Focus(package_id, focus.execution_id))
         if focus.topic in QUESTIONS:
-            self.questions.choose(focus.topic)
+            self.questions.setCurrentIndex(list(QUESTIONS).index(focus.topic))
+
+    @property
+    def _question(self) -> str:
+        return list(QUESTIONS)[self.questions.currentIndex()]
 
     def _lay_out(self) -> None:
         for key, tip in _VIEW_TIPS.items():
@@ -106,26 +139,28 @@ class TimelinePage(Page):
         self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.batch.setMaximumWidth(self.fontMetrics().averageCharWidth() * 44)
         self.note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        export = QPushButton("E&xport")
-        export.setMenu(self.export_menu)
+        self._export.setMenu(self.export_menu)
+        self.questions.setAccessibleName("Question")
+        self.questions.addItems(list(QUESTIONS.values()))
         panel = QWidget()
-        _column(panel, self.answers, self.details).setStretch(0, 1)
+        _column(panel, self.questions, self.answers, self.details).setStretch(1, 1)
         self._split.addWidget(self.chart)
-        self._split.addWidget(panel)
+        self._split.addWidget(_scrolling(panel))
         self._split.setChildrenCollapsible(False)
         self._split.setHandleWidth(8)
-        self._split.setSizes([6800, 3200])
-        for shown in (self._split, self.links, self.grid):
+        self._split.setSizes([6600, 3400])
+        # In the order of `_VIEWS`, whose first two share the chart.
+        for shown in (self._split, self.links, *map(_scrolling, self._batch_views.values())):
             self._stack.addWidget(shown)
         layout = _column(self._content)
         layout.addLayout(
             row(
                 *(caption("&Batch", self.batch), self.batch),
-                *(caption("R&un", self.run_list), self.run_list, self.earlier, self.strip, export),
+                *(caption("R&un", self.run_list), self.run_list, self.earlier, self.strip, self._export),
             )
         )
+        layout.addLayout(row(self.views, None, self.search, *self._zoom_buttons))
         layout.addWidget(self.notice)
-        layout.addLayout(row(self.views, self.search, *self._zoom_buttons, None, self.questions))
         layout.addWidget(self._stack, 1)
         layout.addLayout(foot := row(self.legend, self.note))
         foot.setStretch(1, 1)
@@ -138,9 +173,10 @@ class TimelinePage(Page):
         self.run_list.chosen.connect(self._choose_run)
         self.strip.chosen.connect(self._choose_run)
         self.views.changed.connect(self._switch_view)
-        self.questions.changed.connect(self._prepare_answer)
-        for question in self.questions.buttons.values():
-            question.clicked.connect(self._ask)
+        self.questions.currentIndexChanged.connect(self._prepare_answer)
+        self.questions.activated.connect(self._ask)
+        for key, batch_view in self._batch_views.items():
+            batch_view.answered.connect(partial(self._show_answer, key))
         self.search.textChanged.connect(self._search)
         self.search.returnPressed.connect(self.chart.next_match)
         self.chart.chosen.connect(self._tell_selection)
@@ -149,7 +185,7 @@ class TimelinePage(Page):
         self.answers.picked.connect(self.chart.select)
         self.answers.compare_with.connect(self._compare)
         self.links.opened.connect(self._open_link)
-        self.grid.opened.connect(self._show_run)
+        self.finish.opened.connect(self._show_run)
         self.export_menu.aboutToShow.connect(self._list_exports)
 
     def _choose_batch(self, at: int) -> None:
@@ -202,25 +238,28 @@ class TimelinePage(Page):
             return
         timeline, batches = view.timeline, view.batch_runs.catalog.top_batches
         self._wanted = (timeline.batch.id, timeline.run.id)
-        self.headline.setText(words.run_summary(view.batch_runs, timeline))
         names = Counter(batch.name for batch in batches)
         self.batch.clear()
         self.batch.addItems([batch.name if names[batch.name] == 1 else batch.full_name for batch in batches])
         self.batch.setCurrentIndex(batches.index(timeline.batch))
-        self._warn(view)
         self.earlier.setVisible(view.earlier_run is not None)
         self.answers.show_view(view)
         self.links.show_view(view)
+        self._switch_view()
         self.body.activate()  # The strip and the chart must know their size to bring a run into view.
         self.run_list.show_runs(view.runs, timeline.run.id)
         self.strip.show_runs(view.runs, timeline.run.id)
         self.chart.canvas.clock = view.batch_runs.catalog.clock
-        self.chart.show_timeline(timeline)
-        self._switch_view()
+        self.chart.show_timeline(timeline, view.progress)
         self._prepare_answer()
 
     def _warn(self, view: RunView) -> None:
-        text = words.weak_evidence(view.batch_runs, view.timeline)
+        clock = words.clock_note(view.batch_runs, view.timeline)
+        if progress := view.progress:
+            tone = Tone.WARNING if progress.may_be_late or progress.failed else Tone.INFO
+            self.notice.say(f"{activity_words(progress)} {clock}".strip(), tone)
+            return
+        text = f"{words.weak_evidence(view.batch_runs, view.timeline)} {clock}".strip()
         if untimed := view.timeline.untimed:
             text = f"{text} Not drawn, for want of a start time: {count(len(untimed), 'run')}.".strip()
         full = view.full_run if view.batch_runs.is_weak(view.timeline.run) else None
@@ -247,36 +286,33 @@ class TimelinePage(Page):
 
     def _switch_view(self) -> None:
         key, view = self.views.chosen, self.view
-        self._stack.setCurrentWidget({"links": self.links, "grid": self.grid}.get(key, self._split))
+        self._stack.setCurrentIndex(max(list(_VIEWS).index(key) - 1, 0))
         for tool in self._zoom_buttons:
-            tool.setEnabled(key in ("rows", "lanes"))
-        if key in ("rows", "lanes"):
+            tool.setVisible(key in _CHART_VIEWS)
+        for part in (self.search, self.legend, self.note, self._export):
+            part.setVisible(key not in self._batch_views)
+        if key in _CHART_VIEWS:
             self._chart_view = key
             remember("timeline/view", key)
             self.chart.set_lanes(key == "lanes")
-        elif key == "grid" and view:
-            self.workspace.run(
-                self,
-                "Filling the grid",
-                lambda _: build_grid(view.batch_runs, view.timeline.batch.id),
-                lambda grid: self._show_grid(view, grid),
-                key="grid",
-            )
+        if view and key in self._batch_views:
+            self.notice.hide()
+            self._batch_views[key].show_view(view)
+        elif view:
+            summary = words.run_summary(view.batch_runs, view.timeline)
+            self.headline.setText(progress_words(view.progress) if view.progress else summary)
+            self._warn(view)
         self._explain_view()
 
-    def _show_grid(self, view: RunView, grid: Grid) -> None:
-        if view is self.view:
-            self.grid.show_grid(grid, view.timeline.run.id)
-            self._explain_view()
+    def _show_answer(self, key: str, answer: str) -> None:
+        if key == self.views.chosen:
+            self.headline.setText(answer)
 
     def _explain_view(self) -> None:
         key, picture = self.views.chosen, self.chart.picture
         if self.view is None or picture is None:
             return
-        if key == "grid":
-            self.legend.explain({cell.result for cell in self.grid.cells.grid.cells.values()})
-            self.note.setText("Click a cell to open its run. An empty cell did not start.")
-        elif key == "links":
+        if key == "links":
             self.legend.explain(())
             self.note.setText(f"{self.view.stored.summary} {words.CAVEAT}")
         else:
@@ -290,7 +326,6 @@ class TimelinePage(Page):
 
     def _search(self, text: str) -> None:
         self.chart.search(text)
-        self.grid.search(text)
         self._explain_view()
 
     def _tell_selection(self) -> None:
@@ -299,7 +334,7 @@ class TimelinePage(Page):
             self.answers.follow(self.chart.selected)
 
     def _prepare_answer(self) -> None:
-        question, view = self.questions.chosen, self.view
+        question, view = self._question, self.view
         self.answers.ask(question)
         if question == "order":
             self._compare(self._other_id)
@@ -316,12 +351,11 @@ class TimelinePage(Page):
             )
 
     def _ask(self) -> None:
-        """A click on a question also points the chart at its answer."""
-        self.views.choose(self._chart_view)
+        """Choosing a question also points the chart at its answer."""
         if view := self.view:
             self.chart.fit()
             slow = [pace.bar for pace in view.slow if pace.is_notable]
-            bars = {"tail": view.timeline.unfolded_spine[-1:], "slow": slow}.get(self.questions.chosen)
+            bars = {"tail": view.timeline.unfolded_spine[-1:], "slow": slow}.get(self._question)
             self.chart.select(bars[0] if bars else None)
 
     def _offer_slow(self, view: RunView, pace: Pace | None) -> None:
@@ -334,7 +368,7 @@ class TimelinePage(Page):
         self._other_id, view = other_id, self.view
 
         def done(changes: Changes) -> None:
-            if view is self.view and self.questions.chosen == "order":
+            if view is self.view and self._question == "order":
                 self.answers.show_changes(changes)
                 self.chart.set_ghosts(changes.comparison.other if changes.comparison else None)
                 self._explain_view()
@@ -345,21 +379,10 @@ class TimelinePage(Page):
             )
 
     def _list_exports(self) -> None:
-        menu, picture = self.export_menu, self.chart.picture
-        assert picture is not None
-        timeline, clock = picture.timeline, self.chart.canvas.clock
-
-        def offer(text: str, suffix: str, kind: str, content: Callable[[], bytes]) -> None:
-            name = f"{timeline.batch.name} run {timeline.run.id}{suffix}"
-            menu.addAction(text, lambda: save_as(self, name, kind, content))
-
-        menu.clear()
-        offer("Picture as &PNG…", ".png", "PNG picture", lambda: exports.as_png(picture, clock))
-        offer("Picture as &SVG…", ".svg", "SVG picture", lambda: exports.as_svg(picture, clock))
-        offer("Links as &CSV…", " links.csv", "CSV file", lambda: self.links.as_csv().encode("utf-8-sig"))
-        offer("Links as a &Mermaid diagram…", ".mmd", "Mermaid diagram", lambda: mermaid(timeline).encode())
-        if self.views.chosen == "grid":
-            offer("&Grid as CSV…", " grid.csv", "CSV file", lambda: self.grid.as_csv().encode("utf-8-sig"))
+        assert self.chart.picture is not None
+        exports.fill_menu(
+            self.export_menu, self, self.chart.picture, self.chart.canvas.clock, self.links.as_csv
+        )
 
 
 def _tool(text: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
@@ -369,6 +392,15 @@ def _tool(text: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
     tool.setAccessibleName(tip)
     tool.clicked.connect(lambda: clicked())
     return tool
+
+
+def _scrolling(content: QWidget) -> QScrollArea:
+    """In a small window, it scrolls rather than being cut off."""
+    scroller = QScrollArea(widgetResizable=True)
+    scroller.setFrameShape(QFrame.Shape.NoFrame)
+    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    scroller.setWidget(content)
+    return scroller
 
 
 def _column(owner: QWidget, *parts: QWidget) -> QVBoxLayout:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.precedence.compare import stopped_short
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
+from catalog_admin.domain.timing.progress import RunProgress
 
 RESULTS = list(Result)
 Mask = NDArray[np.bool_]
@@ -17,10 +19,11 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, slots=True)
 class Ghost:
-    """A package as it ran in the other run, measured from that run's own start."""
+    """A package as it ran in the other run, from that run's own start, or as it is expected to run."""
 
     row: int
-    bar: Bar
+    start: float
+    end: float
 
 
 def _shared_prefix(names: set[str]) -> str:
@@ -36,8 +39,10 @@ class Picture:
         lanes: bool = False,
         folded: Collection[int] = (),
         other: Timeline | None = None,
+        progress: RunProgress | None = None,
     ) -> None:
         self.timeline, self.lanes, self.folded, self.other = timeline, lanes, frozenset(folded), other
+        self.progress = progress
         arrange = lane_rows if lanes else package_rows
         self.rows = arrange(timeline, self.folded)
         self.bars = [bar for row in self.rows for bar in row.bars]
@@ -51,11 +56,14 @@ class Picture:
         self.before = np.array([self.index[b.before.id] if b.before else -1 for b in self.bars], dtype=int)
         self.prefix = _shared_prefix({bar.package.name for bar in self.bars})
         self.labels = [(row.label, row.depth) for row in self.rows]
-        ghosts = self._place_ghosts(other) if other else []
+        self.removed_rows: set[int] = set()
+        ghosts = self._place_ghosts(other) if other else self._place_expected(progress) if progress else []
         self.ghost_row = np.array([ghost.row for ghost in ghosts], dtype=int)
-        self.ghost_start = np.array([ghost.bar.start for ghost in ghosts], dtype=float)
-        self.ghost_end = np.array([ghost.bar.end for ghost in ghosts], dtype=float)
-        self.seconds = max(timeline.seconds, other.seconds if other else 0) or 1
+        self.ghost_start = np.array([ghost.start for ghost in ghosts], dtype=float)
+        self.ghost_end = np.array([ghost.end for ghost in ghosts], dtype=float)
+        self.seconds = (
+            max(timeline.seconds, other.seconds if other else 0, self.ghost_end.max(initial=0)) or 1
+        )
         self.step_times, running = np.array(timeline.concurrency.steps or [(0, 0)], dtype=float).T
         self.worked_until = np.cumsum(
             np.append(0, running[:-1] * np.diff(self.step_times))
@@ -103,4 +111,29 @@ class Picture:
             if bar.package.id not in present and bar.package.id not in rows:
                 rows[bar.package.id] = len(self.labels)
                 self.labels.append((bar.package.name, 0))
-        return [Ghost(rows[bar.package.id], bar) for bar in other.bars.values() if bar.package.id in rows]
+                if not stopped_short(self.timeline, other, bar):
+                    self.removed_rows.add(rows[bar.package.id])
+        return [
+            Ghost(rows[bar.package.id], bar.start, bar.end)
+            for bar in other.bars.values()
+            if bar.package.id in rows
+        ]
+
+    def _place_expected(self, progress: RunProgress) -> list[Ghost]:
+        """The rest of each running bar, and what is to come: on a new row, or in a lane that will be free."""
+        origin, ghosts = self.timeline.origin, []
+        free_at = {at: row.bars[-1].end for at, row in enumerate(self.rows) if not row.bars[-1].is_batch}
+        for step in (*progress.running, *sorted(progress.to_come, key=lambda step: step.start or origin)):
+            if step.start is None or step.end is None or (step.run and step.run.id not in self.index):
+                continue
+            start, end = ((time - origin).total_seconds() for time in (step.start, step.end))
+            if step.run:
+                bar = self.timeline.bars[step.run.id]
+                row, start = self.row_of(bar), bar.end
+            else:
+                free = (at for at, until in free_at.items() if until <= start + 1) if self.lanes else iter(())
+                if (row := next(free, len(self.labels))) == len(self.labels):
+                    self.labels.append(("To come" if self.lanes else step.package.name, 0))
+            free_at[row] = end
+            ghosts.append(Ghost(row, start, end))
+        return ghosts

@@ -1,0 +1,67 @@
+"""The batches that are running, each with its progress and expected finish."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
+
+from catalog_admin.domain.timing import words
+from catalog_admin.domain.timing.progress import RunProgress
+from catalog_admin.domain.wording import listing
+from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.columns.tones import Tone
+
+_MOST_SHOWN = 3
+
+
+class RunningLine(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._focus = Focus()
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedSize(80, 10)
+        self.summary, self.activity = Label(), Label(role="note")
+        text = QVBoxLayout()
+        text.setSpacing(0)
+        text.addWidget(self.summary)
+        text.addWidget(self.activity)
+        self.link = button("Timeline", lambda: workspace.go("timeline", self._focus))
+        self.setLayout(line := row(self.bar, text, self.link))
+        line.setContentsMargins(0, 0, 0, 0)
+        line.setStretch(1, 1)
+
+    def show_progress(self, progress: RunProgress) -> None:
+        self._focus = Focus(progress.batch.id, progress.run.id)
+        self.bar.setAccessibleName(f"Progress of {progress.batch.name}")
+        self.link.setAccessibleName(f"Show {progress.batch.name} on the timeline")
+        self.bar.setVisible(bool(progress.total))
+        self.bar.setRange(0, progress.total or 1)
+        self.bar.setValue(progress.done)
+        self.summary.say(words.progress_words(progress), Tone.WARNING if progress.may_be_late else None)
+        self.activity.say(words.activity_words(progress))
+
+
+class RunningPanel(QFrame):
+    """Hidden while nothing runs."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName("Running now")
+        self.lines = [RunningLine(workspace) for _ in range(_MOST_SHOWN)]
+        self.others = Label(role="note")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 6, 8, 6)
+        for part in (*self.lines, self.others):
+            layout.addWidget(part)
+        self.hide()
+
+    def show_running(self, found: Sequence[RunProgress]) -> None:
+        ranked = sorted(found, key=lambda run: (not run.is_late, not run.may_be_late, -(run.total or 0)))
+        for at, line in enumerate(self.lines):
+            line.setVisible(at < len(ranked))
+            if at < len(ranked):
+                line.show_progress(ranked[at])
+        others = [run.batch.name for run in ranked[_MOST_SHOWN:]]
+        self.others.say(f"Also running: {listing(others, 5)}." if others else "")
+        self.setVisible(bool(ranked))

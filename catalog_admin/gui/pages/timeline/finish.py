@@ -1,0 +1,99 @@
+"""When the batch finishes, against its deadline."""
+
+from datetime import timedelta
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Signal
+
+from catalog_admin.domain.timing import words
+from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
+from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still_plot
+from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.timing import FINISH_COLUMNS
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.timeline import RunView
+
+_LEAST_SPAN = 600  # seconds of the clock axis
+
+
+class FinishView(BatchView):
+    opened = Signal(object)  # a run
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.history: FinishHistory | None = None
+        self.deadline = Label(wrap=False)
+        self.plot = still_plot("Finish times", bottom=time_axis(), left=ClockAxis("left"))
+        self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
+        self.table.empty = "This batch has not succeeded yet."
+        self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
+        self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
+        self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})
+
+    def show_view(self, view: RunView) -> None:
+        self.workspace.run(
+            self,
+            "Working out the finish times",
+            lambda _: finish_history(view.analysis, view.timeline.batch.id).worked_out(),
+            self._fill,
+            key="finish",
+        )
+
+    def _edit(self) -> None:
+        if self.history:
+            edit_batch(self.workspace, self, self.history.batch.id)
+
+    def _fill(self, history: FinishHistory) -> None:
+        self.history = history
+        self.answered.emit(words.finish_words(history))
+        stated = history.deadline
+        self.deadline.setText("No deadline is set." if stated is None else f"Deadline: {stated:%H:%M}")
+        self.table.leave_out({"Deadline"} if stated is None else set())
+        self.table.set_rows(history.finishes[::-1])
+        legend = self._draw(history)
+        self.note.setText("    ".join([*legend, f"Times are {self.workspace.analysis.catalog.clock}."]))
+
+    def _draw(self, history: FinishHistory) -> list[str]:
+        """Draw the chart, and return the entries of its legend."""
+        self.plot.clear()
+        self.plot.setVisible(bool(history.finishes))
+        if not history.finishes:
+            return []
+        legend, finishes = [], history.finishes
+        for title, symbol, tone, shown in (
+            ("● Finished", "o", Tone.GOOD, [f for f in finishes if f.is_regular and not f.is_late]),
+            ("▲ Late", "t1", Tone.BAD, [f for f in finishes if f.is_late]),
+            (
+                "◆ Rerun, extra run or skips",
+                "d",
+                Tone.MUTED,
+                [f for f in finishes if not (f.is_regular or f.is_late)],
+            ),
+        ):
+            if shown:
+                days, clocks = [to_axis(f.end) for f in shown], [f.clock_seconds for f in shown]
+                self.plot.addItem(
+                    pg.ScatterPlotItem(days, clocks, symbol=symbol, brush=colour(tone), pen=None, size=7)
+                )
+                legend.append(title)
+        heights, last = [finish.clock_seconds for finish in finishes], finishes[-1].end
+        if (trend := history.trend) and trend.seconds_a_day:
+            last = max(last, history.now + timedelta(days=WARNING_DAYS))
+            line = [trend.clock_seconds_at(time) for time in (trend.since, last)]
+            self.plot.plot([to_axis(trend.since), to_axis(last)], line, pen=dashed(Tone.INFO, 2))
+            heights += line
+            legend.append("- - Trend")
+        if (limit := history.deadline_seconds) is not None:
+            self.plot.addItem(pg.InfiniteLine(limit, angle=0, pen=pg.mkPen(colour(Tone.BAD), width=2)))
+            heights.append(limit)
+            legend.append("── Deadline")
+        self.plot.setRange(
+            xRange=(to_axis(finishes[0].end - timedelta(hours=12)), to_axis(last + timedelta(hours=12))),
+            yRange=(min(heights) - _LEAST_SPAN / 2, max(heights) + _LEAST_SPAN / 2),
+            padding=0.04,
+        )
+        return legend
