@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -227,3 +228,37 @@ def test_names_stay_text_in_mermaid():
         '    r12["P3"]',
         "    r11 ==> r12",
     ]
+
+
+@pytest.mark.parametrize("codes", ["F/R", "E/C", "A/C"])
+def test_a_package_that_an_unfinished_run_did_not_reach_was_not_removed(codes):
+    catalog = catalog_of(*batch_run(10, *USUAL), *batch_run(20, (2, 0, 50, codes), day=1, codes=codes))
+    short, full = timeline_of(catalog, 20), timeline_of(catalog, 10)
+    found, reverse = compare(short, full), compare(full, short)
+    assert (found.removed, found.not_reached) == ([], [3, 4])
+    assert (reverse.added, reverse.newly_reached) == ([], [3, 4])
+    assert [line.kind for line in words.changes(catalog, found)] == ["Not reached"] * 2
+
+
+@pytest.mark.parametrize(("field", "days"), [("end", 80), ("start", -9000), ("start", 900)])
+def test_an_absurd_time_does_not_stretch_the_axis(field, days):
+    rows = [made for day in range(5) for made in batch_run(10 * day + 10, *USUAL, day=day)]
+    rows[9] = replace(rows[9], **{field: getattr(rows[9], field) + timedelta(days=days)})
+    catalog = catalog_of(*rows, now=rows[-1].end)
+    timeline = timeline_of(catalog, 30)
+    assert (timeline.seconds, timeline.bars[31].suspect, timeline.spine[-1].id) == (260, True, 33)
+    assert "run 31 a time that cannot be right" in words.clock_note(evidence_of(catalog), timeline)
+
+
+@pytest.mark.parametrize(
+    ("steps", "noted"),
+    [
+        ([(2, 0, 3000), (3, 3001, 900), (4, 901, 2000)], True),
+        ([(2, 0, 2000), (3, 2001, 3599), (4, 1, 2000)], True),
+        (USUAL, False),
+    ],
+    ids=["within a package", "between two", "never"],
+)
+def test_a_clock_that_goes_back_gets_a_note(steps, noted):
+    catalog = catalog_of(*batch_run(10, *steps, day=146))
+    assert ("clock went back" in words.clock_note(evidence_of(catalog), timeline_of(catalog))) == noted

@@ -36,6 +36,17 @@ def press(qtbot, window):
 
 
 @pytest.fixture
+def ask(qtbot, window):
+    def ask_(start):
+        questions = window.view.page.questions
+        questions.setCurrentIndex(questions.findText(start, Qt.MatchFlag.MatchStartsWith))
+        questions.activated.emit(questions.currentIndex())
+        settle(qtbot, window)
+
+    return ask_
+
+
+@pytest.fixture
 def follow(qtbot, window):
     def follow_(**focus):
         window.workspace.go("timeline", Focus(**focus))
@@ -159,36 +170,37 @@ def test_search_closes_in_on_a_bar_among_hundreds_and_scrolling_keeps_bars_in_vi
     assert QImage.fromData(as_png(chart.picture, "UTC")).height() < 1200
 
 
-def test_each_question_takes_one_click(open_page, press):
+def test_choosing_a_question_points_at_its_answer(open_page, ask):
     usual = [made for day in range(3) for made in batch_run(10 * day + 10, *USUAL, (6, 0, 5), day=day)]
     page = open_page(
         "timeline", catalog_of(*usual, *batch_run(40, (2, 0, 50), (4, 60, 460), (5, 470, 500), day=3))
     )
-    press("Links")
-    press("What is the tail?")
-    assert page.chart.isVisible()
+    ask("What is")
     assert (selected(page), cells(page.answers.tail.table, "Share")) == ("P5", ["10%", "80%", "6%"])
-    press("What ran before the slow one?")
+    ask("What ran")
     assert selected(page) == "P4"
     assert "P2 ran just before it (in 1 of the last 4 runs)" in page.answers.slow.sentence.text()
-    press("Did the order change?")
+    ask("Did the order")
     kinds = ["Added", "Removed", "Removed", "Slower", "Faster", "Steady link broke"]
     assert cells(page.answers.order.table, "Change") == kinds
     assert page.chart.picture.ghost_end.tolist() == [100, 150, 5, 260]
     assert [label for label, _ in page.chart.picture.labels] == ["P2", "P4", "P5", "P3", "P6"]
     page.answers.order.table.selectRow(1)
     assert selected(page) == "P5"
-    press("What is the tail?")
+    ask("What is")
     assert page.chart.picture.other is None
 
 
-def test_a_tour_of_the_demo(open_page, qtbot, window, press):
+def test_a_tour_of_the_demo(open_page, qtbot, window, press, ask):
     page = open_page("timeline")
+    assert page.view.timeline.run == page.view.runs[-1].run
+    press("Show the last full run")
     assert (page.batch.currentText(), page.view.timeline.run) == ("Nightly_DW", page.view.runs[-2].run)
     press("Links")
     assert cells(page.links, "Stored value")[:4] == ["Differs", "Differs", "Left over", "Agrees"]
     assert cells(page.links, "Active set")[:4] == ["Yes", "Yes", "No", "Yes"]
-    press("Did the order change?")
+    press("Rows")
+    ask("Did the order")
     press("Compare with")
     assert cells(page.answers.order.table, "Package")[:2] == ["AGG_DailySales", "EXP_MailingList"]
 
@@ -203,7 +215,7 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press):
     assert page.headline.text().endswith("and failed. Failed: HUB_Invoice.")
 
     press("Show the last full run")
-    press("What ran before the slow one?")
+    ask("What ran")
     press("Show FACT_TrialBalance")
     assert (page.batch.currentText(), selected(page)) == ("Nightly_Finance", "FACT_TrialBalance")
     press("Explain")
@@ -211,24 +223,6 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press):
     with qtbot.waitSignal(window.workspace.navigated) as went:
         press("Show the package")
     assert went.args == ["packages", Focus(page.chart.selected.package.id, page.chart.selected.id)]
-
-
-def test_a_silent_skip_in_the_grid_is_no_success_and_opens_its_run(
-    open_page, qtbot, window, press, qtmodeltester
-):
-    rows = *batch_run(10, (2, 0, 100, "S/C"), codes="F/R"), *batch_run(20, (2, 0, 1), day=1)
-    page = open_page("timeline", catalog_of(*rows, *batch_run(30, (2, 0, 100), day=2)))
-    press("All runs")
-    qtmodeltester.check(page.grid.cells)
-    image = page.grid.viewport().grab().toImage()
-    loaded, silent = (page.grid.visualRect(page.grid.cells.index(1, column)) for column in (0, 1))
-    inside = QPoint(5, 4)
-    assert image.pixelColor(silent.topLeft() + inside) == colour(Tone.WARNING)
-    assert image.pixelColor(loaded.topLeft() + inside) != colour(Tone.WARNING)
-    assert page.grid.as_csv().splitlines()[2] == "P2,Success,Silent skip,Success"
-    qtbot.mouseClick(page.grid.viewport(), LEFT, pos=silent.center())
-    settle(qtbot, window)
-    assert (page.chart.isVisible(), page.view.timeline.run.id, page.chart.selected.id) == (True, 20, 21)
 
 
 def test_no_two_results_differ_by_colour_alone():
@@ -302,10 +296,11 @@ def test_across_a_clock_change_the_axis_and_the_table_agree(open_page):
     ],
     ids=["all zero", "no times", "odd codes"],
 )
-def test_one_poor_run_works_in_every_view(open_page, press, qtbot, rows):
+def test_one_poor_run_works_in_every_view(open_page, press, ask, qtbot, rows):
     page = open_page("timeline", catalog_of(*rows))
-    for text in ("Lanes", "Links", "All runs", "Rows", "What is", "What ran", "+", "Did the order"):
-        press(text)
+    views = "Lanes", "Links", "Finish times", "What got slower", "What if", "Rows", "+"
+    for act, text in [*((press, view) for view in views), (ask, "What ran"), (ask, "Did the order")]:
+        act(text)
         qtbot.keyClick(page.chart, Qt.Key.Key_Down)
         page.grab()
     assert "too little history" in page.answers.order.sentence.text()
@@ -318,16 +313,19 @@ def test_with_no_batch_runs_there_is_too_little_history(open_page):
 
 
 def test_exports_hold_the_whole_run_with_names_as_text(open_page, qtbot, tmp_path):
-    names = [Package(2, "P", "<b>x</b>"), Package(3, "P", "=1+1")]
+    names = [Package(2, "P", "<b>x</b>"), Package(3, "P", "=1+1"), Package(4, "P", "a\x01\x1bb")]
     page = open_page(
-        "timeline", replace(long_run(60), packages={**long_run(60).packages, 2: names[0], 3: names[1]})
+        "timeline",
+        replace(long_run(60), packages={**long_run(60).packages, 2: names[0], 3: names[1], 4: names[2]}),
     )
     page.chart.zoom(8)
     page.search.setText("P7")
     image = QImage(str(export(qtbot, page, "PNG", tmp_path / "a.png")))
     assert image.height() > 60 * page.chart.canvas.line_height
     drawing = ElementTree.parse(export(qtbot, page, "SVG", tmp_path / "a.svg"))
-    assert {"<b>x</b>", "P61"} <= {element.text for element in drawing.iterfind(".//{*}text")}
+    assert {"<b>x</b>", "P61", "a\ufffd\ufffdb"} <= {
+        element.text for element in drawing.iterfind(".//{*}text")
+    }
     text = export(qtbot, page, "CSV", tmp_path / "a.csv").read_text(encoding="utf-8-sig")
     links = list(csv.DictReader(text.splitlines()))
     assert (len(links), links[5]["Package"], links[5]["Derived predecessor"]) == (60, "P7", "'=1+1")

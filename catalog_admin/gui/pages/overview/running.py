@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.wording import listing
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
@@ -20,6 +21,10 @@ class RunningLine(QWidget):
         self._focus = Focus()
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(80, 10)
+        self.bar.setStyleSheet(
+            f"QProgressBar {{ border: none; background: {colour('line').name()}; }}"
+            f"QProgressBar::chunk {{ background: {colour(Tone.INFO).name()}; }}"
+        )
         self.summary, self.activity = Label(), Label(role="note")
         text = QVBoxLayout()
         text.setSpacing(0)

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
@@ -15,7 +15,7 @@ from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.runs import RunList
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, button, caption, literal, row
+from catalog_admin.gui.widgets.text import Label, button, caption, literal
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone, tone_of
 from catalog_admin.service.timeline import Changes, RunView
@@ -29,7 +29,7 @@ QUESTIONS = {
 }
 
 
-_NARROW_CHARACTERS = 56
+_NARROW_CHARACTERS = 50
 _WIDEST = {"Took": "00 min 00 s", "Over usual": "+00 min 00 s", "Same predecessor": "00 of 00"}
 
 
@@ -39,6 +39,8 @@ class _NarrowTable(DataTable[T]):
     def __init__(self, name: str, columns: list[Column[T]]) -> None:
         self._narrow = False
         super().__init__(name, columns, id)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(6 * self.fontMetrics().height())
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Generated names differ at their ends.
         header, modes = self.horizontalHeader(), QHeaderView.ResizeMode
         header.setStretchLastSection(False)
@@ -52,7 +54,7 @@ class _NarrowTable(DataTable[T]):
             narrow := self.width() < _NARROW_CHARACTERS * self.fontMetrics().averageCharWidth()
         ) != self._narrow:
             self._narrow = narrow
-            self.leave_out({"Same predecessor"} if narrow else set())
+            self.leave_out({"Share", "Same predecessor"} if narrow else set())
             self.fit_columns()
 
     def sizeHintForColumn(self, column: int) -> int:
@@ -123,7 +125,9 @@ class Answers(QStackedWidget):
         self.slow = AnswerPanel[Pace]("Slow packages", self._slow_columns(), lambda pace: pace.bar)
         self.other_run = RunList()
         self.other_run.chosen.connect(self.compare_with)
-        self.order.body.insertLayout(0, row(caption("Compare &with", self.other_run), self.other_run, None))
+        self.other_run.setMinimumWidth(1)
+        self.order.body.insertWidget(0, caption("Compare &with", self.other_run))
+        self.order.body.insertWidget(1, self.other_run)
         self._answers: dict[str, AnswerPanel[Any]] = {
             "tail": self.tail,
             "order": self.order,

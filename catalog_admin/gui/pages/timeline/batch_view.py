@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot
@@ -15,6 +15,8 @@ from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView
 
 T = TypeVar("T")
+
+_LEAST_LINES = 10
 
 
 class BatchView(QWidget):
@@ -34,6 +36,9 @@ class BatchView(QWidget):
     def add_split(self, orientation: Qt.Orientation, shares: dict[QWidget, int]) -> None:
         """Add these parts, each with its percentage of the room, and the note under them."""
         split = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
+        # A plot asks for far more height than it needs, which would make the view scroll.
+        split.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        split.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         for part in shares:
             split.addWidget(part)
         split.setSizes([100 * share for share in shares.values()])
@@ -70,7 +75,8 @@ def still_plot(name: str, **axes: Any) -> Any:
     """Return a plot that the mouse does not move."""
     plot = make_plot(name, **axes)
     plot.setMouseEnabled(x=False, y=False)
-    plot.setMinimumHeight(5 * plot.fontMetrics().height())
+    plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    plot.setMinimumHeight(4 * plot.fontMetrics().height())
     return plot
 
 

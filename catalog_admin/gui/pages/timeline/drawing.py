@@ -108,12 +108,19 @@ class BarPainter:
         if picture.lanes and picture.other:  # A lane is full, so they go in a band under it.
             self._rectangles(left[seen], right[seen], middle[seen] + self.half + 4, 2)
         else:
-            self._rectangles(left[seen], right[seen], middle[seen], self.half + 2)
+            self._rectangles(left[seen], right[seen], middle[seen], self.half + (2 if picture.other else 0))
+        for at in (
+            np.flatnonzero(seen).tolist() if picture.lanes and not picture.other and self.detailed else ()
+        ):
+            box = QRectF(left[at], middle[at] - self.half, right[at] - left[at], 2 * self.half)
+            self._name_inside(picture.ghost_names[at], box, Tone.MUTED)
 
     def _deadline(self) -> None:
         progress = self.picture.progress
         if progress and progress.due:
             (x,) = self.frame.x(np.array([(progress.due - self.picture.timeline.origin).total_seconds()]))
+            if x > self.frame.width:
+                return
             self.painter.setPen(QPen(colour(Tone.BAD), 2))
             self.painter.drawLine(QLineF(x, 0, x, self.frame.height))
             width = self.metrics.horizontalAdvance("Deadline") + 5
@@ -211,6 +218,11 @@ class BarPainter:
             return
         at = picture.index[bar.id]
         left = self.left[picture.before == at].max(initial=box.right()) + 9  # past its own arrows
+        if bar.result == Result.RUNNING and not picture.other:  # and past the time that it still needs
+            left = (
+                self.frame.x(picture.ghost_end[picture.ghost_row == picture.row[at]]).max(initial=left - 9)
+                + 9
+            )
         if left + width > self.frame.width:
             left = box.left() - width - 6
         in_the_way = (picture.row == picture.row[at]) & (self.right > left) & (self.left < left + width)
@@ -219,9 +231,13 @@ class BarPainter:
             self._write(QRectF(left, box.top(), width, box.height()), text, tone)
 
     def _label_inside(self, bar: Bar, box: QRectF) -> None:
+        name = bar.package.name + (" (suspect clock)" if bar.suspect else "")
+        solid = bar.result == Result.FAILED or (bar.result == Result.SUCCESS and bar.on_spine)
+        self._name_inside(name, box, "base" if solid else "text")
+
+    def _name_inside(self, name: str, box: QRectF, ink: str) -> None:
         """Upright where the name does not fit across."""
         box = box.intersected(QRectF(0, box.top(), self.frame.width, box.height()))
-        name = bar.package.name + (" (suspect clock)" if bar.suspect else "")
         if self.picture.prefix and self.metrics.horizontalAdvance(name) + 7 > box.width():
             name = "…" + name.removeprefix(self.picture.prefix)
         upright = box.width() < min(self.metrics.horizontalAdvance(name) + 7, box.height())
@@ -229,11 +245,10 @@ class BarPainter:
         text = self.metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(length) - 6)
         if (text != name and len(text) < _SHORTEST_NAME) or across < self.metrics.ascent():
             return
-        solid = bar.result == Result.FAILED or (bar.result == Result.SUCCESS and bar.on_spine)
         self.painter.save()
         self.painter.translate(box.bottomLeft() if upright else box.topLeft())
         self.painter.rotate(-90 if upright else 0)
-        self._write(QRectF(3, -1 if upright else 0, length, across), text, "base" if solid else "text")
+        self._write(QRectF(3, -1 if upright else 0, length, across), text, ink)
         self.painter.restore()
 
     def _write(self, box: QRectF, text: str, ink: str) -> None:

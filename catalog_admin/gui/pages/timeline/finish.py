@@ -11,7 +11,7 @@ from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.timing import FINISH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -31,7 +31,7 @@ class FinishView(BatchView):
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
         self.table.empty = "This batch has not succeeded yet."
         self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
-        self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
+        self.body.addLayout(row(self.deadline, None))
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})
 
     def show_view(self, view: RunView) -> None:
@@ -42,10 +42,6 @@ class FinishView(BatchView):
             self._fill,
             key="finish",
         )
-
-    def _edit(self) -> None:
-        if self.history:
-            edit_batch(self.workspace, self, self.history.batch.id)
 
     def _fill(self, history: FinishHistory) -> None:
         self.history = history

@@ -89,7 +89,7 @@ class TimelinePage(Page):
             "slower": self.slower,
             "what-if": self.what_if,
         }
-        self.search = self.links.search_box("Find a package")
+        self.search = self.links.search_box("Find")
         self.earlier = button("&Earlier runs", self._show_earlier)
         self.export_menu = QMenu(self)
         self._stack, self._split, self._content = QStackedWidget(), QSplitter(), QWidget()
@@ -141,6 +141,7 @@ class TimelinePage(Page):
         self.note.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._export.setMenu(self.export_menu)
         self.questions.setAccessibleName("Question")
+        self.questions.setMinimumWidth(1)
         self.questions.addItems(list(QUESTIONS.values()))
         panel = QWidget()
         _column(panel, self.questions, self.answers, self.details).setStretch(1, 1)
@@ -148,7 +149,7 @@ class TimelinePage(Page):
         self._split.addWidget(_scrolling(panel))
         self._split.setChildrenCollapsible(False)
         self._split.setHandleWidth(8)
-        self._split.setSizes([6600, 3400])
+        self._split.setSizes([6400, 3600])
         # In the order of `_VIEWS`, whose first two share the chart.
         for shown in (self._split, self.links, *map(_scrolling, self._batch_views.values())):
             self._stack.addWidget(shown)

@@ -24,6 +24,7 @@ class Ghost:
     row: int
     start: float
     end: float
+    name: str = ""
 
 
 def _shared_prefix(names: set[str]) -> str:
@@ -59,6 +60,7 @@ class Picture:
         self.removed_rows: set[int] = set()
         ghosts = self._place_ghosts(other) if other else self._place_expected(progress) if progress else []
         self.ghost_row = np.array([ghost.row for ghost in ghosts], dtype=int)
+        self.ghost_names = [ghost.name for ghost in ghosts]
         self.ghost_start = np.array([ghost.start for ghost in ghosts], dtype=float)
         self.ghost_end = np.array([ghost.end for ghost in ghosts], dtype=float)
         self.seconds = (
@@ -135,5 +137,5 @@ class Picture:
                 if (row := next(free, len(self.labels))) == len(self.labels):
                     self.labels.append(("To come" if self.lanes else step.package.name, 0))
             free_at[row] = end
-            ghosts.append(Ghost(row, start, end))
+            ghosts.append(Ghost(row, start, end, "" if step.run else step.package.name))
         return ghosts
