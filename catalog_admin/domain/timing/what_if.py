@@ -51,7 +51,6 @@ class Widening:
         self._today = [wait + took for wait, took in zip(workload.waits, workload.seconds, strict=True)]
         self._seconds = [took - saved for took, saved in zip(self._today, savings, strict=True)]
         self._longest_first = sorted(workload.start_order, key=lambda at: -self._seconds[at])
-        self._as_listed = sorted(workload.start_order, key=workload.package_ids.__getitem__)
 
     @property
     def today_seconds(self) -> float:
@@ -66,7 +65,7 @@ class Widening:
     def at(self, lanes: int) -> LengthRange:
         """Return the batch's length with so many lanes.
 
-        The engine's choice among ready packages is not recorded, so each end tries a second order too.
+        The engine's choice among ready packages is not recorded, so several choices are tried.
         """
         work = self.workload
         held = self._length(work.held, work.start_order, lanes)
@@ -75,9 +74,13 @@ class Widening:
         if lanes != work.lanes or self._saved:
             lengths += [
                 held,
-                self._length(work.held, self._as_listed, lanes) if lanes < work.lanes else held,
                 self._length(work.declared, work.start_order, lanes),
                 self._length(work.declared, self._longest_first, lanes),
+            ]
+        if lanes < work.lanes:  # The choice matters most when packages queue, so unlucky ones count too.
+            lengths += [
+                self._length(work.held, order[::-1], lanes)
+                for order in (work.start_order, self._longest_first)
             ]
         # Without more lanes, whatever keeps today's order still keeps it.
         floor = self.today_seconds - self._saved if lanes <= work.lanes else 0

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, islice
-from operator import or_
+from operator import attrgetter, or_
+from typing import NamedTuple
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -17,8 +18,7 @@ from catalog_admin.domain.precedence.timeline import Concurrency
 MOST_PACKAGES = 20_000  # The orders take a bit for each pair of packages.
 
 
-@dataclass(frozen=True, slots=True)
-class TimedLoad:
+class TimedLoad(NamedTuple):
     """A package's run, in seconds after the start of its batch."""
 
     run: Execution
@@ -56,6 +56,7 @@ def measured_runs(analysis: Analysis, batch_id: int, up_to_id: int) -> list[Meas
 
 
 def _measured_runs(analysis: Analysis, batch_id: int, up_to_id: int) -> Iterator[MeasuredRun]:
+    absurd, durations = analysis.catalog.absurd, analysis.history.durations
     for run in reversed(analysis.catalog.runs_of(batch_id)):
         if run.id > up_to_id or not (run.start and analysis.history.is_full_run(run)):
             continue
@@ -64,13 +65,13 @@ def _measured_runs(analysis: Analysis, batch_id: int, up_to_id: int) -> Iterator
             continue
         # A start that was refused has no end, and took no time.
         ended = [row for row in leaves if row.end or row.is_open]
-        if ended and all(has_true_duration(analysis, row) for row in ended):
-            loads = [
-                TimedLoad(row, (row.start - origin).total_seconds(), (row.end - origin).total_seconds())
-                for row in ended
-                if row.start and row.end
-            ]
-            yield MeasuredRun(run, sorted(loads, key=lambda load: (load.end, load.start)))
+        loads = [
+            TimedLoad(row, (row.start - origin).total_seconds(), (row.end - origin).total_seconds())
+            for row in ended
+            if row.start and row.end and row not in absurd and not durations.is_suspect(row)
+        ]
+        if loads and len(loads) == len(ended):
+            yield MeasuredRun(run, sorted(loads, key=attrgetter("end", "start")))
 
 
 class Workload:
