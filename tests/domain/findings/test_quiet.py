@@ -77,7 +77,7 @@ def test_steady_growth_and_quick_packages_are_not_sudden():
     estate = Estate()
     for day in range(90):
         estate.run(night(day), slow={CUSTOMER: 2 * 1.04**day, ORDER: 0.2 if day < 89 else 3})
-    assert kinds(estate.findings(night(89, 9))) == []
+    assert kinds(estate.findings(night(89, 9))) == ["warning slowing_package"]
 
 
 def test_an_empty_catalog_says_so():

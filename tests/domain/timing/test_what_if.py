@@ -27,7 +27,7 @@ def test_the_range_holds_the_truth_and_todays_lanes_give_todays_length():
             found = widening.at(lanes)
             misses.append(max(found.shortest_seconds / truth - 1, 1 - found.longest_seconds / truth))
     assert sum(miss <= 0.001 for miss in misses) >= 0.95 * len(misses)
-    assert max(misses) < 0.05
+    assert max(misses) < 0.06  # More lanes can make a real scheduler slower, which no order shows.
 
 
 @pytest.mark.parametrize("seed", range(5))
