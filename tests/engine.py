@@ -91,7 +91,7 @@ def backtest(analysis, runs, share=0.4):
     for run in runs:
         then = as_of(analysis, run.start + timedelta(seconds=run.seconds * share))
         if finish := progress_of(then, then.catalog.by_id[run.id]).finish:
-            usual = then.history.durations.usual_seconds(run.package_id)
+            usual = then.history.durations.usual_seconds(run.package_id, run.start)
             error = abs((finish.expected - run.end).total_seconds()) / run.seconds
             found.append((error, abs(usual / run.seconds - 1), finish.earliest <= run.end <= finish.latest))
     return found

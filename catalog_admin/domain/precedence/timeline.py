@@ -206,7 +206,7 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
                 before=before,
                 steadiness=habits.steadiness(row.package_id, before.package_id if before else None),
                 position=position,
-                usual_seconds=history.durations.usual_seconds(row.package_id),
+                usual_seconds=history.durations.usual_seconds(row.package_id, absurd.start_of(row)),
                 suspect=row in absurd or history.durations.is_suspect(row),
                 on_spine=id in on_spine,
                 is_batch=catalog.has_children(row),

@@ -120,7 +120,7 @@ def progress_of(analysis: Analysis, run: Execution) -> RunProgress:
 
 
 def _usual(analysis: Analysis, package_id: int, top: Execution) -> float | None:
-    return analysis.history.durations.usual_seconds(package_id)
+    return analysis.history.durations.usual_seconds(package_id, top.start)
 
 
 def _likest(past: Sequence[MeasuredRun], run: Execution) -> MeasuredRun:
