@@ -1,7 +1,257 @@
-"""The `batch` command."""
+"""The `batch` command: what the user states about a batch."""
+
+import re
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, time
+from itertools import islice
+from typing import TypeVar
 
 from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.output import Answer, say
+from catalog_admin.cli.source import heading, opened, progress, read
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.schedule.cron import cron_schedule
+from catalog_admin.domain.schedule.pattern import DAY_NAMES
+from catalog_admin.domain.schedule.plain import (
+    EVERY_WEEKDAY,
+    LAST_DAY,
+    PlainSchedule,
+    Repeat,
+    days_off_text,
+    parse_date,
+    parse_days_off,
+    parse_time,
+    parse_times,
+)
+from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.timetable import Timetable
+from catalog_admin.domain.wording import moment
+from catalog_admin.errors import AdminError, UsageError
+
+T = TypeVar("T")
+
+_STARTS_SHOWN = 5
+_MIDNIGHT = (time(),)
+_NAMED = {
+    "day": PlainSchedule(Repeat.WEEKLY, ()),
+    "weekday": PlainSchedule(Repeat.WEEKLY, (), frozenset(range(5))),
+    "hour": PlainSchedule(Repeat.MINUTES, _MIDNIGHT, step=60),
+    "month": PlainSchedule(Repeat.MONTHLY, ()),
+    "quarter": PlainSchedule(Repeat.QUARTERLY, ()),
+}
+_WEEKDAYS = {name.lower()[:length]: day for day, name in enumerate(DAY_NAMES) for length in (3, None)}
 
 
 def register(add: AddCommand) -> None:
-    pass
+    parser = add("batch", batch, "state a batch's schedule, days off, deadline or retirement, or show them")
+    parser.add_argument("name", metavar="NAME", help="the batch")
+    group = parser.add_argument_group("its schedule, on the catalog's clock")
+    kind = group.add_mutually_exclusive_group()
+    kind.add_argument("--cron", type=_value(_cron), metavar="EXPR", help='such as "30 2 * * MON-FRI"')
+    kind.add_argument(
+        "--every",
+        type=_value(_every),
+        metavar="WHAT",
+        help="day, weekday, days such as mon,thu, month, quarter, or a step such as 15m, 2h or 14d",
+    )
+    kind.add_argument("--no-schedule", action="store_true", help="infer it from the history again")
+    group.add_argument(
+        "--at", type=_value(parse_times), metavar="HH:MM", help="with --every: one time or more"
+    )
+    group.add_argument(
+        "--day", type=_value(_day), help="with month or quarter: 1 (the default) to 31, or last"
+    )
+    group.add_argument(
+        "--from",
+        dest="first_day",
+        type=_value(parse_date),
+        metavar="DATE",
+        help="with quarter or a step of days: any date on which it starts",
+    )
+    group = parser.add_argument_group("other statements")
+    for option, name, help in (
+        ("--except", "days_off", "a day off, or FIRST..LAST. May be repeated"),
+        ("--no-except", "days_on", "take back a day off, or FIRST..LAST. May be repeated"),
+    ):
+        group.add_argument(
+            option,
+            dest=name,
+            type=_value(parse_days_off),
+            action="append",
+            default=[],
+            metavar="DATE",
+            help=help,
+        )
+    group.add_argument("--no-days-off", action="store_true", help="take back every day off")
+    deadline = group.add_mutually_exclusive_group()
+    deadline.add_argument("--deadline", type=_value(parse_time), metavar="HH:MM", help="when it must be done")
+    deadline.add_argument("--no-deadline", action="store_true", help="take back the deadline")
+    retired = group.add_mutually_exclusive_group()
+    retired.add_argument("--retired", action="store_true", help="it will not start again")
+    retired.add_argument("--no-retired", action="store_true", help="take that back")
+    group.add_argument("--forget", action="store_true", help="first take back everything stated about it")
+
+
+def batch(args: Namespace) -> Answer:
+    schedule = _schedule(args)
+    with opened(args) as session:
+        analysis = read(session)
+        catalog = analysis.catalog
+        package = catalog.find_package(args.name)
+        timetable = analysis.schedules.of(package.id)
+        if timetable.stated == StatedBatch():
+            _refuse_a_child(catalog, package)
+
+        def change(preferences: Preferences) -> Preferences:
+            stated = preferences.batches.get(package.id, StatedBatch())
+            changed = _changed(stated, args, schedule, catalog.now, timetable.retiring_time)
+            return preferences.with_stated(package.id, **vars(changed))
+
+        if change(analysis.preferences).batches[package.id] != timetable.stated:
+            session.change_preferences(change)
+            say("Saved on this computer. Nothing was written to the catalog.")
+        with progress() as work:
+            saved = session.with_saved_preferences(work).schedules.of(package.id)
+        return _answer(heading(session, catalog), catalog, package, saved)
+
+
+def _refuse_a_child(catalog: Catalog, package: Package) -> None:
+    parent = catalog.batch_of(package.id)
+    if parent and parent.id != package.id and package.id not in catalog.top_runs:
+        raise AdminError(
+            f"{package.name} has no schedule of its own, since {parent.name} starts it.",
+            f"Name the batch: {parent.full_name}.",
+        )
+
+
+def _changed(
+    stated: StatedBatch, args: Namespace, schedule: StatedBatch | None, now: datetime, retiring_time: datetime
+) -> StatedBatch:
+    if args.forget:
+        stated = StatedBatch()
+    if schedule:
+        stated = stated.with_schedule_of(schedule, now)
+    days_off = frozenset() if args.no_days_off else stated.days_off
+    stated = replace(stated, days_off=days_off.union(*args.days_off).difference(*args.days_on))
+    if args.deadline or args.no_deadline:
+        stated = replace(stated, deadline=args.deadline)
+    if args.retired or args.no_retired:
+        stated = replace(stated, retired_at=retiring_time if args.retired else None)
+    return stated
+
+
+def _schedule(args: Namespace) -> StatedBatch | None:
+    """Return a statement of the schedule that the options give, or None if they leave it as it is."""
+    plain: PlainSchedule | None = args.every
+    repeat = plain.repeat if plain else None
+    if args.at and not plain:
+        raise UsageError("--at goes with --every.", "Add one such as --every day.")
+    if args.day is not None and repeat not in (Repeat.MONTHLY, Repeat.QUARTERLY):
+        raise UsageError("--day goes with --every month or quarter.", "Add that, or leave it out.")
+    if args.first_day and repeat not in (Repeat.DAYS, Repeat.QUARTERLY):
+        raise UsageError("--from goes with --every quarter or a step of days.", "Add that, or leave it out.")
+    if plain is None:
+        return StatedBatch(cron=args.cron or "") if args.cron or args.no_schedule else None
+    if not args.at and not plain.times:
+        raise UsageError("The schedule has no time of day.", "Add one such as --at 01:00.")
+    plain = replace(plain, times=args.at or plain.times)
+    if first := args.first_day:
+        plain = replace(plain, first_day=first, day=first.day, first_month=(first.month - 1) % 3 + 1)
+    elif repeat == Repeat.DAYS:
+        raise UsageError(
+            "A step of days needs a date.", "Add --from with any date on which the batch starts."
+        )
+    if args.day is not None:
+        plain = replace(plain, day=args.day)
+    try:
+        return plain.as_stated()
+    except AdminError as error:
+        raise UsageError(error.title, error.remedy) from error
+
+
+def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable) -> Answer:
+    stated, schedule = timetable.stated, timetable.schedule
+    starts = list(islice(timetable.starts_after(datetime.min), _STARTS_SHOWN))
+    deadline = stated.deadline and f"{stated.deadline:%H:%M}"
+    data = {
+        "now": catalog.now,
+        "package_id": package.id,
+        "project": package.project,
+        "batch": package.name,
+        "schedule": schedule and schedule.words,
+        "schedule_origin": "stated" if timetable.is_stated else "inferred" if schedule else "unknown",
+        "inferred_schedule": timetable.inferred_words,
+        "cron": stated.cron or None,
+        "every": stated.every and {"days": stated.every.days, "from": stated.every.start},
+        "days_off": [day.isoformat() for day in sorted(stated.days_off)],
+        "deadline": deadline,
+        "retired": timetable.is_retired,
+        "retired_at": stated.retired_at,
+        "next_start_at": timetable.next_start,
+        "next_starts": starts,
+        "missed_starts": timetable.missed,
+    }
+    facts = {
+        "Batch": package.full_name,
+        "Schedule": timetable.words,
+        "Cron": stated.cron,
+        "Its history shows": timetable.inferred_words if timetable.is_stated or timetable.is_retired else "",
+        "Days off": days_off_text(stated.days_off) or "None",
+        "Deadline": deadline or "None",
+        "Retired": timetable.retirement_words,
+        "Next starts": ", ".join(map(moment, starts)) or "None expected",
+        "Missed": timetable.missed_words,
+    }
+    text = [title, *(f"{name + ':':<19}{value}" for name, value in facts.items() if value)]
+    if stated == StatedBatch():
+        text.append("Nothing is stated about this batch. To see what can be: catalog-admin batch --help")
+    return Answer(data, text)
+
+
+def _value(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """Return the parser as the type of an option, so that bad text is refused before anything is read."""
+
+    def parsed(text: str) -> T:
+        if not text.strip():
+            raise ArgumentTypeError("it is empty.")
+        try:
+            return parse(text)
+        except AdminError as error:
+            raise ArgumentTypeError(str(error)) from error
+
+    return parsed
+
+
+def _cron(text: str) -> str:
+    cron_schedule(text)
+    return " ".join(text.split())
+
+
+def _every(text: str) -> PlainSchedule:
+    word = text.strip().lower()
+    if word in _NAMED:
+        return _NAMED[word]
+    if found := re.fullmatch(r"([0-9]{1,4}) ?(m|min|h|d)", word):
+        number, unit = int(found[1]), found[2]
+        if unit == "d":
+            return _NAMED["day"] if number == 1 else PlainSchedule(Repeat.DAYS, (), step=number)
+        return PlainSchedule(Repeat.MINUTES, _MIDNIGHT, EVERY_WEEKDAY, number * 60 if unit == "h" else number)
+    names = [name.strip() for name in word.split(",")]
+    if all(name in _WEEKDAYS for name in names):
+        return PlainSchedule(Repeat.WEEKLY, (), frozenset(_WEEKDAYS[name] for name in names))
+    raise AdminError(
+        f'"{text}" is not a kind of schedule.',
+        "Use day, weekday, days such as mon,thu, month, quarter, or a step such as 15m, 2h or 14d.",
+    )
+
+
+def _day(text: str) -> int:
+    if text.strip().lower() == "last":
+        return LAST_DAY
+    if re.fullmatch(r"0?[1-9]|[12][0-9]|3[01]", text.strip()):
+        return int(text)
+    raise AdminError(f'"{text}" is not a day of the month.', "Use 1 to 31, or last.")

@@ -1,6 +1,6 @@
 """What the user has stated about a batch. It beats whatever is inferred."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from catalog_admin.domain.schedule.cron import cron_schedule
@@ -26,6 +26,13 @@ class StatedBatch:
     retired_at: datetime | None = None  # on the catalog's clock
     every: EveryFewDays | None = None  # its schedule, where there is no `cron`
     scheduled_at: datetime | None = None  # when the schedule was stated, from which a first start is due
+
+    def with_schedule_of(self, other: "StatedBatch", now: datetime) -> "StatedBatch":
+        """Return a copy with the other's schedule, which can be none, as stated at this time."""
+        if (self.cron, self.every) == (other.cron, other.every):
+            return self
+        stated_at = now if other.cron or other.every else None
+        return replace(self, cron=other.cron, every=other.every, scheduled_at=stated_at)
 
     def schedule(self) -> Schedule | None:
         """Return the stated schedule, if there is one. Raises `AdminError` if it is not valid."""

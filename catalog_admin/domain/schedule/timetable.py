@@ -16,7 +16,7 @@ from catalog_admin.domain.schedule.eras import BatchStart, Era, inferred_eras, w
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, to_minutes
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime
-from catalog_admin.domain.wording import count
+from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 
 CYCLE_HOURS = 4  # On a more frequent schedule, the next run is in effect the restart.
@@ -102,6 +102,22 @@ class Timetable:
             return f"{era.schedule.words}, until {self._starts[-1].time.date()}"
         return era.schedule.words + (f", since {era.since.date()}" if len(self._inferred) > 1 else "")
 
+    @property
+    def missed_words(self) -> str:
+        """Return how many starts were missed and since when, or nothing."""
+        if not self.missed:
+            return ""
+        starts = count(len(self.missed), "start") + (" or more" if len(self.missed) == _MOST_MISSED else "")
+        return f"{starts}, from {moment(self.missed[0])}"
+
+    @property
+    def retirement_words(self) -> str:
+        """Return what became of the statement that it is retired, or nothing if there is none."""
+        if self.stated.retired_at is None:
+            return ""
+        stated = f"Stated on {self.stated.retired_at.date()}"
+        return stated if self.is_retired else f"{stated}, but it has started since and is checked again"
+
     def is_scheduled(self, run: Execution) -> bool:
         return run.id in self._scheduled
 
@@ -166,6 +182,11 @@ class Timetable:
         """Whether the user has stated that it is retired, and it has not started since."""
         since = self.stated.retired_at
         return since is not None and not (self._last_start and self._last_start > since)
+
+    @property
+    def retiring_time(self) -> datetime:
+        """Return the `retired_at` that retires it now, also where its last start is ahead of the clock."""
+        return max(self._now, self._last_start or self._now)
 
     @property
     def stopped(self) -> bool:

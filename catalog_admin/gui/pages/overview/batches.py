@@ -4,20 +4,27 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 
 from catalog_admin.domain.findings.batches import RECENT_RUNS, BatchState
 from catalog_admin.domain.history.result import Result
+from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, time_column
-from catalog_admin.service.columns.tones import RESULT_TONES
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 _MARK = 7  # pixels for each run
+_EDIT: Column[BatchState] = Column(
+    "Details",
+    lambda _: "Edit…",
+    tone=lambda _: Tone.INFO,
+    tip=lambda _: "State its schedule, days off or deadline, or that it is retired (F2)",
+)
 
 
 class BatchTable(DataTable[BatchState]):
@@ -25,6 +32,7 @@ class BatchTable(DataTable[BatchState]):
         columns: list[Column[BatchState]] = [
             Column("Batch", lambda b: b.package.name, tip=lambda b: b.package.full_name),
             Column("Schedule", lambda b: b.schedule),
+            _EDIT,
             time_column("Next start", lambda b: b.next_start),
             time_column("Last start", lambda b: b.last_run.start),
             Column("Result", lambda b: str(b.results[-1]), tone=lambda b: RESULT_TONES[b.results[-1]]),
@@ -36,6 +44,7 @@ class BatchTable(DataTable[BatchState]):
         self.setItemDelegateForColumn(len(columns) - 1, _Marks(self))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.opened.connect(partial(self._go, "timeline"))
+        self.clicked.connect(self._edit_if_asked)
         self.menu_wanted.connect(self._add_to_menu)
 
     def set_batches(self, batches: Sequence[BatchState], most_rows: int) -> None:
@@ -45,6 +54,19 @@ class BatchTable(DataTable[BatchState]):
         self.setFixedHeight(self.horizontalHeader().sizeHint().height() + rows + 2 * self.frameWidth())
         self.setVisible(bool(batches))
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_F2 and (batch := self.current()):
+            self._edit(batch)
+        else:
+            super().keyPressEvent(event)
+
+    def _edit_if_asked(self, index: Index) -> None:
+        if self.rows.columns[index.column()] is _EDIT:
+            self._edit(self.rows.matching[index.row()])
+
+    def _edit(self, batch: BatchState) -> None:
+        edit_batch(self._workspace, self, batch.package.id)
+
     def _go(self, page: str, batch: BatchState) -> None:
         self._workspace.go(page, Focus(batch.package.id, batch.last_run.id))
 
@@ -53,6 +75,7 @@ class BatchTable(DataTable[BatchState]):
             explain = partial(show_explanation, self._workspace, self, batch.last_run.id)
             menu.addAction("E&xplain the last run", explain)
             menu.addAction("Show on the &timeline", partial(self._go, "timeline", batch))
+            menu.addAction("&Schedule, days off and deadline…\tF2", partial(self._edit, batch))
 
 
 class _Marks(QStyledItemDelegate):

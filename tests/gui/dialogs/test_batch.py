@@ -1,0 +1,85 @@
+from datetime import date, time
+
+import pytest
+from PySide6.QtCore import Qt
+
+from catalog_admin.domain.schedule.plain import Repeat
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.batch import BatchDialog, edit_batch
+from catalog_admin.gui.dialogs.schedule_fields import CRON, INFERRED
+from catalog_admin.service.user_data import preferences
+from tests.gui.support import cells, click, dialog_of, settle
+from tests.histories import live, planned, times
+
+NIGHTLY = 100
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page("overview", live(planned("Nightly", times(20, 1))).catalog)
+
+
+@pytest.fixture
+def dialog(page, qtbot, window):
+    table = page.batches
+    column = [column.title for column in table.rows.columns].index("Details")
+    cell = table.visualRect(table.rows.index(0, column))
+    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
+    return dialog_of(qtbot, window, BatchDialog)
+
+
+def save(qtbot, window, dialog):
+    click(qtbot, dialog, "Save")
+    settle(qtbot, window)
+    return window.workspace.session.preferences().batches[NIGHTLY]
+
+
+def test_plain_choices_are_previewed_saved_labelled_and_shown_again(page, dialog, qtbot, window):
+    assert dialog.inferred.text() == "Daily at 01:00"
+    dialog.schedule.kind.setCurrentText(Repeat.WEEKLY)
+    dialog.schedule.times.setText("5:30")
+    for box in dialog.schedule.weekdays[5:]:
+        box.setChecked(False)
+    dialog.days_off.setText("2026-01-26")
+    dialog.deadline.setText("07:00")
+    settle(qtbot, window)
+    assert dialog.starts.text().startswith("2026-01-27 05:30   Tuesday")
+    stated = save(qtbot, window, dialog)
+    assert (stated.days_off, stated.deadline) == ({date(2026, 1, 26)}, time(7))
+    assert cells(page.batches, "Schedule") == ["Weekdays at 05:30 (stated)"]
+    again = edit_batch(window.workspace, window, NIGHTLY)
+    assert (again.schedule.kind.currentText(), again.schedule.times.text()) == (Repeat.WEEKLY, "05:30")
+    again.schedule.kind.setCurrentText(INFERRED)
+    assert save(qtbot, window, again).deadline == time(7)
+    assert cells(page.batches, "Schedule") == ["Daily at 01:00"]
+
+
+def test_each_mistake_is_named_at_its_field(dialog):
+    dialog.schedule.kind.setCurrentText(CRON)
+    for field, message, wrong, right, problem in (
+        (dialog.schedule.cron, dialog.schedule.problem, "0 1 30 2 *", "0 1 * * *", "day-of-month"),
+        (dialog.days_off, dialog.days_off_problem, "2026-02-30", "", "not a date"),
+        (dialog.deadline, dialog.deadline_problem, "7 am", "00:00", "not a time"),
+    ):
+        field.setText(wrong)
+        assert (message.isVisible(), problem in message.text()) == (True, True)
+        assert not dialog.save_button.isEnabled()
+        field.setText(right)
+        assert (message.isVisible(), dialog.save_button.isEnabled()) == (False, True)
+
+
+def test_retiring_keeps_what_a_command_stated_meanwhile(dialog, qtbot, window):
+    window.workspace.session.change_preferences(lambda saved: saved.with_stated(NIGHTLY, deadline=time(6)))
+    dialog.retired.setChecked(True)
+    assert save(qtbot, window, dialog).deadline == time(6)
+    assert window.workspace.analysis.schedules.of(NIGHTLY).is_retired
+
+
+def test_a_failure_to_save_loses_nothing_that_was_typed(dialog, qtbot, monkeypatch):
+    def refuse(*_):
+        raise AdminError("The disk is full.", "Free some room.")
+
+    monkeypatch.setattr(preferences, "update", refuse)
+    dialog.deadline.setText("07:00")
+    click(qtbot, dialog, "Save")
+    assert (dialog.isVisible(), dialog.problem.title.text()) == (True, "The disk is full.")
