@@ -90,11 +90,8 @@ def _field(values: Collection[int], possible: int) -> str:
 
 def plain_schedule_of(stated: StatedBatch) -> PlainSchedule | None:
     """Return the choices that make a stated schedule, or None if only its cron expression does."""
-    if not stated.cron:
-        few = stated.every
-        return few and PlainSchedule(
-            Repeat.DAYS, (few.start.time(),), step=few.days, first_day=few.start.date()
-        )
+    if not stated.cron and (few := stated.every):
+        return PlainSchedule(Repeat.DAYS, (few.start.time(),), step=few.days, first_day=few.start.date())
     try:
         return next((plain for plain in _readings(stated) if plain.cron() == stated.cron), None)
     except AdminError:

@@ -15,6 +15,7 @@ from catalog_admin.domain.schedule.pattern import DAY, WEEK, Shifts, to_minutes
 
 HOUR = 60
 _SAME_TIME = 20  # minutes within which two starts are at the same time of day
+_WEIGHT_AGAINST = 3  # Starts that wander speak for a move about as often as against it.
 _FEWEST_COMPARED = 3  # starts on each side of a change, where a week has fewer
 _BUSY_WEEK = 400  # starts. With so many around the clock, a move of an hour looks like no move.
 
@@ -83,7 +84,7 @@ class SummerTime:
 
     @cached_property
     def _evidence(self) -> dict[_Candidate, int]:
-        """For each candidate, how many more starts keep their time of day with its shifts than without."""
+        """For each candidate, a score that is above 0 if its shifts keep the starts at their times of day."""
         return {
             candidate: sum(self._gain(candidate, change) for change in candidate.shifts.changes)
             for candidate in self._candidates
@@ -99,10 +100,12 @@ class SummerTime:
         if len(before) > _BUSY_WEEK and len({start % DAY // HOUR for start in before}) == 24:
             return 0
         moved = [[start - shifts.at(start) for start in side] for side in (before, after)]
-        gains = (a - b for a, b in zip(_recurs(*moved), _recurs(before, after), strict=True))
+        found = list(zip(after, _recurs(*moved), _recurs(before, after), strict=True))
         # A start in an hour that a local clock shows twice may have come before the change.
         clear = change if candidate.in_utc else change + HOUR
-        return sum(gain for start, gain in zip(after, gains, strict=True) if gain > 0 or start >= clear)
+        in_favour = sum(if_moved and not if_still for _, if_moved, if_still in found)
+        against = sum(if_still and not if_moved and start >= clear for start, if_moved, if_still in found)
+        return in_favour - _WEIGHT_AGAINST * against
 
 
 def _recurs(before: Sequence[float], after: Sequence[float]) -> list[bool]:

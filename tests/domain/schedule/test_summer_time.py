@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.domain.schedule.support import timetable
-from tests.histories import hours
+from tests.histories import hours, planned, times
 
 CHANGES = [
     ("Europe/Berlin", datetime(2026, 3, 29)),
@@ -92,3 +92,9 @@ def test_a_batch_that_kept_its_time_through_earlier_changes_gets_no_extra_hour()
     due = datetime(2026, 10, 25, 9)
     starts = [due - hours(24 * days) for days in range(400, 0, -1)]
     assert timetable(starts, due + hours(0.5), True).missed == [due]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_starts_that_wander_are_not_taken_for_a_clock_change(seed):
+    found = timetable(planned("B", times(330, 1), seed, late=1.5, manual=0.1).attempts)
+    assert not found.schedule.shifts.changes
