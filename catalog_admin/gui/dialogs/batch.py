@@ -14,7 +14,7 @@ from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.dialogs.schedule_fields import Message, ScheduleFields
+from catalog_admin.gui.dialogs.schedule_fields import FieldMessage, ScheduleFields
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Workspace
@@ -45,11 +45,11 @@ class BatchDialog(Dialog):
         year = catalog.now.year
         self.days_off.setPlaceholderText(f"Such as {year}-05-01, {year}-12-24..{year}-12-26")
         form.addRow(caption("Days &off:", self.days_off), self.days_off)
-        self.days_off_problem = Message(form)
+        self.days_off_problem = FieldMessage(form)
         self.deadline = QLineEdit(f"{stated.deadline:%H:%M}" if stated.deadline else "")
         self.deadline.setPlaceholderText("When it must have finished, such as 06:30")
         form.addRow(caption("&Deadline:", self.deadline), self.deadline)
-        self.deadline_problem = Message(form)
+        self.deadline_problem = FieldMessage(form)
         self.retired = QCheckBox("&Retired: it will not start again")
         self.retired.setChecked(timetable.is_retired)
         form.addRow("", self.retired)

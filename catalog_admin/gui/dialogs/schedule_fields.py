@@ -27,7 +27,7 @@ INFERRED, CRON = "As its history shows", "Cron expression"
 _STEPS = (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720)  # minutes
 
 
-class Message(Label):
+class FieldMessage(Label):
     """A row under a field that says what is wrong with it, and is hidden while nothing is."""
 
     def __init__(self, form: QFormLayout) -> None:
@@ -96,7 +96,7 @@ class ScheduleFields(QObject):
         ]
         for text, field, _ in self._rows:
             form.addRow(caption(text, field), field)
-        self.problem = Message(form)
+        self.problem = FieldMessage(form)
         if plain:
             self._fill(plain)
         elif stated.cron:
