@@ -22,8 +22,9 @@ CAPTURE_DAYS = 90
 MAX_DAYS = 36_500
 
 
-def open_file(path: Path, work: Work) -> Session:
-    opened = open_path(path, work)
+def open_file(path: Path, work: Work, encoding: str | None = None) -> Session:
+    """Open a snapshot, a capture or exports. `encoding` is the code page of any text that is not Unicode."""
+    opened = open_path(path, work, encoding)
     if not isinstance(opened, Snapshot):
         source, read = opened
         return Session(source, SourceKind.EXPORT, f"file:{read}", str(read))
@@ -36,6 +37,11 @@ def open_file(path: Path, work: Work) -> Session:
 def original_database(session: Session) -> str | None:
     """The name of the database that the rows are in or came from, where that is known."""
     return _origin(session).database
+
+
+def code_page(session: Session) -> str | None:
+    """Return the code page that an export's text was read as, such as "cp1252", or None for Unicode."""
+    return _origin(session).code_page
 
 
 def caveats(session: Session) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -32,6 +32,7 @@ class CopyInfo:
     doubts: tuple[str, ...] = ()  # sentences on what an export may have lost
     since: datetime | None = None  # where its history starts, if some was left out
     redacted: bool = False
+    code_page: str | None = None  # that an export's text was read as; None for Unicode
 
 
 def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
@@ -77,9 +78,35 @@ class Loader:
 
     def create(self, table: Table, names: Collection[str]) -> None:
         """Create the table, dropping any earlier attempt."""
-        self._driver.execute(f'DROP TABLE IF EXISTS "{table.name}"')
+        self.drop(table)
         create_table(self._connection, table, names)
         self._created[table] = names
+
+    def drop(self, table: Table) -> None:
+        self._driver.execute(f'DROP TABLE IF EXISTS "{table.name}"')
+        self._created.pop(table, None)
+
+    def columns(self, table: Table) -> Collection[str]:
+        """Return the names of a table's columns, or none if it was not created."""
+        return self._created.get(table, ())
+
+    def derive(
+        self, table: Table, values: Mapping[str, str], source: Table, clauses: str, distinct: bool = False
+    ) -> None:
+        """Create a table from another. `values` has the SQL for each column, and `clauses` follow FROM."""
+        self.create(table, list(values))
+        query = (
+            f'SELECT {"DISTINCT" if distinct else "ALL"} {", ".join(values.values())} FROM "{source.name}"'
+        )
+        with self._work.interruptible(self._driver.interrupt):
+            self._driver.execute(f'INSERT INTO "{table.name}" ({", ".join(values)}) {query} {clauses}')
+
+    def parents_of_parents(self, parent: Column[int]) -> dict[int, int]:
+        """Return the parent of each row that has both a parent and children."""
+        (key,) = parent.table.primary_key
+        query = select(key, parent).where(parent != tables.TOP_LEVEL, key.in_(select(parent).correlate(None)))
+        with self._work.interruptible(self._driver.interrupt):
+            return {row[0]: row[1] for row in self._connection.execute(query)}
 
     def insert(self, table: Table, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         """Insert rows, with times as text, and count them. A repeated key raises `IntegrityError`."""

@@ -15,7 +15,8 @@ from catalog_admin.service import files
 from catalog_admin.service.columns.tones import Tone
 
 FILE_FILTER = (
-    f"Snapshots, captures and exports (*{files.SNAPSHOT_SUFFIX} *.zip *.csv *.tsv *.txt *.rpt);;All files (*)"
+    f"Snapshots, captures and exports (*{files.SNAPSHOT_SUFFIX} *.zip *.csv *.tsv *.txt *.rpt *.xlsx *.json)"
+    ";;All files (*)"
 )
 
 _PERIODS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year": 365, "Whole history": None}

@@ -32,8 +32,8 @@ def everything(session):
     return Opened(catalog, errors, counts, files.caveats(session), files.original_database(session))
 
 
-def opened(path):
-    with closing(files.open_file(path, Work())) as session:
+def opened(path, encoding=None):
+    with closing(files.open_file(path, Work(), encoding)) as session:
         return everything(session)
 
 

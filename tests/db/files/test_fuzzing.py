@@ -3,12 +3,15 @@
 import os
 import random
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
+from catalog_admin.db.files.imports.export import NO_SETTINGS
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.errors import AdminError
+from tests.db.files.forms import as_json, as_one_file, as_view, as_workbook
 from tests.db.files.support import opened
 from tests.db.files.test_exports import SAVED, resave, zipped
 from tests.db.files.test_snapshots import SAMPLE, save
@@ -69,7 +72,38 @@ def test_table_exports(export, tool, encoding):
 def test_a_zip_is_read_as_it_was_or_refused(export, clean, tmp_path):
     path = zipped(export, tmp_path / "export.zip")
     for found in results(path, [path], in_place=True):
-        assert found.state[:3] == clean.state[:3]
+        assert found.state[:2] == clean.state[:2]
+        assert found.state[2] == clean.state[2] or NO_SETTINGS in found.caveats
+
+
+@pytest.mark.parametrize("form", [as_json, as_one_file, as_view])
+def test_the_other_forms_of_text(export, tmp_path, form):
+    path = form(export, tmp_path / "saved")
+    for found in results(path, [path]):
+        assert all(len(run.status) <= 1 and run.id is not None for run in found.catalog.executions)
+
+
+def test_a_workbook_is_read_as_it_was_or_refused(export, clean, tmp_path):
+    path = as_workbook(export, tmp_path / "book.xlsx")
+    for found in results(path, [path], in_place=True):
+        assert found.state == clean.state
+
+
+def test_damage_inside_a_workbook(export, tmp_path):
+    with zipfile.ZipFile(as_workbook(export, tmp_path / "book.xlsx")) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    refused = 0
+    for seed in range(ROUNDS):
+        chance = random.Random(seed)
+        target = chance.choice([name for name in parts if name.startswith("xl/")])
+        with zipfile.ZipFile(tmp_path / "damaged.xlsx", "w") as archive:
+            for name, content in parts.items():
+                archive.writestr(name, damaged(content, chance) if name == target else content)
+        try:
+            Analysis(opened(tmp_path / "damaged.xlsx").catalog)
+        except AdminError as error:
+            refused += bool(error.remedy)
+    assert 0 < refused < ROUNDS
 
 
 def test_a_capture_never_loses_a_row(clean, tmp_path):

@@ -17,8 +17,10 @@ from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports import values
+from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, Damage, Fault, shown
 from catalog_admin.db.files.imports.table import insert
-from catalog_admin.db.files.imports.text import Damage, Fault, TextFile, shown
+from catalog_admin.db.files.imports.text import TextFile
+from catalog_admin.db.files.imports.times import usual_time
 from catalog_admin.db.files.local import CopyInfo, Loader
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
@@ -28,8 +30,8 @@ from catalog_admin.errors import AdminError
 FORMAT = 1
 RUN_AGAIN = "Run the capture script again, save all of its result, and hand the file over without editing it."
 
-_TAG = re.compile(r'[\s"\ufeff]*CAP(\d{1,4})\|\d')
-_LINE = re.compile(rf'[\s"\ufeff]*CAP{FORMAT}\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII)
+_TAG = re.compile(r'[\s",;\ufeff]*CAP(\d{1,4})\|\d')
+_LINE = re.compile(rf'[\s",;\ufeff]*CAP{FORMAT}\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII)
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+)")
 _SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
 _FIELD_SEPARATOR = "\x1f"
@@ -42,7 +44,7 @@ class Capture:
 
 
 def is_capture(file: TextFile) -> bool:
-    return any(_TAG.match(line) for line in file.head())
+    return any(_TAG.match(line) for line in file.head)
 
 
 def load_capture(loader: Loader, file: TextFile) -> Capture:
@@ -50,7 +52,7 @@ def load_capture(loader: Loader, file: TextFile) -> Capture:
     try:
         return reader.load()
     except Fault as fault:
-        raise Damage(file.name, reader.line, Fault(fault.cause, RUN_AGAIN)) from None
+        raise file.damage(reader.line, Fault(fault.cause, RUN_AGAIN)) from None
 
 
 class _Reader:
@@ -111,7 +113,8 @@ class _Reader:
         try:
             insert(self._loader, table, names, rows(), self._file, lambda: self.line)
         except Damage as damage:
-            damage.remedy = RUN_AGAIN
+            if damage.remedy != NOT_FROM_A_CATALOG:
+                damage.remedy = RUN_AGAIN
             raise
 
     def _records(self) -> Iterator[list[str]]:
@@ -164,10 +167,14 @@ def _decoded(digits: str) -> list[str]:
 def _parser(table: Table, name: str, with_text: bool) -> values.Parser:
     column = table.c[name]
     if tables.traits_of(column).keeps_empty:  # "=" and the value, or nothing for NULL
-        return lambda field: field[1:] if field else None
+        return lambda field: values.within_limit(column, field[1:]) if field else None
     if tables.traits_of(column).sensitive and not with_text:
         return lambda _: tables.TEXT_LEFT_OUT
-    return (lambda field: field or None) if values.is_free_text(column) else values.parser_for(column)
+    if values.is_free_text(column):
+        return lambda field: values.within_limit(column, field) or None
+    if isinstance(column.type, tables.WallTime):  # The server wrote it, so no tool has moved it.
+        return lambda field: usual_time(field) or values.time(field, lambda: None)
+    return values.parser_for(column, lambda: None, values.Noticed())
 
 
 def _moment(field: str) -> datetime | None:

@@ -1,12 +1,13 @@
 """Finding a table export's header, and from it the table, the separator and the columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Table
 
 from catalog_admin.db import tables
+from catalog_admin.db.files.imports.view import VIEW, VIEW_SIGNATURE
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 _LINES_ABOVE = 30  # titles, "sep=;", PowerShell's "#TYPE", sqlcmd's messages
@@ -22,7 +23,9 @@ class Header:
 
     @property
     def table(self) -> Table | None:
-        """The table whose signature these columns include. Of several, the longest signature wins."""
+        """The table or view whose signature these columns include. Of several, the longest signature wins."""
+        if VIEW_SIGNATURE.issubset(self.names):
+            return VIEW
         fitting = [t for t, declared in tables.DECLARED.items() if declared.signature <= set(self.names)]
         return max(fitting, key=lambda table: len(tables.DECLARED[table].signature), default=None)
 
@@ -32,34 +35,46 @@ class Header:
         spans = [dashes.span() for dashes in re.finditer("-+", self.rule)]
         titles = [self.text[start:end].ljust(end - start) for start, end in spans]
         is_padded = any(title.endswith(" ") for title in titles)
-        return spans if is_padded and list(map(_plain, titles)) == list(self.names) else []
+        return spans if is_padded and list(map(plain_name, titles)) == list(self.names) else []
 
     @property
     def is_spaced(self) -> bool:
         """Whether there are spaces around the separators, which then belong to no value."""
         return any(title != title.strip() for title in self.text.split(self.separator))
 
+    def lacking(self, table: Table) -> list[str]:
+        return [c.name for c in table.c if tables.is_required(c) and c.name.lower() not in self.names]
+
+
+def column_names(table: Table | None = None) -> set[str]:
+    """Return the lower-case columns of one table, or of all."""
+    return {c.name.lower() for t in ([table] if table is not None else [*tables.DECLARED, VIEW]) for c in t.c}
+
 
 def find_header(head: Sequence[str], table: Table | None = None) -> Header | None:
-    """Find the first line that names columns of the given table, or of any."""
-    known = {c.name.lower() for t in ([table] if table is not None else tables.DECLARED) for c in t.c}
+    """Find the first line that tells its table or, failing that, names columns of this table or of any."""
+    known = column_names(table)
     required = [c.name.lower() for c in table.c if tables.is_required(c)] if table is not None else []
-    lines = [line.rstrip("\r\n") for line in head[: _LINES_ABOVE + 1]]
-    for at, line in enumerate(lines[:_LINES_ABOVE]):
-        splits = {s: list(map(_plain, line.split(None if s == " " else s))) for s in SEPARATORS}
-        separator = max(splits, key=lambda s: len(known.intersection(splits[s])))
-        names = splits[separator]
-        found = len(known.intersection(names))
-        is_title = separator == " " and not _is_rule(lines[at + 1 : at + 2], separator) and found < 3
-        if (found >= 2 and not is_title) or (len(required) == 1 and required[0] in names):
-            rule = lines[at + 1] if _is_rule(lines[at + 1 : at + 2], separator) else ""
-            return Header(at + 1, line, separator, names, rule)
-    return None
+    likely = []
+    for at, line in enumerate(head[:_LINES_ABOVE]):
+        header = header_at(at + 1, line, "".join(head[at + 1 : at + 2]), known)
+        found = len(known.intersection(header.names))
+        is_title = header.separator == " " and not header.rule and found < 3
+        if (found >= 2 and not is_title) or (len(required) == 1 and required[0] in header.names):
+            likely.append(header)
+            if header.table is not None:
+                return header if table is None or header.table is table else likely[0]
+    return likely[0] if likely else None
 
 
-def _is_rule(below: Sequence[str], separator: str) -> bool:
-    return bool(below) and set(below[0]) - {separator, " "} == {"-"}
+def header_at(number: int, line: str, below: str, known: Collection[str]) -> Header:
+    """Read a line as a header, with the separator that gives the most known names."""
+    line, below = line.rstrip("\r\n"), below.rstrip("\r\n")
+    splits = {s: list(map(plain_name, line.split(None if s == " " else s))) for s in SEPARATORS}
+    separator = max(splits, key=lambda s: len(set(splits[s]).intersection(known)))
+    is_rule = set(below) - {separator, " ", '"'} == {"-"}
+    return Header(number, line, separator, splits[separator], below if is_rule else "")
 
 
-def _plain(title: str) -> str:
-    return re.sub(r"[\W_]", "", title).lower()
+def plain_name(title: str) -> str:
+    return re.sub("[^a-z0-9]", "", title.lower())

@@ -3,20 +3,22 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports import values
+from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, Fault, shown
+from catalog_admin.db.files.imports.footers import is_closing_message, rows_affected
 from catalog_admin.db.files.imports.header import Header
-from catalog_admin.db.files.imports.text import MAX_RECORD_CHARACTERS, Fault, TextFile, shown
+from catalog_admin.db.files.imports.results import QueryResult
+from catalog_admin.db.files.imports.text import MAX_RECORD_CHARACTERS
+from catalog_admin.db.files.imports.times import AVOID_EXCEL
+from catalog_admin.db.files.imports.view import VIEW
 from catalog_admin.domain.wording import count
 
 csv.field_size_limit(MAX_RECORD_CHARACTERS)
 
-_ROWS_AFFECTED = re.compile(r"\((\d{1,12}) [^\d]{4,40}\)")  # in any language
-_COMPLETION_TIME = re.compile(r"[^\d:]{4,40}: \d{4}-\d\d-\d\dT[\d:.+-]+Z?")
 _QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _USE_QUOTES = (
     'Export it again with quotes around text (an older SSMS needs "Quote strings containing list separators",'
@@ -32,15 +34,15 @@ class PartlyQuoted(Fault):
 class Records:
     """Yields each row's fields, as many as the header has. `line` is where the current row starts."""
 
-    def __init__(self, file: TextFile, header: Header) -> None:
+    def __init__(self, result: QueryResult, header: Header) -> None:
         self.line = header.line
-        self._file, self._header = file, header
+        self._result, self._header = result, header
         self._width = len(header.names)
         self._uncounted = 0  # rows since the last "(n rows affected)"
 
     def __iter__(self) -> Iterator[list[str]]:
         strip = self._header.is_spaced
-        for fields in self._split(islice(self._file.lines(), self._header.line, None)):
+        for fields in self._split(self._result.lines()):
             self._uncounted += 1
             yield [field.strip(" ") for field in fields] if strip else fields
 
@@ -50,15 +52,15 @@ class Records:
     def _is_decoration(self, line: str) -> bool:
         """Whether a line is what tools put around rows. A count of rows is checked on the way."""
         header, text = self._header, line.strip("\r\n \ufeff\x1a")
-        if affected := _ROWS_AFFECTED.fullmatch(text.rstrip(header.separator)):
-            if int(affected[1]) != self._uncounted:
+        if (affected := rows_affected(text.strip(header.separator))) is not None:
+            if affected != self._uncounted:
                 raise Fault(f"it says {shown(text)}, but the file has {count(self._uncounted, 'row')}")
             self._uncounted = 0
             return True
         return (
             not text.strip(f'{header.separator} "`')
             or text in (header.text.strip(), header.rule.strip())
-            or bool(_COMPLETION_TIME.fullmatch(text.rstrip(header.separator)))
+            or is_closing_message(text.strip(header.separator))
         )
 
     def _wrong_width(self, found: int) -> Fault:
@@ -86,14 +88,15 @@ class QuotedRecords(Records):
 
     def _is_decoration_or_header(self, fields: list[str]) -> bool:
         line = self._header.separator.join(fields)
-        return self._is_decoration(line) or line.lstrip("\ufeff") == self._header.text.replace('"', "")
+        repeated = (self._header.text.replace('"', ""), self._header.rule.replace('"', ""))
+        return self._is_decoration(line) or line.lstrip("\ufeff") in repeated
 
 
 class BareRecords(Records):
     """Reads unquoted rows: by fixed widths, or by separators, of which spare ones belong to the message."""
 
-    def __init__(self, file: TextFile, header: Header, table: Table) -> None:
-        super().__init__(file, header)
+    def __init__(self, result: QueryResult, header: Header, table: Table) -> None:
+        super().__init__(result, header)
         self._spans = header.spans
         traits = {c.name.lower(): tables.traits_of(c) for c in table.c}
         message = next((name for name in traits if traits[name].holds_separators), None)
@@ -101,7 +104,8 @@ class BareRecords(Records):
         keywords = [name for name in traits if traits[name].trimmed]
         others = [other for other in header.names if other != message]
         is_certain = all(o.endswith(("id", "date", "code")) or o in ("", *keywords) for o in others)
-        self._takes_separators = self._message is not None and is_certain
+        # In the view, codes and times follow the names, and would show a separator in one of them.
+        self._takes_separators = self._message is not None and (is_certain or table is VIEW)
         has_breaks = message is not None and traits[message].holds_line_breaks
         self._takes_breaks = has_breaks and bool(self._message) and header.names[0].endswith("id")
 
@@ -112,7 +116,8 @@ class BareRecords(Records):
             if held and self._continues_message(line):
                 held.append(line)
                 if (size := size + len(line)) > MAX_RECORD_CHARACTERS:
-                    raise Fault(f"the row is over the limit of {MAX_RECORD_CHARACTERS:,} characters")
+                    cause = f"the row is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+                    raise Fault(cause, NOT_FROM_A_CATALOG)
                 continue
             if held:
                 yield self._fields("".join(held))
@@ -132,8 +137,12 @@ class BareRecords(Records):
         if starts_row or not self._takes_breaks:
             return False
         text = line.strip()
-        ends = _ROWS_AFFECTED.fullmatch(text) or _COMPLETION_TIME.fullmatch(text)
-        return not ends and text != self._header.text.strip()
+        # A message may have a line such as "(Error code: 5)", which counts no rows.
+        affected = rows_affected(text)
+        is_count = affected is not None and (
+            (text[1].isdigit() and text[0] == "(") or affected == self._uncounted + 1
+        )
+        return not is_count and not is_closing_message(text) and text != self._header.text.strip()
 
     def _fields(self, record: str) -> list[str]:
         record = record.rstrip("\r\n")
@@ -158,7 +167,8 @@ class BareRecords(Records):
         if spare > 0 and self._takes_separators and at is not None:
             fields[at : at + spare + 1] = [separator.join(fields[at : at + spare + 1])]
             for name, field in zip(self._header.names, fields, strict=True):
-                if name.endswith("date") and not _is_time(field):
+                # The view's ExecutionDate has no time.
+                if name.endswith("date") and name != "executiondate" and not _is_time(field):
                     raise self._wrong_width(self._width + spare)
         elif spare:
             raise self._wrong_width(len(fields))
@@ -170,6 +180,6 @@ class BareRecords(Records):
 def _is_time(field: str) -> bool:
     try:
         values.time(field, lambda: True)
-    except Fault:
-        return False
+    except Fault as fault:
+        return fault.remedy == AVOID_EXCEL and ":" in field  # cut short, but in its own column
     return True

@@ -1,109 +1,99 @@
-"""A file as lines of text, whatever its encoding, and the errors that point into it."""
+"""A file as lines of text: one on disk or in a zip, or a table from a workbook or JSON."""
 
-import codecs
+import csv
 import io
-import lzma
-import re
-import zipfile
-import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import IO
+from pathlib import PurePosixPath
+from typing import IO, cast
 
-from catalog_admin.errors import AdminError
+from catalog_admin.db.files.imports.faults import (
+    NOT_FROM_A_CATALOG,
+    UNREADABLE,
+    Damage,
+    Fault,
+    printable,
+    unreadable,
+)
 from catalog_admin.work import Work
 
 MAX_RECORD_CHARACTERS = 10_000_000
-EXPORT_AGAIN = "Export it again, and hand the file over without editing it."
-EXTRACT = "Extract the archive, and open the folder."
+MAX_BLANK_LINES = 1_100_000  # a little over an Excel sheet's rows, and not counting a few after each row
+BLANK = ' \t\r\n,;|"\0\ufeff'
 
+_BLANKS_PER_ROW = 3
 _HEAD_BYTES = 64 * 1024
 _BLOCK_BYTES = 1024 * 1024
-_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
-_CODE_PAGES = {"cp1252": "Windows-1252", "cp850": "code page 850"}
-_ASCII = bytes(range(128))
-# What code page 850 uses for accented letters, and Windows-1252 for nothing or for rare signs.
-_DOS_LETTERS = re.compile(rb"[\x81-\x84\x86-\x89\x8b\x8d\x8f\x90\x9b\x9d]|[A-Za-z][\x8a\x94][a-z]")
-# What a damaged archive, an encrypted one or an unknown compression raise.
-UNREADABLE = (
-    OSError,
-    EOFError,
-    ValueError,
-    OverflowError,
-    RuntimeError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp850"]
 
 
-class Fault(Exception):
-    """A problem in a line. The caller that knows the line's number turns it into a `Damage`."""
+def _encoding_of(sample: bytes) -> str:
+    """Return the encoding of some bytes. Code page 850 takes any, so there always is one.
 
-    def __init__(self, cause: str, remedy: str = EXPORT_AGAIN) -> None:
-        super().__init__(cause)
-        self.cause, self.remedy = cause, remedy
+    Only the first characters are scored: a few names are too little to tell code pages apart by language.
+    """
+    from charset_normalizer import from_bytes
 
-
-class Damage(AdminError):
-    def __init__(self, name: str, line: int, fault: Fault) -> None:
-        super().__init__(f'"{name}", line {line:,}: {fault.cause}.', fault.remedy)
-        self.line, self.fault = line, fault
-
-
-def unreadable(name: str, failure: Exception) -> AdminError:
-    if isinstance(failure, NotImplementedError):  # Explorer uses such a method for files over 2 GB.
-        return AdminError(f'"{name}" is compressed in a way that cannot be read here.', EXTRACT, str(failure))
-    return AdminError(
-        f'"{name}" could not be read.',
-        "Check that it was copied whole, that you may read it, and that no other program holds it.",
-        str(failure),
-    )
+    best = from_bytes(
+        sample,
+        1,
+        32,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+        language_threshold=2,
+    ).best()
+    assert best is not None
+    return best.encoding
 
 
-def shown(value: str) -> str:
-    """Quote and shorten a value from a file, for a message."""
-    text = "".join(letter if letter.isprintable() else "?" for letter in value[:60])
-    return f'"{text}{"..." if len(value) > 60 else ""}"'
+def _blocks(raw: IO[bytes], size: int) -> Iterator[bytes]:
+    """Yield blocks of about this size that do not end inside a character."""
+    while block := bytearray(raw.read(size)):
+        while block[-1] > 127 and len(block) < 2 * size and (more := raw.read(4)):
+            block += more
+        yield bytes(block)
 
 
 class TextFile:
     """A text file on disk or in a zip. It can be read repeatedly, and is never held in memory."""
 
-    def __init__(self, name: str, size: int, opener: Callable[[], IO[bytes]], work: Work) -> None:
-        self.name, self.size = name, size
+    def __init__(
+        self, name: str, size: int, opener: Callable[[], IO[bytes]], work: Work, code_page: str | None = None
+    ) -> None:
+        """`code_page` is the user's choice for text that is not Unicode."""
+        self.name, self.size, self.work = printable(name, 300), size, work
+        self.title = PurePosixPath(self.name).stem  # which may name its table
+        self.origin = self  # the file that it is a part of
         self.last_line = ""  # known once `lines` has been read to its end
-        self._opener, self._work = opener, work
+        self._opener, self._chosen_code_page = opener, code_page
         self._readings: list[Generator[str]] = []
 
     @cached_property
     def start(self) -> bytes:
-        return self._head_bytes()[:256]
-
-    def head(self) -> list[str]:
-        """The first lines, decoded roughly: enough to tell what the file is."""
-        text = self._head_bytes().decode(self._unicode_form or "utf-8", "replace")
-        return io.StringIO(text, newline="").readlines()
+        with self.opened() as raw:
+            return raw.read(256)
 
     @cached_property
-    def encoding(self) -> str:
-        return self._unicode_form or self._single_byte_form()
+    def head(self) -> list[str]:
+        """The first lines: enough to tell what the file is."""
+        with self.opened() as raw:
+            block = next(_blocks(raw, _HEAD_BYTES), b"")
+        text = block.decode(_encoding_of(block), "replace").removeprefix("\ufeff")
+        return io.StringIO(text, newline="").readlines()
 
     @property
-    def doubts(self) -> list[str]:
-        if self.encoding not in _CODE_PAGES:
-            return []
-        read_as = f"{self.name} does not state its encoding, and was read as {_CODE_PAGES[self.encoding]}."
-        return [f"{read_as} If names look wrong, save it as UTF-8."]
+    def code_page(self) -> str | None:
+        """The code page that the text is read as, or None for Unicode."""
+        return None if self._encoding.startswith("utf") else self._chosen_code_page or self._encoding
+
+    def damage(self, line: int, fault: Fault) -> Damage:
+        return Damage(f'"{self.name}", line {line:,}', line, fault)
 
     def lines(self) -> Iterator[str]:
         """Iterate over the lines, each with its line ending."""
-        self._readings.append(self._lines())
+        self._readings.append(self._checked(self._lines()))
         return self._readings[-1]
 
     def close(self) -> None:
@@ -111,66 +101,95 @@ class TextFile:
         while self._readings:
             self._readings.pop().close()
 
-    def _lines(self) -> Generator[str]:
-        encoding, number = self.encoding, 0
-        with self._opened() as raw, io.TextIOWrapper(raw, encoding, newline="") as text:
-            try:
-                while line := text.readline(MAX_RECORD_CHARACTERS + 1):
-                    if number % 4096 == 0 or len(line) > 4096:
-                        self._report("Reading", raw)
-                    number += 1
-                    if len(line) > MAX_RECORD_CHARACTERS:
-                        fault = Fault(f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters")
-                        raise Damage(self.name, number, fault)
-                    self.last_line = line
-                    yield line
-            except UnicodeError:
-                fault = Fault(f"the text is not valid {encoding.removesuffix('-sig').upper()}")
-                raise Damage(self.name, self._first_undecodable_line(), fault) from None
-
-    def _head_bytes(self) -> bytes:
-        with self._opened() as raw:
-            return raw.read(_HEAD_BYTES)
-
-    @property
-    def _unicode_form(self) -> str | None:
-        if marked := next((form for marks, form in _MARKS if self.start.startswith(marks)), None):
-            return marked
-        for form, high_bytes in (("utf-16-le", self.start[1::2]), ("utf-16-be", self.start[::2])):
-            if len(self.start) > 8 and high_bytes.count(0) > 0.8 * len(high_bytes):
-                return form
-        return None
-
-    def _single_byte_form(self) -> str:
-        """Choose UTF-8, or a Western code page if most bytes outside ASCII are invalid in UTF-8."""
-        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-        high = valid = dos_letters = 0
-        with self._opened() as raw:
-            while block := raw.read(_BLOCK_BYTES):
-                self._report("Checking", raw)
-                if not block.isascii():
-                    high += len(block.translate(None, _ASCII))
-                    valid += len(decoder.decode(block).encode().translate(None, _ASCII))
-                    dos_letters += len(_DOS_LETTERS.findall(block)) if 2 * valid < high else 0
-        if 2 * valid >= high:
-            return "utf-8"
-        return "cp850" if 4 * dos_letters >= high else "cp1252"
-
-    def _first_undecodable_line(self) -> int:
-        """Find the number of the first line that cannot be decoded, which the decoder does not report."""
-        number = 1
-        with self._opened() as raw, io.TextIOWrapper(raw, self.encoding, "replace") as text:
-            while (block := text.read(_BLOCK_BYTES)) and "\ufffd" not in block:
-                number += block.count("\n")
-        return number + block.partition("\ufffd")[0].count("\n")
-
-    def _report(self, verb: str, raw: IO[bytes]) -> None:
-        self._work.step(f"{verb} {self.name}", min(raw.tell() / max(self.size, 1), 1))
-
     @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def opened(self) -> Iterator[IO[bytes]]:
         try:
             with self._opener() as raw:
                 yield raw
         except UNREADABLE as failure:
             raise unreadable(self.name, failure) from None
+
+    @contextmanager
+    def opened_as_text(self) -> Iterator[io.TextIOWrapper]:
+        """Yield the decoded stream. A byte that means nothing in its encoding becomes U+FFFD."""
+        encoding = self.code_page or self._encoding
+        with self.opened() as raw, io.TextIOWrapper(raw, encoding, "replace", newline="") as text:
+            yield text
+
+    @cached_property
+    def _encoding(self) -> str:
+        """The encoding of the first block with more than ASCII in it, which can come late in an export."""
+        sample = b""
+        with self.opened() as raw:
+            for block in _blocks(raw, _BLOCK_BYTES):
+                self._report("Checking", raw.tell())
+                if not block.isascii():
+                    return _encoding_of(block)
+                sample = sample or block
+        return _encoding_of(sample)
+
+    def _lines(self) -> Generator[str]:
+        with self.opened_as_text() as text:
+            number = 0
+            line = text.readline(MAX_RECORD_CHARACTERS + 1).removeprefix("\ufeff")
+            while line:
+                if number % 4096 == 0 or len(line) > 4096:
+                    self._report("Reading", cast(IO[bytes], text.buffer).tell())
+                number += 1
+                yield line
+                line = text.readline(MAX_RECORD_CHARACTERS + 1)
+
+    def _checked(self, lines: Generator[str]) -> Generator[str]:
+        """Pass the lines on, and raise at one that is beyond a limit."""
+        blanks = 0
+        try:
+            for number, line in enumerate(lines, 1):
+                if len(line) > MAX_RECORD_CHARACTERS:
+                    cause = f"the line is over the limit of {MAX_RECORD_CHARACTERS:,} characters"
+                    raise self.damage(number, Fault(cause, NOT_FROM_A_CATALOG))
+                if len(line.lstrip(BLANK)) < 4:
+                    blanks += 1
+                    if blanks > MAX_BLANK_LINES + _BLANKS_PER_ROW * (number - blanks):
+                        cause = f"the file is over the limit of {MAX_BLANK_LINES:,} blank lines"
+                        raise self.damage(number, Fault(cause, "Delete the blank lines."))
+                self.last_line = line
+                yield line
+        finally:
+            lines.close()
+
+    def _report(self, verb: str, position: int) -> None:
+        self.work.step(f"{verb} {self.name}", min(position / max(self.size, 1), 1))
+
+
+class RowsFile(TextFile):
+    """A sheet or a JSON array as quoted CSV, so that it is read by the same rules. Each row is one "line"."""
+
+    def __init__(self, origin: TextFile, part: str, rows: list[str], first_row: int) -> None:
+        """`part` names the sheet or array, if it has a name. `first_row` numbers the first of `rows`."""
+        name = f"{origin.name} [{part}]" if part else origin.name
+        super().__init__(name, sum(map(len, rows)), io.BytesIO, origin.work)
+        self.title, self.origin, self.head = part or origin.title, origin, rows[:100]
+        self._rows, self._first_row = rows, first_row
+
+    @property
+    def code_page(self) -> str | None:
+        return None if self.origin.start.startswith(b"PK") else self.origin.code_page
+
+    def damage(self, line: int, fault: Fault) -> Damage:
+        return Damage(f'"{self.name}", row {max(line + self._first_row - 1, 1):,}', line, fault)
+
+    def _lines(self) -> Generator[str]:
+        for number, row in enumerate(self._rows):
+            if number % 4096 == 0:
+                self.work.step(f"Reading {self.name}", number / len(self._rows))
+            yield row
+
+
+class _Echo:
+    def write(self, line: str) -> str:
+        return line
+
+
+def quoted_lines(rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    """Yield each row as one record of quoted CSV."""
+    return map(csv.writer(_Echo(), quoting=csv.QUOTE_ALL).writerow, rows)

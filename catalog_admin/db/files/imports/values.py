@@ -1,52 +1,67 @@
 """A field's text as the value that the copy stores."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Boolean, Column, String
 
 from catalog_admin.db import tables
-from catalog_admin.db.files.imports.text import Fault, shown
+from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, BadValue, Fault
+from catalog_admin.db.files.imports.times import AVOID_EXCEL, DayFirst, any_time, plain_signs, usual_time
 from catalog_admin.db.tables import WallTime
 
 Parser = Callable[[str], Any]
-DayFirst = Callable[[], bool | None]  # whether 01/02 is 1 February; None if nothing shows it
 
-_NULLS = frozenset(["", "NULL", "null", "Null", "\\N", "\0"])  # bcp writes an empty string as a zero byte
-_TRUTHS = {"1": 1, "true": 1, "0": 0, "false": 0}
-_YEARS = range(1900, 2200)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MAX_NAME_CHARACTERS = 4_000  # for text of a limited length. The longest such column holds this many.
 
-_CLOCK = r"(?:T| +)(\d\d?)[:.](\d\d)[:.](\d\d)(?:[.,:](\d{1,9}))? ?(?:([AP])\.?M\.?)? ?(?:Z|[+-]\d\d:?\d\d)?"
-_TIME = re.compile(rf"(\d{{1,4}})([-/.])(\d\d?)\2(\d{{1,4}}),?{_CLOCK}", re.ASCII | re.IGNORECASE)
-_NAMED_MONTH = re.compile(
-    r"(?:(?P<before>\d\d?)[ -])?(?P<month>[A-Za-z]{3})[ -](?:(?P<after>\d\d?),? )?(?P<year>\d{4})(?= )",
-    re.ASCII,
-)
-_USUAL_TIME = re.compile(r"(20\d\d-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?)\d?(?: \+00:00)?", re.ASCII)
-_LOCAL_DATE = re.compile(r"(?<![\d/-])(\d\d?)[/-](\d\d?)[/-]\d{4},? +\d\d?[:.]\d\d", re.ASCII)
-_CUT_TIME = re.compile(r"\d+:\d\d([.,]\d+)?|[\d/.-]{6,10} +\d\d?:\d\d( ?[AP]M)?|\d{5}([.,]\d+)?|#+")
-_WHOLE = re.compile(r"([+-]?\d{1,19})(?:\.00?)?", re.ASCII)
-_CUT_NUMBER = re.compile(r"-?\d([.,]\d+)?E\+\d+|#+")
-_AVOID_EXCEL = "Export the table again, and do not open and save the file in Excel."
+_MARKED_NULLS = frozenset(["null", "(null)", "<null>", "[null]", "{null}", "\\n", "dbnull", "system.dbnull"])
+# These could also be meant as text. bcp writes an empty string as a zero byte.
+_NULLS = _MARKED_NULLS | {"", "\0", "none", "nil", "nan", "nat", "na", "n/a", "#n/a", "<na>", "∅", "␀"}
+_TRUE = "1 -1 1.0 true t yes y wahr vrai verdadero vero verdadeiro waar sant sann sand tosi prawda истина ja"
+_FALSE = "0 0.0 false f no n falsch faux falso onwaar falskt usann falsk epätosi fałsz ложь nein"
+_TRUTHS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
+
+_WHOLE = re.compile(r"([+-]?\d{1,19})(?:[.,]00?)?")
+# Never negative, since "-1.000" is the parent of a top-level run, written with three decimals.
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,. '\u2019\u066c])(?:\d{2,3}\2){0,6}\d{3})(?:(?!\2)[.,]00?)?")
+_MINUS_ELSEWHERE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+_CUT_NUMBER = re.compile(r"-?\d([.,]\d+)?[Ee]\+\d+|#+")
+_PLAIN_VALUES = "Export the table's own values, with no formatting, or use the capture script."
+
+
+class ZeroBytes(Fault):
+    def __init__(self) -> None:
+        super().__init__("holds a run of zero bytes, so the file is damaged", "Copy the file again.")
+
+
+@dataclass
+class Noticed:
+    """What the parsers of one table met that the user should be told."""
+
+    moved_times: int = 0
+    empty_bits: Counter[str] = field(default_factory=Counter)  # by column
+    bits_with_zero: set[str] = field(default_factory=set)
 
 
 def is_free_text(column: Column[Any]) -> bool:
     return isinstance(column.type, String) and column.type.length != 1
 
 
-def parser_for(column: Column[Any], day_first: DayFirst = lambda: None) -> Parser:
+def parser_for(column: Column[Any], day_first: DayFirst, noticed: Noticed) -> Parser:
     """Return the column's parser. The cause of its `Fault` follows the value, as in "is not a time"."""
     if isinstance(column.type, WallTime):
-        return lambda field: time(field, day_first)
-    if tables.traits_of(column).trimmed:
-        return lambda field: text(field.strip(" "))
+        # The catalog labels its times +00:00, so another offset means that a tool has converted them.
+        moved = noticed if column.type.with_offset else None
+        return lambda field: usual_time(field) or time(field, day_first, moved)
+    if is_free_text(column):
+        return _text_parser(column)
     if isinstance(column.type, String):
-        return text if is_free_text(column) else _code
+        return _code
     if isinstance(column.type, Boolean):
-        return _truth
+        return lambda field: _truth(field, column.name, noticed)
     return _key if column.primary_key else _whole
 
 
@@ -61,103 +76,96 @@ def row_parser(columns: Sequence[tuple[int, str, Parser]]) -> Callable[[Sequence
             for position, name, parser in columns:  # once more, slowly, to name the column
                 try:
                     parser(fields[position])
+                except ZeroBytes as fault:
+                    raise Fault(f"{name} {fault.cause}", fault.remedy) from None
                 except Fault as fault:
-                    raise Fault(f"{name} {shown(fields[position])} {fault.cause}", fault.remedy) from None
+                    raise BadValue(name, fields[position], fault) from None
             raise
 
     return parse
 
 
-def text(field: str) -> str | None:
-    if "\0" not in field:
-        return None if field == "NULL" else field
-    if "\0\0\0\0" in field:
-        raise Fault("holds a run of zero bytes, so the file is damaged")
-    return field.replace("\0", "")
+def within_limit(column: Column[Any], text: str) -> str:
+    """Return the text, and raise if it is far longer than a column of names can hold."""
+    if len(text) > MAX_NAME_CHARACTERS and getattr(column.type, "length", None):
+        raise Fault(f"is over the limit of {MAX_NAME_CHARACTERS:,} characters", NOT_FROM_A_CATALOG)
+    return text
 
 
-def time(field: str, day_first: DayFirst) -> str | None:
-    """Parse a time into the text that a copy stores. An offset is dropped, as it is from the server."""
-    try:
-        if usual := _USUAL_TIME.fullmatch(field):
-            datetime.fromisoformat(stamp := usual[1])
-            return stamp + ".000000"[len(stamp) - 19 :]
-        field = " ".join(field.split())
-        if match := _TIME.fullmatch(_NAMED_MONTH.sub(_numeric_date, field, 1)):
-            return _any_time(match, day_first).isoformat(" ", "microseconds")
-    except ValueError:
-        raise Fault("is not a possible time") from None
-    if field in _NULLS:
+def time(field: str, day_first: DayFirst, moved: Noticed | None = None) -> str | None:
+    """Parse a time into the text that a copy stores. With `moved` an offset is undone, or else dropped."""
+    if _is_null(field):
         return None
-    if _CUT_TIME.fullmatch(field):
-        raise Fault("is a time that has been cut short, as Excel does when it saves", _AVOID_EXCEL)
-    raise Fault("is not a time such as 2026-10-05 01:00:00")
+    written, offset = any_time(field, day_first)
+    if offset and moved:
+        moved.moved_times += 1
+        written -= offset
+    return written.isoformat(" ", "microseconds")
 
 
-def shows_day_first(lines: Iterable[str]) -> bool | None:
-    """Whether dates put the day first, judged by the first unambiguous one. None if there is none."""
-    for line in lines:
-        for first, second in _LOCAL_DATE.findall(line):
-            if max(int(first), int(second)) > 12:
-                return int(first) > 12
-    return None
+def _is_null(field: str) -> bool:
+    return field.strip().lower() in _NULLS or field.strip() in ("-", "\u2014")
 
 
-def _numeric_date(named: re.Match[str]) -> str:
-    day, month = named["before"] or named["after"], named["month"].lower()
-    return f"{named['year']}-{_MONTHS.index(month) + 1}-{day}" if month in _MONTHS else named[0]
+def _text_parser(column: Column[Any]) -> Parser:
+    traits = tables.traits_of(column)
+    nulls = _MARKED_NULLS if traits.required else _NULLS - {"", "\0"}
+    if traits.required and column.table is tables.package:
+        nulls = frozenset()  # Any word can be a name.
 
+    def parse(field: str) -> str | None:
+        if traits.trimmed:
+            field = field.strip(" ")
+        if len(field) < 16 and (field == "NULL" or field.lower() in nulls):
+            return None
+        if "\0\0\0\0" in field:
+            raise ZeroBytes
+        return within_limit(column, field.replace("\0", ""))
 
-def _any_time(match: re.Match[str], day_first: DayFirst) -> datetime:
-    first, mark, middle, last, hour, minute, second, fraction, half = match.groups("")
-    year, month, day = int(first), int(middle), int(last)
-    if len(first) <= 2:
-        year, day = day, year
-        order = True if mark == "." or day == month else day_first()
-        if order is None and year in _YEARS:
-            raise Fault(
-                "could be day/month or month/day, and no date in the export shows which",
-                "Export times as 2026-10-05 01:00:00, or use the capture script.",
-            )
-        month, day = (month, day) if order else (day, month)
-    if year not in _YEARS or (half and int(hour) > 12):
-        raise ValueError
-    hours = int(hour) % 12 if half else int(hour)
-    if half.upper() == "P":
-        hours += 12
-    return datetime(year, month, day, hours, int(minute), int(second), int(fraction.ljust(6, "0")[:6]))
+    return parse
 
 
 def _whole(field: str) -> int | None:
     if field.isdigit() and field.isascii() and len(field) < 19:
         return int(field)
-    field = field.strip()
+    if field == "-1":
+        return -1
+    if _is_null(field):
+        return None
+    field = plain_signs(field[:200]).strip()
+    if negative := _MINUS_ELSEWHERE.fullmatch(field):
+        field = f"-{negative[1] or negative[2]}"
+    if grouped := _GROUPED.fullmatch(field):
+        field = grouped[1].replace(grouped[2], "")
     if (match := _WHOLE.fullmatch(field)) and abs(number := int(match[1])) < 2**63 - 1:
         return number
-    if field in _NULLS:
-        return None
     if _CUT_NUMBER.fullmatch(field):
-        raise Fault("is a number that has been rounded, as Excel does when it saves", _AVOID_EXCEL)
-    raise Fault("is not a whole number")
+        raise Fault("is a number that has been rounded, as Excel does when it saves", AVOID_EXCEL)
+    raise Fault("is not a whole number", _PLAIN_VALUES)
 
 
 def _key(field: str) -> int:
     if (number := _whole(field)) is None:
-        raise Fault("is missing")
+        raise Fault("is missing", "Delete the row if it was added by hand, or use the capture script.")
     return number
 
 
 def _code(field: str) -> str | None:
-    field = field.strip()
-    if field in _NULLS:
+    if len(field) == 1 and "A" <= field <= "Z":
+        return field
+    if _is_null(field):
         return None
-    if len(field) > 1:
-        raise Fault("is not a one-letter code")
-    return field
+    if len(code := field.strip().upper()) > 1:
+        raise Fault("is not a one-letter code", _PLAIN_VALUES)
+    return code
 
 
-def _truth(field: str) -> int | None:
-    field = field.strip()
-    if field not in _NULLS and field.lower() not in _TRUTHS:
-        raise Fault("is not 1, 0, True or False")
-    return _TRUTHS.get(field.lower())
+def _truth(field: str, name: str, noticed: Noticed) -> int | None:
+    word = plain_signs(field[:200]).strip().lower()
+    if word not in _TRUTHS and not _is_null(word):
+        raise Fault("is not 1, 0, True or False", _PLAIN_VALUES)
+    if not word:
+        noticed.empty_bits[name] += 1
+    elif _TRUTHS.get(word) == 0:
+        noticed.bits_with_zero.add(name)
+    return _TRUTHS.get(word)
