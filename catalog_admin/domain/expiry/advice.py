@@ -35,6 +35,7 @@ _NO_GUARANTEE = (
 class Origin(StrEnum):
     MEASURED = "measured"
     TYPED = "typed"
+    STATED = "stated"  # an interval, from the schedule that the user stated
     ASSUMED = "assumed"
     UNKNOWN = "unknown"
 
@@ -337,7 +338,9 @@ def _batch_limits(catalog: Catalog, measures: Measures, choices: Choices) -> Bat
         for name in Input
     }
     # A batch that has stopped sets no limit, until someone types the interval at which it will resume.
-    stopped = timetable.stopped and Input.INTERVAL not in choices.typed.get(measures.batch_id, {})
+    stopped = (timetable.stopped or timetable.is_retired) and Input.INTERVAL not in choices.typed.get(
+        measures.batch_id, {}
+    )
     left_out = measures.batch_id in choices.left_out_batches
     return BatchLimits(catalog.packages[measures.batch_id], timetable, figures, left_out, stopped)
 
@@ -347,7 +350,11 @@ def _from_history(name: Input, measures: Measures, choices: Choices) -> Figure:
     if name == Input.INTERVAL:
         if timetable.schedule is None:
             return Figure(None, Origin.UNKNOWN, timetable.words)
-        return Figure(timetable.schedule.interval_hours, Origin.MEASURED, timetable.words)
+        return Figure(
+            timetable.schedule.interval_hours,
+            Origin.STATED if timetable.is_stated else Origin.MEASURED,
+            timetable.words,
+        )
     samples = measures.samples[name]
     left_out = tuple(s.run.id for s in samples if (name, s.run.id) in choices.left_out_runs)
     if largest := next((sample for sample in samples if sample.run.id not in left_out), None):

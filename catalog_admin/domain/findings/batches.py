@@ -37,8 +37,10 @@ def batch_states(analysis: Analysis) -> list[BatchState]:
     in_use = {status.package.id for status in analysis.usage.in_use}
     states = []
     for batch in analysis.catalog.top_batches:
-        timetable, runs = analysis.schedules.of(batch.id), analysis.batch_runs.runs(batch.id)[-RECENT_RUNS:]
-        if batch.id in in_use and runs and timetable.runs and analysis.catalog.latest(batch.id) == runs[-1]:
+        timetable, held = analysis.schedules.of(batch.id), analysis.catalog.unbroken_runs_of(batch.id)
+        runs = [run for run in held[-RECENT_RUNS:] if run.parent_id is None]
+        # One that was stated to be retired stays, so that the statement can be taken back.
+        if (batch.id in in_use or timetable.is_retired) and runs and held[-1] == runs[-1]:
             took, results = (
                 duration_words(analysis.history, runs[-1]),
                 list(map(analysis.history.overall_result, runs)),

@@ -221,8 +221,25 @@ def absurd_times(analysis: Analysis) -> Iterator[Finding]:
     )
 
 
+def starts_lost_to_summer_time(analysis: Analysis) -> Iterator[Finding]:
+    """Yield a note for each batch whose latest start fell in the hour that the clocks skipped."""
+    for batch in analysis.catalog.top_batches:
+        timetable = analysis.schedules.of(batch.id)
+        lost = [time for time in timetable.lost_to_clock_change if analysis.is_news(time)]
+        if lost and timetable.cycle_start(lost[-1]):
+            yield Finding(
+                Kind.CLOCK_TROUBLE,
+                Severity.INFO,
+                f"{batch.name} did not start at {moment(lost[-1])}, an hour that summer time skips.",
+                "The clocks went forward over its scheduled time.",
+                "That cycle has no load. A dated snapshot is left with a gap.",
+                "Run it by hand if that matters. A start outside that hour avoids it next year.",
+                subject_id=batch.id,
+            )
+
+
 def _has_two_clocks(analysis: Analysis) -> bool:
     return analysis.history.pasts.suspect.two_clocks_from_id is not None
 
 
-CHECKS = (invalid_settings, expiry, wrong_durations, times_ahead, absurd_times)
+CHECKS = (invalid_settings, expiry, wrong_durations, times_ahead, absurd_times, starts_lost_to_summer_time)

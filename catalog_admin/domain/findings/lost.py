@@ -11,7 +11,14 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.loads import is_overdue
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
-from catalog_admin.domain.findings.words import load_words, naming, reload_advice, run_exhibit, time_ago
+from catalog_admin.domain.findings.words import (
+    load_words,
+    naming,
+    reload_advice,
+    run_exhibit,
+    sentences,
+    time_ago,
+)
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.judging import what_would_settle
@@ -68,6 +75,16 @@ def _behind(analysis: Analysis, skips: Sequence[Skip]) -> list[Package]:
     return list(dict.fromkeys(map(analysis.catalog.package_of, runs)))
 
 
+def _advice(analysis: Analysis, packages: Sequence[Package], top: Execution) -> str:
+    gone = [p.name for p in packages if analysis.usage.has_left_its_batch(analysis.status_of(p.id))]
+    return sentences(
+        reload_advice(analysis, packages, top),
+        f"The batch no longer starts {listing(gone)}. If that is meant, disable what it dropped."
+        if gone
+        else "",
+    )
+
+
 def _subject(analysis: Analysis, runs: Sequence[Execution]) -> str:
     packages = list(map(analysis.catalog.package_of, runs))
     batch = analysis.catalog.package_of(analysis.catalog.top_run(runs[0]))
@@ -79,7 +96,7 @@ def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
     top = analysis.catalog.top_run(runs[0])
     advice = "Check any dated snapshots for a gap. An expiry inside the window prevents most such skips."
     if behind:
-        advice = f"{reload_advice(analysis, behind, top)} Then check any dated snapshots for a gap."
+        advice = f"{_advice(analysis, behind, top)} Then check any dated snapshots for a gap."
     return Finding(
         Kind.SILENT_SKIP,
         Severity.CRITICAL if any(_is_still_owed(analysis, run) for run in runs) else Severity.WARNING,
@@ -142,7 +159,7 @@ def lost_loads(analysis: Analysis) -> Iterator[Finding]:
             _CATCHING_UP,
             f"{batch.name} is running now. Wait for it."
             if under_way
-            else reload_advice(analysis, packages, last_run[0] if last_run else top),
+            else _advice(analysis, packages, last_run[0] if last_run else top),
             [
                 Exhibit(
                     lost.status.package,

@@ -189,7 +189,7 @@ def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
             Severity.CRITICAL if lasting else Severity.WARNING,
             f"{name} missed {since} {moment(missed[0])}.",
             f"It last started {time_ago(analysis, status.latest.start)}. "
-            f"Its schedule, as {'stated' if timetable.stated.cron else 'its history shows it'}: "
+            f"Its schedule, as {'stated' if timetable.is_stated else 'its history shows it'}: "
             f"{timetable.schedule.words}.",
             "A start that never happens logs nothing and fails nothing, while the data grows old.",
             "Check the job or trigger that starts it. If it was stopped on purpose, state that it is "

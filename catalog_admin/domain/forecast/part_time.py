@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 
+from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
@@ -26,6 +27,11 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
             tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
             days_off = history.schedules.of(batch.id).stated.days_off
             found[package_id] = Timetable(
-                tops, catalog.now, history.schedules.restart_window_hours, StatedBatch(days_off=days_off)
+                tops,
+                catalog.now,
+                history.schedules.restart_window_hours,
+                StatedBatch(days_off=days_off),
+                absurd_ids=catalog.absurd.starts,
+                is_utc=catalog.settings.is_on(USE_UTC),
             )
     return found

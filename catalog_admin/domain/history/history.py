@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import takewhile
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine
-from catalog_admin.domain.history.durations import SAME_TIME, Durations, like_days
+from catalog_admin.domain.history.durations import Durations
 from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.history.habits import is_usually_idle
 from catalog_admin.domain.history.loads import Pasts
 from catalog_admin.domain.history.result import Result, result_of
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS, Loss, Skip, loss_by_skipping
@@ -21,7 +21,6 @@ from catalog_admin.domain.schedule.timetable import Schedules
 
 _ID = attrgetter("id")
 _WORST_INSIDE = (Result.SILENT, Result.STUCK, Result.ABORTED, Result.UNKNOWN, Result.SKIPPED)
-_HABIT_WEEKS = 2
 
 
 class History:
@@ -64,23 +63,8 @@ class History:
         return run.id not in past.idle
 
     def is_usually_idle(self, run: Execution) -> bool:
-        """Whether the package's starts on days like this run's have been idle, so that it owes no load."""
-        idle, runs = self.pasts.of(run.package_id).idle, self.catalog.runs_of(run.package_id)
-        if not idle or run.start is None:
-            return False
-
-        def was_idle(time: datetime) -> bool | None:
-            at = bisect_left(runs, time - SAME_TIME, key=lambda other: other.start or datetime.min)
-            near = takewhile(
-                lambda other: (other.start or time) <= time + SAME_TIME,
-                map(runs.__getitem__, range(at, len(runs))),
-            )
-            nearest = min(near, key=lambda other: abs((other.start or time) - time), default=None)
-            unflagged = nearest and nearest.succeeded and not self.flagged_start(nearest)
-            return nearest.id in idle if nearest and unflagged else None
-
-        weeks = [seen for time in like_days(run.start)[-1] if (seen := was_idle(time)) is not None]
-        return len(weeks) >= _HABIT_WEEKS and all(weeks[:_HABIT_WEEKS])
+        """Whether being idle on such a day is the package's habit, so that it owes no load."""
+        return is_usually_idle(self.catalog.runs_of(run.package_id), self.pasts.of(run.package_id), run)
 
     def real_loads(self, package_id: int) -> Sequence[Execution]:
         """Return a package's real loads, oldest first."""

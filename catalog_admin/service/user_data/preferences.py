@@ -73,7 +73,11 @@ def _parse(stored: Mapping[str, Any]) -> Preferences:
         _ids(stored.get("unsafe_to_repeat")),
         _choices(_object(stored.get("window"))),
         thresholds=_thresholds(_object(stored.get("thresholds"))),
-        batches=_typed(stored.get("batches"), dict[int, StatedBatch], {}),
+        batches={
+            int(id): _typed(stated, StatedBatch, StatedBatch())
+            for id, stated in _object(stored.get("batches")).items()
+            if id.removeprefix("-").isdecimal()
+        },
         backfill=_typed(stored.get("backfill"), Backfill, Backfill()),
     )
 

@@ -1,7 +1,7 @@
 """A lost load is a finding until its package has loaded again, and what is not lost is none."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -154,3 +154,26 @@ def test_usual_and_stuck_follow_sundays_month_ends_and_lasting_change():
     ]
     running = row(99, 1, "E/C", night(97), None)
     assert [durations.is_stuck(running, at(night(97, hour))) for hour in (6, 10)] == [False, True]
+
+
+def test_a_nightly_start_in_the_hour_that_summer_time_skips_is_a_note():
+    first = (datetime(2026, 3, 9, 2, 30) - at()) / timedelta(hours=1)
+    rows = [row(day + 1, 1, start=first + 24 * day) for day in range(20)]
+    child = row(100, 2, start=first + 24 * 19, parent=20)
+    found = findings_of(catalog_of(*rows, child, now=datetime(2026, 3, 29, 9), settings=NEVER))
+    assert kinds(found) == ["info clock_trouble"]
+    assert "2026-03-29 02:30" in found[0].summary
+
+
+def test_a_load_that_often_finds_nothing_is_no_alarm():
+    empty = {3, 8, 13, 19, 23, 27, 32, 37, 38, 39}
+    rows = [row(day + 1, 1, start=night(day), seconds=2 if day in empty else 600) for day in range(40)]
+    assert alarms(findings_of(catalog_of(*rows, settings=NEVER))) == []
+
+
+def test_a_package_that_was_dropped_after_failing_has_a_way_out():
+    estate = Estate().nights(20).run(night(20), fail=CUSTOMER).nights(range(21, 23), without=[CUSTOMER])
+    lost = estate.findings(night(22, 9))[0]
+    assert (lost.kind, "disable what it dropped" in lost.advice) == ("lost_load", True)
+    estate.simulation.set_enabled(CUSTOMER, False)
+    assert "critical lost_load" not in kinds(estate.findings(night(22, 9)))
