@@ -99,6 +99,11 @@ def test_each_table_as_json(export, clean, saved, form):
     assert (found.state[:5], found.errors, found.caveats) == (clean.state[:5], clean.errors, [])
 
 
+def test_whole_numbers_with_a_point_in_json(export, clean, saved):
+    change(path := as_json(export, saved / "a.json"), b"50000", b"50000.0")
+    assert opened(path).errors == clean.errors
+
+
 def test_json_that_is_cut_off_is_named_as_the_cause(export, saved):
     shutil.copy(export / "Package.csv", saved)
     (saved / "Execution.json").write_text('[\n{"ExecutionID": 1},\n{"Exec')

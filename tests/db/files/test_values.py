@@ -44,6 +44,7 @@ def parsed(column, field):
         *("Sunday, June 14, 2026 1:05:09 PM", "Sun Jun 14 15:05:09 CEST 2026", "/Date(1781442309000)/"),
         *("2026-06-14 13:05:09 UTC", "2026-06-14 15:05:09 Europe/Berlin", "2026-06-14T08:05:09-05"),
         *("Sun Jun 14 2026 18:35:09 GMT+0530 (India Standard Time)", "2026-06-14 12:05:09 \u221201:00"),
+        "46187.5452430556",
     ],
 )
 def test_times(field):
@@ -117,6 +118,12 @@ def test_a_bad_value_in_an_unused_column_costs_that_column(export, clean, save):
     found = opened(export)
     assert found.state == clean.state
     assert ["line 2: UpdatedDate is a time that has been cut" in c for c in found.caveats] == [True]
+
+
+def test_spaces_that_would_hide_an_expiry_or_a_run_id(export, clean):
+    change(export / "ExecutionActivity.csv", b"Restart flags", "Restart\xa0flags".encode())
+    change(export / "Execution.csv", b"a952", b"a952 ")
+    assert opened(export).state == clean.state
 
 
 def test_a_bit_that_is_empty_and_never_zero_is_named(export):

@@ -53,7 +53,11 @@ def tables_of(file: TextFile) -> list[RowsFile]:
 def _documents(text: str) -> Iterator[Any]:
     """Yield each value that stands at the top level. Numbers stay text, so that none is rounded."""
     decoder = json.JSONDecoder(
-        object_pairs_hook=_object, parse_float=str, parse_int=str, parse_constant=str, strict=False
+        object_pairs_hook=_object,
+        parse_float=lambda number: number.removesuffix(".0"),
+        parse_int=str,
+        parse_constant=str,
+        strict=False,
     )
     at = 0
     while (space := _SPACE.match(text, at)) and space.end() < len(text):

@@ -76,6 +76,8 @@ _DOTTED_HALF = re.compile(r"([apπμ])\. ?([mμ])\b\.?", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(.* \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})")  # as Java and Unix write it
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])([01]?\d)(?::?([0-5]\d))?(?: ?[(\[].*[)\]]| [a-z]+)?")
 _EPOCH = re.compile(r"/Date\((\d{1,13})\)/")  # as Windows PowerShell writes JSON
+_SERIAL = re.compile(r"[3-6]\d{4}[.,]\d{8,20}")  # Excel's days, with enough decimals for milliseconds
+_SERIAL_START = datetime(1899, 12, 30)
 _LOCAL_DATE = re.compile(r"(?<![\d/-])(\d\d?)[/-](\d\d?)[/-]\d{4}\D{1,8}\d\d?[:.]\d\d")
 _CUT_TIME = re.compile(
     r"\d+:\d\d(:\d\d)?([.,]\d+)?|[\d/. -]{6,13} \d\d?:\d\d( ?[AP]M)?|\d{5}([.,]\d+)?|#+|[\d/.-]{8,10}"
@@ -98,6 +100,9 @@ def any_time(field: str, day_first: DayFirst) -> tuple[datetime, timedelta]:
     field = _DOTTED_HALF.sub(r"\1\2", " ".join(plain_signs(field[:200]).split()))
     if epoch := _EPOCH.fullmatch(field):
         return datetime.fromtimestamp(int(epoch[1]) / 1000, UTC).replace(tzinfo=None), timedelta()
+    if _SERIAL.fullmatch(field):
+        milliseconds = round(float(field.replace(",", ".")) * 86_400_000)
+        return _SERIAL_START + timedelta(milliseconds=milliseconds), timedelta()
     if year_last := _YEAR_LAST.fullmatch(field):
         field = year_last.expand(r"\1 \3 \2")
     if match := _TIME.fullmatch(field):

@@ -113,9 +113,13 @@ def _text_parser(column: Column[Any]) -> Parser:
     if traits.required and column.table is tables.package:
         nulls = frozenset()  # Any word can be a name.
 
+    is_trimmed = traits.trimmed or isinstance(traits.redact, tables.Hashed)  # a keyword or an ID
+
     def parse(field: str) -> str | None:
-        if traits.trimmed:
+        if is_trimmed:
             field = field.strip(" ")
+        if traits.prefix:  # Rows are found by these words, and a web page or a mail can change their spaces.
+            field = field.replace("\N{NO-BREAK SPACE}", " ")
         if len(field) < 16 and (field == "NULL" or field.lower() in nulls):
             return None
         if "\0\0\0\0" in field:
