@@ -5,7 +5,9 @@
 -- To review it, read part 2, which lists all that leaves the server. The last line runs that one query.
 --
 -- SSMS:    choose the BimlCatalog database, run, right-click the result, Save Results As.
--- sqlcmd:  sqlcmd -S server -d BimlCatalog -E -W -i capture.sql -o capture.txt
+-- sqlcmd:  sqlcmd -S server -d BimlCatalog -E -b -W -i capture.sql -o capture.txt
+--          Without -b, sqlcmd exits with 0 after an error. Azure SQL does not take -E: use -G for Entra, or -U.
+--          sqlcmd cuts long text at 256 characters, so no line of this result is that long.
 --
 -- Send the file as it is. Its lines are numbered, so a missing one is noticed.
 
@@ -40,15 +42,17 @@ WITH Ranked AS (
         AND EndTime >= DATEADD(second, 5, StartTime)
     GROUP BY PackageID';
 
--- 2. Everything that the result holds.
+-- 2. Everything that the result holds. Each record names its collation, since those of its columns may differ.
 SET @Query += N'
 ), Records AS (
-    SELECT 0 AS Part, 0 AS ID, CONCAT("Capture", @_, CONVERT(VARCHAR(40), GETDATE(), 121), @_,
+    SELECT 0 AS Part, 0 AS ID, CONCAT(N"Capture" COLLATE DATABASE_DEFAULT, @_, CONVERT(VARCHAR(40), GETDATE(), 121), @_,
         CONVERT(VARCHAR(40), GETUTCDATE(), 121), @_, CONVERT(VARCHAR(40), @Since, 121), @_,
         @ErrorText, @_, DB_NAME()) AS Body
 
-    UNION ALL SELECT 1, 0, CONCAT("Column", @_, TABLE_NAME, @_, COLUMN_NAME)
-    FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA + "." + TABLE_NAME IN (
+    UNION ALL SELECT 1, 0, CONCAT(N"Column" COLLATE DATABASE_DEFAULT,
+        @_, TABLE_NAME COLLATE DATABASE_DEFAULT, @_, COLUMN_NAME COLLATE DATABASE_DEFAULT)
+    FROM INFORMATION_SCHEMA.COLUMNS
+    WHERE TABLE_SCHEMA COLLATE DATABASE_DEFAULT + "." + TABLE_NAME COLLATE DATABASE_DEFAULT IN (
         $names)';
 
 $selects
@@ -59,7 +63,7 @@ SET @Query += N'
     SELECT Part, ID, Body, CAST(CAST(Body + "~" AS NVARCHAR(MAX)) AS VARBINARY(MAX)) AS Bytes FROM Records
 ), Numbered AS (
     SELECT ROW_NUMBER() OVER (ORDER BY Part, ID) AS Number, COUNT(*) OVER () AS Total, Body, Bytes,
-        IIF(DATALENGTH(Bytes) > 400 OR Body COLLATE Latin1_General_BIN2 LIKE "%[^0-9A-Za-z_ .:=+" + @_ + "-]%",
+        IIF(DATALENGTH(Bytes) > 400 OR Body COLLATE Latin1_General_BIN2 LIKE "%[^-0-9A-Za-z_ .:=+" + @_ + "]%",
             (DATALENGTH(Bytes) + 99) / 100, 0) AS Pieces
     FROM Encoded
 ), Digits AS (SELECT Digit FROM (VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)) AS Ten (Digit)
@@ -76,7 +80,8 @@ WHILE CHARINDEX('{', @Query) > 0
 BEGIN
     SET @Column = SUBSTRING(@Query, CHARINDEX('{', @Query) + 1, CHARINDEX('}', @Query) - CHARINDEX('{', @Query) - 1);
     SET @Query = REPLACE(@Query, '{' + @Column + '}', IIF(EXISTS (SELECT * FROM INFORMATION_SCHEMA.COLUMNS
-        WHERE TABLE_SCHEMA IN (@Schema, 'admin') AND TABLE_NAME + '.' + COLUMN_NAME = @Column),
+        WHERE TABLE_SCHEMA COLLATE DATABASE_DEFAULT IN (@Schema, 'admin')
+            AND TABLE_NAME COLLATE DATABASE_DEFAULT + '.' + COLUMN_NAME COLLATE DATABASE_DEFAULT = @Column),
         '[' + REPLACE(@Column, '.', '].[') + ']', 'NULL'));
 END;
 SET @Query = REPLACE(REPLACE(@Query, '"', ''''), 'bfx.', @Schema + '.');

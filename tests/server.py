@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from catalog_admin.db.files.rows import table_rows
+from catalog_admin.db.write import writer
 from catalog_admin.service.opening import open_target
 from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Environment, Profile
 from catalog_admin.work import Work
@@ -35,9 +36,11 @@ class Served:
 
 
 @pytest.fixture
-def serve(responder):
+def serve(responder, monkeypatch):
     """Puts a `Catalog` on the responder, and stops the server's clock at its `now`."""
     sessions = []
+    responder.skips_delays = True
+    monkeypatch.setattr(writer, "LOOK_AGAIN_SECONDS", 0)
 
     def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog"):
         database = responder.add_database(name)

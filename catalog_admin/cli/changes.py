@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Any
 
+from catalog_admin.cli.attendance import wait_for_typing
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, TextTable, say, show, table_of
 from catalog_admin.cli.server_options import has_terminal
@@ -172,7 +173,13 @@ def _change(args: Namespace, request: Callable[[Catalog], Request]) -> Answer | 
         with progress() as work:
             entry = changes.apply(proposal, work, args.reason, typed)
     done = f"Changed {count(len(entry.change.edits), 'row')}. This is entry {entry.number} of the journal."
-    return _answer(proposal, "applied", [f"{done} {entry.note}".rstrip()], entry=entry.number)
+    notes = [entry.note] if entry.note else []
+    if args.format != "table":
+        say(*notes)
+    text = [done, *(f"Warning: {note}" for note in notes)]
+    return _answer(
+        proposal, "applied", text, entry=entry.number, warnings=[*proposal.effects.warnings, *notes]
+    )
 
 
 def _script(args: Namespace, proposal: Proposal) -> Answer | None:
@@ -208,6 +215,7 @@ def _confirm(args: Namespace, proposal: Proposal) -> str:
 def _ask(question: str) -> str:
     sys.stdout.flush()
     say(question)
+    wait_for_typing()
     return sys.stdin.readline()
 
 

@@ -4,11 +4,20 @@ import sys
 from argparse import ArgumentParser, Namespace
 from getpass import getpass
 
+from catalog_admin.cli import attendance
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.user_data import passwords
-from catalog_admin.service.user_data.profiles import Address, Auth, Encryption
+from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, odbc_options
 
-SERVER_OPTIONS = ("database", "user", "auth", "driver", "trust_server_certificate", "no_encryption")
+SERVER_OPTIONS = (
+    "database",
+    "user",
+    "auth",
+    "driver",
+    "trust_server_certificate",
+    "no_encryption",
+    "odbc_option",
+)
 
 
 def add_server_options(parser: ArgumentParser) -> None:
@@ -20,20 +29,33 @@ def add_server_options(parser: ArgumentParser) -> None:
     encryption = group.add_mutually_exclusive_group()
     encryption.add_argument("--trust-server-certificate", action="store_true", help="accept any certificate")
     encryption.add_argument("--no-encryption", action="store_true", help="do not ask for encryption")
+    group.add_argument(
+        "--odbc-option",
+        action="append",
+        metavar="KEY=VALUE",
+        help="a further ODBC keyword, such as MultiSubnetFailover=Yes; may be repeated",
+    )
 
 
 def address_of(args: Namespace) -> Address:
     if not args.server or not args.database:
         raise UsageError("--server and --database go together.", "Name both.")
     auth = Auth(args.auth or (Auth.SQL if args.user else Auth.WINDOWS))
-    if auth.needs_password and not args.user:
+    if auth.needs_user and not args.user:
         raise UsageError(f"--auth {auth} needs --user.", "Name the login.")
     encryption = Encryption.TRUST if args.trust_server_certificate else Encryption.VERIFY
     encryption = Encryption.OFF if args.no_encryption else encryption
-    return Address(args.server, args.database, auth, args.user or "", args.driver or "", encryption)
+    options = odbc_options.parse_options(args.odbc_option or ())
+    return Address(args.server, args.database, auth, args.user or "", args.driver or "", encryption, options)
 
 
 def password_for(address: Address) -> str:
+    """Return the password, asking if need be. Raise if signing in needs a person and none is there."""
+    if address.auth == Auth.ENTRA_INTERACTIVE and not has_terminal():
+        raise AdminError(
+            "An interactive Entra sign-in needs a person, and there is no terminal.",
+            "To run unattended, use --auth entra-integrated or entra-service-principal.",
+        )
     if not address.auth.needs_password:
         return ""
     if (known := passwords.lookup(address)) is not None:
@@ -43,8 +65,16 @@ def password_for(address: Address) -> str:
             f"The password of {address.user} is needed, and there is no terminal to ask at.",
             f"Set {passwords.VARIABLE}, or save the password with the connection.",
         )
-    return getpass(f"Password for {address.user} on {address.server}: ")
+    prompt = f"Password for {address.user} on {address.server}: "
+    if not attendance.ON_WINDOWS:
+        return getpass(prompt)
+    print(prompt, end="", file=sys.stderr, flush=True)
+    attendance.wait_for_typing()
+    return getpass("")
 
 
 def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    """Whether a question could be seen and answered."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return False
+    return not attendance.ON_WINDOWS or attendance.console_is_in_sight()

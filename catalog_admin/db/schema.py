@@ -25,6 +25,7 @@ from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError
 
 SCHEMAS = ("bfx", "ssis")  # current catalogs, then those from 2018
+ADF_SCHEMA = "adf"  # where catalogs of 2018 and 2019 keep Data Factory's runs, which are not read
 
 
 class NotACatalog(AdminError):
@@ -36,6 +37,7 @@ class Layout:
     schema: str | None  # what stands for `bfx`; None on SQLite, which has no schemas
     columns: Mapping[str, set[str]]  # by table, all in lower case
     indexed: bool = False  # by package and by status, as only our own copies are
+    has_adf_table: bool = False
 
     @property
     def schema_map(self) -> dict[str, str | None]:
@@ -46,6 +48,10 @@ class Layout:
         of_tables = [declared.feature for whole, declared in tables.DECLARED.items() if self.has(whole)]
         of_columns = [tables.traits_of(c).feature for t in tables.DECLARED for c in t.c if self.has(c)]
         return frozenset(filter(None, of_tables + of_columns))
+
+    def name_of(self, whole: Table) -> str:
+        """Return a table's name on the server, with its schema."""
+        return f"{self.schema_map[str(whole.schema)] or whole.schema}.{whole.name}"
 
     def has(self, part: Table | Column[Any]) -> bool:
         if isinstance(part, Table):
@@ -86,11 +92,13 @@ def _on_server(connection: Connection) -> Layout:
     names = [column(name, Unicode(128)) for name in ("TABLE_SCHEMA", "TABLE_NAME", "COLUMN_NAME")]
     view = table("COLUMNS", *names, schema="INFORMATION_SCHEMA")
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
-    for schema, owner, name in connection.execute(select(view).where(names[0].in_([*SCHEMAS, "admin"]))):
+    query = select(view).where(names[0].in_([*SCHEMAS, ADF_SCHEMA, "admin"]))
+    for schema, owner, name in connection.execute(query):
         found[schema.lower()].setdefault(owner.lower(), set()).add(name.lower())
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])
     homes = {t.name.lower(): found["admin" if t.schema == "admin" else schema] for t in tables.DECLARED}
-    return Layout(schema, {name: home[name] for name, home in homes.items() if name in home})
+    columns = {name: home[name] for name, home in homes.items() if name in home}
+    return Layout(schema, columns, has_adf_table="execution" in found[ADF_SCHEMA])
 
 
 def _on_sqlite(connection: Connection) -> Layout:

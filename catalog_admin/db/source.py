@@ -1,7 +1,7 @@
 """A database that holds a catalog, and the one door through which every statement reaches it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -69,13 +69,28 @@ class Source:
                 if self._layout:
                     connection.execution_options(schema_translate_map=self._layout.schema_map)
                 try:
-                    yield connection
+                    with self.transaction(connection) if write else nullcontext():
+                        yield connection
                 finally:
                     if self.engine.pool is not pool:  # Closed meanwhile, and that pool would keep it open.
                         connection.invalidate()
         except DBAPIError as failure:
             # Not chained: a traceback would carry the driver's text with no password removed from it.
             raise (Cancelled() if work.cancelled else self.explain(failure.orig or failure)) from None
+
+    @contextmanager
+    def transaction(self, connection: Connection) -> Iterator[None]:
+        """Make the statements inside one transaction, which takes effect only if it is committed."""
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield
+
+    def is_read_only_database(self, work: Work) -> bool:
+        """Whether the server lets nobody change this database, as on a replica."""
+        return False
+
+    def omissions(self, work: Work) -> list[str]:
+        """Return sentences on the runs that no read of this source will see."""
+        return []
 
     def now(self, connection: Connection, utc: bool) -> tuple[datetime, NowFrom] | None:
         """Return the catalog's present time and its origin, or None if this source has no clock."""

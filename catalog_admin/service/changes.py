@@ -20,6 +20,7 @@ from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.files import original_database
+from catalog_admin.service.omissions import omissions
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import journal
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
@@ -105,7 +106,8 @@ def prepare(session: Session, request: Request, work: Work) -> Proposal:
     login, denied = writer.login_and_denials(session.source, planned.change, work)
     offset = _utc_offset(session, work) if planned.change.of(Table.SETTINGS) else None
     found = _effects(reading, planned.change, offset)
-    return Proposal(session, reading.catalog, planned, found, login, _obstacle(session, denied))
+    obstacle = _obstacle(session, denied, session.source.is_read_only_database(work))
+    return Proposal(session, reading.catalog, planned, found, login, obstacle)
 
 
 def script_for(session: Session, reading: Analysis, request: Request, reason: str = "") -> str:
@@ -137,9 +139,35 @@ def apply(proposal: Proposal, work: Work, reason: str = "", typed_name: str = ""
             except BaseException as failure:
                 if not progress.committed:
                     raise _record_failure(entry, failure, progress) from None
-            return _complete(entry, ChangeOutcome.APPLIED)
+            return _complete(entry, ChangeOutcome.APPLIED, _look_again(proposal, work))
     finally:
         _writes.discard(work)
+
+
+def _look_again(proposal: Proposal, work: Work) -> str:
+    """Return a warning of starts that slipped past a committed change, or nothing.
+
+    A start reads its flag without a lock and only then writes its row, so no lock can keep it out.
+    """
+    session, catalog = proposal.session, proposal.catalog
+    affected = (start.package.id for start in proposal.effects.starts if start.before != start.after)
+    last_runs = {id: run.id for id in affected if (run := catalog.latest(id))} | dict(proposal.change.latest)
+    if session.kind != SourceKind.SERVER or not last_runs:
+        return ""
+    try:
+        work.step("Looking for a start that slipped through")
+        work.wait(writer.LOOK_AGAIN_SECONDS)
+        highest_id = max(catalog.by_id, default=0)
+        started = writer.first_starts_after(session.source, last_runs, highest_id, work)
+    except (AdminError, KeyboardInterrupt):
+        return "Whether a package started during the change could not be checked. Look at the latest runs."
+    if not started:
+        return ""
+    runs = [f"{catalog.packages[id].full_name} (run {run})" for id, run in sorted(started.items())]
+    return (
+        f"{listing(runs, 6)} started as the change was being made, and may have acted on the old values. "
+        "Check what each such run did before you rely on the change or rerun anything."
+    )
 
 
 def is_writing() -> bool:
@@ -164,13 +192,17 @@ def find_out(session: Session, entry: Entry, work: Work) -> Entry:
 
 
 def settle_on_connecting(session: Session, work: Work) -> list[str]:
-    """Settle the open changes, and return what to tell the user. It never keeps a catalog from opening."""
+    """Settle the open changes, and return what to tell the user of them and of what is left out.
+
+    The journal never keeps a catalog from opening.
+    """
+    left_out = omissions(session, work)
     try:
-        return [entry.outcome_sentence for entry in settle(session, work)]
+        return [*(entry.outcome_sentence for entry in settle(session, work)), *left_out]
     except Cancelled:
         raise
     except AdminError as error:
-        return [f"The journal could not be checked for unfinished changes. {error}"]
+        return [f"The journal could not be checked for unfinished changes. {error}", *left_out]
 
 
 def _verdict(session: Session, change: Change, work: Work) -> tuple[ChangeOutcome, str]:
@@ -203,7 +235,7 @@ def _complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
     with suppress(AdminError):
         return journal.complete(entry, outcome, note)
     unsaved = "The journal could not be completed; the next connection will try again."
-    return replace(entry, outcome=outcome, note=unsaved)
+    return replace(entry, outcome=outcome, note=f"{note} {unsaved}".lstrip())
 
 
 def _plan(session: Session, catalog: Catalog, request: Request) -> Plan:
@@ -255,9 +287,11 @@ def _overtaken(number: int, differences: list[str]) -> AdminError:
     )
 
 
-def _obstacle(session: Session, denied: list[str]) -> AdminError | None:
+def _obstacle(session: Session, denied: list[str], is_read_only_database: bool = False) -> AdminError | None:
     if session.why_unchangeable:
         return AdminError(session.why_unchangeable, _USE_THE_SCRIPT)
+    if is_read_only_database:
+        return AdminError("This database is read-only, as a replica is.", "Run the script on the primary.")
     if denied:
         return AdminError(f"This login lacks UPDATE permission on {listing(denied, 6)}.", _USE_THE_SCRIPT)
     return None

@@ -22,11 +22,11 @@ FULL_READ_AFTER_SECONDS = 3600
 def with_retries(work: Work, read: Callable[[], T]) -> T:
     """Return what `read` gives, trying again after a passing fault. A write is never tried again."""
     began = time.monotonic()
-    for seconds in RETRY_WAITS:
+    for retries, seconds in enumerate(RETRY_WAITS):
         try:
             return read()
         except Transient as failure:
-            if time.monotonic() - began > GIVE_UP_SECONDS:
+            if retries == failure.most_retries or time.monotonic() - began > GIVE_UP_SECONDS:
                 raise
             work.step(f"{failure.title} Trying again in {seconds} s")
             work.wait(seconds)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from catalog_admin.db.files import demo
+from catalog_admin.db.server.failures import DatabaseClosed, SignInFailed
 from catalog_admin.db.server.failures import LoginFailed as LoginFailed
+from catalog_admin.db.server.odbc import CannotEncrypt as CannotEncrypt
 from catalog_admin.db.server.odbc import UntrustedCertificate as UntrustedCertificate
 from catalog_admin.db.server.odbc import connection_string
 from catalog_admin.db.server.odbc import driver_limits as driver_limits
@@ -51,9 +53,25 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
 
 def list_databases(profile: Profile, work: Work, password: str) -> list[tuple[str, bool]]:
     """List the server's databases, each with whether it looks like a catalog."""
-    string = connection_string(replace(profile.address, database=""), password)
-    with closing(ServerSource(string, password)) as source:
-        return source.databases(work)
+
+    def ask_in(database: str) -> list[tuple[str, bool]]:
+        string = connection_string(replace(profile.address, database=database), password)
+        with closing(ServerSource(string, password)) as source:
+            return with_retries(work, lambda: source.databases(work))
+
+    try:
+        return ask_in("")
+    except SignInFailed:
+        raise
+    except (LoginFailed, DatabaseClosed) as failure:
+        if not profile.address.database:
+            raise LoginFailed(
+                "The server refused to list its databases.",
+                "A contained user, as Entra users usually are, can log in only to its own database: "
+                "type that database's name. Otherwise, check the user name and the password.",
+                failure.details,
+            ) from None
+    return ask_in(profile.address.database)
 
 
 def describe_databases(found: list[tuple[str, bool]]) -> str:

@@ -13,11 +13,10 @@ from catalog_admin.db.read.old_runs import read_old_run
 from catalog_admin.db.source import Source
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
+from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
-from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import Follower, with_retries
 from catalog_admin.service.user_data import preferences
@@ -147,19 +146,6 @@ class Session:
         work.step("Working out the answers")
         self._latest = Analysis(catalog, self.preferences())
         return self._latest
-
-    def describe(self, work: Work) -> str:
-        """Return what was found on connecting. It reads the small tables, which proves the permission."""
-        layout = self.source.layout
-        with self.source.connect(work) as connection:
-            packages, settings = (
-                reader.read_packages(connection, layout),
-                reader.read_settings(connection, layout),
-            )
-        absent = sorted(set(Feature) - layout.features)
-        lacks = f" It lacks {listing(absent, len(absent))}, which it can do without." if absent else ""
-        found = f"{self.database} holds {count(len(packages), 'package')} in schema {layout.schema}."
-        return f"{found} {settings.expiry_sentence}{lacks}"
 
     def errors(self, execution_ids: Collection[int], work: Work) -> list[LoggedError]:
         return with_retries(work, lambda: reader.read_errors(self.source, execution_ids, work))

@@ -25,6 +25,7 @@ def typing(monkeypatch):
         terminal = io.StringIO(text)
         terminal.isatty = lambda: True
         monkeypatch.setattr("sys.stdin", terminal)
+        monkeypatch.setattr("catalog_admin.cli.attendance.ON_WINDOWS", False)
 
     return answer
 

@@ -208,13 +208,20 @@ class Connection:
         def clock(declaration, is_utc):
             return lambda: convert(server.now(is_utc).isoformat(), sql_type(declaration))
 
+        def updateability(database, name):
+            assert name == "Updateability"
+            return "READ_ONLY" if server.find_database(database).is_read_only else "READ_WRITE"
+
         def server_property(name):
             return {key.lower(): value for key, value in server.properties.items()}.get(name.lower())
 
         return {
-            **dict.fromkeys(["suser_sname", "suser_name", "original_login"], lambda: self.login.name),
+            **dict.fromkeys(
+                ["suser_sname", "suser_name", "original_login", "user_name"], lambda: self.login.name
+            ),
             "can_see_metadata": lambda: bool(self.login.permissions),
             "col_length": self._column_length,
+            "databasepropertyex": updateability,
             "db_name": lambda: self.database,
             "error_message": lambda: self.caught and self.caught.text,
             "error_number": lambda: self.caught and self.caught.number,

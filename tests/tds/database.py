@@ -22,6 +22,7 @@ class Login:
     """With no permission at all, a login cannot even see that tables exist.
 
     `denied` holds exceptions such as ("SELECT", "bfx.RowCount"). `databases` is None for all of them.
+    A contained user exists only in its `databases`.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Login:
     permissions: set[str] = field(default_factory=lambda: set(EVERYTHING))
     denied: set[tuple[str, str]] = field(default_factory=set)
     databases: set[str] | None = None
+    is_contained: bool = False
 
     def may(self, permission, table):
         return permission in self.permissions and (permission, table) not in self.denied
@@ -101,6 +103,7 @@ class Database:
         self._server = server
         self.name = name
         self.state = state
+        self.is_read_only = False  # It only says so: writes still succeed.
 
     def connect(self):
         """For a `with` block that keeps a transaction, and so the write lock, between statements."""

@@ -20,6 +20,8 @@ class Request:
     database: str
     application: str = ""
     parameters: list = field(default_factory=list)
+    declarations: str = ""  # of the parameters
+    read_only_intent: bool = False  # of a login
     rows: int = 0  # sent back in result sets
 
 

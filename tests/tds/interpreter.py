@@ -231,7 +231,8 @@ class _Batch:
 
     def _wait(self, tokens):
         hours, minutes, seconds = map(float, self._value(tokens[1:]).split(":"))
-        self._connection.pause(hours * 3600 + minutes * 60 + seconds)
+        if not self._connection.server.skips_delays:
+            self._connection.pause(hours * 3600 + minutes * 60 + seconds)
 
     def _execute(self, tokens):
         if tokens[0] == "(":

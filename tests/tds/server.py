@@ -26,6 +26,7 @@ class Responder:
     def __init__(self, port=0):
         self.certificate = "trusted"  # or "self-signed", or None for a server that cannot encrypt
         self.nocount = False
+        self.skips_delays = False  # of WAITFOR
         self.properties = {
             "ServerName": "RESPONDER",
             "MachineName": "RESPONDER",

@@ -15,6 +15,7 @@ from .values import read_parameter
 _ENCRYPTION_OPTION, _END_OF_OPTIONS = 1, 0xFF
 _ENCRYPT_LOGIN_ONLY, _ENCRYPT_ALL, _ENCRYPT_NOTHING = 0, 1, 2
 _USER_AT, _PASSWORD_AT, _APPLICATION_AT, _DATABASE_AT = 40, 44, 48, 68
+_TYPE_FLAGS_AT, _READ_ONLY_INTENT = 26, 0x20
 _PROCEDURES = {10: "sp_executesql", 11: "sp_prepare", 12: "sp_execute", 13: "sp_prepexec", 15: "sp_unprepare"}
 _TRANSACTION_REQUESTS = {5: "BEGIN", 7: "COMMIT", 8: "ROLLBACK"}
 _MOST_PARAMETERS = 2100  # including the three that sp_prepexec takes for itself
@@ -73,6 +74,7 @@ class Session:
         )
         password = decode_utf16(bytes(_unscramble(byte) for byte in _login_field(message, _PASSWORD_AT)))
         request = faults.Request(faults.LOGIN, "LOGIN", self._id, user, database, self._application)
+        request.read_only_intent = bool(message[_TYPE_FLAGS_AT] & _READ_ONLY_INTENT)
         self._server.requests.append(request)
         try:
             self._server.faults.around(request, self._channel.interrupted, lambda: None)
@@ -86,6 +88,8 @@ class Session:
     def _open(self, user, password, database_name):
         login, database = self._server.logins.get(user), self._server.find_database(database_name)
         if login is None or login.password != password:
+            raise SqlError(18456, user)
+        if login.is_contained and database_name not in login.databases:
             raise SqlError(18456, user)
         if database is None or database.state != 0 or not login.may_open(database.name):
             raise SqlError(4060, database_name)
@@ -111,9 +115,10 @@ class Session:
         self._server.requests.append(request)
         return request
 
-    def _run(self, kind, text, run, parameters=()):
+    def _run(self, kind, text, run, parameters=(), declarations=""):
         """Log a request, run it with its faults, and return its outcomes."""
         connection, request = self._connection, self._log(kind, text, parameters)
+        request.declarations = declarations or ""
         outcomes = connection.outcomes = []
         try:
             self._server.faults.around(request, self._channel.interrupted, run)
@@ -186,7 +191,7 @@ class Session:
 
     def _execute(self, text, declarations, values):
         run = partial(run_procedure, self._connection, text, declarations, values)
-        return self._run(faults.SQL, text, run, values)
+        return self._run(faults.SQL, text, run, values, declarations)
 
 
 def _prelogin_reply(encryption):

@@ -323,7 +323,8 @@ class _Writer(SQLite.generator_class):
         return "t_getdate()"
 
     def collate_sql(self, node):
-        ignores_case = "_CI" in node.expression.name.upper()
+        name = node.expression.name.upper()
+        ignores_case = "_CI" in name or name == "DATABASE_DEFAULT"
         return f"{self.sql(node, 'this')} COLLATE {'text' if ignores_case else 'RTRIM'}"
 
     def add_sql(self, node):

@@ -32,7 +32,8 @@ def _select(table: Table, part: int) -> str:
     declared = tables.DECLARED[table]
     key = next(map(_reference, table.primary_key), "0")
     fields = [f"@_, {_field(table.c[name])}" for name in declared.captured]
-    values = _comma_list([f'    UNION ALL SELECT {part}, {key}, CONCAT("{table.name}"', *fields])
+    name = f'N"{table.name}" COLLATE DATABASE_DEFAULT'
+    values = _comma_list([f"    UNION ALL SELECT {part}, {key}, CONCAT({name}", *fields])
     statement = f"SET @Query += N'\n{values})\n    FROM {table.schema}.[{table.name}]{_where(table)}';"
     if table in tables.REQUIRED_TABLES:
         return statement

@@ -3,7 +3,7 @@
 New IDs are not enough: rows end late, flags are set and cleared on old rows, IDs commit out of order, rows
 are deleted and databases restored. So the newest rows are read again, every held row that is not a plain
 success is compared, and the server counts and adds up the IDs of the rest. Whatever does not fit needs
-a fresh read.
+a fresh read. While nothing has changed, no table is scanned more than once.
 """
 
 from bisect import bisect_left
@@ -11,14 +11,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from operator import attrgetter
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks
 from catalog_admin.db.read.reader import read_counted, with_small_tables
-from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
@@ -48,9 +46,12 @@ def _tally(ids: Iterable[int], before: Tally = (0, 0)) -> Tally:
     return before[0] + len(listed), before[1] + sum(listed)
 
 
-def _tally_on_server(connection: Connection, key: ColumnElement[Any], *where: ColumnElement[bool]) -> Tally:
-    number, total = connection.execute(select(func.count(), func.sum(key)).where(*where)).one()
-    return number, total or 0
+def _tallies_on_server(connection: Connection, part: ColumnElement[bool]) -> tuple[Tally, Tally]:
+    """Tally, in one scan, the rows of a part of the table and those of them that are no plain success."""
+    changeable = (func.sum(case((_MAY_CHANGE, value), else_=0)) for value in (1, _C.ExecutionID))
+    row = connection.execute(select(func.count(), func.sum(_C.ExecutionID), *changeable).where(part)).one()
+    rows, ids, changeable_rows, changeable_ids = (value or 0 for value in row)
+    return (rows, ids), (changeable_rows, changeable_ids)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,6 @@ class Baseline:
     catalog: Catalog
     boundary: int  # rows from this ID on are read again whole
     rows: Tally  # of the period, below the boundary
-    counts: Tally | None  # the row counts below the boundary, once known
     watched: frozenset[int]  # the rows below the boundary that are no plain success
     earlier: Sequence[
         tuple[ColumnElement[bool], Tally]
@@ -76,9 +76,7 @@ class Baseline:
             (run.id for run in below if run.id < from_id and run.id not in watched), MOST_NAMED
         )
         earlier = [(among(_C.ExecutionID, ids) & ~_MAY_CHANGE, _tally(ids)) for ids in chunks]
-        return cls(
-            catalog, boundary, _tally(run.id for run in below if run.id >= from_id), None, watched, earlier
-        )
+        return cls(catalog, boundary, _tally(run.id for run in below if run.id >= from_id), watched, earlier)
 
 
 def _boundary(catalog: Catalog, lowest: int) -> int:
@@ -100,12 +98,12 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
         catalog = with_small_tables(source, connection, before.with_rows(changed))
         if _needs_other_earlier_rows(before, catalog, changed):
             return None
-        boundary = _boundary(catalog, old.boundary)
-        counted, counts = _counted(connection, layout, old, catalog, changed, boundary)
+        counted = read_counted(connection, layout, row_count_ids(catalog))
+    boundary = _boundary(catalog, old.boundary)
     below = [run for run in reread if run.id < boundary]
     rows = _tally((run.id for run in below if run.id >= old.boundary), old.rows)
     watched = frozenset(map(_ID, filterfalse(_is_plain_success, below)))
-    return Baseline(replace(catalog, counted=counted), boundary, rows, counts, watched, old.earlier)
+    return Baseline(replace(catalog, counted=counted), boundary, rows, watched, old.earlier)
 
 
 def _needs_other_earlier_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -> bool:
@@ -127,34 +125,16 @@ def _reread(table: ExecutionTable, old: Baseline) -> list[Execution] | None:
     if not set(map(_IDENTITY, overlap)) <= set(map(_IDENTITY, newest)):
         return None
     period = _C.ExecutionID.between(catalog.gaps.period_from_id or table.lowest_id, old.boundary - 1)
-    for part, tally in ((period, old.rows), *old.earlier):
-        if _tally_on_server(table.connection, _C.ExecutionID, part) != tally:
-            return None
-    found = table.where(period, _MAY_CHANGE)
-    found += table.with_ids(old.watched.difference(map(_ID, found)))
+    rows, changeable = _tallies_on_server(table.connection, period)
+    if rows != old.rows or any(
+        _tallies_on_server(table.connection, part)[0] != tally for part, tally in old.earlier
+    ):
+        return None
+    found = table.with_ids(old.watched)
+    in_period = (run for run in found if run.id >= catalog.gaps.period_from_id)
+    if changeable != _tally(map(_ID, filterfalse(_is_plain_success, in_period))):
+        found += [run for run in table.where(period, _MAY_CHANGE) if run.id not in old.watched]
     known = filter(None, map(catalog.by_id.get, old.watched.union(map(_ID, found))))
     if set(map(_IDENTITY, found)) != set(map(_IDENTITY, known)):
         return None
     return sorted(found, key=_ID) + newest
-
-
-def _counted(
-    connection: Connection,
-    layout: Layout,
-    old: Baseline,
-    catalog: Catalog,
-    changed: Sequence[Execution],
-    boundary: int,
-) -> tuple[frozenset[int], Tally]:
-    """Return the runs with row counts, asking below the boundary only where something has changed."""
-    if not layout.has(tables.row_count):
-        return frozenset(), (0, 0)
-    key = tables.row_count.c.ExecutionID
-    tally = _tally_on_server(connection, key, key < old.boundary)
-    newest = connection.scalars(select(key).where(key >= old.boundary)).all()
-    stale = {run.package_id for run in changed if run.id < old.boundary}
-    needed = row_count_ids(catalog, stale if tally == old.counts else None)
-    asked = [id for id in needed if id < old.boundary]
-    kept = old.catalog.counted.difference(asked)
-    counted = read_counted(connection, layout, asked).union(newest, (id for id in kept if id < old.boundary))
-    return counted, _tally((id for id in newest if id < boundary), tally)

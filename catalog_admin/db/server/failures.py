@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from catalog_admin.db.server.odbc import GET_A_DRIVER, UntrustedCertificate
+from catalog_admin.db.server.odbc import BUILT_IN_DRIVER, GET_A_DRIVER, CannotEncrypt, UntrustedCertificate
 from catalog_admin.errors import AdminError
 
 # SQLSTATE classes of a statement's errors, whose text is localised and can quote any name or value.
@@ -14,12 +14,32 @@ class LoginFailed(AdminError):
     """The login was refused, and another password may succeed."""
 
 
+class SignInFailed(LoginFailed):
+    """Entra refused the sign-in, before any database was asked."""
+
+
+class Unreachable(AdminError):
+    """No server answered at that name."""
+
+
 class PermissionDenied(AdminError):
     pass
 
 
 class Transient(AdminError):
     """A temporary failure: the same request may succeed a little later."""
+
+    most_retries: int | None = None
+
+
+class DatabaseClosed(Transient):
+    """The database did not open. That passes in a failover, but at first the name is more likely wrong."""
+
+    most_retries = 2
+
+
+class FailingOver(Transient):
+    """The database is on its way to another server, which only a new connection will reach."""
 
 
 class ConnectionLost(Transient):
@@ -66,10 +86,36 @@ _MEANINGS = (
         "Try again shortly. A paused serverless database takes about a minute to wake.",
     ),
     _Meaning(
-        r"\((4060|916)\)",
+        r"\(978\)",
+        AdminError,
+        "This replica takes only connections with read-only intent.",
+        "Connect to the listener or the primary, or choose read-only intent "
+        "(in a command: --odbc-option ApplicationIntent=ReadOnly).",
+    ),
+    _Meaning(
+        r"\((976|983|92[26]|615)\)",
+        FailingOver,
+        "The database is not available, as happens during a failover.",
+        "Try again shortly. If it lasts, check the database's state, and that you connect to the listener "
+        "or the primary.",
+    ),
+    _Meaning(
+        r"\(4060\)",
+        DatabaseClosed,
+        "The database could not be opened.",
+        "Check its name, that it is online, and that this login has a user in it.",
+    ),
+    _Meaning(
+        r"\(916\)",
         AdminError,
         "The database could not be opened.",
         "Check its name, and that this login has a user in it.",
+    ),
+    _Meaning(
+        r"\(3906\)",
+        AdminError,
+        "The database is read-only.",
+        "To make a change, connect to the primary, without read-only intent.",
     ),
     _Meaning(
         r"\(1848[678]\)",
@@ -93,7 +139,7 @@ _MEANINGS = (
     ),
     _Meaning(
         r"^FA00\d",
-        LoginFailed,
+        SignInFailed,
         "The Entra sign-in failed.",
         "Check the account and its secret, and that this machine can reach the sign-in service.",
         driver_words="AADSTS",
@@ -102,8 +148,7 @@ _MEANINGS = (
         r"\((229|230|297)\)",
         PermissionDenied,
         "This login lacks a permission.",
-        "Ask the database's owner to grant it. The details name the table, and the manual has "
-        "the GRANT statements.",
+        "Ask the database's owner to grant it. A test of the connection gives the GRANT statements.",
     ),
     _Meaning(
         r"\(-21468930(19|22)\)",
@@ -111,7 +156,7 @@ _MEANINGS = (
         "The server's certificate is not trusted.",
         "Connect by the name on the certificate, or install its issuer on this machine. If you are sure that "
         "this is the right server, choose to trust it (in a command: --trust-server-certificate).",
-        driver_words="certificate|SECDoClientHandshake|principal name is incorrect",
+        driver_words="certificate|SECDoClientHandshake|SSL Security error|principal name is incorrect",
     ),
     _Meaning(
         r"\(1222\)",
@@ -133,7 +178,7 @@ _MEANINGS = (
     ),
     _Meaning(
         r"^0800[14]",
-        AdminError,
+        Unreachable,
         "The server could not be reached.",
         r"Check its name (host, host\instance or host,port), that it is running and accepts TCP "
         "connections, and that no firewall or missing VPN is in the way.",
@@ -146,7 +191,7 @@ _MEANINGS = (
         "It may be busy or blocked. Try again when the loads are quieter.",
     ),
     _Meaning(
-        r"^08(S0[12]|003|007)",
+        r"^(08(S0[12]|003|007)|IMC0[1-6])",
         ConnectionLost,
         "The connection to the server was lost.",
         "Check the network or VPN, then try again.",
@@ -154,11 +199,25 @@ _MEANINGS = (
     ),
 )
 _UNKNOWN = _Meaning("", AdminError, "SQL Server reported an error.", "The details have its own words.")
+_BUILT_IN_PREFIX = "[ODBC SQL Server Driver]"
+_BUILT_IN_CERTIFICATE = _Meaning(
+    "",
+    CannotEncrypt,
+    "The driver built into Windows could not encrypt the connection.",
+    "It cannot be told to trust a certificate. Install Microsoft ODBC Driver 18 for SQL Server, which can, "
+    "or connect without asking for encryption (in a command: --no-encryption).",
+)
 
 
-def explain(failure: BaseException, password: str = "") -> AdminError:
+def explain(
+    failure: BaseException, password: str = "", driver: str = "", has_connected: bool = False
+) -> AdminError:
+    """Return what a failure means. A server or database that has answered before is expected back."""
     text = " ".join(str(part) for part in failure.args)
     meaning = next((m for m in _MEANINGS if m.matches(text)), _UNKNOWN)
     for secret in filter(None, (password.replace("}", "}}"), password)):
         text = text.replace(secret, "***")
-    return meaning.kind(meaning.title, meaning.remedy, text)
+    if meaning.kind is UntrustedCertificate and (driver == BUILT_IN_DRIVER or _BUILT_IN_PREFIX in text):
+        meaning = _BUILT_IN_CERTIFICATE
+    kind = FailingOver if has_connected and meaning.kind in (DatabaseClosed, Unreachable) else meaning.kind
+    return kind(meaning.title, meaning.remedy, text)

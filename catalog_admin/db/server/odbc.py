@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from catalog_admin.db.server.odbc_options import OdbcOptions, needs_braces
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.paths import APP_NAME
 
@@ -27,7 +28,7 @@ class Auth(StrEnum):
         return self in (Auth.SQL, Auth.ENTRA_SERVICE_PRINCIPAL)
 
     @property
-    def takes_user(self) -> bool:
+    def needs_user(self) -> bool:
         return self.needs_password or self == Auth.ENTRA_INTERACTIVE
 
 
@@ -41,6 +42,10 @@ class UntrustedCertificate(AdminError):
     """The server's certificate was not verified. `Encryption.TRUST` would accept it."""
 
 
+class CannotEncrypt(AdminError):
+    """The built-in driver refused the certificate, and cannot trust it. `Encryption.OFF` may connect."""
+
+
 @dataclass(frozen=True)
 class Address:
     """Where and how to connect. The password is never part of it."""
@@ -51,6 +56,7 @@ class Address:
     user: str = ""
     driver: str = ""  # empty for the best that is installed
     encryption: Encryption = Encryption.VERIFY
+    odbc_options: OdbcOptions = ()
 
 
 _ENTRA = {
@@ -65,6 +71,8 @@ _DRIVER_FAMILIES = (
     "FreeTDS()",
 )
 _TYPED_BY_USER = ("Driver", "Server", "Database", "UID", "PWD")  # FreeTDS refuses some others in braces
+# One colon before a number, so neither a bare IPv6 address nor a protocol such as tcp:host.
+_HOST_AND_PORT = re.compile(r"(tcp:)?(?:\[([0-9a-f:.]+)\]|([^:,]+)):\s*(\d+)", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"([^=;]+)=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))")
 
 
@@ -102,7 +110,7 @@ def driver_limits(driver: str) -> str:
     if driver == BUILT_IN_DRIVER:
         return (
             "The driver built into Windows cannot sign in with Entra or be told to trust a certificate, "
-            "and may not reach servers that demand recent TLS."
+            "ignores the availability group choices, and may not reach servers that demand recent TLS."
         )
     if _is_freetds(driver):
         return "FreeTDS cannot sign in with Entra, and does not check the server's certificate."
@@ -110,11 +118,13 @@ def driver_limits(driver: str) -> str:
 
 
 def connection_string(address: Address, password: str = "") -> str:
-    server = address.server.strip()
+    server = server_for_odbc(address.server)
     if not server:
         raise UsageError("No server is named.", r"Type it as host, host\instance or host,port.")
-    if address.auth.needs_password and not address.user:
-        raise UsageError("No user is named.", "This kind of authentication needs one.")
+    if address.auth.needs_user and not address.user:
+        raise UsageError(
+            "No user is named.", "This kind of authentication needs one. Add it to the connection."
+        )
     driver = address.driver or next(iter(installed_drivers()), "")
     if not driver:
         raise AdminError("No ODBC driver for SQL Server is installed.", GET_A_DRIVER)
@@ -127,13 +137,20 @@ def connection_string(address: Address, password: str = "") -> str:
     if address.auth == Auth.WINDOWS:
         attributes["Trusted_Connection"] = "yes"
     attributes["Authentication"] = _ENTRA.get(address.auth, "")
-    attributes["UID"] = address.user if address.auth.takes_user else ""
+    attributes["UID"] = address.user if address.auth.needs_user else ""
     attributes["PWD"] = password if address.auth.needs_password else ""
+    replaced = {key.lower() for key, _ in address.odbc_options}
+    kept = [(key, value) for key, value in attributes.items() if value and key.lower() not in replaced]
     return "".join(
-        f"{key}={_braced(value, driver) if key in _TYPED_BY_USER else value};"
-        for key, value in attributes.items()
-        if value
+        f"{key}={_braced(value, driver) if key in _TYPED_BY_USER or needs_braces(value) else value};"
+        for key, value in (*kept, *address.odbc_options)
     )
+
+
+def server_for_odbc(typed: str) -> str:
+    """Return a server's name as ODBC wants it, with a comma where host:port was typed."""
+    match = _HOST_AND_PORT.fullmatch(typed.strip())
+    return f"{match[1] or ''}{match[2] or match[3]},{match[4]}" if match else typed.strip()
 
 
 def split_attributes(string: str) -> dict[str, str]:

@@ -1,13 +1,29 @@
 """A catalog on SQL Server or Azure SQL."""
 
 import struct
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Unicode, column, create_engine, event, func, literal, select, table
+from sqlalchemy import (
+    Connection,
+    ExceptionContext,
+    Integer,
+    Unicode,
+    cast,
+    column,
+    create_engine,
+    event,
+    func,
+    literal,
+    literal_column,
+    select,
+    table,
+)
 
-from catalog_admin.db.schema import SCHEMAS, Layout, NotACatalog
+from catalog_admin.db.schema import ADF_SCHEMA, SCHEMAS, Layout, NotACatalog
 from catalog_admin.db.server import failures
 from catalog_admin.db.server.odbc import load_pyodbc, split_attributes
 from catalog_admin.db.source import Source
@@ -18,6 +34,9 @@ from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
 LOGIN_SECONDS = 15
+AZURE_LOGIN_SECONDS = 60  # A paused serverless database wakes meanwhile.
+SIGN_IN_SECONDS = 300  # for a person to find their second factor
+IDLE_SECONDS = 55  # An open session keeps a serverless database from pausing.
 QUERY_SECONDS = 120
 LOCK_SECONDS = 10
 _DATETIMEOFFSET = -155  # ODBC's type code
@@ -25,25 +44,100 @@ _TIME_PARTS = struct.Struct("<6hI")  # year to second, then nanoseconds; the off
 
 
 class ServerSource(Source):
+    """Reads run in autocommit, since otherwise the driver begins a new transaction after each rollback."""
+
     def __init__(self, connection_string: str, password: str = "") -> None:
-        pyodbc = load_pyodbc()
+        self._pyodbc = load_pyodbc()
         attributes = split_attributes(connection_string)
         self._password = password or attributes.get("pwd") or attributes.get("password", "")
+        self._driver = attributes.get("driver", "")
+        self._has_connected = False
+        self._idle_timer: threading.Timer | None = None
+        self._idle_lock = threading.Lock()
         self.server = attributes.get("server") or attributes.get("address") or attributes.get("dsn", "")
+        self._is_azure = ".database." in self.server.lower()
+        login_seconds = AZURE_LOGIN_SECONDS if self._is_azure else LOGIN_SECONDS
+        if attributes.get("authentication", "").lower() == "activedirectoryinteractive":
+            login_seconds = SIGN_IN_SECONDS
 
         def connect() -> Any:
-            connection = pyodbc.connect(connection_string, timeout=LOGIN_SECONDS)
+            connection = self._pyodbc.connect(connection_string, timeout=login_seconds, autocommit=True)
             connection.timeout = QUERY_SECONDS
+            connection.add_output_converter(_DATETIMEOFFSET, _wall_time)
             # A plain batch: settings made inside a prepared statement end with it.
             connection.execute(f"SET LOCK_TIMEOUT {LOCK_SECONDS * 1000}; SET DEADLOCK_PRIORITY LOW").close()
+            self._has_connected = True
             return connection
 
-        # With a creator, the password is in no URL, and so in no repr or log.
-        engine = create_engine("mssql+pyodbc://", creator=connect, pool_pre_ping=True, pool_size=1)
-        event.listen(
-            engine, "connect", lambda made, _: made.add_output_converter(_DATETIMEOFFSET, _wall_time)
+        engine = create_engine(
+            "mssql+pyodbc://",
+            creator=connect,  # so the password is in no URL, repr or log
+            pool_pre_ping=True,
+            pool_size=1,
+            use_setinputsizes=False,  # which binds text with size 0, refused by the driver built into Windows
         )
+        event.listen(engine, "handle_error", self._reconnect_after_failover)
+        event.listen(engine, "checkout", lambda *_: self._disconnect_in(None))
+        event.listen(engine, "checkin", lambda made, _: self._disconnect_in(IDLE_SECONDS) if made else None)
         super().__init__(engine, attributes.get("database", ""))
+
+    def _reconnect_after_failover(self, context: ExceptionContext) -> None:
+        if not isinstance(context.original_exception, self._pyodbc.Error):
+            return
+        if isinstance(
+            self.explain(context.original_exception), failures.FailingOver | failures.ConnectionLost
+        ):
+            context.is_disconnect = True
+
+    def _disconnect_in(self, seconds: float | None) -> None:
+        """Close the idle connection after so long, or never. One that is in use closes when it is done."""
+        with self._idle_lock:
+            if self._idle_timer:
+                self._idle_timer.cancel()
+            if seconds is not None:
+                self._idle_timer = threading.Timer(seconds, self.engine.dispose)
+                self._idle_timer.daemon = True
+                self._idle_timer.start()
+
+    def close(self) -> None:
+        self._disconnect_in(None)
+        super().close()
+
+    @contextmanager
+    def transaction(self, connection: Connection) -> Iterator[None]:
+        """Leave autocommit, and close the connection afterwards: going back would commit whatever is open."""
+        try:
+            driver_connection: Any = connection.connection.dbapi_connection
+            driver_connection.autocommit = False
+            yield
+        except self._pyodbc.Error as failure:
+            raise self.explain(failure) from None
+        finally:
+            connection.invalidate()
+
+    def is_read_only_database(self, work: Work) -> bool:
+        state = cast(func.DATABASEPROPERTYEX(func.DB_NAME(), "Updateability"), Unicode(20))
+        with self.connect(work) as connection:
+            return connection.scalar(select(state)) == "READ_ONLY"
+
+    def omissions(self, work: Work) -> list[str]:
+        found = []
+        if self.layout.has_adf_table and self._may_have_adf_runs(work):
+            found.append(
+                "This catalog keeps Data Factory runs in adf.Execution, as those of 2018 and 2019 do. "
+                "They are left out: no answer here covers them."
+            )
+        if self.is_read_only_database(work):
+            found.append("This database is read-only. If it is a replica, it may lack the latest runs.")
+        return found
+
+    def _may_have_adf_runs(self, work: Work) -> bool:
+        any_run = (
+            select(literal_column("1", Integer)).select_from(table("Execution", schema=ADF_SCHEMA)).limit(1)
+        )
+        with suppress(failures.PermissionDenied), self.connect(work) as connection:
+            return connection.scalar(any_run) is not None
+        return True
 
     def detect(self, work: Work) -> Layout:
         if self._layout is None:
@@ -65,7 +159,7 @@ class ServerSource(Source):
         """List the databases open to this login, catalogs first, each with whether it looks like one."""
         view = table("databases", column("name"), schema="sys")
         # Azure SQL cannot look into another database, so there only the name can tell.
-        azure = ".database." in self.server.lower()
+        azure = self._is_azure
         query = (
             select(view.c.name) if azure else select(view.c.name).where(func.HAS_DBACCESS(view.c.name) == 1)
         )
@@ -83,7 +177,7 @@ class ServerSource(Source):
         return connection.execute(select(clock(type_=WallTime()))).scalar_one(), NowFrom.SERVER
 
     def explain(self, failure: BaseException) -> AdminError:
-        return failures.explain(failure, self._password)
+        return failures.explain(failure, self._password, self._driver, self._has_connected)
 
     def interrupt(self, cursor: Any) -> None:
         cursor.cancel()

@@ -10,6 +10,7 @@ from catalog_admin.db.server.source import LOCK_SECONDS
 from catalog_admin.db.write.tsql import literal, remark, remarks
 from catalog_admin.db.write.writer import (
     LOCKED,
+    LOOK_AGAIN_SECONDS,
     LOOK_BACK_IDS,
     TABLES,
     UPDATED,
@@ -56,7 +57,9 @@ _PARTS = {
     Table.SETTINGS: _Part(
         "@settings",
         "Code NVARCHAR(20), Name NVARCHAR(100), OldValue NVARCHAR(4000), NewValue NVARCHAR(4000)",
-        "t.ConfigurationCode = c.Code AND t.ConfigurationKey = c.Name",
+        # A table variable has the database's collation, which need not be that of the catalog's columns.
+        "t.ConfigurationCode = c.Code COLLATE DATABASE_DEFAULT\n"
+        "  AND t.ConfigurationKey = c.Name COLLATE DATABASE_DEFAULT",
         # The full stop makes trailing spaces count.
         "(t.ConfigurationValue IS NULL AND c.{0}Value IS NULL)\n"
         "   OR CAST(t.ConfigurationValue AS NVARCHAR(MAX)) + N'.'\n"
@@ -75,8 +78,8 @@ _PARTS = {
         "ID BIGINT PRIMARY KEY, OldStatus VARCHAR(1), NewStatus VARCHAR(1),\n"
         "    OldNextLoad VARCHAR(1), NewNextLoad VARCHAR(1)",
         "t.ExecutionID = c.ID",
-        "ISNULL(t.ExecutionStatus, '') = ISNULL(c.{0}Status, '')\n"
-        "  AND ISNULL(t.NextLoadStatus, '') = ISNULL(c.{0}NextLoad, '')",
+        "ISNULL(t.ExecutionStatus, '') = ISNULL(c.{0}Status, '') COLLATE Latin1_General_CI_AS\n"
+        "  AND ISNULL(t.NextLoadStatus, '') = ISNULL(c.{0}NextLoad, '') COLLATE Latin1_General_CI_AS",
         "NextLoadStatus = c.NewNextLoad",
     ),
 }
@@ -129,6 +132,9 @@ def script(change: Change, destination: Destination, notes: Sequence[str]) -> st
 def _switches(change: Change) -> Iterator[str]:
     yield "-- Run it all at once. It changes every row or none, and is harmless if run twice or late."
     yield "-- To reverse the change, run it with @reverse = 1. The checks then apply the other way round."
+    yield "-- With sqlcmd, give -b, or it exits with 0 after an error:"
+    yield "--     sqlcmd -S server -d database -E -b -i change.sql"
+    yield "-- Azure SQL does not take -E. Use -G for Entra, or -U and a login."
     yield "DECLARE @reverse BIT = 0;"
     if change.of(Table.PACKAGES) and not change.of(Table.RUNS):
         yield "-- At 1, this goes ahead even if a package has started, and perhaps failed, since the preview."
@@ -244,6 +250,12 @@ def _transaction(change: Change, layout: Layout) -> Iterator[str]:
     yield counting("New")
     yield refuse("@new <> @rows", 50004, "The values were not stored as they were sent.")
     yield "\nCOMMIT TRANSACTION;\nPRINT CONCAT(N'Rows changed: ', @rows);"
+    if change.latest:
+        yield "\n-- A start reads its flag without a lock, so one may have read it just before the commit."
+        yield f"WAITFOR DELAY '00:00:{LOOK_AGAIN_SECONDS:02}';"
+        yield _count_newer(change, layout, WAITING, "> @seen")
+        yield "IF @newer > 0"
+        yield "    PRINT N'Warning: a package started during the change, and may have used the old values.';"
     yield "IF @@TRANCOUNT > 0\n    PRINT N'Your own transaction is still open, and blocks the loads.';"
 
 

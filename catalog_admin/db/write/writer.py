@@ -1,11 +1,11 @@
 """Applying a change: one short transaction that locks, checks, writes, reads back and commits."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Select, Unicode, Update, func, literal, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, Unicode, Update, func, literal, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import in_chunks
@@ -31,6 +31,8 @@ TABLES = {Table.SETTINGS: tables.configuration, Table.PACKAGES: tables.package, 
 UPDATED = tables.configuration.c.UpdatedDate
 # Identity values can commit out of order, so a run that the preview missed may lie below its highest ID.
 LOOK_BACK_IDS = 1_000
+LOOK_AGAIN_SECONDS = 1  # after the commit, for a start that it held up to write its row
+_RUN_ID = tables.execution.c.ExecutionID
 
 LOCKED = "WITH (UPDLOCK, HOLDLOCK)"
 WAITING = "WITH (READCOMMITTEDLOCK)"  # waits for open transactions even where reads use snapshots
@@ -46,8 +48,6 @@ class Progress:
 
 def write(source: Source, change: Change, work: Work, progress: Progress) -> None:
     with source.connect(work, write=True) as connection:
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
         work.step("Locking and checking the rows")
         _check(connection, change, LOCKED)
         work.step("Writing")
@@ -81,23 +81,47 @@ def settled_rows(source: Source, change: Change, work: Work) -> list[Values | No
         return _rows(connection, change, "WITH (UPDLOCK)")
 
 
+def first_starts_after(
+    source: Source, last_runs: Mapping[int, int], highest_id: int, work: Work
+) -> dict[int, int]:
+    """Map each package that has started since its run in `last_runs` to the first such run."""
+    with source.connect(work) as connection:
+        rows = _starts(connection, highest_id - LOOK_BACK_IDS <= _RUN_ID, WAITING)
+    return {package: id for id, package, _ in reversed(rows) if id > last_runs.get(package, id)}
+
+
 def login_and_denials(source: Source, change: Change, work: Work) -> tuple[str, list[str]]:
     """Return the user's login name, and the columns of the change that it may not update."""
     if source.engine.dialect.name != "mssql":
         return "", []
-    columns = {(edit.table, column) for edit in change.edits for column in edit.written}
+    written = {(edit.table, column) for edit in change.edits for column in edit.written}
     if change.of(Table.SETTINGS) and source.layout.has(UPDATED):
-        columns.add((Table.SETTINGS, UPDATED.name))
-    names = [(table_name(table, source.layout), column) for table, column in sorted(columns)]
-    tests = [func.HAS_PERMS_BY_NAME(table, "OBJECT", "UPDATE", column, "COLUMN") for table, column in names]
+        written.add((Table.SETTINGS, UPDATED.name))
+    denied = denied_columns(source, [TABLES[table].c[name] for table, name in sorted(written)], work)
     with source.connect(work) as connection:
-        login, *answers = connection.execute(select(func.SUSER_SNAME(), *tests)).one()
-    denied = [f"{table}.{column}" for (table, column), may in zip(names, answers, strict=True) if may == 0]
-    return str(login or ""), denied
+        login = connection.scalar(select(func.SUSER_SNAME()))
+    return str(login or ""), [f"{source.layout.name_of(column.table)}.{column.name}" for column in denied]
+
+
+def writable_columns(layout: Layout) -> list[Column[Any]]:
+    """Return every column of this catalog that some change writes."""
+    columns = [TABLES[table].c[name] for table in Table for name in COLUMNS[table]]
+    return [column for column in (*columns, UPDATED) if layout.has(column)]
+
+
+def denied_columns(source: Source, columns: Sequence[Column[Any]], work: Work) -> list[Column[Any]]:
+    """Return those of the columns that the server does not let this login update."""
+    tests = [
+        func.HAS_PERMS_BY_NAME(source.layout.name_of(column.table), "OBJECT", "UPDATE", column.name, "COLUMN")
+        for column in columns
+    ]
+    with source.connect(work) as connection:
+        answers = connection.execute(select(*tests)).one()
+    return [column for column, may in zip(columns, answers, strict=True) if may == 0]
 
 
 def table_name(table: Table, layout: Layout) -> str:
-    return f"{'admin' if table == Table.SETTINGS else layout.schema or 'bfx'}.{table}"
+    return layout.name_of(TABLES[table])
 
 
 def grouped_by_values(edits: list[Edit]) -> Iterator[tuple[Values, list[int]]]:
@@ -112,13 +136,18 @@ def grouped_by_values(edits: list[Edit]) -> Iterator[tuple[Values, list[int]]]:
 
 
 def _check(connection: Connection, change: Change, hint: str | None) -> list[Values]:
+    seen, started = _catch_up(connection, change, hint and WAITING)
     rows = _rows(connection, change, hint)
+    if change.latest and hint:
+        # Locking the end of the table keeps any package from starting until the commit.
+        started += _starts(connection, seen < _RUN_ID, hint)
+        started += _starts(connection, _RUN_ID.between(seen - LOOK_BACK_IDS, seen), WAITING)
     differences = [
         difference(edit, row, edit.old)
         for edit, row in zip(change.edits, rows, strict=True)
         if not holds(row, edit.old)
     ]
-    if differences := differences + _newer_runs(connection, change, hint):
+    if differences := differences + _conflicting(change, started):
         raise Conflict(differences)
     return [row for row in rows if row is not None]
 
@@ -151,21 +180,26 @@ def _rows(connection: Connection, change: Change, hint: str | None) -> list[Valu
     return [found.get((edit.table, edit.key)) for edit in change.edits]
 
 
-def _newer_runs(connection: Connection, change: Change, hint: str | None) -> list[str]:
-    """Describe the runs that have started since the preview and conflict with the change.
+def _catch_up(connection: Connection, change: Change, hint: str | None) -> tuple[int, list[Any]]:
+    """Return the highest ID and the runs up to it since the preview, keeping no lock.
 
-    It locks only the end of the table, which keeps any package from starting until the commit.
+    Locking them all could escalate to the whole table, which happens at about 5,000 locks.
     """
     if not change.latest:
-        return []
+        return change.highest_id, []
+    seen = connection.scalar(select(func.max(_RUN_ID))) or 0
+    return seen, _starts(connection, _RUN_ID.between(change.highest_id - LOOK_BACK_IDS, seen), hint)
+
+
+def _starts(connection: Connection, ids: ColumnElement[bool], hint: str | None) -> list[Any]:
+    """Return the ID, package and parent of the runs in a range, by rising ID."""
     c = tables.execution.c
-    query = select(c.ExecutionID, c.PackageID, c.ParentExecutionID)
-    beyond = query.where(c.ExecutionID > change.highest_id)
-    below = query.where(c.ExecutionID.between(change.highest_id - LOOK_BACK_IDS, change.highest_id))
-    rows = [
-        *connection.execute(_hinted(beyond, Table.RUNS, hint)),
-        *connection.execute(_hinted(below, Table.RUNS, hint and WAITING)),
-    ]
+    query = select(_RUN_ID, c.PackageID, c.ParentExecutionID).where(ids).order_by(_RUN_ID)
+    return list(connection.execute(_hinted(query, Table.RUNS, hint)))
+
+
+def _conflicting(change: Change, rows: list[Any]) -> list[str]:
+    """Describe those of the `_starts` that have come since the preview and conflict with the change."""
     names = {edit.package_id: edit.name for edit in change.edits}
     runs = {edit.key: edit.subject for edit in change.of(Table.RUNS)}
     found = {}

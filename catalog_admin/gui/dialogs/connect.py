@@ -1,21 +1,29 @@
 """The connection dialog."""
 
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import TypeVar
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.service import opening
+from catalog_admin.service.checkup import Checkup, examine
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data import passwords, profiles
-from catalog_admin.service.user_data.profiles import Address, Auth, Encryption, Environment, Profile
+from catalog_admin.service.user_data.profiles import (
+    Address,
+    Auth,
+    Encryption,
+    Environment,
+    Profile,
+    odbc_options,
+)
 from catalog_admin.work import Work
 
 T = TypeVar("T")
@@ -32,6 +40,8 @@ _ENCRYPTION = {
     Encryption.TRUST: "Encrypt, and trust any certificate",
     Encryption.OFF: "Do not ask for encryption",
 }
+_MARKS = {Tone.GOOD: "✓", Tone.INFO: "•", Tone.WARNING: "!", Tone.BAD: "✗"}
+_USER_HINTS = {Auth.ENTRA_INTERACTIVE: "name@domain", Auth.ENTRA_SERVICE_PRINCIPAL: "Application (client) ID"}
 
 
 class _PasswordNeeded(AdminError):
@@ -80,14 +90,36 @@ class ConnectDialog(Dialog):
             self.server.text().strip(),
             self.database.currentText().strip(),
             auth,
-            self.user.text().strip() if auth.takes_user else "",
+            self.user.text().strip() if auth.needs_user else "",
             self.driver.currentData(),
             Encryption(self.encryption.currentData()),
+            self._odbc_options(),
         )
         name = self.name.text().strip() or f"{address.database} on {address.server}"
         environment = Environment(self.environment.currentData())
         return Profile(
             name if self.keep.isChecked() else "", address, environment, self.read_only.isChecked()
+        )
+
+    def _odbc_options(self) -> odbc_options.OdbcOptions:
+        ticked = [option for option, box in self._option_boxes.items() if box.isChecked()]
+        return odbc_options.parse_options_line(f"{odbc_options.options_line(ticked)};{self.options.text()}")
+
+    def _add_option_fields(self, saved: odbc_options.OdbcOptions) -> None:
+        self.multi_subnet = QCheckBox("&Multi-subnet failover")
+        self.multi_subnet.setToolTip("For an availability group's listener, and for Azure SQL")
+        self.read_only_intent = QCheckBox("Read-only &intent")
+        self.read_only_intent.setToolTip("For a readable secondary, which may lag and takes no changes")
+        self._option_boxes = {
+            odbc_options.MULTI_SUBNET: self.multi_subnet,
+            odbc_options.READ_ONLY_INTENT: self.read_only_intent,
+        }
+        others = list(saved)
+        for option, box in self._option_boxes.items():
+            box.setChecked(any(odbc_options.is_same_option(option, each) for each in saved))
+            others = [each for each in others if not odbc_options.is_same_option(option, each)]
+        self.options = QLineEdit(
+            odbc_options.options_line(others), placeholderText="Optional, such as HostNameInCertificate=name"
         )
 
     def connect_now(self) -> None:
@@ -119,6 +151,7 @@ class ConnectDialog(Dialog):
         self.driver = _choice(drivers, address.driver)
         self.driver_note = Label(role="note")
         self.encryption = _choice(_ENCRYPTION, address.encryption)
+        self._add_option_fields(address.odbc_options)
         environments = {each: each.capitalize() for each in Environment}
         self.environment = _choice(environments, profile.environment or Environment.PRODUCTION)
         self.read_only = QCheckBox("Never allow changes through this connection")
@@ -140,6 +173,11 @@ class ConnectDialog(Dialog):
         form.addRow(caption("D&river", self.driver), self.driver)
         form.addRow("", self.driver_note)
         form.addRow(caption("En&cryption", self.encryption), self.encryption)
+        form.addRow(
+            caption("Availability group", self.multi_subnet),
+            row(self.multi_subnet, self.read_only_intent, None),
+        )
+        form.addRow(caption("&ODBC options", self.options), self.options)
         form.addRow(caption("&Environment", self.environment), self.environment)
         form.addRow("", self.read_only)
         form.addRow(self.keep, self.name)
@@ -147,13 +185,11 @@ class ConnectDialog(Dialog):
 
     def _adapt(self) -> None:
         auth = Auth(self.auth.currentData())
-        self._form.setRowVisible(self.user, auth.takes_user)
+        self._form.setRowVisible(self.user, auth.needs_user)
         self._form.setRowVisible(self.password, auth.needs_password)
         self._form.setRowVisible(self.remember, auth.needs_password and self._can_remember)
         self._form.setRowVisible(self.no_store, auth.needs_password and not self._can_remember)
-        self.user.setPlaceholderText(
-            "Application (client) ID" if auth == Auth.ENTRA_SERVICE_PRINCIPAL else ""
-        )
+        self.user.setPlaceholderText(_USER_HINTS.get(auth, ""))
         self.driver_note.setText(
             opening.driver_limits(self.driver.currentData() or next(iter(self._drivers), ""))
         )
@@ -169,6 +205,8 @@ class ConnectDialog(Dialog):
             self.database,
             self.driver,
             self.encryption,
+            self.options,
+            *self._option_boxes.values(),
         )
         others = (
             self.environment,
@@ -182,10 +220,15 @@ class ConnectDialog(Dialog):
             widget.setEnabled(not self.tasks.busy)
 
     def _is_complete(self, needs_database: bool = True) -> bool:
-        address = self.profile().address
+        try:
+            address = self.profile().address
+        except AdminError as error:
+            self.notice.say_error(error)
+            self.options.setFocus()
+            return False
         for missing, field, text in (
             (not address.server, self.server, "Type the server's name."),
-            (address.auth.needs_password and not address.user, self.user, "Type the user's name."),
+            (address.auth.needs_user and not address.user, self.user, "Type the user's name."),
             (
                 needs_database and not address.database,
                 self.database,
@@ -210,15 +253,19 @@ class ConnectDialog(Dialog):
             return job(profile, work, password)
 
         def failed(error: AdminError) -> None:
-            def trust() -> None:
-                self.encryption.setCurrentIndex(list(_ENCRYPTION).index(Encryption.TRUST))
-                self._run(text, job, done)
+            def again_with(encryption: Encryption) -> None:
+                self.encryption.setCurrentIndex(list(_ENCRYPTION).index(encryption))
+                if self._is_complete(needs_database=False):
+                    self._run(text, job, done)
 
             if isinstance(error, _PasswordNeeded):
                 self.notice.say(error.remedy)
+            elif isinstance(error, opening.UntrustedCertificate):
+                self.notice.say_error(error, ("Trust it", lambda: again_with(Encryption.TRUST)))
+            elif isinstance(error, opening.CannotEncrypt) and profile.address.encryption != Encryption.OFF:
+                self.notice.say_error(error, ("Do not encrypt", lambda: again_with(Encryption.OFF)))
             elif not isinstance(error, Cancelled):
-                untrusted = isinstance(error, opening.UntrustedCertificate)
-                self.notice.say_error(error, ("Trust it", trust) if untrusted else None)
+                self.notice.say_error(error)
             (
                 self.password if isinstance(error, _PasswordNeeded | opening.LoginFailed) else self.server
             ).setFocus()
@@ -241,16 +288,16 @@ class ConnectDialog(Dialog):
             self._run("Listing the databases", opening.list_databases, done)
 
     def _test(self) -> None:
-        def job(profile: Profile, work: Work, password: str) -> str:
-            with closing(opening.open_target(profile, work, password)) as session:
-                return session.describe(work)
-
-        def done(text: str) -> None:
-            self.notice.say(text, Tone.GOOD, "The connection works.")
+        def done(checkup: Checkup) -> None:
+            lines = (f"{_MARKS[probe.tone]} {probe.subject}: {probe.text}" for probe in checkup.probes)
+            grants = "\n".join(checkup.grants)
+            copy = ("Copy GRANT", lambda: QApplication.clipboard().setText(grants)) if grants else None
+            details = "\n".join([*checkup.grants, *checkup.details])
+            self.notice.say("\n".join(lines), checkup.tone, checkup.title, details, copy)
             self.connect_button.setFocus()
 
         if self._is_complete():
-            self._run("Testing", job, done)
+            self._run("Testing", examine, done)
 
     def _save_and_close(self) -> None:
         if self._is_complete() and self._save():

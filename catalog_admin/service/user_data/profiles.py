@@ -4,15 +4,16 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from catalog_admin.db.server import odbc_options as odbc_options
 from catalog_admin.db.server.odbc import Address as Address
 from catalog_admin.db.server.odbc import Auth as Auth
 from catalog_admin.db.server.odbc import Encryption as Encryption
 from catalog_admin.domain.wording import listing
-from catalog_admin.errors import AdminError
+from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.user_data import passwords
 from catalog_admin.service.user_data.store import Store
 
-_STORE = Store("profiles.json", version=1)
+_STORE = Store("profiles.json", version=2)
 
 
 class Environment(StrEnum):
@@ -52,6 +53,11 @@ def remove(name: str) -> None:
     _rewrite(find(name).name, [])
 
 
+def address_data(address: Address) -> dict[str, Any]:
+    """Return an address as the file and the JSON of commands hold it."""
+    return asdict(address) | {"odbc_options": dict(address.odbc_options)}
+
+
 def _rewrite(dropped: str, new: list[Profile]) -> None:
     with _STORE.edit() as content:
         before = _parse(content)
@@ -67,7 +73,7 @@ def _rewrite(dropped: str, new: list[Profile]) -> None:
                     "Choose another name, or remove that one.",
                 )
         after = [*new, *kept]
-        content["profiles"] = [asdict(profile) for profile in after]
+        content["profiles"] = [asdict(p) | {"address": address_data(p.address)} for p in after]
     in_use = {passwords.account(profile.address) for profile in after}
     for profile in before:
         if passwords.account(profile.address) not in in_use:
@@ -77,13 +83,17 @@ def _rewrite(dropped: str, new: list[Profile]) -> None:
 def _parse(content: dict[str, Any]) -> list[Profile]:
     try:
         return [_profile(**entry) for entry in content.get("profiles", [])]
-    except (KeyError, TypeError, ValueError) as failure:
+    except (KeyError, TypeError, UsageError, ValueError) as failure:
         raise _STORE.damaged(repr(failure)) from None
 
 
 def _profile(name: str, address: dict[str, Any], environment: str | None, read_only: bool) -> Profile:
     typed: dict[str, Any] = {key: str(value) for key, value in dict(address).items()}
     typed |= {"auth": Auth(address["auth"]), "encryption": Encryption(address["encryption"])}
+    options = dict(address.get("odbc_options", {}))  # Format 1 has none.
+    typed["odbc_options"] = odbc_options.parse_options_line(
+        odbc_options.options_line((str(key), str(value)) for key, value in options.items())
+    )
     return Profile(
         str(name), Address(**typed), Environment(environment) if environment else None, bool(read_only)
     )

@@ -64,6 +64,20 @@ def test_the_script_only_reads():
     assert_parses(script)
 
 
+def test_the_script_relies_on_no_collation():
+    script = files.capture_script()
+    assert not re.search(r"\b(TABLE_SCHEMA|TABLE_NAME|COLUMN_NAME)\b(?! COLLATE DATABASE_DEFAULT)", script)
+    records = script[script.index("Records AS") : script.index("Encoded AS")]
+    assert records.count("CONCAT(") == len(re.findall(r'CONCAT\(N"\w+" COLLATE DATABASE_DEFAULT', records))
+    assert 'LIKE "%[^-0-9' in script
+    assert "-]" not in script
+
+
+def test_the_header_says_how_to_see_a_failure_under_sqlcmd():
+    header = files.capture_script().split("DECLARE")[0]
+    assert all(words in header for words in (" -b ", "-G", "256"))
+
+
 def test_a_reader_can_run_it_through_the_driver_and_its_query_is_valid_tsql(serve, small, responder, lines):
     import pyodbc
 

@@ -127,6 +127,24 @@ def test_a_refresh_costs_the_same_whatever_the_history(serve):
     assert cost("Small", 200) == cost("Large", 2000)
 
 
+def test_a_refresh_with_nothing_new_scans_no_large_table_twice(serve):
+    quiet = nights(child(3, "F/R"), *SKIP, counted=frozenset({1801}))
+    served = serve(quiet)
+    session = served.open()
+    with shrunk():
+        session.read(Work())
+        for _ in range(2):
+            served.responder.requests.clear()
+            session.refresh(Work())
+            sent = served.responder.statements
+            # Of the executions, the newest page and those that are named by their IDs are found by key.
+            ranges = [s for s in sent if "[ExecutionID] BETWEEN" in s and "TOP" not in s]
+            others = [
+                sum(f"FROM bfx.[{name}]" in s for s in sent) for name in ("RowCount", "ExecutionActivity")
+            ]
+            assert (len(ranges), others) == (1, [1, 1])
+
+
 def test_after_a_write_of_its_own_a_refresh_reads_afresh():
     with shrunk(), closing(local(catalog_of(*(row(id, 1, start=id) for id in range(1, 100))))) as source:
         follower, source.writable = Follower(source, days=1), True

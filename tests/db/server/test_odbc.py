@@ -106,3 +106,24 @@ def test_the_demo_needs_no_odbc(monkeypatch, cli):
 )
 def test_failures_that_the_responder_cannot_produce(state, text, words):
     assert words in explain(Exception(state, text)).title
+
+
+@pytest.mark.parametrize(
+    ("typed", "sent"),
+    [
+        ("host:1444", "host,1444"),
+        ("tcp:x.database.windows.net:1433", "tcp:x.database.windows.net,1433"),
+        (r"host\inst:1444", r"host\inst,1444"),
+        ("[fe80::1]:1444", "fe80::1,1444"),
+        *((same, same) for same in ("fe80::1", "tcp:host", "tcp:10.0.0.1", "tcp:host,1444", "lpc:host")),
+    ],
+)
+def test_a_port_may_follow_a_colon(typed, sent):
+    assert attributes(typed)["server"] == sent
+
+
+def test_an_interactive_sign_in_needs_a_user(cli):
+    with pytest.raises(AdminError, match="No user is named"):
+        attributes(auth=Auth.ENTRA_INTERACTIVE)
+    words = ("profiles", "add", "Live", "--server", "host", "--database", "Db", "--auth", "entra-interactive")
+    assert cli(*words).code == 2

@@ -89,13 +89,13 @@ def test_a_2018_catalog_with_only_the_required_columns(responder):
             (2, NULL, NULL, NULL, NULL, NULL, NULL), (3, -1, 7, 'X', 'P', NULL, NULL)
     """)
     session = open_target(OdbcString(responder.connection_string("Old")), Work())
-    reading, described, errors = session.read(Work()), session.describe(Work()), session.errors([1], Work())
+    reading, errors = session.read(Work()), session.errors([1], Work())
     session.close()
     assert (reading.catalog.features, errors) == (frozenset(), [])
     assert reading.catalog.packages[1] == Package(1, "DW", "Load")
     assert {s.package.id: s.next_start for s in reading.statuses} == {-1: "run", 1: "skip", 7: "run"}
-    assert "in schema ssis" in described
-    assert "predates" in described
+    assert session.source.layout.schema == "ssis"
+    assert "never to expire" in reading.catalog.settings.expiry_sentence
 
 
 def test_an_optional_table_may_be_missing(small):

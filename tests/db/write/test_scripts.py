@@ -135,6 +135,17 @@ def test_a_script_sets_the_options_that_sqlcmd_lacks(served):
     assert all(option in script[:first] for option in ("QUOTED_IDENTIFIER ON", "XACT_ABORT ON", "ANSI_NULLS"))
 
 
+def test_the_header_says_how_to_see_a_failure_under_sqlcmd(served):
+    header = prepare(served.open(), REQUESTS["clear"]).script().split("DECLARE")[0]
+    assert all(words in header for words in (" -b ", "-G"))
+
+
+def test_each_comparison_of_two_texts_names_its_collation(served, any_request):
+    script = prepare(served.open(), any_request).script()
+    texts = r"t\.(Configuration(Code|Key)|ExecutionStatus|NextLoadStatus)\b.* = .*"
+    assert all("COLLATE" in match[0] for match in re.finditer(texts, script))
+
+
 def test_an_executing_row_keeps_the_end_time_that_it_has(serve):
     served = serve(catalog_of(row(1, 1, "E/C", seconds=0.25), row(2, 2, "C/C", seconds=None, parent=1)))
     before, script = contents(served), prepare(served.open(), CloseRuns([1])).script()

@@ -2,7 +2,9 @@
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
+from catalog_admin.db.server import failures
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.connect import ConnectDialog
 from catalog_admin.gui.widgets.notice import Dialog
@@ -51,7 +53,7 @@ def test_from_connecting_to_a_confirmed_change(qtbot, window, serve, demo, home)
     dialog = filled_dialog(qtbot, window, served, database="")
     assert "seems to be in BimlCatalog" in press(qtbot, dialog, "List")
     assert (dialog.database.currentText(), dialog.database.count()) == ("BimlCatalog", 2)
-    assert "The connection works. BimlCatalog holds 151 packages in schema bfx." in press(
+    assert "The connection works. ✓ Reading: BimlCatalog holds 151 packages in schema bfx." in press(
         qtbot, dialog, "Test"
     )
     click(qtbot, dialog, "Connect")
@@ -97,6 +99,36 @@ def test_trusting_a_certificate_is_a_visible_choice(qtbot, window, served):
     assert "certificate is not trusted" in press(qtbot, dialog, "Test")
     assert "The connection works." in press(qtbot, dialog, "Trust it")
     assert dialog.encryption.currentText() == "Encrypt, and trust any certificate"
+
+
+def test_the_built_in_driver_is_offered_what_it_can_do(qtbot, window, served, monkeypatch):
+    monkeypatch.setattr(failures, "BUILT_IN_DRIVER", served.profile().address.driver)
+    served.responder.certificate = "self-signed"
+    dialog = filled_dialog(qtbot, window, served)
+    dialog.encryption.setCurrentIndex(0)
+    assert "Driver 18" in press(qtbot, dialog, "Test")
+    assert "The connection works." in press(qtbot, dialog, "Do not encrypt")
+    assert dialog.encryption.currentText() == "Do not ask for encryption"
+
+
+def test_a_missing_permission_comes_with_its_grant(qtbot, window, served):
+    served.responder.logins["app"].denied.add(("SELECT", "bfx.ExecutionError"))
+    dialog = filled_dialog(qtbot, window, served)
+    assert "✗ Tables: No SELECT permission on bfx.ExecutionError." in press(qtbot, dialog, "Test")
+    click(qtbot, dialog, "Copy GRANT")
+    assert QApplication.clipboard().text() == "GRANT SELECT ON [bfx].[ExecutionError] TO [app];"
+
+
+def test_options_are_saved_and_come_back_but_a_secret_is_refused(qtbot, window, served):
+    dialog = filled_dialog(qtbot, window, served)
+    dialog.multi_subnet.click()
+    dialog.options.setText("PWD=x")
+    assert "cannot be an ODBC option" in press(qtbot, dialog, "Connect")
+    dialog.options.setText("applicationintent=readonly; WSID={a;b};")
+    click(qtbot, dialog, "Save", exactly=True)
+    again = window.edit_connection(profiles.load()[0])
+    assert (again.multi_subnet.isChecked(), again.read_only_intent.isChecked()) == (True, True)
+    assert again.options.text() == "WSID={a;b}"
 
 
 def test_without_a_credential_store_the_password_is_asked_for_each_time(qtbot, window, served):

@@ -25,6 +25,14 @@ def test_format_1_opens_whole(home):
     assert profiles.load() == [LIVE, TEST]
 
 
+def test_format_2_opens_whole_and_is_what_is_written(home):
+    options = (("MultiSubnetFailover", "Yes"), ("HostNameInCertificate", "sql.example.com"))
+    profile = replace(TEST, address=replace(TEST.address, odbc_options=options))
+    profiles.save(profile)
+    assert (home / "profiles.json").read_text() == (SAMPLES / "profiles-2.json").read_text().rstrip()
+    assert profiles.load() == [profile]
+
+
 def test_saving_renaming_and_removing():
     profiles.save(TEST)
     profiles.save(LIVE)

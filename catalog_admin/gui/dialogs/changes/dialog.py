@@ -193,7 +193,8 @@ class ChangeDialog(Dialog):
     def _show_entry(self, entry: Entry) -> None:
         if entry.outcome == ChangeOutcome.APPLIED:
             undo = f"It is entry {entry.number} of the journal, on the Settings page, where it can be undone."
-            self.outcome.say(f"{undo} {entry.note}".rstrip(), Tone.GOOD, "The change was made.")
+            tone = Tone.WARNING if entry.note else Tone.GOOD
+            self.outcome.say(f"{entry.note} {undo}".lstrip(), tone, "The change was made.")
         else:
             self.outcome.say(entry.outcome_sentence, Tone.WARNING, action=("&Preview again", self._prepare))
         self._end()

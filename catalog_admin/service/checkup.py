@@ -1,0 +1,178 @@
+"""The test of a connection: it does what the program will do, and says what is missing."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from sqlalchemy import Table, func, select
+
+from catalog_admin.db import tables
+from catalog_admin.db.schema import SCHEMAS, Layout, NotACatalog
+from catalog_admin.db.server.failures import PermissionDenied
+from catalog_admin.db.write import writer
+from catalog_admin.domain.catalog.rows import Feature
+from catalog_admin.domain.wording import count, listing, moment, span
+from catalog_admin.errors import AdminError, Cancelled
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.omissions import omissions
+from catalog_admin.service.opening import open_target
+from catalog_admin.service.session import Session
+from catalog_admin.service.user_data.profiles import Profile
+from catalog_admin.work import Work
+
+CLOCKS_AGREE_MINUTES = 5
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One thing that was tried, and how it went."""
+
+    subject: str
+    tone: Tone
+    text: str
+    grants: tuple[str, ...] = ()
+    details: str = ""  # the driver's own words
+
+
+@dataclass(frozen=True)
+class Checkup:
+    probes: list[Probe]
+
+    @property
+    def tone(self) -> Tone:
+        tones = {probe.tone for probe in self.probes}
+        return next((tone for tone in (Tone.BAD, Tone.WARNING) if tone in tones), Tone.GOOD)
+
+    @property
+    def title(self) -> str:
+        return {
+            Tone.BAD: "It connects, but cannot read all that it needs.",
+            Tone.WARNING: "The connection works, with limits.",
+            Tone.GOOD: "The connection works.",
+        }[self.tone]
+
+    @property
+    def grants(self) -> list[str]:
+        return [grant for probe in self.probes for grant in probe.grants]
+
+    @property
+    def details(self) -> list[str]:
+        return [probe.details for probe in self.probes if probe.details]
+
+
+def examine(profile: Profile, work: Work, password: str = "") -> Checkup:
+    """Connect, and try the reading, each table, the clock and the right to change. It changes nothing."""
+    try:
+        session = open_target(profile, work, password)
+    except NotACatalog as failure:
+        usual, user = Layout(SCHEMAS[0], {}), profile.address.user or "the user"
+        grants = [_grant("SELECT", usual, table, user) for table in tables.DECLARED]
+        failure.details = "\n".join([failure.details, "If the tables are there, run:", *grants])
+        raise
+    with closing(session):
+        with session.source.connect(work) as connection:
+            user = str(connection.scalar(select(func.USER_NAME())))
+        return Checkup(
+            [
+                _reading(session, work),
+                *_tables(session, user, work),
+                _clock(session, work),
+                _changing(session, user, work),
+                *(Probe("Left out", Tone.WARNING, text) for text in omissions(session, work)),
+            ]
+        )
+
+
+def _reading(session: Session, work: Work) -> Probe:
+    try:
+        session.read(work)
+        catalog = session.refresh(work).catalog
+    except Cancelled:
+        raise
+    except AdminError as error:
+        return Probe("Reading", Tone.BAD, str(error), details=error.details)
+    return Probe(
+        "Reading",
+        Tone.GOOD,
+        f"{session.database} holds {count(len(catalog.packages), 'package')} in schema "
+        f"{session.source.layout.schema}. Read {count(len(catalog.executions), 'run')}. "
+        f"{catalog.settings.expiry_sentence}",
+    )
+
+
+def _tables(session: Session, user: str, work: Work) -> list[Probe]:
+    layout = session.source.layout
+    present = [table for table in tables.DECLARED if layout.has(table)]
+    denied = [table for table in present if not _may_select(session, table, work)]
+    # A table on which a login has no permission at all is hidden from it.
+    unseen = [table for table in tables.DECLARED if table not in present]
+    probes = []
+    for group, tone, words in (
+        ([table for table in present if table not in denied], Tone.GOOD, "SELECT works on {}."),
+        (denied, Tone.BAD, "No SELECT permission on {}."),
+        (unseen, Tone.WARNING, "Missing, or hidden from this login: {}. Answers will rest on less."),
+    ):
+        if group:
+            names = listing([layout.name_of(table) for table in group], len(group))
+            grants = () if tone == Tone.GOOD else tuple(_grant("SELECT", layout, t, user) for t in group)
+            probes.append(Probe("Tables", tone, words.format(names), grants))
+    of_tables = {declared.feature for declared in tables.DECLARED.values()}
+    if absent := sorted(set(Feature) - layout.features - of_tables):
+        probes.append(
+            Probe("Columns", Tone.INFO, f"It lacks {listing(absent, len(absent))}, which it can do without.")
+        )
+    return probes
+
+
+def _may_select(session: Session, table: Table, work: Work) -> bool:
+    try:
+        with session.source.connect(work) as connection:
+            connection.execute(select(*session.source.layout.raw(table)).limit(1)).all()
+    except PermissionDenied:
+        return False
+    return True
+
+
+def _clock(session: Session, work: Work) -> Probe:
+    with session.source.connect(work) as connection:
+        utc, local = (session.source.now(connection, utc) for utc in (True, False))
+    assert utc is not None
+    assert local is not None
+    text = f"The server's time is {moment(local[0])}, which is {moment(utc[0])} UTC."
+    minutes = round((utc[0] - workstation_utc()).total_seconds() / 60)
+    if abs(minutes) <= CLOCKS_AGREE_MINUTES:
+        return Probe("Clock", Tone.GOOD, text)
+    apart = f"{span(abs(minutes) / 60)} {'ahead of' if minutes > 0 else 'behind'} this machine"
+    return Probe("Clock", Tone.INFO, f"{text} That is {apart}. The server's time is the one that counts.")
+
+
+def workstation_utc() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _changing(session: Session, user: str, work: Work) -> Probe:
+    source = session.source
+    if reason := session.why_unchangeable:
+        return Probe("Changes", Tone.INFO, f"{reason} Scripts still work.")
+    if source.is_read_only_database(work):
+        return Probe("Changes", Tone.INFO, "This database is read-only. Scripts still work.")
+    denied = writer.denied_columns(source, writer.writable_columns(source.layout), work)
+    if not denied:
+        return Probe("Changes", Tone.GOOD, "This login may make every kind of change.")
+    by_table: dict[Table, list[str]] = {}
+    for column in denied:
+        by_table.setdefault(column.table, []).append(column.name)
+    return Probe(
+        "Changes",
+        Tone.INFO,
+        f"No UPDATE permission on {listing([source.layout.name_of(t) for t in by_table], len(by_table))}. "
+        "Scripts still work.",
+        tuple(
+            _grant(f"UPDATE ({', '.join(names)})", source.layout, t, user) for t, names in by_table.items()
+        ),
+    )
+
+
+def _grant(permission: str, layout: Layout, table: Table, user: str) -> str:
+    schema, name = layout.name_of(table).split(".")
+    return f"GRANT {permission} ON [{schema}].[{name}] TO [{user.replace(']', ']]')}];"
