@@ -137,15 +137,14 @@ def _likest(past: Sequence[MeasuredRun], run: Execution) -> MeasuredRun:
 def _to_come(analysis: Analysis, run: Execution, workload: Workload) -> list[Pending]:
     catalog, settings = analysis.catalog, analysis.catalog.settings
     started = {row.package_id: row for row in (run, *catalog.descendants(run))}
+    follows_rule = analysis.history.contradiction_of(run) is None
 
     def does_no_work(package: Package) -> bool:
         if row := started.get(package.id):
             return row.status == Status.SKIPPED
         runs = catalog.runs_of(package.id)
         start = decide(package, runs, catalog.now, settings.expiry_hours, settings.retry_limit)
-        return start == Start.DISABLED or (
-            start in _NO_WORK and package.engine not in analysis.contradictions
-        )
+        return start == Start.DISABLED or (start in _NO_WORK and follows_rule)
 
     found = {}
     for at in workload.start_order:
@@ -180,7 +179,10 @@ class _Remainder:
         for _ in range(min(max(_PACKAGES_DRAWN // len(self._after), _FEWEST_DRAWS), _MOST_DRAWS)):
             factor = pace.factor * random.lognormvariate(0, min(pace.doubt, _WIDEST_SPREAD))
             factors = {at: factor * random.lognormvariate(0, spread) for at, spread in spreads.items()}
-            lengths.append(log(max(*self._play(factors)[1], 0) + self._workload.closing_seconds + 1))
+            overhead = random.lognormvariate(0, min(variation.of_overhead, _WIDEST_SPREAD))
+            lengths.append(
+                log(max(*self._play(factors, overhead)[1], 0) + overhead * self._workload.closing_seconds + 1)
+            )
         middle, reach = median(lengths), _RANGE_DEVIATIONS * min(stdev(lengths), _WIDEST_SPREAD)
         earliest, expected, latest = (self._time(exp(middle + side * reach)) for side in (-1, 0, 1))
         seconds, ends = self._play(dict.fromkeys(self._steps, pace.factor))
@@ -199,7 +201,7 @@ class _Remainder:
 
     def _time(self, seconds: float) -> datetime:
         now = self._progress.now
-        return (now + min(timedelta(seconds=seconds), datetime.max - now)).replace(microsecond=0)
+        return now + min(timedelta(seconds=round(seconds)), datetime.max - now)
 
     def _usual_seconds(self, at: int, step: Pending) -> float:
         if step.will_skip:
@@ -223,13 +225,13 @@ class _Remainder:
             and analysis.history.result(row) == Result.SUCCESS
         ]
         running = [(self._elapsed(step), step.usual_seconds or 0) for step in self._running.values()]
-        return pace_of(ended, running, variation.between_runs)
+        return pace_of(ended, running, variation)
 
-    def _play(self, factors: dict[int, float]) -> tuple[list[float], list[float]]:
+    def _play(self, factors: dict[int, float], overhead: float = 1) -> tuple[list[float], list[float]]:
         """Return the seconds that each package still needs at these paces, and when it ends."""
         seconds = [0.0] * len(self._after)
         for at in self._to_come:
-            seconds[at] = self._workload.waits[at] + self._usual[at] * factors[at]
+            seconds[at] = overhead * self._workload.waits[at] + self._usual[at] * factors[at]
         for at, step in self._running.items():
             whole, elapsed = self._usual[at] * factors[at], self._elapsed(step)
             seconds[at] = max(whole - elapsed, _NEARLY_DONE * whole, _OVERRUN * (elapsed - whole))

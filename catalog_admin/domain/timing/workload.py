@@ -18,7 +18,7 @@ from catalog_admin.domain.precedence.timeline import Concurrency
 MOST_PACKAGES = 20_000  # The orders take a bit for each pair of packages.
 
 
-class TimedLoad(NamedTuple):
+class PlacedLoad(NamedTuple):
     """A package's run, in seconds after the start of its batch."""
 
     run: Execution
@@ -31,7 +31,7 @@ class MeasuredRun:
     """A full run in which every time can be trusted."""
 
     run: Execution
-    loads: Sequence[TimedLoad]  # in the order of ending
+    loads: Sequence[PlacedLoad]  # in the order of ending
 
     @property
     def package_ids(self) -> frozenset[int]:
@@ -66,7 +66,7 @@ def _measured_runs(analysis: Analysis, batch_id: int, up_to_id: int) -> Iterator
         # A start that was refused has no end, and took no time.
         ended = [row for row in leaves if row.end or row.is_open]
         loads = [
-            TimedLoad(row, (row.start - origin).total_seconds(), (row.end - origin).total_seconds())
+            PlacedLoad(row, (row.start - origin).total_seconds(), (row.end - origin).total_seconds())
             for row in ended
             if row.start and row.end and row not in absurd and not durations.is_suspect(row)
         ]

@@ -19,8 +19,15 @@ def to_axis(time: datetime) -> float:
     return (time - _EPOCH).total_seconds()
 
 
+class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        """A narrow axis leads with whole days, which would leave a few hours with no label at all."""
+        levels = super().tickValues(low, high, size)
+        return [(spacing, ticks) for spacing, ticks in levels if any(low <= tick <= high for tick in ticks)]
+
+
 def time_axis(orientation: str = "bottom") -> Any:
-    return pg.DateAxisItem(orientation, utcOffset=0)
+    return _TimeAxis(orientation, utcOffset=0)
 
 
 class ClockAxis(pg.AxisItem):  # type: ignore[misc]

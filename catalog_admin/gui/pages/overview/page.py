@@ -43,6 +43,7 @@ class OverviewPage(Page):
         self._found.addWidget(scroller)
         self._found.setSizes([3400, 6600])
         self._middle = QStackedWidget()
+        self._middle.setMinimumHeight(4 * self.fontMetrics().height())
         for part in (Label(), self._found, self.all_clear):
             self._middle.addWidget(part)
         line = row(
