@@ -27,7 +27,6 @@ _MOST_DRAWS, _FEWEST_DRAWS, _PACKAGES_DRAWN = 80, 10, 20_000
 _RANGE_DEVIATIONS = 2
 _WIDEST_SPREAD = 2.0  # of a logarithm: wilder histories still give times that a calendar holds
 _NEARLY_DONE, _OVERRUN = 0.03, 0.3  # what is left of a late package: of its expected time, and of the excess
-_NO_WORK = (Start.SKIP, Start.DISABLED, Start.ABORT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,14 +136,17 @@ def _likest(past: Sequence[MeasuredRun], run: Execution) -> MeasuredRun:
 def _to_come(analysis: Analysis, run: Execution, workload: Workload) -> list[Pending]:
     catalog, settings = analysis.catalog, analysis.catalog.settings
     started = {row.package_id: row for row in (run, *catalog.descendants(run))}
-    follows_rule = analysis.history.contradiction_of(run) is None
 
     def does_no_work(package: Package) -> bool:
         if row := started.get(package.id):
             return row.status == Status.SKIPPED
         runs = catalog.runs_of(package.id)
         start = decide(package, runs, catalog.now, settings.expiry_hours, settings.retry_limit)
-        return start == Start.DISABLED or (start in _NO_WORK and follows_rule)
+        if start == Start.SKIP:
+            return not analysis.history.ignores_flags(run)
+        return start == Start.DISABLED or (
+            start == Start.ABORT and not analysis.history.contradiction_of(run)
+        )
 
     found = {}
     for at in workload.start_order:

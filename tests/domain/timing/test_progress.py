@@ -66,6 +66,13 @@ def test_a_restart_allows_for_skips_and_does_not_take_them_for_speed():
     assert (found.finish.pace, length(found)) == (1, pytest.approx(1200, rel=0.05))
 
 
+def test_a_heavy_sunday_is_expected_and_is_no_slow_night():
+    before = usual(34, lambda day: (*CHAIN[:3], (5, 1800, 9000)) if day % 7 == 6 else CHAIN)
+    assert length(tonight(before, 34, 700, (2, 0, 600), (3, 600, None, "E/C"))) == pytest.approx(
+        9000, rel=0.05
+    )
+
+
 def test_a_disabled_package_takes_no_time():
     found = tonight(usual(10), 10, 5, (2, 0, None, "E/C"), packages=[Package(5, "DW", "Off", enabled=False)])
     assert length(found) == pytest.approx(1800, rel=0.05)

@@ -6,8 +6,9 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea
 
+from catalog_admin.gui.dialogs.batch import BatchDialog
 from catalog_admin.gui.workspace import Focus
-from tests.gui.support import cells, click, settle
+from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of
 from tests.timelines import batch_run
 
@@ -70,6 +71,8 @@ def test_finish_times_follow_the_deadline(qtbot, window, view):
     assert page.headline.text().endswith("it will miss its deadline of 02:30 from about 2026-07-31.")
     assert cells(page.finish.table, "Deadline")[0] == "21 min early"
     assert "Deadline" in page.finish.note.text()
+    click(qtbot, page, "Set the deadline")
+    dialog_of(qtbot, page, BatchDialog).close()
 
 
 def test_what_got_slower_over_a_typed_period(view, enter):
@@ -107,4 +110,5 @@ def test_every_view_fits_a_small_screen_at_150_percent(qtbot, window, open_page)
         assert page.minimumSizeHint().width() <= 720
         assert page.minimumSizeHint().height() <= 380
         scrollers = [area for area in page.findChildren(QScrollArea) if area.isVisible()]
+        assert window.minimumSizeHint().height() <= 480
         assert not any(area.horizontalScrollBar().maximum() for area in scrollers)

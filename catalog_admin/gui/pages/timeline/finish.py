@@ -7,11 +7,12 @@ from PySide6.QtCore import Qt, Signal
 
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
+from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still_plot
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, row
+from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.timing import FINISH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -31,7 +32,7 @@ class FinishView(BatchView):
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
         self.table.empty = "This batch has not succeeded yet."
         self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
-        self.body.addLayout(row(self.deadline, None))
+        self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 54, self.table: 46})
 
     def show_view(self, view: RunView) -> None:
@@ -42,6 +43,10 @@ class FinishView(BatchView):
             self._fill,
             key="finish",
         )
+
+    def _edit(self) -> None:
+        if self.history:
+            edit_batch(self.workspace, self, self.history.batch.id)
 
     def _fill(self, history: FinishHistory) -> None:
         self.history = history
