@@ -152,8 +152,9 @@ def main() -> None:
         application = create_application()
         print(f"{packages:,} packages, {RUNS} runs; {os.cpu_count()} cores, {platform.platform()}, ", end="")
         print(f"Python {platform.python_version()}, Qt {qVersion()} on {application.platformName()}")
-        session = open_target(Demo(), Work())  # The page reads nothing from it.
-        workspace = Workspace(session, Analysis(large_batch(packages)), [], Tasks(application), application)
+        session, analysis = open_target(Demo(), Work()), Analysis(large_batch(packages))
+        session.latest = lambda _work: analysis  # The page asks the session, which would give the demo.
+        workspace = Workspace(session, analysis, [], Tasks(application), application)
         measure_naive(measure_page(workspace))
         measure_rule(packages)
         session.close()

@@ -12,7 +12,7 @@ from catalog_admin.domain.timing.workload import MeasuredRun
 
 _SHORTEST = 0.05  # seconds, so that every duration has a logarithm
 _OUTLIER = 1.35  # One package counts for at most this many times the pace of the others.
-_MAD_TO_DEVIATION = 1.4826
+_QUARTILE_DEVIATIONS = 1.15  # Three quarters of a normal distribution lie within so many deviations.
 _LEAST_SPREAD, _SPREAD_OF_FEW, _FEW_RUNS = 0.03, 0.2, 6
 _PASSING = 0.15  # how much of a departure from the usual pace may pass, or grow
 
@@ -37,10 +37,8 @@ class Variation:
                 by_package[id].append(value)
         centre = {id: median(values) for id, values in by_package.items()}
         paces = [median(value - centre[id] for id, value in night.items()) for night in logs]
-        self.between_runs = pstdev(paces)
-        self.within_a_run = max(
-            sqrt(fmean(_change_of_pace(night, centre) ** 2 for night in logs)), _LEAST_SPREAD
-        )
+        self.between_runs = _spread(paces)
+        self.within_a_run = max(_spread([_change_of_pace(night, centre) for night in logs]), _LEAST_SPREAD)
         self.of_overhead = pstdev(log(_idle_seconds(run) + 1) for run in runs)
         self._least = _SPREAD_OF_FEW if len(runs) < _FEW_RUNS else _LEAST_SPREAD
         self._paced, self._centre = list(zip(logs, paces, strict=True)), centre
@@ -48,10 +46,13 @@ class Variation:
     def of(self, package_id: int) -> float:
         """Return a package's own variation, once each run's pace is taken out."""
         centre = self._centre.get(package_id, 0)
-        offsets = [
-            abs(night[package_id] - pace - centre) for night, pace in self._paced if package_id in night
-        ]
-        return max(_MAD_TO_DEVIATION * median(offsets), self._least) if offsets else _SPREAD_OF_FEW
+        offsets = [night[package_id] - pace - centre for night, pace in self._paced if package_id in night]
+        return max(_spread(offsets), self._least) if offsets else _SPREAD_OF_FEW
+
+
+def _spread(offsets: Sequence[float]) -> float:
+    """Return a standard deviation about zero, from the upper quartile to leave out a heavy day a week."""
+    return sorted(map(abs, offsets))[len(offsets) * 3 // 4] / _QUARTILE_DEVIATIONS
 
 
 def _change_of_pace(night: Mapping[int, float], centre: Mapping[int, float]) -> float:

@@ -73,6 +73,12 @@ def test_a_heavy_sunday_is_expected_and_is_no_slow_night():
     )
 
 
+def test_heavy_sundays_do_not_widen_a_mondays_range():
+    before = usual(35, lambda day: (*CHAIN[:3], (5, 1800, 9000)) if day % 7 == 6 else CHAIN)
+    finish = tonight(before, 35, 700, (2, 0, 600), (3, 600, None, "E/C")).finish
+    assert finish.latest - finish.earliest < timedelta(minutes=10)
+
+
 def test_a_disabled_package_takes_no_time():
     found = tonight(usual(10), 10, 5, (2, 0, None, "E/C"), packages=[Package(5, "DW", "Off", enabled=False)])
     assert length(found) == pytest.approx(1800, rel=0.05)
