@@ -1,11 +1,12 @@
-"""How long 20,000 rows take to print as a table, against the same rows as JSON."""
+"""How much processor time 20,000 rows take to print as a table, against the same rows as JSON."""
 
 import io
 import os
+import time
+import timeit
 from contextlib import redirect_stdout
 from datetime import datetime, timedelta
 
-from benchmarks._measuring import best_seconds
 from catalog_admin.cli.output import Answer, TextTable, emit
 
 HEADERS = ("Execution", "Project", "Package", "Started", "Status", "Flag age", "Silent", "Cause")
@@ -41,7 +42,7 @@ def seconds(answer: Answer, format: str, columns: int = 0) -> float:
             emit(answer, format)
 
     os.environ["COLUMNS"] = str(columns)
-    return best_seconds(print_it, runs=9)
+    return min(timeit.repeat(print_it, timer=time.process_time, number=1, repeat=5))
 
 
 if __name__ == "__main__":

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, zip_longest
+from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
 from catalog_admin.cli.streams import CONTROL
 
 _MARGIN, _GAP = " ", "  "
-_LONGEST_WORD = 24  # A column is squeezed no further than its longest word, or than this.
+_LONGEST_WORD = 32  # A column is squeezed no further than its longest word, or than this.
 _WORD = re.compile(r" *[^ ]+")
 
 
@@ -109,8 +109,21 @@ def _as_lists(columns: list[list[str]], width: int) -> list[str]:
     headers, *rows = zip(*columns, strict=True)
     label_width = max(min(max(map(_width, headers)), width // 2), 2)
     value_width = max(width - label_width - len(_MARGIN + _GAP), 2)
-    labels, values = list[str](), list[str]()
+    entries = []
+    for header, column in zip(headers, columns, strict=True):
+        label = [_MARGIN + line + _GAP for line in _filled(header, label_width)]
+        entries.append({text: _entry(label, text, value_width) for text in set(column)})
+    lines = []
     for row in rows:
-        labels += ["", *compress(headers, row)]
-        values += ["", *filter(None, row)]
-    return _side_by_side([labels, values], [label_width, value_width])
+        lines.append("")
+        for entry, text in zip(entries, row, strict=True):
+            lines += entry[text]
+    return lines
+
+
+def _entry(label: list[str], text: str, width: int) -> list[str]:
+    """Return the lines of one header and its value, or none if there is no value."""
+    if not text:
+        return []
+    pairs = zip_longest(label, _wrapped(text, width))
+    return [((left or " " * _width(label[0])) + (right or "")).rstrip(" ") for left, right in pairs]
