@@ -86,6 +86,16 @@ QLabel[role="badge"][tone="{tone}"] {{ background: {colour}; color: {base}; bord
     padding: 2px 8px; font-weight: 600; }}
 QFrame#notice[tone="{tone}"] {{ background: {wash}; border-left: 3px solid {colour}; }}
 """
+# Qt draws these parts in shades of the background, which vanish on black.
+_HIGH_CONTRAST_STYLE = """
+QScrollBar {{ background: {window}; border: 1px solid {line}; }}
+QScrollBar::handle {{ background: {line}; min-width: 20px; min-height: 20px; }}
+QScrollBar::handle:vertical {{ min-width: 0; }}
+QScrollBar::handle:horizontal {{ min-height: 0; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: {window}; }}
+QRadioButton::indicator:unchecked {{ border: 1px solid {line}; border-radius: 6px; }}
+"""
 
 _SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 
@@ -146,6 +156,8 @@ def apply(choice: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, colour("disabled"))
     names = {str(name): colour(name).name() for name in _COLOURS}
     sheet = _STYLE.format(**names)
+    if high_contrast_colours():
+        sheet += _HIGH_CONTRAST_STYLE.format(**names)
     for tone in Tone:
         wash = colour(tone, 30).name(QColor.NameFormat.HexArgb)
         sheet += _TONE_STYLE.format(tone=tone, colour=names[tone], base=names["base"], wash=wash)
