@@ -137,6 +137,12 @@ def test_unicode(export, clean, encoding):
     assert (found.state, found.caveats) == (clean.state, [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("title", ["Übersicht der Läufe", "#TYPE \u2013 €", "é"])
+def test_a_title_does_not_change_the_encoding(export, clean, title, encoding):
+    assert opened(resave(export, lambda rows: crlf(title) + quoted(rows), encoding)).state == clean.state
+
+
 def named(folder, name, encoding):
     return resave(
         write_export(folder, catalog_of(row(1, 1), packages=[Package(1, "P", name)])), quoted, encoding

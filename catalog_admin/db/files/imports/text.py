@@ -25,27 +25,17 @@ BLANK = ' \t\r\n,;|"\0\ufeff'
 _BLANKS_PER_ROW = 3
 _HEAD_BYTES = 64 * 1024
 _BLOCK_BYTES = 1024 * 1024
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp850"]
+# By preference. The library's own ranking goes by language, which a few names are too little for.
+_ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "cp850": 2, "utf_16_le": 3, "utf_16_be": 3}
+_GARBLED = 1.5  # the library's score for text that is full of control characters
 
 
 def _encoding_of(sample: bytes) -> str:
-    """Return the encoding of some bytes. Code page 850 takes any, so there always is one.
-
-    Only the first characters are scored: a few names are too little to tell code pages apart by language.
-    """
+    """Return the preferred encoding that fits some bytes. Code page 850 fits any, so there always is one."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(
-        sample,
-        1,
-        32,
-        threshold=100,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-        language_threshold=2,
-    ).best()
-    assert best is not None
-    return best.encoding
+    fits = from_bytes(sample, 1, 64, threshold=100, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)
+    return min(fits, key=lambda fit: (fit.chaos > _GARBLED, _ENCODINGS[fit.encoding], fit)).encoding
 
 
 def _blocks(raw: IO[bytes], size: int) -> Iterator[bytes]:
