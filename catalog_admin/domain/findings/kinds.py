@@ -37,10 +37,13 @@ class Kind(StrEnum):
     POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
     UNFILLED_GAP = "unfilled_gap", "Snapshot gaps", ReadOn("the coverage", "coverage", "problems")
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the coverage", "coverage", "repeated")
+    INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
     MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     FAILED_BATCH = "failed_batch", "Failures not rerun", _TIMELINE, True
     LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")
+    LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "coverage", "volumes")
+    STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "coverage", "marks")
     INVALID_SETTING = "invalid_setting", "Invalid settings", _SETTING
     EXPIRY_OUTSIDE_WINDOW = "expiry_outside_window", "Expiry window", ReadOn("the window", "expiry")
     CLOCK_TROUBLE = "clock_trouble", "Clock", _SETTING

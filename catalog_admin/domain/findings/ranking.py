@@ -6,14 +6,24 @@ from dataclasses import replace
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.findings import configuration, coverage, loads, lost, runs, skipping, timing
+from catalog_admin.domain.findings import (
+    configuration,
+    coverage,
+    loads,
+    lost,
+    runs,
+    skipping,
+    sources,
+    timing,
+    volumes,
+)
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.words import time_ago
 from catalog_admin.domain.wording import count, listing
 
-_MODULES = (skipping, lost, coverage, runs, loads, timing, configuration)
+_MODULES = (skipping, lost, coverage, runs, loads, volumes, timing, sources, configuration)
 _ABOUT_THE_CATALOG = (Kind.SLOW_PACKAGE, Kind.CLOCK_TROUBLE, Kind.RETIRED_BATCH)
 _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Severity.INFO: "note"}
 
