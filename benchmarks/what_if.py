@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from time import process_time
 
 from benchmarks._measuring import best_seconds, machine
 from benchmarks.timeline import large_batch
@@ -20,7 +19,6 @@ from catalog_admin.service.opening import open_target
 from catalog_admin.work import Work
 from tests import engine
 
-RUNS = 3
 SEEDS = range(100, 130)  # none of which the tests use
 
 
@@ -37,9 +35,7 @@ def measure_speed(packages: int) -> None:
         "The curve, and where lanes stop helping": lambda: Widening(workload).curve(),
         "Forecast of a running batch": lambda: live_progress(midway),
     }.items():
-        used = process_time()
-        seconds = best_seconds(work, runs=RUNS)
-        print(f"{name:<46}{seconds:6.2f} s   ({(process_time() - used) / RUNS:.2f} s of CPU on average)")
+        print(f"{name:<46}{best_seconds(work):6.2f} s")
 
 
 def report_backtest(name: str, results: list) -> None:

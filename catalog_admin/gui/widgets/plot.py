@@ -21,9 +21,12 @@ def to_axis(time: datetime) -> float:
 
 class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        """A narrow axis leads with whole days, which would leave a few hours with no label at all."""
-        levels = super().tickValues(low, high, size)
-        return [(spacing, ticks) for spacing, ticks in levels if any(low <= tick <= high for tick in ticks)]
+        """A narrow axis steps by days or six hours, which would leave a few hours with no label at all."""
+        for room in (size, 2 * size, 4 * size):
+            levels = super().tickValues(low, high, room)
+            if seen := [level for level in levels if any(low <= tick <= high for tick in level[1])]:
+                return seen
+        return []
 
 
 def time_axis(orientation: str = "bottom") -> Any:

@@ -56,7 +56,7 @@ FINISH_COLUMNS: list[Column[PastFinish]] = [
         lambda finish: finish.late_seconds,
         lambda finish: Tone.BAD if finish.is_late else None,
     ),
-    _seconds_column("Took", lambda finish: finish.run.seconds),
+    _seconds_column("Took", lambda finish: finish.run.seconds, hidden=True),
     number_column("Run", lambda finish: finish.run.id, hidden=True),
     Column("In the trend", lambda finish: "Yes" if finish.is_regular else "No", hidden=True),
 ]

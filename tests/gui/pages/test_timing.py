@@ -4,12 +4,14 @@ from datetime import time
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QScrollArea
 
 from catalog_admin.gui.dialogs.batch import BatchDialog
+from catalog_admin.gui.widgets.plot import time_axis, to_axis
 from catalog_admin.gui.workspace import Focus
 from tests.gui.support import cells, click, dialog_of, settle
-from tests.support import catalog_of
+from tests.support import at, catalog_of
 from tests.timelines import batch_run
 
 
@@ -97,6 +99,14 @@ def test_what_if_answers_as_you_type_and_objects_at_the_field(qtbot, window, vie
     enter(what_if.lanes, "-3")
     assert what_if.lanes.problem.isVisible()
     assert "do not slow each other" in what_if.note.text()
+
+
+def test_a_narrow_time_axis_still_has_labels(application):
+    low, high = to_axis(at(1)), to_axis(at(5.3))
+    axis = time_axis()
+    axis.fontMetrics = QFontMetrics(application.font())  # as painting would set it
+    (_, ticks), *_ = axis.tickValues(low, high, 200)
+    assert to_axis(at(3)) in ticks
 
 
 def test_every_view_fits_a_small_screen_at_150_percent(qtbot, window, open_page):

@@ -33,7 +33,7 @@ class FinishView(BatchView):
         self.table.empty = "This batch has not succeeded yet."
         self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
         self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
-        self.add_split(Qt.Orientation.Horizontal, {self.plot: 54, self.table: 46})
+        self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})
 
     def show_view(self, view: RunView) -> None:
         self.workspace.run(
