@@ -14,10 +14,12 @@ from catalog_admin.db.files import demo
 from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.gui import theme
 from catalog_admin.gui.app import create_application
+from catalog_admin.gui.dialogs.alerts.setup import AlertsDialog
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.opening import Demo
+from catalog_admin.service.user_data import alert_setup
 from tests.tds import register_drivers
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -57,6 +59,15 @@ def confirmation(window: MainWindow) -> QWidget:
     return dialog
 
 
+def alerts(window: MainWindow) -> QWidget:
+    destinations = {"1": "DBA on call (Mail)", "2": "Warehouse team (Teams)"}
+    alert_setup.change(destinations=destinations)
+    dialog = AlertsDialog(window, alert_setup.load(), ["Production", "Test"])
+    dialog.open()
+    settle(dialog)
+    return dialog
+
+
 SCENES = {
     "overview": page("overview"),
     "packages": page("packages", "HUB_Product"),
@@ -64,6 +75,7 @@ SCENES = {
     "timeline": page("timeline"),
     "expiry": page("expiry"),
     "connect": connect,
+    "alerts": alerts,
     "confirmation": confirmation,
 }
 

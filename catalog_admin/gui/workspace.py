@@ -7,11 +7,14 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from catalog_admin.domain.alerts.muting import Mute, Mutes
+from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data import mutes
 from catalog_admin.work import Work
 
 T = TypeVar("T")
@@ -28,6 +31,7 @@ class Focus:
 
 class Workspace(QObject):
     changed = Signal()  # there is a new analysis
+    standing_changed = Signal()  # the findings were counted, or what mutes them was read
     mode_changed = Signal()  # changes were allowed or forbidden
     failed = Signal(AdminError)  # shown above the page, which keeps its old data
     navigated = Signal(str, Focus)
@@ -40,6 +44,8 @@ class Workspace(QObject):
         self.analysis = analysis
         self.notes = notes  # to tell the user once
         self.tasks = tasks
+        self.standing: CatalogStanding | None = None
+        self.mutes = Mutes()
         self._read_at = time.monotonic()
 
     @property
@@ -50,6 +56,38 @@ class Workspace(QObject):
     def is_live(self) -> bool:
         """Whether reading again can show anything new."""
         return self.session.kind not in (SourceKind.EXPORT, SourceKind.SNAPSHOT)
+
+    @property
+    def muted(self) -> dict[str, Mute]:
+        """What mutes each trouble that is muted, by its key."""
+        return self.mutes.covering(self.standing, mutes.local_now()) if self.standing else {}
+
+    def assess(self, then: Callable[[CatalogStanding], object] | None = None) -> None:
+        """Count the findings of the present analysis. The Overview reports a failure to do so."""
+        analysis = self.analysis
+
+        def done(standing: CatalogStanding) -> None:
+            self.standing = standing
+            self.reload_mutes()
+            if then:
+                then(standing)
+
+        self.run(
+            self, "Checking the catalog", lambda _: standing_of(analysis), done, lambda _: None, "assess"
+        )
+
+    def with_standing(self, use: Callable[[CatalogStanding], object]) -> None:
+        if self.standing:
+            use(self.standing)
+        else:
+            self.assess(use)
+
+    def reload_mutes(self) -> None:
+        try:
+            self.mutes = mutes.load(self.session.identity)
+        except AdminError as error:
+            self.failed.emit(error)
+        self.standing_changed.emit()
 
     def run(
         self,
@@ -107,6 +145,7 @@ class Workspace(QObject):
     def _show(self, analysis: Analysis) -> None:
         self.analysis = analysis
         self.changed.emit()
+        self.assess()
 
     def _report(self, error: AdminError) -> None:
         if not isinstance(error, Cancelled):

@@ -1,11 +1,13 @@
 """An open catalog: the top bar, the rail and the pages."""
 
+from collections import Counter
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
 
+from catalog_admin.domain.findings.model import Severity
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.memory import recall, remember
@@ -37,11 +39,14 @@ PAGES: tuple[type[Page], ...] = (
 
 
 class CatalogView(QWidget):
-    def __init__(self, workspace: Workspace, parent: QWidget, typed: dict[str, Any]) -> None:
+    def __init__(
+        self, workspace: Workspace, parent: QWidget, typed: dict[str, Any], first_page: str = ""
+    ) -> None:
         super().__init__(parent)  # Each change of parent would style every widget again.
         self._workspace = workspace
         self._built: dict[str, Page] = {}
         self._to_restore = typed  # by page, from the view that this one replaces
+        self._first_page = first_page
         self.keys = [page.key for page in PAGES]
         self.top_bar = TopBar(workspace)
         self.notice = Notice()
@@ -50,7 +55,7 @@ class CatalogView(QWidget):
         self.rail.setObjectName("rail")
         self.rail.setAccessibleName("Pages")
         self.rail.addItems([page.title for page in PAGES])
-        self.rail.setFixedWidth(max(self.fontMetrics().horizontalAdvance(page.title) for page in PAGES) + 34)
+        self._fit_rail()
         self._stack = QStackedWidget()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -67,12 +72,14 @@ class CatalogView(QWidget):
             self.rail.item(number - 1).setToolTip(f"Ctrl+{number}")
         self.rail.currentRowChanged.connect(self._show_row)
         workspace.changed.connect(self._show_analysis)
+        workspace.standing_changed.connect(self._show_counts)
         workspace.failed.connect(self._show_failure)
         workspace.navigated.connect(self._follow)
         # Queued, because a task signals its end before it shows its result.
         workspace.tasks.busy_changed.connect(self._restore, Qt.ConnectionType.QueuedConnection)
         self.notes.say(" ".join(workspace.notes), Tone.WARNING, action=("Dismiss", self._dismiss_notes))
         self._show_analysis()
+        self._show_counts()
 
     @property
     def page(self) -> Page:
@@ -81,6 +88,29 @@ class CatalogView(QWidget):
     def show_page(self, key: str) -> Page:
         self.rail.setCurrentRow(self.keys.index(key))
         return self.page
+
+    def show_finding(self, key: str) -> None:
+        """Show the Overview, at the finding with this `trouble_key`."""
+        if isinstance(page := self.show_page(OverviewPage.key), OverviewPage):
+            page.findings.reveal(key)
+
+    def _show_counts(self) -> None:
+        """Count each warning and critical finding on the Overview, and on the page that says more."""
+        standing, numbers = self._workspace.standing, Counter[str]()
+        for finding in standing.found.findings if standing else ():
+            if finding.severity != Severity.INFO:
+                numbers.update({OverviewPage.key, finding.kind.link.page})
+        for at, page in enumerate(PAGES):
+            self.rail.item(at).setText(
+                f"{page.title} ({numbers[page.key]})" if numbers[page.key] else page.title
+            )
+        self._fit_rail()
+        if isinstance(overview := self._built.get(OverviewPage.key), OverviewPage):
+            overview.findings.set_muted(self._workspace.muted)
+
+    def _fit_rail(self) -> None:
+        texts = (self.rail.item(at).text() for at in range(self.rail.count()))
+        self.rail.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, texts)) + 34)
 
     def typed(self) -> dict[str, Any]:
         """What the user has entered on each page."""
@@ -97,6 +127,7 @@ class CatalogView(QWidget):
         if kind.key not in self._built:
             self._built[kind.key] = kind(self._workspace)
             self._stack.addWidget(self._built[kind.key])
+            self._show_counts()
         self._stack.setCurrentWidget(self.page)
         self.page.catch_up()
         self._restore()
@@ -111,6 +142,7 @@ class CatalogView(QWidget):
         if self.rail.currentRow() < 0:
             # Another catalog than last time opens on its overview.
             last = recall("page") if recall("page_of") == self._workspace.session.identity else ""
+            last = self._first_page or last
             self.show_page(last if last in self.keys else self.keys[0])
         self.page.catch_up()
 

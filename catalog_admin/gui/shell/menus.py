@@ -5,12 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.files import save_capture_script, save_snapshot
+from catalog_admin.gui.dialogs.muting import silence_catalog
 from catalog_admin.gui.dialogs.report import save_report
+from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
 from catalog_admin.gui.memory import recall
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.opening import Demo
@@ -50,6 +52,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     entry(file, "E&xit", window.close, "Ctrl+Q")
 
     view = window.menuBar().addMenu("&View")
+    entry(view, "All &catalogs", lambda: window.switch_to(None), "Ctrl+Shift+A")
     catalog_entry(view, "&Refresh", Workspace.refresh, "F5")
     catalog_entry(view, "&Full refresh", Workspace.full_refresh, "Ctrl+F5")
     _add_choices(
@@ -59,6 +62,16 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     catalog_entry(view, "&Explain a run…", lambda workspace: ask_and_explain(workspace, window), "Ctrl+E")
     view.addSeparator()
     _add_choices(view.addMenu("&Theme"), _THEMES, recall("theme", "system"), window.set_theme)
+
+    alerts = window.menuBar().addMenu("Alerts")
+    entry(alerts, "Set &up alerts…", window.set_up_alerts)
+    tray: QAction = entry(alerts, "Show desktop &notifications", lambda: window.set_tray(tray.isChecked()))
+    tray.setCheckable(True)
+    tray.setChecked(recall("tray") == "on")
+    tray.setEnabled(QSystemTrayIcon.isSystemTrayAvailable())
+    alerts.addSeparator()
+    catalog_entry(alerts, "&Thresholds…", lambda workspace: ThresholdsDialog(workspace, window).open())
+    catalog_entry(alerts, "&Silence…", lambda workspace: silence_catalog(workspace, window))
 
     help = window.menuBar().addMenu("&Help")
     entry(help, "&Manual", window.show_help, "F1")

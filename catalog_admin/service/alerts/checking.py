@@ -61,6 +61,7 @@ class Checked:
     standing: CatalogStanding | None = None
     error: AdminError | None = None
     muted: Mapping[str, Mute] = field(default_factory=dict)
+    silenced: bool = False  # as a whole, while it cannot be checked
     unsent: Collection[AdminError] = ()
 
 

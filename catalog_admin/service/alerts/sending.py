@@ -81,7 +81,7 @@ def send(destination: AlertDestination, message: Message) -> None:
         raise AdminError(failed, "Its address is not in this account's credential store. Add it again.")
     channel, title, body = _channel(plugin), message.title, message.body
     if channel not in _PLAIN_CHANNELS:
-        title, body = _inert(title), _inert(body)
+        title, body = inert(title), inert(body)
     room = plugin.body_maxlen - len(title) - 8  # Some channels put the title in the body.
     if channel == TEAMS:
         room = _TEAMS_CHARACTERS
@@ -110,7 +110,8 @@ def send(destination: AlertDestination, message: Message) -> None:
         raise AdminError(failed, "Check its address and any password, and that this computer can reach it.")
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
+    """Return text in which no reader finds a tag, a mention or a link."""
     return re.sub(r"(?i)(?<=:)(?=//)|(?<=www)(?=\.)", "\N{ZERO WIDTH SPACE}", text.translate(_LOOK_ALIKES))
 
 

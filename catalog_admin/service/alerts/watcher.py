@@ -78,6 +78,7 @@ class CatalogWatch:
         self._target, self._options = target, options
         self._name, self._key = checking.name_of(target), checking.key_of(target)
         self._checker = Checker(target, options)
+        self._identity = ""
         self._store = RecordStore(f"watch/{self._key}.json", 1, _WatchState)
 
     def round(self, destinations: Sequence[AlertDestination], error_text: bool) -> Checked:
@@ -85,11 +86,11 @@ class CatalogWatch:
         checked = None
         try:
             with _turn_at(self._key):
-                checked, identity = self._check()
+                checked = self._check()
                 if not destinations or isinstance(checked.error, Cancelled):
                     return checked
                 before = self._store.load()
-                state = self._decide(before, identity or before.identity, checked, destinations, error_text)
+                state = self._decide(before, checked, destinations, error_text)
                 if state != before:
                     self._store.update(lambda _: state)
                 waiting = [d for d in destinations if state.recipients[d.id].waiting]
@@ -97,39 +98,44 @@ class CatalogWatch:
                 unsent = [as_error(failure) for each in deliveries if (failure := each.exception())]
                 return replace(checked, unsent=[*checked.unsent, *unsent])
         except Exception as failure:
-            checked = checked or self._check()[0]
+            checked = checked or self._check()
             return replace(checked, unsent=[*checked.unsent, as_error(failure)])
 
     def close(self) -> None:
         self._checker.close()
 
-    def _check(self) -> tuple[Checked, str]:
-        """Return the result, and the catalog's identity if it could be opened."""
+    def _check(self) -> Checked:
         began = mutes.local_now()
         try:
             session, standing = self._checker.check()
         except Exception as failure:
-            return Checked(self._target, began, error=as_error(failure)), ""
+            return Checked(self._target, began, error=as_error(failure), silenced=self._is_silenced())
+        self._identity = session.identity
         try:
             saved = mutes.load(session.identity)
             # Under other options than the user's own, a finding may only seem to be gone.
             if self._options == CheckOptions() and saved.without_lapsed(standing, began) != saved:
                 saved = mutes.update(session.identity, lambda m: m.without_lapsed(standing, began))
         except AdminError as error:  # Better an alert too many.
-            return Checked(self._target, began, standing, unsent=[error]), session.identity
-        return Checked(self._target, began, standing, muted=saved.covering(standing, began)), session.identity
+            return Checked(self._target, began, standing, unsent=[error])
+        return Checked(self._target, began, standing, muted=saved.covering(standing, began))
+
+    def _is_silenced(self) -> bool:
+        with suppress(AdminError):
+            identity = self._identity or self._store.load().identity
+            return mutes.load(identity).silence_of(None, mutes.local_now()) is not None
+        return False
 
     def _decide(
         self,
         before: _WatchState,
-        identity: str,
         checked: Checked,
         destinations: Sequence[AlertDestination],
         error_text: bool,
     ) -> _WatchState:
         """Return the state with each destination's next message waiting in it."""
         rounds = before.rounds_unchecked + 1 if checked.error else 0
-        is_unchecked = rounds >= ROUNDS_UNCHECKED and not _is_silenced(identity)
+        is_unchecked = rounds >= ROUNDS_UNCHECKED and not checked.silenced
         recipients = dict(before.recipients)
         for destination in destinations:
             recipient, message = recipients.get(destination.id, _Recipient()), None
@@ -147,7 +153,7 @@ class CatalogWatch:
                 recipients[destination.id] = recipient.with_message(replace(message, topic=self._key), ledger)
             else:
                 recipients[destination.id] = replace(recipient, ledger=ledger)
-        return _WatchState(identity, rounds, recipients)
+        return _WatchState(self._identity or before.identity, rounds, recipients)
 
     def _errors(self, news: News) -> dict[int, str]:
         """Return the first logged error of each run in the news. The alert goes out without, if need be."""
@@ -173,12 +179,6 @@ class CatalogWatch:
         while recipient.waiting:
             sending.send(destination, recipient.waiting[0])
             recipient = keep(replace(recipient, waiting=recipient.waiting[1:]))
-
-
-def _is_silenced(identity: str) -> bool:
-    with suppress(AdminError):
-        return mutes.load(identity).silence_of(None, mutes.local_now()) is not None
-    return False
 
 
 class Watcher:

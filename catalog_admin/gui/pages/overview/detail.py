@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
 
+from catalog_admin.domain.alerts.muting import Acknowledgement, mute_of
+from catalog_admin.domain.alerts.standing import trouble_key
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding
+from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.widgets.text import Label, button, literal, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.user_data import mutes
 
 
 class FindingDetail(QFrame):
@@ -24,10 +29,13 @@ class FindingDetail(QFrame):
         self._workspace = workspace
         self.finding: Finding | None = None
         self.happened, self.matters, self.advice = Label(), Label(), Label()
-        self.title = Label(role="heading")
+        self.title = Label(role="heading", wrap=False)
         self.fix = button("", self._fix, primary=True)
         self.explain = button("", self._explain)
         self.link = button("", self._follow)
+        self.muted = Label(role="note")
+        self.acknowledge = button("", self._acknowledge)
+        self.silence = button("Silence…", self._silence)
         self.evidence = EvidenceTable(workspace)
         self.evidence.setMinimumHeight(6 * self.fontMetrics().height())
         words = QGridLayout()
@@ -43,11 +51,13 @@ class FindingDetail(QFrame):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 12, 14, 12)
         layout.setSpacing(10)
-        layout.addWidget(self.title)
+        layout.addLayout(row(self.title, None, self.acknowledge, self.silence))
+        layout.addWidget(self.muted)
         layout.addLayout(words)
         layout.addLayout(row(self.fix, self.explain, self.link, None))
         layout.addWidget(self.evidence, 1)
         layout.addStretch()
+        workspace.standing_changed.connect(self._show_mute)
 
     def show_finding(self, finding: Finding) -> None:
         is_other = self.finding is None or self.finding.key != finding.key
@@ -60,6 +70,34 @@ class FindingDetail(QFrame):
         _offer(self.explain, f"E&xplain run {finding.run.id}" if finding.run else "")
         _offer(self.link, f"Sho&w {finding.kind.link.words}")
         self.evidence.show_evidence(finding.evidence, is_other)
+        self._show_mute()
+
+    def _show_mute(self) -> None:
+        finding, standing = self.finding, self._workspace.standing
+        mute = finding and mute_of(finding, self._workspace.muted)
+        can_alert = bool(finding and standing and trouble_key(finding) in standing.troubles)
+        self.muted.say(mute.words if mute else "")
+        self.acknowledge.setText("Alert again" if isinstance(mute, Acknowledgement) else "Acknowledge…")
+        for action in (self.acknowledge, self.silence):
+            action.setVisible(can_alert)
+
+    def _acknowledge(self) -> None:
+        workspace = self._workspace
+        if self.finding is None or workspace.standing is None:
+            return
+        key = trouble_key(self.finding)
+        if not isinstance(workspace.muted.get(key), Acknowledgement):
+            AcknowledgeDialog(workspace, self, workspace.standing, key).open()
+            return
+        try:
+            mutes.withdraw(workspace.session.identity, key)
+        except AdminError as error:
+            workspace.failed.emit(error)
+        workspace.reload_mutes()
+
+    def _silence(self) -> None:
+        if self.finding and self._workspace.standing:
+            SilenceDialog(self._workspace, self, self._workspace.standing, self.finding.subject_id).open()
 
     def focus_first_button(self) -> None:
         next(b for b in (self.fix, self.explain, self.link) if b.isVisibleTo(self)).setFocus()

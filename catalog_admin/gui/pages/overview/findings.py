@@ -1,11 +1,13 @@
 """The list of findings, worst first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QFont, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, mute_of
+from catalog_admin.domain.alerts.standing import trouble_key
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
@@ -21,6 +23,8 @@ class FindingList(QListWidget):
     def __init__(self) -> None:
         super().__init__()
         self.shown: Sequence[Finding] = ()
+        self._muted: Mapping[str, Mute] = {}
+        self._wanted = ""
         self.setAccessibleName("Findings")
         self.setItemDelegate(_Entry(self))
         self.setWordWrap(True)
@@ -37,10 +41,27 @@ class FindingList(QListWidget):
         self.clear()
         self.shown = findings
         for finding in findings:
-            QListWidgetItem(f"{SEVERITY_WORDS[finding.severity]}: {finding.summary}", self)
+            QListWidgetItem(f"{SEVERITY_WORDS[finding.severity]}: {self.words(finding)}", self)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(scrolled)
         self.setCurrentRow(next((at for at, finding in enumerate(findings) if finding.key == kept), 0))
+        self.reveal(self._wanted)
+
+    def reveal(self, key: str) -> None:
+        """Choose the finding with this `trouble_key`, now or when the list is first filled."""
+        self._wanted = "" if self.shown else key
+        if (at := next((n for n, f in enumerate(self.shown) if trouble_key(f) == key), None)) is not None:
+            self.setCurrentRow(at)
+
+    def set_muted(self, muted: Mapping[str, Mute]) -> None:
+        if muted != self._muted:
+            self._muted = muted
+            self.set_findings(self.shown)
+
+    def words(self, finding: Finding) -> str:
+        if (mute := mute_of(finding, self._muted)) is None:
+            return finding.summary
+        return f"{finding.summary} ({'Acknowledged' if isinstance(mute, Acknowledgement) else 'Silenced'})"
 
     def _tell(self, number: int) -> None:
         if number >= 0:
@@ -57,7 +78,7 @@ class _Entry(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         width = self._view.viewport().width()
         room = self._text_box(QRect(0, 0, width, 10_000))
-        summary = self._view.shown[index.row()].summary
+        summary = self._view.words(self._view.shown[index.row()])
         return QSize(
             width,
             self._view.fontMetrics().boundingRect(room, self._flags(summary, room), summary).height()
@@ -74,7 +95,8 @@ class _Entry(QStyledItemDelegate):
         painter.setPen(colour("line", 130))
         painter.drawLine(box.bottomLeft(), box.bottomRight())
         painter.setPen(colour("text"))
-        painter.drawText(text, self._flags(finding.summary, text), finding.summary)
+        summary = self._view.words(finding)
+        painter.drawText(text, self._flags(summary, text), summary)
         bold = QFont(self._view.font())
         bold.setWeight(QFont.Weight.DemiBold)
         painter.setFont(bold)

@@ -1,0 +1,114 @@
+"""Adding a place that alerts are sent to."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
+
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.tasks import Tasks
+from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.text import button, caption, row
+from catalog_admin.service.alerts import addresses, sending
+from catalog_admin.service.alerts.addresses import MailSecurity
+from catalog_admin.service.alerts.sending import AlertDestination
+from catalog_admin.service.alerts.watcher import send_test
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.user_data import alert_setup
+
+_WEBHOOK, _OTHER = "json", ""
+# By channel: its name, and what its address is.
+_KINDS = {
+    sending.MAIL: ("Mail", ""),
+    sending.TEAMS: ("Teams", "The URL of a Workflows webhook"),
+    sending.SLACK: ("Slack", "The URL of an incoming webhook"),
+    sending.PAGERDUTY: ("PagerDuty", "An Events API v2 integration key"),
+    _WEBHOOK: ("Webhook", "A URL that takes JSON"),
+    _OTHER: ("Apprise address", "Such as jsons://host/path"),
+}
+_SECURITY = {MailSecurity.STARTTLS: "STARTTLS", MailSecurity.TLS: "TLS", MailSecurity.NONE: "No encryption"}
+
+
+class DestinationDialog(Dialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, "Add a destination")
+        self.tasks, self.notice = Tasks(self), Notice()
+        self.kind, self.security = QComboBox(), QComboBox()
+        for channel, (title, _) in _KINDS.items():
+            self.kind.addItem(title, channel)
+        for security, title in _SECURITY.items():
+            self.security.addItem(title, str(security))
+        self.name = QLineEdit(placeholderText="Optional, such as DBA on call", maxLength=60)
+        self.name.setMinimumWidth(60 * self.fontMetrics().averageCharWidth())
+        self.address = QLineEdit(echoMode=QLineEdit.EchoMode.PasswordEchoOnEdit)
+        self.server = QLineEdit(placeholderText="host, or host:port")
+        self.sender_address, self.to = QLineEdit(), QLineEdit(placeholderText="Separate several with commas")
+        self.user = QLineEdit(placeholderText="If the server needs a login")
+        self.password = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
+        self._mail_fields: dict[str, QWidget] = {
+            "Mail &server:": self.server,
+            "&Encryption:": self.security,
+            "&From:": self.sender_address,
+            "T&o:": self.to,
+            "&User:": self.user,
+            "&Password:": self.password,
+        }
+        self._form = QFormLayout()
+        fields = {"&Kind:": self.kind, "&Name:": self.name, "&Address:": self.address, **self._mail_fields}
+        for text, field in fields.items():
+            self._form.addRow(caption(text, field), field)
+        add = button("Add", lambda: self._run("Saving", _save, self.accept), primary=True)
+        add.setDefault(True)
+        test = button("Send a &test", lambda: self._run("Sending", send_test, self._say_sent))
+        self.body.addLayout(self._form)
+        self.body.addWidget(self.notice)
+        self.body.addWidget(BusyStrip(self.tasks))
+        self.body.addLayout(row(test, None, add, button("Cancel", self.reject)))
+        self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        self.kind.currentIndexChanged.connect(self._adapt)
+        self.finished.connect(self.tasks.abandon)
+        self._adapt()
+
+    def _adapt(self) -> None:
+        channel = self.kind.currentData()
+        for field in self._mail_fields.values():
+            self._form.setRowVisible(field, channel == sending.MAIL)
+        self._form.setRowVisible(self.address, channel != sending.MAIL)
+        self.address.setPlaceholderText(_KINDS[channel][1])
+        self.notice.hide()
+
+    def _typed_address(self) -> str:
+        channel, text = self.kind.currentData(), self.address.text()
+        if channel == sending.MAIL:
+            return addresses.mail_address(
+                self.server.text(),
+                MailSecurity(self.security.currentData()),
+                self.sender_address.text(),
+                self.to.text(),
+                self.user.text().strip(),
+                self.password.text(),
+            )
+        if channel == sending.PAGERDUTY:
+            return addresses.pagerduty_address(text)
+        return addresses.webhook_address(text) if channel == _WEBHOOK else text
+
+    def _run(self, text: str, action: Callable[[AlertDestination], None], done: Callable[[], None]) -> None:
+        self.notice.hide()
+        try:
+            address = self._typed_address()
+        except AdminError as error:
+            self.notice.say_error(error)
+            return
+        kind, name = self.kind.currentText(), self.name.text().strip()
+        title = f"{name} ({kind})" if name else kind
+        checked = partial(sending.destination_at, address, title, self.kind.currentData())
+        self.tasks.run(
+            self, text, lambda _: action(checked()), lambda _: done(), self.notice.say_error, "act"
+        )
+
+    def _say_sent(self) -> None:
+        self.notice.say("The test message was sent. Check that it has arrived.", Tone.GOOD)
+
+
+def _save(destination: AlertDestination) -> None:
+    alert_setup.add_destination(destination.id, destination.name, destination.address or "")

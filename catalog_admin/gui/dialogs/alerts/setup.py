@@ -1,0 +1,168 @@
+"""Who is told, how often the catalogs are checked, and the scheduled task."""
+
+import os
+from collections.abc import Callable
+from datetime import time
+from functools import partial
+
+from PySide6.QtCore import Qt, QTime
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QListWidget,
+    QListWidgetItem,
+    QSpinBox,
+    QTimeEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from catalog_admin.domain.wording import count, listing
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
+from catalog_admin.gui.tasks import Tasks
+from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice, show_error
+from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.service.alerts import scheduled_task, sending
+from catalog_admin.service.alerts.watcher import send_test
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data.alert_setup import AlertSetup
+
+
+class AlertsDialog(Dialog):
+    """Each change is saved at once."""
+
+    def __init__(self, parent: QWidget, setup: AlertSetup, watched: list[str]) -> None:
+        super().__init__(parent, "Set up alerts")
+        self.tasks, self.notice = Tasks(self), Notice()
+        self.watched = Label()
+        self.destinations = QListWidget()
+        self.destinations.setAccessibleName("Destinations")
+        self.destinations.setMinimumHeight(3 * self.fontMetrics().height())
+        self._test, self._remove = (
+            button("Send a &test", self._send_test),
+            button("&Remove", self._remove_one),
+        )
+        self.every = QSpinBox(minimum=1, maximum=60, value=setup.every_minutes, suffix=" min")
+        self.summary = QCheckBox("Send a daily &summary at")
+        self.summary.setChecked(setup.summary_at is not None)
+        at = setup.summary_at or time(8)
+        self.summary_at = QTimeEdit(QTime(at.hour, at.minute))
+        self.summary_at.setDisplayFormat("HH:mm")
+        self.summary_at.setAccessibleName("Time of the daily summary")
+        self.error_text = QCheckBox("&Quote error messages, which may hold data")
+        self.error_text.setChecked(setup.error_text)
+        actions = QVBoxLayout()
+        for action in (button("&Add…", self._add), self._test, self._remove):
+            actions.addWidget(action)
+        actions.addStretch()
+        self.body.addWidget(self.watched)
+        self.body.addLayout(row(self.destinations, actions), 1)
+        every = caption("Check &every", self.every)
+        self.body.addLayout(row(every, self.every, None, self.summary, self.summary_at))
+        self.body.addWidget(self.error_text)
+        self._add_task_controls()
+        self.body.addWidget(self.notice)
+        self.body.addLayout(row(BusyStrip(self.tasks), None, button("Close", self.accept)))
+        for changed in (self.every.valueChanged, self.summary.toggled, self.summary_at.timeChanged):
+            changed.connect(self._save)
+        self.error_text.toggled.connect(self._save)
+        self.finished.connect(self.tasks.abandon)
+        if watched:
+            self.watched.setText(f"Watching {count(len(watched), 'catalog')}: {listing(watched)}. Tell:")
+        else:
+            self.watched.say("No catalog is watched yet. Choose Watch on the first screen.", Tone.WARNING)
+        self.resize(90 * self.fontMetrics().averageCharWidth(), 0)
+        self._list()
+
+    def _add_task_controls(self) -> None:
+        self.task_state = Label("Alerts are sent only while this window or the watch command is running.")
+        self.body.addWidget(self.task_state)
+        if scheduled_task.is_available():
+            self.signed_out = QCheckBox("Also while signed &out")
+            self.signed_out.setChecked(True)
+            self.signed_out.setToolTip("Windows asks for your password, in a window of its own.")
+            self._remove_task = button("Remove the task", lambda: self._change_task(scheduled_task.remove))
+            register = button("Re&gister the task", self._register)
+            self.body.addLayout(row(register, self.signed_out, None, self._remove_task))
+            self._change_task(lambda: None)
+
+    def _register(self) -> None:
+        self._change_task(partial(scheduled_task.register, self.every.value(), self.signed_out.isChecked()))
+
+    def _change_task(self, change: Callable[[], None]) -> None:
+        def job(_work: object) -> bool:
+            change()
+            return scheduled_task.is_registered()
+
+        def done(registered: bool) -> None:
+            self._remove_task.setEnabled(registered)
+            self.task_state.setText(
+                "The scheduled task is registered. Register it again after changing how often to check."
+                if registered
+                else "With no scheduled task, alerts are sent only while this window is open."
+            )
+
+        self.tasks.run(self, "Asking Task Scheduler", job, done, self.notice.say_error)
+
+    def _list(self) -> None:
+        self.destinations.clear()
+        for id, name in alert_setup.load().destinations.items():
+            QListWidgetItem(name, self.destinations).setData(Qt.ItemDataRole.UserRole, id)
+        self.destinations.setCurrentRow(0)
+        from_environment = bool(os.environ.get(alert_setup.VARIABLE, "").strip())
+        self._remove.setEnabled(self.destinations.count() > 0)
+        self._test.setEnabled(self.destinations.count() > 0 or from_environment)
+        if from_environment:
+            self.notice.say(f"{alert_setup.VARIABLE} is set, and its addresses are used instead of these.")
+        else:
+            self.notice.say(
+                "" if self.destinations.count() else "Nobody is told until you add a destination."
+            )
+
+    def _add(self) -> None:
+        dialog = DestinationDialog(self)
+        dialog.accepted.connect(self._list)
+        dialog.open()
+
+    def _remove_one(self) -> None:
+        id = self.destinations.currentItem().data(Qt.ItemDataRole.UserRole)
+        self._run("Removing", partial(alert_setup.remove_destination, id), self._list)
+
+    def _send_test(self) -> None:
+        item = self.destinations.currentItem()
+        id = item.data(Qt.ItemDataRole.UserRole) if item else None
+
+        def job() -> None:
+            known = sending.destinations()
+            for destination in [each for each in known if each.id == id] or known:
+                send_test(destination)
+
+        sent = "The test message was sent. Check that it has arrived."
+        self._run("Sending", job, lambda: self.notice.say(sent, Tone.GOOD))
+
+    def _run(self, text: str, job: Callable[[], None], done: Callable[[], None]) -> None:
+        self.notice.hide()
+        self.tasks.run(self, text, lambda _: job(), lambda _: done(), self.notice.say_error)
+
+    def _save(self) -> None:
+        at = self.summary_at.time()
+        try:
+            alert_setup.change(
+                every_minutes=self.every.value(),
+                summary_at=time(at.hour(), at.minute()) if self.summary.isChecked() else None,
+                error_text=self.error_text.isChecked(),
+            )
+        except AdminError as error:
+            self.notice.say_error(error)
+
+
+def set_up_alerts(parent: QWidget, closed: Callable[[], None]) -> AlertsDialog | None:
+    try:
+        dialog = AlertsDialog(parent, alert_setup.load(), [p.name for p in alert_setup.watched_profiles()])
+    except AdminError as error:
+        show_error(parent, error)
+        return None
+    dialog.finished.connect(closed)
+    dialog.open()
+    return dialog

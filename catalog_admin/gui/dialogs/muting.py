@@ -1,0 +1,95 @@
+"""Acknowledging a finding, and silencing a batch or catalog."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from PySide6.QtCore import QDateTime
+from PySide6.QtWidgets import QComboBox, QDateTimeEdit, QFormLayout, QLineEdit, QWidget
+
+from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.widgets.notice import Dialog, Notice
+from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.user_data import mutes
+
+
+class _MuteDialog(Dialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, title: str, explanation: str) -> None:
+        super().__init__(parent, title)
+        self._workspace = workspace
+        self.note = QLineEdit(maxLength=mutes.LONGEST_NOTE, placeholderText="Why, for when you see it again")
+        self.notice = Notice()
+        self.form = QFormLayout()
+        self.form.addRow(caption("&Note:", self.note), self.note)
+        self.body.addWidget(Label(explanation))
+        self.body.addLayout(self.form)
+        self.body.addWidget(self.notice)
+        self.setMinimumWidth(75 * self.fontMetrics().averageCharWidth())
+
+    def add_actions(self, text: str, save: Callable[[], None], *others: QWidget) -> None:
+        confirm = button(text, lambda: self.finish(save), primary=True)
+        confirm.setDefault(True)
+        self.body.addLayout(row(*others, None, confirm, button("Cancel", self.reject)))
+
+    def finish(self, save: Callable[[], None]) -> None:
+        try:
+            save()
+        except AdminError as error:
+            self.notice.say_error(error)
+            return
+        self._workspace.reload_mutes()
+        self.accept()
+
+
+class AcknowledgeDialog(_MuteDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, standing: CatalogStanding, key: str) -> None:
+        summary, identity = standing.troubles[key].finding.summary, workspace.session.identity
+        explanation = f"{summary}\n\nIt stays listed, and sends no alert or reminder unless it gets worse."
+        super().__init__(workspace, parent, "Acknowledge a finding", explanation)
+        self.add_actions("Acknowledge", lambda: mutes.acknowledge(identity, standing, key, self.note.text()))
+
+
+class SilenceDialog(_MuteDialog):
+    def __init__(
+        self, workspace: Workspace, parent: QWidget, standing: CatalogStanding, batch_id: int | None = None
+    ) -> None:
+        explanation = "Findings stay listed. Only a critical one that is new or worse still sends an alert."
+        super().__init__(workspace, parent, "Silence alerts", explanation)
+        self._standing, self._identity = standing, workspace.session.identity
+        self.scope = QComboBox(minimumContentsLength=30)
+        self.scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.scope.addItem("The whole catalog", None)
+        ids = {batch.package.id for batch in standing.found.batches} | {batch_id}
+        packages = workspace.analysis.catalog.packages
+        for name, id in sorted((packages[id].name, id) for id in ids if id is not None):
+            self.scope.addItem(name, id)
+        self.scope.setCurrentIndex(0 if batch_id is None else self.scope.findData(batch_id))
+        self.until = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
+        self._set_until(mutes.local_now() + timedelta(hours=4))
+        self.form.insertRow(0, caption("&What:", self.scope), self.scope)
+        clock = row(self.until, Label("on this computer's clock", "note", wrap=False), None)
+        self.form.insertRow(1, caption("&Until:", self.until), clock)
+        self._end = button("End the silence", lambda: self.finish(self._end_silence))
+        self.add_actions("Silence", self._save, self._end)
+        self.scope.currentIndexChanged.connect(self._show_current)
+        self._show_current()
+
+    def _set_until(self, time: datetime) -> None:
+        self.until.setDateTime(QDateTime.fromSecsSinceEpoch(int(time.timestamp()) // 60 * 60))
+
+    def _show_current(self) -> None:
+        silence = self._workspace.mutes.silence_of(self.scope.currentData(), mutes.local_now())
+        self.notice.say(silence.words if silence else "")
+        self._end.setVisible(silence is not None)
+
+    def _save(self) -> None:
+        until = datetime.fromisoformat(self.until.dateTime().toString("yyyy-MM-dd HH:mm"))
+        mutes.silence(self._identity, self._standing, self.scope.currentData(), until, self.note.text())
+
+    def _end_silence(self) -> None:
+        mutes.end_silence(self._identity, self.scope.currentData())
+
+
+def silence_catalog(workspace: Workspace, parent: QWidget) -> None:
+    workspace.with_standing(lambda standing: SilenceDialog(workspace, parent, standing).open())

@@ -1,0 +1,174 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import Qt
+
+from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
+from catalog_admin.gui.dialogs.connect import ConnectDialog
+from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
+from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
+from catalog_admin.gui.pages.settings.values import full_name
+from catalog_admin.service.alerts import scheduled_task
+from catalog_admin.service.opening import Demo
+from catalog_admin.service.user_data import alert_setup, profiles
+from tests.estate import CUSTOMER, Estate, night
+from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
+from tests.receivers import Webhook
+from tests.support import write_export
+
+
+def failed():
+    return Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 3))
+
+
+def fits(widget):
+    needed = widget.minimumSizeHint().expandedTo(widget.minimumSize())
+    return needed.width() <= 853 and needed.height() <= 448  # below a title bar
+
+
+def after_a_round(qtbot, window):
+    qtbot.waitUntil(lambda: not window.watching.busy, timeout=PATIENCE_MS)
+
+
+@pytest.fixture
+def saved(serve, monkeypatch):
+    """Three connections: one is fine, one has a failure, and one is not watched."""
+    catalogs = {"Fine": Estate(16).nights(21).catalog(night(20, 3)), "Prod": failed(), "Other": failed()}
+    made = {}
+    for name, catalog in catalogs.items():
+        served = serve(catalog, name=f"{name}Catalog")
+        made[name] = replace(served.profile(), name=name)
+        profiles.save(made[name])
+        alert_setup.set_watched(made[name], name != "Other")
+    monkeypatch.setenv("CATALOG_ADMIN_PASSWORD", served.responder.logins["app"].password)
+    return made
+
+
+def test_the_first_screen_lists_what_is_watched_worst_first(qtbot, saved, window):
+    after_a_round(qtbot, window)
+    table = window.start.table
+    states = list(zip(cells(table, "Name"), cells(table, "State"), strict=True))
+    assert states == [("Prod", "Warning"), ("Fine", "OK"), ("Other", "Not watched")]
+    assert cells(table, "Worst finding")[0].startswith("Nightly failed")
+    assert cells(table, "Next start")[0].endswith("tomorrow, Nightly")
+    assert window.start.headline.text() == "1 of 2 watched catalogs needs attention."
+    assert (window.windowTitle(), fits(window)) == ("(1 warning) Catalog Admin", True)
+    table.reveal([saved["Other"]])
+    click(qtbot, window.start, "Watch")
+    after_a_round(qtbot, window)
+    assert cells(table, "State") == ["Warning", "Warning", "OK"]
+
+
+def test_a_missing_password_is_shown_and_not_asked_for(qtbot, saved, window, monkeypatch):
+    window.watching.stop()
+    monkeypatch.delenv("CATALOG_ADMIN_PASSWORD")
+    window.watching.check_now()
+    after_a_round(qtbot, window)
+    assert cells(window.start.table, "State")[:2] == ["Cannot check"] * 2
+    assert (window.findChild(ConnectDialog), window.windowTitle()) == (None, "(2 not checked) Catalog Admin")
+
+
+def test_a_notification_comes_once_and_opens_its_finding(qtbot, saved, window, monkeypatch):
+    shown = []
+    monkeypatch.setattr(window.tray, "isVisible", lambda: True)
+    monkeypatch.setattr(window.tray, "showMessage", lambda title, *_: shown.append(title))
+    for _ in range(2):
+        window.watching.check_now()
+        after_a_round(qtbot, window)
+    assert shown == ["Warning: Prod"]
+    window.tray.messageClicked.emit()
+    qtbot.waitUntil(lambda: window.view is not None and not window.tasks.busy, timeout=PATIENCE_MS)
+    assert (window.workspace.session.name, window.view.page.detail.finding.kind) == ("Prod", "failed_batch")
+    assert (window.view.rail.item(0).text(), window.windowTitle()[:16]) == (
+        "Overview (1)",
+        "(1 warning) Prod",
+    )
+
+
+def test_switching_is_one_click_and_keeps_the_page_and_what_was_typed(qtbot, window, open_page, tmp_path):
+    def switch(tab):
+        qtbot.mouseClick(window.tabs, Qt.MouseButton.LeftButton, pos=window.tabs.tabRect(tab).center())
+        for _ in range(2):
+            settle(qtbot, window)
+            qtbot.wait(20)
+
+    open_page("overview", write_export(tmp_path / "Client", failed()))
+    page = open_page("settings", Demo())
+    (expiry,) = [s for s in page.values.table.rows.values if s.key == "RestartFlagExpiryHours"]
+    edits = page.values.typed = {full_name(expiry): "16"}
+    switch(1)
+    assert (window.workspace.session.name, window.view.page.key) == ("Client", "settings")
+    assert not window.view.page.values.typed
+    switch(0)
+    assert window.start.isVisible()
+    switch(2)
+    assert (window.view.page.key, window.view.page.values.typed) == ("settings", edits)
+
+
+def test_an_acknowledged_or_silenced_finding_stays_listed(qtbot, window, open_page):
+    page = open_page("overview", failed())
+    click(qtbot, page, "Acknowledge")
+    dialog = dialog_of(qtbot, page, AcknowledgeDialog)
+    dialog.note.setText("<b>Ticket 7</b>")
+    click(qtbot, dialog, "Acknowledge")
+    assert page.findings.item(0).text().endswith("(Acknowledged)")
+    assert page.detail.muted.text().endswith(": <b>Ticket 7</b>")
+    click(qtbot, page, "Alert again")
+    for action, is_silenced in (("Silence", True), ("End the silence", False)):
+        click(qtbot, page.detail, "Silence…")
+        dialog = dialog_of(qtbot, page, SilenceDialog)
+        assert (dialog.scope.currentText(), fits(dialog)) == ("Nightly", True)
+        click(qtbot, dialog, action)
+        assert page.findings.item(0).text().endswith("(Silenced)") == is_silenced
+
+
+def test_thresholds_set_in_the_window_reach_check(qtbot, window, open_page, cli, tmp_path):
+    page = open_page("overview", Estate(16).nights(20).catalog(night(19, 9)))
+    before = page.findings.count()
+    dialog = ThresholdsDialog(window.workspace, window)
+    dialog.open()
+    dialog.boxes["load_hours"].setValue(0.1)
+    assert fits(dialog)
+    click(qtbot, dialog, "Save")
+    settle(qtbot, window)
+    assert page.findings.count() > before
+    assert cli("check", "--file", tmp_path / "export").code in (1, 2)
+
+
+def test_a_destination_is_checked_tested_saved_and_then_told(qtbot, saved, window, credential_store):
+    setup = window.set_up_alerts()
+    click(qtbot, setup, "Add")
+    dialog = dialog_of(qtbot, setup, DestinationDialog)
+    click(qtbot, dialog, "Add")
+    assert (dialog.notice.title.text(), fits(dialog)) == ("The mail server is not a host name.", True)
+    dialog.kind.setCurrentText("Webhook")
+    with Webhook() as webhook:
+        dialog.address.setText(f"http://127.0.0.1:{webhook.port}/hook")
+        click(qtbot, dialog, "Send a test")
+        settle(qtbot, dialog)
+        assert webhook.titles() == ["Test message from Catalog Admin"]
+        click(qtbot, dialog, "Add")
+        qtbot.waitUntil(lambda: setup.destinations.count() == 1, timeout=PATIENCE_MS)
+        after_a_round(qtbot, window)
+        click(qtbot, setup, "Close")
+        after_a_round(qtbot, window)
+        assert [title[:13] for title in webhook.titles()] == ["Warning: Prod"]
+
+
+def test_the_task_is_registered_and_removed(qtbot, window, monkeypatch):
+    registered = []
+
+    def schtasks(arguments, asks=False):
+        if arguments[0] != "/Query":
+            registered[:] = [asks] if arguments[0] == "/Create" else []
+        return int(arguments[0] == "/Query" and not registered)
+
+    monkeypatch.setattr(scheduled_task, "is_available", lambda: True)
+    monkeypatch.setattr(scheduled_task, "_schtasks", schtasks)
+    setup = window.set_up_alerts()
+    for action, expected in (("Register the task", [True]), ("Remove the task", [])):
+        settle(qtbot, setup)
+        click(qtbot, setup, action)
+        settle(qtbot, setup)
+        assert (registered, "is registered" in setup.task_state.text()) == (expected, bool(expected))
+    assert fits(setup)
