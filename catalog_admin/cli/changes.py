@@ -241,6 +241,7 @@ def _answer(proposal: Proposal, outcome: str, text: list[str], **more: Any) -> A
         "next_starts": [
             {
                 "package_id": s.package.id,
+                "at": s.at and s.at.replace(microsecond=0),
                 "was": s.before,
                 "now": s.after,
                 "flag_expires_at": s.flag_expires_at,

@@ -15,6 +15,7 @@ from catalog_admin.domain.changes.model import Change, Conflict, Table, first_of
 from catalog_admin.domain.changes.plan import Plan, plan, plan_undo
 from catalog_admin.domain.changes.requests import CloseRuns, Request, Undo
 from catalog_admin.domain.expiry.unsafe import risk_words
+from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME
@@ -88,14 +89,14 @@ class Proposal:
 
 def prepare(session: Session, request: Request, work: Work) -> Proposal:
     """Work out what a request would change, as the catalog was last read. It changes nothing."""
-    reading = session.about_runs(request.execution_ids if isinstance(request, CloseRuns) else (), work)
+    analysis = session.about_runs(request.execution_ids if isinstance(request, CloseRuns) else (), work)
     work.step("Working out the change")
     if isinstance(request, Undo):
         settle(session, work)
-    planned = _plan(session, reading.catalog, request)
+    planned = _plan(session, analysis.catalog, request)
     if not planned.change.edits:
         return Proposal(
-            session, reading.catalog, planned, Effects([], [], []), obstacle=_obstacle(session, [])
+            session, analysis.catalog, planned, Effects([], [], []), obstacle=_obstacle(session, [])
         )
     try:
         planned = replace(planned, change=writer.inspect(session.source, planned.change, work))
@@ -105,15 +106,15 @@ def prepare(session: Session, request: Request, work: Work) -> Proposal:
         raise _overtaken(planned.change.undoes, conflict.differences) from None
     login, denied = writer.login_and_denials(session.source, planned.change, work)
     offset = _utc_offset(session, work) if planned.change.of(Table.SETTINGS) else None
-    found = _effects(reading, planned.change, offset)
+    found = _effects(analysis, planned.change, offset)
     obstacle = _obstacle(session, denied, session.source.is_read_only_database(work))
-    return Proposal(session, reading.catalog, planned, found, login, obstacle)
+    return Proposal(session, analysis.catalog, planned, found, login, obstacle)
 
 
-def script_for(session: Session, reading: Analysis, request: Request, reason: str = "") -> str:
+def script_for(session: Session, analysis: Analysis, request: Request, reason: str = "") -> str:
     """Return the script for a request, without asking the catalog anything more."""
-    planned = _plan(session, reading.catalog, request)
-    return Proposal(session, reading.catalog, planned, _effects(reading, planned.change)).script(reason)
+    planned = _plan(session, analysis.catalog, request)
+    return Proposal(session, analysis.catalog, planned, _effects(analysis, planned.change)).script(reason)
 
 
 def apply(proposal: Proposal, work: Work, reason: str = "", typed_name: str = "") -> Entry:
@@ -305,16 +306,17 @@ def _utc_offset(session: Session, work: Work) -> float | None:
     return round((hours_between(utc[0], local[0]) or 0) * 4) / 4 if utc and local else None
 
 
-def _effects(reading: Analysis, change: Change, utc_offset_hours: float | None = None) -> Effects:
+def _effects(analysis: Analysis, change: Change, utc_offset_hours: float | None = None) -> Effects:
     """Return what follows from a change. A new expiry is also held against the schedules and limits."""
-    found = effects(reading.history, change, utc_offset_hours, reading.preferences.unsafe_ids)
-    engines = {start.package.engine for start in found.starts}
-    found.consequences.extend(note for engine, note in reading.contradictions.items() if engine in engines)
+    found = effects(analysis.history, change, utc_offset_hours, analysis.preferences.unsafe_ids)
+    runs = (analysis.catalog.latest(start.package.id) for start in found.starts)
+    contradictions = filter(None, map(analysis.history.contradiction_of, runs))
+    found.consequences.extend(dict.fromkeys(contradiction_words([each]) for each in contradictions))
     if (hours := found.expiry_hours) is None:
         return found
-    then = reading.outlook_under(hours)
-    if reading.outlook.silent_ids and not then.silent_ids:
+    then = analysis.outlook_under(hours)
+    if analysis.outlook.silent_ids and not then.silent_ids:
         found.consequences.append("No scheduled run will then be skipped silently.")
-    risks = reading.risks_at(hours)
-    more = (risk_words(risks, len(risks)), reading.advice.objection(hours), then.warning)
+    risks = analysis.risks_at(hours)
+    more = (risk_words(risks, len(risks)), analysis.advice.objection(hours), then.warning)
     return replace(found, warnings=[*filter(None, more), *found.warnings])
