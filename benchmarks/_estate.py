@@ -44,7 +44,7 @@ def play_year(batch_size: int = 100, days: int = YEAR) -> Catalog:
                 at = LAST_YEAR_BEGINS + timedelta(days=day, minutes=25 * batch, seconds=random.randrange(60))
                 # The year ends with a failure that nobody has rerun, and one the week before.
                 fails = random.random() < 0.02 or (batch, YEAR - day) in ((0, 1), (1, 4))
-                _run_batch(
+                run_batch(
                     world, range(batch * batch_size + 1, (batch + 1) * batch_size + 1), at, fails, random
                 )
     catalog = world.catalog(NOW)
@@ -54,11 +54,19 @@ def play_year(batch_size: int = 100, days: int = YEAR) -> Catalog:
     )
 
 
-def _run_batch(world: Simulation, ids: range, at: datetime, fails: bool, random: Random) -> None:
+def run_batch(
+    world: Simulation,
+    ids: range,
+    at: datetime,
+    fails: bool,
+    random: Random,
+    seconds: tuple[int, int] = (800, 1400),
+) -> None:
+    """Play one run of a batch, which takes between these `seconds`. Its own ID is the first."""
     batch, failing = world.start(ids[0], at), ids[len(ids) // 2] if fails else None
     for package in ids[1:]:
         run = world.start(package, at, batch)
-        at += timedelta(seconds=random.uniform(800, 1400) / len(ids) if world.works(run) else 0.2)
+        at += timedelta(seconds=random.uniform(*seconds) / len(ids) if world.works(run) else 0.2)
         if package == failing:
             world.fail(run, at)
             world.fail(batch, at)

@@ -5,7 +5,8 @@ import platform
 import sqlite3
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,21 +36,28 @@ def best_seconds(work: Callable[[], Any], prepare: Callable[[], Any] = lambda: N
 
 
 def measure(engine: Engine, work: Callable[[], Any], prepare: Callable[[], Any] = lambda: None) -> Measure:
-    """The counts come from one more run, since counting rows slows it."""
+    """Time some work, and count its statements and rows in one more run, since counting slows it."""
     seconds = best_seconds(work, prepare)
     prepare()
-    counts = []
+    with counting(engine) as cursors:
+        result = work()
+    return Measure(seconds, len(cursors), sum(cursor.rows for cursor in cursors), result)
+
+
+@contextmanager
+def counting(engine: Engine | type[Engine]) -> Iterator[list["_CountingCursor"]]:
+    """Collect a cursor that counts its rows for each statement of one engine, or of all."""
+    cursors = []
 
     def count(
         _connection: Any, _cursor: Any, _statement: str, _parameters: Any, context: Any, _many: bool
     ) -> None:
         context.cursor = _CountingCursor(context.cursor)
-        counts.append(context.cursor)
+        cursors.append(context.cursor)
 
     event.listen(engine, "after_cursor_execute", count)
-    result = work()
+    yield cursors
     event.remove(engine, "after_cursor_execute", count)
-    return Measure(seconds, len(counts), sum(cursor.rows for cursor in counts), result)
 
 
 class _CountingCursor:

@@ -18,14 +18,12 @@ from pathlib import Path
 from sqlalchemy import Select, func, select
 
 from benchmarks._estate import NOW, append, fill, play_year
-from benchmarks._measuring import Measure, best_seconds, machine, measure
+from benchmarks._measuring import Measure, machine, measure
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
 from catalog_admin.db.server.source import ServerSource
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.service.explain import explain
-from catalog_admin.service.files import Contents, open_file, save_snapshot
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
 from tests.scratch import VARIABLE, scratch_tables
@@ -130,12 +128,6 @@ def compare(source: Source) -> None:
         measure(engine, lambda: ((fresh := replace(full.result)).advice, fresh.replay.at(16))),
     )
 
-    report(
-        "Status, and a run from the middle of the history",
-        measure(engine, lambda: _explain_middle(opened())),
-        ranked,
-    )
-
     catalog = full.result.catalog
     batch = catalog.latest(catalog.find_package("Batch_02").id)
     shifts = count(catalog.executions[-1].id + 1 - batch.id, 1000)
@@ -150,32 +142,13 @@ def compare(source: Source) -> None:
     session = opened()
     session.read(Work())
     session.refresh(Work())
+    report("Quiet refresh", measure(engine, lambda: session.refresh(Work()).worked_out()), ranked)
     report(
         "Refresh after one more batch",
         fresh := measure(engine, lambda: session.refresh(Work()).worked_out(), one_more_batch),
         ranked,
     )
     assert {s.latest.id for s in fresh.result.statuses} == {row[0] for row in query(latest_rows())}
-
-
-def _explain_middle(session: Session) -> None:
-    explain(session, str(session.read(Work()).catalog.executions[-1].id // 2), Work())
-
-
-def status_of_snapshot(years: int) -> None:
-    """A snapshot is indexed. This includes opening it."""
-    path = FOLDER / f"catalog-{years}.bimlsnap"
-    if not path.exists():
-        with on_sqlite(years) as source:
-            save_snapshot(
-                Session(source, SourceKind.SERVER, "benchmark", "benchmark"), path, Contents(), Work()
-            )
-
-    def status() -> None:
-        with closing(open_file(path, Work())) as session:
-            assert [s.package.id for s in session.read(Work()).statuses if s.next_start == "abort"] == [2]
-
-    print(f"| Complete status of its snapshot | {best_seconds(status):.3f} s | | | |", flush=True)
 
 
 def main() -> None:
@@ -186,8 +159,6 @@ def main() -> None:
             for years in (1, 10):
                 with place(years) as source:
                     compare(source)
-                if place is on_sqlite:
-                    status_of_snapshot(years)
 
 
 if __name__ == "__main__":
