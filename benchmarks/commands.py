@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import closing, redirect_stdout
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from io import StringIO
 from pathlib import Path
 from random import Random
 
@@ -80,9 +81,8 @@ def cost(*words: object, runs: int = 2) -> Cost:
 
 def load_on_database(*words: object) -> str:
     """Return the statements that a command sends and the rows that it fetches, as two cells."""
-    with counting(Engine) as cursors, Path(os.devnull).open("w", encoding="utf-8") as nowhere:
-        with redirect_stdout(nowhere):
-            run(list(map(str, words)), lambda _: None)
+    with counting(Engine) as cursors, redirect_stdout(StringIO()):
+        run(list(map(str, words)), lambda _: None)
     return f"{len(cursors)} | {sum(cursor.rows for cursor in cursors):,}"
 
 

@@ -12,6 +12,7 @@ from catalog_admin.domain.catalog.rows import Package
 from layout import CONSOLE, DIST, PORTABLE, SETUP, VERSION, WINDOWED
 from tests.installed.checks import answer, assert_every_page_opened
 from tests.installed.computer import UNINSTALLER, files_in
+from tests.receivers import Webhook
 from tests.support import catalog_of, row, write_export
 from tests.tds import FREETDS
 from wine import windows_path
@@ -168,6 +169,14 @@ def test_a_snapshot_is_written_and_opened_and_a_report_made_from_it(installed, v
     installed.json("report", "--file", snapshot, "--out", report)
     assert "</html>" in report.read_text(encoding="utf-8")
     assert b"SELECT" in installed.run("capture-script").stdout
+
+
+def test_the_watcher_sends_one_webhook(installed, tmp_path):
+    with Webhook() as webhook:
+        variables = {"CATALOG_ADMIN_HOME": windows_path(tmp_path), "CATALOG_ADMIN_NOTIFY": webhook.address}
+        rounds = [installed.run("watch", "--once", "--demo", **variables) for _ in range(2)]
+    assert [done.returncode for done in rounds] == [2, 2], rounds[0].stderr
+    assert [title.split(":")[:2] for title in webhook.titles()] == [["Critical", " Demo warehouse"]]
 
 
 def test_a_setting_changes_on_the_demo(installed):

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import threading
+import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.errors import AdminError
-from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
+from catalog_admin.service.opening import Demo, LoginFailed, OdbcString, Target, open_target
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import alert_setup, passwords, profiles
 from catalog_admin.service.user_data.profiles import Auth, Profile
@@ -24,6 +25,7 @@ from catalog_admin.work import Work
 T = TypeVar("T")
 
 LIMIT_SECONDS = 300.0  # for one check
+REFUSED_SECONDS = 3600.0  # before a refused password is tried again, since repeated tries can lock the login
 
 _ODBC_PLACE = re.compile(r"(?i)(?:^|;)\s*(server|address|addr|dsn|database)\s*=([^;]*)")
 _ODBC_PASSWORD = re.compile(r"(?i)\b(pwd|password)\s*=\s*(\{(?:[^}]|\}\})*\}|[^;]*)")
@@ -153,6 +155,7 @@ class Checker:
     def __init__(self, target: Watchable, options: CheckOptions) -> None:
         self._target, self._options = target, options
         self._work = Work()
+        self._refused: tuple[str | None, float, LoginFailed] | None = None  # the password, when, and why
         self.session: Session | None = None
 
     def check(self) -> tuple[Session, CatalogStanding]:
@@ -170,8 +173,23 @@ class Checker:
         if session:
             in_background(session.close)  # Closing waits for the server.
 
+    def _open(self, work: Work) -> Session:
+        target = self._target
+        if not (isinstance(target, Profile) and target.address.auth.needs_password):
+            return open_unattended(target, work)
+        password = passwords.lookup(target.address)
+        if self._refused:
+            refused, when, cause = self._refused
+            if refused == password and time.monotonic() - when < REFUSED_SECONDS:
+                raise cause.with_traceback(None)
+        try:
+            return open_unattended(target, work)
+        except LoginFailed as error:
+            self._refused = password, time.monotonic(), error
+            raise
+
     def _read(self, session: Session | None, work: Work) -> tuple[Session, CatalogStanding]:
-        session = session or open_unattended(self._target, work)
+        session = session or self._open(work)
         try:
             session.refresh(work)
             standing = standing_of(self._options.analyse(session, work), self._options.ignored)
