@@ -52,6 +52,7 @@ class Catalog:
     features: frozenset[Feature] = frozenset(Feature)
     now_from: NowFrom = NowFrom.SERVER
     gaps: Gaps = Gaps()
+    for_report: bool = False  # its answers are read later and elsewhere: no "ago", and no names of pages
 
     @property
     def clock(self) -> str:
