@@ -68,7 +68,7 @@ SET @Query += N'
     FROM Encoded
 ), Digits AS (SELECT Digit FROM (VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)) AS Ten (Digit)
 ), Counting AS (SELECT 10 * Tens.Digit + Units.Digit + 1 AS Piece FROM Digits AS Tens CROSS JOIN Digits AS Units)
-SELECT CAST(CONCAT("CAP1|", Number, "/", Total, "|", IIF(Pieces = 0,
+SELECT CAST(CONCAT("CAP2|", Number, "/", Total, "|", IIF(Pieces = 0,
     REPLACE(Body COLLATE Latin1_General_BIN2, @_, "|"),
     CONCAT("#", Piece, "/", Pieces, "|", SUBSTRING(CONVERT(VARCHAR(MAX), Bytes, 2), 200 * Piece - 199, 200))),
     "|~") AS VARCHAR(250)) AS Capture

@@ -65,9 +65,10 @@ class Layout:
         """Return a SELECT list with each column, or NULL where the catalog lacks it."""
         return [c if self.has(c) else null().label(c.name) for c in wanted]
 
-    def raw(self, whole: Table) -> list[ColumnElement[Any]]:
-        """Return `or_null` of the whole table, with values left unconverted, which is far quicker."""
-        return [type_coerce(c, NullType) for c in self.or_null(*whole.c)]
+    def raw(self, whole: Table, *left_out: Column[Any]) -> list[ColumnElement[Any]]:
+        """Return `or_null` of a table's columns, with values left unconverted, which is far quicker."""
+        wanted = (c for c in whole.c if c not in set(left_out))
+        return [type_coerce(c, NullType) for c in self.or_null(*wanted)]
 
 
 def detect(connection: Connection, name: str) -> Layout:

@@ -92,6 +92,7 @@ class Traits:
     redact: Numbered | Fixed | Hashed | None = None  # Text with no rule is emptied.
     sensitive: bool = False  # It is copied only if error text is asked for.
     prefix: str = ""  # Only rows in which it starts with this are copied.
+    captured_since: int = 1  # the first format of the capture that has it
     capture_length: int | None = None  # the number of characters at which a capture cuts it
     keeps_empty: bool = False  # A capture tells empty text from NULL.
     trimmed: bool = False  # An import drops the spaces around it.
@@ -131,8 +132,8 @@ def declare(
 ) -> Table:
     """Make a table known to the whole program. `signature` and `captured` are column names with spaces.
 
-    Once released, `captured` is part of the capture format and must not change. Put the freest text
-    last in it: only the last field may contain the separator.
+    Once released, `captured` is part of the capture format: a column can only be added to it, in a new
+    format and with `captured_since`. Put the freest text last: only the last field may contain the separator.
     """
     schema, name = full_name.split(".")
     table = Table(name, metadata, *columns, schema=schema)
@@ -167,10 +168,11 @@ execution = declare(
     column("StartTime", WallTime(with_offset=True), required=True),
     column("EndTime", WallTime(with_offset=True), required=True),
     column("ExternalExecutionID", String(100), redact=Hashed()),
+    column("ServerExecutionID", _BIG, captured_since=2),  # in SSISDB, or 0; not part of an `Execution`
     words="executions",
     signature="ExecutionID ParentExecutionID NextLoadStatus",
     captured="ExecutionID ParentExecutionID PackageID ExecutionStatus NextLoadStatus StartTime EndTime "
-    "ExternalExecutionID",
+    "ServerExecutionID ExternalExecutionID",
     per_run=True,
 )
 package = declare(

@@ -21,7 +21,7 @@ def table_rows(
         tables.execution: (
             (
                 *(r.id, tables.TOP_LEVEL if r.parent_id is None else r.parent_id, r.package_id),
-                *(r.status or None, r.next_load or None, r.start, r.end, r.external_id),
+                *(r.status or None, r.next_load or None, r.start, r.end, r.external_id, None),
             )
             for r in catalog.executions
         ),

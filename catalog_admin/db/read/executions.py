@@ -170,7 +170,7 @@ class ExecutionTable:
         return first
 
     def _select(self) -> Select[Any]:
-        return select(*self.layout.raw(tables.execution))
+        return select(*self.layout.raw(tables.execution, _C.ServerExecutionID))
 
     def _fetch(self, query: Select[Any]) -> list[Execution]:
         rows = self.connection.execute(query).all()

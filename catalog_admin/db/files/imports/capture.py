@@ -1,8 +1,9 @@
 """Loading the saved result of the capture script.
 
-Each line is `CAP1|n/total|Kind|field|...|~`. A record that is long, or has a character that some tool would
-quote or re-encode, comes instead as UTF-16 in hexadecimal, on lines of `CAP1|n/total|#piece/pieces|hex|~`.
+Each line is `CAP2|n/total|Kind|field|...|~`. A record that is long, or has a character that some tool would
+quote or re-encode, comes instead as UTF-16 in hexadecimal, on lines of `CAP2|n/total|#piece/pieces|hex|~`.
 Decoded, that has character 31 between its fields, and a `~` of its own at the end.
+The digit is the format. Format 1 has fewer tables and columns.
 """
 
 import re
@@ -27,11 +28,13 @@ from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.catalog.times import wall_time
 from catalog_admin.errors import AdminError
 
-FORMAT = 1
+FORMAT = 2
 RUN_AGAIN = "Run the capture script again, save all of its result, and hand the file over without editing it."
 
 _TAG = re.compile(r'[\s",;\ufeff]*CAP(\d{1,4})\|\d')
-_LINE = re.compile(rf'[\s",;\ufeff]*CAP{FORMAT}\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII)
+_LINE = re.compile(
+    rf'[\s",;\ufeff]*CAP([1-{FORMAT}])\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII
+)
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+)")
 _SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
 _FIELD_SEPARATOR = "\x1f"
@@ -58,6 +61,7 @@ def load_capture(loader: Loader, file: TextFile) -> Capture:
 class _Reader:
     def __init__(self, loader: Loader, file: TextFile) -> None:
         self.line = 0
+        self._format = 0  # that of the first line
         self._loader, self._file = loader, file
         self._columns: defaultdict[str, set[str]] = defaultdict(set)
         self._settings: list[Setting] = []
@@ -92,11 +96,16 @@ class _Reader:
     def _layout(self) -> Layout:
         return Layout(None, self._columns)
 
+    def _fields(self, table: Table) -> list[str]:
+        """Return the fields of a table's records, in this capture's format."""
+        names = tables.DECLARED[table].captured
+        return [name for name in names if tables.traits_of(table.c[name]).captured_since <= self._format]
+
     def _present(self, table: Table) -> list[str]:
-        return [name for name in tables.DECLARED[table].captured if self._layout.has(table.c[name])]
+        return [name for name in self._fields(table) if self._layout.has(table.c[name])]
 
     def _load_table(self, table: Table, records: Iterator[list[str]], with_text: bool) -> None:
-        order, names = tables.DECLARED[table].captured, self._present(table)
+        order, names = self._fields(table), self._present(table)
         parsers = {name: _parser(table, name, with_text) for name in names}
         parse = values.row_parser([(order.index(name) + 1, name, parsers[name]) for name in names])
 
@@ -144,8 +153,9 @@ class _Reader:
     def _lines(self) -> Iterator[tuple[int, int, str]]:
         """Yield each line's record number, total and body, skipping a tool's headers and messages."""
         for self.line, text in enumerate(self._file.lines(), 1):  # noqa: B020
-            if match := _LINE.fullmatch(text):
-                yield int(match[1]), int(match[2]), match[3]
+            if (match := _LINE.fullmatch(text)) and self._format in (0, int(match[1])):
+                self._format = int(match[1])
+                yield int(match[2]), int(match[3]), match[4]
             elif (tag := _TAG.match(text)) and int(tag[1]) > FORMAT:
                 raise AdminError(
                     f'"{self._file.name}" comes from the capture script of a newer Catalog Admin.',
