@@ -22,7 +22,7 @@ _MOST_SHOWN = 50  # errors or row counts; Copy has them all
 _LONGEST_ERROR = 2000
 
 
-def show_explanation(workspace: Workspace, parent: QWidget, execution_id: int) -> None:
+def show_explanation(workspace: Workspace, parent: QWidget, execution_id: int | str) -> None:
     dialog = ExplainDialog(workspace, parent)
     dialog.open()
     dialog.look_up(str(execution_id))

@@ -15,6 +15,7 @@ from catalog_admin.domain.history.words import skips_summary
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.notice import Notice
@@ -145,10 +146,8 @@ class SkipsPage(Page):
 
     def _add_to_menu(self, menu: QMenu) -> None:
         if line := self.table.current():
-            focus = Focus(line.package.id, line.run.id)
-            menu.addAction("E&xplain", lambda: self._explain(line))
-            menu.addAction("Show the &package", lambda: self.workspace.go("packages", focus))
-            menu.addAction("Show on the &timeline", lambda: self.workspace.go("timeline", focus))
+            ids = [chosen.package.id for chosen in self.table.selected()]
+            add_common_actions(menu, self.workspace, self, ids, line.run.id)
 
 
 def _group(line: SkipRow) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QStyledItemDelegate, QStyleOptionViewItem
 from catalog_admin.domain.findings.batches import RECENT_RUNS, BatchState
 from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.batch import edit_batch
-from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index
@@ -72,10 +72,13 @@ class BatchTable(DataTable[BatchState]):
 
     def _add_to_menu(self, menu: QMenu) -> None:
         if batch := self.current():
-            explain = partial(show_explanation, self._workspace, self, batch.last_run.id)
-            menu.addAction("E&xplain the last run", explain)
-            menu.addAction("Show on the &timeline", partial(self._go, "timeline", batch))
-            menu.addAction("&Schedule, days off and deadline…\tF2", partial(self._edit, batch))
+            add_common_actions(
+                menu,
+                self._workspace,
+                self,
+                [chosen.package.id for chosen in self.selected()],
+                batch.last_run.id,
+            )
 
 
 class _Marks(QStyledItemDelegate):

@@ -1,13 +1,12 @@
 """The rows that a finding rests on."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.gui.dialogs.changes.actions import add_package_actions
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
@@ -46,13 +45,6 @@ class EvidenceTable(DataTable[Exhibit]):
             self._workspace.go("packages", focus_on(exhibit))
 
     def _add_to_menu(self, menu: QMenu) -> None:
-        if (exhibit := self.current()) is None:
-            return
-        if exhibit.run:
-            menu.addAction("E&xplain", partial(self._explain, exhibit))
-            menu.addAction(
-                "Show on the &timeline", partial(self._workspace.go, "timeline", focus_on(exhibit))
-            )
-        menu.addAction("Show the &package", partial(self._workspace.go, "packages", focus_on(exhibit)))
-        menu.addSeparator()
-        add_package_actions(menu, self._workspace, {chosen.package.id for chosen in self.selected()})
+        if exhibit := self.current():
+            ids = [chosen.package.id for chosen in self.selected()]
+            add_common_actions(menu, self._workspace, self, ids, focus_on(exhibit).execution_id)

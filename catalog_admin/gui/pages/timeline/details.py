@@ -10,6 +10,7 @@ from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import tone_of
@@ -67,8 +68,8 @@ class Details(QFrame):
     def show_menu(self, position: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for shown in self._buttons:
-            menu.addAction(shown.text(), shown.click)
+        if self._bar:
+            add_common_actions(menu, self._workspace, self, [self._bar.package.id], self._bar.id)
         menu.popup(position)
 
     def _show_package(self) -> None:

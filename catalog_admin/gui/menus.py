@@ -1,0 +1,61 @@
+"""The one menu of a run or a package, which every page shows."""
+
+from collections.abc import Collection
+from functools import partial
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from catalog_admin.gui.dialogs.batch import edit_batch
+from catalog_admin.gui.dialogs.changes.actions import add_package_actions
+from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.workspace import Focus, Workspace
+
+_LINKS = {
+    "timeline": "Show on the &timeline",
+    "packages": "Show the &package",
+}
+
+
+def add_common_actions(
+    menu: QMenu, workspace: Workspace, owner: QWidget, package_ids: Collection[int], run_id: int | None = None
+) -> None:
+    """Add the entries for the chosen packages. One package also gets links, for this run or else its last.
+
+    `owner` is the parent of the dialogs that the entries open.
+    """
+    ids = [id for id in dict.fromkeys(package_ids) if id in workspace.analysis.catalog.packages]
+    if len(ids) == 1:
+        _add_links(menu, workspace, owner, ids[0], run_id)
+        menu.addSeparator()
+    if ids:
+        add_package_actions(menu, workspace, ids)
+        menu.addSeparator()
+        _add_statements(menu, workspace, owner, ids)
+
+
+def _add_links(
+    menu: QMenu, workspace: Workspace, owner: QWidget, package_id: int, run_id: int | None
+) -> None:
+    if run_id is None and (latest := workspace.analysis.catalog.latest(package_id)):
+        run_id = latest.id
+    if run_id is not None:
+        menu.addAction(f"E&xplain run {run_id}", partial(show_explanation, workspace, owner, run_id))
+    for page, text in _LINKS.items():
+        link = menu.addAction(text, partial(workspace.go, page, Focus(package_id, run_id)))
+        link.setEnabled(run_id is not None or page == "packages")
+
+
+def _add_statements(menu: QMenu, workspace: Workspace, owner: QWidget, ids: list[int]) -> None:
+    """Add what the user can tell the program, which changes nothing in the catalog."""
+    analysis = workspace.analysis
+    marked = analysis.preferences.unsafe_ids.issuperset(ids)
+    unsafe = menu.addAction(
+        "&Unsafe to repeat",
+        lambda: workspace.change_preferences(
+            lambda kept: kept.with_unsafe(unmarked=ids) if marked else kept.with_unsafe(ids)
+        ),
+    )
+    unsafe.setCheckable(True)
+    unsafe.setChecked(marked)
+    if len(ids) == 1 and ids[0] in analysis.catalog.top_runs:
+        menu.addAction("Sc&hedule, days off and deadline…", partial(edit_batch, workspace, owner, ids[0]))

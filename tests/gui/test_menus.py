@@ -1,0 +1,52 @@
+import re
+
+from PySide6.QtWidgets import QMenu
+
+from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.widgets.table_model import Group
+from tests.estate import CUSTOMER, NIGHTLY, PRODUCT, Estate, night
+from tests.gui.support import dialog_of, settle
+
+
+def entries(menu):
+    return {action.text().replace("&", ""): action for action in menu.actions() if action.text()}
+
+
+def menu_for(page, *chosen):
+    menu = QMenu(page)
+    add_common_actions(menu, page.workspace, page, *chosen)
+    return entries(menu)
+
+
+def test_the_entries_lead_to_the_chosen_run_or_else_the_last(open_page, qtbot, window):
+    page = open_page("overview", Estate().nights(3).catalog(night(3)))
+    assert "Explain run 10" in menu_for(page, [CUSTOMER])
+    menu_for(page, [CUSTOMER], 6)["Show on the timeline"].trigger()
+    settle(qtbot, window)
+    assert window.view.page.chart.selected.id == 6
+    menu_for(page, [CUSTOMER], 6)["Explain run 6"].trigger()
+    settle(qtbot, window)
+    assert dialog_of(qtbot, window, ExplainDialog).field.text() == "6"
+
+
+def test_several_packages_get_only_the_changes_and_a_batch_its_schedule(open_page):
+    page = open_page("overview", Estate().nights(3).catalog(night(3)))
+    several = menu_for(page, [CUSTOMER, PRODUCT], 6)
+    assert "Disable 2 packages…" in several
+    assert "Show the package" not in several
+    assert "Schedule, days off and deadline…" in menu_for(page, [NIGHTLY])
+    assert menu_for(page, [999]) == {}
+
+
+def test_every_table_of_runs_has_the_same_menu(open_page, qtbot, window):
+    overview = open_page("overview")
+    tables = [overview.detail.evidence, overview.batches, window.show_page("skips").table]
+    settle(qtbot, window)
+    for table in tables:
+        table.selectRow(next(at for at, line in enumerate(table.rows.lines) if not isinstance(line, Group)))
+        menu = QMenu(table)
+        table.menu_wanted.emit(menu)
+        texts = [re.sub(r"\d+", "N", text) for text in entries(menu)]
+        assert texts[:3] == ["Explain run N", "Show on the timeline", "Show the package"]
+        assert {"Disable package…", "Unsafe to repeat"} <= set(texts)
