@@ -1,0 +1,92 @@
+"""The list of pages, each with its icon and its count of findings."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
+
+from catalog_admin.domain.wording import count
+from catalog_admin.gui.shell.icons import ICON_SIZE, icon
+from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.table_model import Index
+from catalog_admin.service.columns.tones import Tone
+
+_NARROW_WIDTH = 46
+_MARGINS = 74  # beside the longest title: the icon, a count and the gaps between them
+_MOST_COUNTED = 99
+
+
+class Rail(QListWidget):
+    """Where the window is narrow it shows only the icons, and their tooltips give the titles."""
+
+    def __init__(self, titles: Mapping[str, str]) -> None:
+        """`titles` are by page key, which also names the icon."""
+        super().__init__()
+        self.setObjectName("rail")
+        self.setAccessibleName("Pages")
+        self.setIconSize(QSize(ICON_SIZE, ICON_SIZE))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setItemDelegate(_RailEntry(self))
+        self._titles = titles
+        self.is_narrow = False
+        self.counts: list[tuple[int, Tone] | None] = []
+        for key, title in titles.items():
+            QListWidgetItem(icon(key), title, self)
+        self.show_counts({})
+        self.set_narrow(False)
+
+    def set_narrow(self, narrow: bool) -> None:
+        self.is_narrow = narrow
+        longest = max(map(self.fontMetrics().horizontalAdvance, self._titles.values()))
+        self.setFixedWidth(_NARROW_WIDTH if narrow else longest + _MARGINS)
+        self.doItemsLayout()
+
+    def show_counts(self, counts: Mapping[str, tuple[int, Tone]]) -> None:
+        """Show each page's number of findings, in the tone of its worst."""
+        self.counts = [counts.get(key) for key in self._titles]
+        for at, (title, counted) in enumerate(zip(self._titles.values(), self.counts, strict=True)):
+            words = f"{title}, {count(counted[0], 'finding')}" if counted else title
+            self.item(at).setData(Qt.ItemDataRole.AccessibleTextRole, words)
+            self.item(at).setToolTip(f"{words} (Ctrl+{at + 1})")
+        self.viewport().update()
+
+
+class _RailEntry(QStyledItemDelegate):
+    def __init__(self, rail: Rail) -> None:
+        super().__init__(rail)
+        self._rail = rail
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, self._rail.fontMetrics().height() + (16 if self._rail.is_narrow else 20))
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.text = "" if self._rail.is_narrow else f" {option.text}"
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        super().paint(painter, option, index)
+        if counted := self._rail.counts[index.row()]:
+            self._paint_count(painter, option.rect, *counted)
+
+    def _paint_count(self, painter: QPainter, entry: QRect, number: int, tone: Tone) -> None:
+        font = QFont(self._rail.font())
+        font.setBold(True)
+        font.setPointSizeF(font.pointSizeF() * 0.85)
+        text = str(number) if number <= _MOST_COUNTED else f"{_MOST_COUNTED}+"
+        metrics = QFontMetrics(font)
+        box = QRect(0, 0, max(metrics.horizontalAdvance(text) + 6, metrics.height()), metrics.height())
+        box.moveCenter(entry.center())
+        box.moveRight(entry.right() - (2 if self._rail.is_narrow else 6))
+        if self._rail.is_narrow:
+            box.moveTop(entry.top() + 1)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour(tone))
+        painter.drawRoundedRect(box, box.height() / 2, box.height() / 2)
+        painter.setFont(font)
+        painter.setPen(colour("base"))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+        painter.restore()
