@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -51,7 +51,7 @@ class Setting:
     key: str
     value: str | None
     id: int | None = None
-    updated: datetime | None = None
+    updated: datetime | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
