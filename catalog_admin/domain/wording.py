@@ -67,7 +67,9 @@ def brief_moment(time: datetime, now: datetime) -> str:
     return f"{time:%d %b %H:%M}" if abs(time - now).days < 300 else moment(time)
 
 
-def day_and_time(time: datetime, now: datetime) -> str:
+def day_and_time(time: datetime, now: datetime, *, absolute: bool = False) -> str:
     """Return "01:00 today", "01:00 tomorrow", or the full date and time."""
+    if absolute:
+        return moment(time)
     days = (time.date() - now.date()).days
     return {0: f"{time:%H:%M} today", 1: f"{time:%H:%M} tomorrow"}.get(days) or moment(time)

@@ -20,7 +20,7 @@ from catalog_admin.domain.findings import (
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.findings.words import time_ago
+from catalog_admin.domain.findings.words import sentences, time_ago
 from catalog_admin.domain.wording import count, listing
 
 _MODULES = (skipping, lost, coverage, runs, loads, volumes, timing, sources, configuration)
@@ -31,7 +31,16 @@ _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Se
 def find_all(analysis: Analysis) -> list[Finding]:
     """Run every check, and return the findings with the most harmful first."""
     found = (finding for module in _MODULES for check in module.CHECKS for finding in check(analysis))
-    return sorted((_with_subject(analysis, finding) for finding in found), key=lambda finding: finding.rank)
+    whole = (_with_doubt(analysis, _with_subject(analysis, finding)) for finding in found)
+    return sorted(whole, key=lambda finding: finding.rank)
+
+
+def _with_doubt(analysis: Analysis, finding: Finding) -> Finding:
+    """Add to a forecast of skips that it rests on an expiry which the file does not show."""
+    if finding.kind != Kind.STALE_FLAG or not sources.lacks_settings(analysis.catalog):
+        return finding
+    doubt = "This file has no settings: if an expiry is set, the flags may expire before that start."
+    return replace(finding, advice=sentences(doubt, finding.advice))
 
 
 def _with_subject(analysis: Analysis, finding: Finding) -> Finding:
@@ -67,7 +76,10 @@ def scope_words(analysis: Analysis) -> str:
     silent = [skip.start.run.start for skip in analysis.history.skips if skip.silent and skip.start.run.start]
     if silent and not analysis.is_news(max(silent)):
         last = time_ago(analysis, max(silent))
-        said += f" Skips lists {count(len(silent), 'older silent skip')}, the last {last}."
+        if analysis.catalog.for_report:  # It counts them itself, over a period of its own.
+            said += f" The last silent skip was {last}."
+        else:
+            said += f" Skips lists {count(len(silent), 'older silent skip')}, the last {last}."
     if analysis.usage.retired:
         said += f" Left out as retired: {count(len(analysis.usage.retired), 'package')}."
     return said
@@ -82,4 +94,4 @@ def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
         said.append(
             "This file does not say when it was made, so a stop after its last record goes unnoticed."
         )
-    return said
+    return [*said, *sources.what_a_file_lacks(analysis.catalog)]

@@ -8,11 +8,19 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.domain.forecast.repeats import would_load_again
 from catalog_admin.domain.history.contradictions import contradiction_words
-from catalog_admin.domain.wording import ago, count, listing
+from catalog_admin.domain.wording import ago, count, listing, moment
 
 
 def time_ago(analysis: Analysis, time: datetime | None) -> str:
-    return "at an unknown time" if time is None else ago(analysis.catalog.hours_since(time))
+    """Return "4 h ago", or for a report "at 2026-06-01 01:00"."""
+    if time is None:
+        return "at an unknown time"
+    return f"at {moment(time)}" if analysis.catalog.for_report else ago(analysis.catalog.hours_since(time))
+
+
+def on_screen(analysis: Analysis, words: str) -> str:
+    """Return words that point to a page or a command, or nothing for a report, whose reader has neither."""
+    return "" if analysis.catalog.for_report else words
 
 
 def load_words(analysis: Analysis, load: Execution | None) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source
@@ -45,6 +46,7 @@ def _deadline(
     expiry_hours: int,
 ) -> Deadline:
     name, now = catalog.packages[run.package_id].name, catalog.now
+    when = partial(day_and_time, now=now, absolute=catalog.for_report)
     ids = [flag.package_id for flag in flags]
     silent = [id for id in ids if id in expected and expected[id].silent]
     ends = [end for flag in flags if (end := expires_at(flag, expiry_hours))]
@@ -56,17 +58,17 @@ def _deadline(
     elif in_cycle:
         rerun_by = in_cycle[0]
         loads = ("" if len(in_cycle) == 1 else "up to ") + count(len(in_cycle), "finished load")
-        said.append(f"Rerun {name} before {day_and_time(rerun_by, now)}, or {loads} will run again.")
+        said.append(f"Rerun {name} before {when(rerun_by)}, or {loads} will run again.")
     if silent and next_start:
         skip = f"{count(len(silent), 'package')} will skip that run and report success."
         if said:
-            said.append(f"With no rerun before {day_and_time(next_start, now)}, {skip}")
+            said.append(f"With no rerun before {when(next_start)}, {skip}")
         else:
             rerun_by = next_start
-            said.append(f"Rerun {name} before its start at {day_and_time(next_start, now)}, or {skip}")
+            said.append(f"Rerun {name} before its start at {when(next_start)}, or {skip}")
     if not said:
-        when = f", at {day_and_time(next_start, now)}," if next_start else ""
-        said.append(f"The next start of {name}{when} will skip {count(len(ids), 'finished load')}.")
+        at = f", at {when(next_start)}," if next_start else ""
+        said.append(f"The next start of {name}{at} will skip {count(len(ids), 'finished load')}.")
     return Deadline(run, ids, rerun_by, next_start, silent, " ".join(said))
 
 

@@ -37,7 +37,8 @@ class Outlook:
             return ""
         catalog = self._catalog
         batches = sorted({(catalog.batch_of(id) or catalog.packages[id]).name for id in self.silent_ids})
-        first = day_and_time(min(self.packages[id].at for id in self.silent_ids), catalog.now)
+        earliest = min(self.packages[id].at for id in self.silent_ids)
+        first = day_and_time(earliest, catalog.now, absolute=catalog.for_report)
         return (
             f"{count(len(self.silent_ids), 'package')} will skip a scheduled run of {listing(batches)} "
             f"and report success, from {first}."
