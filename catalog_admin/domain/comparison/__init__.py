@@ -1,0 +1,1 @@
+"""An earlier state of a catalog against a later one."""

@@ -1,0 +1,123 @@
+"""What has changed between two states of one catalog: its settings, its findings and its expiry."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from catalog_admin.domain.alerts.news import Ledger, Turn, news_for
+from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of, trouble_key
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.known_settings import known_key
+from catalog_admin.domain.catalog.settings import Setting, Settings
+from catalog_admin.domain.comparison.expiry import ExpiryTrial, try_expiry
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.model import Finding, Severity
+from catalog_admin.domain.wording import count, listing
+
+
+class Fate(StrEnum):
+    """What became of a finding."""
+
+    NEW = "New"
+    WORSE = "Worse"
+    OPEN = "Still open"
+    UNDECIDED = "Not known"  # gone from view, in a rerun that is under way or a file that lacks rows
+    RESOLVED = "Resolved"
+
+
+@dataclass(frozen=True)
+class FindingChange:
+    fate: Fate
+    finding: Finding  # as it last stood
+
+
+@dataclass(frozen=True)
+class SettingDifference:
+    key: str
+    was: str | None  # None for NULL, or for no row
+    now: str | None
+
+
+@dataclass(frozen=True)
+class BeforeAndAfter:
+    before: Analysis
+    after: Analysis
+    standing: CatalogStanding  # of the later state
+    settings: Sequence[SettingDifference] | None  # None if either state came without them
+    findings: Sequence[FindingChange]  # by fate, and then worst first
+    expiry: ExpiryTrial
+
+    def with_fate(self, *fates: Fate) -> list[FindingChange]:
+        return [change for change in self.findings if change.fate in fates]
+
+    @property
+    def tally(self) -> str:
+        """The numbers of findings by fate, in a sentence."""
+        numbers = [f"{n:,} {fate.lower()}" for fate in Fate if (n := len(self.with_fate(fate)))]
+        return f"Findings: {listing(numbers, len(Fate))}." if numbers else "Neither has any finding."
+
+    @property
+    def settings_words(self) -> str:
+        if self.settings is None:
+            return "The settings cannot be compared, since a file came without them."
+        return f"{count(len(self.settings), 'setting')} changed." if self.settings else "No setting changed."
+
+
+def compare_states(before: Analysis, after: Analysis, *, redacted: bool = False) -> BeforeAndAfter:
+    """Compare two states. Where either is `redacted`, only the known settings can be compared."""
+    standing = standing_of(after)
+    return BeforeAndAfter(
+        before,
+        after,
+        standing,
+        _settings_changed(before.catalog.settings, after.catalog.settings, redacted),
+        _finding_changes(standing_of(before), standing, after),
+        try_expiry(before.catalog, after),
+    )
+
+
+def _settings_changed(before: Settings, after: Settings, only_known: bool) -> list[SettingDifference] | None:
+    if not before.rows or not after.rows:
+        return None
+
+    def by_name(settings: Settings) -> Mapping[tuple[str, str], Setting]:
+        rows = (row for row in reversed(settings.rows) if known_key(row) or not only_known)
+        return {(row.code.rstrip().lower(), row.key.rstrip().lower()): row for row in rows}
+
+    old, new = by_name(before), by_name(after)
+    each = (
+        SettingDifference(
+            row.key.rstrip(),
+            old[name].value if name in old else None,
+            new[name].value if name in new else None,
+        )
+        for name, row in sorted({**old, **new}.items())
+    )
+    return [difference for difference in each if difference.was != difference.now]
+
+
+def _finding_changes(
+    earlier: CatalogStanding, later: CatalogStanding, after: Analysis
+) -> list[FindingChange]:
+    """Return each finding's fate, which is the news that an alert would bring."""
+    _, ledger = news_for(Ledger(), earlier, ())
+    news, known = news_for(ledger, later, ())
+    fates = {Turn.NEW: Fate.NEW, Turn.WORSE: Fate.WORSE}
+    turned = {trouble_key(trouble.finding): fates.get(turn, Fate.OPEN) for turn, trouble in news.turns}
+    old_keys, new_keys = (set(map(trouble_key, each.found.findings)) for each in (earlier, later))
+    is_partial = any(finding.kind == Kind.INCOMPLETE_SOURCE for finding in later.found.findings)
+
+    def fate_of_present(finding: Finding) -> Fate:
+        key = trouble_key(finding)
+        if finding.severity == Severity.INFO:  # No alert tells of a note.
+            return Fate.OPEN if key in old_keys else Fate.NEW
+        return turned.get(key, Fate.OPEN)
+
+    def fate_of_gone(finding: Finding) -> Fate:
+        is_unseen = is_partial or (finding.setting and not after.catalog.settings.rows)
+        return Fate.UNDECIDED if is_unseen or trouble_key(finding) in known.told else Fate.RESOLVED
+
+    changes = [FindingChange(fate_of_present(finding), finding) for finding in later.found.findings]
+    gone = (finding for finding in earlier.found.findings if trouble_key(finding) not in new_keys)
+    changes += [FindingChange(fate_of_gone(finding), finding) for finding in gone]
+    return sorted(changes, key=lambda change: list(Fate).index(change.fate))
