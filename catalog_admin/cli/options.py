@@ -66,11 +66,17 @@ def add_common(parser: ArgumentParser) -> None:
     parser.register("action", None, _StoreEach)
     parser.set_defaults(sources=[], given=[])
     source = partial(parser.add_argument_group("which catalog").add_argument, action=_NameSource)
-    source("--file", type=_given, metavar="PATH", help="a snapshot, or a folder or zip of CSV exports")
+    source("--file", type=given_value, metavar="PATH", help="a snapshot, a capture or exports")
     source("--profile", metavar="NAME", help="a saved connection")
     source("--server", help=r"SQL Server, as host, host\instance or host,port")
-    source("--odbc", type=_given, metavar="STRING", help="a full ODBC connection string")
+    source("--odbc", type=given_value, metavar="STRING", help="a full ODBC connection string")
     source("--demo", nargs=0, default=False, help="the built-in practice catalog")
+    parser.add_argument(
+        "--encoding",
+        type=given_value,
+        metavar="NAME",
+        help="the code page of a file that is not Unicode, such as cp1250",
+    )
     add_server_options(parser)
     parser.add_argument(
         "--format", choices=["table", "json", "csv"], default="table", help="table by default"
@@ -112,7 +118,7 @@ def check_options(args: Namespace) -> CheckOptions:
     return CheckOptions(given_thresholds(args), tuple(map(Kind, args.ignore)))
 
 
-def _given(text: str) -> str:
+def given_value(text: str) -> str:
     """A script's unset variable would otherwise open the current folder, or ODBC's default source."""
     if not text.strip():
         raise ArgumentTypeError("it is empty.")

@@ -18,7 +18,7 @@ from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.alerts.checking import name_of
 from catalog_admin.service.changes import settle_on_connecting
-from catalog_admin.service.files import caveats
+from catalog_admin.service.files import in_code_page, notices
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data import profiles
@@ -26,7 +26,17 @@ from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
 
+def file_target(args: Namespace, name: str) -> Path:
+    return in_code_page(Path(name), args.encoding)
+
+
+def _refuse_stray_encoding(args: Namespace) -> None:
+    if args.encoding and not any(getattr(args, name, None) for name in ("file", "before")):
+        raise UsageError("--encoding goes with --file.", "Add --file, or leave it out.")
+
+
 def target_of(args: Namespace) -> Target | None:
+    _refuse_stray_encoding(args)
     if args.server is not None:
         return Profile("", address_of(args))
     _refuse_server_options(args)
@@ -35,12 +45,13 @@ def target_of(args: Namespace) -> Target | None:
     if args.odbc is not None:
         return OdbcString(args.odbc)
     if args.file is not None:
-        return Path(args.file)
+        return file_target(args, args.file)
     return Demo() if args.demo else None
 
 
 def targets_of(args: Namespace) -> dict[str, Target | AdminError]:
     """Return every catalog that is named, each under a name of its own. A missing profile gives its error."""
+    _refuse_stray_encoding(args)
     found: list[tuple[str, Target | AdminError]] = [(name_of(server), server) for server in _servers(args)]
     for option, value in args.sources:
         if option == "profile":
@@ -49,7 +60,9 @@ def targets_of(args: Namespace) -> dict[str, Target | AdminError]:
             except AdminError as error:
                 found.append((value, error))
         elif option != "server":
-            target = Demo() if option == "demo" else Path(value) if option == "file" else OdbcString(value)
+            target: Target = Demo() if option == "demo" else OdbcString(value)
+            if option == "file":
+                target = file_target(args, value)
             found.append((name_of(target), target))
     if args.all_profiles:
         if not (saved := profiles.load()):
@@ -98,7 +111,7 @@ def progress() -> Iterator[Work]:
     if not sys.stderr.isatty():
         yield Work()
         return
-    with Console(stderr=True).status("") as status:
+    with Console(stderr=True).status("", spinner="line") as status:
         yield Work(lambda text, done: status.update(Text(text if done is None else f"{text} {done:.0%}")))
 
 
@@ -111,7 +124,7 @@ def connect(target: Target, work: Work, password: str) -> Session:
     session = open_target(target, work, password)
     with ExitStack() as on_failure:
         on_failure.callback(session.close)
-        say(*settle_on_connecting(session, work), *caveats(session))
+        say(*settle_on_connecting(session, work), *notices(session))
         on_failure.pop_all()
     return session
 

@@ -1,52 +1,101 @@
 """Catalogs in files: opening them, saving a snapshot, and the capture script."""
 
+import sys
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from catalog_admin.db.files.capture_script import build_script
 from catalog_admin.db.files.copying import EARLIER_RUNS
 from catalog_admin.db.files.copying import Contents as Contents
 from catalog_admin.db.files.copying import Copied as Copied
+from catalog_admin.db.files.landmarks import read_landmarks
 from catalog_admin.db.files.local import CopyInfo, LocalSource
 from catalog_admin.db.files.opening import open_path
 from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
+from catalog_admin.domain.comparison.landmarks import Landmarks
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
+from catalog_admin.service.user_data import known_catalogs, preferences
 from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
+
+if sys.platform == "win32":  # Before Python 3.12, `Path` itself cannot have a subclass.
+    from pathlib import WindowsPath as _SystemPath
+else:
+    from pathlib import PosixPath as _SystemPath
 
 SNAPSHOT_SUFFIX = ".bimlsnap"
 CAPTURE_DAYS = 90
 MAX_DAYS = 36_500
 
 
+class PathInCodePage(_SystemPath):
+    """The path of a file to open, with the code page that the user chose for it."""
+
+    encoding: str | None = None
+
+
+@dataclass(eq=False)
+class FileSession(Session):
+    """An export, a capture or a snapshot. Its identity is its catalog's, wherever the file is."""
+
+    took_over: bool = False  # what an earlier release had stored under its path
+
+
+def in_code_page(path: Path, encoding: str | None) -> Path:
+    """Return a path that `open_target` reads in this code page, or in the usual one for None."""
+    if encoding is None:
+        return path
+    chosen = PathInCodePage(path)
+    chosen.encoding = encoding
+    return chosen
+
+
 def open_file(path: Path, work: Work, encoding: str | None = None) -> Session:
     """Open a snapshot, a capture or exports. `encoding` is the code page of any text that is not Unicode."""
     opened = open_path(path, work, encoding)
     if not isinstance(opened, Snapshot):
-        source, read = opened
-        return Session(source, SourceKind.EXPORT, f"file:{read}", str(read))
+        return _identified(*opened, SourceKind.EXPORT, work)
     where = path.resolve()
-    if opened.is_practice:  # The journal of an earlier copy at this path must not apply to this one.
+    if opened.is_practice:  # The journal of another copy of the catalog must not apply to this one.
         return Session(opened.source, SourceKind.PRACTICE, f"file:{where}#{opened.id}", str(where))
-    return Session(opened.source, SourceKind.SNAPSHOT, f"file:{where}", str(where))
+    return _identified(opened.source, where, SourceKind.SNAPSHOT, work)
+
+
+def _identified(source: LocalSource, path: Path, kind: SourceKind, work: Work) -> Session:
+    with ExitStack() as on_failure:
+        on_failure.callback(source.close)
+        identity = known_catalogs.identify(partial(read_landmarks, source, source.origin, work))
+        took_over = preferences.move(f"file:{path}", identity)
+        on_failure.pop_all()
+    return FileSession(source, kind, identity, str(path), took_over=took_over)
+
+
+def landmarks_of(session: Session, work: Work, run_ids: Collection[int] = ()) -> Landmarks:
+    """Return what the session's catalog is known by, with those of these runs that it has."""
+    return with_retries(work, lambda: read_landmarks(session.source, origin_of(session), work, run_ids))
 
 
 def original_database(session: Session) -> str | None:
     """The name of the database that the rows are in or came from, where that is known."""
-    return _origin(session).database
+    return origin_of(session).database
 
 
 def code_page(session: Session) -> str | None:
     """Return the code page that an export's text was read as, such as "cp1252", or None for Unicode."""
-    return _origin(session).code_page
+    return origin_of(session).code_page
 
 
 def caveats(session: Session) -> list[str]:
     """What a file leaves out or may have lost, in sentences to show with its answers."""
-    origin = _origin(session)
+    origin = origin_of(session)
     found = list(origin.doubts)
     if origin.since:
         found.append(
@@ -56,6 +105,17 @@ def caveats(session: Session) -> list[str]:
     if origin.redacted:
         found.append("Names are stand-ins. IDs, times and codes are real.")
     return found
+
+
+def notices(session: Session) -> list[str]:
+    """Return what to tell the user on opening a catalog: its `caveats`, and whose figures it has taken."""
+    if not (isinstance(session, FileSession) and session.took_over):
+        return caveats(session)
+    return [
+        *caveats(session),
+        "What you had typed for this path now belongs to this catalog. "
+        "If another client's file was here then, check the typed figures.",
+    ]
 
 
 def refuse_to_overwrite_source(session: Session, path: Path) -> None:
@@ -78,11 +138,22 @@ def save_snapshot(
 
     def write() -> Copied:
         with replacing(path) as draft:
-            copied = write_snapshot(session.source, _origin(session), draft, contents, practice, work)
+            copied = write_snapshot(session.source, origin_of(session), draft, contents, practice, work)
             work.check()
         return copied
 
-    return with_retries(work, write)
+    copied = with_retries(work, write)
+    if session.kind == SourceKind.SERVER:
+        with suppress(AdminError):  # The snapshot is saved, whatever becomes of this.
+            _hand_on_preferences(session, work)
+    return copied
+
+
+def _hand_on_preferences(session: Session, work: Work) -> None:
+    """Let the files of a server's catalog start with what was typed for the server."""
+    if (typed := session.preferences()) != Preferences():
+        identity = known_catalogs.identify(partial(landmarks_of, session, work))
+        preferences.update(identity, lambda own: typed if own == Preferences() else own)
 
 
 def saved_words(path: Path, copied: Copied, contents: Contents, practice: bool) -> str:
@@ -102,6 +173,7 @@ def capture_script(days: int | None = CAPTURE_DAYS, error_text: bool = False) ->
     return build_script(days and min(days, MAX_DAYS), error_text)
 
 
-def _origin(session: Session) -> CopyInfo:
+def origin_of(session: Session) -> CopyInfo:
+    """Return what is known of the catalog that the rows are in or came from."""
     source = session.source
     return source.origin if isinstance(source, LocalSource) else CopyInfo(session.database)

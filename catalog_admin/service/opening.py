@@ -15,7 +15,7 @@ from catalog_admin.db.server.odbc import installed_drivers as installed_drivers
 from catalog_admin.db.server.source import ServerSource
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.paths import home
-from catalog_admin.service.files import open_file
+from catalog_admin.service.files import PathInCodePage, open_file
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data.profiles import Profile
@@ -41,6 +41,8 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
             work.step("Building the demo")
             source, edition = demo.open_demo(home() / "demo", target.fresh)
             return Session(source, SourceKind.DEMO, f"demo:{edition}", "(none: this is the demo)")
+        case PathInCodePage():
+            return open_file(Path(target), work, target.encoding)
         case Path():
             return open_file(target, work)
         case Profile():

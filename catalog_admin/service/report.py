@@ -2,37 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from catalog_admin import __version__
+from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source_words
+from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
-from catalog_admin.domain.expiry.limits import hours_words
+from catalog_admin.domain.expiry.limits import INPUT_WORDS, hours_words
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.forecast.now import START_WORDS, by_urgency
-from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.words import duration_words, skips_summary
 from catalog_admin.domain.precedence import words as order_words
 from catalog_admin.domain.precedence.layout import Row, lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Timeline
-from catalog_admin.domain.wording import duration, moment, span
+from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.wording import duration, figure, listing, moment, span
+from catalog_admin.errors import UsageError
 from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.changes import script_for
-from catalog_admin.service.files import caveats, refuse_to_overwrite_source
-from catalog_admin.service.session import Session
+from catalog_admin.service.columns.comparison import stored_words
+from catalog_admin.service.compare import compare_with, for_report
+from catalog_admin.service.files import caveats, original_database, refuse_to_overwrite_source
+from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.timeline import open_run
 from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
 
+DEFAULT_TITLE = "BimlCatalog report"
+LONGEST_TITLE = 200
 SKIP_DAYS = 90
+_THRESHOLD_WORDS = {
+    "days": "Days for which a skip or a slowdown is a finding",
+    "flag_hours": "Hours before a flag is a finding",
+    "late_minutes": "Minutes before a start is missed",
+    "load_hours": "Hours within which every package must load",
+    "slow_factor": "Times its usual length at which a load is slow",
+    "retired_days": "Days without a start before a package is retired",
+}
 _MOST_TIMELINES = 2
 _MOST_SCRIPTS = 10
 _MOST_TIMELINE_ROWS = 150  # Above this, the bars are packed into lanes.
@@ -65,20 +78,86 @@ class ReportChart:
         return [(self.percent(at), format(origin + timedelta(seconds=at), form)) for at in places]
 
 
-def write_report(session: Session, path: Path, work: Work) -> Triage:
+@dataclass(frozen=True)
+class ReportOptions:
+    title: str = ""
+    ticket: str = ""
+    at: datetime | None = None  # what if nothing ran until then
+    before: Path | None = None  # an earlier file of the same catalog
+    error_text: bool = False
+
+
+def write_report(session: Session, path: Path, work: Work, options: ReportOptions) -> Triage:
     refuse_to_overwrite_source(session, path)
-    reading = session.latest(work)
-    work.step("Checking the catalog")
-    found = triage(reading)
+    if max(len(options.title), len(options.ticket)) > LONGEST_TITLE:
+        raise UsageError("The title or ticket is too long.", f"Keep each to {LONGEST_TITLE} characters.")
+    compared = compare_with(session, options.before, work, options.at) if options.before else None
+    if compared:
+        refuse_to_overwrite(path, compared.earlier_files)
+        reading, found = compared.states.after, compared.states.standing.found
+    else:
+        reading = for_report(session.over(session.preferences().thresholds.days, work), options.at)
+        work.step("Checking the catalog")
+        found = triage(reading)
     work.step("Writing the report")
-    page = _render(session, reading, found, _charts(session, found.findings, work))
+    page = _render(
+        session,
+        reading,
+        found,
+        options=options,
+        recorded=session.latest(work).catalog,
+        compared=compared,
+        charts=_charts(session, found.findings, work),
+        errors=_first_errors(session, reading, found.findings, work) if options.error_text else {},
+    )
     work.check()
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace", newline="")
     return found
 
 
-def _render(session: Session, reading: Analysis, found: Triage, charts: Sequence[ReportChart]) -> str:
+def _first_errors(
+    session: Session, reading: Analysis, findings: Sequence[Finding], work: Work
+) -> dict[int, str]:
+    """Return the first error that was logged inside each failed run of the findings, by that run's ID."""
+    found = {}
+    for run in {f.run for f in findings if f.run and f.run.status == Status.FAILED}:
+        inside = [each for each in reading.catalog.descendants(run) if each.status == Status.FAILED]
+        order = [each.id for each in (*sorted(inside, key=lambda each: each.end or datetime.max), run)]
+        if logged := session.errors(order, work):
+            found[run.id] = min(logged, key=lambda error: order.index(error.execution_id)).text
+    return found
+
+
+def _typed_words(reading: Analysis) -> list[str]:
+    """Return what the answers take from the user and not from the catalog, apart from the expiry figures."""
+    preferences, usual, packages = reading.preferences, Preferences(), reading.catalog.packages
+    said = [
+        f"{words}: {figure(value)}."
+        for name, words in _THRESHOLD_WORDS.items()
+        if (value := getattr(preferences.thresholds, name)) not in (None, getattr(usual.thresholds, name))
+    ]
+    if preferences.restart_window_hours != usual.restart_window_hours:
+        said.append(
+            f"Hours within which a start counts as a restart: {figure(preferences.restart_window_hours)}."
+        )
+    for id, stated in preferences.batches.items():
+        parts = {
+            "its schedule": stated.cron or stated.every,
+            "its days off": stated.days_off,
+            f"its deadline of {stated.deadline or time.min:%H:%M}": stated.deadline is not None,
+            "that it is retired": stated.retired_at,
+        }
+        if id in packages and (given := [words for words, value in parts.items() if value]):
+            said.append(f"For {packages[id].name}: {listing(given, len(given))}.")
+    if left_out := sorted({id for _, id in preferences.expiry.left_out_runs}):
+        said.append(f"Runs left out of the expiry's figures: {listing(list(map(str, left_out)), 10)}.")
+    return said
+
+
+def _render(session: Session, reading: Analysis, found: Triage, **parts: object) -> str:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # Other commands need not wait for it.
+
     catalog, fixes = reading.catalog, _fixes(found.findings)
     environment = Environment(
         loader=FileSystemLoader(bundled("resources", "report")),
@@ -100,7 +179,12 @@ def _render(session: Session, reading: Analysis, found: Triage, charts: Sequence
         found=found,
         tally=tally_words(found.findings),
         severity_words=SEVERITY_WORDS,
-        forecast=summary(catalog, reading.statuses, reading.outlook),
+        default_title=DEFAULT_TITLE,
+        database=original_database(session),
+        is_server=session.kind == SourceKind.SERVER,
+        typed=_typed_words(reading),
+        input_words=INPUT_WORDS,
+        stored_words=stored_words,
         flags=grouped(
             sorted(waiting, key=by_urgency), lambda s: s.flag and flag_source_words(catalog, s.flag)
         ),
@@ -108,11 +192,11 @@ def _render(session: Session, reading: Analysis, found: Triage, charts: Sequence
         silent=grouped((s for s in skips if s.silent), lambda s: catalog.top_run(s.start.run)),
         others=grouped((s for s in skips if not s.silent), lambda s: (catalog.top_run(s.start.run), s.kind)),
         skips_summary=skips_summary(skips, SKIP_DAYS),
-        charts=charts,
         order_words=order_words,
         duration_words=partial(duration_words, reading.history),
         fixes=fixes,
         scripts={n: script_for(session, reading, fix, why) for n, fix, why in fixes[:_MOST_SCRIPTS]},
+        **parts,
     )
 
 

@@ -1,9 +1,19 @@
 """Saving a snapshot, and the capture script."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialogButtonBox,
+    QFileDialog,
+    QLayout,
+    QPlainTextEdit,
+    QWidget,
+)
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.tasks import Tasks
@@ -20,7 +30,27 @@ FILE_FILTER = (
 )
 
 _PERIODS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year": 365, "Whole history": None}
-_ERROR_TEXT = "Include &error messages, which can hold business data"
+_CODE_PAGES = {
+    "cp1252": "Western European (Windows-1252)",
+    "cp850": "Western European, console (850)",
+    "cp437": "United States, console (437)",
+    "cp1250": "Central European (Windows-1250)",
+    "cp852": "Central European, console (852)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "cp866": "Cyrillic, console (866)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1258": "Vietnamese (Windows-1258)",
+    "cp874": "Thai (874)",
+    "cp932": "Japanese (932)",
+    "gbk": "Simplified Chinese (936)",
+    "cp949": "Korean (949)",
+    "cp950": "Traditional Chinese (950)",
+}
+ERROR_TEXT = "Include &error messages, which can hold business data"
 _Button = QDialogButtonBox.StandardButton
 _Role = QDialogButtonBox.ButtonRole
 
@@ -31,6 +61,23 @@ def save_snapshot(workspace: Workspace, parent: QWidget) -> None:
 
 def save_capture_script(parent: QWidget) -> None:
     CaptureScriptDialog(parent).open()
+
+
+def ask_earlier_file(parent: QWidget, chosen: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, "Choose an earlier capture, snapshot or export", "", FILE_FILTER)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()
+
+
+def code_page_box(current: str) -> QComboBox:
+    """Return a choice of the code pages that Windows tools write. Each item's data is its encoding."""
+    box = QComboBox()
+    for encoding, words in (_CODE_PAGES | {current: _CODE_PAGES.get(current, current)}).items():
+        box.addItem(words, encoding)
+    box.setCurrentIndex(box.findData(current))
+    return box
 
 
 def _period_box(days: int | None) -> QComboBox:
@@ -47,7 +94,7 @@ class SnapshotDialog(Dialog):
         self._workspace = workspace
         self.tasks = Tasks(self)
         self.period = _period_box(None)
-        self.error_text = QCheckBox(_ERROR_TEXT)
+        self.error_text = QCheckBox(ERROR_TEXT)
         self.redact = QCheckBox("&Redact: replace names and free text with stand-ins")
         self.practice = QCheckBox("Make it a pr&actice copy, which accepts changes")
         self.notice = Notice()
@@ -105,7 +152,7 @@ class CaptureScriptDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Capture script")
         self.period = _period_box(files.CAPTURE_DAYS)
-        self.error_text = QCheckBox(_ERROR_TEXT)
+        self.error_text = QCheckBox(ERROR_TEXT)
         self.script = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.script.setAccessibleName("Script")
         self.script.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
@@ -125,7 +172,7 @@ class CaptureScriptDialog(Dialog):
         self.period.currentIndexChanged.connect(self._show_script)
         self.error_text.toggled.connect(self._show_script)
         self._show_script()
-        self.resize(920, 560)
+        self.resize(820, 430)
 
     def _show_script(self) -> None:
         self.script.setPlainText(files.capture_script(self.period.currentData(), self.error_text.isChecked()))

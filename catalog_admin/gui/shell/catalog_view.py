@@ -3,13 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.files import code_page_box
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
@@ -22,9 +23,10 @@ from catalog_admin.gui.pages.skips import SkipsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
 from catalog_admin.gui.shell.top_bar import TopBar
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.text import row
+from catalog_admin.gui.widgets.text import caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.files import code_page
 
 PAGES: tuple[type[Page], ...] = (
     OverviewPage,
@@ -39,6 +41,8 @@ PAGES: tuple[type[Page], ...] = (
 
 
 class CatalogView(QWidget):
+    encoding_chosen = Signal(str)  # to read the file again in
+
     def __init__(
         self, workspace: Workspace, parent: QWidget, typed: dict[str, Any], first_page: str = ""
     ) -> None:
@@ -78,6 +82,8 @@ class CatalogView(QWidget):
         # Queued, because a task signals its end before it shows its result.
         workspace.tasks.busy_changed.connect(self._restore, Qt.ConnectionType.QueuedConnection)
         self.notes.say(" ".join(workspace.notes), Tone.WARNING, action=("Dismiss", self._dismiss_notes))
+        if read_as := code_page(workspace.session):
+            self._offer_code_pages(read_as)
         self._show_analysis()
         self._show_counts()
 
@@ -145,6 +151,12 @@ class CatalogView(QWidget):
             last = self._first_page or last
             self.show_page(last if last in self.keys else self.keys[0])
         self.page.catch_up()
+
+    def _offer_code_pages(self, read_as: str) -> None:
+        box = code_page_box(read_as)
+        box.activated.connect(lambda _: self.encoding_chosen.emit(box.currentData()))
+        if layout := self.notes.findChild(QVBoxLayout):
+            layout.addLayout(row(caption("Read the text as:", box), box, None))
 
     def _dismiss_notes(self) -> None:
         self._workspace.notes = []

@@ -31,7 +31,7 @@ from catalog_admin.paths import APP_NAME
 from catalog_admin.service.alerts.checking import Checked, Watchable, key_of
 from catalog_admin.service.changes import is_writing, settle_on_connecting
 from catalog_admin.service.columns.catalogs import NOT_WATCHED, counts_words
-from catalog_admin.service.files import caveats
+from catalog_admin.service.files import in_code_page, notices
 from catalog_admin.service.opening import Demo, Target, open_target
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data.profiles import Profile
@@ -155,7 +155,7 @@ class MainWindow(QMainWindow):
             session = target if isinstance(target, Session) else open_target(target, work)
             with ExitStack() as on_failure:
                 on_failure.callback(session.close)
-                notes = [*settle_on_connecting(session, work), *caveats(session)]
+                notes = [*settle_on_connecting(session, work), *notices(session)]
                 analysis = session.read(work).worked_out()
                 work.check()
                 on_failure.pop_all()
@@ -275,6 +275,7 @@ class MainWindow(QMainWindow):
             left_on, typed = self._left.pop(self.workspace.session.identity, ("", typed))
             page = switch.page or left_on
         self.view = CatalogView(self.workspace, self._stack, typed, page)
+        self.view.encoding_chosen.connect(self._read_again_as)
         if switch and switch.finding:
             self.view.show_finding(switch.finding)
         self._stack.addWidget(self.view)
@@ -282,6 +283,10 @@ class MainWindow(QMainWindow):
             self.tasks.run(self.view, "Opening", lambda _: None, self._bring_forward, self._bring_forward)
         else:
             self._bring_forward()
+
+    def _read_again_as(self, encoding: str) -> None:
+        if isinstance(self._target, Path):
+            self.open(in_code_page(self._target, encoding))
 
     def _show_states(self) -> None:
         """Bring the first screen, the tabs and the title up to date."""

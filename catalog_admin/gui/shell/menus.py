@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QSystemTrayIcon
 
+from catalog_admin.gui.dialogs.compare import ask_and_compare
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.files import save_capture_script, save_snapshot
@@ -44,6 +45,9 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     entry(file, "Open the &demo", lambda: window.open(Demo()))
     entry(file, "Start the demo &afresh", lambda: window.open(Demo(fresh=True)))
     file.addSeparator()
+    catalog_entry(
+        file, "Co&mpare with an earlier file…", lambda workspace: ask_and_compare(workspace, window)
+    )
     catalog_entry(file, "Save a &report…", lambda workspace: save_report(workspace, window))
     catalog_entry(file, "Save a &snapshot…", lambda workspace: save_snapshot(workspace, window))
     entry(file, "Save the ca&pture script…", lambda: save_capture_script(window))

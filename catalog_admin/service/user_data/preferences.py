@@ -1,6 +1,7 @@
 """Keeping what the user has told the program about each catalog. None of it is written to the catalog."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import fields
 from math import inf
 from typing import Any, TypeGuard, TypeVar
@@ -15,6 +16,7 @@ from catalog_admin.domain.expiry.measures import DEFAULT_DAYS
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.errors import AdminError
 from catalog_admin.service.user_data.store import Store
 
 T = TypeVar("T")
@@ -34,6 +36,21 @@ def update(identity: str, change: Callable[[Preferences], Preferences]) -> None:
         old = _parse(stored)
         before, after = _as_json(old), _as_json(change(old))
         stored.update({key: value for key, value in after.items() if value != before[key]})
+
+
+def move(old: str, new: str) -> bool:
+    """Give one identity's entries to another, and return whether there were any.
+
+    Where both have an entry, the new identity keeps its own, and the other is set aside in the file.
+    """
+    if not _of(_STORE.read(), old):
+        return False
+    with suppress(AdminError), _STORE.edit() as content:  # If it cannot be saved, the next opening tries.
+        moved, own = _of(content, old), _of(content, new)
+        if overruled := {key: value for key, value in moved.items() if own.setdefault(key, value) != value}:
+            _of(content, f"set aside:{old}").update(overruled)
+        del content["catalogs"][old]
+    return True
 
 
 def _of(content: dict[str, Any], identity: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from catalog_admin.db.read import reader
 from catalog_admin.domain.catalog.rows import LoggedError, Package
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
-from catalog_admin.gui.dialogs.report import ReportSaved
+from catalog_admin.gui.dialogs.report import ReportDialog, ReportSaved
 from tests.estate import Estate, night
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
@@ -122,6 +122,7 @@ def test_explaining_an_old_run_of_a_large_catalog_reads_further_back(open_page, 
 
 def test_saving_the_report(open_page, qtbot, window, tmp_path):
     click(qtbot, open_page("overview"), "Save report")
+    click(qtbot, dialog_of(qtbot, window, ReportDialog), "Save as")
     chooser = dialog_of(qtbot, window, QFileDialog)
     chooser.fileSelected.emit(str(tmp_path / "ticket.html"))
     chooser.close()

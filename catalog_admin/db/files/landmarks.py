@@ -1,0 +1,26 @@
+"""Reading from a file the few rows by which its catalog is known again."""
+
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from catalog_admin.db import tables
+from catalog_admin.db.files.local import CopyInfo
+from catalog_admin.db.read.executions import among, in_chunks
+from catalog_admin.db.read.reader import read_packages
+from catalog_admin.db.source import Source
+from catalog_admin.domain.comparison.landmarks import RUNS_AT_EACH_END, Landmark, Landmarks, name_checksums
+from catalog_admin.work import Work
+
+
+def read_landmarks(source: Source, origin: CopyInfo, work: Work, run_ids: Collection[int] = ()) -> Landmarks:
+    """Return the first packages, the oldest and newest runs, and those of `run_ids` that are there."""
+    layout, c = source.detect(work), tables.execution.c
+    runs = select(c.ExecutionID, c.PackageID, c.StartTime).where(c.StartTime.is_not(None))
+    queries = [runs.order_by(end).limit(RUNS_AT_EACH_END) for end in (c.ExecutionID, c.ExecutionID.desc())]
+    queries += [runs.where(among(c.ExecutionID, ids)) for ids in in_chunks(run_ids)]
+    with source.connect(work) as connection:
+        rows = [row for query in queries for row in connection.execute(query)]
+        packages = () if origin.redacted else read_packages(connection, layout).values()
+    found = {id: Landmark(package_id, start) for id, package_id, start in rows if start}
+    return Landmarks(origin.database, name_checksums(packages), found)
