@@ -23,15 +23,16 @@ from catalog_admin.domain.changes.requests import (
     SetSettings,
     Undo,
 )
-from catalog_admin.domain.wording import count
+from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, Cancelled, UsageError
 from catalog_admin.service import changes
 from catalog_admin.service.changes import Proposal
 from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, journal_rows
 from catalog_admin.service.columns.previews import EDIT_COLUMNS, NEXT_START_COLUMNS
+from catalog_admin.service.handed_out import entries_with_scripts_checked
 from catalog_admin.service.user_data import journal
 
-_SETTING_COLUMNS = ("code", "key", "value", "meaning", "allowed", "editable", "problem")
+_SETTING_COLUMNS = ("code", "key", "value", "meaning", "allowed", "editable", "problem", "updated_at")
 _JOURNAL_PRINTED = ("Entry", "When (workstation)", "Who", "Database", "Change", "Outcome", "Reason")
 _ROW_COLUMNS = ("table", "key", "name", "package_id", "old", "new")
 
@@ -84,16 +85,32 @@ def settings(args: Namespace) -> Answer:
     for setting in stored.rows:
         meaning, problem = known_settings.meaning_of(setting), known_settings.mistake(setting)
         editable = meaning.form != known_settings.Form.FIXED
-        values = (setting.code, setting.key, setting.value, meaning.text, meaning.allowed, editable, problem)
+        values = (
+            setting.code,
+            setting.key,
+            setting.value,
+            meaning.text,
+            meaning.allowed,
+            editable,
+            problem,
+            setting.updated,
+        )
         data.append(dict(zip(_SETTING_COLUMNS, values, strict=True)))
-        rows.append((setting.code, setting.key, known_settings.value_words(setting.value), meaning.text))
+        changed = moment(setting.updated) if setting.updated else ""
+        rows.append(
+            (setting.code, setting.key, known_settings.value_words(setting.value), changed, meaning.text)
+        )
         notes += [f"{setting.key}: {problem}"] if problem else []
     notes += [
         str(known_settings.missing_key(key)) for key in known_settings.NEWER_KEYS if not stored.find(key)
     ]
     return Answer(
         {"settings": data, "expiry_hours": stored.expiry_hours, "notes": notes},
-        [heading(session, analysis.catalog), TextTable(("Code", "Key", "Value", "Meaning"), rows), *notes],
+        [
+            heading(session, analysis.catalog),
+            TextTable(("Code", "Key", "Value", "Last changed", "Meaning"), rows),
+            *notes,
+        ],
         "settings",
         _SETTING_COLUMNS,
     )
@@ -132,8 +149,9 @@ def undo(args: Namespace) -> Answer | None:
 def list_journal(args: Namespace) -> Answer | None:
     identity = None
     if target_of(args) is not None:
-        with opened(args) as session:  # which settles what is open
+        with opened(args) as session, progress() as work:  # Opening settles what is open.
             identity = session.identity
+            entries_with_scripts_checked(session, work)
     rows = [row for row in journal_rows(journal.load(identity)) if args.entry in (None, row.entry.number)]
     entries = [row.entry for row in rows]
     if args.entry is not None and not entries:
@@ -185,6 +203,7 @@ def _change(args: Namespace, request: Callable[[Catalog], Request]) -> Answer | 
 def _script(args: Namespace, proposal: Proposal) -> Answer | None:
     if proposal.change.edits:
         script = proposal.script(args.reason)
+        say(changes.hand_out(proposal, args.reason))
     else:
         say(*proposal.plan.left_out_words)
         script = "-- There is nothing to change.\n"

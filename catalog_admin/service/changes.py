@@ -1,5 +1,6 @@
 """The one way to change a catalog: `prepare` a proposal, show it, then `apply` it or hand out its script."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.files import original_database
+from catalog_admin.service.handed_out import entries_with_scripts_checked, evidence_for
 from catalog_admin.service.omissions import omissions
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import journal
@@ -51,6 +53,7 @@ class Proposal:
     effects: Effects
     login: str = ""
     obstacle: AdminError | None = None  # why only the script is on offer
+    evidence: Sequence[str] = ()  # for whoever approves the script
 
     @property
     def change(self) -> Change:
@@ -79,6 +82,7 @@ class Proposal:
             "",
             *self.effects.consequences,
             *(f"Warning: {warning}" for warning in self.effects.warnings),
+            *(["", "Evidence:", *self.evidence] if self.evidence else []),
         ]
         dated = (run for run in reversed(catalog.executions) if run.start and run.package_id >= 0)
         destination = scripts.Destination(
@@ -93,6 +97,8 @@ def prepare(session: Session, request: Request, work: Work) -> Proposal:
     work.step("Working out the change")
     if isinstance(request, Undo):
         settle(session, work)
+        if request.entry is not None:
+            entries_with_scripts_checked(session, work)
     planned = _plan(session, analysis.catalog, request)
     if not planned.change.edits:
         return Proposal(
@@ -108,13 +114,34 @@ def prepare(session: Session, request: Request, work: Work) -> Proposal:
     offset = _utc_offset(session, work) if planned.change.of(Table.SETTINGS) else None
     found = _effects(analysis, planned.change, offset)
     obstacle = _obstacle(session, denied, session.source.is_read_only_database(work))
-    return Proposal(session, analysis.catalog, planned, found, login, obstacle)
+    return Proposal(
+        session, analysis.catalog, planned, found, login, obstacle, evidence_for(analysis, planned.change)
+    )
 
 
 def script_for(session: Session, analysis: Analysis, request: Request, reason: str = "") -> str:
     """Return the script for a request, without asking the catalog anything more."""
     planned = _plan(session, analysis.catalog, request)
-    return Proposal(session, analysis.catalog, planned, _effects(analysis, planned.change)).script(reason)
+    found, evidence = _effects(analysis, planned.change), evidence_for(analysis, planned.change)
+    return Proposal(session, analysis.catalog, planned, found, evidence=evidence).script(reason)
+
+
+def hand_out(proposal: Proposal, reason: str = "") -> str:
+    """Journal that a proposal's script was handed out, and return a sentence that says so.
+
+    The same script twice in a row is one entry. A journal that cannot be written withholds no script.
+    """
+    session, change, reason = proposal.session, proposal.change, reason.strip()
+    try:
+        for last in journal.load(session.identity)[-1:]:
+            if (last.outcome, last.change, last.reason) == (ChangeOutcome.SCRIPTED, change, reason):
+                return f"The script is entry {last.number} of the journal."
+        with journal.recording(
+            session, change, proposal.catalog.now, proposal.login, reason, ChangeOutcome.SCRIPTED
+        ) as entry:
+            return f"The script is entry {entry.number} of the journal."
+    except AdminError as error:
+        return f"The script is not in the journal. {error.title}"
 
 
 def apply(proposal: Proposal, work: Work, reason: str = "", typed_name: str = "") -> Entry:
@@ -259,7 +286,7 @@ def _entry_to_undo(session: Session, number: int | None) -> Entry:
         made = [
             e
             for e in journal.load(session.identity)
-            if e.outcome not in (ChangeOutcome.REFUSED, ChangeOutcome.FAILED)
+            if e.outcome not in (ChangeOutcome.REFUSED, ChangeOutcome.FAILED) and not e.is_script
         ]
         if not made:
             raise AdminError("There is nothing to undo.", "The journal holds no change to this catalog.")
@@ -273,7 +300,7 @@ def _entry_to_undo(session: Session, number: int | None) -> Entry:
             f"Change {number} was made to another catalog.",
             f"Open {entry.database} on {entry.server}, by that name, to undo it.",
         )
-    if entry.outcome != ChangeOutcome.APPLIED:
+    if not entry.took_effect:
         raise AdminError("Only a change that was applied can be undone.", entry.outcome_sentence)
     return entry
 

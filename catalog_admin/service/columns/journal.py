@@ -8,6 +8,8 @@ from catalog_admin.service.user_data.journal import OUTCOME_WORDS, ChangeOutcome
 
 _TONES = {
     ChangeOutcome.APPLIED: Tone.GOOD,
+    ChangeOutcome.SCRIPT_RUN: Tone.GOOD,
+    ChangeOutcome.SCRIPTED: Tone.INFO,
     ChangeOutcome.REFUSED: Tone.MUTED,
     ChangeOutcome.FAILED: Tone.MUTED,
 }

@@ -19,7 +19,7 @@ from catalog_admin.service.csv_text import to_csv
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data.store import Store
 
-_STORE = Store("journal.json", version=1)
+_STORE = Store("journal.json", version=2)  # 2 added the outcomes of scripts
 _CSV_HEADER = (
     "entry time workstation_time user workstation login server database environment reason title undoes "
     "outcome note table key name column old new"
@@ -33,6 +33,8 @@ class ChangeOutcome(StrEnum):
     FAILED = "failed"  # nothing was changed
     UNKNOWN = "unknown"  # the commit got no answer
     UNCLEAR = "unclear"  # and the rows had moved on before they could be read
+    SCRIPTED = "scripted"  # handed out as a script
+    SCRIPT_RUN = "script_run"  # and its rows were later found to hold its values
 
 
 OUTCOME_WORDS = {
@@ -42,6 +44,8 @@ OUTCOME_WORDS = {
     ChangeOutcome.FAILED: "Not applied",
     ChangeOutcome.UNKNOWN: "Unknown",
     ChangeOutcome.UNCLEAR: "Cannot be told",
+    ChangeOutcome.SCRIPTED: "Script handed out",
+    ChangeOutcome.SCRIPT_RUN: "Script was run",
 }
 
 
@@ -68,6 +72,14 @@ class Entry:
         return self.outcome in (ChangeOutcome.PENDING, ChangeOutcome.UNKNOWN)
 
     @property
+    def is_script(self) -> bool:
+        return self.outcome in (ChangeOutcome.SCRIPTED, ChangeOutcome.SCRIPT_RUN)
+
+    @property
+    def took_effect(self) -> bool:
+        return self.outcome in (ChangeOutcome.APPLIED, ChangeOutcome.SCRIPT_RUN)
+
+    @property
     def when(self) -> str:
         return moment(self.time, seconds=True)
 
@@ -88,16 +100,19 @@ def load(identity: str | None = None) -> list[Entry]:
 
 def undone_by(entries: list[Entry]) -> dict[int, int]:
     """Map the number of each undone entry to the number of the latest entry that undid it."""
-    return {
-        e.change.undoes: e.number for e in entries if e.change.undoes and e.outcome == ChangeOutcome.APPLIED
-    }
+    return {e.change.undoes: e.number for e in entries if e.change.undoes and e.took_effect}
 
 
 @contextmanager
 def recording(
-    session: Session, change: Change, previewed: datetime, login: str, reason: str
+    session: Session,
+    change: Change,
+    previewed: datetime,
+    login: str,
+    reason: str,
+    outcome: ChangeOutcome = ChangeOutcome.PENDING,
 ) -> Iterator[Entry]:
-    """Writes a pending entry. While inside, no copy of the program will try to settle it."""
+    """Write an entry, by default a pending one. While inside, no copy of the program settles it."""
     token = uuid.uuid4().hex
     with ExitStack() as held:
         with _STORE.edit() as content:
@@ -115,7 +130,7 @@ def recording(
                 database=session.database,
                 environment=session.label,
                 reason=reason,
-                outcome=ChangeOutcome.PENDING,
+                outcome=outcome,
                 note="",
                 token=token,
                 change=change,
@@ -130,7 +145,7 @@ def complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
     with _STORE.edit() as content:
         for at, saved in enumerate(_parse(content)):
             if saved.token == entry.token:
-                if not saved.unsettled:
+                if not saved.unsettled and saved.outcome != ChangeOutcome.SCRIPTED:
                     return saved
                 content["entries"][at] |= {"outcome": outcome, "note": note}
     return done

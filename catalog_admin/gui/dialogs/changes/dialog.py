@@ -169,8 +169,18 @@ class ChangeDialog(Dialog):
 
     def _show_script(self) -> None:
         if self.proposal:
-            script = self.proposal.script(self.reason.text())
-            ScriptDialog(self, self.workspace.session.database, script).open()
+            proposal, reason = self.proposal, self.reason.text()
+            shown = ScriptDialog(self, self.workspace.session.database, proposal.script(reason))
+            shown.taken.connect(
+                lambda: self.tasks.run(
+                    shown,
+                    "Writing the journal",
+                    lambda _: changes.hand_out(proposal, reason),
+                    shown.add_note,
+                    self.outcome.say_error,
+                )
+            )
+            shown.open()
 
     def _apply(self) -> None:
         if (proposal := self.proposal) is None or self._write:

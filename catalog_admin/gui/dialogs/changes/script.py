@@ -1,5 +1,6 @@
 """Showing T-SQL, and handing a script out."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
@@ -17,22 +18,31 @@ class SqlView(QPlainTextEdit):
 
 
 class ScriptDialog(Dialog):
+    taken = Signal()  # the script was copied or saved
+
     def __init__(self, parent: QWidget, database: str, script: str) -> None:
         super().__init__(parent, "Script")
         self.view = SqlView("Script", script)
-        self.note = Label("Nothing has been changed. Running this script leaves no entry in the journal.")
+        self.note = Label("Nothing has been changed. Copying or saving the script notes it in the journal.")
         self.body.addWidget(self.note)
         self.body.addWidget(self.view)
 
         def copy() -> None:
             QGuiApplication.clipboard().setText(script)
             self.note.setText("The script is on the clipboard. Nothing has been changed.")
+            self.taken.emit()
+
+        def content() -> bytes:
+            self.taken.emit()
+            return script.encode("utf-8-sig")  # The byte order mark is how SSMS and sqlcmd tell UTF-8.
 
         def save() -> None:
-            # The byte order mark is how SSMS and sqlcmd tell UTF-8.
-            save_as(self, f"Change {database}.sql", "SQL script", lambda: script.encode("utf-8-sig"))
+            save_as(self, f"Change {database}.sql", "SQL script", content)
 
         buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
         for text, action in (("C&opy", copy), ("&Save…", save)):
             buttons.addButton(button(text, action), QDialogButtonBox.ButtonRole.ActionRole)
         self.resize(parent.size())
+
+    def add_note(self, sentence: str) -> None:
+        self.note.setText(f"Nothing has been changed. {sentence}")

@@ -12,7 +12,7 @@ from catalog_admin.gui.pages.settings.editor import Editor
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
-from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.column import Column, time_column
 from catalog_admin.service.columns.tones import Tone
 
 
@@ -82,6 +82,7 @@ class ValuesPane(QWidget):
             Column("Value", lambda setting: known_settings.value_words(setting.value), tone=warn),
             Column("New value", edit_words, tone=lambda s: Tone.BAD if self._is_invalid(s) else Tone.INFO),
             Column("In effect", known_settings.effect_words, tone=warn),
+            time_column("Last changed", lambda setting: setting.updated),
             Column("Topic", lambda setting: meaning_of(setting).topic, hidden=True),
             Column("Meaning", self._explanation),
         ]
