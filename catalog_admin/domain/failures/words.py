@@ -1,0 +1,130 @@
+"""Failures and rerun plans in words."""
+
+from collections.abc import Sequence
+
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.failures.attempts import RerunResult
+from catalog_admin.domain.failures.causes import FailureCause
+from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, RerunChoice
+from catalog_admin.domain.failures.rerun import PlannedStart, RerunPlan, Will
+from catalog_admin.domain.history.contradictions import contradiction_words
+from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing
+
+NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
+WILL_WORDS = {
+    Will.REPEAT: "Load twice",
+    Will.ABORT: "Abort",
+    Will.RETRY: "Retry",
+    Will.LOAD: "Load",
+    Will.SKIP: "Skip",
+    Will.DISABLED: "Stay disabled",
+}
+
+
+def names(packages: Sequence[Package]) -> str:
+    return listing([package.name for package in packages])
+
+
+def failures_summary(causes: Sequence[FailureCause], days: float | None, search: str) -> str:
+    period = "in the whole history" if days is None else f"in the last {figure(days)} day{'' if days == 1 else 's'}"
+    matching = f' with "{search}"' if search else ""
+    if not causes:
+        return f"No run failed{matching} {period}."
+    said = f"{count(sum(len(cause.failures) for cause in causes), 'run')} failed{matching} {period}"
+    known = sum(cause.has_text for cause in causes)
+    said += f", from {count(known, 'known cause')}." if known else "."
+    if unknown := sum(len(cause.failures) for cause in causes if not cause.has_text):
+        said += f" There is no error text for {unknown:,} of the runs."
+    return said
+
+
+def cure_words(cause: FailureCause) -> str:
+    """Return whether running again has cured it. A fix made in between leaves no trace in the catalog."""
+    if not cause.retried:
+        return "It has not been tried again since."
+    if not cause.cured:
+        return f"A rerun has never cured it: the next attempt failed too, {count(cause.retried, 'time')}."
+    return (
+        f"The next attempt loaded {cause.cured:,} of {count(cause.retried, 'time')}. "
+        "The catalog does not show whether something was fixed first."
+    )
+
+
+def reason_words(start: PlannedStart) -> str:
+    if start.decided_by != start.package:
+        said = f"Its batch {start.decided_by.name} will not start it"
+    else:
+        said = {
+            Will.REPEAT: "It has loaded already, and no flag holds it back",
+            Will.ABORT: "An earlier run is still marked as executing",
+            Will.RETRY: "Its last run failed",
+            Will.LOAD: "It has not loaded yet" if start.reached else "The last run did not reach it",
+            Will.SKIP: "It has loaded already" if start.is_done else "It has a skip flag",
+            Will.DISABLED: "It is disabled",
+        }[start.will]
+    if start.stays_missing:
+        said += ", so its load stays missing"
+    return f"{said}. Its flag expires about then" if start.close_call else said
+
+
+def plan_words(advice: RerunAdvice) -> str:
+    plan, now = advice.plan, advice.analysis.catalog.now
+    when = "now" if plan.at == now else f"at {day_and_time(plan.at, now)}"
+    parts = [f"{len(found):,} will {words.lower()}" for will, words in WILL_WORDS.items() if (found := plan.that(will))]
+    return f"If {plan.batch.name} starts {when}, of {count(len(plan.starts), 'package')} {listing(parts, 6)}. {_length_words(plan)}"
+
+
+def _length_words(plan: RerunPlan) -> str:
+    if plan.expected_seconds is None:
+        return "There is too little history to say how long it will take."
+    return f"It should take about {duration(plan.expected_seconds)}."
+
+
+def choice_title(choice: RerunChoice) -> str:
+    flags = count(len(choice.clears), "flag")
+    titles = {
+        Remedy.RERUN: "Rerun",
+        Remedy.CLEAR_AND_RERUN: f"Clear {flags}, then rerun",
+        Remedy.CLEAR: f"Clear {flags}, and wait",
+    }
+    return titles.get(choice.remedy, "Leave it")
+
+
+def recommendation_words(advice: RerunAdvice) -> str:
+    plan, name, now = advice.plan, advice.plan.batch.name, advice.analysis.catalog.now
+    chosen = next((choice for choice in advice.choices if choice.remedy == advice.recommended), None)
+    flags = count(len(chosen.clears), "flag") if chosen else ""
+    then = f"its start at {day_and_time(chosen.starts_at, now)}" if chosen and chosen.starts_at else "its next start"
+    sooner = f" If the data cannot wait, run only {names(plan.owed)}." if plan.owed and plan.that(Will.REPEAT) else ""
+    fix = "Fix the error, then rerun" if plan.that(Will.RETRY) else "Rerun"
+    return {
+        Remedy.RERUN: f"{fix} {name} from your scheduler, and leave the flags alone.",
+        Remedy.CLEAR_AND_RERUN: f"Clear {flags} on work that is not done, then rerun {name}.",
+        Remedy.CLEAR: f"Do not rerun {name}. Clear {flags}, so that {then} loads everything.{sooner}",
+        Remedy.LEAVE: f"Leave {name} until {then}.{sooner}",
+        Remedy.WAIT: f"Wait: {name}, or a package of it, is still running.",
+        Remedy.CLOSE_FIRST: f"Close the stuck run of {name} from the Overview or with close-run, then plan again.",
+        Remedy.RUN_MISSING: f"Run only what is missing: {names(plan.owed)}. A rerun of all of {name} is not safe.",
+    }[advice.recommended]
+
+
+def caution_words(advice: RerunAdvice) -> list[str]:
+    """Return the deadline, and whatever could make the plan wrong."""
+    plan, history = advice.plan, advice.analysis.history
+    said = [advice.deadline.words] if advice.deadline else []
+    if close := [start.package for start in plan.starts if start.close_call]:
+        said.append(f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load.")
+    if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):
+        said.append("No successful run of the batch is on record, so it may have packages that are not listed.")
+    rows = (history.catalog.latest(start.package.id) for start in plan.starts)
+    found = filter(None, map(history.contradiction_of, rows))
+    return [*said, *dict.fromkeys(contradiction_words([each]) for each in found)]
+
+
+def result_words(result: RerunResult) -> str:
+    """Return whether everything has now loaded exactly once."""
+    opening = f"Run {result.rerun.id} was a rerun of run {result.failed.id}."
+    if result.exactly_once:
+        return f"{opening} Everything has now loaded exactly once."
+    kinds = (("Still not loaded", result.missing), ("Loaded more than once", result.repeated), ("The catalog cannot tell for", result.unknown))
+    return " ".join([opening, *(f"{title}: {names(packages)}." for title, packages in kinds if packages)])

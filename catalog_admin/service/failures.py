@@ -1,0 +1,133 @@
+"""Root causes, failures by cause, and rerun plans."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from weakref import WeakKeyDictionary
+
+from catalog_admin.db.read import errors
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Feature, Package, Status
+from catalog_admin.domain.failures.causes import (
+    FailedRun,
+    FailureCause,
+    RootCause,
+    causes_of,
+    failed_run,
+    failed_top_runs,
+    root_cause,
+)
+from catalog_admin.domain.failures.choices import RerunAdvice, advise_rerun
+from catalog_admin.domain.failures.messages import ErrorMessage
+from catalog_admin.domain.failures.reliability import BatchRecord, batch_records, loads_lost
+from catalog_admin.domain.failures.rerun import Estimator, RerunTimes
+from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary
+from catalog_admin.domain.timing.lanes import play
+from catalog_admin.domain.timing.workload import Workload, measured_runs
+from catalog_admin.errors import AdminError
+from catalog_admin.service.following import with_retries
+from catalog_admin.service.session import Session
+from catalog_admin.work import Work
+
+LONGEST_SEARCH = 500
+# The first message of each ended run that has been asked about, so that a refresh reads only new failures.
+_first_messages: WeakKeyDictionary[Session, dict[Execution, ErrorMessage | None]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class FailureReport:
+    catalog: Catalog
+    days: float | None
+    search: str
+    failures: Sequence[FailedRun]  # oldest first
+    causes: Sequence[FailureCause]
+    batches: Sequence[BatchRecord]
+
+    @property
+    def summary(self) -> str:
+        said = failures_summary(self.causes, self.days, self.search)
+        return said if Feature.ERRORS in self.catalog.features else f"{said} {NO_ERROR_TABLE}"
+
+
+def family_ids(catalog: Catalog, run: Execution) -> list[int]:
+    return [run.id, *(row.id for row in catalog.descendants(run))]
+
+
+def root_causes(
+    session: Session, catalog: Catalog, runs: Iterable[Execution], work: Work
+) -> dict[int, RootCause]:
+    """Return the root cause of each of these runs, by its ID."""
+    known, runs = _first_messages.setdefault(session, {}), list(runs)
+    if unread := {run.id: family_ids(catalog, run) for run in runs if run.is_open or run not in known}:
+        work.step("Reading the errors")
+        read = with_retries(work, lambda: errors.read_first_messages(session.source, unread, work))
+        known.update({run: read.get(run.id) for run in runs if run.id in unread})
+    return {run.id: root_cause(catalog, run, known[run]) for run in runs}
+
+
+def cause_lines(session: Session, catalog: Catalog, runs: Iterable[Execution], work: Work) -> dict[int, str]:
+    """Return the root cause in words of each of these runs that failed, by its ID."""
+    failed = [run for run in runs if run.status == Status.FAILED]
+    if Feature.ERRORS not in catalog.features:
+        return dict.fromkeys((run.id for run in failed), NO_ERROR_TABLE)
+    return {id: root.words for id, root in root_causes(session, catalog, failed, work).items()}
+
+
+def failure_report(session: Session, days: float | None, search: str, work: Work) -> FailureReport:
+    """Return the failures of the last `days`, or only those with `search` in any message or package name."""
+    search = search.strip()
+    if len(search) > LONGEST_SEARCH:
+        raise AdminError("The search text is too long.", f"Use at most {LONGEST_SEARCH} characters of it.")
+    analysis = session.over(days, work)
+    catalog, history = analysis.catalog, analysis.history
+    runs = failed_top_runs(catalog, days)
+    roots = root_causes(session, catalog, runs, work)
+    if search:
+        work.step("Searching the errors")
+        ids = {id for run in runs for id in family_ids(catalog, run)}
+        logged = with_retries(work, lambda: errors.find_runs_with(session.source, search, ids, work))
+        tops = {catalog.top_run(catalog.by_id[id]).id for id in logged}
+        wanted = search.casefold()
+        runs = [run for run in runs if run.id in tops or wanted in roots[run.id].words.casefold()]
+    work.step("Grouping the failures")
+    lost = loads_lost(history, {run.package_id for run in runs})
+    failures = [failed_run(history, run, roots[run.id], lost[run.id]) for run in runs]
+    return FailureReport(catalog, days, search, failures, causes_of(failures), batch_records(history, days))
+
+
+def rerun_advice(session: Session, batch_id: int, at: datetime | None, work: Work) -> RerunAdvice:
+    """Return what a start of the batch would do at this time, by default now, and what to do."""
+    analysis = session.about_batch(batch_id, work)
+    batch = analysis.catalog.packages[batch_id]
+    if (latest := analysis.catalog.latest(batch_id)) is None:
+        raise AdminError(f"{batch.name} has never run.", "A plan rests on a batch's earlier runs.")
+    if (top := analysis.catalog.top_run(latest)) is not latest:
+        name = analysis.catalog.package_of(top).name
+        raise AdminError(f"{batch.name} last ran inside {name}.", f"Ask for the plan of {name}.")
+    work.step("Working out the plan")
+    at = at or analysis.catalog.now
+    return advise_rerun(analysis, batch, at, estimator(analysis, batch, at))
+
+
+def estimator(analysis: Analysis, batch: Package, at: datetime) -> Estimator:
+    """Return a function that times a rerun: usual durations, played in the batch's usual order and lanes."""
+    runs = measured_runs(analysis, batch.id, analysis.catalog.executions[-1].id)
+    workload = Workload(analysis.catalog, runs[0], runs) if runs else None
+
+    def estimate(working: Collection[int]) -> RerunTimes:
+        usual = {id: analysis.history.durations.usual_seconds(id, at) for id in working}
+        if workload is None:
+            is_known = None not in usual.values()
+            return RerunTimes(sum(filter(None, usual.values())) if is_known else None, {})
+        ids = workload.package_ids
+        seconds = [
+            wait + ((usual[id] or took) if id in usual else 0)
+            for id, took, wait in zip(ids, workload.seconds, workload.waits, strict=True)
+        ]
+        ends = play(seconds, workload.held, workload.start_order, workload.lanes)
+        others = sum(usual[id] or 0 for id in usual.keys() - ids)
+        starts = {id: end - took for id, end, took in zip(ids, ends, seconds, strict=True)}
+        return RerunTimes(max(ends) + others + workload.closing_seconds, starts)
+
+    return estimate
