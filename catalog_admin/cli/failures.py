@@ -22,9 +22,13 @@ _FAILURE_KEYS = "execution_id cause_id text batch package_id package failed_at c
 def register(add: AddCommand) -> None:
     parser = add("errors", errors, "list the failures by root cause")
     period = parser.add_mutually_exclusive_group()
-    period.add_argument("--days", type=positive_value, default=90, metavar="N", help="how far back; 90 by default")
+    period.add_argument(
+        "--days", type=positive_value, default=90, metavar="N", help="how far back; 90 by default"
+    )
     period.add_argument("--all", action="store_true", help="the whole history")
-    parser.add_argument("--search", default="", metavar="TEXT", help="text in any message, a code, or a package")
+    parser.add_argument(
+        "--search", default="", metavar="TEXT", help="text in any message, a code, or a package"
+    )
 
     parser = add("rerun-plan", rerun_plan, "say what a rerun of a batch would load, skip or load twice")
     parser.add_argument("--batch", required=True, metavar="NAME")
@@ -38,7 +42,9 @@ def errors(args: Namespace) -> Answer:
     if report.causes:
         text.append(table_of(columns.CAUSE_COLUMNS, report.causes, _CAUSES_PRINTED))
     if report.search and report.failures:
-        text.append(table_of(columns.FAILED_RUN_COLUMNS, report.failures, ("Run", "Failed", "Batch", "Package")))
+        text.append(
+            table_of(columns.FAILED_RUN_COLUMNS, report.failures, ("Run", "Failed", "Batch", "Package"))
+        )
     elif report.batches and not report.search:
         text.append(table_of(columns.BATCH_RECORD_COLUMNS, report.batches))
     data = {

@@ -63,14 +63,14 @@ def test_each_command_asks_scripts_applies_and_is_undone(cli, served, command):
     assert (unasked.code, "--yes" in unasked.err, "UPDATE" in unasked.out) == (1, True, True)
     scripted = cli(*command, *source, "--script", "--yes")
     assert (scripted.code, scripted.out[:3]) == (0, "-- ")
-    assert (contents(served), outcomes()) == (before, [])
+    assert (contents(served), outcomes()) == (before, ["scripted"])
     done = cli(*command, *source, "--yes", "--reason", "INC-7", *JSON)
-    assert (done.code, done.json["outcome"], done.json["entry"]) == (0, "applied", 1)
+    assert (done.code, done.json["outcome"], done.json["entry"]) == (0, "applied", 2)
     assert contents(served) != before
     assert cli("undo", *source, "--yes").code == 0
     assert contents(served) == before
-    first, second = cli("journal", *JSON).json["entries"]
-    assert (first["rows"], first["reason"], second["undoes"]) == (done.json["rows"], "INC-7", 1)
+    _, first, second = cli("journal", *JSON).json["entries"]
+    assert (first["rows"], first["reason"], second["undoes"]) == (done.json["rows"], "INC-7", 2)
     assert first["time"] == "2026-06-02T16:00:00"
 
 
@@ -106,7 +106,7 @@ def test_no_command_writes_where_only_the_script_is_allowed(cli, served, saved, 
             refused = cli(*command, *source, "--yes")
             assert (refused.code, "--script" in refused.err) == (1, True)
         assert cli(*COMMANDS[1], *source, "--script", *JSON).json["script"].startswith("-- Clear 2 flags")
-    assert (contents(served), outcomes()) == (before, ["applied"])
+    assert (contents(served), outcomes()) == (before, ["applied", "scripted", "scripted"])
 
 
 @pytest.mark.parametrize(

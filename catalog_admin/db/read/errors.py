@@ -50,7 +50,7 @@ def read_first_messages(
             if len(error_ids) == len(ids):
                 query = query.where(among(_C.ExecutionErrorID, error_ids))
             for row in sorted(connection.execute(query), key=lambda row: row[0] or 0):
-                first.setdefault(row[1], _message(row))
+                first.setdefault(row.ExecutionID, _message(row))
     return {key: first[id] for key, id in wanted.items() if id in first}
 
 
@@ -59,7 +59,7 @@ def find_runs_with(source: Source, text: str, execution_ids: Collection[int], wo
     if not source.layout.has(tables.error):
         return set()
     pattern = "%" + re.sub(r"[!%_\[]", r"!\g<0>", text) + "%"
-    matches = _C.ErrorDescription.ilike(pattern, escape="!")
+    matches: ColumnElement[bool] = _C.ErrorDescription.ilike(pattern, escape="!")
     if source.layout.has(_C.ErrorCode):
         matches |= cast(_C.ErrorCode, String(50)) == stored_code(text)
     query = select(_C.ExecutionID).where(matches).distinct()
@@ -89,7 +89,7 @@ def _lowest_ids(source: Source, execution_ids: Collection[int], work: Work) -> d
 
 
 def _scopes(execution_ids: Collection[int]) -> Iterator[ColumnElement[bool]]:
-    """Yield one condition that covers these runs, if there are any, since each statement may scan the table."""
+    """Yield at most one condition that covers these runs, since each statement may scan the table."""
     if len(execution_ids) > MOST_NAMED:
         yield _C.ExecutionID.between(min(execution_ids), max(execution_ids))
     elif execution_ids:

@@ -13,7 +13,7 @@ _NEAR = timedelta(hours=1)
 
 
 def attempts_of(analysis: Analysis, batch: Package) -> list[Execution]:
-    """Return a batch's latest run and those before it that did not succeed, within one cycle, oldest first."""
+    """Return a batch's latest run and the unsuccessful ones before it in its cycle, oldest first."""
     runs, cycle_of = analysis.catalog.runs_of(batch.id), analysis.schedules.cycle_start
     found = list(runs[-1:])
     for run in reversed(runs[:-1]):
@@ -45,7 +45,9 @@ def members_of(analysis: Analysis, batch: Package, cycle: datetime | None) -> di
         for run in reversed(catalog.runs_of(id) if id in catalog.batch_ids else ()):
             inside = catalog.children(run)
             is_now = cycle is not None and analysis.schedules.cycle_start(run) == cycle
-            children = {c.package_id: None for c in inside if is_now or c.package_id not in not_due} | children
+            children = {
+                c.package_id: None for c in inside if is_now or c.package_id not in not_due
+            } | children
             if inside and run.succeeded:
                 break
         for child in (*children, *part_time.get(id, ())):

@@ -47,7 +47,9 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
     plan = plan_rerun(analysis, batch, at, estimate)
     choices = [_choice(Remedy.RERUN, plan)]
     if harmful := _clearable(analysis, [start.decided_by for start in plan.missing]):
-        choices.append(_choice(Remedy.CLEAR_AND_RERUN, plan_rerun(analysis, batch, at, estimate, harmful), harmful))
+        choices.append(
+            _choice(Remedy.CLEAR_AND_RERUN, plan_rerun(analysis, batch, at, estimate, harmful), harmful)
+        )
     choices += _waiting_choices(analysis, plan, estimate)
     deadline = analysis.outlook.deadline_of(batch.id)
     recommended = _recommend(analysis, plan, choices)
@@ -85,7 +87,9 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
     statuses = [analysis.status_of(package.id) for package in packages if package.enabled]
     if any(status.running for status in statuses):
         return Remedy.WAIT
-    if any(status.stuck and status.next_start in (Start.ABORT, Start.FAIL, Start.SKIP) for status in statuses):
+    if any(
+        status.stuck and status.next_start in (Start.ABORT, Start.FAIL, Start.SKIP) for status in statuses
+    ):
         return Remedy.CLOSE_FIRST
     safe = [choice.remedy for choice in choices if not choice.twice and not choice.missing]
     if not plan.owed or (analysis.history.is_full_run(plan.latest) and not plan.missing):

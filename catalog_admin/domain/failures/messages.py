@@ -27,8 +27,8 @@ _SAYS_NOTHING = re.compile(
     r"|Unspecified error|Multiple-step OLE DB operation|A database operation failed\.?$|$"
 )
 _VARYING = re.compile(
-    r"""(?P<code>\b(?:error|errorcode|code|status|msg|number|hresult|errno|returned)\W{1,3}
-            (?!0x0{8}\w)(?:0x[0-9a-f]+|\d+)\b | \b(?:ora|sql|hy)-?\d+ | \b0x[8c][0-9a-f]{7}\b | \(\b[45]\d\d\)\ (?=[a-z]))
+    r"""(?P<code>\b(?:error|errorcode|code|status|msg|error\ number|errno|http)\W{1,3}\d{1,6}\b
+            | \b(?:ora|sql|hy)-?\d+ | \b0x[8c][0-9a-f]{7}\b | (?<=error:\ )\([45]\d\d\))
       | (?<=key\ value\ is\ )\(.*\)
       | (?<=value\ )'[^']*' | (?<=value:\ )'[^']*' | (?<=value\ )"[^"]*" | (?<=parse\ )'[^']*'
       | (?<=string\ )'[^']*' | (?<=entry\ )'[^']*'
@@ -95,7 +95,7 @@ def useful_sentence(text: str) -> str:
 
 
 def fingerprint(sentence: str) -> str:
-    """Return a sentence without the numbers, IDs, dates and values that vary. Names and error numbers stay."""
+    """Return a sentence without its varying numbers, IDs, dates and values. Names and error numbers stay."""
     return _VARYING.sub(lambda found: found["code"] or "#", sentence.casefold()).rstrip(". ")
 
 

@@ -54,7 +54,8 @@ def batch_records(history: History, days: float | None) -> list[BatchRecord]:
                 recoveries += [hours] if hours is not None and hours >= 0 else []
                 down, succeeded = None, succeeded + 1
         batch = catalog.packages[package_id]
-        records.append(BatchRecord(batch, len(runs), succeeded, failed, recoveries, down is not None))
+        is_failing = down is not None and not history.has_made_up_for(down)
+        records.append(BatchRecord(batch, len(runs), succeeded, failed, recoveries, is_failing))
     return sorted(records, key=lambda record: (record.success_rate, record.batch.name))
 
 

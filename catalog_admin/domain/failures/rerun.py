@@ -137,7 +137,7 @@ class _Planner:
         return end is not None and 0 <= (end - self.at).total_seconds() <= seconds
 
     def _is_done(self, package_id: int) -> bool:
-        """Whether it has loaded in this cycle, or with no cycles in the attempts that a rerun would finish."""
+        """Whether it has loaded in this cycle, or else in the attempts that a rerun would finish."""
         history = self.analysis.history
         if (load := history.last_load(package_id)) is None:
             return False

@@ -26,7 +26,11 @@ def names(packages: Sequence[Package]) -> str:
 
 
 def failures_summary(causes: Sequence[FailureCause], days: float | None, search: str) -> str:
-    period = "in the whole history" if days is None else f"in the last {figure(days)} day{'' if days == 1 else 's'}"
+    period = (
+        "in the whole history"
+        if days is None
+        else f"in the last {figure(days)} day{'' if days == 1 else 's'}"
+    )
     matching = f' with "{search}"' if search else ""
     if not causes:
         return f"No run failed{matching} {period}."
@@ -70,8 +74,13 @@ def reason_words(start: PlannedStart) -> str:
 def plan_words(advice: RerunAdvice) -> str:
     plan, now = advice.plan, advice.analysis.catalog.now
     when = "now" if plan.at == now else f"at {day_and_time(plan.at, now)}"
-    parts = [f"{len(found):,} will {words.lower()}" for will, words in WILL_WORDS.items() if (found := plan.that(will))]
-    return f"If {plan.batch.name} starts {when}, of {count(len(plan.starts), 'package')} {listing(parts, 6)}. {_length_words(plan)}"
+    parts = [
+        f"{len(found):,} will {words.lower()}"
+        for will, words in WILL_WORDS.items()
+        if (found := plan.that(will))
+    ]
+    opening = f"If {plan.batch.name} starts {when}, of its {count(len(plan.starts), 'package')}"
+    return f"{opening} {listing(parts, 6)}. {_length_words(plan)}"
 
 
 def _length_words(plan: RerunPlan) -> str:
@@ -94,8 +103,16 @@ def recommendation_words(advice: RerunAdvice) -> str:
     plan, name, now = advice.plan, advice.plan.batch.name, advice.analysis.catalog.now
     chosen = next((choice for choice in advice.choices if choice.remedy == advice.recommended), None)
     flags = count(len(chosen.clears), "flag") if chosen else ""
-    then = f"its start at {day_and_time(chosen.starts_at, now)}" if chosen and chosen.starts_at else "its next start"
-    sooner = f" If the data cannot wait, run only {names(plan.owed)}." if plan.owed and plan.that(Will.REPEAT) else ""
+    then = (
+        f"its start at {day_and_time(chosen.starts_at, now)}"
+        if chosen and chosen.starts_at
+        else "its next start"
+    )
+    sooner = (
+        f" If the data cannot wait, run only {names(plan.owed)}."
+        if plan.owed and plan.that(Will.REPEAT)
+        else ""
+    )
     fix = "Fix the error, then rerun" if plan.that(Will.RETRY) else "Rerun"
     return {
         Remedy.RERUN: f"{fix} {name} from your scheduler, and leave the flags alone.",
@@ -103,8 +120,8 @@ def recommendation_words(advice: RerunAdvice) -> str:
         Remedy.CLEAR: f"Do not rerun {name}. Clear {flags}, so that {then} loads everything.{sooner}",
         Remedy.LEAVE: f"Leave {name} until {then}.{sooner}",
         Remedy.WAIT: f"Wait: {name}, or a package of it, is still running.",
-        Remedy.CLOSE_FIRST: f"Close the stuck run of {name} from the Overview or with close-run, then plan again.",
-        Remedy.RUN_MISSING: f"Run only what is missing: {names(plan.owed)}. A rerun of all of {name} is not safe.",
+        Remedy.CLOSE_FIRST: f"Close the stuck run of {name} first, then look at this plan again.",
+        Remedy.RUN_MISSING: f"Run only what is missing: {names(plan.owed)}. A full rerun is not safe.",
     }[advice.recommended]
 
 
@@ -115,7 +132,7 @@ def caution_words(advice: RerunAdvice) -> list[str]:
     if close := [start.package for start in plan.starts if start.close_call]:
         said.append(f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load.")
     if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):
-        said.append("No successful run of the batch is on record, so it may have packages that are not listed.")
+        said.append("The batch has no success on record, so it may have packages that are not listed.")
     rows = (history.catalog.latest(start.package.id) for start in plan.starts)
     found = filter(None, map(history.contradiction_of, rows))
     return [*said, *dict.fromkeys(contradiction_words([each]) for each in found)]
@@ -126,5 +143,9 @@ def result_words(result: RerunResult) -> str:
     opening = f"Run {result.rerun.id} was a rerun of run {result.failed.id}."
     if result.exactly_once:
         return f"{opening} Everything has now loaded exactly once."
-    kinds = (("Still not loaded", result.missing), ("Loaded more than once", result.repeated), ("The catalog cannot tell for", result.unknown))
+    kinds = (
+        ("Still not loaded", result.missing),
+        ("Loaded more than once", result.repeated),
+        ("The catalog cannot tell for", result.unknown),
+    )
     return " ".join([opening, *(f"{title}: {names(packages)}." for title, packages in kinds if packages)])

@@ -76,7 +76,9 @@ CHOICE_COLUMNS: list[Column[RerunChoice]] = [
     Column("Choice", choice_title),
     time_column("Loading starts", lambda choice: choice.starts_at),
     number_column("Load twice", lambda choice: len(choice.twice), tip=lambda choice: names(choice.twice)),
-    number_column("Stay missing", lambda choice: len(choice.missing), tip=lambda choice: names(choice.missing)),
+    number_column(
+        "Stay missing", lambda choice: len(choice.missing), tip=lambda choice: names(choice.missing)
+    ),
 ]
 
 

@@ -36,7 +36,9 @@ def compare_reruns(seeds):
                 _, rows = estate.rerun(batch.job.id, story.now + wait)
                 tally["reruns"] += 1
                 planned = {start.package.id for start in plan.starts}
-                wrong += [(seed, wait, id, "unlisted") for id in rows.keys() - planned if not story.jobs[id].lanes]
+                wrong += [
+                    (seed, wait, id, "unlisted") for id in rows.keys() - planned if not story.jobs[id].lanes
+                ]
                 for start in plan.starts:
                     done = rows.get(start.package.id)
                     tally["close call" if start.close_call else str(start.will)] += 1
@@ -86,7 +88,11 @@ def test_only_the_flag_on_unfinished_work_is_cleared():
 def test_after_the_rerun_it_says_what_loaded_twice():
     def result(flag, second):
         failed = [row(1, 1, "F/R", seconds=600), row(2, 2, flag, parent=1), row(3, 3, "F/R", 0.1, parent=1)]
-        rerun = [row(4, 1, start=2, seconds=600), row(5, 2, second, 2, parent=4), row(6, 3, start=2.1, parent=4)]
+        rerun = [
+            row(4, 1, start=2, seconds=600),
+            row(5, 2, second, 2, parent=4),
+            row(6, 3, start=2.1, parent=4),
+        ]
         return advise(catalog_of(*failed, *rerun), 1).result
 
     assert result("S/C", "C/P").exactly_once
