@@ -1,8 +1,47 @@
 """What the user has said about dated snapshots and their missing days."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The user's word that a missing load was backfilled."""
+
+    package_id: int
+    cycle: datetime
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Examined:
+    """A snapshot's gaps as they were last seen, for when those days are no longer among the rows read."""
+
+    until: date  # every cycle before this day has been looked at
+    gaps: Mapping[datetime, str] = field(default_factory=dict)  # the cause, by cycle
 
 
 @dataclass(frozen=True)
 class Backfill:
-    snapshot_ids: frozenset[int] = frozenset()  # the packages whose missing days no later load fills
+    snapshots: Mapping[int, date] = field(default_factory=dict)  # by package, the first day that it owes
+    examined: Mapping[int, Examined] = field(default_factory=dict)  # by package
+    ticks: tuple[Tick, ...] = ()
+
+    def with_snapshots(self, package_ids: Collection[int], since: date) -> "Backfill":
+        """Return a copy in which these packages are dated snapshots, whose gaps count from `since`."""
+        moved = [id for id in package_ids if self.snapshots.get(id) != since]
+        rest = self.without_snapshots(moved)
+        return replace(rest, snapshots={**rest.snapshots, **dict.fromkeys(moved, since)})
+
+    def without_snapshots(self, package_ids: Collection[int]) -> "Backfill":
+        """Return a copy in which these packages are not marked. Their ticks are kept."""
+        return replace(
+            self,
+            snapshots={id: since for id, since in self.snapshots.items() if id not in package_ids},
+            examined={id: seen for id, seen in self.examined.items() if id not in package_ids},
+        )
+
+    def with_ticks(self, added: Iterable[Tick] = (), removed: Iterable[Tick] = ()) -> "Backfill":
+        gone = set(removed)
+        return replace(self, ticks=(*(tick for tick in self.ticks if tick not in gone), *added))

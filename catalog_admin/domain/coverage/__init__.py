@@ -1,0 +1,1 @@
+"""Which loads are missing or doubled, cycle by cycle."""

@@ -1,0 +1,97 @@
+"""The unfilled gaps of dated snapshots, including those older than the rows that were read."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.backfill import Backfill, Examined
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.coverage.cells import CellState
+from catalog_admin.domain.coverage.cycles import DateRange, held_from
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
+
+_DAY = timedelta(days=1)
+_LONGEST_SHIFT = timedelta(minutes=2)  # between the start stored with a gap and that stored with its tick
+
+
+@dataclass(frozen=True)
+class UnfilledGap:
+    cycle: datetime
+    cause: CellState
+    run: Execution | None = None
+
+
+@dataclass(frozen=True)
+class SnapshotState:
+    package: Package
+    unfilled: list[UnfilledGap]
+    unexamined: DateRange | None  # days that it owes, which are neither read now nor remembered
+
+
+def snapshot_states(analysis: Analysis) -> list[SnapshotState]:
+    """Return what each marked package still lacks."""
+    backfill, catalog = analysis.preferences.backfill, analysis.catalog
+    if not backfill.snapshots:
+        return []
+    read_from, found, states = _first_whole_day(analysis), _snapshot_coverage(analysis), []
+    for id, since in backfill.snapshots.items():
+        if id not in catalog.packages:
+            continue
+        seen = backfill.examined.get(id, Examined(since))
+        ticks = [tick.cycle for tick in backfill.ticks if tick.package_id == id]
+        remembered = [
+            UnfilledGap(cycle, CellState(cause) if cause in list(CellState) else CellState.UNKNOWN)
+            for cycle, cause in sorted(seen.gaps.items())
+            if cycle.date() < read_from and all(abs(tick - cycle) > _LONGEST_SHIFT for tick in ticks)
+        ]
+        present = [
+            UnfilledGap(gap.cell.cycle.start, gap.cell.state, gap.cell.run or gap.cell.batch_run)
+            for gap in _owed(found, id, max(since, read_from))
+            if gap.recovery == Recovery.TO_BACKFILL
+        ]
+        unexamined = DateRange(seen.until, read_from - _DAY) if seen.until < read_from else None
+        states.append(SnapshotState(catalog.packages[id], remembered + present, unexamined))
+    return states
+
+
+def with_gaps_remembered(backfill: Backfill, analysis: Analysis) -> Backfill:
+    """Return `backfill` with the snapshots' gaps as this analysis shows them.
+
+    Days count as examined only as far as they follow those examined before without a break.
+    """
+    if not backfill.snapshots:
+        return backfill
+    analysis = analysis.preferring(backfill=backfill)
+    read_from, found = _first_whole_day(analysis), _snapshot_coverage(analysis)
+    examined = {}
+    for id, since in backfill.snapshots.items():
+        seen = backfill.examined.get(id, Examined(since))
+        gaps = {cycle: cause for cycle, cause in seen.gaps.items() if cycle.date() < read_from}
+        owed = _owed(found, id, max(since, read_from))
+        for gap in owed:
+            if gap.recovery != Recovery.OPEN:
+                gaps[gap.tick.cycle if gap.tick else gap.cell.cycle.start] = str(gap.cell.state)
+        undecided = [gap.cell.cycle.start.date() for gap in owed if gap.recovery == Recovery.OPEN]
+        until = max(seen.until, min([analysis.catalog.now.date() - _DAY, *undecided]))
+        if analysis.catalog.now.date() >= seen.until:  # An older copy of the catalog knows less.
+            seen = Examined(until if seen.until >= read_from else seen.until, gaps)
+        examined[id] = seen
+    return replace(backfill, examined=examined)
+
+
+def _first_whole_day(analysis: Analysis) -> date:
+    held = held_from(analysis.catalog)
+    return held.date() + _DAY if held else date.min
+
+
+def _snapshot_coverage(analysis: Analysis) -> Coverage:
+    snapshots, today = analysis.preferences.backfill.snapshots, analysis.catalog.now.date()
+    return Coverage(analysis, DateRange(min(today, *snapshots.values()), today), snapshots.keys())
+
+
+def _owed(coverage: Coverage, package_id: int, since: date) -> list[MissingLoad]:
+    return [
+        gap
+        for gap in coverage.missing
+        if gap.cell.package.id == package_id and gap.cell.cycle.start.date() >= since
+    ]

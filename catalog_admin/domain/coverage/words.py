@@ -1,0 +1,123 @@
+"""Coverage in words."""
+
+from datetime import date
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.coverage.cells import CellState, CoverageCell
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.wording import count, listing, moment
+
+STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState}
+RECOVERY_WORDS = {
+    Recovery.OPEN: "Can still load",
+    Recovery.TO_BACKFILL: "To backfill",
+    Recovery.NOT_LOADED_SINCE: "Not loaded since",
+    Recovery.LOADED_SINCE: "Loaded since",
+    Recovery.BACKFILLED: "Backfilled",
+}
+_OWN_RUN = {
+    CellState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
+    CellState.FAILED: "Failed in run {id}.",
+    CellState.ABORTED: "Aborted in run {id}.",
+    CellState.IDLE: "Did no work in run {id}, as if it were disabled.",
+    CellState.UNKNOWN: "The catalog cannot tell whether run {id} loaded. Find out before you backfill.",
+    CellState.PENDING: "Running, in run {id}.",
+    CellState.LOADED: "Loaded in run {id}.",
+}
+_BATCH_RUN = {
+    Result.FAILED: "failed",
+    Result.ABORTED: "was aborted",
+    Result.STUCK: "is stuck",
+    Result.SILENT: "skipped",
+    Result.SKIPPED: "skipped",
+    Result.IDLE: "did no work",
+}
+
+
+def coverage_summary(coverage: Coverage) -> str:
+    """Return the short answer about missing and repeated loads."""
+    missing, repeats = coverage.missing, len(coverage.repeats)
+    if not coverage.rows:
+        return f"No load was due from {coverage.dates.first} to {coverage.dates.last}."
+    gaps = [each for each in missing if each.recovery not in (Recovery.OPEN, Recovery.BACKFILLED)]
+    still_open = sum(each.recovery == Recovery.OPEN for each in missing)
+    backfilled = len(missing) - len(gaps) - still_open
+    parts = []
+    if gaps:
+        packages = count(len({gap.cell.package.id for gap in gaps}), "package")
+        parts.append(f"{count(len(gaps), 'load')} missing, in {packages}")
+    if still_open:
+        parts.append(f"{still_open:,} not yet loaded in the present cycle")
+    if backfilled:
+        parts.append(f"{backfilled:,} backfilled")
+    if repeats:
+        parts.append(f"{repeats:,} repeated")
+    return "; ".join(parts) + "." if parts else "No load is missing or repeated in these days."
+
+
+def coverage_notes(coverage: Coverage) -> list[str]:
+    """Return what the coverage cannot show."""
+    notes = []
+    if held := coverage.unread_until:
+        notes.append(f"This source holds every run only from {moment(held)}. Earlier cycles are left out.")
+    batches = dict.fromkeys(row.cycles for row in coverage.rows)
+    if names := [cycles.batch.name for cycles in batches if cycles.timetable.schedule is None]:
+        notes.append(f"No schedule is known for {listing(names)}, so a start that never came is not shown.")
+    return notes
+
+
+def cell_story(analysis: Analysis, cell: CoverageCell) -> str:
+    """Return what happened to a package in a cycle, in a sentence."""
+    if cell.state == CellState.REPEATED:
+        ids = listing([str(load.id) for load in cell.loads], 5)
+        return f"Loaded {len(cell.loads)} times after its batch broke off, in runs {ids}."
+    if cell.run and analysis.history.result(cell.run) == Result.STUCK:
+        return f"Run {cell.run.id} is stuck, and was probably killed."
+    if cell.run:
+        return _OWN_RUN[cell.state].format(id=cell.run.id)
+    if cell.state == CellState.PENDING:
+        return f"Not started yet: {cell.batch.name} is {'running' if cell.batch_run else 'due now'}."
+    if cell.batch_run is None:
+        return f"Not started, because {cell.batch.name} did not start at {moment(cell.cycle.start)}."
+    return _not_reached(analysis, cell.batch_run)
+
+
+def recovery_story(missing: MissingLoad) -> str:
+    """Return how a missing load was made up for, or what it needs."""
+    if missing.tick:
+        return "It is ticked off as backfilled" + (f": {missing.tick.note}" if missing.tick.note else ".")
+    if missing.recovery == Recovery.OPEN:
+        return f"It can still load in this cycle, which ends at {moment(missing.cell.cycle.end)}."
+    if missing.recovery == Recovery.TO_BACKFILL:
+        return "It is a dated snapshot, so no later load fills this gap."
+    if missing.next_load is None:
+        return "It has not loaded since."
+    when = f"at {moment(missing.next_load_at)}" if missing.next_load_at else f"in run {missing.next_load.id}"
+    return f"It next loaded {when}. That makes an incremental load whole, but not a dated snapshot."
+
+
+def not_due_story(analysis: Analysis, package: Package, day: date) -> str:
+    """Return why a package has no cell on a day."""
+    if not analysis.catalog.runs_of(package.id):
+        return f"{package.name} has never run."
+    return (
+        f"No load of {package.name} was due on {day}: no cycle of its batch began then, or it was not part "
+        "of that cycle."
+    )
+
+
+def _not_reached(analysis: Analysis, batch_run: Execution) -> str:
+    catalog, history = analysis.catalog, analysis.history
+    batch = catalog.package_of(batch_run).name
+    failed = [
+        catalog.package_of(run).name
+        for run in sorted(catalog.descendants(batch_run), key=lambda run: run.id)
+        if run.status == Status.FAILED and all(c.status != Status.FAILED for c in catalog.children(run))
+    ]
+    if failed:
+        return f"Not reached, because {listing(failed)} failed in run {batch_run.id} of {batch}."
+    if what := _BATCH_RUN.get(history.result(batch_run)):
+        return f"Not reached, because {batch} {what} in run {batch_run.id}."
+    return f"Not reached: run {batch_run.id} of {batch} ended without starting it."

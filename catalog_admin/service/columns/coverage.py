@@ -1,0 +1,47 @@
+"""The tables of missing and repeated loads."""
+
+from catalog_admin.domain.coverage.cells import CellState, CoverageCell
+from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery
+from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
+from catalog_admin.domain.history.result import Result
+from catalog_admin.service.columns.column import Column, number_column, time_column
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+
+STATE_TONES = {
+    CellState.SKIPPED: RESULT_TONES[Result.SILENT],
+    CellState.FAILED: RESULT_TONES[Result.FAILED],
+    CellState.ABORTED: RESULT_TONES[Result.ABORTED],
+    CellState.NOT_REACHED: Tone.BAD,
+    CellState.NOT_STARTED: Tone.BAD,
+    CellState.IDLE: RESULT_TONES[Result.IDLE],
+    CellState.UNKNOWN: RESULT_TONES[Result.UNKNOWN],
+    CellState.REPEATED: Tone.SPECIAL,
+    CellState.PENDING: RESULT_TONES[Result.RUNNING],
+    CellState.LOADED: RESULT_TONES[Result.SUCCESS],
+}
+_RECOVERY_TONES = {
+    Recovery.OPEN: Tone.INFO,
+    Recovery.TO_BACKFILL: Tone.BAD,
+    Recovery.NOT_LOADED_SINCE: Tone.BAD,
+    Recovery.BACKFILLED: Tone.GOOD,
+}
+
+GAP_COLUMNS: list[Column[MissingLoad]] = [
+    Column("Package", lambda gap: gap.cell.package.name),
+    Column("Project", lambda gap: gap.cell.package.project, hidden=True),
+    Column("Batch", lambda gap: gap.cell.batch.name),
+    time_column("Cycle", lambda gap: gap.cell.cycle.start),
+    Column("Cause", lambda gap: STATE_WORDS[gap.cell.state], tone=lambda gap: STATE_TONES[gap.cell.state]),
+    number_column("Run", lambda gap: gap.cell.run.id if gap.cell.run else None, hidden=True),
+    time_column("Next load", lambda gap: gap.next_load_at),
+    Column(
+        "State", lambda gap: RECOVERY_WORDS[gap.recovery], tone=lambda gap: _RECOVERY_TONES.get(gap.recovery)
+    ),
+    Column("Note", lambda gap: gap.tick.note if gap.tick else ""),
+]
+REPEAT_COLUMNS: list[Column[CoverageCell]] = [
+    Column("Repeated package", lambda cell: cell.package.name),
+    Column("Batch", lambda cell: cell.batch.name),
+    time_column("Cycle", lambda cell: cell.cycle.start),
+    Column("Runs", lambda cell: ", ".join(str(load.id) for load in cell.loads)),
+]

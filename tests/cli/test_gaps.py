@@ -1,0 +1,31 @@
+"""Missing loads, from the list to the tick."""
+
+import pytest
+
+
+@pytest.fixture
+def nights(cli, shared):
+    return lambda *words: cli(*words, "--file", shared / "cases/histories/200-nights", "--format", "json")
+
+
+def test_a_snapshots_missing_days_are_a_finding_until_ticked_off(nights):
+    gaps = nights("gaps", "--package", "SNAP_Inventory", "--from", "2026-07-01", "--to", "2026-09-30").json
+    assert {gap["cycle"][5:10]: gap["cause"] for gap in gaps["gaps"]} == {
+        **dict.fromkeys(("07-10", "08-15", "08-16", "09-04"), "skipped"),
+        **dict.fromkeys(("08-27", "08-28"), "not_started"),
+        **dict.fromkeys(("09-12", "09-13"), "idle"),
+    }
+    nights("dated-snapshot", "SNAP_Inventory", "--from", "2026-07-01")
+    assert "unfilled_gap" in nights("check").out
+    owed = nights("gaps", "--package", "SNAP_Inventory", "--from", "2026-07-01").json["gaps"]
+    assert nights("backfilled", "SNAP_Inventory", *(gap["cycle"][:10] for gap in owed)).code == 0
+    assert "unfilled_gap" not in nights("check").out
+
+
+def test_a_day_with_no_run_is_explained(nights):
+    told = nights("explain", "--package", "FACT_Sales", "--on", "2026-11-19").json
+    assert told["summary"].startswith("Not reached, because STG_Order failed")
+
+
+def test_a_reversed_range_is_refused(cli):
+    assert cli("gaps", "--demo", "--from", "2026-02-02", "--to", "2026-02-01").code == 2
