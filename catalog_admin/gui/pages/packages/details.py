@@ -29,7 +29,7 @@ from catalog_admin.service.columns.column import Column, number_column, time_col
 from catalog_admin.service.columns.packages import PackageRow, run_tone
 from catalog_admin.service.columns.tones import START_TONES
 
-RECENT_RUNS = 100
+RECENT_RUNS = 100  # whose errors and row counts are read
 _LONGEST_ERROR = 10_000  # characters
 
 
@@ -87,7 +87,7 @@ class PackageDetails(QSplitter):
         self.why.setText("\n\n".join(filter(None, said)))
         if before and before.analysis is analysis and before.status.package == package:
             return
-        self._runs = analysis.catalog.runs_of(package.id)[-RECENT_RUNS:]
+        self._runs = analysis.catalog.runs_of(package.id)
         self.runs.set_rows(self._runs[::-1])
         self.durations.show_runs(analysis, self._runs)
         for each in self._run_buttons:
@@ -152,20 +152,24 @@ class PackageDetails(QSplitter):
         self._workspace.go("timeline", Focus(run.package_id, run.id))
 
     def _read_tab(self) -> None:
-        workspace, tab, ids = self._workspace, self.tabs.currentWidget(), [run.id for run in self._runs]
+        workspace, tab, ids = (
+            self._workspace,
+            self.tabs.currentWidget(),
+            [run.id for run in self._runs[-RECENT_RUNS:]],
+        )
         session, features = workspace.session, workspace.analysis.catalog.features
 
         def show_errors(errors: list[LoggedError]) -> None:
-            if ids == [run.id for run in self._runs]:
+            if ids == [run.id for run in self._runs[-RECENT_RUNS:]]:
                 absent = "This catalog has no ExecutionError table."
                 self.errors.setPlaceholderText(
-                    "No errors in these runs." if Feature.ERRORS in features else absent
+                    f"No errors in the last {len(ids)} runs." if Feature.ERRORS in features else absent
                 )
                 errors.sort(key=lambda error: -error.execution_id)
                 self.errors.setPlainText("\n\n".join(map(_error_text, errors)))
 
         def show_counts(counts: list[RowCount]) -> None:
-            if ids == [run.id for run in self._runs]:
+            if ids == [run.id for run in self._runs[-RECENT_RUNS:]]:
                 none = "None for these runs. Old counts are trimmed, so this proves nothing."
                 self.counts.empty = (
                     none if Feature.ROW_COUNTS in features else "This catalog has no RowCount table."

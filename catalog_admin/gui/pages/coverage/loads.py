@@ -1,0 +1,264 @@
+"""Missing and repeated loads: the calendar and the backfill list."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QInputDialog,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QStackedWidget,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
+
+from catalog_admin.domain.coverage.cells import CAUSES, CellState, CoverageCell, CoverageRow
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
+from catalog_admin.domain.coverage.words import (
+    STATE_WORDS,
+    cell_story,
+    coverage_notes,
+    coverage_summary,
+    recovery_story,
+)
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.schedule.plain import parse_date
+from catalog_admin.domain.wording import moment
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.batch import edit_batch
+from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.pages.coverage.grid import SIGNS, CalendarModel
+from catalog_admin.gui.widgets.chips import Chips
+from catalog_admin.gui.widgets.notice import show_error
+from catalog_admin.gui.widgets.saving import ask_save_path
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service import coverage as covering
+from catalog_admin.service.columns.coverage import GAP_COLUMNS
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.work import Work
+
+_FILTERS: dict[str, Callable[[CoverageRow], bool]] = {
+    "all": lambda line: True,
+    "problems": lambda line: any(cell.state != CellState.PENDING for cell in line.notable.values()),
+    "repeated": lambda line: any(cell.state == CellState.REPEATED for cell in line.notable.values()),
+}
+_LEGEND = "   ".join(f"{sign}\N{NO-BREAK SPACE}{STATE_WORDS[state]}" for state, sign in SIGNS.items())
+_ROLLED_UP = "batches"
+
+
+class LoadsView(QWidget):
+    answered = Signal(str)  # the headline
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._coverage: Coverage | None = None
+        self.first, self.last = QLineEdit(placeholderText="90 days"), QLineEdit(placeholderText="Today")
+        self.date_problem, self.story, self.notes = Label(), Label(_LEGEND), Label(role="note")
+        self.batch = QComboBox(minimumContentsLength=12)
+        self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.views = Chips("View", {"calendar": "Calendar", "list": "Backfill list"})
+        self.filters = Chips("Filter", {"all": "All", "problems": "Problems", "repeated": "Repeated"})
+        self.model, self.grid = CalendarModel(), QTableView()
+        self.grid.setModel(self.model)
+        self.grid.setAccessibleName("Calendar")
+        self.grid.setTabKeyNavigation(False)
+        self.grid.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.grid.horizontalHeader().setDefaultSectionSize(
+            self.fontMetrics().horizontalAdvance("30 May") + 14
+        )
+        self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.grid.verticalHeader().setMaximumWidth(260)
+        self.gaps = DataTable[MissingLoad](
+            "Backfill list", GAP_COLUMNS, lambda gap: (gap.cell.package.id, gap.cell.cycle.start), "No gaps."
+        )
+        self.search = self.gaps.search_box()
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.grid)
+        self._stack.addWidget(self.gaps)
+        self._schedule = button("State a sc&hedule…", self._state_schedule)
+        actions, save = QPushButton("&Actions"), QPushButton("&Save list")
+        actions.setMenu(menu := QMenu(actions))
+        save.setMenu(QMenu(save))
+        save.menu().addAction("As a &workbook…", partial(self._save, "Backfill.xlsx", "Excel workbook"))
+        save.menu().addAction("As &CSV…", partial(self._save, "Backfill.csv", "CSV file"))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        dates = row(caption("F&rom", self.first), self.first, caption("T&o", self.last), self.last)
+        layout.addLayout(row(dates, caption("Sho&w", self.batch), self.batch, None, self.views))
+        layout.addWidget(self.date_problem)
+        layout.addLayout(row(self.search, self.filters, None, actions, save))
+        layout.addWidget(self._stack, 1)
+        layout.addWidget(self.story)
+        layout.addLayout(notes := row(self.notes, self._schedule))
+        notes.setStretch(0, 1)
+        self._schedule.hide()
+        for field in (self.first, self.last):
+            field.setMaximumWidth(self.fontMetrics().horizontalAdvance("2026-12-25") + 24)
+            field.editingFinished.connect(self.ask)
+        for signal in (
+            self.views.changed,
+            self.filters.changed,
+            self.batch.activated,
+            self.search.textChanged,
+        ):
+            signal.connect(self._fill)
+        self.grid.selectionModel().currentChanged.connect(self._tell_story)
+        self.gaps.chosen.connect(self._tell_story)
+        self.grid.activated.connect(self._explain)
+        self.gaps.opened.connect(self._explain)
+        self.gaps.menu_wanted.connect(self._fill_actions)
+        menu.aboutToShow.connect(partial(self._fill_actions, menu))
+
+    def reveal(self, focus: Focus) -> None:
+        self.filters.choose(focus.topic if focus.topic in _FILTERS else "all")
+        self.search.clear()
+        snapshots = self._workspace.analysis.preferences.backfill.snapshots
+        self.views.choose("list" if focus.topic == "problems" else "calendar")
+        if focus.topic == "problems" and snapshots:
+            self.first.setText(str(min(snapshots.values())))
+            self.last.clear()
+            self.ask()
+
+    def ask(self) -> None:
+        """Read the dates that are typed, or say what is wrong with them."""
+        session = self._workspace.session
+        try:
+            first, last = _day_in(self.first), _day_in(self.last)
+        except AdminError as error:
+            self._refuse(error)
+            return
+
+        def job(work: Work) -> tuple[Coverage, str]:
+            coverage = covering.read_coverage(session, first, last, work)
+            return coverage, coverage_summary(coverage)
+
+        self._workspace.run(self, "Finding the gaps", job, self._show, self._refuse, key="coverage")
+
+    def _refuse(self, error: AdminError) -> None:
+        self.date_problem.say(f"{error.title} {error.remedy}", Tone.BAD)
+
+    def _show(self, found: tuple[Coverage, str]) -> None:
+        coverage, before, chosen = found[0], self._coverage, self.batch.currentData()
+        self._coverage = coverage
+        self.answered.emit(found[1])
+        self.date_problem.say("")
+        self.first.setPlaceholderText(str(coverage.dates.first))
+        self.last.setPlaceholderText(str(coverage.dates.last))
+        self.notes.say(" ".join(coverage_notes(coverage)))
+        self.batch.clear()
+        self.batch.addItem("All packages", None)
+        self.batch.addItem("Batches", _ROLLED_UP)
+        for batch in dict.fromkeys(line.cycles.batch for line in coverage.rows):
+            self.batch.addItem(batch.name, batch.id)
+        self.batch.setCurrentIndex(max(self.batch.findData(chosen), 0))
+        bars = self.grid.horizontalScrollBar(), self.grid.verticalScrollBar()
+        scrolled = [bar.value() for bar in bars]
+        self._fill()
+        if before and before.dates == coverage.dates:
+            for bar, value in zip(bars, scrolled, strict=True):
+                bar.setValue(value)
+
+    def _fill(self) -> None:
+        if self._coverage is None:
+            return
+        chosen, wanted = self.batch.currentData(), self.search.text().strip().casefold()
+        one_batch = isinstance(chosen, int)
+        rows = [line for line in self._coverage.rows if not one_batch or line.cycles.batch.id == chosen]
+        self._schedule.setVisible(one_batch and any(line.cycles.timetable.schedule is None for line in rows))
+        rows = [line for line in rows if wanted in line.package.name.casefold()]
+        rows = list(filter(_FILTERS[self.filters.chosen], rows))
+        if chosen == _ROLLED_UP:
+            batches = grouped(rows, lambda line: line.cycles.batch)
+            self.model.show([(batch.name, lines) for batch, lines in batches.items()], by_cycle=False)
+        else:
+            self.model.show([(line.package.name, [line]) for line in rows], by_cycle=one_batch)
+        self.grid.doItemsLayout()
+        self.grid.horizontalScrollBar().setValue(self.grid.horizontalScrollBar().maximum())
+        self.gaps.set_rows([g for g in self._coverage.missing if not one_batch or g.cell.batch.id == chosen])
+        self._stack.setCurrentWidget(self.gaps if self.views.chosen == "list" else self.grid)
+        self.filters.setEnabled(self.views.chosen == "calendar")
+        self._tell_story()
+
+    def _selected(self) -> list[CoverageCell]:
+        if self.views.chosen == "list":
+            return [gap.cell for gap in self.gaps.selected()]
+        return [cell] if (cell := self.model.cell(self.grid.currentIndex())) else []
+
+    def _tell_story(self) -> None:
+        if not (self._coverage and (cells := self._selected())):
+            self.story.say(_LEGEND if self.views.chosen == "calendar" else "")
+            return
+        cell = cells[0]
+        after = recovery_story(self._coverage.missing_load(cell)) if cell.state in CAUSES else ""
+        story = cell_story(self._coverage.analysis, cell)
+        self.story.say(f"{cell.package.name}, {moment(cell.cycle.start)}: {story} {after}")
+
+    def _explain(self) -> None:
+        if (cells := self._selected()) and (run := cells[0].run or cells[0].batch_run):
+            show_explanation(self._workspace, self, run.id)
+
+    def _state_schedule(self) -> None:
+        edit_batch(self._workspace, self, self.batch.currentData())
+
+    def _fill_actions(self, menu: QMenu) -> None:
+        menu.clear()
+        coverage, cells, change = self._coverage, self._selected(), self._workspace.change_preferences
+        if not (coverage and cells):
+            menu.addAction("Select a cell or a gap first").setEnabled(False)
+            return
+        gaps = [coverage.missing_load(cell) for cell in cells if cell.state in CAUSES]
+        menu.addAction("E&xplain the run", self._explain).setEnabled(bool(cells[0].run or cells[0].batch_run))
+        menu.addAction("&Tick off as backfilled…", partial(self._tick_off, gaps)).setEnabled(bool(gaps))
+        if any(gap.tick for gap in gaps):
+            menu.addAction("Take the tick &back", lambda: change(covering.ticking_off(gaps, None)))
+        ids = {cell.package.id for cell in cells}
+        marked = ids <= coverage.analysis.preferences.backfill.snapshots.keys()
+        toggle = covering.changing_backfill(
+            lambda kept: (
+                kept.without_snapshots(ids) if marked else kept.with_snapshots(ids, coverage.dates.first)
+            )
+        )
+        entry = menu.addAction("&Dated snapshot", lambda: change(toggle))
+        entry.setCheckable(True)
+        entry.setChecked(marked)
+
+    def _tick_off(self, gaps: list[MissingLoad]) -> None:
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle("Tick off as backfilled")
+        dialog.setLabelText("Note, such as who did it or a ticket:")
+        dialog.textValueSelected.connect(
+            lambda note: self._workspace.change_preferences(covering.ticking_off(gaps, note))
+        )
+        dialog.open()
+
+    def _save(self, suggested: str, kind: str) -> None:
+        if (coverage := self._coverage) is None:
+            return
+        gaps, dates, workspace = list(self.gaps.rows.matching), coverage.dates, self._workspace
+        about = [
+            f"{workspace.session.name}: cycles from {dates.first} to {dates.last}.",
+            f"Times are {coverage.analysis.catalog.clock}.",
+            *coverage_notes(coverage),
+        ]
+
+        def write(path: Path) -> None:
+            save = partial(covering.save_gap_list, path, gaps, about)
+            workspace.run(
+                self, "Saving the list", lambda _: save(), lambda _: None, partial(show_error, self)
+            )
+
+        ask_save_path(self, suggested, kind, write)
+
+
+def _day_in(field: QLineEdit) -> date | None:
+    return parse_date(field.text()) if field.text().strip() else None
