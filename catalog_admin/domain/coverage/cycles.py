@@ -72,7 +72,7 @@ class BatchCycles:
         self.cycles: dict[int, Cycle] = {}
         self._bounds: list[datetime] = []
         found = [*self._unscheduled(), *_with_next(self.timetable, first, last)]
-        for cycle, following in pairwise([*found, None]):
+        for cycle, following in zip(found, [*found[1:], None], strict=False):
             self._bounds.append(min(cycle.start, cycle.started or cycle.start))
             if first <= cycle.start <= last and (cycle.started or cycle.start) >= held:
                 self.cycles[len(self._bounds)] = cycle
