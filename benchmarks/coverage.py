@@ -1,4 +1,4 @@
-"""Opening and scrolling the coverage of 5,000 packages over a year: `python benchmarks/coverage.py [BATCHES]`."""
+"""Times the coverage of 5,000 packages over a year: `python -m benchmarks.coverage [BATCHES]`."""
 
 import gc
 import sys
