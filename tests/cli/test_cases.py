@@ -12,7 +12,7 @@ ALARMS = {
     "slow-skip": {"critical silent_skip"},
     "quick-expired": set(),
     "switched-to-utc": {"warning possible_skip", "warning clock_trouble"},
-    "late-flag": {"critical stale_flag", "warning failed_batch"},
+    "late-flag": {"critical stale_flag", "warning failed_batch", "warning repeated_load"},
     "disabled-and-flagged": set(),
     "enabled-again": {"critical no_recent_load"},
     "aborted-in-green-batch": {"critical lost_load"},

@@ -64,7 +64,17 @@ def test_check_follows_monitoring_plugins(cli, export):
 
 
 def test_a_note_alerts_nobody(cli, vendor_folder):
-    result = cli("check", "--file", vendor_folder, "--ignore", "failed_batch", "--format", "json")
+    result = cli(
+        "check",
+        "--file",
+        vendor_folder,
+        "--ignore",
+        "failed_batch",
+        "--ignore",
+        "repeated_load",
+        "--format",
+        "json",
+    )
     assert (result.code, result.json["status"]) == (0, "ok")
     assert [finding["kind"] for finding in result.json["findings"]] == ["old_catalog"]
 

@@ -132,7 +132,11 @@ def test_a_catalog_does_not_turn_healthy_by_falling_silent():
 
 def test_the_real_catalog_has_one_failure_and_is_too_old(vendor):
     found = triage(vendor)
-    assert kinds(found.findings) == ["warning failed_batch", "info old_catalog"]
+    assert kinds(found.findings) == [
+        *["warning repeated_load"] * 2,
+        "warning failed_batch",
+        "info old_catalog",
+    ]
     assert {e.run.id for e in found.findings[1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
     assert "12 older silent skips" in found.scope
 
