@@ -137,7 +137,7 @@ def test_the_real_catalog_has_one_failure_and_is_too_old(vendor):
         "warning failed_batch",
         "info old_catalog",
     ]
-    assert {e.run.id for e in found.findings[1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
+    assert {e.run.id for e in found.findings[-1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
     assert "12 older silent skips" in found.scope
 
 

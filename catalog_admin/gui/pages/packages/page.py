@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import expiry_words
+from catalog_admin.domain.coverage.cycles import date_range
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.words import summary
@@ -29,6 +30,7 @@ from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.coverage import changing_backfill
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -231,3 +233,15 @@ class PackagesPage(Page):
         )
         unsafe.setCheckable(True)
         unsafe.setChecked(marked)
+        is_snapshot = workspace.analysis.preferences.backfill.snapshots.keys() >= set(ids)
+        since = date_range(workspace.analysis.catalog.now).first
+        toggle = changing_backfill(
+            lambda kept: (
+                kept.without_snapshots(ids)
+                if is_snapshot
+                else kept.with_snapshots([id for id in ids if id not in kept.snapshots], since)
+            )
+        )
+        snapshot = menu.addAction("Dated s&napshot", lambda: workspace.change_preferences(toggle))
+        snapshot.setCheckable(True)
+        snapshot.setChecked(is_snapshot)
