@@ -29,3 +29,11 @@ def test_a_day_with_no_run_is_explained(nights):
 
 def test_a_reversed_range_is_refused(cli):
     assert cli("gaps", "--demo", "--from", "2026-02-02", "--to", "2026-02-01").code == 2
+
+
+def test_the_workbook_holds_the_list(nights, tmp_path):
+    from python_calamine import CalamineWorkbook
+
+    gaps = nights("gaps", "--to", "2026-09-30", "--output", tmp_path / "list.xlsx").json["gaps"]
+    rows = CalamineWorkbook.from_path(tmp_path / "list.xlsx").get_sheet_by_name("Backfill").to_python()
+    assert [(row[0], row[3].isoformat()) for row in rows[1:]] == [(g["package"], g["cycle"]) for g in gaps]

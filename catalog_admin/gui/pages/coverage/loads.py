@@ -75,7 +75,7 @@ class LoadsView(QWidget):
         self.grid.horizontalHeader().setDefaultSectionSize(
             self.fontMetrics().horizontalAdvance("30 May") + 14
         )
-        self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 13)
         self.grid.verticalHeader().setMaximumWidth(260)
         self.gaps = DataTable[MissingLoad](
             "Backfill list", GAP_COLUMNS, lambda gap: (gap.cell.package.id, gap.cell.cycle.start), "No gaps."
