@@ -96,7 +96,7 @@ def gaps(args: Namespace) -> Answer:
         "from": str(dates.first),
         "to": str(dates.last),
         "notes": notes,
-        "gaps": list(map(_gap_json, coverage.gaps)),
+        "gaps": list(map(_gap_json, coverage.past_gaps)),
         "open": [_gap_json(each) for each in coverage.missing if each.recovery == Recovery.OPEN],
         "repeats": list(map(_repeat_json, coverage.repeats)),
     }

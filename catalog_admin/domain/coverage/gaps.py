@@ -71,7 +71,7 @@ class Coverage:
         return [self.missing_load(cell) for cell in self._notable if cell.state in CAUSES]
 
     @cached_property
-    def gaps(self) -> Sequence[MissingLoad]:
+    def past_gaps(self) -> Sequence[MissingLoad]:
         return [missing for missing in self.missing if missing.recovery != Recovery.OPEN]
 
     @cached_property

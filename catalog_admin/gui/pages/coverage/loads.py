@@ -77,13 +77,13 @@ class LoadsView(QWidget):
         )
         self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 13)
         self.grid.verticalHeader().setMaximumWidth(260)
-        self.gaps = DataTable[MissingLoad](
+        self.table = DataTable[MissingLoad](
             "Backfill list", GAP_COLUMNS, lambda gap: (gap.cell.package.id, gap.cell.cycle.start), "No gaps."
         )
-        self.search = self.gaps.search_box()
+        self.search = self.table.search_box()
         self._stack = QStackedWidget()
         self._stack.addWidget(self.grid)
-        self._stack.addWidget(self.gaps)
+        self._stack.addWidget(self.table)
         self._schedule = button("State a sc&hedule…", self._state_schedule)
         actions, save = QPushButton("&Actions"), QPushButton("&Save list")
         actions.setMenu(menu := QMenu(actions))
@@ -112,10 +112,10 @@ class LoadsView(QWidget):
         ):
             signal.connect(self._fill)
         self.grid.selectionModel().currentChanged.connect(self._tell_story)
-        self.gaps.chosen.connect(self._tell_story)
+        self.table.chosen.connect(self._tell_story)
         self.grid.activated.connect(self._explain)
-        self.gaps.opened.connect(self._explain)
-        self.gaps.menu_wanted.connect(self._fill_actions)
+        self.table.opened.connect(self._explain)
+        self.table.menu_wanted.connect(self._fill_actions)
         menu.aboutToShow.connect(partial(self._fill_actions, menu))
 
     def reveal(self, focus: Focus) -> None:
@@ -183,14 +183,14 @@ class LoadsView(QWidget):
             self.model.show([(line.package.name, [line]) for line in rows], by_cycle=one_batch)
         self.grid.doItemsLayout()
         self.grid.horizontalScrollBar().setValue(self.grid.horizontalScrollBar().maximum())
-        self.gaps.set_rows([g for g in self._coverage.missing if not one_batch or g.cell.batch.id == chosen])
-        self._stack.setCurrentWidget(self.gaps if self.views.chosen == "list" else self.grid)
+        self.table.set_rows([g for g in self._coverage.missing if not one_batch or g.cell.batch.id == chosen])
+        self._stack.setCurrentWidget(self.table if self.views.chosen == "list" else self.grid)
         self.filters.setEnabled(self.views.chosen == "calendar")
         self._tell_story()
 
     def _selected(self) -> list[CoverageCell]:
         if self.views.chosen == "list":
-            return [gap.cell for gap in self.gaps.selected()]
+            return [gap.cell for gap in self.table.selected()]
         return [cell] if (cell := self.model.cell(self.grid.currentIndex())) else []
 
     def _tell_story(self) -> None:
@@ -244,7 +244,7 @@ class LoadsView(QWidget):
     def _save(self, suggested: str, kind: str) -> None:
         if (coverage := self._coverage) is None:
             return
-        gaps, dates, workspace = list(self.gaps.rows.matching), coverage.dates, self._workspace
+        gaps, dates, workspace = list(self.table.rows.matching), coverage.dates, self._workspace
         about = [
             f"{workspace.session.name}: cycles from {dates.first} to {dates.last}.",
             f"Times are {coverage.analysis.catalog.clock}.",
