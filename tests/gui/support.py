@@ -20,11 +20,10 @@ def dialog_of(qtbot, parent, kind):
 
 
 def click(qtbot, parent, text, exactly=False):
-    """Clicks the one visible, enabled button whose text starts so."""
+    """Clicks the one visible, enabled button whose text, or else whose name, starts so."""
     buttons = [b for b in parent.findChildren(QAbstractButton) if b.isVisible() and b.isEnabled()]
-    (found,) = [
-        b for b in buttons if (str.__eq__ if exactly else str.startswith)(b.text().replace("&", ""), text)
-    ]
+    matches = str.__eq__ if exactly else str.startswith
+    (found,) = [b for b in buttons if matches(b.text().replace("&", "") or b.accessibleName(), text)]
     qtbot.mouseClick(found, Qt.MouseButton.LeftButton)
 
 

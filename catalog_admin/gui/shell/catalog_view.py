@@ -1,11 +1,10 @@
 """An open catalog: the top bar, the rail and the pages."""
 
-from collections import Counter
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.domain.wording import moment
@@ -15,13 +14,18 @@ from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
 from catalog_admin.gui.pages.failures.page import FailuresPage
+from catalog_admin.gui.pages.journal.page import JournalPage
+from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.pages.overview.page import OverviewPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.page import SettingsPage
 from catalog_admin.gui.pages.skips import SkipsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
+from catalog_admin.gui.shell.go_to import GoToBox
+from catalog_admin.gui.shell.rail import NARROW_WIDTH, Rail
 from catalog_admin.gui.shell.top_bar import TopBar
+from catalog_admin.gui.shell.trail import Trail, Visit
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
@@ -37,7 +41,9 @@ PAGES: tuple[type[Page], ...] = (
     TimelinePage,
     ExpiryPage,
     SettingsPage,
+    JournalPage,
 )
+_WIDTH_FOR_TITLES = 1100  # below which the rail shows only icons
 
 
 class CatalogView(QWidget):
@@ -51,15 +57,14 @@ class CatalogView(QWidget):
         self._built: dict[str, Page] = {}
         self._to_restore = typed  # by page, from the view that this one replaces
         self._first_page = first_page
+        self._trail = Trail()
+        self._last_links: dict[str, Focus | None] = {}  # by page
         self.keys = [page.key for page in PAGES]
-        self.top_bar = TopBar(workspace)
+        self.go_to = GoToBox(workspace)
+        self.top_bar = TopBar(workspace, self.go_back, self.go_to)
         self.notice = Notice()
         self.notes = Notice()
-        self.rail = QListWidget()
-        self.rail.setObjectName("rail")
-        self.rail.setAccessibleName("Pages")
-        self.rail.addItems([page.title for page in PAGES])
-        self._fit_rail()
+        self.rail = Rail({page.key: page.title for page in PAGES})
         self._stack = QStackedWidget()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -72,8 +77,6 @@ class CatalogView(QWidget):
         layout.addLayout(pages, 1)
         for number, key in enumerate(self.keys, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda key=key: self.show_page(key))
-            self.rail.item(number - 1).setSizeHint(QSize(0, self.fontMetrics().height() + 20))
-            self.rail.item(number - 1).setToolTip(f"Ctrl+{number}")
         self.rail.currentRowChanged.connect(self._show_row)
         workspace.changed.connect(self._show_analysis)
         workspace.standing_changed.connect(self._show_counts)
@@ -100,23 +103,33 @@ class CatalogView(QWidget):
         if isinstance(page := self.show_page(OverviewPage.key), OverviewPage):
             page.findings.reveal(key)
 
+    def go_back(self) -> None:
+        self._return_to(self._trail.move(-1))
+
+    def go_forward(self) -> None:
+        self._return_to(self._trail.move(1))
+
+    def minimumSizeHint(self) -> QSize:
+        """As with the narrow rail, or else the window could never shrink enough to get it."""
+        needed = super().minimumSizeHint()
+        pages = NARROW_WIDTH + self._stack.minimumSizeHint().width()
+        return QSize(max(pages, self.top_bar.minimumSizeHint().width()), needed.height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        lacks_room = self.width() < self.rail.full_width + self._stack.minimumSizeHint().width()
+        self.rail.set_narrow(self.width() < _WIDTH_FOR_TITLES or lacks_room)
+
     def _show_counts(self) -> None:
         """Count each warning and critical finding on the Overview, and on the page that says more."""
-        standing, numbers = self._workspace.standing, Counter[str]()
-        for finding in standing.found.findings if standing else ():
+        standing, counts = self._workspace.standing, dict[str, tuple[int, Tone]]()
+        for finding in standing.found.findings if standing else ():  # worst first
             if finding.severity != Severity.INFO:
-                numbers.update({OverviewPage.key, finding.kind.link.page})
-        for at, page in enumerate(PAGES):
-            self.rail.item(at).setText(
-                f"{page.title} ({numbers[page.key]})" if numbers[page.key] else page.title
-            )
-        self._fit_rail()
+                for key in {OverviewPage.key, finding.kind.link.page}:
+                    number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
+                    counts[key] = number + 1, tone
+        self.rail.show_counts(counts)
         if isinstance(overview := self._built.get(OverviewPage.key), OverviewPage):
             overview.findings.set_muted(self._workspace.muted)
-
-    def _fit_rail(self) -> None:
-        texts = (self.rail.item(at).text() for at in range(self.rail.count()))
-        self.rail.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, texts)) + 34)
 
     def typed(self) -> dict[str, Any]:
         """What the user has entered on each page."""
@@ -135,13 +148,37 @@ class CatalogView(QWidget):
             self._stack.addWidget(self._built[kind.key])
             self._show_counts()
         self._stack.setCurrentWidget(self.page)
+        self._note_visit(kind.key)
         self.page.catch_up()
         self._restore()
         remember("page", kind.key)
         remember("page_of", self._workspace.session.identity)
 
     def _follow(self, key: str, focus: Focus) -> None:
+        self._last_links[key] = focus
+        self._note_visit(key)
         self.show_page(key).reveal(focus)
+
+    def _note_visit(self, key: str) -> None:
+        self._trail.add(Visit(key, self._last_links.get(key)))
+        before = self._trail.peek(-1)
+        self.top_bar.offer_back(PAGES[self.keys.index(before.page)].title if before else "")
+
+    def _return_to(self, visit: Visit | None) -> None:
+        """Show a page as it was left, unless a link has taken it elsewhere since."""
+        if visit is None:
+            return
+        has_moved = self._last_links.get(visit.page) != visit.focus
+        self._last_links[visit.page] = visit.focus
+        self._note_visit(visit.page)
+        page = self.show_page(visit.page)
+        if has_moved and visit.focus:
+            page.reveal(visit.focus)
+
+    def undo(self) -> None:
+        """Offer to undo the latest change that still stands."""
+        if isinstance(page := self.show_page(JournalPage.key), JournalPage):
+            page.undo_latest()
 
     def _show_analysis(self) -> None:
         self.notice.hide()

@@ -23,6 +23,8 @@ class GoToBox(QLineEdit):
         self.setAccessibleName("Go to a package, batch, run or date")
         self.setToolTip(tooltip(_HELP))
         self.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
+        self.setMinimumWidth(17 * self.fontMetrics().averageCharWidth())
+        self.setMaximumWidth(44 * self.fontMetrics().averageCharWidth())
         self._workspace = workspace
         self.places: list[Place] = []
         self._lines = QStringListModel(self)

@@ -19,6 +19,7 @@ from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.opening import Demo
 
 if TYPE_CHECKING:
+    from catalog_admin.gui.shell.catalog_view import CatalogView
     from catalog_admin.gui.shell.main_window import MainWindow
 
 _THEMES = {"system": "As the &system", "light": "&Light", "dark": "&Dark"}
@@ -38,6 +39,9 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     def catalog_entry(menu: QMenu, text: str, action: Callable[[Workspace], object], keys: str = "") -> None:
         needing_catalog.append(entry(menu, text, lambda: window.workspace and action(window.workspace), keys))
 
+    def view_entry(menu: QMenu, text: str, action: Callable[["CatalogView"], object], keys: str) -> None:
+        catalog_entry(menu, text, lambda _: window.view and action(window.view), keys)
+
     file = window.menuBar().addMenu("&File")
     entry(file, "&New connection…", window.edit_connection, "Ctrl+N")
     entry(file, "&Open a file…", window.choose_file, "Ctrl+O")
@@ -52,11 +56,17 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     catalog_entry(file, "Save a &snapshot…", lambda workspace: save_snapshot(workspace, window))
     entry(file, "Save the ca&pture script…", lambda: save_capture_script(window))
     file.addSeparator()
+    view_entry(file, "&Undo the last change…", lambda shown: shown.undo(), "Ctrl+Z")
+    file.addSeparator()
     catalog_entry(file, "&Close the catalog", lambda _: window.close_catalog(), "Ctrl+W")
     entry(file, "E&xit", window.close, "Ctrl+Q")
 
     view = window.menuBar().addMenu("&View")
     entry(view, "All &catalogs", lambda: window.switch_to(None), "Ctrl+Shift+A")
+    view_entry(view, "&Back", lambda shown: shown.go_back(), "Alt+Left")
+    view_entry(view, "For&ward", lambda shown: shown.go_forward(), "Alt+Right")
+    view_entry(view, "&Go to a package, batch, run or date", lambda shown: shown.go_to.begin(), "Ctrl+K")
+    view.addSeparator()
     catalog_entry(view, "&Refresh", Workspace.refresh, "F5")
     catalog_entry(view, "&Full refresh", Workspace.full_refresh, "Ctrl+F5")
     _add_choices(

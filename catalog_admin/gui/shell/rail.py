@@ -12,7 +12,7 @@ from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.service.columns.tones import Tone
 
-_NARROW_WIDTH = 46
+NARROW_WIDTH = 46
 _MARGINS = 74  # beside the longest title: the icon, a count and the gaps between them
 _MOST_COUNTED = 99
 
@@ -37,10 +37,13 @@ class Rail(QListWidget):
         self.show_counts({})
         self.set_narrow(False)
 
+    @property
+    def full_width(self) -> int:
+        return max(map(self.fontMetrics().horizontalAdvance, self._titles.values())) + _MARGINS
+
     def set_narrow(self, narrow: bool) -> None:
         self.is_narrow = narrow
-        longest = max(map(self.fontMetrics().horizontalAdvance, self._titles.values()))
-        self.setFixedWidth(_NARROW_WIDTH if narrow else longest + _MARGINS)
+        self.setFixedWidth(NARROW_WIDTH if narrow else self.full_width)
         self.doItemsLayout()
 
     def show_counts(self, counts: Mapping[str, tuple[int, Tone]]) -> None:

@@ -20,7 +20,7 @@ def test_the_demo_is_labelled_and_starts_read_only(qtbot, window):
     settle(qtbot, window)
     bar = window.view.top_bar
     assert (window.view.page.key, bar.badge.text(), bar.mode.text()) == ("overview", "DEMO", "Read-only")
-    assert bar.clock.text() == "Times are server local time  ·  Read at 2026-10-07 20:00"
+    assert bar.clock.text() == "Times are server local time\nRead at 2026-10-07 20:00"
     click(qtbot, bar, "Allow changes")
     assert (window.workspace.session.changes_allowed, bar.mode.text()) == (True, "Changes allowed")
 

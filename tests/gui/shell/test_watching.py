@@ -79,8 +79,8 @@ def test_a_notification_comes_once_and_opens_its_finding(qtbot, saved, window, m
     window.tray.messageClicked.emit()
     qtbot.waitUntil(lambda: window.view is not None and not window.tasks.busy, timeout=PATIENCE_MS)
     assert (window.workspace.session.name, window.view.page.detail.finding.kind) == ("Prod", "failed_batch")
-    assert (window.view.rail.item(0).text(), window.windowTitle()[:16]) == (
-        "Overview (1)",
+    assert (window.view.rail.item(0).toolTip(), window.windowTitle()[:16]) == (
+        "Overview, 1 finding (Ctrl+1)",
         "(1 warning) Prod",
     )
 

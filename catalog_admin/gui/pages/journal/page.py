@@ -1,0 +1,141 @@
+"""What was changed from this workstation, and how do I take it back?"""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QSplitter
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.changes.requests import Undo
+from catalog_admin.domain.wording import count
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.changes.preview import edits_table
+from catalog_admin.gui.pages.page import Page
+from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.saving import save_as
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service import changes
+from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, JournalRow, journal_rows
+from catalog_admin.service.undoing import next_to_undo
+from catalog_admin.service.user_data import journal
+from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
+
+
+class JournalPage(Page):
+    key = "journal"
+    title = "Journal"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.headline.setText("Reading the journal…")
+        self._undo_wanted = False
+        self.problem = Notice()
+        empty = "Each change will be listed here, with its old and new values, and can be undone from here."
+        self.table = DataTable[JournalRow]("Journal", JOURNAL_COLUMNS, lambda line: line.entry.number, empty)
+        self.rows = edits_table("Journal rows", "Choose an entry to see its rows.")
+        self.story = Label()
+        self.everywhere = QCheckBox("Show &all catalogs")
+        self.export_button = button("E&xport…", self._export)
+        self.settle_button = button("Find out &now", self._settle)
+        self.undo_button = button("&Undo…", self._undo)
+        tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        tables.addWidget(self.table)
+        tables.addWidget(self.rows)
+        self.body.addLayout(row(self.table.search_box(), self.everywhere, None, self.export_button))
+        self.body.addWidget(self.problem)
+        self.body.addWidget(tables, 1)
+        self.body.addLayout(foot := row(self.story, self.settle_button, self.undo_button))
+        foot.setStretch(0, 1)
+        self.table.chosen.connect(self._show_entry)
+        self.everywhere.toggled.connect(self.load)
+        self._show_entry()
+
+    def show_analysis(self, analysis: Analysis) -> None:
+        self.load()
+
+    def undo_latest(self) -> None:
+        """Preview the undo of the latest change that still stands, once the journal is read."""
+        self._undo_wanted = True
+        self.load()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.load()
+
+    def load(self) -> None:
+        identity = None if self.everywhere.isChecked() else self.workspace.session.identity
+        self.workspace.run(
+            self, "Reading the journal", lambda _: journal.load(identity), self._fill, self._fail, key="load"
+        )
+
+    def _fill(self, entries: list[Entry]) -> None:
+        self.problem.hide()
+        grown = len(entries) > len(self.table.rows.values)
+        self.table.set_rows(journal_rows(entries)[::-1])
+        here = [entry for entry in entries if entry.identity == self.workspace.session.identity]
+        self.headline.setText(_summary(here))
+        standing, undo_wanted, self._undo_wanted = next_to_undo(here), self._undo_wanted, False
+        if entries and (undo_wanted or (grown and not self.table.rows.search)):
+            self.table.fit_columns()
+            self.table.reveal([(standing or entries[-1]).number])
+        if undo_wanted and standing:
+            self._undo()
+        elif undo_wanted:
+            self.problem.say("No change to this catalog is left to undo.")
+
+    def _fail(self, error: AdminError) -> None:
+        self._undo_wanted = False
+        self.headline.setText("The journal was not read.")
+        self.problem.say_error(error, ("Try again", self.load))
+
+    def _show_entry(self) -> None:
+        entry = line.entry if (line := self.table.current()) else None
+        here = entry if entry and entry.identity == self.workspace.session.identity else None
+        self.rows.set_rows(entry.change.edits if entry else ())
+        self.rows.fit_columns()
+        self.story.setText(_story(entry, here is not None) if entry else "")
+        self.export_button.setEnabled(bool(self.table.rows.matching))
+        self.undo_button.setText(_undo_words(here))
+        self.undo_button.setEnabled(bool(here and here.outcome == ChangeOutcome.APPLIED))
+        self.settle_button.setVisible(bool(here and here.unsettled))
+
+    def _undo(self) -> None:
+        if line := self.table.current():
+            propose(self.workspace, self, Undo(line.entry.number)).finished.connect(self.load)
+
+    def _settle(self) -> None:
+        session = self.workspace.session
+        self.workspace.run(
+            self,
+            "Reading the rows",
+            lambda w: changes.settle(session, w),
+            lambda _: self.load(),
+            key="settle",
+        )
+
+    def _export(self) -> None:
+        entries = [line.entry for line in self.table.rows.matching]
+        save_as(self, "Journal.csv", "CSV file", lambda: journal.as_csv(entries).encode("utf-8-sig"))
+
+
+def _summary(entries: list[Entry]) -> str:
+    made = sum(entry.outcome == ChangeOutcome.APPLIED for entry in entries)
+    open_ones = sum(entry.unsettled for entry in entries)
+    rest = f" The outcome of {count(open_ones, 'other')} is not known yet." if open_ones else ""
+    return (
+        f"This workstation has made {count(made, 'change') if made else 'no change'} to this catalog.{rest}"
+    )
+
+
+def _undo_words(entry: Entry | None) -> str:
+    if entry is None:
+        return "&Undo…"
+    if entry.change.undoes:
+        return f"Reverse &undo {entry.number}…"
+    return f"&Undo change {entry.number}…"
+
+
+def _story(entry: Entry, is_here: bool) -> str:
+    elsewhere = "" if is_here else f"It belongs to {entry.database} on {entry.server}."
+    return " ".join(filter(None, [f"By {entry.who}.", entry.note, elsewhere]))
