@@ -28,7 +28,7 @@ class FileComparison:
     def period_words(self) -> str:
         before, after = self.states.before.catalog, self.states.after.catalog
         return (
-            f"Before is {self.earlier_name}, as of {moment(before.now)}. After is as of {moment(after.now)}."
+            f'From {moment(before.now)}, in "{self.earlier_name}", to {moment(after.now)}.'
         )
 
 

@@ -108,14 +108,16 @@ def caveats(session: Session) -> list[str]:
 
 
 def notices(session: Session) -> list[str]:
-    """Return what to tell the user on opening a catalog: its `caveats`, and whose figures it has taken."""
-    if not (isinstance(session, FileSession) and session.took_over):
-        return caveats(session)
-    return [
-        *caveats(session),
-        "What you had typed for this path now belongs to this catalog. "
-        "If another client's file was here then, check the typed figures.",
-    ]
+    """Return what to tell the user on opening a catalog: its `caveats`, and what only the user can act on."""
+    found = caveats(session)
+    if code_page(session):
+        found.append("If names look wrong, choose another encoding. In a command, that is --encoding.")
+    if isinstance(session, FileSession) and session.took_over:
+        found.append(
+            "What you had typed for this path now belongs to this catalog. "
+            "If another client's file was here then, check the typed figures."
+        )
+    return found
 
 
 def refuse_to_overwrite_source(session: Session, path: Path) -> None:

@@ -12,6 +12,9 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source_words
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
+from catalog_admin.domain.coverage import words as coverage_words
+from catalog_admin.domain.coverage.cycles import date_range
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.expiry.limits import INPUT_WORDS, hours_words
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding
 from catalog_admin.domain.findings.ranking import tally_words
@@ -129,6 +132,14 @@ def _first_errors(
     return found
 
 
+def _missing_loads(coverage: Coverage) -> list[Sequence[MissingLoad]]:
+    """Return the missing loads, newest first, with those of one cycle, cause and state together."""
+    groups = grouped(
+        coverage.missing, lambda gap: (gap.cell.cycle.start, gap.cell.batch.id, gap.cell.state, gap.recovery)
+    )
+    return list(groups.values())[::-1]
+
+
 def _typed_words(reading: Analysis) -> list[str]:
     """Return what the answers take from the user and not from the catalog, apart from the expiry figures."""
     preferences, usual, packages = reading.preferences, Preferences(), reading.catalog.packages
@@ -169,6 +180,7 @@ def _render(session: Session, reading: Analysis, found: Triage, **parts: object)
     for name, words in {"moment": moment, "span": span, "duration": duration, "hours": hours_words}.items():
         environment.filters[name] = lambda value, words=words: "" if value is None else words(value)
     skips = reading.history.recent_skips(SKIP_DAYS)[::-1]
+    coverage = Coverage(reading, date_range(catalog.now))
     waiting = (s for s in reading.statuses if s.flag and not s.running)
     return environment.get_template("report.html").render(
         program=f"{APP_NAME} {__version__}",
@@ -188,6 +200,9 @@ def _render(session: Session, reading: Analysis, found: Triage, **parts: object)
         flags=grouped(
             sorted(waiting, key=by_urgency), lambda s: s.flag and flag_source_words(catalog, s.flag)
         ),
+        coverage=coverage,
+        coverage_words=coverage_words,
+        missing=_missing_loads(coverage),
         start_words=START_WORDS,
         silent=grouped((s for s in skips if s.silent), lambda s: catalog.top_run(s.start.run)),
         others=grouped((s for s in skips if not s.silent), lambda s: (catalog.top_run(s.start.run), s.kind)),

@@ -69,6 +69,13 @@ def test_a_report_with_before_and_after(report, cli, pair, tmp_path):
     assert "own file" in cli("report", *source, "--out", before / "Execution.csv").err
 
 
+def test_a_report_lists_the_missing_loads(report, tmp_path):
+    text = report("--file", write_export(tmp_path / "e", Site().nights(20, 23).at(22)))
+    assert "3 loads missing, in 3 packages." in text
+    assert "2026-01-25 01:00 Nightly Skipped Loaded since 2 Customer, Order" in text
+    assert "2026-01-24 01:00 Nightly Failed Loaded since 1 Sales" in text
+
+
 def test_a_report_has_absolute_times(report):
     text = report("--demo")
     assert "Nightly_DW failed at 2026-10-07 01:" in text

@@ -155,4 +155,6 @@ def _told(after: Analysis, skips: Sequence[Skip], what: str) -> str:
     runs = [skip.start.run for skip in skips]
     last = max(filter(None, (run.start for run in runs)), default=None)
     when = f" ({'last ' if len(runs) > 1 else ''}at {moment(last)})" if last else ""
-    return f"{count(len(runs), 'start')} of {naming(map(after.catalog.package_of, runs))} {what}{when}."
+    packages = list(map(after.catalog.package_of, runs))
+    starts = "" if len(set(packages)) == len(runs) else f"{count(len(runs), 'start')} of "
+    return f"{starts}{naming(packages)} {what}{when}."

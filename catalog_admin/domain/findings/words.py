@@ -18,11 +18,6 @@ def time_ago(analysis: Analysis, time: datetime | None) -> str:
     return f"at {moment(time)}" if analysis.catalog.for_report else ago(analysis.catalog.hours_since(time))
 
 
-def on_screen(analysis: Analysis, words: str) -> str:
-    """Return words that point to a page or a command, or nothing for a report, whose reader has neither."""
-    return "" if analysis.catalog.for_report else words
-
-
 def load_words(analysis: Analysis, load: Execution | None) -> str:
     return (
         f"last real load {time_ago(analysis, analysis.history.time_of(load))}"

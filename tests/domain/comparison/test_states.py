@@ -26,7 +26,7 @@ def kinds(states, fate):
 @pytest.mark.parametrize(
     ("expiry", "then", "verdict", "words"),
     [
-        (16, lambda site: site.nights(20, 23), "worked", "2 starts of 2 packages loaded"),
+        (16, lambda site: site.nights(20, 23), "worked", "2 packages loaded because"),
         (16, lambda site: site, "untested", "not been tested"),
         (16, lambda site: site.run(19, 11).nights(20, 23), "untested", "in a restart"),
         (30, lambda site: site.nights(20, 23), "failed", "still skipped silently"),

@@ -187,5 +187,4 @@ def _code_page_notice(page: str, read_as: Iterable[tuple[str, str]]) -> str:
     words = f"code page {page[2:]}" if page.startswith("cp") else page
     if page.startswith("cp125"):
         words = f"Windows-{page[2:]}"
-    read = f"The text of {names} is not Unicode, and was read as {words}."
-    return f"{read} If names look wrong, choose another encoding (--encoding)."
+    return f"The text of {names} is not Unicode, and was read as {words}."
