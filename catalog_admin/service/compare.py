@@ -27,9 +27,7 @@ class FileComparison:
     @property
     def period_words(self) -> str:
         before, after = self.states.before.catalog, self.states.after.catalog
-        return (
-            f'From {moment(before.now)}, in "{self.earlier_name}", to {moment(after.now)}.'
-        )
+        return f'From {moment(before.now)}, in "{self.earlier_name}", to {moment(after.now)}.'
 
 
 def for_report(analysis: Analysis, at: datetime | None = None) -> Analysis:

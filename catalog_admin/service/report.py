@@ -10,12 +10,12 @@ from catalog_admin import __version__
 from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source_words
-from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.coverage import words as coverage_words
 from catalog_admin.domain.coverage.cycles import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.expiry.limits import INPUT_WORDS, hours_words
+from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.findings.triage import Triage, triage
@@ -32,6 +32,7 @@ from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.changes import script_for
 from catalog_admin.service.columns.comparison import stored_words
 from catalog_admin.service.compare import compare_with, for_report
+from catalog_admin.service.failures import cause_lines
 from catalog_admin.service.files import caveats, original_database, refuse_to_overwrite_source
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.timeline import open_run
@@ -103,6 +104,7 @@ def write_report(session: Session, path: Path, work: Work, options: ReportOption
         work.step("Checking the catalog")
         found = triage(reading)
     work.step("Writing the report")
+    failed = [f.run for f in found.findings if f.run and f.kind == Kind.FAILED_BATCH]
     page = _render(
         session,
         reading,
@@ -111,7 +113,7 @@ def write_report(session: Session, path: Path, work: Work, options: ReportOption
         recorded=session.latest(work).catalog,
         compared=compared,
         charts=_charts(session, found.findings, work),
-        errors=_first_errors(session, reading, found.findings, work) if options.error_text else {},
+        errors=cause_lines(session, reading.catalog, failed, work) if options.error_text else {},
     )
     work.check()
     with replacing(path) as draft:
@@ -119,20 +121,7 @@ def write_report(session: Session, path: Path, work: Work, options: ReportOption
     return found
 
 
-def _first_errors(
-    session: Session, reading: Analysis, findings: Sequence[Finding], work: Work
-) -> dict[int, str]:
-    """Return the first error that was logged inside each failed run of the findings, by that run's ID."""
-    found = {}
-    for run in {f.run for f in findings if f.run and f.run.status == Status.FAILED}:
-        inside = [each for each in reading.catalog.descendants(run) if each.status == Status.FAILED]
-        order = [each.id for each in (*sorted(inside, key=lambda each: each.end or datetime.max), run)]
-        if logged := session.errors(order, work):
-            found[run.id] = min(logged, key=lambda error: order.index(error.execution_id)).text
-    return found
-
-
-def _missing_loads(coverage: Coverage) -> list[Sequence[MissingLoad]]:
+def _missing_loads(coverage: Coverage) -> list[list[MissingLoad]]:
     """Return the missing loads, newest first, with those of one cycle, cause and state together."""
     groups = grouped(
         coverage.missing, lambda gap: (gap.cell.cycle.start, gap.cell.batch.id, gap.cell.state, gap.recovery)
