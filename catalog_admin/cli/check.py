@@ -19,6 +19,7 @@ from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.service.alerts.checking import in_background, within_limit
 from catalog_admin.service.diagnostics import as_error, start_log
+from catalog_admin.service.failures import standing_causes
 from catalog_admin.service.opening import Target
 from catalog_admin.service.user_data import mutes
 from catalog_admin.work import Work
@@ -36,6 +37,11 @@ def register(add: AddCommand) -> None:
     parser = add("check", check, "list what is wrong; exit 0 fine, 1 warning, 2 critical, 3 could not check")
     parser.set_defaults(failure_code=COULD_NOT_CHECK)
     parser.add_argument("--at", type=time_value, metavar="TIME", help="what if nothing ran until this time")
+    parser.add_argument(
+        "--error-text",
+        action="store_true",
+        help="add each failure's root cause, which can hold customer data",
+    )
     add_check_options(parser)
 
 
@@ -72,6 +78,7 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
     options = check_options(args)
     with closing(connect(target, work, password)) as session:
         analysis = options.analyse(session, work)
+        causes = standing_causes(session, analysis, work) if args.error_text else {}
     warn_if_past(analysis, args.at)
     standing = standing_of(analysis.at(args.at) if args.at else analysis, options.ignored)
     found, code, muted = standing.found, CODES[standing.severity], _muted(session.identity, standing)
@@ -82,6 +89,8 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
     lines += [f"{tally_words(found.findings)}. {found.scope}", *found.blind_spots]
     for finding in found.findings:
         lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]
+        if finding.run and finding.run.id in causes:
+            lines.append(f"  Cause: {causes[finding.run.id]}")
         lines += [f"  {text}" for text in (finding.happened, finding.advice)]
         if mute := mute_of(finding, muted):
             lines.append(f"  {mute.words}")
@@ -91,6 +100,8 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         "summary": found.headline,
         "findings": [_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings],
     }
+    if args.error_text:
+        data["findings"] = [row | {"cause": causes.get(row["execution_id"])} for row in data["findings"]]
     first = _first_line(code, found.headline, data["findings"])
     return Answer(data, [first, *map(_plugin_line, lines)], "findings", _csv_columns(), code)
 

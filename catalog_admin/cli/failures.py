@@ -152,6 +152,7 @@ def _choice_json(choice: RerunChoice) -> dict[str, Any]:
         "starts_at": choice.starts_at,
         "repeated_ids": [package.id for package in choice.twice],
         "missing_ids": [package.id for package in choice.missing],
+        "delayed_ids": [package.id for package in choice.delayed],
         "cleared_ids": list(choice.clears),
     }
 

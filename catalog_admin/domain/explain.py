@@ -1,16 +1,18 @@
 """The story of one execution, with what is recorded kept apart from what is inferred."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, Feature, NextLoad, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.failures.causes import failed_inside
+from catalog_admin.domain.failures.cleared import cleared_around
 from catalog_admin.domain.forecast.now import START_WORDS, package_status
 from catalog_admin.domain.forecast.words import reasons
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.flagged import Outcome, closed_by, was_refused
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.judging import what_would_settle
@@ -57,20 +59,17 @@ class Story:
     failures: Sequence[Execution]  # the runs whose logged errors belong to the story
 
 
-def failed_inside(catalog: Catalog, run: Execution) -> list[Execution]:
-    """Return the failed runs below this one that have no failed child: where the failure began."""
-    failed = [inner for inner in catalog.descendants(run) if inner.status == Status.FAILED]
-    parents = {inner.parent_id for inner in failed}
-    return [inner for inner in failed if inner.id not in parents]
+def tell(history: History, run: Execution, cleared_by: Mapping[int, str] | None = None) -> Story:
+    """Return the explanation of a run: a headline, and lines that are recorded, inferred or forecast.
 
-
-def tell(history: History, run: Execution) -> Story:
-    """Return the explanation of a run: a headline, and lines that are recorded, inferred or forecast."""
+    `cleared_by` says, by execution ID, what the journal knows of who cleared a flag and why.
+    """
     explainer = _Explainer(history, run)
     lines = [
         *explainer.fact_lines(),
         *explainer.cause_lines(),
         *explainer.child_lines(),
+        *explainer.cleared_lines(cleared_by or {}),
         *explainer.load_lines(),
         *explainer.next_run_lines(),
     ]
@@ -197,6 +196,18 @@ class _Explainer:
                 yield _inferred(words, *self._run_links(found), ".")
         if skipped := sum(self.result_of(inner) == Result.SKIPPED for inner in self.descendants):
             yield _inferred(f"{count(skipped, 'package')} had already loaded, and skipped as in a restart.")
+
+    def cleared_lines(self, cleared_by: Mapping[int, str]) -> Iterator[Line]:
+        cleared = cleared_around(self.history, self.run)
+        for who, rows in grouped(cleared, lambda row: cleared_by.get(row.id, "")).items():
+            yield _inferred(
+                "A failed batch must have flagged ",
+                *(["this run"] if self.run in rows else []),
+                *([" and "] if self.run in rows and len(rows) > 1 else []),
+                *self._run_links([row for row in rows if row != self.run]),
+                f". {'That flag has' if len(rows) == 1 else 'Those flags have'} been cleared. ",
+                who or "This workstation's journal does not say by whom.",
+            )
 
     def load_lines(self) -> Iterator[Line]:
         if self.result == Result.IDLE and not self.history.flagged_start(self.run):

@@ -3,19 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.catalog.rows import Feature, LoggedError, RowCount, Status
+from catalog_admin.db.read.errors import read_messages
+from catalog_admin.domain.catalog.rows import Feature, NextLoad, RowCount, Status
+from catalog_admin.domain.changes.model import NEXT_LOAD, Table
 from catalog_admin.domain.explain import Story, tell
+from catalog_admin.domain.failures.causes import RootCause
+from catalog_admin.domain.failures.cleared import cleared_around
+from catalog_admin.domain.failures.messages import ErrorMessage, follow_ons
+from catalog_admin.domain.failures.words import NO_ERROR_TABLE, ssisdb_words
+from catalog_admin.domain.history.result import Result
+from catalog_admin.errors import AdminError, Cancelled
+from catalog_admin.service.failures import family_ids, root_causes, server_execution_id
+from catalog_admin.service.following import with_retries
+from catalog_admin.service.handed_out import entries_with_scripts_checked
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
+
+_UNFINISHED = (Result.STUCK, Result.RUNNING)
 
 
 @dataclass(frozen=True)
 class Explanation:
     story: Story
-    errors: Sequence[LoggedError]
+    errors: Sequence[ErrorMessage]  # the root cause first
     row_counts: Sequence[RowCount]
     note: str  # why a failure has no error text
     clock: str
+    root: RootCause | None = None
+    server_execution_id: int | None = None  # in SSISDB, of a run that has not ended
 
     @property
     def subject(self) -> str:
@@ -27,13 +42,21 @@ class Explanation:
         )
 
     @property
+    def cause_line(self) -> str:
+        return self.root.words if self.root else self.note
+
+    @property
     def error_lines(self) -> list[str]:
-        def line(error: LoggedError) -> str:
+        """The messages that followed from the root cause, or all of them for a run that has none."""
+
+        def line(error: ErrorMessage) -> str:
             run = "" if error.execution_id == self.story.run.id else f"In run {error.execution_id}: "
-            code = f" (code {error.code})" if error.code else ""
+            code = f" (code {error.code_words})" if error.code_words else ""
             return f"{run}{' '.join(error.text.split()) or 'Its text is not available.'}{code}"
 
-        return [self.note] if self.note else list(map(line, self.errors))
+        first = self.root.message if self.root else None
+        is_shown = first is not None and first.sentence in ("", " ".join(first.text.split()))
+        return list(map(line, self.errors[1:] if is_shown else self.errors))
 
     @property
     def count_lines(self) -> list[str]:
@@ -46,29 +69,51 @@ class Explanation:
 def explain(session: Session, name: str, work: Work) -> Explanation:
     """Return the story of the run with this execution ID or Data Factory run ID."""
     reading, run = session.about_run(name, work)
-    story = tell(reading.history, run)
-    errors = session.errors([failure.id for failure in story.failures], work)
-    counts = session.row_counts([run.id], work)
-    note = ""
-    if run.status == Status.FAILED and not errors:
-        has_table = Feature.ERRORS in reading.catalog.features
-        note = "No error was logged." if has_table else "There is no ExecutionError table to give the error."
-    return Explanation(story, _without_echoes(errors), counts, note, reading.catalog.clock)
+    catalog, has_table = reading.catalog, Feature.ERRORS in reading.catalog.features
+    cleared_by = _cleared_by(session, work) if cleared_around(reading.history, run) else {}
+    story = tell(reading.history, run, cleared_by)
+    ids = family_ids(catalog, run) if run.status == Status.FAILED else [row.id for row in story.failures]
+    messages = with_retries(work, lambda: read_messages(session.source, ids, work))
+    root, note = None, ""
+    if run.status == Status.FAILED and messages:
+        root = root_causes(session, catalog, [run], work)[run.id]
+    elif run.status == Status.FAILED:
+        note = "No error was logged." if has_table else NO_ERROR_TABLE
+    first = (root and root.message) or next(iter(messages), None)
+    errors = [first, *follow_ons(first, messages)] if first else []
+    in_ssisdb = server_execution_id(session, run, work) if story.result in _UNFINISHED else None
+    return Explanation(
+        story, errors, session.row_counts([run.id], work), note, catalog.clock, root, in_ssisdb
+    )
 
 
-def _without_echoes(errors: Sequence[LoggedError]) -> list[LoggedError]:
-    """Drop the copies of a package's errors that SSIS logs again on its batch, which has the lower ID."""
-    first: dict[tuple[str, str], LoggedError] = {}
-    for error in sorted(errors, key=lambda error: -error.execution_id):
-        first.setdefault((error.code, error.text), error)
-    return list(first.values())
+def _cleared_by(session: Session, work: Work) -> dict[int, str]:
+    """Return, by execution ID, what the journal says of each flag that was cleared."""
+    try:
+        entries = entries_with_scripts_checked(session, work)
+    except Cancelled:
+        raise
+    except AdminError:  # A damaged journal withholds no story.
+        return {}
+    said = {}
+    for entry in (entry for entry in entries if entry.took_effect):
+        how = "a script from" if entry.is_script else "a change by"
+        reason = f" Reason: {entry.reason}" if entry.reason else ""
+        for edit in entry.change.of(Table.RUNS):
+            if isinstance(edit.key, int) and edit.written.get(NEXT_LOAD) == NextLoad.PROCESS:
+                said[edit.key] = (
+                    f"That was {how} {entry.who}, at {entry.when} (journal entry {entry.number}).{reason}"
+                )
+    return said
 
 
 def as_text(explanation: Explanation) -> list[str]:
     """Return the explanation as lines for a terminal or a ticket."""
-    story = explanation.story
+    story, in_ssisdb = explanation.story, explanation.server_execution_id
     labelled = [
+        *([("Cause", explanation.cause_line)] if explanation.cause_line else []),
         *((line.basis.capitalize(), line.text) for line in story.lines),
+        *([("Recorded", ssisdb_words(in_ssisdb))] if in_ssisdb else []),
         *(("Error", text) for text in explanation.error_lines),
         *(("Rows", text) for text in explanation.count_lines),
     ]

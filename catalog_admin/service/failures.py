@@ -22,7 +22,7 @@ from catalog_admin.domain.failures.choices import RerunAdvice, advise_rerun
 from catalog_admin.domain.failures.messages import ErrorMessage
 from catalog_admin.domain.failures.reliability import BatchRecord, batch_records, loads_lost
 from catalog_admin.domain.failures.rerun import Estimator, RerunTimes
-from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary
+from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary, ssisdb_words
 from catalog_admin.domain.timing.lanes import play
 from catalog_admin.domain.timing.workload import Workload, measured_runs
 from catalog_admin.errors import AdminError
@@ -72,6 +72,28 @@ def cause_lines(session: Session, catalog: Catalog, runs: Iterable[Execution], w
     if Feature.ERRORS not in catalog.features:
         return dict.fromkeys((run.id for run in failed), NO_ERROR_TABLE)
     return {id: root.words for id, root in root_causes(session, catalog, failed, work).items()}
+
+
+def standing_causes(session: Session, analysis: Analysis, work: Work) -> dict[int, str]:
+    """Return the root cause in words of each failed run that a package's latest run is part of."""
+    catalog = analysis.catalog
+    tops = {catalog.top_run(status.latest) for status in analysis.statuses if status.latest}
+    return cause_lines(session, catalog, tops, work)
+
+
+def server_execution_id(session: Session, run: Execution, work: Work) -> int | None:
+    """Return the SSISDB execution of an SSIS run, if the catalog has one for it."""
+    if run.external_id:
+        return None
+    return with_retries(work, lambda: errors.read_server_execution_id(session.source, run.id, work))
+
+
+def lead_of(session: Session, catalog: Catalog, run: Execution, work: Work) -> str:
+    """Return what leads a finding about a run: its root cause, or for an open run its SSISDB execution."""
+    if run.is_open:
+        found = server_execution_id(session, run, work)
+        return ssisdb_words(found) if found else ""
+    return cause_lines(session, catalog, [run], work).get(run.id, "")
 
 
 def failure_report(session: Session, days: float | None, search: str, work: Work) -> FailureReport:

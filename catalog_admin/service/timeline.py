@@ -1,6 +1,6 @@
 """Everything that the Timeline page shows about one batch run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog_admin.domain.analysis import Analysis
@@ -12,6 +12,7 @@ from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
 from catalog_admin.domain.timing.progress import RunProgress, progress_of
 from catalog_admin.domain.timing.workload import has_true_duration
+from catalog_admin.service.failures import cause_lines
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
 
@@ -40,6 +41,7 @@ class RunView:
     full_run: Execution | None
     slow: Sequence[Pace]
     progress: RunProgress | None  # of a run that is live
+    causes: Mapping[int, str]  # the root cause of each failed run in it
 
 
 def open_run(session: Session, batch_id: int | None, run_id: int | None, work: Work) -> RunView | None:
@@ -76,7 +78,12 @@ def open_run(session: Session, batch_id: int | None, run_id: int | None, work: W
         full_run=batch_runs.last_full_run(run),
         slow=over_usual(timeline),
         progress=progress_of(analysis, run) if history.is_live(run) else None,
+        causes=_causes(session, analysis, run, work),
     )
+
+
+def _causes(session: Session, analysis: Analysis, run: Execution, work: Work) -> dict[int, str]:
+    return cause_lines(session, analysis.catalog, (run, *analysis.catalog.descendants(run)), work)
 
 
 def changes_of(view: RunView, other_id: int | None = None) -> Changes:

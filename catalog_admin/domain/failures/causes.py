@@ -45,6 +45,7 @@ class FailedRun:
     root: RootCause
     time: datetime | None
     loads_lost: int
+    has_cycle: bool  # without one, only silent skips can be counted as lost
     cured: bool | None  # whether the package loaded at its next attempt; None if it has had none
 
 
@@ -88,6 +89,10 @@ class FailureCause:
         return sum(failure.loads_lost for failure in self.failures)
 
     @property
+    def is_cost_known(self) -> bool:
+        return all(failure.has_cycle for failure in self.failures)
+
+    @property
     def retried(self) -> int:
         return sum(failure.cured is not None for failure in self.failures)
 
@@ -126,7 +131,8 @@ def failed_run(history: History, run: Execution, root: RootCause, loads_lost: in
     while attempt and attempt.status != Status.FAILED and not history.is_real_load(attempt):
         attempt = catalog.following(attempt)
     cured = None if attempt is None else attempt.status != Status.FAILED
-    return FailedRun(run, catalog.package_of(run), root, history.time_of(run), loads_lost, cured)
+    has_cycle = history.schedules.cycle_start(run) is not None
+    return FailedRun(run, catalog.package_of(run), root, history.time_of(run), loads_lost, has_cycle, cured)
 
 
 def causes_of(failures: Iterable[FailedRun]) -> list[FailureCause]:

@@ -1,7 +1,7 @@
 """Rerun, clear the flags or leave it: what each would cost, and which to choose."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -31,6 +31,7 @@ class RerunChoice:
     twice: Sequence[Package]
     missing: Sequence[Package]  # still not loaded after that start
     clears: Sequence[int] = ()  # the packages whose flags it clears
+    delayed: Sequence[Package] = ()  # not loaded until the next scheduled start
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
         choices.append(
             _choice(Remedy.CLEAR_AND_RERUN, plan_rerun(analysis, batch, at, estimate, harmful), harmful)
         )
-    choices += _waiting_choices(analysis, plan, estimate)
+    choices += [replace(choice, delayed=plan.owed) for choice in _waiting_choices(analysis, plan, estimate)]
     deadline = analysis.outlook.deadline_of(batch.id)
     recommended = _recommend(analysis, plan, choices)
     return RerunAdvice(analysis, plan, deadline, choices, recommended, rerun_result(analysis, batch))

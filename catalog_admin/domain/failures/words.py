@@ -25,6 +25,10 @@ def names(packages: Sequence[Package]) -> str:
     return listing([package.name for package in packages])
 
 
+def ssisdb_words(server_execution_id: int) -> str:
+    return f"Its SSISDB execution ID is {server_execution_id}: catalog.executions shows whether it is alive."
+
+
 def failures_summary(causes: Sequence[FailureCause], days: float | None, search: str) -> str:
     period = (
         "in the whole history"
@@ -129,6 +133,10 @@ def caution_words(advice: RerunAdvice) -> list[str]:
     """Return the deadline, and whatever could make the plan wrong."""
     plan, history = advice.plan, advice.analysis.history
     said = [advice.deadline.words] if advice.deadline else []
+    scheduled = advice.choices[-1].starts_at
+    if scheduled and 0 < (scheduled - plan.at).total_seconds() < (plan.expected_seconds or 0):
+        when = day_and_time(scheduled, history.catalog.now)
+        said.append(f"The rerun would still be running at the scheduled start at {when}.")
     if close := [start.package for start in plan.starts if start.close_call]:
         said.append(f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load.")
     if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):

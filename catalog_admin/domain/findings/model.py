@@ -48,6 +48,7 @@ class Finding:
     setting: str = ""  # or the key of the setting
     fix: Fix | None = None
     subject_id: int | None = None  # the batch that it is about, which stays while its `run` may change
+    folded: Sequence["Finding"] = ()  # others about the same failure, which the Overview shows as this one
 
     @property
     def package_ids(self) -> list[int]:

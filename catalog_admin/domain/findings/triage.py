@@ -1,7 +1,7 @@
 """The answer to "Is anything wrong?", for the Overview, `check` and the report."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
@@ -19,6 +19,34 @@ class Triage:
     blind_spots: Sequence[str]
     findings: Sequence[Finding]
     batches: Sequence[BatchState]
+
+
+def one_for_each_failure(findings: Sequence[Finding]) -> list[Finding]:
+    """Return the findings with each failed run and its stale flags joined, in the place of the worse."""
+    shown: list[Finding] = []
+    places: dict[int, int] = {}  # by run
+    for finding in findings:
+        if finding.run is None or finding.kind not in (Kind.STALE_FLAG, Kind.FAILED_BATCH):
+            shown.append(finding)
+        elif (at := places.get(finding.run.id)) is None:
+            places[finding.run.id] = len(shown)
+            shown.append(finding)
+        else:
+            shown[at] = _joined(shown[at], finding)
+    return shown
+
+
+def _joined(worse: Finding, other: Finding) -> Finding:
+    flags, failure = (worse, other) if worse.kind == Kind.STALE_FLAG else (other, worse)
+    return replace(
+        worse,
+        happened=f"{flags.happened} {failure.happened}",
+        matters=f"{flags.matters} {failure.matters}",
+        advice=f"Fix the error. {flags.advice}",
+        evidence=[*flags.evidence, *failure.evidence],
+        fix=flags.fix,
+        folded=[*worse.folded, other],
+    )
 
 
 def triage(analysis: Analysis, ignored: Collection[Kind] = ()) -> Triage:

@@ -9,6 +9,8 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QTextBrowser, QWidget
 
 from catalog_admin.domain.explain import Basis, Line
+from catalog_admin.domain.failures.words import ssisdb_words
+from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.notice import Dialog, Notice
@@ -38,6 +40,7 @@ class ExplainDialog(Dialog):
         super().__init__(parent, "Explain an execution")
         self._workspace = workspace
         self._trail: list[Explanation] = []
+        self._unfolded = False  # whether the messages under the root cause are shown
         self.field = QLineEdit(placeholderText="Execution ID or Data Factory run ID")
         self.back = button("&Back", self._go_back)
         self.problem = Notice()
@@ -78,6 +81,7 @@ class ExplainDialog(Dialog):
         if self._trail and self._trail[-1].story.run.id == explanation.story.run.id:
             self._trail.pop()
         self._trail.append(explanation)
+        self._unfolded = False
         self._show()
 
     def _go_back(self) -> None:
@@ -98,10 +102,15 @@ class ExplainDialog(Dialog):
         self.field.setText(str(story.run.id))
         self.subject.say(explanation.subject)
         self.headline.say(story.headline, RESULT_TONES[story.result])
-        self.story.setHtml(f'<table cellspacing="0" cellpadding="4">{"".join(_rows(explanation))}</table>')
+        rows = "".join(_rows(explanation, self._unfolded))
+        self.story.setHtml(f'<table cellspacing="0" cellpadding="4">{rows}</table>')
 
     def _follow(self, link: QUrl) -> None:
-        self.look_up(link.path())
+        if link.scheme() == "fold":
+            self._unfolded = not self._unfolded
+            self._show()
+        else:
+            self.look_up(link.path())
 
     def _go(self, page: str) -> None:
         run = self._trail[-1].story.run
@@ -112,19 +121,27 @@ class ExplainDialog(Dialog):
         QGuiApplication.clipboard().setText("\n".join(as_text(self._trail[-1])))
 
 
-def _rows(explanation: Explanation) -> Iterator[str]:
+def _rows(explanation: Explanation, unfolded: bool) -> Iterator[str]:
+    errors = explanation.error_lines
+    if explanation.cause_line:
+        yield _row("Cause", Tone.BAD, f"<b>{escape(explanation.cause_line)}</b>")
+    if explanation.root and errors:
+        label = f"{'Hide' if unfolded else 'Show'} {count(len(errors), 'logged message')}"
+        yield _row("", Tone.BAD, f'<a href="fold:messages">{label}</a>')
+        yield from _listed("Error", Tone.BAD, errors if unfolded else [])
     for line in explanation.story.lines:
         yield _row(line.basis.capitalize(), _BASIS_TONES[line.basis], _linked(line))
-    for title, tone, texts in (
-        ("Error", Tone.BAD, explanation.error_lines),
-        ("Rows", Tone.MUTED, explanation.count_lines),
-    ):
-        for text in texts[:_MOST_SHOWN]:
-            yield _row(
-                title, tone, escape(text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}…")
-            )
-        if len(texts) > _MOST_SHOWN:
-            yield _row("", tone, f"and {len(texts) - _MOST_SHOWN:,} more, which Copy includes")
+    if explanation.server_execution_id:
+        yield _row("Recorded", Tone.MUTED, ssisdb_words(explanation.server_execution_id))
+    yield from _listed("Error", Tone.BAD, [] if explanation.root else errors)
+    yield from _listed("Rows", Tone.MUTED, explanation.count_lines)
+
+
+def _listed(title: str, tone: Tone, texts: list[str]) -> Iterator[str]:
+    for text in texts[:_MOST_SHOWN]:
+        yield _row(title, tone, escape(text if len(text) <= _LONGEST_ERROR else f"{text[:_LONGEST_ERROR]}…"))
+    if len(texts) > _MOST_SHOWN:
+        yield _row("", tone, f"and {len(texts) - _MOST_SHOWN:,} more, which Copy includes")
 
 
 def _row(title: str, tone: Tone, html: str) -> str:

@@ -17,12 +17,18 @@ def _code(failure: FailedRun) -> str:
     return failure.root.message.code_words if failure.root.message else ""
 
 
+def _cost(cause: FailureCause) -> str:
+    if cause.is_cost_known:
+        return str(cause.loads_lost)
+    return f"{cause.loads_lost} or more" if cause.loads_lost else "Unknown"
+
+
 CAUSE_COLUMNS: list[Column[FailureCause]] = [
     number_column("Failures", lambda cause: len(cause.failures)),
     Column("Cause", lambda cause: cause.summary, tone=lambda cause: None if cause.has_text else Tone.MUTED),
     time_column("Last", lambda cause: cause.last_seen),
     time_column("First", lambda cause: cause.first_seen, hidden=True),
-    number_column("Loads lost", lambda cause: cause.loads_lost),
+    Column("Loads lost", _cost, lambda cause: cause.loads_lost, right=True),
     Column(
         "Rerun worked",
         lambda cause: f"{cause.cured} of {cause.retried}" if cause.retried else "Not tried",
@@ -75,6 +81,9 @@ PLANNED_START_COLUMNS: list[Column[PlannedStart]] = [
 CHOICE_COLUMNS: list[Column[RerunChoice]] = [
     Column("Choice", choice_title),
     time_column("Loading starts", lambda choice: choice.starts_at),
+    number_column(
+        "Miss this cycle", lambda choice: len(choice.delayed), tip=lambda choice: names(choice.delayed)
+    ),
     number_column("Load twice", lambda choice: len(choice.twice), tip=lambda choice: names(choice.twice)),
     number_column(
         "Stay missing", lambda choice: len(choice.missing), tip=lambda choice: names(choice.missing)

@@ -25,10 +25,10 @@ def explained(qtbot, window):
 def test_the_worst_finding_is_open_with_its_evidence(open_page):
     page = open_page("overview")
     assert page.headline.text().startswith("31 packages will skip the next run of Nightly_DW")
-    assert page.scope.text().startswith("2 critical findings, 4 warnings and 1 note.")
+    assert page.scope.text().startswith("2 critical findings, 3 warnings and 1 note.")
     assert page.findings.item(0).text().startswith("Critical: 31 packages")
-    assert page.detail.happened.text() == "Nightly_DW failed 18.1 h ago and was not rerun."
-    assert len(cells(page.detail.evidence, "Package")) == 31
+    assert page.detail.happened.text().startswith("Nightly_DW failed 18.1 h ago and was not rerun. Run ")
+    assert len(cells(page.detail.evidence, "Package")) == 33
     assert "Daily at 01:00" in cells(page.batches, "Schedule")
     assert not page.grab().isNull()
 
@@ -53,7 +53,7 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
         click(qtbot, page, "Show")
         settle(qtbot, window)
         reached.append(window.view.page.key)
-    assert reached == ["packages", "timeline", "skips", "timeline", "expiry", "timeline", "packages"]
+    assert reached == ["packages", "timeline", "skips", "expiry", "timeline", "packages"]
 
 
 def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):

@@ -1,6 +1,7 @@
 """One finding in full, or what was checked where there is none."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
@@ -13,12 +14,16 @@ from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
+from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.widgets.text import Label, button, literal, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.failures import lead_of
 from catalog_admin.service.user_data import mutes
+
+_WITH_A_PLAN = (Kind.STALE_FLAG, Kind.FAILED_BATCH)
 
 
 class FindingDetail(QFrame):
@@ -32,6 +37,8 @@ class FindingDetail(QFrame):
         self.title = Label(role="heading", wrap=False)
         self.fix = button("", self._fix, primary=True)
         self.explain = button("", self._explain)
+        self.plan = button("Rerun &plan…", self._plan)
+        self.cause = Label(role="heading")
         self.link = button("", self._follow)
         self.muted = Label(role="note")
         self.acknowledge = button("", self._acknowledge)
@@ -53,8 +60,9 @@ class FindingDetail(QFrame):
         layout.setSpacing(10)
         layout.addLayout(row(self.title, None, self.acknowledge, self.silence))
         layout.addWidget(self.muted)
+        layout.addWidget(self.cause)
         layout.addLayout(words)
-        layout.addLayout(row(self.fix, self.explain, self.link, None))
+        layout.addLayout(row(self.fix, self.plan, self.explain, self.link, None))
         layout.addWidget(self.evidence, 1)
         layout.addStretch()
         workspace.standing_changed.connect(self._show_mute)
@@ -69,15 +77,54 @@ class FindingDetail(QFrame):
         _offer(self.fix, f"{literal(finding.fix.label)}…" if finding.fix else "")
         _offer(self.explain, f"E&xplain run {finding.run.id}" if finding.run else "")
         _offer(self.link, f"Sho&w {finding.kind.link.words}")
+        self.plan.setVisible(finding.run is not None and finding.kind in _WITH_A_PLAN)
+        self._read_cause(finding, is_other)
         self.evidence.show_evidence(finding.evidence, is_other)
         self._show_mute()
+
+    def _read_cause(self, finding: Finding, is_other: bool) -> None:
+        """Fetch the root cause, which is no part of a finding because it can hold customer data."""
+        run, session, catalog = finding.run, self._workspace.session, self._workspace.analysis.catalog
+        if is_other:
+            self.cause.say("")
+        if run is None or finding.kind not in (*_WITH_A_PLAN, Kind.STUCK_RUN):
+            return
+
+        def show(text: str) -> None:
+            if self.finding is finding:
+                self.cause.say(text)
+
+        self._workspace.run(
+            self,
+            "Reading the error",
+            partial(lead_of, session, catalog, run),
+            show,
+            lambda error: show(f"The error could not be read. {error.title}"),
+            key="cause",
+        )
+
+    def _plan(self) -> None:
+        if self.finding and self.finding.subject_id is not None:
+            show_rerun_plan(self._workspace, self, self.finding.subject_id)
+
+    def _to_acknowledge(self) -> Finding | None:
+        """Return the first part of the finding that still alerts, or else the finding itself."""
+        standing, muted = self._workspace.standing, self._workspace.muted
+        parts = (self.finding, *self.finding.folded) if self.finding and standing else ()
+        alerting = (
+            p for p in parts if standing and trouble_key(p) in standing.troubles and not mute_of(p, muted)
+        )
+        return next(alerting, self.finding)
 
     def _show_mute(self) -> None:
         finding, standing = self.finding, self._workspace.standing
         mute = finding and mute_of(finding, self._workspace.muted)
         can_alert = bool(finding and standing and trouble_key(finding) in standing.troubles)
         self.muted.say(mute.words if mute else "")
-        self.acknowledge.setText("Alert again" if isinstance(mute, Acknowledgement) else "Acknowledge…")
+        if (part := self._to_acknowledge()) and part is not finding:
+            self.acknowledge.setText(f"Acknowledge {part.kind.words.lower()} too…")
+        else:
+            self.acknowledge.setText("Alert again" if isinstance(mute, Acknowledgement) else "Acknowledge…")
         for action in (self.acknowledge, self.silence):
             action.setVisible(can_alert)
 
@@ -85,7 +132,7 @@ class FindingDetail(QFrame):
         workspace = self._workspace
         if self.finding is None or workspace.standing is None:
             return
-        key = trouble_key(self.finding)
+        key = trouble_key(self._to_acknowledge() or self.finding)
         if not isinstance(workspace.muted.get(key), Acknowledgement):
             AcknowledgeDialog(workspace, self, workspace.standing, key).open()
             return

@@ -50,7 +50,8 @@ class FindingList(QListWidget):
     def reveal(self, key: str) -> None:
         """Choose the finding with this `trouble_key`, now or when the list is first filled."""
         self._wanted = "" if self.shown else key
-        if (at := next((n for n, f in enumerate(self.shown) if trouble_key(f) == key), None)) is not None:
+        places = (n for n, f in enumerate(self.shown) if key in map(trouble_key, (f, *f.folded)))
+        if (at := next(places, None)) is not None:
             self.setCurrentRow(at)
 
     def set_muted(self, muted: Mapping[str, Mute]) -> None:

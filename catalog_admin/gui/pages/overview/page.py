@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.ranking import tally_words
-from catalog_admin.domain.findings.triage import Triage, triage
+from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
 from catalog_admin.domain.timing.progress import live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
@@ -76,8 +76,9 @@ class OverviewPage(Page):
     def _fill(self, found: Triage) -> None:
         self.problem.hide()
         self.headline.setText(found.headline)
-        self.scope.setText(f"{tally_words(found.findings)}. {found.scope}")
-        self.findings.set_findings(found.findings)
+        shown = one_for_each_failure(found.findings)
+        self.scope.setText(f"{tally_words(shown)}. {found.scope}")
+        self.findings.set_findings(shown)
         self.all_clear.show_checks(bool(found.scope), found.blind_spots)
         self._middle.setCurrentWidget(self._found if found.findings else self.all_clear)
         self.batches.set_batches(found.batches, most_rows=5 if len(found.findings) > 2 else 8)

@@ -22,6 +22,7 @@ _HINT = "Click a bar to light its chain. The arrow keys step along it, and Ctrl 
 def describe(view: RunView, bar: Bar) -> str:
     batch_runs, catalog = view.batch_runs, view.batch_runs.catalog
     lines = [
+        *([view.causes[bar.id]] if bar.id in view.causes else []),
         f"{bar.result}, {words.times_words(bar)}",
         words.took_words(batch_runs, bar),
         words.link_words(catalog, bar),
