@@ -66,9 +66,11 @@ def main() -> None:
                 began, cpu = time.perf_counter(), time.process_time()
                 with counting(session.source.engine) as cursors:
                     report = failure_report(session, None, search, Work())
+                used = time.process_time() - cpu
                 print(
-                    f"{title}: {time.perf_counter() - began:.2f} s ({time.process_time() - cpu:.2f} s of CPU), "
-                    f"{len(cursors)} statements, {len(report.failures):,} failures, {len(report.causes)} causes"
+                    f"{title}: {time.perf_counter() - began:.2f} s ({used:.2f} s of CPU), "
+                    f"{len(cursors)} statements, {len(report.failures):,} failures, "
+                    f"{len(report.causes)} causes"
                 )
 
 

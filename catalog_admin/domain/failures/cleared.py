@@ -9,11 +9,14 @@ def was_cleared(history: History, run: Execution) -> bool:
     """Whether the run finished in a batch that failed, and yet holds no flag.
 
     A disabled start leaves no flag. Nor does a retry that was closed by hand, though it is marked as failed.
+    In older catalogs, a package that ends after its batch gets none either.
     """
     parent = history.catalog.parent(run)
     if not (
         parent and parent.status == Status.FAILED and run.succeeded and run.next_load == NextLoad.PROCESS
     ):
+        return False
+    if not (run.end and parent.end and run.end <= parent.end):
         return False
     previous = history.catalog.previous(parent)
     was_retry = previous is not None and previous.next_load == NextLoad.RETRY
