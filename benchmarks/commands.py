@@ -21,7 +21,7 @@ from sqlalchemy import Engine
 from benchmarks._estate import NOW, fill, play_year, run_batch
 from benchmarks._measuring import best_seconds, counting, machine
 from benchmarks.catalog import FOLDER, latest_rows
-from catalog_admin.cli.main import run
+from catalog_admin.cli.main import run as run_command
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
 from catalog_admin.domain.catalog.catalog import Catalog, NowFrom
@@ -31,7 +31,7 @@ from catalog_admin.service.files import Contents, save_snapshot
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
 
-_RUNS_OF_ONE_BATCH = 10_000  # of 100 packages, which makes a million rows
+_RUNS_PLAYED, _REPEATS = 250, 40
 
 
 @dataclass
@@ -55,14 +55,20 @@ def snapshot(name: str, make: Callable[[], tuple[Catalog, int]]) -> Path:
 
 
 def one_batch(every: timedelta) -> tuple[Catalog, int]:
-    """Return a million rows of one batch, which fails once in 500 runs."""
+    """Return a million rows of one batch of 100 packages, which fails once in 250 runs."""
     random, ids = Random(3), range(1, 101)
     world = Simulation([Package(id, "DW", f"Load_{id:03}" if id > 1 else "Batch") for id in ids])
-    for left in range(_RUNS_OF_ONE_BATCH, 0, -1):
-        run_batch(world, ids, NOW - left * every, random.random() < 0.002, random, seconds=(120, 200))
-    catalog = world.catalog(NOW)
-    recent = (id for id in catalog.counted if catalog.by_id[id].start > NOW - timedelta(days=90))
-    return replace(catalog, counted=frozenset(recent)), 1
+    for left in range(_RUNS_PLAYED, 0, -1):
+        run_batch(world, ids, NOW - left * every, left == _RUNS_PLAYED // 2, random, seconds=(120, 200))
+    played, runs, counted = world.catalog(NOW), [], set()
+    for number in range(_REPEATS):
+        shift, back = number * len(played.executions), (_REPEATS - 1 - number) * _RUNS_PLAYED * every
+        for run in played.executions:
+            parent_id, start = run.parent_id and run.parent_id + shift, run.start - back
+            runs.append(replace(run, id=run.id + shift, parent_id=parent_id, start=start, end=run.end - back))
+            if run.id in played.counted and start > NOW - timedelta(days=90):
+                counted.add(run.id + shift)
+    return replace(played, executions=runs, counted=frozenset(counted)), 1
 
 
 def cost(*words: object, runs: int = 2) -> Cost:
@@ -82,7 +88,7 @@ def cost(*words: object, runs: int = 2) -> Cost:
 def load_on_database(*words: object) -> str:
     """Return the statements that a command sends and the rows that it fetches, as two cells."""
     with counting(Engine) as cursors, redirect_stdout(StringIO()):
-        run(list(map(str, words)), lambda _: None)
+        run_command(list(map(str, words)), lambda _: None)
     return f"{len(cursors)} | {sum(cursor.rows for cursor in cursors):,}"
 
 
