@@ -7,6 +7,7 @@ from io import BytesIO
 from math import ceil
 from pathlib import Path
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill, Tick
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.cycles import date_range
@@ -39,10 +40,15 @@ def read_coverage(
     # A longer read begins earlier, because the first day that it reaches does not count as whole.
     analysis = session.over(days if days <= LATEST_DAYS else ceil(days) + _MARGIN_DAYS, work)
     work.step("Working out the coverage")
+    remember_gaps(session, analysis)
+    return Coverage(analysis, dates, package_ids, batch)
+
+
+def remember_gaps(session: Session, analysis: Analysis) -> None:
+    """Save the dated snapshots' gaps, so that they stay findings once those days are no longer read."""
     backfill = analysis.preferences.backfill
     if with_gaps_remembered(backfill, analysis) != backfill:
         session.change_preferences(changing_backfill(lambda kept: with_gaps_remembered(kept, analysis)))
-    return Coverage(analysis, dates, package_ids, batch)
 
 
 def changing_backfill(change: Callable[[Backfill], Backfill]) -> Callable[[Preferences], Preferences]:

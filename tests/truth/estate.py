@@ -28,7 +28,7 @@ class Cell:
     due: datetime  # a true time; `story.wall` gives the catalog's
     loads: int
     cause: str | None
-    repeated: bool  # it loaded again after a failure in that cycle
+    repeated: bool  # it loaded again after a failure or a kill in that cycle
     row: Row | None  # its last start in the cycle, or else that of the nearest batch above it
 
 
@@ -96,7 +96,9 @@ class Estate:
                 cause = "pending"
             else:
                 cause = "not_reached" if parents else "not_started"
-            repeated = len(loads) > 1 and any(r.fate == "failed" and r.end <= loads[-1].start for r in rows)
+            repeated = len(loads) > 1 and any(
+                r.fate in ("failed", "killed") and r.start < loads[-1].top.start for r in rows
+            )
             yield Cell(leaf.id, due, len(loads), cause, repeated, row)
 
     def _runs_in(self, job, due):

@@ -14,17 +14,21 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
     """Return the timetable of each such package, made from the runs of its batch that it was in."""
     catalog, found = history.catalog, {}
     successes = {
-        batch.id: [run.id for run in history.schedules.of(batch.id).runs if run.succeeded]
+        batch.id: [
+            run.id
+            for run in history.schedules.of(batch.id).runs
+            if run.succeeded and catalog.has_children(run) and not history.skips_inside(run)
+        ]
         for batch in catalog.top_batches
     }
     for package_id in catalog.packages:
         batch = catalog.batch_of(package_id)
         if batch is None or batch.id == package_id or not (runs := catalog.unbroken_runs_of(package_id)):
             continue
-        ids = successes.get(batch.id, ())
-        chances = bisect_left(ids, runs[-1].id) - bisect_left(ids, runs[0].id)
-        if len(runs) - 1 < _MOST_PRESENT * chances:
-            tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
+        ids = successes.get(batch.id, [])
+        chances = ids[bisect_left(ids, runs[0].id) : bisect_left(ids, runs[-1].id)]
+        tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
+        if len({top.id for top in tops}.intersection(chances)) < _MOST_PRESENT * len(chances):
             days_off = history.schedules.of(batch.id).stated.days_off
             found[package_id] = Timetable(
                 tops,

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +17,7 @@ from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.errors import AdminError
+from catalog_admin.service.coverage import remember_gaps
 from catalog_admin.service.opening import Demo, LoginFailed, OdbcString, Target, open_target
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import alert_setup, passwords, profiles
@@ -51,7 +53,10 @@ class CheckOptions:
     def analyse(self, session: Session, work: Work) -> Analysis:
         """Return what has been read under these thresholds, reading further back if they need it."""
         thresholds = replace(session.preferences().thresholds, **self.thresholds)
-        return session.over(thresholds.days, work).preferring(thresholds=thresholds)
+        analysis = session.over(thresholds.days, work)
+        with suppress(AdminError):  # A data folder that cannot be written must not stop the check.
+            remember_gaps(session, analysis)
+        return analysis.preferring(thresholds=thresholds)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 from PySide6.QtCore import Qt
 
+from catalog_admin.domain.catalog.known_settings import full_name
 from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
 from catalog_admin.gui.dialogs.connect import ConnectDialog
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
-from catalog_admin.gui.pages.settings.values import full_name
 from catalog_admin.service.alerts import scheduled_task
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.user_data import alert_setup, profiles
