@@ -51,9 +51,11 @@ def find_absurd_times(runs: Sequence[Execution], now: datetime | None) -> Absurd
             return end < _EARLIEST or end - latest > (_MARGIN if now else _LONGEST_SILENCE)
         if not _EARLIEST <= end <= limit:
             return True
-        return (
-            run.start is not None and run.id not in starts and not -_MARGIN <= end - run.start <= _LONGEST_RUN
-        )
+        if run.start is None:
+            return False
+        if run.id in starts:  # An end that agrees with it came from the same clock.
+            return abs(end - run.start) < _MARGIN
+        return not -_MARGIN <= end - run.start <= _LONGEST_RUN
 
     return AbsurdTimes(frozenset(starts), frozenset(r.id for r in runs if r.end and has_absurd_end(r, r.end)))
 

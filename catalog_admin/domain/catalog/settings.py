@@ -97,7 +97,12 @@ class Settings:
         limit = whole_number(text) if text.strip(" ") else 0
         return limit if limit is not None and -LARGEST_INT - 1 <= limit <= LARGEST_INT else None
 
+    @cached_property
+    def expiry_set_at(self) -> datetime | None:
+        """The expiry's `UpdatedDate`, if the source has it."""
+        setting = self.find(EXPIRY)
+        return setting.updated if setting else None
+
     def expiry_held_at(self, time: datetime | None) -> bool:
         """Whether today's expiry already applied then, as far as its `UpdatedDate` tells."""
-        setting = self.find(EXPIRY)
-        return not (setting and setting.updated and time and time < setting.updated)
+        return not (self.expiry_set_at and time and time < self.expiry_set_at)

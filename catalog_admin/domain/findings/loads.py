@@ -12,7 +12,7 @@ from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.words import load_words, naming, run_exhibit, sentences
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
+from catalog_admin.domain.history.loads import INSTANT_SECONDS
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.wording import count, duration, figure, span
@@ -55,7 +55,7 @@ def _chances(analysis: Analysis, status: PackageStatus) -> int:
     def is_lost(run: Execution) -> bool:
         result = history.result(run)
         if result == Result.IDLE:  # A slower one may be a load with nothing to do.
-            return (run.seconds or 0) <= SSIS_OVERHEAD_SECONDS
+            return (run.seconds or 0) < INSTANT_SECONDS
         return result not in (Result.RUNNING, Result.SKIPPED, Result.UNKNOWN)
 
     own = sum(is_lost(run) for run in history.starts_since_load(id) if run.id > since_id)

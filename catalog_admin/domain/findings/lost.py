@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source_words
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.loads import is_overdue
@@ -26,6 +27,7 @@ from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.wording import count, listing, moment, span
 
+_WITHOUT_A_LOAD = (Result.IDLE, Result.UNKNOWN, Result.ABORTED, Result.FAILED)
 _CATCHING_UP = "An incremental load catches up on its next real run. A dated snapshot is left with a gap."
 
 
@@ -44,7 +46,7 @@ def possible_skips(analysis: Analysis) -> Iterator[Finding]:
             Kind.POSSIBLE_SKIP,
             Severity.WARNING,
             f"{_subject(analysis, [skip.start.run for skip in skips])} may have reported success without "
-            f"loading, {time_ago(analysis, newest.start)}.",
+            f"loading, {_when(analysis, newest)}.",
             _flags_met_words(analysis, skips, behind),
             f"The catalog cannot tell whether a load was lost. {skips[0].start.evidence}.",
             f"{what_would_settle(analysis.catalog, newest)} Find out before a rerun, which could load twice.",
@@ -53,13 +55,20 @@ def possible_skips(analysis: Analysis) -> Iterator[Finding]:
         )
 
 
+def _when(analysis: Analysis, run: Execution) -> str:
+    return time_ago(analysis, likely_start(analysis.catalog, run))
+
+
 def _by_batch(analysis: Analysis, wanted: Callable[[Skip], bool]) -> Iterable[list[Skip]]:
     """Return the skips to report, by batch and the newest first."""
     found = [
         skip
         for skip in reversed(analysis.history.skips)
         if wanted(skip)
-        and (analysis.is_news(skip.start.run.start) or _is_still_owed(analysis, skip.start.run))
+        and (
+            analysis.is_news(likely_start(analysis.catalog, skip.start.run))
+            or _is_still_owed(analysis, skip.start.run)
+        )
     ]
     return grouped(found, lambda skip: analysis.catalog.top_run(skip.start.run).package_id).values()
 
@@ -100,7 +109,7 @@ def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
     return Finding(
         Kind.SILENT_SKIP,
         Severity.CRITICAL if any(_is_still_owed(analysis, run) for run in runs) else Severity.WARNING,
-        f"{_subject(analysis, runs)} reported success without loading, {time_ago(analysis, runs[0].start)}.",
+        f"{_subject(analysis, runs)} reported success without loading, {_when(analysis, runs[0])}.",
         _flags_met_words(analysis, skips, behind),
         _CATCHING_UP,
         advice,
@@ -138,28 +147,36 @@ class _Lost:
     run: Execution  # its own start, or the batch run that did not reach it
     cause: str
     severity: Severity
+    is_certain: bool = True
 
 
 def lost_loads(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each batch that has gone on, though a package was aborted, idle or not reached."""
     found = (lost for status in analysis.usage.working if (lost := _lost_load(analysis, status)))
     for batch, losses in grouped(found, lambda lost: lost.status.batch or lost.status.package).items():
-        losses.sort(key=lambda lost: (lost.severity != Severity.CRITICAL, -lost.run.id))
+        losses.sort(key=lambda lost: (lost.severity != Severity.CRITICAL, not lost.is_certain, -lost.run.id))
         first, packages = losses[0], [lost.status.package for lost in losses]
         top, last_run = analysis.catalog.top_run(first.run), analysis.catalog.runs_of(batch.id)[-1:]
         under_way = any(map(analysis.history.is_live, last_run))
         green = " The batch reported success." if top.succeeded and top != first.run else ""
         of = "" if packages == [batch] else f" of {batch.name}"
+        when = _when(analysis, first.run)
+        advice = _advice(analysis, packages, last_run[0] if last_run else top)
+        if first.is_certain:
+            summary = f"lost a load {when}, and {'has' if len(losses) == 1 else 'have'} not loaded since"
+        else:
+            summary = f"may have lost a load {when}, with no sure load since"
+            advice = (
+                f"The log of run {first.run.id} in {first.status.engine} shows whether it loaded. "
+                f"Find out before a rerun, which could load twice. {advice}"
+            )
         yield Finding(
             Kind.LOST_LOAD,
             first.severity,
-            f"{naming(packages)}{of} lost a load {time_ago(analysis, first.run.start)}, and "
-            f"{'has' if len(losses) == 1 else 'have'} not loaded since.",
+            f"{naming(packages)}{of} {summary}.",
             f"{first.status.package.name} {first.cause}.{green}",
             _CATCHING_UP,
-            f"{batch.name} is running now. Wait for it."
-            if under_way
-            else _advice(analysis, packages, last_run[0] if last_run else top),
+            f"{batch.name} is running now. Wait for it." if under_way else advice,
             [
                 Exhibit(
                     lost.status.package,
@@ -187,24 +204,27 @@ def _lost_load(analysis: Analysis, status: PackageStatus) -> _Lost | None:
     if lost is None or not history.is_live(last_run) or lost.run.id > last_run.id:
         return lost
     # A rerun is the cure at work. The next scheduled run only catches up, after a cycle without a load.
-    is_rerun = not analysis.schedules.of(batch.id).is_scheduled(last_run)
+    is_rerun = analysis.schedules.of(batch.id).is_rerun(last_run)
     is_cure = is_rerun and not analysis.catalog.top_run(lost.run).succeeded
     return None if is_cure else replace(lost, severity=Severity.WARNING)
 
 
 def _lost_start(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
+    """Return the last start that surely cost a load, or else the first that may have."""
     history, catalog = analysis.history, analysis.catalog
+    doubt = None
     for run in reversed(history.starts_since_load(status.package.id)):
         result, top = history.result(run), catalog.top_run(run)
-        if result not in (Result.IDLE, Result.ABORTED, Result.FAILED) or not _cost_a_load(
-            analysis, status, top
-        ):
+        if result not in _WITHOUT_A_LOAD or not _cost_a_load(analysis, status, top):
             continue
         if result == Result.IDLE:
             if not history.is_usually_idle(run) and not history.has_made_up_for(run):
-                return _Lost(
-                    status, run, f"did no work in run {run.id}, as if it were disabled", Severity.WARNING
-                )
+                cause = f"ended at once in run {run.id}, as it does when disabled or with nothing to load"
+                doubt = _Lost(status, run, cause, Severity.WARNING, is_certain=False)
+        elif result == Result.UNKNOWN:
+            if not history.flagged_start(run):  # That would be a possible skip.
+                cause = f"has a status in run {run.id} that does not say how it went"
+                doubt = _Lost(status, run, cause, Severity.WARNING, is_certain=False)
         elif run.parent_id is None and run == status.latest:
             return None  # That is a failed batch, and reported as one.
         elif catalog.has_children(run):
@@ -218,7 +238,7 @@ def _lost_start(analysis: Analysis, status: PackageStatus, last_run: Execution) 
                 f"failed in run {run.id}",
                 Severity.WARNING if top == last_run else Severity.CRITICAL,
             )
-    return None
+    return doubt
 
 
 def _not_reached(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
@@ -249,8 +269,8 @@ def _not_reached(analysis: Analysis, status: PackageStatus, last_run: Execution)
 def _not_started(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
     """Return the batch's present run, if it follows a missed start and has yet to load the package."""
     timetable, id = analysis.schedules.of(last_run.package_id), status.package.id
-    schedule = timetable.schedule_of(last_run)
-    if not (schedule and last_run.start and status.loaded_at and analysis.history.is_live(last_run)):
+    schedule, began = timetable.schedule_of(last_run), likely_start(analysis.catalog, last_run)
+    if not (schedule and began and status.loaded_at and analysis.history.is_live(last_run)):
         return None
     if (
         id in analysis.catalog.batch_ids
@@ -258,16 +278,16 @@ def _not_started(analysis: Analysis, status: PackageStatus, last_run: Execution)
         or id not in analysis.outlook.packages
     ):
         return None
-    due = timetable.cycle_start(last_run.start - timedelta(minutes=2 * schedule.reach))
+    due = timetable.cycle_start(began - timedelta(minutes=2 * schedule.reach))
     before = analysis.catalog.previous(last_run)
-    if due and status.loaded_at < due and before and before.start and before.start < due:
+    if due and status.loaded_at < due and before and (likely_start(analysis.catalog, before) or due) < due:
         return _Lost(status, last_run, f"was not started at {moment(due)}", Severity.WARNING)
     return None
 
 
 def _cost_a_load(analysis: Analysis, status: PackageStatus, top: Execution) -> bool:
     """Whether the package had not already loaded for the cycle of this batch run."""
-    due = analysis.schedules.cycle_start(top) or top.start
+    due = analysis.schedules.cycle_start(top) or likely_start(analysis.catalog, top)
     return status.loaded_at is None or due is None or status.loaded_at < due
 
 

@@ -1,7 +1,9 @@
 """Packages that run on only some days of their batch, such as on Sundays in a nightly one."""
 
 from bisect import bisect_left
+from functools import partial
 
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.schedule.stated import StatedBatch
@@ -35,7 +37,7 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
                 catalog.now,
                 history.schedules.restart_window_hours,
                 StatedBatch(days_off=days_off),
-                absurd_ids=catalog.absurd.starts,
+                start_of=partial(likely_start, catalog),
                 is_utc=catalog.settings.is_on(USE_UTC),
             )
     return found

@@ -58,7 +58,10 @@ class Usage:
         return any(map(self._history.is_real_load, later))
 
     def was_replaced(self, batch_id: int) -> bool:
-        """Whether a batch has missed its starts only because its packages now run under another name."""
+        """Whether a batch has missed its starts only because its packages now run under another name.
+
+        A batch that ran them all along, as a weekly one beside a nightly one does, replaces nothing.
+        """
         catalog, timetable = self._catalog, self._history.schedules.of(batch_id)
         if not timetable.missed or timetable.schedule is None or not timetable.runs:
             return False
@@ -72,7 +75,9 @@ class Usage:
                 keeps_going = (
                     self._history.schedules.of(top.package_id).next_start or (run.start or due) >= due
                 )
-                if top is not run and top.package_id != batch_id and keeps_going:
+                earlier = takewhile(lambda row: row.id < last.id, catalog.runs_of(run.package_id))
+                is_new = top.package_id not in {catalog.top_run(row).package_id for row in earlier}
+                if top is not run and top.package_id != batch_id and keeps_going and is_new:
                     return True
             return False
 
@@ -98,6 +103,10 @@ class Usage:
         if self._replaced[top.package_id]:
             return True
         last = self._catalog.absurd.last_time_of(status.latest)
+        # A batch that stopped cleanly is a finding only from the first start that it missed.
+        missed = self._history.schedules.of(top.package_id).missed
+        if last and missed and self._catalog.latest(top.package_id) == top:
+            last = max(last, missed[0])
         if status.package.id in self._outlook.packages or not self.is_long_ago(last):
             return False
         return not is_within(last, self.last_activity, _CYCLES * self._cycle_days(status.package.id))

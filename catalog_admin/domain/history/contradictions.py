@@ -52,10 +52,15 @@ def find_contradictions(
     return dict(sorted(found.items()))
 
 
-def _ran_on_a_live_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:
+def ran_on_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:
+    """Whether a flagged start is recorded to have run, with no expiry logged."""
     # The row that a start passes at the retry limit is aborted later, and then looks like a flag.
     start = recorded_outcome(catalog, run, flag)
-    if start is None or start.outcome != Outcome.RAN or Status.ABORTED in (run.status, flag.status):
+    return bool(start and start.outcome == Outcome.RAN) and Status.ABORTED not in (run.status, flag.status)
+
+
+def _ran_on_a_live_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:
+    if not ran_on_flag(catalog, run, flag):
         return False
     return catalog.settings.expiry_held_at(run.start) and not outlived_expiry(catalog, run, flag)
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from statistics import median
 
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.history.flagged import Outcome
 from catalog_admin.domain.history.loads import RECENT_LOADS, Pasts
@@ -50,9 +51,12 @@ class Durations:
 
         An `E` that was given an end time by hand counts too, since starts still abort on it.
         """
-        if not (run.is_open or run.status == Status.EXECUTING) or run.start is None:
+        if not (run.is_open or run.status == Status.EXECUTING):
             return False
-        if (at - run.start).total_seconds() <= self._longest_wait(run.package_id):
+        began = likely_start(self._catalog, run)
+        if began is None:  # The catalog gives every live run a start.
+            return run.start is None
+        if (at - began).total_seconds() <= self._longest_wait(run.package_id):
             return False
         return not any(self._shows_life(child, at) for child in self._catalog.children(run))
 
@@ -66,7 +70,7 @@ class Durations:
 
     def _shows_life(self, child: Execution, at: datetime) -> bool:
         if child.is_open:
-            return child.start is not None and not self.is_stuck(child, at)
+            return not self.is_stuck(child, at)
         return (
             child.status == Status.SUCCESS
             and child.end is not None

@@ -3,18 +3,23 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.history.durations import SAME_TIME
+from catalog_admin.domain.history.durations import SAME_TIME, like_days
 from catalog_admin.domain.history.loads import PackagePast
 
+_ID = attrgetter("id")
 _WEEKS = 2  # in a row, that make a habit
 _DAYS_COMPARED = 28
 _IRREGULAR_DAYS = 3  # of those: idle, though it loaded both a week before and a day later
 
 
 def is_usually_idle(runs: Sequence[Execution], past: PackagePast, run: Execution) -> bool:
-    """Whether a package was idle at this time of the last weeks, or is often idle on no fixed day."""
+    """Whether a package was idle at this time of earlier weeks, or is often idle on no fixed day.
+
+    The weeks are those before its last load, so that being idle for long enough never makes a habit.
+    """
     start = run.start
     if not past.idle or start is None or start.year == datetime.min.year:
         return False
@@ -24,14 +29,38 @@ def is_usually_idle(runs: Sequence[Execution], past: PackagePast, run: Execution
         tells = nearest and nearest.succeeded and nearest.id not in past.flagged
         return nearest.id in past.idle if nearest and tells else None
 
-    weeks = [idle for days in range(7, _DAYS_COMPARED + 1, 7) if (idle := was_idle(days)) is not None]
-    if len(weeks) >= _WEEKS and all(weeks[:_WEEKS]):
+    def weeks_before(days_before: int) -> list[bool]:
+        first = days_before // 7 * 7 + 7
+        found = map(was_idle, range(first, first + _DAYS_COMPARED, 7))
+        return [idle for idle in found if idle is not None][:_WEEKS]
+
+    months = [(start - time).days for time in like_days(start)[0]]
+    if all(was_idle(days) is False and was_idle(days + 7) for days in months):
+        return False  # It loads on this day of the month.
+    end = bisect_left(past.loads, run.id, key=_ID)
+    loads = past.loads[max(end - 2, 0) : end]
+    weeks = weeks_before(_days_between(loads[-1], run) if loads else 0)
+    if len(weeks) < _WEEKS and not _are_successive(runs, loads):  # Too little is known of its loads.
+        weeks = weeks_before(0)
+    if len(weeks) == _WEEKS and all(weeks):
         return True
     irregular = (
         was_idle(days) and was_idle(days + 7) is False and was_idle(days - 1) is False
         for days in range(2, _DAYS_COMPARED + 1)
     )
     return sum(map(bool, irregular)) >= _IRREGULAR_DAYS
+
+
+def _days_between(earlier: Execution, later: Execution) -> int:
+    """Return the days from one start to another, or 0 if that cannot be told."""
+    if not (earlier.start and later.start and datetime.min.year < earlier.start.year):
+        return 0
+    return max((later.start - earlier.start + SAME_TIME).days, 0)
+
+
+def _are_successive(runs: Sequence[Execution], loads: Sequence[Execution]) -> bool:
+    """Whether there are two loads, with no start between them."""
+    return len(loads) == 2 and runs[bisect_left(runs, loads[0].id, key=_ID) + 1].id == loads[1].id
 
 
 def _nearest(runs: Sequence[Execution], time: datetime) -> Execution | None:

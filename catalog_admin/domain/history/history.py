@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine
@@ -96,9 +97,8 @@ class History:
         """Return when a run ended, or its start where the clock spoiled the end."""
         if run is None:
             return None
-        if run not in self.catalog.absurd:
-            return run.start if run in self.pasts.suspect else run.last_time
-        return self.catalog.absurd.last_time_of(run)
+        spoiled = run not in self.catalog.absurd and run in self.pasts.suspect
+        return (None if spoiled else self.catalog.absurd.last_time_of(run)) or likely_start(self.catalog, run)
 
     def contradiction_of(self, run: Execution | None) -> Contradiction | None:
         """Return what recorded facts show of this run's batch and engine against the start rule."""
@@ -106,16 +106,17 @@ class History:
 
     def ignores_flags(self, run: Execution) -> bool:
         """Whether this run's batch and engine have run on a flag, as recorded, and not skipped since."""
-        if not ((found := self.contradiction_of(run)) and found.ran_anyway):
-            return False
-        since, key = max(map(_ID, found.ran_anyway)), batch_and_engine(self.catalog, run)
-        later = (
-            start for start in self.flagged_starts if start.run.id > since and start.outcome != Outcome.RAN
-        )
-        return all(
-            start.outcome == Outcome.EXPIRED or batch_and_engine(self.catalog, start.run) != key
-            for start in later
-        )
+        return batch_and_engine(self.catalog, run) in self._ignoring
+
+    @cached_property
+    def _ignoring(self) -> set[tuple[int, str]]:
+        contradictions = self.pasts.contradictions.items()
+        since = {key: max(map(_ID, found.ran_anyway)) for key, found in contradictions if found.ran_anyway}
+        for start in self.flagged_starts if since else ():
+            key = batch_and_engine(self.catalog, start.run)
+            if start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) and start.run.id > since.get(key, 0):
+                since.pop(key, None)
+        return set(since)
 
     def flagged_start(self, run: Execution) -> FlaggedStart | None:
         return self.pasts.of(run.package_id).flagged.get(run.id)
@@ -166,7 +167,7 @@ class History:
     def _judge_skip(self, run: Execution) -> Skip | None:
         if (start := self.flagged_start(run)) is None:
             return None
-        at, load = self.catalog.absurd.start_of(run), self.last_load(run.package_id, run.id)
+        at, load = likely_start(self.catalog, run), self.last_load(run.package_id, run.id)
         cycle, hours = self.schedules.cycle_start(run), self.schedules.restart_window_hours
 
         def loss_after(work: Execution | None) -> Loss | None:

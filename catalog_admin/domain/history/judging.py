@@ -60,6 +60,8 @@ def judge_start(catalog: Catalog, run: Execution, flag: Execution, known: Circum
     if _took_only_overhead(known, engine):
         return inferred(Outcome.SKIPPED, took, no_counts)
     if may_have_expired:
+        if not settings.expiry_set_at and _is_quicker_than_any_load(known):
+            return inferred(Outcome.UNKNOWN, took, "the expiry may have been another then")
         return inferred(Outcome.EXPIRED, too_old, took.lower())
     if _took_far_beyond_overhead(known):
         return inferred(Outcome.RAN, took)
@@ -124,6 +126,12 @@ def _took_far_beyond_overhead(known: Circumstances) -> bool:
 
 def _took_as_long_as_a_load(known: Circumstances) -> bool:
     return bool(known.load_seconds) and (known.seconds or 0) >= _NEARLY * min(known.load_seconds)
+
+
+def _is_quicker_than_any_load(known: Circumstances) -> bool:
+    """Whether the duration could be an overhead, and is short of every recent load."""
+    quickest = _NEARLY * min(known.load_seconds, default=0)
+    return known.seconds is not None and known.seconds < min(quickest, OVERHEAD_SECONDS)
 
 
 def _took_words(known: Circumstances) -> str:

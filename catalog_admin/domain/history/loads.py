@@ -5,11 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from statistics import median, median_low
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Package, Status
-from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine, find_contradictions
+from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Package, Status
+from catalog_admin.domain.history.contradictions import (
+    Contradiction,
+    batch_and_engine,
+    find_contradictions,
+    ran_on_flag,
+)
 from catalog_admin.domain.history.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
@@ -113,11 +119,10 @@ class Pasts:
             return switched_off or usual >= max(FAR_SHORTER * seconds, INSTANT_SECONDS)
         if switched_off:
             return bool(recent) and median_low(recent) >= FAR_SHORTER * seconds
-        overhead = self._overheads.get(self._catalog.package_of(run).engine_of(run), SSIS_OVERHEAD_SECONDS)
         return (
-            seconds <= overhead
-            and len(recent) >= _FEWEST_LOADS
+            len(recent) >= _FEWEST_LOADS
             and median_low(recent) >= FAR_SHORTER * seconds
+            and seconds <= max(self._overhead_of(run), SSIS_OVERHEAD_SECONDS)
         )
 
     def _last_work_id(self, runs: Sequence[Execution]) -> int:
@@ -131,9 +136,27 @@ class Pasts:
 
         return next((run.id for run in reversed(runs) if worked(run)), 0)
 
+    def _overhead_of(self, run: Execution) -> float:
+        """Return the most that a start which does nothing takes in the run's batch, on its engine."""
+        key = batch_and_engine(self._catalog, run)
+        if key in self._skip_seconds:
+            return 2 * self._skip_seconds[key]
+        return OVERHEAD_SECONDS if key[1] == DATA_FACTORY else 2 * self._quickest_seconds.get(key, 0)
+
     @cached_property
-    def _overheads(self) -> Mapping[str, float]:
-        """The most that a start which does nothing takes, by engine, as this catalog's skips show it."""
+    def _quickest_seconds(self) -> Mapping[tuple[int, str], float]:
+        """By batch and engine, the quickest success, which cannot have taken less than the overhead."""
+        found: dict[tuple[int, str], float] = {}
+        for id in self._catalog.packages:
+            timed = [run for run in self._catalog.runs_of(id) if run.succeeded and (run.seconds or 0) > 0]
+            if quickest := min(timed, key=attrgetter("seconds"), default=None):
+                key = batch_and_engine(self._catalog, quickest)
+                found[key] = min(quickest.seconds or 0, found.get(key, OVERHEAD_SECONDS))
+        return found
+
+    @cached_property
+    def _skip_seconds(self) -> Mapping[tuple[int, str], float]:
+        """By batch and engine, the median time of its skips."""
         catalog, skips = self._catalog, defaultdict(list)
         rule_applies = catalog.settings.supports_expiry
         for run, flag in self._all_flags:
@@ -144,13 +167,12 @@ class Pasts:
             if (recorded.outcome == Outcome.SKIPPED if recorded else by_rule) and (
                 seconds := self.sound_seconds(run)
             ):
-                skips[catalog.package_of(run).engine_of(run)].append(seconds)
-        seen = {engine: max(2 * median(seconds), SSIS_OVERHEAD_SECONDS) for engine, seconds in skips.items()}
-        return {DATA_FACTORY: OVERHEAD_SECONDS} | seen
+                skips[batch_and_engine(catalog, run)].append(seconds)
+        return {key: median(seconds) for key, seconds in skips.items()}
 
     @cached_property
-    def _obeying(self) -> set[tuple[int, str]]:
-        """The batches and engines with a start that plainly skipped: as recorded, or by its time."""
+    def _obeying(self) -> Mapping[tuple[int, str], int]:
+        """By batch and engine, the ID of the last start that plainly skipped: as recorded, or by its time."""
 
         def plainly_skipped(run: Execution, flag: Execution) -> bool:
             if recorded := recorded_outcome(self._catalog, run, flag):
@@ -159,20 +181,39 @@ class Pasts:
             return seconds is not None and seconds <= OVERHEAD_SECONDS and seconds * FAR_SHORTER < before
 
         return {
-            batch_and_engine(self._catalog, run)
-            for run, flag in self._all_flags
+            batch_and_engine(self._catalog, run): run.id
+            for run, flag in sorted(self._all_flags, key=lambda pair: pair[0].id)
             if plainly_skipped(run, flag)
         }
 
     def _ignores_flags(self, run: Execution) -> bool:
-        """Whether recorded facts show that of the run's batch, or of Data Factory in an older catalog."""
-        batch_id, engine = batch_and_engine(self._catalog, run)
-        is_older = not self._catalog.settings.supports_expiry
-        whole_engine = engine == DATA_FACTORY and is_older and (batch_id, engine) not in self._obeying
-        return any(
-            found.ran_anyway and found.engine == engine and (whole_engine or found.batch.id == batch_id)
-            for found in self.contradictions.values()
-        )
+        """Whether recorded facts show that of the run's batch then, or of Data Factory before an upgrade."""
+        settings, key = self._catalog.settings, batch_and_engine(self._catalog, run)
+        is_before_expiry = not settings.expiry_held_at(run.start)
+        ran = self._ran_before_expiry if is_before_expiry else self._ran_anyway
+        if key in ran:  # Until it is rebuilt or upgraded, which shows in a later skip.
+            return run.id < ran[key] or self._obeying.get(key, 0) < ran[key]
+        may_be_older = is_before_expiry or not settings.supports_expiry
+        whole_engine = key[1] == DATA_FACTORY and may_be_older and key not in self._obeying
+        return whole_engine and any(engine == DATA_FACTORY for _, engine in ran)
+
+    @cached_property
+    def _ran_anyway(self) -> Mapping[tuple[int, str], int]:
+        """By batch and engine, the ID of the last start that is recorded to have run on a live flag."""
+        found = self.contradictions.items()
+        return {key: max(run.id for run in each.ran_anyway) for key, each in found if each.ran_anyway}
+
+    @cached_property
+    def _ran_before_expiry(self) -> Mapping[tuple[int, str], int]:
+        """As `_ran_anyway`, from before the expiry was last set, which may have been by an upgrade."""
+        catalog = self._catalog
+        return {
+            batch_and_engine(catalog, run): run.id
+            for run, flag in sorted(self._all_flags, key=lambda pair: pair[0].id)
+            if Feature.ACTIVITY in catalog.features
+            and not catalog.settings.expiry_held_at(run.start)
+            and ran_on_flag(catalog, run, flag)
+        }
 
     @cached_property
     def _all_flags(self) -> Sequence[tuple[Execution, Execution]]:

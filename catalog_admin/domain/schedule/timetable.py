@@ -1,14 +1,16 @@
 """Each batch's starts against its schedule: which were scheduled, which were reruns, and when the next is."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count as count_from
 from itertools import islice, pairwise
+from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.catalog.times import hours_between, is_within
@@ -47,16 +49,16 @@ class Timetable:
         restart_window_hours: float,
         stated: StatedBatch | None = None,
         *,
-        absurd_ids: Collection[int] = (),
+        start_of: Callable[[Execution], datetime | None] = attrgetter("start"),
         is_utc: bool = False,
     ) -> None:
         self.runs, self.stated = runs, stated or StatedBatch()
         self._now, self._restart_window_hours = now, restart_window_hours
         self._before = {run.id: before for before, run in pairwise(runs)}
         sound = sorted(
-            BatchStart(run.start, run.id, _went_wrong(self._before.get(run.id)))
+            BatchStart(start, run.id, _went_wrong(self._before.get(run.id)))
             for run in runs
-            if run.start and run.id not in absurd_ids and run.start - now <= timedelta(days=1)
+            if (start := start_of(run)) and start - now <= timedelta(days=1)
         )
         self._last_start = sound[-1].time if sound else None
         self._starts = [start for start in sound if is_within(start.time, now, SCHEDULE_DAYS)]
@@ -333,7 +335,7 @@ class Schedules:
                 catalog.now,
                 self.restart_window_hours,
                 self._stated.get(package_id),
-                absurd_ids=catalog.absurd.starts,
+                start_of=partial(likely_start, catalog),
                 is_utc=catalog.settings.is_on(USE_UTC),
             )
         return self._timetables[package_id]
@@ -342,5 +344,6 @@ class Schedules:
         """Return `Timetable.cycle_start` at the start of the top-level run that holds this run."""
         top = self._catalog.top_run(run)
         if top.id not in self._cycle_starts:
-            self._cycle_starts[top.id] = self.of(top.package_id).cycle_start(top.start) if top.start else None
+            start = likely_start(self._catalog, top)
+            self._cycle_starts[top.id] = self.of(top.package_id).cycle_start(start) if start else None
         return self._cycle_starts[top.id]

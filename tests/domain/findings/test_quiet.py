@@ -122,7 +122,7 @@ def test_an_old_failure_with_no_schedule_is_left_out_once_other_work_has_gone_on
 
 def test_a_batch_moved_into_another_has_missed_nothing():
     catalog = Estate().nights(20).catalog(night(22, 9))
-    moved = row(900, 20, start=night(22)), row(901, 10, start=night(22), parent=900)
+    moved = row(900, 20, "S/P", night(22), 1800), row(901, 10, "S/P", night(22), 1800, parent=900)
     assert kinds(findings_of(replace(catalog, executions=(*catalog.executions, *moved)))) == []
 
 
