@@ -1,6 +1,6 @@
 """Which change the window's Undo takes back next."""
 
-from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
+from catalog_admin.service.user_data.journal import Entry
 
 
 def next_to_undo(entries: list[Entry]) -> Entry | None:
@@ -13,9 +13,9 @@ def next_to_undo(entries: list[Entry]) -> Entry | None:
     effects: dict[int, tuple[Entry, bool]] = {}  # the change that an entry is about, and whether it makes it
     for entry in entries:
         undone = effects.get(entry.change.undoes or 0)
-        if undone and entry.outcome == ChangeOutcome.APPLIED:
+        if undone and entry.took_effect:
             change, makes_it = undone[0], not undone[1]
-        elif entry.change.undoes is None and (entry.outcome == ChangeOutcome.APPLIED or entry.unsettled):
+        elif entry.change.undoes is None and (entry.took_effect or entry.unsettled):
             change, makes_it = entry, True
         else:
             continue

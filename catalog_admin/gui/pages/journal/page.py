@@ -1,5 +1,7 @@
 """What was changed from this workstation, and how do I take it back?"""
 
+from contextlib import suppress
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSplitter
@@ -18,9 +20,11 @@ from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes
 from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, JournalRow, journal_rows
+from catalog_admin.service.handed_out import entries_with_scripts_checked
 from catalog_admin.service.undoing import next_to_undo
 from catalog_admin.service.user_data import journal
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
+from catalog_admin.work import Work
 
 
 class JournalPage(Page):
@@ -64,10 +68,14 @@ class JournalPage(Page):
         self.load()
 
     def load(self) -> None:
-        identity = None if self.everywhere.isChecked() else self.workspace.session.identity
-        self.workspace.run(
-            self, "Reading the journal", lambda _: journal.load(identity), self._fill, self._fail, key="load"
-        )
+        session, everywhere = self.workspace.session, self.everywhere.isChecked()
+
+        def job(work: Work) -> list[Entry]:
+            with suppress(AdminError):  # The journal can be read while the server is away.
+                entries_with_scripts_checked(session, work)
+            return journal.load(None if everywhere else session.identity)
+
+        self.workspace.run(self, "Reading the journal", job, self._fill, self._fail, key="load")
 
     def _fill(self, entries: list[Entry]) -> None:
         self.problem.hide()
@@ -97,7 +105,7 @@ class JournalPage(Page):
         self.story.setText(_story(entry, here is not None) if entry else "")
         self.export_button.setEnabled(bool(self.table.rows.matching))
         self.undo_button.setText(_undo_words(here))
-        self.undo_button.setEnabled(bool(here and here.outcome == ChangeOutcome.APPLIED))
+        self.undo_button.setEnabled(bool(here and here.took_effect))
         self.settle_button.setVisible(bool(here and here.unsettled))
 
     def _undo(self) -> None:
