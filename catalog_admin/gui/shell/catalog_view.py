@@ -7,6 +7,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.findings.model import Severity
+from catalog_admin.domain.findings.triage import one_for_each_failure
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import code_page_box
@@ -122,11 +123,12 @@ class CatalogView(QWidget):
     def _show_counts(self) -> None:
         """Count each warning and critical finding on the Overview, and on the page that says more."""
         standing, counts = self._workspace.standing, dict[str, tuple[int, Tone]]()
-        for finding in standing.found.findings if standing else ():  # worst first
+        findings = standing.found.findings if standing else ()  # worst first
+        listed = [(OverviewPage.key, finding) for finding in one_for_each_failure(findings)]
+        for key, finding in [*listed, *((finding.kind.link.page, finding) for finding in findings)]:
             if finding.severity != Severity.INFO:
-                for key in {OverviewPage.key, finding.kind.link.page}:
-                    number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
-                    counts[key] = number + 1, tone
+                number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
+                counts[key] = number + 1, tone
         self.rail.show_counts(counts)
         if isinstance(overview := self._built.get(OverviewPage.key), OverviewPage):
             overview.findings.set_muted(self._workspace.muted)

@@ -25,7 +25,7 @@ def explained(qtbot, window):
 def test_the_worst_finding_is_open_with_its_evidence(open_page):
     page = open_page("overview")
     assert page.headline.text().startswith("31 packages will skip the next run of Nightly_DW")
-    assert page.scope.text().startswith("2 critical findings, 3 warnings and 1 note.")
+    assert (page.figures.findings.figure, page.figures.findings.tone) == ("2 critical", "bad")
     assert page.findings.item(0).text().startswith("Critical: 31 packages")
     assert page.detail.happened.text().startswith("Nightly_DW failed 18.1 h ago and was not rerun. Run ")
     assert len(cells(page.detail.evidence, "Package")) == 33
@@ -75,7 +75,7 @@ def test_a_healthy_catalog_says_what_was_checked(open_page):
     assert page.all_clear.isVisible()
     assert page.all_clear.title.text() == "No check found anything"
     assert "does not say when it was made" in page.all_clear.blind_spots.text()
-    assert cells(page.batches, "Last 20 runs") == ["All succeeded"]
+    assert cells(page.batches, "Last 20 cycles") == ["All loaded"]
 
 
 def test_explain_asks_follows_links_and_goes_back(open_page, qtbot, window, vendor_folder):

@@ -172,27 +172,17 @@ def _offer(action: QPushButton, text: str) -> None:
 
 
 class AllClear(QFrame):
-    """Says what was looked for, so that an empty page can be trusted."""
-
-    _COLUMNS = 3
+    """Says what was looked for, so that the lack of findings can be trusted."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.title = Label(role="headline", wrap=False)
-        self.blind_spots = Label(role="note")
-        self.blind_spots.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        self._checks = QFrame()
-        grid = QGridLayout(self._checks)
-        grid.setHorizontalSpacing(40)
-        for number, kind in enumerate(Kind):
-            grid.addWidget(Label(f"✓  {kind.words}", wrap=False), *divmod(number, self._COLUMNS))
+        self.title = Label(role="heading")
+        self.blind_spots = Label()
+        self._checks = Label(f"Looked for: {', '.join(kind.words.lower() for kind in Kind)}.", "note")
         layout = QVBoxLayout(self)
-        layout.addStretch()
-        for part in (self.title, self._checks):
-            layout.addWidget(part, alignment=Qt.AlignmentFlag.AlignHCenter)
-        layout.addWidget(self.blind_spots)
-        layout.addStretch()
+        for part in (self.title, self.blind_spots, self._checks):
+            layout.addWidget(part)
 
     def show_checks(self, has_runs: bool, blind_spots: Sequence[str]) -> None:
         self.blind_spots.say("\n".join(blind_spots))

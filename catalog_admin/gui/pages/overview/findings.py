@@ -31,7 +31,7 @@ class FindingList(QListWidget):
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(36 * self.fontMetrics().averageCharWidth())
+        self.setMinimumWidth(32 * self.fontMetrics().averageCharWidth())
         self.currentRowChanged.connect(self._tell)
 
     def set_findings(self, findings: Sequence[Finding]) -> None:

@@ -1,23 +1,31 @@
-"""Is anything wrong?"""
+"""Is anything wrong, and what is running?"""
+
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.findings.ranking import tally_words
+from catalog_admin.domain.findings.recent_loads import RecentLoads, recent_loads
 from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
-from catalog_admin.domain.timing.progress import live_progress
+from catalog_admin.domain.timing.progress import RunProgress, live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.pages.overview.batches import BatchTable
+from catalog_admin.gui.pages.overview.cycles import CycleLegend
 from catalog_admin.gui.pages.overview.detail import AllClear, FindingDetail
+from catalog_admin.gui.pages.overview.figures import MorningFigures
 from catalog_admin.gui.pages.overview.findings import FindingList
 from catalog_admin.gui.pages.overview.running import RunningPanel
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.tones import Tone
+
+_FINDING_LINES = 14  # the least height of the findings, below which the page scrolls
+_BATCHES_BESIDE_FINDINGS, _BATCHES_ALONE = 5, 20  # rows
 
 
 class OverviewPage(Page):
@@ -34,30 +42,37 @@ class OverviewPage(Page):
         self.detail = FindingDetail(workspace)
         self.all_clear = AllClear()
         self.batches = BatchTable(workspace)
-        self._found = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
-        self._found.addWidget(self.findings)
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setWidget(self.detail)
-        self._found.addWidget(scroller)
-        self._found.setSizes([3400, 6600])
-        self._middle = QStackedWidget()
-        self._middle.setMinimumHeight(4 * self.fontMetrics().height())
-        for part in (Label(), self._found, self.all_clear):
-            self._middle.addWidget(part)
-        line = row(
+        self.legend = CycleLegend()
+        self.figures = MorningFigures(workspace, self._show_findings, self._show_batch)
+        self._found = QWidget()
+        self._found.setLayout(pair := row(self.findings, self.detail))
+        pair.setContentsMargins(0, 0, 0, 0)
+        pair.setStretch(0, 1)
+        pair.setStretch(1, 2)
+        for stretching in (self.findings, self.detail.evidence):  # They take only the height that is left.
+            stretching.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.findings.setMinimumHeight(_FINDING_LINES * self.fontMetrics().height())
+        content = QWidget()
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.scroller.setWidget(content)
+        foot = row(
             self.scope,
             button("Explain a r&un…", lambda: ask_and_explain(workspace, self)),
             button("Save &report…", lambda: save_report(workspace, self)),
         )
-        line.setStretch(0, 1)
-        self.body.addLayout(line)
-        self.body.addWidget(self.problem)
-        self.body.addWidget(self.running)
-        self.body.addWidget(self._middle, 1)
-        self.body.addWidget(self.batches)
-        self.batches.hide()
+        foot.setStretch(0, 1)
+        column = QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 0, 0)
+        for part in (self.figures, self.problem, self.running, self._found, self.batches, self.legend):
+            column.addWidget(part, 1 if part is self._found else 0)
+        column.addWidget(self.all_clear)
+        column.addStretch()
+        column.addLayout(foot)
+        self.body.addWidget(self.scroller, 1)
+        for waiting in (self._found, self.batches, self.all_clear):
+            waiting.hide()
         self.findings.chosen.connect(self.detail.show_finding)
         self.findings.activated.connect(self.detail.focus_first_button)
 
@@ -69,7 +84,7 @@ class OverviewPage(Page):
             self,
             "Working out the progress",
             lambda _: live_progress(analysis),
-            self.running.show_running,
+            self._show_running,
             key="progress",
         )
 
@@ -77,12 +92,52 @@ class OverviewPage(Page):
         self.problem.hide()
         self.headline.setText(found.headline)
         shown = one_for_each_failure(found.findings)
-        self.scope.setText(f"{tally_words(shown)}. {found.scope}")
+        self.scope.setText(found.scope)
+        self.figures.show_findings(shown, has_runs=bool(found.scope))
+        self.figures.show_starts(found)
         self.findings.set_findings(shown)
         self.all_clear.show_checks(bool(found.scope), found.blind_spots)
-        self._middle.setCurrentWidget(self._found if found.findings else self.all_clear)
-        self.batches.set_batches(found.batches, most_rows=5 if len(found.findings) > 2 else 8)
+        self._found.setVisible(bool(found.findings))
+        self.all_clear.setVisible(not found.findings)
+        self.batches.set_batches(
+            found.batches, _BATCHES_BESIDE_FINDINGS if found.findings else _BATCHES_ALONE
+        )
+        analysis = self.workspace.analysis  # The loads are counted last, so that no finding waits for them.
+        self.workspace.run(
+            self,
+            "Counting the loads",
+            lambda _: recent_loads(analysis),
+            self._show_loads,
+            self._fail_loads,
+            "loads",
+        )
+
+    def _show_loads(self, loads: RecentLoads) -> None:
+        self.figures.show_loads(loads)
+        self.batches.set_cycles(loads.cycles)
+        shown = (loads.cycles.get(batch.package.id, ()) for batch in self.batches.rows.values)
+        self.legend.explain({each.state for cycles in shown for each in cycles})
+
+    def _show_running(self, found: Sequence[RunProgress]) -> None:
+        self.figures.show_running(found)
+        self.running.show_running(found)
+
+    def _show_findings(self) -> None:
+        self.scroller.ensureWidgetVisible(self._found if self.findings.shown else self.all_clear, 0, 0)
+        if self.findings.shown:
+            self.findings.setFocus()
+
+    def _show_batch(self, batch_id: int | None) -> None:
+        self.scroller.ensureWidgetVisible(self.batches)
+        self.batches.reveal([batch_id])
+        self.batches.focus_rows()
+
+    def _fail_loads(self, error: AdminError) -> None:
+        self.figures.loads.say("Unknown", "The loads were not counted", Tone.MUTED)
+        self.batches.set_cycles({})
+        self.problem.say_error(error, ("Check again", lambda: self.show_analysis(self.workspace.analysis)))
 
     def _fail(self, error: AdminError) -> None:
         self.headline.setText("The catalog was not checked.")
-        self.problem.say_error(error, ("Check again", lambda: self.show_analysis(self.workspace.analysis)))
+        self.figures.findings.say("Unknown", "The checks did not finish", Tone.MUTED)
+        self._fail_loads(error)
