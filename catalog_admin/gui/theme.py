@@ -45,17 +45,22 @@ QLabel[role="note"] {{ color: {muted}; }}
 QPushButton {{ background: {button}; border: 1px solid {line}; border-radius: 3px; padding: 4px 12px;
     outline: none; }}
 QPushButton:hover {{ border-color: {disabled}; }}
-QPushButton:focus {{ background: {selection}; border-color: {info}; }}
+QPushButton:focus {{ background: {selection}; border: 2px solid {info}; padding: 3px 11px; }}
 QPushButton:pressed {{ background: {panel}; }}
 QPushButton:disabled {{ background: {window}; }}
 QPushButton::menu-indicator {{ subcontrol-position: center right; right: 3px; }}
 QPushButton[primary="true"] {{ background: {accent}; color: {on_accent}; border: 1px solid {accent};
     border-radius: 3px; padding: 4px 14px; font-weight: 600; }}
-QPushButton[primary="true"]:focus {{ border-color: {text}; }}
+QPushButton[primary="true"]:focus {{ border: 2px solid {text}; padding: 3px 13px; }}
 QPushButton[primary="true"]:disabled {{ background: {panel}; color: {disabled}; border-color: {line}; }}
 QToolButton#chip {{ border: 1px solid {line}; border-radius: 4px; padding: 2px 6px; background: {button}; }}
 QToolButton#chip:checked {{ background: {selection}; border-color: {accent}; }}
-QToolButton#chip:focus {{ border-color: {text}; }}
+QToolButton#chip:focus {{ border: 2px solid {text}; padding: 1px 5px; }}
+QWidget#footer {{ background: {window}; border-top: 1px solid {line}; }}
+QToolButton#export {{ border: 1px solid transparent; padding: 0 2px; color: {info}; background: {window}; }}
+QToolButton#export:hover {{ border-color: {disabled}; }}
+QToolButton#export:focus {{ background: {selection}; border-color: {info}; }}
+QToolButton#export:disabled {{ color: {disabled}; }}
 QFrame#topbar {{ background: {base}; border-bottom: 1px solid {line}; }}
 QFrame#card {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
 QListWidget#rail {{ background: {panel}; border: none; outline: none; padding-top: 8px; }}
@@ -63,12 +68,18 @@ QListWidget#rail::item {{ padding: 0 8px; border-left: 3px solid transparent; }}
 QListWidget#rail::item:selected {{ background: {window}; color: {text}; border-left-color: {accent}; }}
 QListWidget#rail::item:selected:focus {{ background: {selection}; }}
 QLineEdit {{ border: 1px solid {line}; border-radius: 3px; padding: 3px; }}
-QLineEdit:focus {{ border-color: {accent}; }}
-QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
-QTableView, QPlainTextEdit {{ border: 1px solid {line}; }}
+QLineEdit:focus {{ border: 2px solid {info}; padding: 2px; }}
+QComboBox:focus, QAbstractSpinBox:focus {{ background-color: {selection};
+    selection-background-color: {accent}; selection-color: {on_accent}; }}
+QCheckBox:focus, QRadioButton:focus {{ background: {selection}; }}
+QAbstractSpinBox QLineEdit, QComboBox QLineEdit, QAbstractSpinBox QLineEdit:focus,
+QComboBox QLineEdit:focus {{ border: none; padding: 0; }}
+QTableView, QPlainTextEdit, QTextEdit, QListWidget {{ border: 1px solid {line}; }}
+QTableView:focus, QPlainTextEdit:focus, QTextEdit:focus, QListWidget:focus {{ border-color: {info}; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {disabled}; border-radius: 2px; background: {base}; }}
 QCommandLinkButton {{ border: 1px solid {line}; border-radius: 5px; background: {base}; padding: 0; }}
-QCommandLinkButton:hover, QCommandLinkButton:focus {{ border-color: {accent}; }}
+QCommandLinkButton:hover {{ border-color: {accent}; }}
+QCommandLinkButton:focus {{ background: {selection}; border: 1px solid {info}; padding: 0; }}
 QMenu {{ border: 1px solid {disabled}; }}
 QTabWidget::pane {{ background: {base}; border: 1px solid {line}; top: -1px; }}
 QTabBar::tab {{ background: {window}; border: 1px solid {line}; padding: 4px 12px; margin-right: -1px; }}
@@ -85,6 +96,7 @@ QLabel[tone="{tone}"] {{ color: {colour}; }}
 QLabel[role="badge"][tone="{tone}"] {{ background: {colour}; color: {base}; border-radius: 3px;
     padding: 2px 8px; font-weight: 600; }}
 QFrame#notice[tone="{tone}"] {{ background: {wash}; border-left: 3px solid {colour}; }}
+QFrame#notice[tone="{tone}"][floating="true"] {{ background: {base}; border: 2px solid {colour}; }}
 """
 # Qt draws these parts in shades of the background, which vanish on black.
 _HIGH_CONTRAST_STYLE = """

@@ -18,10 +18,11 @@ from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.skips import SKIP_COLUMNS, SkipRow
 from catalog_admin.work import Work
@@ -62,7 +63,7 @@ class SkipsPage(Page):
         self.missing = Label(role="note")
         self.story = Notice()
         self.body.addLayout(
-            row(
+            flow(
                 *(self.table.search_box(), self.filters, None),
                 *(caption("&Period", self.period), self.period),
                 *(caption("&Restart window", self.restart_window), self.restart_window),

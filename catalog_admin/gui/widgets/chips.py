@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QToolButton, QWidget
 
-from catalog_admin.gui.widgets.text import row
+from catalog_admin.gui.widgets.flow import flow
 
 
 def chip(text: str) -> QToolButton:
@@ -29,10 +29,7 @@ class Chips(QWidget):
             group.addButton(each)
         self.choose(next(iter(titles)))
         group.buttonToggled.connect(lambda _chip, down: self.changed.emit(self.chosen) if down else None)
-        layout = row(*self.buttons.values())
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        self.setLayout(layout)
+        self.setLayout(flow(*self.buttons.values(), spacing=4))
 
     @property
     def chosen(self) -> str:

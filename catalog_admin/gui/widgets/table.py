@@ -15,6 +15,7 @@ from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.table_cell import CellDelegate
+from catalog_admin.gui.widgets.table_footer import TableFooter
 from catalog_admin.gui.widgets.table_model import Group, Grouping, TableModel
 from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
 from catalog_admin.service.columns.column import Column
@@ -57,12 +58,14 @@ class DataTable(QTableView, Generic[T]):
         self.rows = TableModel(columns, self)
         self._name, self._key = name, key
         self._search_box: QLineEdit | None = None
-        self._fitted = self._arranging = False
+        self._arranging = False
         self._natural: dict[int, int] = {}  # the widths that the content asks for
         self._unused: set[str] = set()
         self._widths: dict[str, int] = {}  # those that the user has set, by title; 0 is hidden
         with suppress(ValueError, TypeError, AttributeError):
             self._widths = {k: int(v) for k, v in json.loads(recall(f"columns/{name}", "{}")).items()}
+        self.footer = TableFooter(self, self.export)
+        self.setStyleSheet(f"QTableView {{ padding-bottom: {self.footer.sizeHint().height()}px; }}")
         self.setModel(self.rows)
         self.setItemDelegate(CellDelegate(self.rows))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -95,14 +98,11 @@ class DataTable(QTableView, Generic[T]):
     def set_rows(self, values: Sequence[T], grouping: Grouping[T] | None = None) -> None:
         self.rows.set_values(values, grouping)
         self._arrange()
-        if not self._fitted:
-            self._fitted = bool(values)
-            self.fit_columns()
+        self.fit_columns()
 
     def leave_out(self, titles: set[str]) -> None:
         """From the next `set_rows`, hides these columns unless the user has asked for them."""
-        if titles != self._unused:
-            self._unused, self._fitted = titles, False
+        self._unused = titles
 
     def search_box(self, placeholder: str = "Search") -> QLineEdit:
         """For the page to place. Ctrl+F goes to it."""
@@ -164,39 +164,25 @@ class DataTable(QTableView, Generic[T]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        height = self.footer.sizeHint().height()
+        self.footer.setGeometry(1, self.height() - height - 1, self.width() - 2, height)
         self._share_width()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
-        if self.rows.lines and self.rows.search and not self._search_box:
-            self._paint_filter()
-        elif not self.rows.lines:
+        if not self.rows.lines:
             text = f'Nothing matches "{self.rows.search}".' if self.rows.values else self.empty
             with QPainter(self.viewport()) as painter:
                 painter.setPen(colour(Tone.MUTED))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect().adjusted(12, 0, -12, 0), flags, text)
 
-    def scrollContentsBy(self, dx: int, dy: int) -> None:
-        super().scrollContentsBy(dx, dy)
-        if self.rows.search:
-            self.viewport().update()  # or else the filter's note would scroll with the rows
-
-    def _paint_filter(self) -> None:
-        """With no search box in view, nothing else would say that rows are missing."""
-        text = f" Filtered: {len(self.rows.matching):,} of {len(self.rows.values):,} "
-        corner = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom
-        with QPainter(self.viewport()) as painter:
-            box = painter.boundingRect(self.viewport().rect(), corner, text)
-            painter.fillRect(box, colour(Tone.WARNING))
-            painter.setPen(colour("base"))
-            painter.drawText(box, corner, text)
-
     def _arrange(self, keys: set[Hashable] | None = None) -> None:
         keys = set(map(self._key, self.selected())) if keys is None else keys
         scrolled, self._arranging = self.verticalScrollBar().value(), True
         self.clearSpans()
         self.rows.arrange()
+        self.footer.show_count(len(self.rows.matching), len(self.rows.values))
         selection, last = QItemSelection(), len(self.rows.columns) - 1
         chosen: list[int] = []
         for number, line in enumerate(self.rows.lines):
@@ -241,6 +227,7 @@ class DataTable(QTableView, Generic[T]):
             self.setCurrentIndex(self.rows.index(number, 0))
 
     def fit_columns(self) -> None:
+        """Fit each column to its content, except those that the user has sized."""
         values, metrics = self.rows.values, self.fontMetrics()
         sample = [*values[: _SAMPLED_ROWS // 4], *values[:: len(values) // _SAMPLED_ROWS + 1]]
         self._natural = {}

@@ -13,9 +13,10 @@ from catalog_admin.domain.timing.what_if import LengthRange, Widening, workload_
 from catalog_admin.domain.timing.workload import Workload
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, dashed, still_plot
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.plot import CountAxis
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.timing import LENGTH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -49,7 +50,7 @@ class LanesView(BatchView):
         self.plot.setLabel("bottom", "lanes")
         self.table = DataTable[LengthRange]("Lengths by lanes", LENGTH_COLUMNS, lambda length: length.lanes)
         self.body.addLayout(
-            row(
+            flow(
                 *(
                     caption("&Lanes", self.lanes),
                     self.lanes,

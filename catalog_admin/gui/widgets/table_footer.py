@@ -1,0 +1,35 @@
+"""The strip under every table: how many rows it shows, and its Export button."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QToolButton, QWidget
+
+from catalog_admin.domain.wording import count
+from catalog_admin.gui.widgets.text import Label, row
+from catalog_admin.service.columns.tones import Tone
+
+
+class TableFooter(QWidget):
+    def __init__(self, table: QWidget, export: Callable[[], None]) -> None:
+        super().__init__(table)
+        self.setObjectName("footer")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.rows = Label(role="note", wrap=False)
+        self.export = QToolButton()
+        self.export.setObjectName("export")
+        self.export.setText("Export…")
+        self.export.setAccessibleName(f"Export {table.accessibleName()}")
+        self.export.setToolTip("Save these rows, with every column, as a CSV file")
+        self.export.clicked.connect(export)
+        layout = row(self.rows, None, self.export)
+        layout.setContentsMargins(6, 1, 1, 0)
+        self.setLayout(layout)
+        self.show_count(0, 0)
+
+    def show_count(self, matching: int, total: int) -> None:
+        if matching < total:
+            self.rows.say(f"Filtered: {matching:,} of {total:,}", Tone.WARNING)
+        else:
+            self.rows.say(count(total, "row"))
+        self.export.setEnabled(matching > 0)
