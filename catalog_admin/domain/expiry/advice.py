@@ -19,6 +19,7 @@ from catalog_admin.domain.expiry.limits import (
     mistakes,
 )
 from catalog_admin.domain.expiry.measures import DEFAULT_DAYS, Measures
+from catalog_admin.domain.expiry.way_out import WayOut
 from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.wording import listing
 
@@ -56,12 +57,12 @@ class Figure:
     origin: Origin
     note: str = ""
     run: Execution | None = None  # the run that set it
-    left_out: tuple[int, ...] = ()  # the runs that were passed over
+    left_out: tuple[int, ...] = ()  # the runs that the user chose to ignore
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The user's input to the advice: the period, typed figures, and what to leave out."""
+    """The user's input to the advice: the period, typed figures, batches left out and runs ignored."""
 
     days: float | None = DEFAULT_DAYS
     typed: Mapping[int | None, Hours] = field(default_factory=dict)  # by batch; None is every batch
@@ -75,6 +76,16 @@ class Choices:
         """Return a copy with one figure typed. None for `hours` goes back to the measured figure."""
         typed = {other: value for other, value in self.typed.get(batch_id, {}).items() if other != name}
         return replace(self, typed={**self.typed, batch_id: typed | ({} if hours is None else {name: hours})})
+
+    def taking(self, way: WayOut) -> "Choices":
+        """Return the choices under which the way out's value fits."""
+        if way.left_out:
+            return replace(self, left_out_batches=self.left_out_batches.union(way.left_out))
+        taken = self.with_typed(None, Input.RERUN_DELAY, way.rerun_within)
+        for batch_id, hours in self.typed.items():
+            if hours.get(Input.RERUN_DELAY, 0) > way.rerun_within:
+                taken = taken.with_typed(batch_id, Input.RERUN_DELAY, way.rerun_within)
+        return taken
 
     def mistakes(self, batch_id: int | None) -> dict[Input, str]:
         return mistakes(self.typed_for(batch_id))
@@ -260,15 +271,25 @@ class Advice:
             f"Under a ceiling of {self.ceiling_batch.ceiling_words}, no rerun is prompt enough: "
             f"the next run is in effect the restart. So {leave}"
         ]
-        too_frequent = {b.id: b.name for b in self.counted if not self._leaves_room(b)}
-        rest = Advice([batch for batch in self.counted if batch.id not in too_frequent], self.typed)
-        if rest.batches and (hours := rest.limits.recommended):
-            wait = hours - rest._longest_runtime
+        if way := self.way_out:
             sentences.append(
-                f"Or leave {listing(list(too_frequent.values()))} out, use {hours:,} h, and rerun the other "
-                f"batches' failures within {hours_words(wait)}."
+                f"Or leave {way.names} out, use {way.hours:,} h, and rerun the other "
+                f"batches' failures within {hours_words(way.rerun_within)}."
             )
         return sentences
+
+    @property
+    def way_out(self) -> WayOut | None:
+        """Return what would make a value fit, if none does now and something would."""
+        if self.limits.recommended != 0:
+            return None
+        if deadline := self.rerun_deadline:
+            return WayOut(*deadline)
+        too_frequent = {b.id: b.name for b in self.counted if b.id is not None and not self._leaves_room(b)}
+        rest = Advice([batch for batch in self.counted if batch.id not in too_frequent], self.typed)
+        if rest.batches and (hours := rest.limits.recommended):
+            return WayOut(hours, hours - rest._longest_runtime, too_frequent)
+        return None
 
     def _leaves_room(self, batch: BatchLimits) -> bool:
         return batch.limits.ceiling is None or self._rerun_deadline_under(batch.limits.ceiling) is not None

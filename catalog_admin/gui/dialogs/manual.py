@@ -7,7 +7,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from PySide6.QtCore import QEvent, Qt, QUrl
+from PySide6.QtCore import QEvent, QSize, Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication, QImage, QKeySequence, QShortcut, QTextCursor
 from PySide6.QtWidgets import (
     QDialog,
@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from catalog_admin import paths
+from catalog_admin.gui.widgets.screen_fit import room_for
 
 FIRST = ("getting-started", "install", "connecting", "walkthrough")
 LAST = ("architecture", "development")
@@ -89,7 +90,7 @@ class Manual(QDialog):
     def __init__(self, parent: QWidget | None, folder: Path) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle(f"{paths.APP_NAME} manual")
-        self.resize(1080, 680)
+        self.resize(QSize(1080, 680).boundedTo(room_for(self)))
         self.topics = read_topics(folder)
         self._trail: list[tuple[int, int]] = []  # The row and scroll position at each link followed.
 

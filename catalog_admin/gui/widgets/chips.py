@@ -6,12 +6,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QToolButton, QWidget
 
 from catalog_admin.gui.widgets.flow import flow
+from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.service.glossary import meaning
 
 
 def chip(text: str) -> QToolButton:
     made = QToolButton()
     made.setObjectName("chip")
     made.setText(text)
+    made.setToolTip(tooltip(meaning(text)))
     made.setCheckable(True)
     return made
 

@@ -131,7 +131,8 @@ class Notice(QFrame):
     def _place_floating(self) -> None:
         """Put the copy at the edge of the page that is further from the button."""
         parent, floating = self.parentWidget(), self._float()
-        assert parent and self._held_for
+        if not (parent and self._held_for):
+            return
         height = floating.heightForWidth(parent.width())
         is_high = self._held_for.mapTo(parent, QPoint()).y() < parent.height() // 2
         floating.setGeometry(0, parent.height() - height if is_high else 0, parent.width(), height)

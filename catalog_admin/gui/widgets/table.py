@@ -16,7 +16,7 @@ from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.saving import save_as
 from catalog_admin.gui.widgets.table_cell import CellDelegate
 from catalog_admin.gui.widgets.table_footer import TableFooter
-from catalog_admin.gui.widgets.table_model import Group, Grouping, TableModel
+from catalog_admin.gui.widgets.table_model import Group, Grouping, TableModel, signed_result
 from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone
@@ -27,6 +27,7 @@ T = TypeVar("T")
 _SAMPLED_ROWS = 200  # for fitting the columns
 _WIDEST_CHARACTERS = 56
 _CELL_MARGIN = 14
+_SIGN_WIDTH = 22
 
 
 class _SearchBox(QLineEdit):
@@ -241,6 +242,8 @@ class DataTable(QTableView, Generic[T]):
             elif not self.isColumnHidden(at):
                 texts = {column.title, *(column.text(value)[:_WIDEST_CHARACTERS] for value in sample)}
                 self._natural[at] = max(map(metrics.horizontalAdvance, texts)) + _CELL_MARGIN
+                if any(signed_result(column, value) for value in sample):
+                    self._natural[at] += _SIGN_WIDTH
         self._share_width()
 
     def _share_width(self) -> None:

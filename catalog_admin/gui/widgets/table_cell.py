@@ -15,6 +15,7 @@ _ROLES = (
     _Role.ForegroundRole,
     _Role.BackgroundRole,
     _Role.FontRole,
+    _Role.DecorationRole,
 )
 _HAS_TEXT, _TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay, QPalette.ColorRole.Text
 
@@ -27,7 +28,7 @@ class CellDelegate(QStyledItemDelegate):
         self._data = rows.data
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        text, alignment, foreground, background, font = [self._data(index, role) for role in _ROLES]
+        text, alignment, foreground, background, font, sign = [self._data(index, role) for role in _ROLES]
         option.text = text
         option.features |= _HAS_TEXT
         if alignment:
@@ -36,6 +37,9 @@ class CellDelegate(QStyledItemDelegate):
             option.palette.setBrush(_TEXT, foreground)
         if background:
             option.backgroundBrush = QBrush(background)
+        if sign:
+            option.icon = sign
+            option.features |= QStyleOptionViewItem.ViewItemFeature.HasDecoration
         if font:
             option.font = font.resolve(option.font)
         # Package names begin alike, so a shortened one keeps its end.

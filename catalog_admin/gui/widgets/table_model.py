@@ -9,9 +9,13 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
 
+from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.badges import badge_icon
 from catalog_admin.gui.widgets.text import tooltip
 from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.tones import RESULT_SIGNS
+from catalog_admin.service.glossary import meaning
 
 T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
@@ -20,10 +24,13 @@ Index = QModelIndex | QPersistentModelIndex
 _DISPLAY, _TOOLTIP = Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole
 _FOREGROUND, _BACKGROUND = Qt.ItemDataRole.ForegroundRole, Qt.ItemDataRole.BackgroundRole
 _FONT, _ALIGNMENT = Qt.ItemDataRole.FontRole, Qt.ItemDataRole.TextAlignmentRole
-_ROLES = frozenset((_DISPLAY, _TOOLTIP, _FOREGROUND, _BACKGROUND, _FONT, _ALIGNMENT))
+_SIGN = Qt.ItemDataRole.DecorationRole
+_ROLES = frozenset((_SIGN, _DISPLAY, _TOOLTIP, _FOREGROUND, _BACKGROUND, _FONT, _ALIGNMENT))
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
+_RESULTS = {str(result): result for result in Result}
+_CODE_TITLES = ("Next load", "Status")  # columns of terms that have no tone
 
 
 @dataclass(frozen=True)
@@ -106,9 +113,11 @@ class TableModel(QAbstractTableModel, Generic[T]):
         return 0 if parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
-        if role not in (_DISPLAY, _ALIGNMENT) or orientation != Qt.Orientation.Horizontal:
+        if role not in (_DISPLAY, _ALIGNMENT, _TOOLTIP) or orientation != Qt.Orientation.Horizontal:
             return None
         column = self.columns[section]
+        if role == _TOOLTIP:
+            return tooltip(meaning(column.title))
         return column.title if role == _DISPLAY else _RIGHT if column.right else _LEFT
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
@@ -122,9 +131,29 @@ class TableModel(QAbstractTableModel, Generic[T]):
         if role == _DISPLAY:
             return " ".join(column.text(line)[:500].splitlines())
         if role == _TOOLTIP:
-            return tooltip((column.tip or column.full or column.text)(line)[:2000])
+            return tooltip(_tip(column, line))
+        if role == _SIGN:
+            return badge_icon(result) if (result := signed_result(column, line)) else None
         if role == _ALIGNMENT:
             return _RIGHT if column.right else _LEFT
         if role == _FOREGROUND and column.tone and (tone := column.tone(line)):
             return colour(tone)
         return None
+
+
+def signed_result(column: Column[T], value: T) -> Result | None:
+    """Return the result whose sign a cell shows, if it shows one."""
+    result = None
+    if column.result:
+        result = column.result(value)
+    elif column.tone:
+        result = _RESULTS.get(column.text(value))
+    return result if result and RESULT_SIGNS[result] else None
+
+
+def _tip(column: Column[T], value: T) -> str:
+    """Return a cell's own tip, and then what the glossary says of its outcome or code."""
+    own = (column.tip or column.full or column.text)(value)[:2000]
+    if not (column.tone or column.title in _CODE_TITLES):
+        return own
+    return "\n".join(filter(None, (own, meaning(signed_result(column, value) or column.text(value)))))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.columns.tones import Tone
 
@@ -21,6 +22,9 @@ class Column(Generic[T]):
     right: bool = False
     hidden: bool = False  # until the user asks for it; exports have it regardless
     full: Callable[[T], str] | None = None  # for tooltips, exports and commands, where the text is abridged
+    result: Callable[[T], Result | None] | None = (
+        None  # whose sign to show; by default that which the text names
+    )
 
 
 def number_column(title: str, value: Callable[[T], int | None], **more: Any) -> Column[T]:

@@ -1,4 +1,4 @@
-"""The table of starts that met a skip flag."""
+"""The table of starts that had a skip flag."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What colours mean, and the one tone of each result."""
+"""What colours mean, and the one tone and sign of each result."""
 
 from enum import StrEnum
 
@@ -27,6 +27,17 @@ RESULT_TONES = {
     Result.SILENT: Tone.WARNING,
     Result.IDLE: Tone.MUTED,
     Result.UNKNOWN: Tone.MUTED,
+}
+RESULT_SIGNS = {
+    Result.SUCCESS: "",  # It is left plain, so that the others stand out.
+    Result.FAILED: "\N{MULTIPLICATION SIGN}",
+    Result.RUNNING: "…",
+    Result.STUCK: "?",
+    Result.ABORTED: "A",
+    Result.SKIPPED: "»",
+    Result.SILENT: "!",
+    Result.IDLE: "-",
+    Result.UNKNOWN: "*",
 }
 START_TONES = {
     Start.SKIP: Tone.BAD,

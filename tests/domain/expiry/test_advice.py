@@ -250,3 +250,13 @@ def test_spoilt_rows_still_give_an_answer(seed):
     assert all([advice.headline, *advice.explanation, replay_of(reading).at(16).words])
     assert {risk.package.id for risk in reading.risks_at(1)} <= {101, 102}
     assert len(candidates(advice, 16)) < 70
+
+
+def test_taking_the_way_out_makes_its_value_fit():
+    reading = history()
+    (batch,) = advise(reading).batches
+    late = Choices(typed={None: {Input.RERUN_DELAY: 30}, batch.id: {Input.RERUN_DELAY: 40}})
+    way = advise(reading, late).way_out
+    assert way.headline.startswith("Rerun every failure within")
+    after = advise(reading, late.taking(way))
+    assert (after.limits.recommended, after.way_out) == (way.hours, None)

@@ -122,9 +122,9 @@ def test_a_typed_figure_is_kept_for_the_catalog(qtbot, window, open_page, page, 
 
 def test_a_figure_leads_to_its_run_which_can_be_left_out(qtbot, window, page):
     longest = page.advice.floor_batch.figures[Input.RERUN_DELAY]
-    follow(page, Input.RERUN_DELAY, "leave out")
+    follow(page, Input.RERUN_DELAY, "ignore run")
     assert page.advice.floor_batch.hours[Input.RERUN_DELAY] < longest.hours
-    follow(page, Input.RERUN_DELAY, "put back 1")
+    follow(page, Input.RERUN_DELAY, "restore 1 ignored")
     settle(qtbot, window)
     with qtbot.waitSignal(window.workspace.navigated) as link:
         follow(page, Input.RERUN_DELAY, "Nightly")
@@ -135,14 +135,18 @@ def test_leaving_out_an_hourly_batch(qtbot, open_page):
     page = open_page("expiry", history(planned("Hourly", each(1, 40)[-60:], package_hours=(0.1,))))
     assert (page.value.value(), page.headline.text()) == (
         0,
-        "No value fits. Use 0, so that flags never expire.",
+        "Leave Hourly out and use 16 h. Rerun other failures within 12 h.",
     )
-    assert "leave Hourly out" in page.ways_out.text()
+    assert "The other choice is 0" in page.ways_out.text()
     click_at(page.windows, 2, 1)
     assert page.figures.batch.currentText() == "Hourly"
-    page.figures.counts.click()
+    page.figures.leave_out.click()
     assert page.value.value() == page.advice.limits.recommended > 10
     assert not page.ways_out.isVisible()
+    page.figures.leave_out.click()
+    click(qtbot, page, "Leave Hourly out")
+    assert (page.value.value(), page.figures.leave_out.isChecked()) == (16, True)
+    assert not page.way_out_button.isVisible()
 
 
 def test_the_list_behind_a_point_of_the_replay(qtbot, window, page):

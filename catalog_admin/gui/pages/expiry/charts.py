@@ -10,13 +10,22 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
 from catalog_admin.domain.expiry.replay import Replayed
+from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.flow import FlowLayout, flow
 from catalog_admin.gui.widgets.plot import make_plot
-from catalog_admin.service.columns.tones import Tone
+from catalog_admin.gui.widgets.text import Label, set_tone, tooltip
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+from catalog_admin.service.glossary import meaning
 
-_LABEL_CHARACTERS = 30
-_BAR_HEIGHT = 0.72
+_AXIS_CHARACTERS = 7
+# Within a row, whose height is 1, the caption stands above the bar.
+_CAPTION_AT, _BAR_AT, _BAR_HEIGHT = -0.2, 0.26, 0.34
+_SERIES = (  # name, tone, pyqtgraph's symbol, and the same as a character
+    ("Silent skips", RESULT_TONES[Result.SILENT], "o", "●"),
+    ("Repeated loads", Tone.SPECIAL, "t1", "▲"),
+)
 
 
 class _HoursChart(QScrollArea):
@@ -31,8 +40,7 @@ class _HoursChart(QScrollArea):
         self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot.setMouseEnabled(False, False)
         self.plot.getPlotItem().setContentsMargins(0, 4, 14, 0)
-        self._label_width = _LABEL_CHARACTERS * self.fontMetrics().averageCharWidth()
-        self.plot.getAxis("left").setWidth(self._label_width + 12)
+        self.plot.getAxis("left").setWidth(_AXIS_CHARACTERS * self.fontMetrics().averageCharWidth())
         self.plot.scene().sigMouseClicked.connect(
             lambda event: self._clicked(self.plot.getViewBox().mapSceneToView(event.scenePos()))
         )
@@ -54,13 +62,6 @@ class _HoursChart(QScrollArea):
             pen = pg.mkPen(colour(Tone.MUTED), style=Qt.PenStyle.DashLine)
             self.plot.addItem(pg.InfiniteLine(current, pen=pen))
 
-    def _write(self, text: str, x: float, y: float, anchor: float = 0, tone: str = "text") -> None:
-        backing = colour("base") if tone == Tone.GOOD else None  # The current value's line passes behind it.
-        item = pg.TextItem(text, colour(tone), anchor=(anchor, 0.5), fill=backing)
-        item.setPos(x, y)
-        item.setZValue(10)
-        self.plot.addItem(item)
-
     def _clicked(self, point: QPointF) -> None:
         raise NotImplementedError
 
@@ -74,15 +75,16 @@ class WindowsChart(_HoursChart):
         super().__init__("Floor and ceiling of each batch")
         self._ids: list[int | None] = []
         self._bars: list[tuple[float, float, float, float, Any]] = []
+        self._captions: list[tuple[Any, str, str]] = []  # the item, the batch's name and its figures
         self.plot.invertY(True)
         self.plot.hideAxis("bottom")
         self.plot.showAxis("top")
-        self.plot.getAxis("left").setStyle(tickLength=0, hideOverlappingLabels=False)
-        self.plot.getAxis("left").setTextPen(colour("text"))
+        self.plot.getAxis("left").setTicks([])
+        self.plot.getViewBox().sigResized.connect(self._shorten_captions)
 
     def show_advice(self, advice: Advice, end: int, current: int, chosen: int | None) -> None:
         self._begin(end, current)
-        self._bars = []
+        self._bars, self._captions = [], []
         limits = (advice.ceiling_batch, advice.floor_batch)
         batches = sorted(
             advice.batches, key=lambda b: (not b.counts, all(b is not limit for limit in limits))
@@ -90,63 +92,77 @@ class WindowsChart(_HoursChart):
         if all(batch.counts and batch.hours == advice.typed.hours for batch in batches):
             batches = []  # The plain calculator: every bar would be the same.
         self._ids = [None, *(batch.id for batch in batches)]
-        self._label_rows(["All batches" if batches else "Window", *(batch.name for batch in batches)])
-        self._draw_overlap(advice.limits)
+        self._make_room(len(self._ids))
+        self._draw_overlap("All batches" if batches else "Window", advice.limits)
         for number, batch in enumerate(batches, 1):
             tone = Tone.INFO if batch.counts else Tone.MUTED
-            self._draw_bar(number, batch.limits, tone, _remark(advice, batch))
+            self._draw_bar(number, batch.name, batch.limits, tone, _remark(advice, batch))
         if chosen in self._ids[1:]:
-            self._fill(-end, 2 * end, self._ids.index(chosen), 1, colour(Tone.MUTED, 35))
+            self._fill(-end, 2 * end, self._ids.index(chosen) + _BAR_AT, 0.46, colour(Tone.MUTED, 35))
         x0, x1, y, height, brushes = map(list, zip(*self._bars, strict=True))
         self.plot.addItem(
             pg.BarGraphItem(x0=x0, x1=x1, y=y, height=height, brushes=brushes, pen=pg.mkPen(None))
         )
         where = min(current, end)
         label = f"Now {current:,} h" + (" →" if current > end else "") if current else "Now 0 (never)"
-        self._write(label, where, -1.55, anchor=where > end / 2, tone=Tone.MUTED)
+        self._write(label, where, -0.8, anchor=where > end / 2, tone=Tone.MUTED)
+        self._shorten_captions()
         self.setAccessibleDescription(" ".join(advice.explanation))
 
-    def _label_rows(self, names: Sequence[str]) -> None:
-        metrics = self.fontMetrics()
-        labels = [metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, self._label_width) for name in names]
-        self.plot.getAxis("left").setTicks([list(enumerate(labels))])
-        self.plot.setYRange(-2, len(names) - 0.4, padding=0)
-        self._tried.setSpan(1.5 / (len(names) + 1.6), 1)  # It stops short of the labels on top.
-        line = metrics.height() + 10
-        self.plot.setMinimumHeight((len(names) + 3) * line)
-        self.setMinimumHeight(min(len(names) + 3, 6) * line)
-        self.setMaximumHeight(round((len(names) + 3) * line * 1.15))
+    def _make_room(self, rows: int) -> None:
+        self.plot.setYRange(-1.1, rows - 0.4, padding=0)
+        self._tried.setSpan(0.6 / (rows + 0.7), 1)  # It stops short of the label on top.
+        line = 2 * self.fontMetrics().height() + 8
+        self.plot.setMinimumHeight(round((rows + 1.5) * line))
+        self.setMinimumHeight(round(min(rows + 1.5, 5.5) * line))
+        self.setMaximumHeight(round((rows + 1.5) * line * 1.15))
 
-    def _draw_overlap(self, window: Limits) -> None:
+    def _draw_overlap(self, name: str, window: Limits) -> None:
         if window.comfortable is None or window.floor is None or window.ceiling is None:
-            self._draw_bar(0, window, Tone.GOOD, "")
+            self._draw_bar(0, name, window, Tone.GOOD, "")
             return
-        rows = len(self._ids)
-        self._fill(window.floor, window.ceiling, (rows - 1) / 2, rows, colour(Tone.GOOD, 28))
-        self._fill(window.floor, window.ceiling, 0, _BAR_HEIGHT, colour(Tone.GOOD, 70))
+        for number in range(1, len(self._ids)):
+            self._fill(window.floor, window.ceiling, number + _BAR_AT, _BAR_HEIGHT, colour(Tone.GOOD, 50))
+        self._fill(window.floor, window.ceiling, _BAR_AT, _BAR_HEIGHT, colour(Tone.GOOD, 70))
         low, high = window.comfortable
-        self._fill(low, high, 0, _BAR_HEIGHT, colour(Tone.GOOD, 170))
-        self._write(f"Floor {figure(window.floor)}", window.floor, 0, anchor=window.floor > 0.12 * self._end)
-        self._write(f"Ceiling {figure(window.ceiling)}", window.ceiling, 0)
-        self._write(f"Comfortable {low:,} to {high:,}", (low + high) / 2, -0.9, anchor=0.5, tone=Tone.GOOD)
+        self._fill(low, high, _BAR_AT, _BAR_HEIGHT, colour(Tone.GOOD, 170))
+        limits = f"{figure(window.floor)} to {figure(window.ceiling)} h"
+        self._caption(0, name, f"{limits}  ·  comfortable {low:,} to {high:,}")
 
-    def _draw_bar(self, number: int, window: Limits, tone: Tone, remark: str) -> None:
+    def _draw_bar(self, number: int, name: str, window: Limits, tone: Tone, remark: str) -> None:
         floor, ceiling = window.floor, window.ceiling
         left, right = floor or 0, 2 * self._end if ceiling is None else ceiling
         if floor is None or ceiling is None:
-            text = "No floor known" if floor is None else f"From {figure(floor)} h, no ceiling known"
-            self._fill(left, right, number, _BAR_HEIGHT, colour(Tone.MUTED, 0 if floor is None else 40))
+            text = "no floor known" if floor is None else f"from {figure(floor)} h, no ceiling known"
+            brush = colour(Tone.MUTED, 0 if floor is None else 40)
         elif window.values:
-            text = f"{figure(floor)} to {figure(ceiling)} h"
-            self._fill(left, right, number, _BAR_HEIGHT, colour(tone, 75))
+            text, brush = f"{figure(floor)} to {figure(ceiling)} h", colour(tone, 75)
         else:
-            text = f"No room: floor {figure(floor)} h, ceiling {figure(ceiling)} h"
+            text = f"no room, floor {figure(floor)} h, ceiling {figure(ceiling)} h"
             left, right = sorted((max(right, 0), left))
-            self._fill(left, right, number, _BAR_HEIGHT, colour(Tone.BAD if tone != Tone.MUTED else tone, 55))
-        text = "  ·  ".join(filter(None, (text, remark)))
-        # Beside a short bar, and otherwise on it.
-        beside = right < 0.55 * self._end
-        self._write(text, right if beside else min(right, 0.92 * self._end), number, anchor=not beside)
+            brush = colour(Tone.BAD if tone != Tone.MUTED else tone, 55)
+        self._fill(left, right, number + _BAR_AT, _BAR_HEIGHT, brush)
+        self._caption(number, name, "  ·  ".join(filter(None, (text, remark))))
+
+    def _caption(self, number: int, name: str, figures: str) -> None:
+        self._captions.append((self._write("", 0, number + _CAPTION_AT), name, figures))
+
+    def _shorten_captions(self) -> None:
+        """Fit each caption to the width. A name gives way first, down to a third of the room."""
+        metrics, room = self.fontMetrics(), round(self.plot.getViewBox().width()) - 12
+        for item, name, figures in self._captions:
+            for_name = max(room - metrics.horizontalAdvance(f": {figures}"), room // 3)
+            short = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, for_name)
+            item.setText(metrics.elidedText(f"{short}: {figures}", Qt.TextElideMode.ElideRight, room))
+
+    def _write(self, text: str, x: float, y: float, anchor: float = 0, tone: str = "text") -> Any:
+        """Add text on a backing, so that the upright lines pass behind it."""
+        item = pg.TextItem(text, colour(tone), anchor=(anchor, 0.5), fill=colour("base"))
+        item.textItem.document().setDocumentMargin(1)
+        item.setPos(x, y)
+        item.setZValue(10)
+        self.plot.addItem(item)
+        return item
 
     def _fill(self, left: float, right: float, middle: float, height: float, brush: Any) -> None:
         self._bars.append((left, right, middle, height, brush))
@@ -177,28 +193,21 @@ class ReplayChart(_HoursChart):
 
     def __init__(self) -> None:
         super().__init__("Replay of each value")
-        self.setMinimumHeight(6 * self.fontMetrics().height())
+        self.setMinimumHeight(8 * self.fontMetrics().height())
         self.plot.setToolTip("Click to try a value.")
         self.plot.setLabel("bottom", "RestartFlagExpiryHours")
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
-        self._legend = self.plot.addLegend(labelTextColor=colour("text"), sampleType=_FixedSample)
-        self._legend.setParentItem(self.plot.getPlotItem())
-        self._legend.anchor((0, 0.5), (0, 0.4))
-        self._legend.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
 
     def show_curve(self, points: Sequence[Replayed], end: int, current: int) -> None:
         self._begin(end, current)
         hours = [point.hours for point in points]
-        series = (
-            ("Silent skips", Tone.BAD, "o", [len(point.silent_skips) for point in points]),
-            ("Repeated loads", Tone.SPECIAL, "t1", [len(point.repeated_loads) for point in points]),
-        )
-        for name, tone, symbol, counts in series:
+        series = [len(p.silent_skips) for p in points], [len(p.repeated_loads) for p in points]
+        for (name, tone, symbol, _), counts in zip(_SERIES, series, strict=True):
             style = {"symbol": symbol, "symbolSize": 6, "symbolBrush": colour(tone), "symbolPen": None}
             # 0 means never, so no line leads from it to 1.
             self.plot.plot(hours[:1], counts[:1], pen=None, **style)
             self.plot.plot(hours[1:], counts[1:], name=name, pen=pg.mkPen(colour(tone)), **style)
-        most = max(1, *(number for *_, counts in series for number in counts))
+        most = max(1, *(number for counts in series for number in counts))
         self.plot.setYRange(0, most, padding=0.1)
         self.plot.getAxis("left").setTicks([[(n, f"{n:,}") for n in {0, most // 2, most}]])
 
@@ -207,6 +216,12 @@ class ReplayChart(_HoursChart):
             self.picked.emit(min(max(round(point.x()), 0), self._end))
 
 
-class _FixedSample(pg.ItemSample):  # type: ignore[misc]
-    def mouseClickEvent(self, event: Any) -> None:
-        """A stray click on the legend must not hide a curve."""
+def replay_legend() -> FlowLayout:
+    """Return the names of the replay's curves, to stand above it."""
+    labels = []
+    for name, tone, _, sign in _SERIES:
+        label = Label(f"{sign} {name}", wrap=False)
+        label.setToolTip(tooltip(meaning(name)))
+        set_tone(label, tone)
+        labels.append(label)
+    return flow(*labels, spacing=14)

@@ -21,10 +21,11 @@ from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, caption, row, set_tone
+from catalog_admin.gui.widgets.text import Label, caption, row, set_tone, tooltip
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.glossary import meaning
 
-_PANEL_CHARACTERS = 58
+_NARROWEST_CHARACTERS, _WIDEST_CHARACTERS = 44, 58
 
 # Plain text, or the text of a link with what it does.
 Part = str | tuple[str, Callable[[], object]]
@@ -86,14 +87,18 @@ class FiguresPanel(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setFixedWidth(_PANEL_CHARACTERS * self.fontMetrics().averageCharWidth())
+        self.setMinimumWidth(_NARROWEST_CHARACTERS * self.fontMetrics().averageCharWidth())
+        self.setMaximumWidth(_WIDEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self._advice, self._choices = calculate({}), Choices()
         self._typing: dict[Input, float | None] = {}  # the fields being edited, with what was typed before
         self.batch = QComboBox()
         self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.counts = QCheckBox("Let this batch set &limits")
+        self.leave_out = QCheckBox("&Leave this batch out")
+        self.leave_out.setToolTip("It then sets no floor or ceiling. The value still applies to it.")
         self.fields = {name: Field(name) for name in Input}
         self.floor, self.ceiling = Label(role="heading"), Label(role="heading")
+        self.floor.setToolTip(tooltip(meaning("Floor")))
+        self.ceiling.setToolTip(tooltip(meaning("Ceiling")))
         self.floor_sum, self.ceiling_sum = Label(role="note"), Label(role="note")
         self.hint = Label(role="note")
         top = row(caption("Fi&gures for", self.batch), self.batch)
@@ -101,7 +106,7 @@ class FiguresPanel(QScrollArea):
         layout = QVBoxLayout()
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(top)
-        layout.addWidget(self.counts)
+        layout.addWidget(self.leave_out)
         layout.addWidget(self.hint)
         fields = list(self.fields.values())
         layout.addWidget(_card(self.floor, self.floor_sum, *fields[: len(FLOOR_INPUTS)]))
@@ -114,7 +119,7 @@ class FiguresPanel(QScrollArea):
             field.edit.textEdited.connect(lambda text, name=name: self._type(name, text))
             field.edit.editingFinished.connect(self._finish_typing)
         self.batch.currentIndexChanged.connect(self._change_batch)
-        self.counts.clicked.connect(self._count_batch)
+        self.leave_out.clicked.connect(self._leave_batch_out)
 
     @property
     def batch_id(self) -> int | None:
@@ -132,9 +137,9 @@ class FiguresPanel(QScrollArea):
         self._advice, self._choices = advice, choices
         self._list_batches()
         batch = advice.batch(self.batch_id)
-        self.counts.setVisible(batch is not None)
-        self.counts.setChecked(batch is not None and batch.counts)
-        self.counts.setEnabled(not (batch and batch.stopped))
+        self.leave_out.setVisible(batch is not None)
+        self.leave_out.setChecked(batch is not None and not batch.counts)
+        self.leave_out.setEnabled(not (batch and batch.stopped))
         self.hint.say(self._hint(batch))
         floor, ceiling = batch or advice.floor_batch, batch or advice.ceiling_batch
         self.floor.setText(f"Floor: {floor.floor_words}")
@@ -185,12 +190,14 @@ class FiguresPanel(QScrollArea):
                     f"{self._short(catalog.packages[run.package_id].name)}{when}",
                     lambda: self.run_wanted.emit(run),
                 ),
-                ("leave\N{NO-BREAK SPACE}out", lambda: self._choose(without)),
+                ("ignore\N{NO-BREAK SPACE}run", lambda: self._choose(without)),
             ]
         batches = [source] if self.batch_id is not None else self._advice.batches
         if left_out := {(name, id) for batch in batches for id in batch.figures[name].left_out}:
             restored = replace(choices, left_out_runs=choices.left_out_runs - left_out)
-            parts.append((f"put back {len(left_out)}".replace(" ", "\xa0"), lambda: self._choose(restored)))
+            parts.append(
+                (f"restore {len(left_out)} ignored".replace(" ", "\xa0"), lambda: self._choose(restored))
+            )
         return parts
 
     def _short(self, name: str) -> str:
@@ -226,11 +233,11 @@ class FiguresPanel(QScrollArea):
             field.error = None
         self.batch_changed.emit()
 
-    def _count_batch(self, counts: bool) -> None:
+    def _leave_batch_out(self, left_out: bool) -> None:
         if self.batch_id is not None:
             others = self._choices.left_out_batches - {self.batch_id}
             self._choose(
-                replace(self._choices, left_out_batches=others if counts else others | {self.batch_id})
+                replace(self._choices, left_out_batches=others | {self.batch_id} if left_out else others)
             )
 
 

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.history.flagged import FlaggedStart
+from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
-from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 _UNSAFE = "Unsafe to repeat"
 
@@ -33,8 +34,8 @@ class ReplayDialog(Dialog):
             Column("Package", lambda harm: harm.package.name),
             Column(
                 "At this value",
-                lambda harm: "Silent skip" if harm.silent else "Repeated load",
-                tone=lambda harm: Tone.BAD if harm.silent else Tone.SPECIAL,
+                lambda harm: Result.SILENT if harm.silent else "Repeated load",
+                tone=lambda harm: RESULT_TONES[Result.SILENT] if harm.silent else Tone.SPECIAL,
             ),
             time_column("Started", lambda harm: harm.start.run.start),
             number_column("Run", lambda harm: harm.start.run.id),

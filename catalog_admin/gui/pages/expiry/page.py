@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout
+from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
@@ -18,12 +18,14 @@ from catalog_admin.domain.expiry.unsafe import risk_words, risks
 from catalog_admin.domain.history.words import period_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
-from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart
+from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart, replay_legend
 from catalog_admin.gui.pages.expiry.figures import FiguresPanel
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
 from catalog_admin.gui.pages.page import Page
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.screen_fit import scrolling
+from catalog_admin.gui.widgets.text import Label, button, caption, literal, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
@@ -67,9 +69,10 @@ class ExpiryPage(Page):
         self.small_print = Label(role="note")
         self.list_button = button("Li&st them…", self._list_starts)
         self.unsafe_button = button("", lambda: UnsafeDialog(workspace, self).open())
+        self.way_out_button = button("", self._take_way_out, primary=True)
         self.figures = FiguresPanel()
         self._lay_out()
-        for label in self.ways_out, self.at_risk:
+        for label in self.ways_out, self.at_risk, self.way_out_button:
             label.hide()
         self.period.currentIndexChanged.connect(self._change_period)
         self.value.valueChanged.connect(self._show_value)
@@ -83,23 +86,31 @@ class ExpiryPage(Page):
     def _lay_out(self) -> None:
         proof = row(self.replayed, self.list_button)
         proof.setStretch(0, 1)
-        left = QVBoxLayout()
-        left.addLayout(row(caption("Valu&e", self.value), self.value, self.use, self.value_note, None))
+        pictures = QWidget()
+        left = QVBoxLayout(pictures)
+        left.setContentsMargins(0, 0, 0, 0)
         left.addWidget(self.ways_out)
+        left.addLayout(flow(caption("Valu&e", self.value), self.value, self.use, self.value_note))
         left.addWidget(self.windows, 3)
         left.addSpacing(4)
         left.addLayout(proof)
         left.addWidget(self.at_risk)
+        left.addLayout(replay_legend())
         left.addWidget(self.curve, 2)
         left.addWidget(self.small_print)
         right = QVBoxLayout()
-        right.addLayout(row(caption("&Period", self.period), self.period, None, self.unsafe_button))
+        right.addLayout(flow(caption("&Period", self.period), self.period, None, self.unsafe_button))
         right.addWidget(self.figures, 1)
-        columns = row(left, right)
-        columns.setStretch(0, 1)
+        columns = row(scrolling(pictures), right)
+        columns.setStretch(0, 3)
+        columns.setStretch(1, 2)
         columns.setSpacing(14)
         for column in left, right:
             column.setSpacing(6)
+        self.body.removeWidget(self.headline)
+        answer = row(self.headline, self.way_out_button)
+        answer.setStretch(0, 1)
+        self.body.addLayout(answer)
         self.body.addWidget(self.standing)
         self.body.addLayout(columns, 1)
 
@@ -160,8 +171,7 @@ class ExpiryPage(Page):
         advice = self.advice = advise(catalog, self._measured.measures, self.choices)
         current = catalog.settings.expiry_hours
         self.figures.show_advice(catalog, advice, self.choices)
-        self.headline.setText(self._mistake_words() if self._mistaken else advice.headline)
-        self.ways_out.say("\n".join(advice.ways_out))
+        self._show_answer()
         self.small_print.say(" ".join([RECORDED_TIMES, *advice.caveats]))
         self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
         self._show_standing(self._measured.analysis)
@@ -171,6 +181,23 @@ class ExpiryPage(Page):
                 self.value.setValue(advice.limits.recommended or 0)
         self._followed = advice.limits.recommended
         self._show_value()
+
+    def _show_answer(self) -> None:
+        way = None if self._mistaken else self.advice.way_out
+        self.way_out_button.setVisible(way is not None)
+        if way:
+            self.headline.setText(way.headline)
+            self.way_out_button.setText(literal(way.action))
+            self.ways_out.say(way.alternative)
+        else:
+            self.headline.setText(self._mistake_words() if self._mistaken else self.advice.headline)
+            self.ways_out.say("\n".join(self.advice.ways_out))
+
+    def _take_way_out(self) -> None:
+        if way := self.advice.way_out:
+            self._edit(self.choices.taking(way))
+            self._keep()
+            self.value.setFocus()
 
     def _mistake_words(self) -> str:
         if self.figures.mistyped or self.choices.mistakes(self.figures.batch_id):
@@ -188,7 +215,7 @@ class ExpiryPage(Page):
         elif fits is False:
             objection = self.advice.objection(settings.expiry_hours)
             self.standing.say(f"The current value is outside the range. {objection}", Tone.WARNING)
-        elif fits:
+        elif fits and not self.advice.way_out:
             self.standing.say(f"The current value needs no change. {settings.expiry_sentence}", Tone.GOOD)
         else:
             self.standing.say(settings.expiry_sentence)
@@ -225,6 +252,8 @@ class ExpiryPage(Page):
         fits = self.advice.accepts(hours)
         if fits is None or self._mistaken:
             return "", Tone.MUTED
+        if self.advice.way_out and hours == 0:
+            return "Flags never expire.", Tone.MUTED
         if hours == self.advice.limits.recommended:
             return "Recommended.", Tone.GOOD
         return ("Inside the range.", Tone.GOOD) if fits else ("Outside the range.", Tone.WARNING)

@@ -11,9 +11,10 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.wording import duration
-from catalog_admin.gui.pages.timeline.marks import LEFT, bar_brush, draw_badge, ghost_pen
+from catalog_admin.gui.pages.timeline.marks import LEFT, ghost_pen
 from catalog_admin.gui.pages.timeline.picture import RESULTS, Mask, Picture
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.badges import bar_brush, draw_badge
 from catalog_admin.service.columns.tones import RESULT_TONES, Tone, tone_of
 
 INDENT = 14

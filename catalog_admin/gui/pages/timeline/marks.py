@@ -1,63 +1,24 @@
-"""How each result looks. It has a sign and a pattern of its own, so colour never stands alone."""
+"""The Timeline's legend, and the pens and alignments that its pictures share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QBrush, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.theme import colour
-from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+from catalog_admin.gui.widgets.badges import bar_brush, draw_badge
+from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.glossary import meaning
 
 CENTRED = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-PALE = 85  # the opacity of a success that is not on the critical path
-
-
-@dataclass(frozen=True)
-class Look:
-    sign: str
-    pattern: Qt.BrushStyle = Qt.BrushStyle.SolidPattern
-    loud: bool = True  # its badge is filled
-
-
-LOOKS = {
-    Result.SUCCESS: Look("", loud=False),
-    Result.FAILED: Look("\N{MULTIPLICATION SIGN}"),
-    Result.RUNNING: Look("…", Qt.BrushStyle.BDiagPattern),
-    Result.STUCK: Look("?", Qt.BrushStyle.FDiagPattern),
-    Result.ABORTED: Look("A", Qt.BrushStyle.DiagCrossPattern),
-    Result.SKIPPED: Look("»", Qt.BrushStyle.NoBrush, loud=False),
-    Result.SILENT: Look("!", Qt.BrushStyle.NoBrush),
-    Result.IDLE: Look("-", Qt.BrushStyle.NoBrush, loud=False),
-    Result.UNKNOWN: Look("*", Qt.BrushStyle.Dense6Pattern),
-}
-
-
-def bar_brush(result: Result, strong: bool) -> QBrush:
-    look, tone = LOOKS[result], RESULT_TONES[result]
-    return QBrush(colour(tone, PALE if result == Result.SUCCESS and not strong else 255), look.pattern)
 
 
 def ghost_pen() -> QPen:
     return QPen(colour(Tone.MUTED), 1, Qt.PenStyle.DashLine)
-
-
-def draw_badge(painter: QPainter, box: QRectF, result: Result) -> None:
-    look, tone = LOOKS[result], RESULT_TONES[result]
-    painter.save()
-    painter.setPen(Qt.PenStyle.NoPen if result == Result.SUCCESS else QPen(colour(tone)))
-    quiet = bar_brush(result, False) if result == Result.SUCCESS else QBrush(colour("base"))
-    painter.setBrush(colour(tone) if look.loud else quiet)
-    painter.drawRect(box)
-    font = painter.font()
-    font.setBold(True)
-    painter.setFont(font)
-    painter.setPen(colour("base" if look.loud else tone))
-    painter.drawText(box.adjusted(-3, -4, 4, 4), CENTRED, look.sign)
-    painter.restore()
 
 
 class Legend(QWidget):
@@ -73,6 +34,8 @@ class Legend(QWidget):
     def explain(self, results: Collection[Result], *extras: str) -> None:
         self.entries = [*(result for result in Result if result in results), *extras]
         self.setAccessibleDescription(", ".join(self.entries))
+        explained = (f"{entry}: {meaning(entry)}" for entry in self.entries if meaning(entry))
+        self.setToolTip(tooltip("\n".join(explained)))
         self.updateGeometry()
         self.update()
 

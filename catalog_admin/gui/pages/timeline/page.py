@@ -7,10 +7,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QFrame,
     QMenu,
     QPushButton,
-    QScrollArea,
     QSplitter,
     QStackedWidget,
     QToolButton,
@@ -40,6 +38,7 @@ from catalog_admin.gui.pages.timeline.what_if import LanesView
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
@@ -147,12 +146,12 @@ class TimelinePage(Page):
         panel = QWidget()
         _column(panel, self.questions, self.answers, self.details).setStretch(1, 1)
         self._split.addWidget(self.chart)
-        self._split.addWidget(_scrolling(panel))
+        self._split.addWidget(scrolling(panel))
         self._split.setChildrenCollapsible(False)
         self._split.setHandleWidth(8)
         self._split.setSizes([6400, 3600])
         # In the order of `_VIEWS`, whose first two share the chart.
-        for shown in (self._split, self.links, *map(_scrolling, self._batch_views.values())):
+        for shown in (self._split, self.links, *map(scrolling, self._batch_views.values())):
             self._stack.addWidget(shown)
         layout = _column(self._content)
         layout.addLayout(
@@ -394,15 +393,6 @@ def _tool(text: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
     tool.setAccessibleName(tip)
     tool.clicked.connect(lambda: clicked())
     return tool
-
-
-def _scrolling(content: QWidget) -> QScrollArea:
-    """In a small window, it scrolls rather than being cut off."""
-    scroller = QScrollArea(widgetResizable=True)
-    scroller.setFrameShape(QFrame.Shape.NoFrame)
-    scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    scroller.setWidget(content)
-    return scroller
 
 
 def _column(owner: QWidget, *parts: QWidget) -> QVBoxLayout:

@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidg
 
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import duration, moment
-from catalog_admin.gui.pages.timeline.marks import CENTRED, LOOKS, PALE
+from catalog_admin.gui.pages.timeline.marks import CENTRED
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.badges import LOOKS, PALE
 from catalog_admin.gui.widgets.text import tooltip
-from catalog_admin.service.columns.tones import RESULT_TONES
+from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 from catalog_admin.service.timeline import PastRun
 
 _OUTCOMES = {Result.SILENT: "Silent skips", Result.SKIPPED: "Restart", Result.IDLE: "Idle"}
@@ -107,7 +108,7 @@ class RunStrip(QWidget):
                 fill = colour(tone, 255 if look.loud or current else PALE + 30)
                 painter.fillRect(QRectF(box.left() + 2, floor - height, box.width() - 4, height), fill)
                 painter.setPen(colour(tone))
-                painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, look.sign)
+                painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, RESULT_SIGNS[past.result])
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):

@@ -1,0 +1,68 @@
+"""How each result looks. It has a sign and a pattern of its own, so colour never stands alone."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QIcon, QPainter, QPen, QPixmap
+
+from catalog_admin.domain.history.result import Result
+from catalog_admin.gui.theme import colour
+from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
+
+_ICON_SIDE, _ICON_SCALE = 16, 3
+PALE = 85  # the opacity of a success that is not on the critical path
+
+
+@dataclass(frozen=True)
+class Look:
+    pattern: Qt.BrushStyle = Qt.BrushStyle.SolidPattern
+    loud: bool = True  # its badge is filled
+
+
+LOOKS = {
+    Result.SUCCESS: Look(loud=False),
+    Result.FAILED: Look(),
+    Result.RUNNING: Look(Qt.BrushStyle.BDiagPattern),
+    Result.STUCK: Look(Qt.BrushStyle.FDiagPattern),
+    Result.ABORTED: Look(Qt.BrushStyle.DiagCrossPattern),
+    Result.SKIPPED: Look(Qt.BrushStyle.NoBrush, loud=False),
+    Result.SILENT: Look(Qt.BrushStyle.NoBrush),
+    Result.IDLE: Look(Qt.BrushStyle.NoBrush, loud=False),
+    Result.UNKNOWN: Look(Qt.BrushStyle.Dense6Pattern),
+}
+
+
+def bar_brush(result: Result, strong: bool) -> QBrush:
+    look, tone = LOOKS[result], RESULT_TONES[result]
+    return QBrush(colour(tone, PALE if result == Result.SUCCESS and not strong else 255), look.pattern)
+
+
+def draw_badge(painter: QPainter, box: QRectF, result: Result) -> None:
+    look, tone = LOOKS[result], RESULT_TONES[result]
+    painter.save()
+    painter.setPen(Qt.PenStyle.NoPen if result == Result.SUCCESS else QPen(colour(tone)))
+    quiet = bar_brush(result, False) if result == Result.SUCCESS else QBrush(colour("base"))
+    painter.setBrush(colour(tone) if look.loud else quiet)
+    painter.drawRect(box)
+    font = painter.font()
+    font.setBold(True)
+    painter.setFont(font)
+    painter.setPen(colour("base" if look.loud else tone))
+    painter.drawText(box.adjusted(-3, -4, 4, 4), Qt.AlignmentFlag.AlignCenter, RESULT_SIGNS[result])
+    painter.restore()
+
+
+def badge_icon(result: Result) -> QIcon:
+    """Return the badge for a table's cell."""
+    return _icon(result, colour(RESULT_TONES[result]).rgb(), colour("base").rgb())
+
+
+@cache
+def _icon(result: Result, *_colours_in_use: int) -> QIcon:
+    picture = QPixmap(_ICON_SCALE * _ICON_SIDE, _ICON_SCALE * _ICON_SIDE)
+    picture.setDevicePixelRatio(_ICON_SCALE)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        draw_badge(painter, QRectF(1.5, 1.5, _ICON_SIDE - 3, _ICON_SIDE - 3), result)
+    return QIcon(picture)

@@ -1,0 +1,93 @@
+"""The product's terms and outcomes, each explained once. Hovering over one in the window shows this."""
+
+import re
+
+from catalog_admin.domain.forecast.now import START_WORDS
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.start import Start
+from catalog_admin.domain.wording import next_load_words, status_words
+
+_FLAG = "a skip flag (NextLoadStatus C, which the vendor calls Cancel)"
+
+_OUTCOMES: dict[str, str] = {
+    Result.SUCCESS: "It ran, did its work and ended without an error.",
+    Result.FAILED: "It ended with an error (ExecutionStatus F).",
+    Result.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
+    Result.STUCK: "The catalog says that it is running, but for far longer than usual. It was probably killed.",
+    Result.ABORTED: "A start found an earlier run still executing. The start was refused, and that run closed "
+    "(ExecutionStatus A).",
+    Result.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
+    Result.SILENT: f"It reported success without loading, because it had {_FLAG}. A load was missed.",
+    Result.IDLE: "It ended at once, with no flag and no trace of work. It was disabled, or had nothing to do.",
+    Result.UNKNOWN: "The catalog does not hold enough to tell.",
+    SkipKind.POSSIBLE: "It had a skip flag, and the catalog does not show whether it skipped. If so, a load "
+    "was missed.",
+    SkipKind.EXPIRED: "Its skip flag was older than RestartFlagExpiryHours, so it ran.",
+    SkipKind.RAN: "It had a skip flag, but did its work regardless.",
+    "Repeated load": "A flag expires before the rerun, so a package that had finished loads again.",
+    START_WORDS[Start.RUN]: "Nothing holds it back.",
+    START_WORDS[Start.SKIP]: f"It has {_FLAG}, so it will report success without loading.",
+    START_WORDS[Start.ABORT]: "An earlier run is still marked as executing, so the start will be refused.",
+    START_WORDS[
+        Start.FAIL
+    ]: "An earlier run is still marked as executing, and PackageRetryLimit is no number.",
+    START_WORDS[Start.RETRY]: "Its last run failed (NextLoadStatus R, which the vendor calls Rollback).",
+    START_WORDS[Start.EXPIRED]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
+    START_WORDS[Start.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
+}
+_CODES = {
+    next_load_words("P"): "NextLoadStatus P: the next start loads as usual.",
+    next_load_words(
+        "C"
+    ): "NextLoadStatus C, the skip flag. The vendor calls it Cancel. The next start skips.",
+    next_load_words("R"): "NextLoadStatus R. The vendor calls it Rollback. The next start retries the load.",
+    status_words("E"): "ExecutionStatus E: it has started, and has logged no end.",
+    status_words("S"): "ExecutionStatus S: it reported success, as a start that skips also can.",
+    status_words("F"): "ExecutionStatus F: it ended with an error.",
+    status_words(
+        "C"
+    ): "ExecutionStatus C: it did no work, because of a skip flag (Cancel) or being disabled.",
+    status_words("A"): "ExecutionStatus A: it was refused, or was closed by a later start.",
+    status_words("R"): "ExecutionStatus R: it is retrying after a failure (the vendor's Rollback).",
+}
+_TERMS = {
+    "Added to batch": "How much longer the batch takes because this package has slowed.",
+    "At its next scheduled start": "When its batch is next due, and what the package will do then.",
+    "Batch": "A package that starts other packages.",
+    "Ceiling": "From this expiry up, a flag can last until the next scheduled run, which then skips.",
+    "Critical path": "The chain of packages, each waiting for the one before, that set when the batch ended.",
+    "Deadline": "The time of day by which you have said that the batch must finish.",
+    "Derived predecessor": "The package that it appears to have waited for, judged from start and end times.",
+    "Engine": "What runs it: SSIS or Azure Data Factory.",
+    "Evidence": "What this rests on. Recorded facts are in the catalog, and the rest is inferred.",
+    "Expires": "When the skip flag stops counting, under RestartFlagExpiryHours.",
+    "Flag age": "The time since the end of the run that holds the skip flag.",
+    "Flag from": "The run that left the skip flag.",
+    "Flagged": f"Its latest run has {_FLAG}. A failed batch flags the packages that had finished.",
+    "Floor": "Below this expiry, a flag can expire before the rerun, which then repeats finished loads.",
+    "High-water mark": "The stored value, such as a date, from which the next incremental load reads.",
+    "If started now": "What the catalog would tell the package to do if it started at this moment.",
+    "In the trend": "Whether the run counts towards the trend of finish times.",
+    "Lanes": "How many packages run at the same time.",
+    "Logged expiries": "Starts that ran because their skip flag had expired.",
+    "Next load": "NextLoadStatus: Process (P), Skip (C, the vendor's Cancel) or Retry (R, the vendor's Rollback).",
+    "Over usual": "How much longer it took than its usual time.",
+    "Run": "One execution of a package. Its number is the ExecutionID.",
+    "Running or stuck": "The catalog has a run of it that has not ended.",
+    "Same predecessor": "In how many of the runs compared it followed the same package.",
+    "Share": "Its part of the batch's duration.",
+    "Since real load": "The time since it last did its work. Skips and idle runs do not count.",
+    "Unsafe to repeat": "You have marked it as a package that a second load would harm.",
+    "Usually": "Its usual time: the median of its recent real loads.",
+}
+GLOSSARY = _OUTCOMES | _CODES | _TERMS
+
+_BY_FOLDED_TERM = {term.casefold(): text for term, text in GLOSSARY.items()}
+_AFTER_CODE = re.compile(r"(?<=\(\w\)),.*")  # as in "Success (S), skipped"
+
+
+def meaning(term: str) -> str:
+    """Return what a term means, in the singular or the plural, or "" if it is not in the glossary."""
+    folded = _AFTER_CODE.sub("", term).casefold()
+    return _BY_FOLDED_TERM.get(folded) or _BY_FOLDED_TERM.get(folded.removesuffix("s"), "")

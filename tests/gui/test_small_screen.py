@@ -1,0 +1,111 @@
+"""Every page and dialog on a 1280x720 screen at 150% scaling. SMALL_SCREEN_PICTURES names a folder for pictures."""
+
+import importlib
+import os
+import pkgutil
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QScreen
+from PySide6.QtWidgets import QDialog
+
+from catalog_admin import gui
+from catalog_admin.domain.changes.requests import SetSettings
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.manual import show_manual
+from catalog_admin.gui.widgets.screen_fit import room_for
+from catalog_admin.service.user_data import alert_setup
+from tests.gui.clipping import faults
+from tests.gui.pages.test_every_page import scenes
+from tests.gui.support import settle
+
+SCREEN = QSize(853, 480)
+EXPECTED_FAILURES = set()  # page keys and dialog names
+
+
+def dialog_kinds():
+    found = {}
+    for module in pkgutil.walk_packages(gui.__path__, f"{gui.__name__}."):
+        for name, kind in vars(importlib.import_module(module.name)).items():
+            if isinstance(kind, type) and issubclass(kind, QDialog) and kind.__module__ == module.name:
+                found[name] = kind
+    return {name: kind for name, kind in found.items() if not kind.__subclasses__()}
+
+
+def with_workspace(kind, window):
+    return kind(window.workspace, window)
+
+
+def alone(kind, window):
+    return kind(window)
+
+
+def explained(kind, window):
+    dialog = kind(window.workspace, window)
+    dialog.look_up(str(max(window.workspace.analysis.catalog.by_id)))
+    return dialog
+
+
+OPENERS = {
+    "AcknowledgeDialog": lambda kind, w: kind(
+        w.workspace, w, w.workspace.standing, next(iter(w.workspace.standing.troubles))
+    ),
+    "AlertsDialog": lambda kind, w: kind(w, alert_setup.load(), ["Production", "Test"]),
+    "BatchDialog": lambda kind, w: kind(w.workspace, w, w.workspace.analysis.catalog.top_batches[0].id),
+    "CaptureScriptDialog": alone,
+    "ChangeDialog": lambda _, w: propose(w.workspace, w, SetSettings({"RestartFlagExpiryHours": "16"})),
+    "ConnectDialog": alone,
+    "DestinationDialog": alone,
+    "DiagnosticsDialog": alone,
+    "ErrorDialog": lambda kind, w: kind(
+        w, AdminError("The server cannot be reached.", "Check its name. " * 12)
+    ),
+    "ExplainDialog": explained,
+    "Manual": lambda _, w: show_manual(w),
+    "ReplayDialog": lambda kind, w: kind(w.workspace, w, w.workspace.analysis.replay.at(16)),
+    "ReportSaved": lambda kind, w: kind(w, Path("report.html")),
+    "ScriptDialog": lambda kind, w: kind(
+        w, "BimlCatalog", "-- A note\nUPDATE [t] SET a = N'b' WHERE c = @d;"
+    ),
+    "SilenceDialog": lambda kind, w: kind(w.workspace, w, w.workspace.standing),
+}  # Any other dialog takes the workspace and its parent.
+
+
+@pytest.fixture
+def small(window, open_page, monkeypatch):
+    monkeypatch.setattr(QScreen, "availableSize", lambda _: SCREEN)
+    open_page("overview")
+    window.resize(SCREEN)
+    return window
+
+
+def look_at(qtbot, top, name, room):
+    qtbot.wait(30)
+    if folder := os.environ.get("SMALL_SCREEN_PICTURES"):
+        top.grab().save(f"{folder}/{name}.png")
+    return [f"{name}: {fault}" for fault in faults(top, room)]
+
+
+def test_every_page_fits(qtbot, small):
+    found = []
+    for key, view in scenes(qtbot, small):
+        small.resize(SCREEN)
+        seen = look_at(qtbot, small, f"{key} {view or ''}".strip(), SCREEN)
+        if key not in EXPECTED_FAILURES:
+            found += seen
+    assert not found, "\n".join(found)
+
+
+def test_every_dialog_fits(qtbot, small):
+    found = []
+    for name, kind in dialog_kinds().items():
+        dialog = OPENERS.get(name, with_workspace)(kind, small)
+        dialog.show()
+        settle(qtbot, dialog if hasattr(dialog, "tasks") else small)
+        seen = look_at(qtbot, dialog, name, room_for(dialog))
+        dialog.reject()
+        if name not in EXPECTED_FAILURES:
+            found += seen
+    assert not found, "\n".join(found)
