@@ -14,12 +14,12 @@ _OUTCOMES: dict[str, str] = {
     Result.SUCCESS: "It ran, did its work and ended without an error.",
     Result.FAILED: "It ended with an error (ExecutionStatus F).",
     Result.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
-    Result.STUCK: "The catalog says that it is running, but for far longer than usual. It was probably killed.",
-    Result.ABORTED: "A start found an earlier run still executing. The start was refused, and that run closed "
+    Result.STUCK: "It has been marked as running for far longer than usual. It was probably killed.",
+    Result.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
     "(ExecutionStatus A).",
     Result.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
     Result.SILENT: f"It reported success without loading, because it had {_FLAG}. A load was missed.",
-    Result.IDLE: "It ended at once, with no flag and no trace of work. It was disabled, or had nothing to do.",
+    Result.IDLE: "It ended at once, with no flag or trace of work. It was disabled, or had nothing to do.",
     Result.UNKNOWN: "The catalog does not hold enough to tell.",
     SkipKind.POSSIBLE: "It had a skip flag, and the catalog does not show whether it skipped. If so, a load "
     "was missed.",
@@ -71,7 +71,8 @@ _TERMS = {
     "In the trend": "Whether the run counts towards the trend of finish times.",
     "Lanes": "How many packages run at the same time.",
     "Logged expiries": "Starts that ran because their skip flag had expired.",
-    "Next load": "NextLoadStatus: Process (P), Skip (C, the vendor's Cancel) or Retry (R, the vendor's Rollback).",
+    "Next load": "NextLoadStatus: Process (P), Skip (C) or Retry (R). The vendor says Cancel for C "
+    "and Rollback for R.",
     "Over usual": "How much longer it took than its usual time.",
     "Run": "One execution of a package. Its number is the ExecutionID.",
     "Running or stuck": "The catalog has a run of it that has not ended.",

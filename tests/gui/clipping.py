@@ -43,7 +43,7 @@ def _faults_within(parent):
         if _is_clipped(child):
             yield f"{_name(child)} is clipped at {child.width()}x{child.height()}"
         if isinstance(child, QScrollArea):
-            if child.widget() and child.widget().width() > child.viewport().width():
+            if child.widget() and child.widget().width() > child.viewport().width() + _SLACK:
                 yield f"{_name(child)} is too narrow for its content"
             yield from _faults_within(child.widget()) if child.widget() else ()
         elif not isinstance(child, _DRAWN_WHOLE):

@@ -64,11 +64,12 @@ class SkipsPage(Page):
         self.story = Notice()
         self.body.addLayout(
             flow(
-                *(self.table.search_box(), self.filters, None),
+                *(self.table.search_box(), None),
                 *(caption("&Period", self.period), self.period),
                 *(caption("&Restart window", self.restart_window), self.restart_window),
             )
         )
+        self.body.addWidget(self.filters)
         self.body.addWidget(self.problem)
         self.body.addWidget(self.table, 1)
         self.body.addWidget(self.story)

@@ -253,7 +253,7 @@ def test_spoilt_rows_still_give_an_answer(seed):
 
 
 def test_taking_the_way_out_makes_its_value_fit():
-    reading = history()
+    reading = Analysis(live(nightly()).catalog)
     (batch,) = advise(reading).batches
     late = Choices(typed={None: {Input.RERUN_DELAY: 30}, batch.id: {Input.RERUN_DELAY: 40}})
     way = advise(reading, late).way_out

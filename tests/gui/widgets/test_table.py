@@ -1,10 +1,12 @@
 """The table that every page uses, by keyboard."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu, QStyledItemDelegate
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDelegate
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
-from tests.gui.support import cells, dialog_of, settle
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.service.columns.column import Column
+from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of, row
 
 CATALOG = catalog_of(row(11, 1), row(12, 2), row(13, 2, start=1))
@@ -57,3 +59,49 @@ def test_cells_look_as_they_would_with_qts_own_delegate(open_page):
     ours = table.viewport().grab().toImage()
     table.setItemDelegate(QStyledItemDelegate(table))
     assert table.viewport().grab().toImage() == ours
+
+
+def names_table(qtbot):
+    columns = [Column("Name", str), Column("Outcome", str, tone=lambda _: None), Column("Flag age", str)]
+    table = DataTable("Names", columns, str)
+    qtbot.addWidget(table)
+    table.resize(900, 200)
+    table.show()
+    return table
+
+
+def test_columns_refit_unless_the_user_sized_them(application, qtbot):
+    table = names_table(qtbot)
+    table.set_rows(["a"])
+    header, narrow = table.horizontalHeader(), table.columnWidth(1)
+    edge = QPoint(table.columnWidth(0) - 1, 5)
+    header.setAttribute(Qt.WidgetAttribute.WA_UnderMouse)
+    qtbot.mousePress(header.viewport(), Qt.MouseButton.LeftButton, pos=edge)
+    table.setColumnWidth(0, 77)
+    qtbot.mouseRelease(header.viewport(), Qt.MouseButton.LeftButton, pos=edge)
+    table.set_rows(["a much longer name than before"])
+    assert table.columnWidth(0) == 77
+    assert table.columnWidth(1) > narrow
+
+
+def test_the_export_button_is_under_the_rows_and_saves_them(application, qtbot, tmp_path):
+    table = names_table(qtbot)
+    table.set_rows(["a", "b"])
+    table.search_box().setText("b")
+    assert table.footer.rows.text() == "Filtered: 1 of 2"
+    assert table.footer.y() > table.viewport().geometry().bottom()
+    click(qtbot, table, "Export")
+    dialog = dialog_of(qtbot, table, QFileDialog)
+    dialog.fileSelected.emit(str(tmp_path / "names.csv"))
+    dialog.reject()
+    assert (tmp_path / "names.csv").read_text("utf-8-sig").splitlines() == ["Name,Outcome,Flag age", "b,b,b"]
+
+
+def test_terms_are_explained_and_signed_but_names_are_not(application, qtbot):
+    table = names_table(qtbot)
+    table.set_rows(["Silent skip"])
+    role, (name, outcome) = Qt.ItemDataRole, (table.rows.index(0, at) for at in (0, 1))
+    assert "skip flag" in table.rows.headerData(2, Qt.Orientation.Horizontal, role.ToolTipRole)
+    assert "Cancel" in outcome.data(role.ToolTipRole)
+    assert "Cancel" not in name.data(role.ToolTipRole)
+    assert (name.data(role.DecorationRole), outcome.data(role.DecorationRole).isNull()) == (None, False)

@@ -25,7 +25,7 @@ from catalog_admin.gui.widgets.text import Label, caption, row, set_tone, toolti
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.glossary import meaning
 
-_NARROWEST_CHARACTERS, _WIDEST_CHARACTERS = 44, 58
+_WIDEST_CHARACTERS = 58
 
 # Plain text, or the text of a link with what it does.
 Part = str | tuple[str, Callable[[], object]]
@@ -87,7 +87,6 @@ class FiguresPanel(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(_NARROWEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self.setMaximumWidth(_WIDEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self._advice, self._choices = calculate({}), Choices()
         self._typing: dict[Input, float | None] = {}  # the fields being edited, with what was typed before
@@ -115,6 +114,7 @@ class FiguresPanel(QScrollArea):
         content = QWidget()
         content.setLayout(layout)
         self.setWidget(content)
+        self.setMinimumWidth(content.minimumSizeHint().width() + self.verticalScrollBar().sizeHint().width())
         for name, field in self.fields.items():
             field.edit.textEdited.connect(lambda text, name=name: self._type(name, text))
             field.edit.editingFinished.connect(self._finish_typing)

@@ -36,7 +36,6 @@ from catalog_admin.gui.pages.timeline.runs import RunList, RunStrip
 from catalog_admin.gui.pages.timeline.slower import SlowerView
 from catalog_admin.gui.pages.timeline.what_if import LanesView
 from catalog_admin.gui.widgets.chips import Chips, chip
-from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.text import Label, button, caption, row
@@ -155,12 +154,13 @@ class TimelinePage(Page):
             self._stack.addWidget(shown)
         layout = _column(self._content)
         layout.addLayout(
-            flow(
+            row(
                 *(caption("&Batch", self.batch), self.batch),
                 *(caption("R&un", self.run_list), self.run_list, self.earlier, self.strip, self._export),
             )
         )
-        layout.addLayout(flow(self.views, None, self.search, *self._zoom_buttons))
+        layout.addLayout(row(self.views, None, self.search, *self._zoom_buttons))
+        self.search.setMinimumWidth(10 * self.fontMetrics().averageCharWidth())
         layout.addWidget(self.notice)
         layout.addWidget(self._stack, 1)
         layout.addLayout(foot := row(self.legend, self.note))

@@ -1,0 +1,27 @@
+"""The one glossary."""
+
+from catalog_admin.domain.forecast.now import START_WORDS
+from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
+from catalog_admin.service.glossary import meaning
+
+
+def test_every_outcome_is_explained():
+    assert [term for term in (*Result, *SkipKind, *START_WORDS.values()) if not meaning(term)] == []
+
+
+def test_every_result_has_a_tone_and_a_sign_of_its_own():
+    assert set(RESULT_TONES) == set(Result)
+    assert len(set(RESULT_SIGNS.values())) == len(Result)
+
+
+def test_the_vendors_names_stand_beside_ours():
+    assert "Cancel" in meaning("Skip (C)")
+    assert "Rollback" in meaning("Retry (R)")
+
+
+def test_a_term_is_found_in_the_plural_and_with_a_remark():
+    assert meaning("Silent skips") == meaning(Result.SILENT)
+    assert meaning("Executing (E), stuck") == meaning("Executing (E)") != ""
+    assert meaning("STG_Customer") == ""
