@@ -14,10 +14,9 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.pages.timeline.exports import as_png
-from catalog_admin.gui.pages.timeline.marks import LOOKS
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.workspace import Focus
-from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.columns.tones import RESULT_SIGNS, Tone
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import at, catalog_of, row
 from tests.timelines import article_catalog, batch_run, read_in_part
@@ -226,7 +225,7 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press, ask):
 
 
 def test_no_two_results_differ_by_colour_alone():
-    assert len({LOOKS[result].sign for result in Result}) == len(Result)
+    assert len({RESULT_SIGNS[result] for result in Result}) == len(Result)
 
 
 def test_a_sub_batch_folds_and_a_link_to_its_child_unfolds_it(open_page, qtbot, follow):
