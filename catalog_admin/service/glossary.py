@@ -57,6 +57,7 @@ _TERMS = {
     "Batch": "A package that starts other packages.",
     "Ceiling": "From this expiry up, a flag can last until the next scheduled run, which then skips.",
     "Critical path": "The chain of packages, each waiting for the one before, that set when the batch ended.",
+    "Cycle": "The time from one scheduled start of a batch to the next. Each owes one load.",
     "Deadline": "The time of day by which you have said that the batch must finish.",
     "Derived predecessor": "The package that it appears to have waited for, judged from start and end times.",
     "Engine": "What runs it: SSIS or Azure Data Factory.",
@@ -73,6 +74,8 @@ _TERMS = {
     "Logged expiries": "Starts that ran because their skip flag had expired.",
     "Next load": "NextLoadStatus: Process (P), Skip (C) or Retry (R). The vendor says Cancel for C "
     "and Rollback for R.",
+    "Next real load": "When the package next did its work, after the load that is missing.",
+    "Not reached": "Its batch ran, but did not get as far as starting it.",
     "Over usual": "How much longer it took than its usual time.",
     "Run": "One execution of a package. Its number is the ExecutionID.",
     "Running or stuck": "The catalog has a run of it that has not ended.",

@@ -13,13 +13,16 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QScreen
 from PySide6.QtWidgets import QDialog
 
-from catalog_admin import gui
+from catalog_admin import gui, paths
 from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.manual import show_manual
 from catalog_admin.gui.widgets.screen_fit import room_for
+from catalog_admin.service.compare import compare_with
+from catalog_admin.service.files import Contents, save_snapshot
 from catalog_admin.service.user_data import alert_setup
+from catalog_admin.work import Work
 from tests.gui.clipping import faults
 from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import settle
@@ -51,6 +54,12 @@ def explained(kind, window):
     return dialog
 
 
+def compared(kind, window):
+    session, path = window.workspace.session, paths.home() / "earlier.sqlite"
+    save_snapshot(session, path, Contents(), Work())
+    return kind(window.workspace, window, path, compare_with(session, path, Work()))
+
+
 OPENERS = {
     "AcknowledgeDialog": lambda kind, w: kind(
         w.workspace, w, w.workspace.standing, next(iter(w.workspace.standing.troubles))
@@ -59,6 +68,7 @@ OPENERS = {
     "BatchDialog": lambda kind, w: kind(w.workspace, w, w.workspace.analysis.catalog.top_batches[0].id),
     "CaptureScriptDialog": alone,
     "ChangeDialog": lambda _, w: propose(w.workspace, w, SetSettings({"RestartFlagExpiryHours": "16"})),
+    "CompareDialog": compared,
     "ConnectDialog": alone,
     "DestinationDialog": alone,
     "DiagnosticsDialog": alone,
@@ -68,7 +78,7 @@ OPENERS = {
     "ExplainDialog": explained,
     "Manual": lambda _, w: show_manual(w),
     "ReplayDialog": lambda kind, w: kind(w.workspace, w, w.workspace.analysis.replay.at(16)),
-    "ReportSaved": lambda kind, w: kind(w, Path("report.html")),
+    "ReportSaved": lambda kind, w: kind(w, Path("report.html"), True),
     "ScriptDialog": lambda kind, w: kind(
         w, "BimlCatalog", "-- A note\nUPDATE [t] SET a = N'b' WHERE c = @d;"
     ),

@@ -117,7 +117,7 @@ class TableModel(QAbstractTableModel, Generic[T]):
             return None
         column = self.columns[section]
         if role == _TOOLTIP:
-            return tooltip(meaning(column.title))
+            return tooltip(meaning(column.term or column.title))
         return column.title if role == _DISPLAY else _RIGHT if column.right else _LEFT
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:

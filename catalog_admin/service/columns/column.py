@@ -22,6 +22,7 @@ class Column(Generic[T]):
     right: bool = False
     hidden: bool = False  # until the user asks for it; exports have it regardless
     full: Callable[[T], str] | None = None  # for tooltips, exports and commands, where the text is abridged
+    term: str = ""  # the glossary's term for it, where that is not the title
     result: Callable[[T], Result | None] | None = (
         None  # whose sign to show; by default that which the text names
     )

@@ -210,7 +210,12 @@ def test_times_that_excel_cut(export, cut):
         ("Execution", b"2026-06-14 00:00", b"9999-06-14 00:00", "line 5: StartTime .* not a possible time"),
         ("Execution", b"EndTime", b"Finish", "line 1: the header lacks EndTime"),
         ("Execution", b"ExternalExecutionID", b"EndTime", "line 1: the header has EndTime more than once"),
-        ("Execution", b"a952,NULL\r\n", b"a952,NULL\r\n\r\n(6 rows affected)\r\n", "line 8: .* the file has 5 rows"),
+        (
+            "Execution",
+            b"a952,NULL\r\n",
+            b"a952,NULL\r\n\r\n(6 rows affected)\r\n",
+            "line 8: .* the file has 5 rows",
+        ),
         ("Package", b"=1+1", b"Sales, north", "line 4: .* unquoted separator.*Quote strings"),
         ("Package", b"=1+1", b"Sales\r\nnorth", "line 4: the row has 3 fields"),
         ("Package", b"=1+1", b"x" * 2_000_000, "line 4: PackageName .* over the limit of 4,000 characters"),

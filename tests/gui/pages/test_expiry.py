@@ -135,7 +135,7 @@ def test_leaving_out_an_hourly_batch(qtbot, open_page):
     page = open_page("expiry", history(planned("Hourly", each(1, 40)[-60:], package_hours=(0.1,))))
     assert (page.value.value(), page.headline.text()) == (
         0,
-        "Leave Hourly out and use 16 h. Rerun other failures within 12 h.",
+        "Leave Hourly out and use 14 h. Rerun other failures within 12.25 h.",
     )
     assert "The other choice is 0" in page.ways_out.text()
     click_at(page.windows, 2, 1)
@@ -145,7 +145,7 @@ def test_leaving_out_an_hourly_batch(qtbot, open_page):
     assert not page.ways_out.isVisible()
     page.figures.leave_out.click()
     click(qtbot, page, "Leave Hourly out")
-    assert (page.value.value(), page.figures.leave_out.isChecked()) == (16, True)
+    assert (page.value.value(), page.figures.leave_out.isChecked()) == (14, True)
     assert not page.way_out_button.isVisible()
 
 

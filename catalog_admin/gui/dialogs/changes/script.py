@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.saving import save_as
+from catalog_admin.gui.widgets.sql_colours import SqlHighlighter
 from catalog_admin.gui.widgets.text import Label, button
 
 
@@ -15,6 +16,7 @@ class SqlView(QPlainTextEdit):
         self.setAccessibleName(name)
         self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.highlighter = SqlHighlighter(self.document())
 
 
 class ScriptDialog(Dialog):
