@@ -46,10 +46,11 @@ def draw_badge(painter: QPainter, box: QRectF, result: Result) -> None:
     painter.setBrush(colour(tone) if look.loud else quiet)
     painter.drawRect(box)
     font = painter.font()
-    font.setBold(True)
+    font.setPixelSize(max(round(box.height() * 0.85), 6))
     painter.setFont(font)
     painter.setPen(colour("base" if look.loud else tone))
-    painter.drawText(box.adjusted(-3, -4, 4, 4), Qt.AlignmentFlag.AlignCenter, RESULT_SIGNS[result])
+    if result != Result.SUCCESS:
+        painter.drawText(box.adjusted(-4, -4, 4, 4), Qt.AlignmentFlag.AlignCenter, RESULT_SIGNS[result])
     painter.restore()
 
 

@@ -14,7 +14,6 @@ from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import badge_icon
 from catalog_admin.gui.widgets.text import tooltip
 from catalog_admin.service.columns.column import Column
-from catalog_admin.service.columns.tones import RESULT_SIGNS
 from catalog_admin.service.glossary import meaning
 
 T = TypeVar("T")
@@ -148,7 +147,7 @@ def signed_result(column: Column[T], value: T) -> Result | None:
         result = column.result(value)
     elif column.tone:
         result = _RESULTS.get(column.text(value))
-    return result if result and RESULT_SIGNS[result] else None
+    return None if result == Result.SUCCESS else result
 
 
 def _tip(column: Column[T], value: T) -> str:

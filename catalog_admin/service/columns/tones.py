@@ -29,15 +29,15 @@ RESULT_TONES = {
     Result.UNKNOWN: Tone.MUTED,
 }
 RESULT_SIGNS = {
-    Result.SUCCESS: "",  # It is left plain, so that the others stand out.
-    Result.FAILED: "\N{MULTIPLICATION SIGN}",
+    Result.SUCCESS: "●",  # Tables and the Timeline leave it out, so that the others stand out.
+    Result.FAILED: "✖",
     Result.RUNNING: "…",
-    Result.STUCK: "?",
-    Result.ABORTED: "A",
-    Result.SKIPPED: "»",
-    Result.SILENT: "!",
-    Result.IDLE: "-",
-    Result.UNKNOWN: "*",
+    Result.STUCK: "◆",
+    Result.ABORTED: "■",
+    Result.SKIPPED: "▲",
+    Result.SILENT: "▼",
+    Result.IDLE: "○",
+    Result.UNKNOWN: "?",
 }
 START_TONES = {
     Start.SKIP: Tone.BAD,

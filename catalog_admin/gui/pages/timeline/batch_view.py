@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from catalog_admin.gui.theme import colour
@@ -17,6 +17,12 @@ from catalog_admin.service.timeline import RunView
 T = TypeVar("T")
 
 _LEAST_LINES = 10
+
+
+class _Split(QSplitter):
+    def sizeHint(self) -> QSize:
+        """A plot asks for far more height than it needs, which would make the view scroll."""
+        return self.minimumSize()
 
 
 class BatchView(QWidget):
@@ -35,9 +41,8 @@ class BatchView(QWidget):
 
     def add_split(self, orientation: Qt.Orientation, shares: dict[QWidget, int]) -> None:
         """Add these parts, each with its percentage of the room, and the note under them."""
-        split = QSplitter(orientation, childrenCollapsible=False, handleWidth=8)
-        # A plot asks for far more height than it needs, which would make the view scroll.
-        split.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        split = _Split(orientation, childrenCollapsible=False, handleWidth=8)
+        split.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         split.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         for part in shares:
             split.addWidget(part)

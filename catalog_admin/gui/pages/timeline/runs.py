@@ -108,7 +108,8 @@ class RunStrip(QWidget):
                 fill = colour(tone, 255 if look.loud or current else PALE + 30)
                 painter.fillRect(QRectF(box.left() + 2, floor - height, box.width() - 4, height), fill)
                 painter.setPen(colour(tone))
-                painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, RESULT_SIGNS[past.result])
+                if past.result != Result.SUCCESS:
+                    painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, RESULT_SIGNS[past.result])
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
