@@ -42,9 +42,9 @@ def serve(responder, monkeypatch):
     responder.skips_delays = True
     monkeypatch.setattr(writer, "LOOK_AGAIN_SECONDS", 0)
 
-    def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog"):
+    def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog", **more_rows):
         database = responder.add_database(name)
-        for table, rows in table_rows(catalog, errors, row_counts).items():
+        for table, rows in table_rows(catalog, errors, row_counts, **more_rows).items():
             database.create(table)
             database.load(f"[{table.schema}].[{table.name}]", rows)
         responder.set_clock(catalog.now)

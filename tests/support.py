@@ -39,10 +39,10 @@ def catalog_of(*rows, packages=(), now=None, settings=None, **more):
     return Catalog(now, known, rows, Settings(stored), **more)
 
 
-def write_export(folder, catalog, errors=(), row_counts=None):
+def write_export(folder, catalog, errors=(), row_counts=None, **more_rows):
     """The catalog as a folder of clean CSV exports."""
     folder.mkdir(exist_ok=True)
-    for table, rows in table_rows(catalog, errors, row_counts).items():
+    for table, rows in table_rows(catalog, errors, row_counts, **more_rows).items():
         with (folder / f"{table.name}.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(table.c.keys())

@@ -25,6 +25,21 @@ from catalog_admin.service.user_data import profiles
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
+_COMMANDS_WITHOUT_VOLUMES = frozenset(
+    {
+        "status",
+        "skips",
+        "window",
+        "precedence",
+        "progress",
+        "batch",
+        "gaps",
+        "errors",
+        "rerun-plan",
+        "volumes",
+    }
+)
+
 
 def file_target(args: Namespace, name: str) -> Path:
     return in_code_page(Path(name), args.encoding)
@@ -137,6 +152,7 @@ def opened(args: Namespace) -> Iterator[Session]:
     password = password_of(target)
     with progress() as work:
         session = connect(target, work, password)
+    session.reads_volumes = args.parser.prog.split()[-1] not in _COMMANDS_WITHOUT_VOLUMES
     with closing(session):
         yield session
 

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Table,
     Unicode,
     column,
+    func,
     null,
     select,
     table,
@@ -99,7 +100,21 @@ def _on_server(connection: Connection) -> Layout:
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])
     homes = {t.name.lower(): found["admin" if t.schema == "admin" else schema] for t in tables.DECLARED}
     columns = {name: home[name] for name, home in homes.items() if name in home}
+    for name in _unreadable(connection, Layout(schema, columns)):
+        del columns[name]
     return Layout(schema, columns, has_adf_table="execution" in found[ADF_SCHEMA])
+
+
+def _unreadable(connection: Connection, layout: Layout) -> list[str]:
+    """Return the lower-case names of the tables that this login sees, may not read, and can do without."""
+    wanted = [
+        whole for whole, declared in tables.DECLARED.items() if declared.may_be_denied and layout.has(whole)
+    ]
+    if not wanted:
+        return []
+    tests = (func.HAS_PERMS_BY_NAME(layout.name_of(whole), "OBJECT", "SELECT") for whole in wanted)
+    answers = connection.execute(select(*tests)).one()
+    return [whole.name.lower() for whole, may in zip(wanted, answers, strict=True) if may == 0]
 
 
 def _on_sqlite(connection: Connection) -> Layout:

@@ -109,6 +109,7 @@ class Declaration:
     captured: tuple[str, ...]  # the fields of its records in a capture
     feature: Feature | None  # what the catalog gains by having this table
     per_run: bool  # Each row belongs to one execution, and is left out with it.
+    may_be_denied: bool  # A login that sees it but may not read it does without it.
 
 
 metadata = MetaData()
@@ -129,6 +130,7 @@ def declare(
     captured: str,
     feature: Feature | None = None,
     per_run: bool = False,
+    may_be_denied: bool = False,
 ) -> Table:
     """Make a table known to the whole program. `signature` and `captured` are column names with spaces.
 
@@ -138,7 +140,7 @@ def declare(
     schema, name = full_name.split(".")
     table = Table(name, metadata, *columns, schema=schema)
     names = frozenset(signature.lower().split())
-    DECLARED[table] = Declaration(words, names, tuple(captured.split()), feature, per_run)
+    DECLARED[table] = Declaration(words, names, tuple(captured.split()), feature, per_run, may_be_denied)
     return table
 
 
@@ -273,5 +275,58 @@ row_count = declare(
     signature="ExecutionID CountType RowCount",
     captured="ExecutionID RowCount CountType ObjectName",
     feature=Feature.ROW_COUNTS,
+    per_run=True,
+)
+
+
+def _mark_columns() -> list[Column[Any]]:
+    """Make the columns that a mark and its history share."""
+    value = {"keeps_empty": True, "redact": Numbered("Mark")}
+    return [
+        column("SystemName", String(100), required=True, redact=Numbered("System")),
+        column("ObjectName", String(500), required=True, redact=Numbered("Object")),
+        column("VariableName", String(100), required=True, redact=Numbered("Variable")),
+        column("VariableValue", String(200), key=False, required=True, **value),
+        column("ExecutionID", _BIG, required=True, indexed=True),
+        column("PreviousValue", String(200), key=False, **value),
+    ]
+
+
+mark = declare(
+    "bfx.ConfigVariable",
+    column("ConfigVariableID", Integer, key=True, required=True),
+    *_mark_columns(),
+    column("DataTypeOverride", String(50), redact=Numbered("Type", "(big)?int|date(time2?)?")),
+    words="high-water marks with their values",
+    signature="ConfigVariableID VariableName VariableValue",
+    captured="ConfigVariableID ExecutionID DataTypeOverride SystemName ObjectName VariableName "
+    "PreviousValue VariableValue",
+    feature=Feature.MARKS,
+    may_be_denied=True,
+)
+mark_move = declare(
+    "bfx.AuditConfigVariable",
+    column("AuditConfigVariableID", _BIG, key=True, required=True),
+    *_mark_columns(),
+    column("RowLastModified", WallTime()),
+    words="moves of those marks",
+    signature="AuditConfigVariableID VariableName VariableValue ExecutionID",
+    captured="AuditConfigVariableID ExecutionID RowLastModified SystemName ObjectName VariableName "
+    "PreviousValue VariableValue",
+    feature=Feature.MARK_HISTORY,
+    may_be_denied=True,
+    per_run=True,
+)
+# The values of these rows are in bfx.AuditRowData. They are customer data, so that table is never declared.
+set_aside = declare(
+    "bfx.AuditRow",
+    column("ExecutionID", _BIG, required=True, indexed=True),
+    column("AuditType", String(50), trimmed=True, redact=Numbered("Type", "SoftError")),
+    column("RowCount", _BIG, required=True),
+    words="counts of rows set aside",
+    signature="ExecutionID AuditType RowCount",
+    captured="ExecutionID RowCount AuditType",
+    feature=Feature.SET_ASIDE,
+    may_be_denied=True,
     per_run=True,
 )

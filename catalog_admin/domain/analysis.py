@@ -22,6 +22,9 @@ from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.timetable import Schedules
+from catalog_admin.domain.volumes.loads import ThinLoads, thin_loads
+from catalog_admin.domain.volumes.marks import MarkStatus, mark_statuses
+from catalog_admin.domain.volumes.needs import Readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +34,11 @@ class Analysis:
     catalog: Catalog
     preferences: Preferences = field(default_factory=Preferences)
     supposed: bool = False  # "now" is made up, to ask "what if"
+    readings: Readings = field(default_factory=Readings)  # empty for a command that checks nothing
 
     def at(self, time: datetime) -> "Analysis":
         """Return the answers as they would be if nothing ran until this time."""
-        return Analysis(replace(self.catalog, now=time), self.preferences, supposed=True)
+        return replace(self, catalog=replace(self.catalog, now=time), supposed=True)
 
     def preferring(self, **values: Any) -> "Analysis":
         """Return the answers under other preferences, which are not saved."""
@@ -96,6 +100,19 @@ class Analysis:
         """Return the packages marked unsafe to repeat that this expiry could make load twice."""
         unsafe = self.preferences.unsafe_ids
         return risks(self.history, self.advice, self.replay.at(expiry_hours), unsafe) if unsafe else []
+
+    @cached_property
+    def thin_loads(self) -> Mapping[int, ThinLoads]:
+        """The recent loads that moved too little, by package. Those with the most such loads come first."""
+        rows, days = self.readings.rows, self.preferences.thresholds.days
+        ids = [status.package.id for status in self.usage.in_use] if rows else []
+        loaders = (id for id in ids if id not in self.catalog.batch_ids)
+        found = [(id, thin) for id in loaders if (thin := thin_loads(self.history, id, rows, days))]
+        return dict(sorted(found, key=lambda each: -len(each[1].loads)))
+
+    @cached_property
+    def marks(self) -> Sequence[MarkStatus]:
+        return mark_statuses(self.history, self.readings)
 
     def is_news(self, time: datetime | None) -> bool:
         """Whether something that happened then is recent enough to report."""

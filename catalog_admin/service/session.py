@@ -17,10 +17,12 @@ from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import Follower, with_retries
 from catalog_admin.service.user_data import preferences
 from catalog_admin.service.user_data.profiles import Environment, Profile
+from catalog_admin.service.volume_reader import VolumeReader
 from catalog_admin.work import Work
 
 LATEST_DAYS = 90  # of a large catalog, read in full for its latest state
@@ -41,11 +43,13 @@ class Session:
     identity: str  # the same each time that this catalog is opened
     server: str  # or the path of the file
     profile: Profile | None = None
+    reads_volumes: bool = True  # The findings need them. A command that checks nothing turns this off.
 
     def __post_init__(self) -> None:
         self._follower = Follower(self.source, LATEST_DAYS)
         self._longer: Follower | None = None  # for the longer period that was last asked about
         self._latest: Analysis | None = None
+        self.volumes = VolumeReader(self.source)
 
     @property
     def database(self) -> str:
@@ -84,7 +88,7 @@ class Session:
 
     def read(self, work: Work) -> Analysis:
         """Return the latest state, read from scratch."""
-        self._longer = None
+        self._longer, self.volumes = None, VolumeReader(self.source)
         return self._keep(self._follower.read(work), work)
 
     def refresh(self, work: Work) -> Analysis:
@@ -102,7 +106,7 @@ class Session:
             return self.latest(work)
         follower = self._longer if self._longer and self._longer.days == days else Follower(self.source, days)
         self._longer = follower
-        return Analysis(follower.refresh(work), self.preferences())
+        return self._analyse(follower.refresh(work), work)
 
     def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:
         """Return the latest state, in which each of these runs is whole if it exists, however old."""
@@ -137,15 +141,19 @@ class Session:
     def with_saved_preferences(self, work: Work) -> Analysis:
         """Return the latest state under the preferences as they are now, without reading it again."""
         latest = self.latest(work)
-        updated = Analysis(latest.catalog, self.preferences())
+        updated = replace(latest, preferences=self.preferences())
         if self._latest is latest:  # or else a refresh has overtaken it
             self._latest = updated
         return self.latest(work)
 
     def _keep(self, catalog: Catalog, work: Work) -> Analysis:
-        work.step("Working out the answers")
-        self._latest = Analysis(catalog, self.preferences())
+        self._latest = self._analyse(catalog, work)
         return self._latest
+
+    def _analyse(self, catalog: Catalog, work: Work) -> Analysis:
+        readings = self.volumes.for_checks(catalog, work) if self.reads_volumes else Readings()
+        work.step("Working out the answers")
+        return Analysis(catalog, self.preferences(), readings=readings)
 
     def errors(self, execution_ids: Collection[int], work: Work) -> list[LoggedError]:
         return with_retries(work, lambda: reader.read_errors(self.source, execution_ids, work))

@@ -58,5 +58,6 @@ def _fill(engine: Engine) -> None:
     demo = generate(present())
     with engine.begin() as connection:
         tables.metadata.create_all(connection)
-        for table, rows in table_rows(demo.catalog, demo.errors, demo.row_counts).items():
+        filled = table_rows(demo.catalog, demo.errors, demo.row_counts, demo.mark_moves, demo.set_aside)
+        for table, rows in filled.items():
             connection.execute(table.insert(), rows)

@@ -7,16 +7,21 @@ from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import LoggedError, RowCount
+from catalog_admin.domain.catalog.rows import LoggedError, MarkMove, RowCount
 
 
 def table_rows(
-    catalog: Catalog, errors: Iterable[LoggedError] = (), row_counts: Iterable[RowCount] | None = None
+    catalog: Catalog,
+    errors: Iterable[LoggedError] = (),
+    row_counts: Iterable[RowCount] | None = None,
+    mark_moves: Iterable[MarkMove] = (),
+    set_aside: Iterable[RowCount] = (),
 ) -> dict[Table, list[dict[str, Any]]]:
     """Return the rows of each table. Without `row_counts`, each counted execution gets one."""
     if row_counts is None:
         row_counts = [RowCount(run_id, "", "Select", 0) for run_id in sorted(catalog.counted)]
     runs = catalog.by_id
+    names = {m.id: (m.system, m.object_name, m.name) for m in catalog.marks}
     values: dict[Table, Iterable[tuple[Any, ...]]] = {
         tables.execution: (
             (
@@ -42,6 +47,15 @@ def table_rows(
             for id, e in enumerate(errors, 1)
         ),
         tables.row_count: ((c.execution_id, c.object_name, c.kind, c.rows) for c in row_counts),
+        tables.mark: (
+            (m.id, *names[m.id], m.value, m.execution_id, m.previous_value, m.type_override or None)
+            for m in catalog.marks
+        ),
+        tables.mark_move: (
+            (id, *names[m.mark_id], m.value, m.execution_id, m.previous_value, m.time)
+            for id, m in enumerate(mark_moves, 1)
+        ),
+        tables.set_aside: ((c.execution_id, c.kind, c.rows) for c in set_aside),
     }
     return {
         table: [dict(zip(table.c.keys(), row, strict=True)) for row in rows] for table, rows in values.items()

@@ -10,12 +10,11 @@ from sqlalchemy import func
 from catalog_admin.db import tables
 from catalog_admin.db.read.earlier import read_earlier
 from catalog_admin.db.read.executions import AT_TOP_LEVEL, MOST_NAMED, ExecutionTable, among, in_chunks
-from catalog_admin.db.read.reader import read_counted, with_stand_ins
+from catalog_admin.db.read.reader import with_stand_ins, with_traces
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.run_lookup import RunName
-from catalog_admin.domain.history.needs import row_count_ids
 from catalog_admin.domain.precedence.batch_runs import STEADINESS_RUNS
 from catalog_admin.work import Work
 
@@ -64,8 +63,7 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
         catalog = with_stand_ins(
             replace(catalog.with_rows([*unbroken, *earlier.rows.values(), *parents]), gaps=gaps)
         )
-        counted = read_counted(connection, source.layout, row_count_ids(catalog, packages))
-        return replace(catalog, counted=catalog.counted | counted)
+        return with_traces(connection, source.layout, catalog, packages)
 
 
 def _find(table: ExecutionTable, name: RunName, below: int) -> Execution | None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.earlier import SCHEDULE_STARTS, read_earlier, read_top_runs
@@ -18,6 +18,7 @@ from catalog_admin.db.read.executions import (
     first_id_since,
     in_chunks,
 )
+from catalog_admin.db.read.marks import read_marks
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
@@ -57,7 +58,7 @@ def read_catalog(source: Source, work: Work, days: float | None = None) -> Catal
         if from_id:
             catalog = _with_earlier(table, catalog)
         work.step("Reading row counts")
-        return replace(catalog, counted=read_counted(connection, layout, row_count_ids(catalog)))
+        return with_traces(connection, layout, catalog)
 
 
 def _period_from_id(table: ExecutionTable, days: float | None) -> int:
@@ -91,7 +92,7 @@ def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
 
 
 def with_small_tables(source: Source, connection: Connection, catalog: Catalog) -> Catalog:
-    """Return the catalog with its packages, settings, logged expiries and clock read again."""
+    """Return the catalog with its packages, settings, marks, logged expiries and clock read again."""
     layout = source.layout
     packages, settings = read_packages(connection, layout), read_settings(connection, layout)
     now, now_from = source.now(connection, settings.is_on(USE_UTC)) or (
@@ -100,7 +101,9 @@ def with_small_tables(source: Source, connection: Connection, catalog: Catalog) 
     )
     expiries = _expiries(connection, layout)
     read = replace(catalog, now=now, now_from=now_from, packages=packages, settings=settings)
-    return with_stand_ins(replace(read, expiries=expiries, features=layout.features))
+    return with_stand_ins(
+        replace(read, expiries=expiries, marks=read_marks(connection, layout), features=layout.features)
+    )
 
 
 def with_stand_ins(catalog: Catalog) -> Catalog:
@@ -161,11 +164,25 @@ def read_row_counts(source: Source, execution_ids: Collection[int], work: Work) 
     return sorted(found, key=lambda row: (row.execution_id, row.object_name, row.kind))
 
 
-def read_counted(connection: Connection, layout: Layout, execution_ids: Collection[int]) -> frozenset[int]:
-    """Return those of the runs that have row counts, in one statement, since each scans that table."""
-    if not layout.has(tables.row_count) or not execution_ids:
+def with_traces(
+    connection: Connection, layout: Layout, catalog: Catalog, package_ids: Collection[int] | None = None
+) -> Catalog:
+    """Return the catalog with its runs' traces of work read again, for some packages or for all."""
+    ids = row_count_ids(catalog, package_ids)
+    counted = _runs_in(connection, layout, tables.row_count, ids)
+    movers = _runs_in(connection, layout, tables.mark_move, ids)
+    if package_ids is not None:
+        counted, movers = counted | catalog.counted, movers | catalog.mark_movers
+    return replace(catalog, counted=counted, mark_movers=movers)
+
+
+def _runs_in(
+    connection: Connection, layout: Layout, table: Table, execution_ids: Collection[int]
+) -> frozenset[int]:
+    """Return those of the runs that have rows in a table, in one statement, since each scans it."""
+    if not layout.has(table) or not execution_ids:
         return frozenset()
-    key, ids = tables.row_count.c.ExecutionID, sorted(execution_ids)
+    key, ids = table.c.ExecutionID, sorted(execution_ids)
     named = among(key, ids[:MOST_NAMED])
     query = select(key).where(named | (key >= ids[MOST_NAMED]) if len(ids) > MOST_NAMED else named)
     return frozenset(connection.scalars(query.distinct()).all()).intersection(ids)

@@ -8,7 +8,7 @@ a fresh read. While nothing has changed, no table is scanned more than once.
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import filterfalse
 from operator import attrgetter
 
@@ -16,11 +16,10 @@ from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks
-from catalog_admin.db.read.reader import read_counted, with_small_tables
+from catalog_admin.db.read.reader import with_small_tables, with_traces
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
-from catalog_admin.domain.history.needs import row_count_ids
 from catalog_admin.work import Work
 
 OVERLAP_ROWS = 200  # of the newest, which are read again whole
@@ -98,12 +97,12 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
         catalog = with_small_tables(source, connection, before.with_rows(changed))
         if _needs_other_earlier_rows(before, catalog, changed):
             return None
-        counted = read_counted(connection, layout, row_count_ids(catalog))
+        catalog = with_traces(connection, layout, catalog)
     boundary = _boundary(catalog, old.boundary)
     below = [run for run in reread if run.id < boundary]
     rows = _tally((run.id for run in below if run.id >= old.boundary), old.rows)
     watched = frozenset(map(_ID, filterfalse(_is_plain_success, below)))
-    return Baseline(replace(catalog, counted=counted), boundary, rows, watched, old.earlier)
+    return Baseline(catalog, boundary, rows, watched, old.earlier)
 
 
 def _needs_other_earlier_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -> bool:

@@ -10,7 +10,7 @@ from itertools import chain
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.absurd_times import AbsurdTimes, find_absurd_times
-from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Package
+from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.groups import grouped
@@ -52,6 +52,8 @@ class Catalog:
     features: frozenset[Feature] = frozenset(Feature)
     now_from: NowFrom = NowFrom.SERVER
     gaps: Gaps = Gaps()
+    marks: Sequence[Mark] = ()  # by rising ID
+    mark_movers: frozenset[int] = frozenset()  # in the marks' history; complete as `counted` is
     for_report: bool = False  # its answers are read later and elsewhere: no "ago", and no names of pages
 
     @property
@@ -66,6 +68,14 @@ class Catalog:
     def absurd(self) -> AbsurdTimes:
         """The times that cannot be right, and so are set aside."""
         return find_absurd_times(self.executions, None if self.now_from == NowFrom.LAST_RECORD else self.now)
+
+    def has_moved_mark(self, run: Execution) -> bool:
+        return run.id in self.mark_movers or run.id in self._last_mark_setters
+
+    @cached_property
+    def packages_with_marks(self) -> frozenset[int]:
+        """The incremental loads: each is the last to have set some high-water mark."""
+        return frozenset(mark.package_id for mark in self.marks if mark.package_id is not None)
 
     def with_rows(self, rows: Iterable[Execution]) -> "Catalog":
         """Return a copy in which each row is added, or replaces the one with its ID."""
@@ -203,6 +213,10 @@ class Catalog:
         similar = sorted(p.name for p in everyone if wanted in p.name.casefold())
         remedy = f"Similar names: {listing(similar, 5)}." if similar else "The status command lists them."
         raise AdminError(f'No package is named "{name}".', remedy)
+
+    @cached_property
+    def _last_mark_setters(self) -> frozenset[int | None]:
+        return frozenset(mark.execution_id for mark in self.marks)
 
     @cached_property
     def _by_package(self) -> Mapping[int, Sequence[Execution]]:

@@ -33,6 +33,9 @@ class Feature(StrEnum):
     ACTIVITY = "ExecutionActivity"
     ERRORS = "ExecutionError"
     ROW_COUNTS = "RowCount"
+    MARKS = "ConfigVariable"
+    MARK_HISTORY = "AuditConfigVariable"
+    SET_ASIDE = "AuditRow"
     ENABLED = "IsEnabled"
     PACKAGE_TYPE = "PackageType"
     STORED_PRECEDENCE = "PrecedencePackageID"
@@ -121,3 +124,37 @@ class RowCount:
     object_name: str
     kind: str
     rows: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A high-water mark: how far an incremental load has read its source."""
+
+    id: int
+    system: str
+    object_name: str
+    name: str
+    value: str | None
+    previous_value: str | None = None
+    execution_id: int | None = None  # the run that last set it
+    package_id: int | None = None  # of that run
+    set_at: datetime | None = None  # the end of that run, or else its start
+    type_override: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return "/".join(filter(None, (self.system, self.object_name, self.name)))
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} of {self.object_name}" if self.object_name else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class MarkMove:
+    mark_id: int  # of the mark that has these three names now
+    value: str | None
+    previous_value: str | None
+    execution_id: int | None
+    package_id: int | None
+    time: datetime | None

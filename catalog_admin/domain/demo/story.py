@@ -10,8 +10,9 @@ from random import Random
 from uuid import UUID
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import LoggedError, RowCount
+from catalog_admin.domain.catalog.rows import LoggedError, MarkMove, RowCount
 from catalog_admin.domain.catalog.settings import Setting, Settings
+from catalog_admin.domain.demo.marks import invent_marks, invent_set_aside, with_thin_loads
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, NIGHTLY, WEEKLY, Step, Warehouse
 from catalog_admin.domain.precedence.links import derive, lineage_runs, package_links
@@ -85,6 +86,8 @@ class DemoCatalog:
     catalog: Catalog
     errors: list[LoggedError]
     row_counts: list[RowCount]
+    mark_moves: list[MarkMove]
+    set_aside: list[RowCount]
 
 
 def last_night(now: datetime) -> datetime:
@@ -126,7 +129,10 @@ class _Player:
             self.time, _, process = heapq.heappop(queue)
             if (sleep := next(process, None)) is not None:
                 heapq.heappush(queue, (self.time + timedelta(seconds=round(sleep, 2)), next(order), process))
-        return DemoCatalog(self._catalog(now), self.errors, self.row_counts)
+        catalog = self._catalog(now)
+        invented, counts = invent_marks(catalog), with_thin_loads(catalog, self.row_counts)
+        catalog = replace(catalog, marks=invented.marks)
+        return DemoCatalog(catalog, self.errors, counts, invented.moves, invent_set_aside(catalog))
 
     def _run_night(self, batch: str, night: int) -> Process:
         if batch == NIGHTLY and night == _DISABLED_NIGHTS_AGO:

@@ -94,6 +94,8 @@ def trace_of_work(catalog: Catalog, run: Execution) -> str | None:
     """Return what the run left behind that a skip would not have, if anything."""
     if run.id in catalog.counted:
         return "It logged row counts"
+    if catalog.has_moved_mark(run):
+        return "It moved a high-water mark"
     return "It started other packages" if catalog.has_children(run) else None
 
 

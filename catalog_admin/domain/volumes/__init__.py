@@ -1,0 +1,1 @@
+"""How many rows loads move, and how far their high-water marks have come."""

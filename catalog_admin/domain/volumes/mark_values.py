@@ -1,0 +1,95 @@
+"""The kinds of value that a high-water mark holds, all stored as text."""
+
+import re
+from datetime import datetime, timedelta
+from decimal import Decimal
+from enum import StrEnum
+
+from catalog_admin.domain.catalog.rows import Mark
+from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.errors import AdminError
+
+LONGEST_VALUE = 200
+_FURTHEST_AHEAD = timedelta(hours=26)  # The source's clock can be in any time zone.
+
+
+class MarkKind(StrEnum):
+    DATE = "a date"
+    INTEGER = "a whole number"
+    DECIMAL = "a number"
+    BINARY = "a binary value"
+    TEXT = "text"
+
+
+_FORMS = {
+    MarkKind.DATE: r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,9})?)?( ?[+-]\d\d:\d\d|Z)?)?",
+    MarkKind.INTEGER: r"-?\d+",
+    MarkKind.DECIMAL: r"-?\d+(\.\d+)?",
+    MarkKind.BINARY: r"0x([0-9A-Fa-f]{2})+",
+}
+_EXAMPLES = {
+    MarkKind.DATE: "2026-01-31 or 2026-01-31 18:30:00",
+    MarkKind.INTEGER: "48000, without separators",
+    MarkKind.DECIMAL: "48000.5",
+    MarkKind.BINARY: "0x00000000000007D1",
+}
+
+
+def kind_of(mark: Mark) -> MarkKind:
+    """Return the kind of a mark's value or, where that is empty or spoiled, of the one before."""
+    values = (mark.value, mark.previous_value)
+    kinds = (kind for text in values for kind in _FORMS if position(text, kind) is not None)
+    return next(kinds, MarkKind.TEXT)
+
+
+def position(text: str | None, kind: MarkKind) -> Decimal | None:
+    """Return a number that orders the values of a kind, or None for text that is not of that kind."""
+    text = (text or "").strip()
+    if kind == MarkKind.TEXT or not re.fullmatch(_FORMS[kind], text, re.ASCII):
+        return None
+    if kind != MarkKind.DATE:
+        return Decimal(int(text, 16) if kind == MarkKind.BINARY else text)
+    try:
+        return Decimal((wall_time(text) - datetime.min) // timedelta(microseconds=1))
+    except ValueError:
+        return None
+
+
+def is_in_future(text: str | None, now: datetime) -> bool:
+    return (
+        position(text, MarkKind.DATE) is not None and wall_time((text or "").strip()) - now > _FURTHEST_AHEAD
+    )
+
+
+def reads_as_date(text: str | None) -> bool:
+    """Whether a whole number is one that SQL Server can also read as a date, such as 19001010."""
+    found = re.fullmatch(r"(\d{4})(\d\d)(\d\d)", (text or "").strip(), re.ASCII)
+    return (
+        found is not None
+        and found[1] >= "1753"
+        and position("-".join(found.groups()), MarkKind.DATE) is not None
+    )
+
+
+def is_starting_value(text: str | None) -> bool:
+    """Whether it is a value that marks are usually given before their first load."""
+    return bool(re.fullmatch(r"0|-1|(0001|1753|1900)-01-01.*", (text or "").strip()))
+
+
+def value_to_set(mark: Mark, text: str, now: datetime) -> str:
+    """Return the text to store in a mark, or raise `AdminError` if it is not of the mark's kind."""
+    value, kind = text.strip(), kind_of(mark)
+    if not value or len(value) > LONGEST_VALUE or not value.isprintable():
+        raise AdminError(
+            f"A mark holds 1 to {LONGEST_VALUE} characters, on one line.", "Give one of its earlier values."
+        )
+    if kind != MarkKind.TEXT and position(value, kind) is None:
+        raise AdminError(
+            f'This mark holds {kind}, and "{value}" is not one.', f"Write it like {_EXAMPLES[kind]}."
+        )
+    if is_in_future(value, now):
+        raise AdminError(
+            f"{value} is in the future, so every row until then would be passed over.",
+            "Give an earlier date.",
+        )
+    return value

@@ -1,0 +1,88 @@
+"""Whether each high-water mark is moving as its load does."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+
+from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove, Package
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.history import History
+from catalog_admin.domain.volumes.mark_values import is_in_future, is_starting_value, reads_as_date
+from catalog_admin.domain.volumes.needs import FEWEST_LOADS_PAST_MARK, Readings, resting_marks
+
+_SHORTEST_STOP_HOURS = 48  # A mark that is a date without a time moves only once a day.
+_RECENT_MOVES = 30
+_FEWEST_MOVES = 5  # to know a mark's rhythm
+
+
+class MarkState(StrEnum):
+    IN_FUTURE = "In the future"
+    STOPPED = "Stopped"
+    NO_FAULT = "No fault seen"
+
+
+@dataclass(frozen=True)
+class MarkStatus:
+    mark: Mark
+    package: Package | None  # that last set it
+    state: MarkState = MarkState.NO_FAULT
+    loads_since: Sequence[Execution] = ()  # of a stopped mark: the recent loads that moved rows, but not it
+
+
+def mark_statuses(history: History, readings: Readings) -> list[MarkStatus]:
+    """Return the status of each mark, by its ID."""
+    catalog = history.catalog
+    resting = {mark.id for mark in resting_marks(catalog)}
+    by_package = grouped(catalog.marks, lambda mark: mark.package_id)
+
+    def status(mark: Mark) -> MarkStatus:
+        package = None if mark.package_id is None else catalog.packages.get(mark.package_id)
+        if is_in_future(mark.value, catalog.now):
+            return MarkStatus(mark, package, MarkState.IN_FUTURE)
+        if package and mark.id in resting:
+            has_others = len(by_package[package.id]) > 1
+            if loads := _loads_past(history, mark, package, readings, has_others):
+                return MarkStatus(mark, package, MarkState.STOPPED, loads)
+        return MarkStatus(mark, package)
+
+    return list(map(status, catalog.marks))
+
+
+def earlier_values(mark: Mark, moves: Sequence[MarkMove]) -> list[str]:
+    """Return the other values that a mark has held, the latest first."""
+    held = [mark.previous_value, *(v for move in reversed(moves) for v in (move.value, move.previous_value))]
+    return [value for value in dict.fromkeys(held) if value and value != mark.value]
+
+
+def _loads_past(
+    history: History, mark: Mark, package: Package, readings: Readings, has_others: bool
+) -> list[Execution]:
+    """Return the loads that moved rows and left the mark where it was, if they show that it has stopped."""
+    moves = readings.moves.get(mark.id, ())
+    movers = sorted({m.execution_id for m in moves if m.execution_id and m.value != m.previous_value})
+    has_moved = mark.previous_value not in (None, mark.value)
+    if not (has_moved or movers or is_starting_value(mark.value) or reads_as_date(mark.value)):
+        return []  # It may be a constant, which the same table holds.
+    last_id = movers[-1] if movers and not has_moved else mark.execution_id or 0
+    loads = history.real_loads(package.id)
+    since = [run for run in loads if run.id > last_id]
+    with_rows = [run for run in since if readings.rows.get(run.id)]
+    rests = _rests(loads, movers[-_RECENT_MOVES:])
+    if has_others and len(rests) < _FEWEST_MOVES:
+        return []  # The rows may belong to another of the package's marks.
+    if len(with_rows) < FEWEST_LOADS_PAST_MARK or len(since) <= 2 * max(rests, default=0):
+        return []
+    began = mark.set_at if last_id == mark.execution_id and mark.set_at else since[0].start
+    hours = history.catalog.hours_since(began) - history.catalog.hours_since(with_rows[-1].start)
+    sizes = {readings.rows[run.id] for run in with_rows[-FEWEST_LOADS_PAST_MARK:]}
+    # With a quiet source, a load reads the same few rows at the mark every time.
+    rereads_the_edge = len(sizes) == 1 and max(sizes) < readings.rows.get(last_id, max(sizes) + 1)
+    return with_rows if hours >= _SHORTEST_STOP_HOURS and not rereads_the_edge else []
+
+
+def _rests(loads: Sequence[Execution], mover_ids: Sequence[int]) -> list[int]:
+    """Return how many loads it took for each move of a mark to come."""
+    ids = [run.id for run in loads]
+    return [bisect_right(ids, later) - bisect_right(ids, before) for before, later in pairwise(mover_ids)]

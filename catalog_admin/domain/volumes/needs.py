@@ -1,0 +1,101 @@
+"""Which runs' rows the checks look at. The checks look at no others, however much has been read."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
+from catalog_admin.domain.history.durations import SAME_TIME
+
+LOOK_BACK = timedelta(days=63, hours=12)  # from a load, for what to expect of it; it holds two month ends
+MOST_DAYS = 14  # that are checked. With the look back, they lie within what is read of a large catalog.
+LATEST_RUNS = 12  # that are checked of a package that runs several times a day
+FEWEST_LOADS_PAST_MARK = 3  # that leave a mark where it was, before it can count as stopped
+_FREQUENT_RUNS_A_DAY = 1.5
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What was read for the checks."""
+
+    rows: Mapping[int, int] = field(default_factory=dict)  # by run; one with no count is left out
+    moves: Mapping[int, Sequence[MarkMove]] = field(default_factory=dict)  # of `resting_marks`, oldest first
+
+
+class Timeline:
+    """A package's ended runs in order of time."""
+
+    def __init__(self, runs: Sequence[Execution], since: datetime = datetime.min) -> None:
+        timed = sorted(
+            (run.start, run.id, run) for run in runs if run.end and run.start and run.start >= since
+        )
+        self.starts = [start for start, _, _ in timed]
+        self.runs = [run for _, _, run in timed]
+        days = {start.date() for start in self.starts}
+        self.is_frequent = len(self.runs) > _FREQUENT_RUNS_A_DAY * len(days)
+
+    def comparable(self, at: int) -> Sequence[int]:
+        """Return the places of the earlier runs that show what to expect of one, oldest first.
+
+        For a frequent package these are its runs at the same time of day, since nights differ from noons.
+        """
+        start = self.starts[at]
+        reach = min(LOOK_BACK, start - self.starts[0] + SAME_TIME, start - datetime.min)
+        if not self.is_frequent:
+            return range(bisect_left(self.starts, start - reach), at)
+        nearest = (self._nearest(start - timedelta(days)) for days in range(reach.days, 0, -1))
+        return [place for place in nearest if place is not None]
+
+    def checked(self, since: datetime) -> range:
+        """Return the places of the runs that the checks judge."""
+        first = bisect_left(self.starts, since)
+        return range(max(first, len(self.runs) - LATEST_RUNS) if self.is_frequent else first, len(self.runs))
+
+    def _nearest(self, time: datetime) -> int | None:
+        after = bisect_left(self.starts, time)
+        around = (at for at in (after - 1, after) if 0 <= at < len(self.starts))
+        nearest = min(around, key=lambda at: abs(self.starts[at] - time))
+        return nearest if abs(self.starts[nearest] - time) <= SAME_TIME else None
+
+
+def checked_since(catalog: Catalog, days: float = MOST_DAYS) -> datetime:
+    return _before(catalog.now, timedelta(min(days, MOST_DAYS)))
+
+
+def recent_timeline(catalog: Catalog, package_id: int) -> Timeline:
+    """Return a package's runs of the checked days, and of the weeks that they are compared with."""
+    return Timeline(catalog.runs_of(package_id), _before(checked_since(catalog), LOOK_BACK))
+
+
+def needed_runs(timeline: Timeline, since: datetime) -> Sequence[Execution]:
+    """Return the runs whose rows it takes to judge those since a time."""
+    checked = timeline.checked(since)
+    if not (checked and timeline.is_frequent):
+        return timeline.runs if checked else ()
+    places = {place for at in checked for place in (at, *timeline.comparable(at))}
+    return [timeline.runs[at] for at in sorted(places)]
+
+
+def volume_runs(catalog: Catalog) -> list[Execution]:
+    """Return every run whose rows the checks need. A batch moves no rows of its own."""
+    since = checked_since(catalog)
+    timelines = (recent_timeline(catalog, id) for id in catalog.packages.keys() - catalog.batch_ids)
+    return [run for timeline in timelines for run in needed_runs(timeline, since)]
+
+
+def resting_marks(catalog: Catalog) -> list[Mark]:
+    """Return the marks that may have stopped, the only ones whose history the checks need."""
+
+    def is_resting(mark: Mark) -> bool:
+        if mark.package_id is None or mark.execution_id is None:
+            return False
+        last = catalog.runs_of(mark.package_id)[-FEWEST_LOADS_PAST_MARK:]
+        return bool(last) and (last[0].id > mark.execution_id or mark.value == mark.previous_value)
+
+    return list(filter(is_resting, catalog.marks))
+
+
+def _before(time: datetime, span: timedelta) -> datetime:
+    return time - min(span, time - datetime.min)
