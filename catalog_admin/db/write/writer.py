@@ -13,6 +13,7 @@ from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.changes.model import (
     COLUMNS,
+    MARK_VALUE,
     VALUE,
     Change,
     Conflict,
@@ -27,7 +28,13 @@ from catalog_admin.domain.changes.model import (
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
-TABLES = {Table.SETTINGS: tables.configuration, Table.PACKAGES: tables.package, Table.RUNS: tables.execution}
+TABLES = {
+    Table.SETTINGS: tables.configuration,
+    Table.PACKAGES: tables.package,
+    Table.RUNS: tables.execution,
+    Table.MARKS: tables.mark,
+}
+BY_ID = (Table.PACKAGES, Table.RUNS, Table.MARKS)  # the tables whose rows are found by a number
 UPDATED = tables.configuration.c.UpdatedDate
 # Identity values can commit out of order, so a run that the preview missed may lie below its highest ID.
 LOOK_BACK_IDS = 1_000
@@ -125,7 +132,7 @@ def table_name(table: Table, layout: Layout) -> str:
 
 
 def grouped_by_values(edits: list[Edit]) -> Iterator[tuple[Values, list[int]]]:
-    """Group the packages or runs that get the same values, in chunks that fit one statement."""
+    """Group the packages, runs or marks that get the same values, in chunks that fit one statement."""
     groups = defaultdict(list)
     for edit in edits:
         assert isinstance(edit.key, int)
@@ -171,7 +178,7 @@ def _rows(connection: Connection, change: Change, hint: str | None) -> list[Valu
         values = connection.scalars(_hinted(query, Table.SETTINGS, hint)).all()
         if len(values) == 1:
             found[edit.table, edit.key] = {VALUE: values[0]}
-    for table in (Table.PACKAGES, Table.RUNS):
+    for table in BY_ID:
         (key,) = TABLES[table].primary_key
         query = _hinted(select(key, *(TABLES[table].c[name] for name in COLUMNS[table])), table, hint)
         for ids in in_chunks(edit.key for edit in change.of(table) if isinstance(edit.key, int)):
@@ -200,7 +207,9 @@ def _starts(connection: Connection, ids: ColumnElement[bool], hint: str | None) 
 
 def _conflicting(change: Change, rows: list[Any]) -> list[str]:
     """Describe those of the `_starts` that have come since the preview and conflict with the change."""
-    names = {edit.package_id: edit.name for edit in change.edits}
+    names = {
+        e.package_id: f"The load of {e.name}" if e.table == Table.MARKS else e.name for e in change.edits
+    }
     runs = {edit.key: edit.subject for edit in change.of(Table.RUNS)}
     found = {}
     for id, package_id, parent_id in rows:
@@ -216,10 +225,11 @@ def _updates(change: Change, stamp: Values) -> Iterator[Update]:
         # As Unicode, so that the column's code page decides what fits, and not the workstation's.
         value = literal(edit.new[VALUE], Unicode())
         yield tables.configuration.update().where(*_is_setting(edit.key)).values({VALUE: value, **stamp})
-    for table in (Table.PACKAGES, Table.RUNS):
+    for table in BY_ID:
         (key,) = TABLES[table].primary_key
         for values, ids in grouped_by_values(change.of(table)):
-            yield TABLES[table].update().where(key.in_(ids)).values(dict(values))
+            sent = {MARK_VALUE: literal(values[MARK_VALUE], Unicode())} if table == Table.MARKS else {}
+            yield TABLES[table].update().where(key.in_(ids)).values({**values, **sent})
 
 
 def _is_setting(key: Key) -> list[Any]:

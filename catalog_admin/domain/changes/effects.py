@@ -26,6 +26,7 @@ from catalog_admin.domain.catalog.settings import (
     whole_number,
 )
 from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.changes.marks import mark_consequence, mark_warnings
 from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, VALUE, Change, Edit, Table
 from catalog_admin.domain.changes.plan import can_close
 from catalog_admin.domain.forecast.now import statuses
@@ -94,8 +95,10 @@ def effects(
         or (ages_matter and start.flag_age_hours is not None)
     ]
     consequences = [_setting_words(before, after, old, new, starts) for old, new in pairs]
+    consequences += [mark_consequence(before, edit) for edit in change.of(Table.MARKS)]
     consequences += _start_words(starts, change)
     warnings = [warning for old, new in pairs for warning in _setting_warnings(old, new)]
+    warnings += [said for edit in change.of(Table.MARKS) for said in mark_warnings(before, edit, unsafe)]
     warnings += _repeat_warnings(history, changed, change, unsafe)
     warnings += _package_warnings(before, change)
     warnings += _run_warnings(history, change.of(Table.RUNS))
@@ -167,7 +170,7 @@ def _start_words(starts: list[NextStart], change: Change) -> Iterator[str]:
         else:
             continue
         said = True
-    if change.latest and not said:
+    if change.latest and not said and not change.of(Table.MARKS):
         yield "No package's next start changes."
 
 

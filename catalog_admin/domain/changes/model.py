@@ -18,15 +18,22 @@ ENABLED = "IsEnabled"
 STATUS = "ExecutionStatus"
 NEXT_LOAD = "NextLoadStatus"
 END = "EndTime"
+MARK_VALUE = "VariableValue"
 
 
 class Table(StrEnum):
     SETTINGS = "Configurations"
     PACKAGES = "Package"
     RUNS = "Execution"
+    MARKS = "ConfigVariable"
 
 
-COLUMNS = {Table.SETTINGS: (VALUE,), Table.PACKAGES: (ENABLED,), Table.RUNS: (STATUS, NEXT_LOAD, END)}
+COLUMNS = {
+    Table.SETTINGS: (VALUE,),
+    Table.PACKAGES: (ENABLED,),
+    Table.RUNS: (STATUS, NEXT_LOAD, END),
+    Table.MARKS: (MARK_VALUE,),
+}
 
 
 class Conflict(AdminError):
@@ -47,7 +54,7 @@ class Edit:
 
     table: Table
     key: Key
-    name: str  # of the setting or the package
+    name: str  # of the setting, the mark or the package
     old: Values
     new: Values
     package_id: int | None = None
@@ -126,7 +133,7 @@ def _words(column: str, value: Value) -> str:
         return "Enabled" if _normalised(column, value) else "Disabled"
     if column == END:
         return f"ended {moment(value)}" if isinstance(value, datetime) else "no end"
-    if column == VALUE:
+    if column in (VALUE, MARK_VALUE):
         return value_words(None if value is None else str(value))
     code = str(_normalised(column, value)) or "NULL"
     return status_words(code) if column == STATUS else f"next: {next_load_words(code)}"

@@ -7,9 +7,11 @@ from datetime import timedelta
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.known_settings import find_setting, value_to_store
 from catalog_admin.domain.catalog.rows import Execution, Feature, NextLoad, Package, Status
+from catalog_admin.domain.changes.marks import find_mark
 from catalog_admin.domain.changes.model import (
     ENABLED,
     END,
+    MARK_VALUE,
     NEXT_LOAD,
     STATUS,
     VALUE,
@@ -18,7 +20,9 @@ from catalog_admin.domain.changes.model import (
     Table,
     Value,
 )
-from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Disable, Enable, SetSettings
+from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Disable, Enable, SetMark, SetSettings
+from catalog_admin.domain.start import executing_rows
+from catalog_admin.domain.volumes.mark_values import value_to_set
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
 
@@ -48,7 +52,9 @@ class Plan:
         return not self.change.edits and bool(self.left_out) and all(i.forbidden for i in self.left_out)
 
 
-def plan(catalog: Catalog, request: SetSettings | ClearFlags | Enable | Disable | CloseRuns) -> Plan:
+def plan(
+    catalog: Catalog, request: SetSettings | ClearFlags | Enable | Disable | CloseRuns | SetMark
+) -> Plan:
     match request:
         case SetSettings():
             return _plan(catalog, _settings(catalog, request), _settings_title)
@@ -63,10 +69,19 @@ def plan(catalog: Catalog, request: SetSettings | ClearFlags | Enable | Disable 
             return _plan(catalog, switched, lambda edits: f"{verb} {_name_or_count(edits, 'package')}")
         case CloseRuns():
             return _plan(catalog, _close(catalog, request.execution_ids), _closing_title)
+        case SetMark():
+            return _plan(
+                catalog, [_set_mark(catalog, request)], lambda edits: f"Set the mark {edits[0].name}"
+            )
 
 
 def plan_undo(catalog: Catalog, done: Change, entry: int) -> Plan:
     """Return the plan that reverses a change. Packages whose runs it changed must not have started since."""
+    for edit in done.of(Table.MARKS):
+        if running := _running_load(catalog, edit.package_id):
+            raise AdminError(
+                f"Change {entry} cannot be undone now, {running}.", "Undo it once that has ended."
+            )
     change = _guarded_change(
         catalog, f"Undo change {entry}: {done.title}", [e.reversed() for e in done.edits]
     )
@@ -138,6 +153,31 @@ def _settings(catalog: Catalog, request: SetSettings) -> Iterator[Edit | LeftOut
         else:
             key = (setting.code, setting.key)
             yield Edit(Table.SETTINGS, key, setting.key, {VALUE: setting.value}, {VALUE: value})
+
+
+def _set_mark(catalog: Catalog, request: SetMark) -> Edit | LeftOut:
+    if Feature.MARKS not in catalog.features:
+        raise AdminError(
+            "No mark can be set here.", "There is no ConfigVariable table, or it cannot be read."
+        )
+    mark = find_mark(catalog, request.mark_id)
+    if (value := value_to_set(mark, request.value, catalog.now)) == mark.value:
+        return LeftOut(mark.full_name, "already set so")
+    if running := _running_load(catalog, mark.package_id):
+        return LeftOut(mark.full_name, f"{running} (wait for it, or close it if it is dead)", forbidden=True)
+    package_id = mark.package_id if mark.package_id in catalog.packages else None
+    return Edit(
+        Table.MARKS, mark.id, mark.full_name, {MARK_VALUE: mark.value}, {MARK_VALUE: value}, package_id
+    )
+
+
+def _running_load(catalog: Catalog, package_id: int | None) -> str:
+    """Return why a package's mark must be left alone, or "". A running load would overwrite it as it ends."""
+    if package_id is None or package_id not in catalog.packages:
+        return ""
+    package, runs = catalog.packages[package_id], catalog.runs_of(package_id)
+    run = next(filter(can_close, [*runs[-1:], *executing_rows(package, runs)]), None)
+    return f"since run {run.id} of {package.name} is still open" if run else ""
 
 
 def _packages(catalog: Catalog, ids: Collection[int]) -> list[Package]:

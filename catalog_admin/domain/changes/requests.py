@@ -30,8 +30,14 @@ class CloseRuns:
 
 
 @dataclass(frozen=True)
+class SetMark:
+    mark_id: int
+    value: str
+
+
+@dataclass(frozen=True)
 class Undo:
     entry: int | None = None  # of the journal; by default the latest change to this catalog
 
 
-Request = SetSettings | ClearFlags | Enable | Disable | CloseRuns | Undo
+Request = SetSettings | ClearFlags | Enable | Disable | CloseRuns | SetMark | Undo

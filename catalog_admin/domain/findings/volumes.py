@@ -73,7 +73,7 @@ def stuck_marks(analysis: Analysis) -> Iterator[Finding]:
             ahead,
             Severity.CRITICAL,
             ("is in the future", "are in the future"),
-            "A load takes only rows that are newer than its mark, so it passes over every new row and succeeds.",
+            "A load takes only rows that are newer than its mark, so it passes over all new rows.",
         )
     if stopped := [status for status in in_use if status.state == MarkState.STOPPED]:
         yield _stuck_mark(

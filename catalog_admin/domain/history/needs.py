@@ -13,7 +13,7 @@ _ALWAYS_QUICK_RUNS = 400  # After so many, a package is simply quick, and was no
 
 
 def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) -> set[int]:
-    """Return the only runs whose counts or marks can change a verdict: the oddly quick, and those at a flag."""
+    """Return the runs whose counts or marks can change a verdict: the oddly quick, and those at a flag."""
     ids = set()
     for package_id in catalog.packages if package_ids is None else package_ids:
         runs = catalog.runs_of(package_id)

@@ -24,7 +24,7 @@ class Readings:
     moves: Mapping[int, Sequence[MarkMove]] = field(default_factory=dict)  # of `resting_marks`, oldest first
 
 
-class Timeline:
+class RunSeries:
     """A package's ended runs in order of time."""
 
     def __init__(self, runs: Sequence[Execution], since: datetime = datetime.min) -> None:
@@ -64,25 +64,25 @@ def checked_since(catalog: Catalog, days: float = MOST_DAYS) -> datetime:
     return _before(catalog.now, timedelta(min(days, MOST_DAYS)))
 
 
-def recent_timeline(catalog: Catalog, package_id: int) -> Timeline:
+def recent_series(catalog: Catalog, package_id: int) -> RunSeries:
     """Return a package's runs of the checked days, and of the weeks that they are compared with."""
-    return Timeline(catalog.runs_of(package_id), _before(checked_since(catalog), LOOK_BACK))
+    return RunSeries(catalog.runs_of(package_id), _before(checked_since(catalog), LOOK_BACK))
 
 
-def needed_runs(timeline: Timeline, since: datetime) -> Sequence[Execution]:
+def needed_runs(series: RunSeries, since: datetime) -> Sequence[Execution]:
     """Return the runs whose rows it takes to judge those since a time."""
-    checked = timeline.checked(since)
-    if not (checked and timeline.is_frequent):
-        return timeline.runs if checked else ()
-    places = {place for at in checked for place in (at, *timeline.comparable(at))}
-    return [timeline.runs[at] for at in sorted(places)]
+    checked = series.checked(since)
+    if not (checked and series.is_frequent):
+        return series.runs if checked else ()
+    places = {place for at in checked for place in (at, *series.comparable(at))}
+    return [series.runs[at] for at in sorted(places)]
 
 
 def volume_runs(catalog: Catalog) -> list[Execution]:
     """Return every run whose rows the checks need. A batch moves no rows of its own."""
     since = checked_since(catalog)
-    timelines = (recent_timeline(catalog, id) for id in catalog.packages.keys() - catalog.batch_ids)
-    return [run for timeline in timelines for run in needed_runs(timeline, since)]
+    each_series = (recent_series(catalog, id) for id in catalog.packages.keys() - catalog.batch_ids)
+    return [run for series in each_series for run in needed_runs(series, since)]
 
 
 def resting_marks(catalog: Catalog) -> list[Mark]:

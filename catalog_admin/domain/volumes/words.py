@@ -1,11 +1,14 @@
 """Volumes and marks in words."""
 
+from collections.abc import Mapping, Sequence
+
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Feature
+from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.volumes.loads import ThinLoads, Volume
 from catalog_admin.domain.volumes.mark_values import reads_as_date
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
-from catalog_admin.domain.wording import count
+from catalog_admin.domain.volumes.needs import MOST_DAYS
+from catalog_admin.domain.wording import count, figure, listing
 
 NO_COUNT = (
     "A load with no row count moved nothing, and the clean-up deleted its zero, unless the package "
@@ -24,6 +27,56 @@ def lacking_words(catalog: Catalog, *features: Feature) -> str:
     said = [f"There is no {f} table here, so {_WITHOUT[f]}." for f in features if f not in catalog.features]
     remedy = "Grant SELECT on it, or make a new export, capture or snapshot with this version."
     return " ".join([*said, remedy if len(said) == 1 else remedy.replace(" it,", " them,")]) if said else ""
+
+
+def marks_lacking_words(catalog: Catalog) -> str:
+    return lacking_words(catalog, Feature.MARKS) or lacking_words(catalog, Feature.MARK_HISTORY)
+
+
+def volumes_words(catalog: Catalog, thin: Mapping[int, ThinLoads], days: float) -> str:
+    """Return the answer to "What moved too little?"."""
+    if Feature.ROW_COUNTS not in catalog.features:
+        return "The rows that loads moved are unknown."
+    names = [catalog.packages[id].name for id in thin]
+    if len(thin) == 1:
+        return f"{names[0]} {thin_words(*thin.values())}."
+    if thin:
+        return f"{listing(names)} moved far fewer rows than usual."
+    return f"No thin load was found in the last {figure(min(days, MOST_DAYS))} days."
+
+
+def package_words(catalog: Catalog, package: Package, volumes: Sequence[Volume]) -> str:
+    """Return what the volumes of one package show."""
+    if package.id in catalog.batch_ids:
+        return f"{package.name} is a batch. Its packages move the rows."
+    if all(volume.rows is None for volume in volumes):
+        return f"{package.name} has no {'row counts' if volumes else 'real load'} in this period."
+    thin = [volume for volume in volumes if volume.is_thin]
+    if not thin and all(volume.band is None for volume in volumes):
+        return f"{package.name} has too few counted loads to tell what is usual. That takes two weeks."
+    said = f"{package.name} {thin_words(ThinLoads(thin, ())) if thin else 'has no thin load in this period'}."
+    return said if all(volume.is_counted for volume in thin) else f"{said} {NO_COUNT}"
+
+
+def marks_words(catalog: Catalog, statuses: Sequence[MarkStatus]) -> str:
+    """Return the answer to "Are the marks moving?"."""
+    if Feature.MARKS not in catalog.features:
+        return "The high-water marks are unknown."
+    states = [status.state for status in statuses]
+    faults = [
+        f"{number:,} {one if number == 1 else many}"
+        for state, one, many in (
+            (MarkState.IN_FUTURE, "is in the future", "are in the future"),
+            (MarkState.STOPPED, "has stopped", "have stopped"),
+        )
+        if (number := states.count(state))
+    ]
+    marks = count(len(states), "high-water mark")
+    if faults:
+        return f"Of {marks}, {listing(faults)}."
+    if states and Feature.ROW_COUNTS not in catalog.features:
+        return f"{marks}. Without row counts, one that has stopped cannot be told from a quiet source."
+    return f"{marks}, none stopped or in the future." if states else "There are no high-water marks."
 
 
 def rows_words(volume: Volume) -> str:
@@ -60,7 +113,8 @@ def state_words(status: MarkStatus) -> str:
         return f"It holds {status.mark.value}, which is in the future."
     if status.state != MarkState.STOPPED:
         return ""
-    return f"It has stayed at {status.mark.value} through {count(len(status.loads_since), 'load')} that moved rows."
+    loads = count(len(status.loads_since), "load")
+    return f"It has stayed at {status.mark.value} through {loads} that moved rows."
 
 
 def cure_words(status: MarkStatus) -> str:
@@ -73,7 +127,7 @@ def cure_words(status: MarkStatus) -> str:
             "SQL Server can read this number as a date, which stops a mark. Set its DataTypeOverride to "
             "'int', or upgrade a catalog that lacks that column."
         )
-    return "The catalog hides errors in setting a mark, and never lowers one. Check the value that the load sends."
+    return "Check the value that the load sends: the catalog hides errors, and never lowers a mark."
 
 
 def about(number: float) -> str:

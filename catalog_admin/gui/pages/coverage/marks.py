@@ -1,0 +1,179 @@
+"""The high-water marks, the history of one, and setting it for a reload."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QMenu, QSplitter, QVBoxLayout, QWidget
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Mark, MarkMove
+from catalog_admin.domain.changes.requests import SetMark
+from catalog_admin.domain.volumes import words
+from catalog_admin.domain.volumes.mark_values import kind_of, value_to_set
+from catalog_admin.domain.volumes.marks import MarkState, earlier_values
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.widgets.notice import Dialog
+from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.columns.volumes import MARK_COLUMNS, MARK_TONES, move_columns
+from catalog_admin.service.volumes import MarkRow, mark_history, mark_rows
+
+
+class MarksView(QWidget):
+    answered = Signal(str)  # the headline
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._history: tuple[Mark, list[MarkMove]] | None = None
+        self._wanted_id: int | None = None  # the package whose mark to select next
+        self.marks = DataTable[MarkRow]("High-water marks", MARK_COLUMNS, lambda each: each.status.mark.id)
+        columns = move_columns(lambda: workspace.analysis.catalog)
+        self.moves = DataTable[MarkMove]("Moves of the mark", columns, lambda move: move)
+        self.note = Label()
+        self.set_button = button("Set the mar&k…", self._set_mark)
+        self.set_button.setEnabled(False)
+        split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        split.addWidget(self.marks)
+        split.addWidget(self.moves)
+        split.setSizes([5500, 4500])
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(row(self.marks.search_box(), None, self.set_button))
+        layout.addWidget(split, 1)
+        layout.addWidget(self.note)
+        # The history has no index to use, so stepping through the list must not query at every step.
+        self._pause = QTimer(self, singleShot=True, interval=150)
+        self._pause.timeout.connect(self._read_history)
+        self.marks.chosen.connect(self._show_choice)
+        self.marks.opened.connect(lambda each: self._explain(each.status.mark.execution_id))
+        self.moves.opened.connect(lambda move: self._explain(move.execution_id))
+        self.marks.menu_wanted.connect(self._add_actions)
+        self.moves.menu_wanted.connect(self._add_actions)
+
+    def show_analysis(self, analysis: Analysis) -> None:
+        job = partial(mark_rows, self._workspace.session, analysis)
+        self._workspace.run(self, "Reading the marks", job, partial(self._fill, analysis), key="marks")
+
+    def reveal(self, package_id: int | None) -> None:
+        rows = self.marks.rows.matching
+        own = [each.status.mark.id for each in rows if each.status.mark.package_id == package_id]
+        self._wanted_id = None if own else package_id
+        if own and package_id is not None:
+            self.marks.reveal(own[:1])
+
+    def _fill(self, analysis: Analysis, rows: list[MarkRow]) -> None:
+        self.answered.emit(words.marks_words(analysis.catalog, analysis.marks))
+        self.marks.empty = words.marks_lacking_words(analysis.catalog) or "No load has set a mark."
+        rows.sort(key=lambda each: list(MarkState).index(each.status.state))
+        self.marks.set_rows(rows)
+        self.moves.setVisible(bool(rows))
+        if rows and not self.marks.current():
+            self.marks.reveal([rows[0].status.mark.id])
+        self.reveal(self._wanted_id)
+        self._wanted_id = None
+        self._show_choice()
+        self._read_history()
+
+    def _show_choice(self) -> None:
+        chosen = self.marks.current()
+        self.set_button.setEnabled(chosen is not None)
+        if chosen is None:
+            self.note.say("")
+            return
+        status = chosen.status
+        said = f"{status.mark.label}. {words.state_words(status)} {words.cure_words(status)}"
+        self.note.say(said.strip(), MARK_TONES.get(status.state))
+        if not (self._history and self._history[0] == status.mark):
+            self._history, self.moves.empty = None, "Reading…"
+            self.moves.set_rows([])
+            self._pause.start()
+
+    def _read_history(self) -> None:
+        self._pause.stop()
+        if (chosen := self.marks.current()) and self._history is None:
+            mark = chosen.status.mark
+            job = partial(mark_history, self._workspace.session, mark.id)
+            self._workspace.run(
+                self, "Reading the mark's history", job, partial(self._list, mark), key="moves"
+            )
+
+    def _list(self, mark: Mark, moves: list[MarkMove]) -> None:
+        if (chosen := self.marks.current()) and chosen.status.mark == mark:
+            self._history = mark, moves
+            lacking = words.marks_lacking_words(self._workspace.analysis.catalog)
+            self.moves.empty = (
+                lacking or "No move is on record. They are logged while AuditConfigVariable is Y."
+            )
+            self.moves.set_rows(moves[::-1])
+
+    def _add_actions(self, menu: QMenu) -> None:
+        if self.marks.current():
+            menu.addAction("Set the mar&k…", self._set_mark)
+
+    def _explain(self, execution_id: int | None) -> None:
+        if execution_id is not None:
+            show_explanation(self._workspace, self, execution_id)
+
+    def _set_mark(self) -> None:
+        if not (chosen := self.marks.current()):
+            return
+        mark, move, workspace = chosen.status.mark, self.moves.current(), self._workspace
+
+        def ask(moves: list[MarkMove]) -> None:
+            # To load again what a run loaded, the mark goes back to what that run found.
+            dialog = MarkDialog(self, workspace, mark, moves, move.previous_value if move else None)
+            dialog.accepted.connect(
+                lambda: propose(workspace, self, SetMark(mark.id, dialog.value.currentText()))
+            )
+            dialog.open()
+
+        if self._history:
+            ask(self._history[1])
+        else:
+            workspace.run(
+                self, "Reading the mark's history", partial(mark_history, workspace.session, mark.id), ask
+            )
+
+
+class MarkDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, mark: Mark, moves: list[MarkMove], offered: str | None
+    ) -> None:
+        super().__init__(parent, "Set a high-water mark")
+        self._mark, self._now = mark, workspace.analysis.catalog.now
+        self.value = QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.value.setCompleter(None)  # type: ignore[arg-type]  # It would turn a typed day into an old time.
+        self.value.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.value.setMinimumContentsLength(30)
+        self.value.addItems(earlier_values(mark, moves))
+        if offered:
+            self.value.setCurrentText(offered)
+        self.problem = Label()
+        self.body.addWidget(Label(mark.label, "heading"))
+        self.body.addWidget(
+            Label(
+                f"It holds {kind_of(mark)}, now {mark.value or 'empty'}. A load takes rows that are "
+                "newer than its mark. To load some again, choose an earlier value or type one."
+            )
+        )
+        self.body.addLayout(row(caption("&New value", self.value), self.value, None))
+        self.body.addWidget(self.problem)
+        kinds = QDialogButtonBox.StandardButton
+        self._preview = self.add_buttons(kinds.Ok | kinds.Cancel).button(kinds.Ok)
+        self._preview.setText("&Preview…")
+        self.value.currentTextChanged.connect(self._check)
+        self._check(self.value.currentText())
+
+    def _check(self, text: str) -> None:
+        problem = ""
+        try:
+            value_to_set(self._mark, text, self._now)
+        except AdminError as error:
+            problem = str(error)
+        self.problem.say(problem if text else "", Tone.BAD)
+        self._preview.setEnabled(not problem)

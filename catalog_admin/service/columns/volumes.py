@@ -1,0 +1,76 @@
+"""The tables of volumes, of high-water marks and of their moves."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.rows import MarkMove
+from catalog_admin.domain.volumes.loads import Volume
+from catalog_admin.domain.volumes.marks import MarkState
+from catalog_admin.domain.volumes.words import about, state_words, verdict_words
+from catalog_admin.service.columns.column import Column, number_column, time_column
+from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.volumes import MarkRow, VolumeRow
+
+T = TypeVar("T")
+
+MARK_TONES = {MarkState.IN_FUTURE: Tone.BAD, MarkState.STOPPED: Tone.WARNING}
+
+
+def rows_column(title: str, value: Callable[[T], int | None], **more: Any) -> Column[T]:
+    return Column(title, lambda row: "" if (v := value(row)) is None else f"{v:,}", value, right=True, **more)
+
+
+def _band_words(volume: Volume) -> str:
+    return f"{about(volume.band.low)} to {about(volume.band.high)}" if volume.band else ""
+
+
+VOLUME_COLUMNS: list[Column[VolumeRow]] = [
+    time_column("Started", lambda row: row.volume.start),
+    rows_column("Rows", lambda row: row.volume.rows),
+    Column(
+        "Verdict",
+        lambda row: verdict_words(row.volume),
+        tone=lambda row: Tone.WARNING if row.volume.is_thin else None,
+    ),
+    Column(
+        "Expected",
+        lambda row: _band_words(row.volume),
+        lambda row: row.volume.band and row.volume.band.usual,
+        right=True,
+    ),
+    rows_column("Set aside", lambda row: row.set_aside or None),
+    number_column("Run", lambda row: row.volume.run.id, hidden=True),
+]
+
+MARK_COLUMNS: list[Column[MarkRow]] = [
+    number_column("Mark", lambda row: row.status.mark.id, hidden=True),
+    Column("Package", lambda row: row.status.package.name if row.status.package else ""),
+    Column(
+        "State",
+        lambda row: row.status.state,
+        tone=lambda row: MARK_TONES.get(row.status.state),
+        tip=lambda row: state_words(row.status) or row.status.state,
+    ),
+    Column("Value", lambda row: row.status.mark.value or ""),
+    Column("Previous value", lambda row: row.status.mark.previous_value or "", hidden=True),
+    time_column("Moved", lambda row: row.moved_at),
+    number_column("Run", lambda row: row.status.mark.execution_id, hidden=True),
+    Column("System", lambda row: row.status.mark.system, hidden=True),
+    Column("Name", lambda row: row.status.mark.name, hidden=True),
+    Column("Object", lambda row: row.status.mark.object_name),
+]
+
+
+def move_columns(catalog: Callable[[], Catalog]) -> list[Column[MarkMove]]:
+    def package_name(move: MarkMove) -> str:
+        package = None if move.package_id is None else catalog().packages.get(move.package_id)
+        return package.name if package else ""
+
+    return [
+        time_column("Moved", lambda move: move.time),
+        Column("To", lambda move: move.value or ""),
+        Column("From", lambda move: move.previous_value or ""),
+        number_column("Run", lambda move: move.execution_id),
+        Column("Package", package_name),
+    ]

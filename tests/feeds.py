@@ -1,0 +1,132 @@
+"""Feeds of rows with known truth. They are made from how businesses behave, not from how loads are judged.
+
+`python -m tests.feeds FIRST LAST` counts the found and the falsely accused over a range of seeds.
+"""
+
+import math
+import sys
+from calendar import monthrange
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from random import Random
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.volumes.needs import Readings, volume_runs
+from tests.support import catalog_of
+
+WEEKS = {
+    "even": [1] * 7,
+    "office": [1, 1, 1, 1, 0.8, 0.05, 0.02],
+    "closed at weekends": [1, 1, 1, 1, 1, 0, 0],
+    "loads the day before": [0, 1.4, 1, 1, 1, 1, 0.1],
+    "shop": [0.6, 0.6, 0.7, 0.9, 1.4, 2.5, 1.2],
+    "full on Sundays": [1, 1, 1, 1, 1, 1, 30],
+}
+MONTHS = ["even", "even", "even", "month end", "last working day", "quiet first"]
+NOISES = ["steady", "lognormal", "uniform", "long tails", "drifting", "big orders"]
+HABITS = ["none"] * 6 + ["often empty", "empty in spells", "tiny"]
+
+
+@dataclass
+class Feed:
+    traits: dict
+    runs: list
+    rows: dict  # by run, as the clean-up left them
+    planted: set  # IDs of runs
+    now: datetime
+
+    def accused(self):
+        catalog = catalog_of(*self.runs, now=self.now)
+        read = {run.id: self.rows[run.id] for run in volume_runs(catalog) if run.id in self.rows}
+        found = Analysis(catalog, readings=Readings(read)).thin_loads
+        return {load.run.id for thin in found.values() for load in thin.loads}
+
+
+def _month_factor(kind, day):
+    last = day.replace(day=monthrange(day.year, day.month)[1])
+    if kind == "last working day":
+        return 8 if day == last - timedelta(max(last.weekday() - 4, 0)) else 1
+    if kind == "month end":
+        return 5 if (last - day).days < 2 else 1
+    return 0.05 if kind == "quiet first" and day.day == 1 else 1
+
+
+def _noise(kind, random, drift):
+    return {
+        "steady": lambda: random.gauss(1, 0.01),
+        "lognormal": lambda: random.lognormvariate(0, 0.2),
+        "uniform": lambda: random.uniform(0.7, 1.3),
+        "long tails": lambda: math.exp(0.08 * random.gauss(0, 1) / math.sqrt(random.gammavariate(3, 1 / 3))),
+        "drifting": lambda: math.exp(drift),
+        "big orders": lambda: random.gauss(1, 0.1) * (6 if random.random() < 0.05 else 1),
+    }[kind]()
+
+
+def generate(seed, plant=False):
+    """A thin load is planted only on a busy day of a feed that is neither wild, tiny nor often empty."""
+    random = Random(seed)
+    traits = {
+        "week": random.choice(list(WEEKS)),
+        "month": random.choice(MONTHS),
+        "noise": random.choice(NOISES),
+        "habit": "none" if plant else random.choice([*HABITS, "wild"]),
+        "hours": random.choice([24] * 7 + [168, 12, 4]),
+        "growth": random.choice([0, 0, 0.003, 0.015, -0.005]),
+        "days": random.choice([70, 100, 100]),
+        "cleans up": random.random() < 0.5,
+    }
+    size = random.uniform(0.5, 8) if traits["habit"] == "tiny" else 10 ** random.uniform(3.5, 7)
+    first = datetime(2026, 1, 1, 1) + timedelta(random.randrange(365))
+    chance, drift, is_dry = random.uniform(0.15, 0.7), 0.0, False
+    runs, rows, busy = [], {}, {}
+    for step in range(traits["days"] * 24 // traits["hours"]):
+        due = first + timedelta(hours=step * traits["hours"])
+        if random.random() < 0.02:
+            continue  # The server was down.
+        shape = WEEKS[traits["week"]][due.weekday()] * _month_factor(traits["month"], due.date())
+        shape *= 1 if traits["hours"] >= 24 or 8 <= due.hour <= 18 else 0.03
+        drift = 0.8 * drift + random.gauss(0, 0.1)
+        ordinary = size * WEEKS[traits["week"]][due.weekday()] * (1 + traits["growth"]) ** (due - first).days
+        mean = size * shape * (1 + traits["growth"]) ** (due - first).days * _noise(traits["noise"], random, drift)
+        is_dry = random.random() < (0.6 if is_dry else 0.25)
+        moved = {
+            "none": round(mean),
+            "wild": round(mean * random.lognormvariate(0, 0.9)),
+            "often empty": 0 if random.random() < chance else round(mean),
+            "empty in spells": 0 if is_dry else round(mean),
+            "tiny": sum(random.random() < mean / 50 for _ in range(50)),
+        }[traits["habit"]]
+        is_rerun = traits["hours"] >= 24 and random.random() < 0.03
+        for hours, number in [(0, moved), *([(random.uniform(1, 9), moved // 50)] if is_rerun else [])]:
+            start = due + timedelta(hours=hours, minutes=random.uniform(0, 25))
+            end = start + timedelta(seconds=random.uniform(100, 400))
+            runs.append(Execution(len(runs) + 1, None, 1, "S", "P", start, end))
+            rows[len(runs)] = number
+            if not hours and shape >= 0.5:
+                busy[runs[-1]] = min(ordinary * 1.3, moved)
+    now = runs[-1].end + timedelta(minutes=30)
+    recent = [run.id for run in busy if now - run.start < timedelta(days=6.9) and run.id > len(runs) - 12]
+    planted = set(recent[random.randrange(len(recent)) :][: random.randint(1, 6)] if plant and recent else ())
+    traits["share"] = random.choice([0, 0, 0.01, 0.1])
+    # A tenth of a month-end peak would be an ordinary day, so the share is of no more than a good day.
+    rows |= {run.id: round(full * traits["share"]) for run, full in busy.items() if run.id in planted}
+    return Feed(traits, runs, {id: n for id, n in rows.items() if n or not traits["cleans up"]}, planted, now)
+
+
+def sweep(seeds):
+    """Return the tally, and the seeds and traits of what was judged wrongly."""
+    tally, wrong = Counter(), []
+    for seed in seeds:
+        healthy, spoiled = generate(seed), generate(seed, plant=True)
+        accused, missed = healthy.accused(), spoiled.planted - spoiled.accused()
+        tally.update(healthy=1, accused=bool(accused), planted=len(spoiled.planted), missed=len(missed))
+        wrong += [("accused", seed, healthy.traits)] if accused else []
+        wrong += [("missed", seed, spoiled.traits)] if missed else []
+    return tally, wrong
+
+
+if __name__ == "__main__":
+    found, mistakes = sweep(range(*map(int, sys.argv[1:3])))
+    print(*mistakes, dict(found), sep="\n")
