@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from catalog_admin.cli.main import run as run_cli
+from catalog_admin.db import tables
 from catalog_admin.db.files.rows import table_rows
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
@@ -43,6 +44,8 @@ def write_export(folder, catalog, errors=(), row_counts=None, **more_rows):
     """The catalog as a folder of clean CSV exports."""
     folder.mkdir(exist_ok=True)
     for table, rows in table_rows(catalog, errors, row_counts, **more_rows).items():
+        if not rows and table in (tables.mark, tables.mark_move, tables.set_aside):
+            continue
         with (folder / f"{table.name}.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(table.c.keys())

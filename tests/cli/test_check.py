@@ -95,6 +95,7 @@ def test_thresholds_and_ignored_kinds_change_the_answer(cli):
     result = cli(
         *("check", "--demo", "--format", "json", "--flag-hours", "20", "--days", "1"),
         *("--ignore", "stuck_run", "--ignore", "failed_batch", "--ignore", "expiry_outside_window"),
+        *("--ignore", "low_volume", "--ignore", "stuck_mark"),
     )
     assert (result.code, [finding["kind"] for finding in result.json["findings"]]) == (
         0,

@@ -48,7 +48,9 @@ def expected_band(start: datetime, rows: int, earlier: Sequence[Sample]) -> Band
         return None
     ordinary = median(filled[-_LEVEL_LOADS:]) * weights[start.weekday()]
     if (month_weight := _month_weight(start, even)) is None:
-        return None
+        if rows:
+            return None
+        month_weight = 1
     # A heavy day of the month can move with the working days, so no load is blamed for lacking it.
     least, usual = ordinary * min(month_weight, 1), ordinary * month_weight
     if not least:

@@ -1,0 +1,111 @@
+import shutil
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+from catalog_admin.db.read import volumes as volume_reads
+from catalog_admin.domain.catalog.rows import Mark, MarkMove, RowCount
+from catalog_admin.service import files
+from catalog_admin.work import Work
+from tests.db.files.support import capture
+from tests.support import SAMPLES, at, catalog_of, row
+
+JSON = ("--format", "json")
+RUNS = [row(n + 1, 1, start=24 * n + 1) for n in range(20)]
+MARK = Mark(7, "Acme", "Orders", "LastLoadDate", "2026-06-20", "2026-06-19", 20, 1, RUNS[-1].end)
+
+
+@pytest.fixture
+def served(serve):
+    return serve(
+        catalog_of(*RUNS, marks=[MARK], now=at(24 * 20)),
+        row_counts=[
+            RowCount(r.id, "Orders", kind, 900 + r.id) for r in RUNS for kind in ("Select", "Insert")
+        ],
+        mark_moves=[
+            MarkMove(7, f"2026-06-{r.id:02}", f"2026-06-{r.id - 1:02}", r.id, 1, r.end) for r in RUNS[1:]
+        ],
+        set_aside=[RowCount(20, "", "SoftError", 11)],
+    )
+
+
+def answers(cli, *source):
+    marks, loads = (
+        cli("marks", 7, *source, *JSON).json,
+        cli("volumes", "--package", "id:1", *source, *JSON).json,
+    )
+    return marks["marks"], marks["moves"], loads["loads"]
+
+
+def test_200_nights(cli, shared):
+    found = cli("check", "--file", shared / "cases/histories/200-nights")
+    assert "STG_Invoice moved no rows in 6 loads" in found.out
+    assert "STG_Invoice and STG_Payment moved far fewer rows than usual." in found.out
+    assert "STG_Payment moved 10% of its usual rows in 2 loads" in found.out
+
+
+def test_the_real_marks(cli, shared, tmp_path):
+    for name in ("vendor-2020", "vendor-2020-more"):
+        shutil.copytree(
+            shared / "catalogs" / name, tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile
+        )
+        tmp_path.chmod(0o700)
+    source = ("--file", tmp_path, *JSON)
+    marks = cli("marks", *source).json["marks"]
+    assert [mark["execution_id"] for mark in marks] == list(range(41154, 41164))
+    assert {mark["state"] for mark in marks} == {"no_fault"}
+    assert sum(len(cli("marks", mark["mark_id"], *source).json["moves"]) for mark in marks) == 353
+    with closing(files.open_file(tmp_path, Work())) as session:
+        skips = session.latest(Work()).history.skips
+    assert Counter(skip.start.outcome for skip in skips) == {"skipped": 54, "ran": 22}
+    assert sum(skip.silent for skip in skips) == 12
+
+
+def test_a_server_its_capture_and_its_snapshot_agree(cli, served, tmp_path):
+    live = marks, moves, loads = answers(cli, *served.options())
+    assert (marks[0]["value"], marks[0]["package_id"], len(moves)) == ("2026-06-20", 1, 19)
+    assert (loads[-1]["rows"], loads[-1]["rows_set_aside"], loads[-1]["thin"]) == (920, 11, False)
+    (tmp_path / "capture.txt").write_text("\n".join(capture(served.database)) + "\n")
+    files.save_snapshot(served.open(), tmp_path / "copy", files.Contents(), Work())
+    for path in (tmp_path / "capture.txt", tmp_path / "copy", SAMPLES / "capture-2.txt"):
+        assert answers(cli, "--file", path) == live
+
+
+def test_redaction_replaces_marks_and_keeps_their_history(cli, served, tmp_path):
+    files.save_snapshot(served.open(), tmp_path / "copy", files.Contents(redact=True), Work())
+    marks, moves, _ = answers(cli, "--file", tmp_path / "copy")
+    assert marks[0]["value"] == moves[-1]["value"] == "Mark_001"
+    assert not any(word in (tmp_path / "copy").read_bytes() for word in (b"Acme", b"Orders", b"LastLoadDate"))
+
+
+@pytest.mark.parametrize("name", ["capture-1.txt", "snapshot-1.bimlsnap"])
+def test_an_older_file_says_what_it_lacks(cli, name):
+    assert "no ConfigVariable table" in cli("marks", "--file", SAMPLES / name).out
+
+
+def test_a_login_that_may_not_read_the_marks_does_without_them(cli, served):
+    served.responder.logins["app"].denied.add(("SELECT", "bfx.ConfigVariable"))
+    assert cli("status", *served.options()).code == 0
+    assert "no ConfigVariable table" in cli("marks", *served.options()).out
+
+
+def test_volumes_are_read_once_and_never_for_status(cli, served, monkeypatch):
+    asked, conditions = [], volume_reads._conditions
+    monkeypatch.setattr(volume_reads, "_conditions", lambda *a: asked.append(len(a[2])) or conditions(*a))
+    cli("status", *served.options())
+    assert asked == []
+    session = served.open()
+    first = session.read(Work()).readings
+    assert session.refresh(Work()).readings == first
+    assert (asked, len(first.rows)) == ([20], 20)
+
+
+def test_many_runs_are_asked_for_by_range(serve, monkeypatch):
+    hourly = [row(100 + n, 2, start=500 + n) for n in range(72)]
+    runs = [*RUNS, *hourly]
+    served = serve(catalog_of(*runs), row_counts=[RowCount(run.id, "", "Select", run.id) for run in runs])
+    by_name = served.open().read(Work()).readings
+    monkeypatch.setattr(volume_reads, "MOST_NAMED", 5)
+    assert served.open().read(Work()).readings == by_name
+    assert len(RUNS) < len(by_name.rows) < len(runs)
