@@ -65,7 +65,7 @@ def _noise(kind, random, drift):
 
 
 def generate(seed, plant=False):
-    """A thin load is planted only on a busy day of a feed that is neither wild, tiny nor often empty."""
+    """A thin load is planted only on a busy day of a feed that is not wild, tiny or often empty."""
     random = Random(seed)
     traits = {
         "week": random.choice(list(WEEKS)),
@@ -88,8 +88,14 @@ def generate(seed, plant=False):
         shape = WEEKS[traits["week"]][due.weekday()] * _month_factor(traits["month"], due.date())
         shape *= 1 if traits["hours"] >= 24 or 8 <= due.hour <= 18 else 0.03
         drift = 0.8 * drift + random.gauss(0, 0.1)
-        ordinary = size * WEEKS[traits["week"]][due.weekday()] * (1 + traits["growth"]) ** (due - first).days
-        mean = size * shape * (1 + traits["growth"]) ** (due - first).days * _noise(traits["noise"], random, drift)
+        ordinary = size * WEEKS[traits["week"]][due.weekday()]
+        ordinary *= (1 + traits["growth"]) ** (due - first).days
+        mean = (
+            size
+            * shape
+            * (1 + traits["growth"]) ** (due - first).days
+            * _noise(traits["noise"], random, drift)
+        )
         is_dry = random.random() < (0.6 if is_dry else 0.25)
         moved = {
             "none": round(mean),

@@ -20,6 +20,7 @@ from catalog_admin.domain.changes.requests import (
     Disable,
     Enable,
     Request,
+    SetMark,
     SetSettings,
     Undo,
 )
@@ -58,6 +59,10 @@ def register(add: AddCommand) -> None:
 
     parser = _changing(add("close-run", close_run, "close a run whose process is gone"))
     parser.add_argument("ids", nargs="+", type=int, metavar="ID", help="an execution ID")
+
+    parser = _changing(add("set-mark", set_mark, "set a high-water mark, to load a period again"))
+    parser.add_argument("id", type=int, metavar="ID", help="as the marks command lists it")
+    parser.add_argument("value", metavar="VALUE")
 
     parser = _changing(add("undo", undo, "reverse a change from the journal"))
     parser.add_argument(
@@ -140,6 +145,10 @@ def change_packages(args: Namespace) -> Answer | None:
 
 def close_run(args: Namespace) -> Answer | None:
     return _change(args, lambda _: CloseRuns(args.ids))
+
+
+def set_mark(args: Namespace) -> Answer | None:
+    return _change(args, lambda _: SetMark(args.id, args.value))
 
 
 def undo(args: Namespace) -> Answer | None:

@@ -1,4 +1,4 @@
-"""The `marks`, `set-mark` and `volumes` commands."""
+"""The `marks` and `volumes` commands. `set-mark` is with the other changes."""
 
 from argparse import Namespace
 from typing import Any

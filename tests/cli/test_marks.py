@@ -10,6 +10,7 @@ from catalog_admin.service import files
 from catalog_admin.work import Work
 from tests.db.files.support import capture
 from tests.support import SAMPLES, at, catalog_of, row
+from tests.tds import assert_parses
 
 JSON = ("--format", "json")
 RUNS = [row(n + 1, 1, start=24 * n + 1) for n in range(20)]
@@ -109,3 +110,30 @@ def test_many_runs_are_asked_for_by_range(serve, monkeypatch):
     monkeypatch.setattr(volume_reads, "MOST_NAMED", 5)
     assert served.open().read(Work()).readings == by_name
     assert len(RUNS) < len(by_name.rows) < len(runs)
+
+
+def stored(served):
+    return served.database.execute("SELECT VariableValue FROM bfx.ConfigVariable")[0][0]
+
+
+@pytest.mark.parametrize("run", [20, None])
+def test_a_mark_is_set_and_the_change_undone(cli, served, run):
+    served.database.execute(f"UPDATE bfx.ConfigVariable SET ExecutionID = {run or 'NULL'}")
+    assert "holds a date" in cli("set-mark", 7, "last week", "--yes", *served.options()).err
+    assert "adds them twice" in cli("set-mark", 7, "2026-06-10", "--yes", *served.options()).out
+    assert stored(served) == "2026-06-10"
+    assert cli("undo", "--yes", *served.options()).code == 0
+    assert stored(served) == "2026-06-20"
+
+
+def test_its_script_is_reversible_and_gives_way_to_a_load(cli, served):
+    script = cli("set-mark", 7, "2026-06-10", "--script", *served.options()).out
+    assert (served.database.run(script).errors, stored(served)) == ([], "2026-06-10")
+    reverse = script.replace("@reverse BIT = 0", "@reverse BIT = 1")
+    assert (served.database.run(reverse).errors, stored(served)) == ([], "2026-06-20")
+    started = {"ExecutionID": 21, "PackageID": 1, "ExecutionStatus": "E", "StartTime": at(480)}
+    served.database.load("bfx.Execution", [started])
+    assert served.database.run(script).errors
+    assert "run 21 of P1 is still open" in cli("set-mark", 7, "2026-06-10", "--yes", *served.options()).err
+    assert stored(served) == "2026-06-20"
+    assert_parses(script)

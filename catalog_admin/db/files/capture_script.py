@@ -73,4 +73,5 @@ def _reference(column: Column[Any]) -> str:
 def _comma_list(items: list[str]) -> str:
     """Join the items with commas, breaking lines only between them."""
     text = ", ".join(item.replace(" ", _NO_BREAK) for item in items)
-    return textwrap.fill(text, _WIDTH, subsequent_indent=" " * 8, break_long_words=False).replace(_NO_BREAK, " ")
+    lines = textwrap.fill(text, _WIDTH, subsequent_indent=" " * 8, break_long_words=False)
+    return lines.replace(_NO_BREAK, " ")

@@ -9,6 +9,7 @@ from catalog_admin.db.schema import Layout
 from catalog_admin.db.server.source import LOCK_SECONDS
 from catalog_admin.db.write.tsql import literal, remark, remarks
 from catalog_admin.db.write.writer import (
+    BY_ID,
     LOCKED,
     LOOK_AGAIN_SECONDS,
     LOOK_BACK_IDS,
@@ -19,7 +20,7 @@ from catalog_admin.db.write.writer import (
     table_name,
 )
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.changes.model import COLUMNS, NEXT_LOAD, VALUE, Change, Edit, Table
+from catalog_admin.domain.changes.model import COLUMNS, MARK_VALUE, NEXT_LOAD, VALUE, Change, Edit, Table
 
 _OPTIONS = f"""\
 SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL ON;
@@ -53,6 +54,15 @@ class _Part:
     assignments: str
 
 
+def _same_text(column: str) -> str:
+    """Return the test that a column holds exactly a text. The full stop makes trailing spaces count."""
+    return (
+        f"(t.{column} IS NULL AND c.{{0}}Value IS NULL)\n"
+        f"   OR CAST(t.{column} AS NVARCHAR(MAX)) + N'.'\n"
+        "    = (CAST(c.{0}Value AS NVARCHAR(MAX)) + N'.') COLLATE Latin1_General_BIN2"
+    )
+
+
 _PARTS = {
     Table.SETTINGS: _Part(
         "@settings",
@@ -60,10 +70,7 @@ _PARTS = {
         # A table variable has the database's collation, which need not be that of the catalog's columns.
         "t.ConfigurationCode = c.Code COLLATE DATABASE_DEFAULT\n"
         "  AND t.ConfigurationKey = c.Name COLLATE DATABASE_DEFAULT",
-        # The full stop makes trailing spaces count.
-        "(t.ConfigurationValue IS NULL AND c.{0}Value IS NULL)\n"
-        "   OR CAST(t.ConfigurationValue AS NVARCHAR(MAX)) + N'.'\n"
-        "    = (CAST(c.{0}Value AS NVARCHAR(MAX)) + N'.') COLLATE Latin1_General_BIN2",
+        _same_text(VALUE),
         "ConfigurationValue = c.NewValue",
     ),
     Table.PACKAGES: _Part(
@@ -81,6 +88,13 @@ _PARTS = {
         "ISNULL(t.ExecutionStatus, '') = ISNULL(c.{0}Status, '') COLLATE Latin1_General_CI_AS\n"
         "  AND ISNULL(t.NextLoadStatus, '') = ISNULL(c.{0}NextLoad, '') COLLATE Latin1_General_CI_AS",
         "NextLoadStatus = c.NewNextLoad",
+    ),
+    Table.MARKS: _Part(
+        "@marks",
+        "ID INT PRIMARY KEY, OldValue NVARCHAR(200), NewValue NVARCHAR(200)",
+        "t.ConfigVariableID = c.ID",
+        _same_text(MARK_VALUE),
+        "VariableValue = c.NewValue",
     ),
 }
 _CLOSED_RUNS = _Part(
@@ -106,7 +120,7 @@ def statements(change: Change, layout: Layout) -> str:
             f"UPDATE {_name(edit.table, layout)} SET {VALUE} = {literal(edit.new[VALUE])}{stamp}",
             f"WHERE ConfigurationCode = {code} AND ConfigurationKey = {key};",
         ]
-    for table in (Table.PACKAGES, Table.RUNS):
+    for table in BY_ID:
         (column,) = TABLES[table].primary_key
         for values, ids in grouped_by_values(change.of(table)):
             assignments = ", ".join(f"{name} = {literal(value)}" for name, value in values.items())
@@ -136,7 +150,7 @@ def _switches(change: Change) -> Iterator[str]:
     yield "--     sqlcmd -S server -d database -E -b -i change.sql"
     yield "-- Azure SQL does not take -E. Use -G for Entra, or -U and a login."
     yield "DECLARE @reverse BIT = 0;"
-    if change.of(Table.PACKAGES) and not change.of(Table.RUNS):
+    if change.latest and not change.of(Table.RUNS):
         yield "-- At 1, this goes ahead even if a package has started, and perhaps failed, since the preview."
         yield "DECLARE @even_if_started BIT = 0;"
 
@@ -187,7 +201,9 @@ def _unlocked_search(change: Change, layout: Layout) -> Iterator[str]:
     yield "DECLARE @latest TABLE (PackageID INT PRIMARY KEY, ExecutionID BIGINT);"
     yield from _inserts("@latest", (([str(package), str(run)], "") for package, run in change.latest.items()))
     if not change.of(Table.RUNS):
-        yield "IF @reverse = 1 OR @even_if_started = 1\n    DELETE FROM @latest;"
+        # A load that has started since may be using the mark, so that holds for a reverse too.
+        unless = "" if change.of(Table.MARKS) else "@reverse = 1 OR "
+        yield f"IF {unless}@even_if_started = 1\n    DELETE FROM @latest;"
     elif change.of(Table.PACKAGES):
         kept = f"SELECT t.PackageID FROM @runs AS c JOIN {runs} AS t ON t.ExecutionID = c.ID"
         yield f"IF @reverse = 1\n    DELETE FROM @latest WHERE PackageID NOT IN ({kept});"

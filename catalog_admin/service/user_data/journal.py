@@ -276,7 +276,9 @@ def _edit(saved: dict[str, Any]) -> Edit:
     if table == Table.SETTINGS:
         code, key = saved["key"]
         return Edit(table, (str(code), str(key)), str(saved["name"]), old, new)
-    return Edit(table, int(saved["key"]), str(saved["name"]), old, new, int(saved["package_id"]))
+    has_no_package = table == Table.MARKS and saved["package_id"] is None
+    package_id = None if has_no_package else int(saved["package_id"])
+    return Edit(table, int(saved["key"]), str(saved["name"]), old, new, package_id)
 
 
 def _value(column: str, saved: Any) -> Value:
