@@ -41,7 +41,7 @@ def compare_with(session: Session, earlier: Path, work: Work, at: datetime | Non
     preferences = session.preferences()
     with closing(open_target(earlier, work)) as old:
         likeness = _likeness(old, session, work)
-        before = Analysis(old.over(preferences.thresholds.days, work).catalog, preferences)
+        before = replace(old.over(preferences.thresholds.days, work), preferences=preferences)
         doubts = [f"In {old.name}: {doubt}" for doubt in files.origin_of(old).doubts]
         redacted = files.origin_of(old).redacted or files.origin_of(session).redacted
         name, paths = old.name, old.source.files

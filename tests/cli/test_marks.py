@@ -137,3 +137,10 @@ def test_its_script_is_reversible_and_gives_way_to_a_load(cli, served):
     assert "run 21 of P1 is still open" in cli("set-mark", 7, "2026-06-10", "--yes", *served.options()).err
     assert stored(served) == "2026-06-20"
     assert_parses(script)
+
+
+def test_a_package_with_a_mark_has_caught_up(cli):
+    gaps = cli("gaps", "--demo", *JSON).json["gaps"]
+    caught_up = {gap["package"] for gap in gaps if gap["state"] == "caught_up"}
+    assert "STG_Customer" in caught_up
+    assert caught_up <= {mark["package"] for mark in cli("marks", "--demo", *JSON).json["marks"]}

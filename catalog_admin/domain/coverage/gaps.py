@@ -14,6 +14,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.cells import CAUSES, CellState, CoverageCell, CoverageRow
 from catalog_admin.domain.coverage.cycles import BatchCycles, DateRange, held_from, is_same_cycle
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.volumes.mark_values import is_in_future
 
 _PARENT_ID = attrgetter("parent_id")
 
@@ -25,6 +26,7 @@ class Recovery(StrEnum):
     TO_BACKFILL = "to_backfill"  # a dated snapshot, which no later load fills
     NOT_LOADED_SINCE = "not_loaded_since"
     LOADED_SINCE = "loaded_since"  # enough for an incremental load, which the log cannot show it to be
+    CAUGHT_UP = "caught_up"  # It has loaded since, from its high-water mark.
     BACKFILLED = "backfilled"
 
 
@@ -97,7 +99,17 @@ class Coverage:
             return Recovery.OPEN
         if cell.package.id in self.analysis.preferences.backfill.snapshots:
             return Recovery.TO_BACKFILL
+        if next_load and cell.package.id in self._incremental:
+            return Recovery.CAUGHT_UP
         return Recovery.LOADED_SINCE if next_load else Recovery.NOT_LOADED_SINCE
+
+    @cached_property
+    def _incremental(self) -> frozenset[int]:
+        """The packages that load from a high-water mark. One in the future would catch nothing up."""
+        catalog = self.analysis.catalog
+        return catalog.packages_with_marks - {
+            mark.package_id for mark in catalog.marks if is_in_future(mark.value, catalog.now)
+        }
 
     @cached_property
     def _ticks(self) -> Mapping[int, Sequence[Tick]]:

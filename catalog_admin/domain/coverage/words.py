@@ -15,6 +15,7 @@ RECOVERY_WORDS = {
     Recovery.TO_BACKFILL: "To backfill",
     Recovery.NOT_LOADED_SINCE: "Not loaded since",
     Recovery.LOADED_SINCE: "Loaded since",
+    Recovery.CAUGHT_UP: "Caught up",
     Recovery.BACKFILLED: "Backfilled",
 }
 _OWN_RUN = {

@@ -23,6 +23,7 @@ _RECOVERY_TONES = {
     Recovery.OPEN: Tone.INFO,
     Recovery.TO_BACKFILL: Tone.BAD,
     Recovery.NOT_LOADED_SINCE: Tone.BAD,
+    Recovery.CAUGHT_UP: Tone.GOOD,
     Recovery.BACKFILLED: Tone.GOOD,
 }
 

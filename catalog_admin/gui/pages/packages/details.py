@@ -1,6 +1,7 @@
 """The selected package: why its next start will do what it does, and its recent runs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import (
@@ -28,6 +29,8 @@ from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.packages import PackageRow, run_tone
 from catalog_admin.service.columns.tones import START_TONES
+from catalog_admin.service.columns.volumes import rows_column
+from catalog_admin.service.volumes import RunRows, rows_of_runs
 
 RECENT_RUNS = 100  # whose errors and row counts are read
 _LONGEST_ERROR = 10_000  # characters
@@ -39,6 +42,8 @@ class PackageDetails(QSplitter):
         self._workspace = workspace
         self._line: PackageRow | None = None
         self._runs: Sequence[Execution] = ()
+        self._rows = RunRows({}, {})
+        self._rows_read_for: Sequence[Execution] = ()
         self.title = Label(role="heading")
         self.forecast = Label(role="heading")
         self.why = Label()
@@ -65,6 +70,7 @@ class PackageDetails(QSplitter):
         # Neither table has an index to use, so stepping through the list must not query at every step.
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_tab)
+        self._pause.timeout.connect(self._read_rows)
         self.tabs.currentChanged.connect(self._read_tab)
         self.runs.opened.connect(self.explain)
         self.runs.menu_wanted.connect(self.add_links)
@@ -145,7 +151,22 @@ class PackageDetails(QSplitter):
                 lambda run: run.seconds,
                 right=True,
             ),
+            rows_column("Rows", lambda run: self._rows.moved.get(run.id)),
+            rows_column("Set aside", lambda run: self._rows.set_aside.get(run.id), hidden=True),
         ]
+
+    def _read_rows(self) -> None:
+        workspace, runs = self._workspace, self._runs
+
+        def show(found: RunRows) -> None:
+            if runs is self._runs:
+                self._rows, self._rows_read_for = found, runs
+                self.runs.set_rows(runs[::-1])
+                self.runs.fit_columns()
+
+        if runs and runs != self._rows_read_for:
+            job = partial(rows_of_runs, workspace.session, workspace.analysis.catalog, runs)
+            workspace.run(self, "Reading volumes", job, show, key="rows")
 
     def _show_timeline(self) -> None:
         run = self.runs.current() or self._runs[-1]
