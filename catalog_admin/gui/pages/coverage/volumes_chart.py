@@ -46,4 +46,6 @@ class VolumeChart(QWidget):
         days = (to_axis(known[0].start), to_axis(known[-1].start) + 1)
         largest = max(1, *(volume.rows or 0 for volume in known))
         top = min(_HEADROOM * largest, max([largest, *(band.high for _, band in bands)]))
+        # Left to itself, the axis drops the labels that do not fit its first width.
+        self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(f"{top:,.0f}00"))
         self.plot.setRange(xRange=days, yRange=(0, top), padding=0.06)
