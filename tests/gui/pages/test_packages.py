@@ -115,7 +115,7 @@ def test_actions_lead_to_the_confirmation_or_mark_a_package(qtbot, window, open_
     select(page, "HUB_Product")
     menu = page.actions_button.menu()
     menu.aboutToShow.emit()
-    menu.actions()[-1].trigger()
+    next(action for action in menu.actions() if "nsafe" in action.text().replace("&", "")).trigger()
     settle(qtbot, window)
     assert "unsafe to repeat" in page.details.why.text()
     next(action for action in menu.actions() if action.text().startswith("Clear")).trigger()
