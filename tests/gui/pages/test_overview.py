@@ -53,7 +53,16 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
         click(qtbot, page, "Show")
         settle(qtbot, window)
         reached.append(window.view.page.key)
-    assert reached == ["packages", "timeline", "skips", "expiry", "timeline", "packages"]
+    assert reached == [
+        "packages",
+        "timeline",
+        "skips",
+        "coverage",
+        "coverage",
+        "expiry",
+        "timeline",
+        "packages",
+    ]
 
 
 def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):
