@@ -98,7 +98,7 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         "now": found.now,
         "status": STATES[code].lower(),
         "summary": found.headline,
-        "findings": [_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings],
+        "findings": [finding_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings],
     }
     if args.error_text:
         data["findings"] = [row | {"cause": causes.get(row["execution_id"])} for row in data["findings"]]
@@ -181,7 +181,7 @@ def _mute_json(mute: Mute | None) -> dict[str, Any]:
     }
 
 
-def _json(finding: Finding) -> dict[str, Any]:
+def finding_json(finding: Finding) -> dict[str, Any]:
     return {
         "kind": finding.kind,
         "severity": finding.severity,

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from catalog_admin.cli.check import _json as finding_json
+from catalog_admin.cli.check import finding_json
 from catalog_admin.cli.options import AddCommand, given_value
 from catalog_admin.cli.output import Answer, TextTable, say, table_of
 from catalog_admin.cli.source import file_target, heading, opened, progress

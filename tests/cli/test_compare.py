@@ -79,7 +79,8 @@ def test_a_report_lists_the_missing_loads(report, tmp_path):
 def test_a_report_has_absolute_times(report):
     text = report("--demo")
     assert "Nightly_DW failed at 2026-10-07 01:" in text
-    assert not re.search(r"\b(ago|today|tomorrow|just now)\b", text)
+    assert not re.search(r"\b(ago|today|tomorrow|just now|due in|expires in|h old)\b", text)
+    assert not re.search(r"Explain|on the timeline|\bcommand\b|\bpage\b", text)
 
 
 def test_a_report_says_what_is_supposed_and_what_is_typed(report, cli, pair):

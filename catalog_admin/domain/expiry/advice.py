@@ -263,7 +263,7 @@ class Advice:
         """Return what the user can do if no value fits."""
         if self.limits.recommended != 0:
             return []
-        leave = "leave the setting at 0 and watch for stale flags, with the check command as your alert."
+        leave = "leave the setting at 0 and watch for stale flags before each scheduled start."
         if deadline := self.rerun_deadline:
             value, wait = deadline
             return [f"Either rerun every failure within {hours_words(wait)} and use {value:,} h, or {leave}"]

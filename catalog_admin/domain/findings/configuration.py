@@ -132,7 +132,7 @@ def _old_catalog(analysis: Analysis) -> Finding:
             "Whenever a failed batch is not rerun, its next run skips the packages that had finished.",
             f"That has caused {count(len(skips), 'silent skip')} here." if skips else "",
         ),
-        f"{missing.remedy} Until then, schedule the check command to warn of stale flags.",
+        f"{missing.remedy} Until then, check for stale flags before each scheduled start.",
         [skip_exhibit(analysis, skip) for skip in skips],
         setting=EXPIRY,
     )

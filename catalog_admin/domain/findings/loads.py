@@ -88,7 +88,7 @@ def _overdue(analysis: Analysis, batch: Package, found: Sequence[PackageStatus])
         if limit
         else "Start after start has failed, skipped, done no work or not been reached.",
         "The data is older than the latest runs make it look.",
-        "Explain the last run to see what stops it. Then run what is missing.",
+        "Find out what stopped its last run. Then run what is missing.",
         list(map(exhibit, found)),
         found[0].latest,
     )
@@ -149,7 +149,7 @@ def slow_packages(analysis: Analysis) -> Iterator[Finding]:
         times if len(slow) == 1 else f"{count(len(slow), 'package')} suddenly became much slower.",
         f"{times} That is {figure(seconds / max(before, 1))} times as long, which is rare for it.",
         "It holds up whatever follows it, and a longer batch narrows the window for the expiry.",
-        "See on the timeline what ran before it and beside it. Explain shows whether it loaded more rows.",
+        "See what ran before it and beside it, and whether it loaded more rows.",
         [
             run_exhibit(analysis, run, f"Took {duration(now)}, up from {duration(was)}")
             for run, now, was in slow

@@ -68,7 +68,7 @@ def _failure(analysis: Analysis, top: Execution, failed: Sequence[Execution]) ->
         summary,
         f"Run {top.id} {'failed' if top in failed else 'met a failure'}{where}{when}.",
         f"What failed, and whatever was to follow it, stays unloaded {_until(analysis, top)}.",
-        sentences("Fix the error, which Explain shows.", _rerun_advice(analysis, top)),
+        sentences("Fix the error.", _rerun_advice(analysis, top)),
         [_ending(analysis, run) for run in sorted(failed, key=lambda run: run.id in parents)],
         top,
     )

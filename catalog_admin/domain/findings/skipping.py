@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.kinds import Kind
@@ -17,12 +16,13 @@ from catalog_admin.domain.findings.words import (
     run_exhibit,
     sentences,
     time_ago,
+    time_ahead,
 )
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import loss_by_skipping
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.wording import count, span
+from catalog_admin.domain.wording import count, moment, span
 
 
 def stale_flags(analysis: Analysis) -> Iterator[Finding]:
@@ -60,17 +60,17 @@ def _will_lose(analysis: Analysis, status: PackageStatus) -> bool:
 
 
 def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus]) -> Finding:
-    catalog, ids = analysis.catalog, [status.package.id for status in flagged]
+    ids = [status.package.id for status in flagged]
     batch, who = analysis.catalog.package_of(source), naming(status.package for status in flagged)
     starts = [expected.at for id in ids if (expected := analysis.outlook.packages.get(id))]
-    due = hours_between(catalog.now, min(starts, default=None))
+    due = min(starts, default=None)
     unfinished = any(never_finished(_flag(status)) for status in flagged)
     contradictions = contradictions_of(analysis, map(_flag, flagged))
     if due is None:
         summary = f"{who} will skip {'its' if len(ids) == 1 else 'their'} next start and report success."
     else:
         of = "its next run" if ids == [batch.id] else f"the next run of {batch.name}"
-        summary = f"{who} will skip {of}, due {f'in {span(due)}' if due * 60 >= 1 else 'now'}."
+        summary = f"{who} will skip {of}, due {time_ahead(analysis, due)}."
 
     severity = Severity.CRITICAL
     if due is None and all(map(analysis.usage.has_left_its_batch, flagged)):
@@ -125,8 +125,10 @@ def _flag_cause(analysis: Analysis, source: Execution, flagged: Sequence[Package
 
 def _flag_exhibit(analysis: Analysis, status: PackageStatus) -> Exhibit:
     age = "Flagged" if status.flag_age_hours is None else f"Flag {span(status.flag_age_hours)} old"
-    left = hours_between(status.at, status.flag_expires_at)
-    expiry = "never expires" if left is None else f"expires in {span(max(left, 0))}"
+    if analysis.catalog.for_report:
+        age = f"Flag from {moment(since)}" if (since := _flag(status).last_time) else "Flagged"
+    end = status.flag_expires_at
+    expiry = f"expires {time_ahead(analysis, end)}" if end else "never expires"
     return run_exhibit(analysis, _flag(status), f"{age}; {load_words(analysis, status.last_load)}; {expiry}")
 
 

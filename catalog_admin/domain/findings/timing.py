@@ -44,7 +44,7 @@ def _running_late(analysis: Analysis, progress: RunProgress) -> Finding:
         f"{progress.batch.name} {verb} its deadline of {progress.due:%H:%M}.",
         sentences(words.progress_words(progress), words.activity_words(progress)),
         _HARM_OF_LATENESS,
-        "Tell those who wait for the data, and see on the timeline what is holding it up. "
+        "Tell those who wait for the data, and see what is holding it up. "
         "Do not start it again while it is running.",
         [run_exhibit(analysis, progress.run, words.done_words(progress))],
         progress.run,
@@ -66,7 +66,7 @@ def _heading_late(analysis: Analysis, histories: list[FinishHistory]) -> Finding
         summary,
         words.finish_words(first),
         _HARM_OF_LATENESS,
-        "See on the timeline what got slower, and whether more lanes would help. Or start it earlier.",
+        "See what got slower, and whether more lanes would help. Or start it earlier.",
         [run_exhibit(analysis, h.finishes[-1].run, words.finish_words(h)) for h in histories],
     )
 
@@ -81,7 +81,7 @@ def _ended_late(analysis: Analysis, history: FinishHistory) -> Iterator[Finding]
             f"{history.batch.name} last finished {late}.",
             f"Run {last.run.id} ended at {moment(last.end)}. {words.finish_words(history)}",
             _HARM_OF_LATENESS,
-            "See on the timeline what held it up.",
+            "See what held it up.",
             [run_exhibit(analysis, last.run, f"Ended {late}")],
             last.run,
         )

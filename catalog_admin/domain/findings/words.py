@@ -8,7 +8,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.domain.forecast.repeats import would_load_again
 from catalog_admin.domain.history.contradictions import contradiction_words
-from catalog_admin.domain.wording import ago, count, listing, moment
+from catalog_admin.domain.wording import ago, count, listing, moment, span
 
 
 def time_ago(analysis: Analysis, time: datetime | None) -> str:
@@ -16,6 +16,14 @@ def time_ago(analysis: Analysis, time: datetime | None) -> str:
     if time is None:
         return "at an unknown time"
     return f"at {moment(time)}" if analysis.catalog.for_report else ago(analysis.catalog.hours_since(time))
+
+
+def time_ahead(analysis: Analysis, time: datetime) -> str:
+    """Return "in 4 h" or "now", or for a report "at 2026-06-01 01:00"."""
+    if analysis.catalog.for_report:
+        return f"at {moment(time)}"
+    hours = (time - analysis.catalog.now).total_seconds() / 3600
+    return f"in {span(hours)}" if hours * 60 >= 1 else "now"
 
 
 def load_words(analysis: Analysis, load: Execution | None) -> str:
