@@ -98,7 +98,9 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         "now": found.now,
         "status": STATES[code].lower(),
         "summary": found.headline,
-        "findings": [finding_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings],
+        "findings": [
+            finding_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings
+        ],
     }
     if args.error_text:
         data["findings"] = [row | {"cause": causes.get(row["execution_id"])} for row in data["findings"]]

@@ -59,6 +59,8 @@ def _of_day(session: Session, name: str, day: date, work: Work) -> Answer:
         "verdict": cell.state if cell else "not_due",
         "summary": said[0],
         "story": [{"basis": "inferred", "text": text, "execution_ids": links} for text in said],
+        "cause": None,
+        "server_execution_id": None,
         "errors": [],
         "row_counts": [],
     }
@@ -83,6 +85,8 @@ def _of_run(session: Session, id: str, work: Work) -> Answer:
         "story": [
             {"basis": line.basis, "text": line.text, "execution_ids": line.links} for line in story.lines
         ],
+        "cause": told.cause_line or None,
+        "server_execution_id": told.server_execution_id,
         "errors": [asdict(error) for error in told.errors],
         "row_counts": [{"object": c.object_name, "type": c.kind, "rows": c.rows} for c in told.row_counts],
     }

@@ -74,6 +74,14 @@ def cause_lines(session: Session, catalog: Catalog, runs: Iterable[Execution], w
     return {id: root.words for id, root in root_causes(session, catalog, failed, work).items()}
 
 
+def causes_by_run(session: Session, run_ids: Iterable[int], work: Work) -> dict[int, str]:
+    """Return, for each of these runs that is part of a failed one, that failure's root cause in words."""
+    catalog = session.latest(work).catalog
+    tops = {id: catalog.top_run(catalog.by_id[id]) for id in run_ids if id in catalog.by_id}
+    causes = cause_lines(session, catalog, set(tops.values()), work)
+    return {id: causes[top.id] for id, top in tops.items() if top.id in causes}
+
+
 def standing_causes(session: Session, analysis: Analysis, work: Work) -> dict[int, str]:
     """Return the root cause in words of each failed run that a package's latest run is part of."""
     catalog = analysis.catalog

@@ -138,9 +138,6 @@ def test_a_server_answers_as_a_file_does(cli, serve, vendor, vendor_folder):
             for source in (served.options(), ["--file", vendor_folder])
         ]
         assert answers[0].code == 0, answers[0].err
-        if command == ["settings"]:  # The served rows have no UpdatedDate, which is the last column.
-            for answer in answers:
-                answer.out = [line.rpartition(",")[0] for line in answer.out.splitlines()]
         assert answers[0] == answers[1]
 
 

@@ -96,7 +96,7 @@ def test_a_message_has_the_deadline_and_error_text_only_if_asked(cli, warehouse,
     assert "Ann" not in plain["message"]
     monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", f"{webhook.address}2")  # which has not been told
     cli(*warehouse.once, "--error-text")
-    assert "Error: Duplicate key (Ann)" in webhook.take()[0]["message"]
+    assert "Duplicate key (Ann) (code 1)" in webhook.take()[0]["message"]
 
 
 @pytest.mark.parametrize("which", ["webhook", "mail"])

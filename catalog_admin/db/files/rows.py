@@ -37,7 +37,7 @@ def table_rows(
             )
             for p in catalog.packages.values()
         ),
-        tables.configuration: ((s.id, s.code, s.key, s.value, None) for s in catalog.settings.rows),
+        tables.configuration: ((s.id, s.code, s.key, s.value, s.updated) for s in catalog.settings.rows),
         tables.activity: (
             (a.execution_id, runs[a.execution_id].package_id, a.text, a.time)
             for a in catalog.expiries.values()

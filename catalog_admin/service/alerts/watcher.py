@@ -25,6 +25,7 @@ from catalog_admin.service.alerts import checking, sending
 from catalog_admin.service.alerts.checking import Checked, Checker, CheckOptions, Watchable, in_background
 from catalog_admin.service.alerts.sending import AlertDestination
 from catalog_admin.service.diagnostics import as_error
+from catalog_admin.service.failures import causes_by_run
 from catalog_admin.service.user_data import mutes
 from catalog_admin.service.user_data.records import RecordStore
 from catalog_admin.work import Work
@@ -156,12 +157,11 @@ class CatalogWatch:
         return _WatchState(self._identity or before.identity, rounds, recipients)
 
     def _errors(self, news: News) -> dict[int, str]:
-        """Return the first logged error of each run in the news. The alert goes out without, if need be."""
+        """Return the root cause of each failed run in the news. The alert goes out without, if need be."""
         ids = [id for _, trouble in news.turns for id in words.run_ids(trouble)[:20]]
         if ids and (session := self._checker.session):
             with suppress(AdminError, TimeoutError):
-                logged = in_background(lambda: session.errors(ids, Work())).result(30)
-                return {error.execution_id: error.text for error in reversed(logged)}
+                return in_background(lambda: causes_by_run(session, ids, Work())).result(30)
         return {}
 
     def _deliver(self, destination: AlertDestination) -> None:
