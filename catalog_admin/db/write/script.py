@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import MAXYEAR, MINYEAR, timedelta
 
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.server.source import LOCK_SECONDS
@@ -166,7 +166,7 @@ def _right_database(destination: Destination) -> Iterator[str]:
     runs = _name(Table.RUNS, destination.layout)
     hint = "" if destination.layout.schema else " In a catalog from 2018, the schema is ssis."
     yield refuse(f"OBJECT_ID({literal(runs)}) IS NULL", f"Wrong database: there is no {runs}.{hint}")
-    if (run := destination.landmark) and run.start:
+    if (run := destination.landmark) and run.start and MINYEAR < run.start.year < MAXYEAR:
         # An export may have rounded the time.
         earliest, latest = (literal(run.start + timedelta(seconds=seconds)) for seconds in (-1, 2))
         yield refuse(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.findings.kinds import Kind
@@ -79,18 +80,29 @@ def aborts(analysis: Analysis) -> Iterator[Finding]:
     for status in analysis.usage.working:
         run, name = status.latest, status.package.name
         if run and run.parent_id is None and run.status == Status.ABORTED:
+            refused = was_refused(analysis.catalog, run)
+            if refused and _was_an_extra_start(analysis, status, run):
+                continue
             yield Finding(
                 Kind.FAILED_BATCH,
                 Severity.WARNING,
                 f"{name} was aborted {time_ago(analysis, run.last_time)}, with no rerun since.",
                 f"Run {run.id} was refused while an earlier run was executing."
-                if was_refused(analysis.catalog, run)
+                if refused
                 else f"Run {run.id} never finished, and was closed.",
                 f"What it did not finish stays unloaded {_until(analysis, run)}.",
                 _rerun_advice(analysis, run),
                 [_ending(analysis, run)],
                 run,
             )
+
+
+def _was_an_extra_start(analysis: Analysis, status: PackageStatus, refused: Execution) -> bool:
+    """Whether the run that stood in its way belongs to the same cycle, and has since loaded."""
+    load, cycle_start = status.last_load, analysis.schedules.cycle_start
+    if not (load and status.loaded_at and refused.start and status.loaded_at > refused.start):
+        return False
+    return cycle_start(load) == cycle_start(refused)
 
 
 def _rerun_advice(analysis: Analysis, top: Execution) -> str:
@@ -127,8 +139,9 @@ def _open_run(status: PackageStatus) -> Execution:
 def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -> Finding:
     runs = [_open_run(status) for status in found]
     first, name = runs[0], found[0].package.name
+    began = likely_start(analysis.catalog, first)
     noun = {Status.RETRYING: "retry", Status.SKIPPED: "skip"}.get(first.status, "run")
-    waited = span(analysis.catalog.hours_since(first.start))
+    waited = span(analysis.catalog.hours_since(began))
     others = [status.package.name for status in found[1:]]
     starts = {status.next_start for status in found}
     contradictions = contradictions_of(analysis, runs)
@@ -143,7 +156,8 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
             analysis.history.durations.usual_seconds(status.package.id, _open_run(status).start),
         )
         usually = "" if usual is None else f", usually {duration(usual)}"
-        text = f"{status_words(run.status)} for {span(analysis.catalog.hours_since(run.start))}{usually}"
+        hours = analysis.catalog.hours_since(likely_start(analysis.catalog, run))
+        text = f"{status_words(run.status)} for {span(hours)}{usually}"
         return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
 
     # A batch that is not yet stuck itself may be alive, so only what is stuck is closed.
@@ -152,17 +166,17 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         Severity.CRITICAL if harms and not ignored else Severity.WARNING,
         f"A {noun} of {name} has been open for {waited}, and was probably killed.",
         sentences(
-            f"Run {first.id} started {time_ago(analysis, first.start)} and "
+            f"Run {first.id} started {time_ago(analysis, began)} and "
             + ("never ended." if first.is_open else "is still marked as executing, despite its end time."),
             f"Also open: {listing(others)}." if others else "",
-            "The catalog cannot tell a live run from a dead one.",
+            "That is far longer than it has needed lately, but the catalog cannot tell a live run from a "
+            "dead one.",
         ),
         sentences(
             *harms or ["Its load never finished, though the next start will go ahead."], *contradictions
         ),
         f"Make sure in {analysis.catalog.package_of(top).engine_of(top)} that it is no longer running. "
-        "Then close "
-        "it, so that the next start loads.",
+        "Then close it, so that the next start loads.",
         list(map(exhibit, found)),
         first,
         fix=Fix(f"Close {count(len(runs), 'run')}", CloseRuns(tuple(run.id for run in runs))),
@@ -224,11 +238,9 @@ def retired_batches(analysis: Analysis) -> Iterator[Finding]:
             Kind.RETIRED_BATCH,
             Severity.INFO,
             f"{listing([batch.name for batch in batches], 2)} {'counts' if len(batches) == 1 else 'count'} "
-            "as "
-            "retired, in whole or in part, but did not end cleanly.",
+            "as retired, in whole or in part, but did not end cleanly.",
             f"These have not started for {figure(analysis.preferences.thresholds.retired_days)} days and "
-            "three "
-            "cycles, or are stated to be retired.",
+            "three cycles, or are stated to be retired.",
             "No check looks at them. If one starts again, it meets whatever it left.",
             "Nothing, if they are no longer needed. Otherwise state the schedule, and the checks apply "
             "again.",

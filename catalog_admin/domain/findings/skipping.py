@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.kinds import Kind
@@ -13,6 +14,7 @@ from catalog_admin.domain.findings.words import (
     contradictions_of,
     load_words,
     naming,
+    repeat_words,
     run_exhibit,
     sentences,
     time_ago,
@@ -21,6 +23,7 @@ from catalog_admin.domain.findings.words import (
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import loss_by_skipping
+from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, moment, span
 
@@ -69,7 +72,11 @@ def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[Packag
     if due is None:
         summary = f"{who} will skip {'its' if len(ids) == 1 else 'their'} next start and report success."
     else:
-        of = "its next run" if ids == [batch.id] else f"the next run of {batch.name}"
+        of = f"the next run of {batch.name}"
+        # A shared or quarterly package is not next due with the batch that flagged it.
+        after_batch = hours_between(analysis.schedules.of(batch.id).next_start, due)
+        if ids == [batch.id] or after_batch is None or not 0 <= after_batch < CYCLE_HOURS:
+            of = f"{'its' if len(ids) == 1 else 'their'} next run"
         summary = f"{who} will skip {of}, due {time_ahead(analysis, due)}."
 
     severity = Severity.CRITICAL
@@ -81,6 +88,8 @@ def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[Packag
     deadline = analysis.outlook.deadline_of(batch.id)
     if unfinished or source.status != Status.FAILED:
         advice = "Clear the flags, so that the next start loads."
+    elif deadline and deadline.run == source and (repeats := repeat_words(analysis, source)):
+        advice = f"{repeats} Run only what is missing, and then clear the flags."
     elif deadline and deadline.run == source and due is not None:
         advice = (
             f"{deadline.words} If no rerun is coming, clear the flags. Do not do both: a rerun would then "

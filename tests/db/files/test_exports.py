@@ -207,7 +207,7 @@ def test_times_that_excel_cut(export, cut):
         ("Execution", b"2,1,2,S,", b"2,1,2,Success,", "line 3: ExecutionStatus .* one-letter"),
         ("Execution", b"2,1,2,S,", b"2,1,S,", "line 3: the row has 8 fields where the header has 9"),
         ("Execution", b"2026-06-14 00:00", b"2026-06-31 00:00", "line 5: StartTime .* not a possible time"),
-        ("Execution", b"2026-06-14 00:00", b"9999-06-14 00:00", "line 5: StartTime .* not a possible time"),
+        ("Execution", b"2026-06-14 00:00", b"1405-06-14 00:00", "line 5: StartTime .* not a possible time"),
         ("Execution", b"EndTime", b"Finish", "line 1: the header lacks EndTime"),
         ("Execution", b"ExternalExecutionID", b"EndTime", "line 1: the header has EndTime more than once"),
         (

@@ -192,3 +192,24 @@ def test_months_of_disabled_starts_are_as_critical_in_a_catalog_that_is_read_in_
         part = session_on(nightly([600] * 20 + [0.1] * 120)).read(Work()).catalog
     assert len(part.executions) < 140
     assert alarms(part) == ["critical no_recent_load"]
+
+
+@pytest.mark.parametrize(("hours_later", "expected"), [(0.2, []), (24, ["warning failed_batch"])])
+def test_a_refused_start_needs_a_rerun_only_if_it_was_another_cycles(hours_later, expected):
+    rows = [row(day + 1, 1, start=night(day), seconds=3600) for day in range(20)]
+    refused = night(20) + hours_later
+    rows += [
+        row(21, 1, start=night(20), seconds=3600 * (hours_later + 0.8)),
+        row(22, 1, "A/P", start=refused, seconds=0),
+    ]
+    found = alarms(catalog_of(*rows, settings=NEVER, now=at(refused + 3)))
+    assert [kind for kind in found if "slow" not in kind] == expected
+
+
+def test_flag_advice_warns_of_a_package_that_was_loaded_by_hand():
+    estate = Estate().nights(20).run(night(20), fail=PRODUCT)
+    play = estate.simulation
+    play.finish(play.start(PRODUCT, at(night(20, 3))), at(night(20, 3.2)))
+    (flags,) = (finding for finding in estate.findings(night(20, 9)) if finding.kind == "stale_flag")
+    assert "would load 1 finished package again" in flags.advice
+    assert "Run only what is missing" in flags.advice

@@ -57,7 +57,10 @@ _ZONES = {
     "pst": -8,
 }
 
-_USUAL_TIME = re.compile(r"(20\d\d-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?)\d?(?: \+00:00)?", re.ASCII)
+# Also the years of SQL Server's first and last dates, which a row edited by hand may hold.
+_USUAL_TIME = re.compile(
+    r"((?:20\d\d|0001|1753|9999)-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?)\d?(?: \+00:00)?", re.ASCII
+)
 _WORD = r"[^\W\d_]"
 _HALF = f"{_MORNING}|{_AFTERNOON}"
 _TIME = re.compile(
