@@ -7,6 +7,7 @@ from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.pages.overview import page as overview
 from tests.estate import ORDER, PRODUCT, Estate, night
+from tests.gui.clipping import faults
 from tests.gui.support import cells, settle
 
 
@@ -69,3 +70,15 @@ def test_a_failure_leaves_no_old_green_figure(open_page, qtbot, window, monkeypa
     window.workspace.full_refresh()
     settle(qtbot, window)
     assert (page.figures.loads.figure, page.problem.isVisible()) == ("Unknown", True)
+
+
+def test_a_small_window_scrolls_to_what_the_keyboard_reaches(open_page, qtbot, window):
+    page = open_page("overview")
+    window.resize(853, 440)
+    qtbot.waitUntil(lambda: page.scroller.verticalScrollBar().maximum() > 0)
+    assert faults(window, window.size()) == []
+    page.findings.activated.emit(page.findings.currentIndex())
+    assert page.detail.fix.visibleRegion().boundingRect() == page.detail.fix.rect()
+    page.figures.next_start.click()
+    assert page.batches.current().package.name == "Nightly_DW"
+    assert not page.batches.visibleRegion().isEmpty()

@@ -41,7 +41,7 @@ class JournalPage(Page):
         self.rows = edits_table("Journal rows", "Choose an entry to see its rows.")
         self.story = Label()
         self.everywhere = QCheckBox("Show &all catalogs")
-        self.export_button = button("E&xport…", self._export)
+        self.export_button = button("E&xport the values…", self._export)
         self.settle_button = button("Find out &now", self._settle)
         self.undo_button = button("&Undo…", self._undo)
         tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)

@@ -20,8 +20,9 @@ from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads
 from catalog_admin.domain.wording import moment
 from catalog_admin.gui.pages.coverage.grid import SIGNS
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.table_model import Index
-from catalog_admin.gui.widgets.text import Label, row, tooltip
+from catalog_admin.gui.widgets.text import Label, tooltip
 from catalog_admin.service.columns.coverage import STATE_TONES
 from catalog_admin.service.columns.tones import Tone
 
@@ -113,8 +114,7 @@ class CycleLegend(QWidget):
         self.setAccessibleName("Legend of the cycles")
         self.entries = {state: _LegendEntry(state) for state in reversed(CellState)}
         lead = Label("Each cycle shows its worst package:", "note", wrap=False)
-        self.setLayout(line := row(lead, *self.entries.values(), None))
-        line.setContentsMargins(0, 0, 0, 0)
+        self.setLayout(flow(lead, *self.entries.values(), None, spacing=10))
         self.hide()
 
     def explain(self, states: Collection[CellState]) -> None:

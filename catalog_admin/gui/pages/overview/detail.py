@@ -17,7 +17,8 @@ from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
-from catalog_admin.gui.widgets.text import Label, button, literal, row
+from catalog_admin.gui.widgets.flow import flow
+from catalog_admin.gui.widgets.text import Label, button, literal
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.failures import lead_of
@@ -44,7 +45,7 @@ class FindingDetail(QFrame):
         self.acknowledge = button("", self._acknowledge)
         self.silence = button("Silence…", self._silence)
         self.evidence = EvidenceTable(workspace)
-        self.evidence.setMinimumHeight(6 * self.fontMetrics().height())
+        self.evidence.setMinimumHeight(9 * self.fontMetrics().height())
         words = QGridLayout()
         words.setHorizontalSpacing(14)
         words.setVerticalSpacing(8)
@@ -58,11 +59,11 @@ class FindingDetail(QFrame):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 12, 14, 12)
         layout.setSpacing(10)
-        layout.addLayout(row(self.title, None, self.acknowledge, self.silence))
+        layout.addLayout(flow(self.title, None, self.acknowledge, self.silence))
         layout.addWidget(self.muted)
         layout.addWidget(self.cause)
         layout.addLayout(words)
-        layout.addLayout(row(self.fix, self.plan, self.explain, self.link, None))
+        layout.addLayout(flow(self.fix, self.plan, self.explain, self.link, None))
         layout.addWidget(self.evidence, 1)
         layout.addStretch()
         workspace.standing_changed.connect(self._show_mute)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.findings.model import Exhibit
@@ -29,6 +30,10 @@ class EvidenceTable(DataTable[Exhibit]):
         self._workspace = workspace
         self.opened.connect(self._explain)
         self.menu_wanted.connect(self._add_to_menu)
+
+    def sizeHint(self) -> QSize:
+        """The least that is of use. It takes whatever height the page has left."""
+        return self.minimumSize()
 
     def show_evidence(self, evidence: Sequence[Exhibit], from_top: bool) -> None:
         self.set_rows(evidence)

@@ -86,7 +86,7 @@ class MorningFigures(QWidget):
         starts = sorted((b.next_start, b.package.name, b.package.id) for b in found.batches if b.next_start)
         self._next_id = starts[0][2] if starts else None
         if not starts:
-            self.next_start.say("Unknown", "No start is expected", Tone.MUTED)
+            self.next_start.say("Unknown", "No schedule gives one", Tone.MUTED)
             return
         first = starts[0][0]
         together = [name for time, name, _ in starts if time == first]

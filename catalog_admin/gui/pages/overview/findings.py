@@ -15,6 +15,7 @@ from catalog_admin.service.columns.tones import Tone
 
 SEVERITY_TONES = {Severity.CRITICAL: Tone.BAD, Severity.WARNING: Tone.WARNING, Severity.INFO: Tone.INFO}
 _PADDING = 8
+_BREAK = "\N{ZERO WIDTH SPACE}"
 
 
 class FindingList(QListWidget):
@@ -31,8 +32,12 @@ class FindingList(QListWidget):
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(32 * self.fontMetrics().averageCharWidth())
+        self.setMinimumSize(36 * self.fontMetrics().averageCharWidth(), 14 * self.fontMetrics().height())
         self.currentRowChanged.connect(self._tell)
+
+    def sizeHint(self) -> QSize:
+        """The least that is of use. It takes whatever height the page has left."""
+        return self.minimumSize()
 
     def set_findings(self, findings: Sequence[Finding]) -> None:
         """Keeps the chosen one and the scroll, where that finding is still there."""
@@ -79,7 +84,7 @@ class _Entry(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         width = self._view.viewport().width()
         room = self._text_box(QRect(0, 0, width, 10_000))
-        summary = self._view.words(self._view.shown[index.row()])
+        summary = self._summary(self._view.shown[index.row()], room)
         return QSize(
             width,
             self._view.fontMetrics().boundingRect(room, self._flags(summary, room), summary).height()
@@ -96,7 +101,7 @@ class _Entry(QStyledItemDelegate):
         painter.setPen(colour("line", 130))
         painter.drawLine(box.bottomLeft(), box.bottomRight())
         painter.setPen(colour("text"))
-        summary = self._view.words(finding)
+        summary = self._summary(finding, text)
         painter.drawText(text, self._flags(summary, text), summary)
         bold = QFont(self._view.font())
         bold.setWeight(QFont.Weight.DemiBold)
@@ -109,7 +114,15 @@ class _Entry(QStyledItemDelegate):
         word = max(map(self._view.fontMetrics().horizontalAdvance, SEVERITY_WORDS.values()))
         return box.adjusted(round(word * 1.2) + 2 * _PADDING + 4, _PADDING, -_PADDING, -_PADDING)
 
+    def _summary(self, finding: Finding, room: QRect) -> str:
+        """Return the words, with a name that is wider than the list in parts that can each start a line."""
+        width = self._view.fontMetrics().horizontalAdvance
+        words = self._view.words(finding).split()
+        return " ".join(w if width(w) <= room.width() else w.replace("_", f"_{_BREAK}") for w in words)
+
     def _flags(self, text: str, room: QRect) -> int:
         """A package's name can be wider than the list."""
-        widest = max(map(self._view.fontMetrics().horizontalAdvance, text.split()), default=0)
+        widest = max(
+            map(self._view.fontMetrics().horizontalAdvance, text.replace(_BREAK, " ").split()), default=0
+        )
         return Qt.TextFlag.TextWordWrap if widest <= room.width() else Qt.TextFlag.TextWrapAnywhere

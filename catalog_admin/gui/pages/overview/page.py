@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.recent_loads import RecentLoads, recent_loads
@@ -24,7 +24,6 @@ from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.tones import Tone
 
-_FINDING_LINES = 14  # the least height of the findings, below which the page scrolls
 _BATCHES_BESIDE_FINDINGS, _BATCHES_ALONE = 5, 20  # rows
 
 
@@ -49,9 +48,6 @@ class OverviewPage(Page):
         pair.setContentsMargins(0, 0, 0, 0)
         pair.setStretch(0, 1)
         pair.setStretch(1, 2)
-        for stretching in (self.findings, self.detail.evidence):  # They take only the height that is left.
-            stretching.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        self.findings.setMinimumHeight(_FINDING_LINES * self.fontMetrics().height())
         content = QWidget()
         self.scroller = QScrollArea(widgetResizable=True)
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)
@@ -74,7 +70,7 @@ class OverviewPage(Page):
         for waiting in (self._found, self.batches, self.all_clear):
             waiting.hide()
         self.findings.chosen.connect(self.detail.show_finding)
-        self.findings.activated.connect(self.detail.focus_first_button)
+        self.findings.activated.connect(self._focus_first_button)
 
     def show_analysis(self, analysis: Analysis) -> None:
         self.workspace.run(
@@ -126,6 +122,10 @@ class OverviewPage(Page):
         self.scroller.ensureWidgetVisible(self._found if self.findings.shown else self.all_clear, 0, 0)
         if self.findings.shown:
             self.findings.setFocus()
+
+    def _focus_first_button(self) -> None:
+        self.detail.focus_first_button()
+        self.scroller.ensureWidgetVisible(self.detail.focusWidget())
 
     def _show_batch(self, batch_id: int | None) -> None:
         self.scroller.ensureWidgetVisible(self.batches)
