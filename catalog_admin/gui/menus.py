@@ -1,14 +1,17 @@
 """The one menu of a run or a package, which every page shows."""
 
 from collections.abc import Collection
+from datetime import date
 from functools import partial
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from catalog_admin.domain.coverage.cycles import date_range
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.changes.actions import add_package_actions
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.coverage import changing_backfill
 
 _LINKS = {
     "timeline": "Show on the &timeline",
@@ -17,11 +20,17 @@ _LINKS = {
 
 
 def add_common_actions(
-    menu: QMenu, workspace: Workspace, owner: QWidget, package_ids: Collection[int], run_id: int | None = None
+    menu: QMenu,
+    workspace: Workspace,
+    owner: QWidget,
+    package_ids: Collection[int],
+    run_id: int | None = None,
+    first_day: date | None = None,
 ) -> None:
     """Add the entries for the chosen packages. One package also gets links, for this run or else its last.
 
-    `owner` is the parent of the dialogs that the entries open.
+    `owner` is the parent of the dialogs that the entries open. A package marked as a dated snapshot owes
+    its loads from `first_day`, by default the first that Coverage shows.
     """
     ids = [id for id in dict.fromkeys(package_ids) if id in workspace.analysis.catalog.packages]
     if len(ids) == 1:
@@ -30,7 +39,7 @@ def add_common_actions(
     if ids:
         add_package_actions(menu, workspace, ids)
         menu.addSeparator()
-        _add_statements(menu, workspace, owner, ids)
+        _add_statements(menu, workspace, owner, ids, first_day)
 
 
 def _add_links(
@@ -45,7 +54,9 @@ def _add_links(
         link.setEnabled(run_id is not None or page == "packages")
 
 
-def _add_statements(menu: QMenu, workspace: Workspace, owner: QWidget, ids: list[int]) -> None:
+def _add_statements(
+    menu: QMenu, workspace: Workspace, owner: QWidget, ids: list[int], first_day: date | None
+) -> None:
     """Add what the user can tell the program, which changes nothing in the catalog."""
     analysis = workspace.analysis
     marked = analysis.preferences.unsafe_ids.issuperset(ids)
@@ -57,5 +68,18 @@ def _add_statements(menu: QMenu, workspace: Workspace, owner: QWidget, ids: list
     )
     unsafe.setCheckable(True)
     unsafe.setChecked(marked)
+    is_snapshot = analysis.preferences.backfill.snapshots.keys() >= set(ids)
+    since = first_day or date_range(analysis.catalog.now).first
+    toggle = changing_backfill(
+        lambda kept: (
+            kept.without_snapshots(ids)
+            if is_snapshot
+            else kept.with_snapshots([id for id in ids if id not in kept.snapshots], since)
+        )
+    )
+    snapshot = menu.addAction("D&ated snapshot", lambda: workspace.change_preferences(toggle))
+    snapshot.setCheckable(True)
+    snapshot.setChecked(is_snapshot)
+    snapshot.setEnabled(analysis.catalog.batch_ids.isdisjoint(ids))  # A batch itself loads nothing.
     if len(ids) == 1 and ids[0] in analysis.catalog.top_runs:
         menu.addAction("Sc&hedule, days off and deadline…", partial(edit_batch, workspace, owner, ids[0]))

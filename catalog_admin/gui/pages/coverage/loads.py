@@ -33,6 +33,7 @@ from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.coverage.grid import SIGNS, CalendarModel
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.notice import show_error
@@ -216,20 +217,12 @@ class LoadsView(QWidget):
             menu.addAction("Select a cell or a gap first").setEnabled(False)
             return
         gaps = [coverage.missing_load(cell) for cell in cells if cell.state in CAUSES]
-        menu.addAction("E&xplain the run", self._explain).setEnabled(bool(cells[0].run or cells[0].batch_run))
-        menu.addAction("&Tick off as backfilled…", partial(self._tick_off, gaps)).setEnabled(bool(gaps))
+        ids, run = [cell.package.id for cell in cells], cells[0].run or cells[0].batch_run
+        add_common_actions(menu, self._workspace, self, ids, run.id if run else None, coverage.dates.first)
+        menu.addSeparator()
+        menu.addAction("Tic&k off as backfilled…", partial(self._tick_off, gaps)).setEnabled(bool(gaps))
         if any(gap.tick for gap in gaps):
             menu.addAction("Take the tick &back", lambda: change(covering.ticking_off(gaps, None)))
-        ids = {cell.package.id for cell in cells}
-        marked = ids <= coverage.analysis.preferences.backfill.snapshots.keys()
-        toggle = covering.changing_backfill(
-            lambda kept: (
-                kept.without_snapshots(ids) if marked else kept.with_snapshots(ids, coverage.dates.first)
-            )
-        )
-        entry = menu.addAction("&Dated snapshot", lambda: change(toggle))
-        entry.setCheckable(True)
-        entry.setChecked(marked)
 
     def _tick_off(self, gaps: list[MissingLoad]) -> None:
         dialog = QInputDialog(self)

@@ -22,6 +22,7 @@ from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
@@ -73,7 +74,7 @@ class PackageDetails(QSplitter):
         self._pause.timeout.connect(self._read_rows)
         self.tabs.currentChanged.connect(self._read_tab)
         self.runs.opened.connect(self.explain)
-        self.runs.menu_wanted.connect(self.add_links)
+        self.runs.menu_wanted.connect(self._add_to_menu)
 
     def show_line(self, line: PackageRow, deadline: str) -> None:
         before, self._line = self._line, line
@@ -106,11 +107,9 @@ class PackageDetails(QSplitter):
                 self.tabs.setCurrentWidget(self.errors)
         self._pause.start()
 
-    def add_links(self, menu: QMenu) -> None:
-        """For the chosen run, or else the last."""
-        if self._runs:
-            menu.addAction("E&xplain the run", self.explain)
-            menu.addAction("Show on the &timeline", self._show_timeline)
+    def _add_to_menu(self, menu: QMenu) -> None:
+        if run := self.runs.current():
+            add_common_actions(menu, self._workspace, self, [run.package_id], run.id)
 
     def explain(self) -> None:
         if self._runs:

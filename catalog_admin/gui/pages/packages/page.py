@@ -12,13 +12,12 @@ from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import expiry_words
-from catalog_admin.domain.coverage.cycles import date_range
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, moment
-from catalog_admin.gui.dialogs.changes.actions import add_package_actions
+from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.what_if import WhatIf
 from catalog_admin.gui.pages.page import Page
@@ -30,7 +29,6 @@ from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
 from catalog_admin.service.columns.tones import Tone
-from catalog_admin.service.coverage import changing_backfill
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -216,32 +214,6 @@ class PackagesPage(Page):
             menu.addAction("Select packages first").setEnabled(False)
 
     def _add_actions(self, menu: QMenu) -> None:
-        ids, workspace = [line.status.package.id for line in self.table.selected()], self.workspace
-        if not ids:
-            return
-        if len(ids) == 1:
-            self.details.add_links(menu)
-            menu.addSeparator()
-        add_package_actions(menu, workspace, ids)
-        menu.addSeparator()
-        marked = workspace.analysis.preferences.unsafe_ids.issuperset(ids)
-        unsafe = menu.addAction(
-            "&Unsafe to repeat",
-            lambda: workspace.change_preferences(
-                lambda kept: kept.with_unsafe(unmarked=ids) if marked else kept.with_unsafe(ids)
-            ),
-        )
-        unsafe.setCheckable(True)
-        unsafe.setChecked(marked)
-        is_snapshot = workspace.analysis.preferences.backfill.snapshots.keys() >= set(ids)
-        since = date_range(workspace.analysis.catalog.now).first
-        toggle = changing_backfill(
-            lambda kept: (
-                kept.without_snapshots(ids)
-                if is_snapshot
-                else kept.with_snapshots([id for id in ids if id not in kept.snapshots], since)
-            )
-        )
-        snapshot = menu.addAction("Dated s&napshot", lambda: workspace.change_preferences(toggle))
-        snapshot.setCheckable(True)
-        snapshot.setChecked(is_snapshot)
+        ids = [line.status.package.id for line in self.table.selected()]
+        run = self.details.runs.current() if len(ids) == 1 else None
+        add_common_actions(menu, self.workspace, self, ids, run.id if run else None)
