@@ -1,8 +1,9 @@
 """The one menu of a run or a package, which every page shows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -10,13 +11,31 @@ from catalog_admin.domain.coverage.cycles import date_range
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.changes.actions import add_package_actions
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.coverage import changing_backfill
+
+T = TypeVar("T")
 
 _LINKS = {
     "timeline": "Show on the &timeline",
     "packages": "Show the &package",
 }
+
+
+def give_common_menu(table: DataTable[T], workspace: Workspace, focus_of: Callable[[T], Focus]) -> None:
+    """Put the common entries in a table's menu. `focus_of` names a row's package, its run, or both."""
+
+    def package_of(focus: Focus) -> int | None:
+        run = None if focus.execution_id is None else workspace.analysis.catalog.by_id.get(focus.execution_id)
+        return run.package_id if run else focus.package_id
+
+    def fill(menu: QMenu) -> None:
+        if chosen := list(map(focus_of, table.selected())):
+            ids = [id for id in map(package_of, chosen) if id is not None]
+            add_common_actions(menu, workspace, table, ids, chosen[0].execution_id)
+
+    table.menu_wanted.connect(fill)
 
 
 def add_common_actions(

@@ -4,8 +4,9 @@ from PySide6.QtWidgets import QMenu
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.menus import add_common_actions
-from catalog_admin.gui.widgets.table_model import Group
+from catalog_admin.gui.widgets.table import DataTable
 from tests.estate import CUSTOMER, NIGHTLY, PRODUCT, Estate, night
+from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import dialog_of, settle
 
 
@@ -39,14 +40,24 @@ def test_several_packages_get_only_the_changes_and_a_batch_its_schedule(open_pag
     assert menu_for(page, [999]) == {}
 
 
-def test_every_table_of_runs_has_the_same_menu(open_page, qtbot, window):
-    overview = open_page("overview")
-    tables = [overview.detail.evidence, overview.batches, window.show_page("skips").table]
-    settle(qtbot, window)
-    for table in tables:
-        table.selectRow(next(at for at, line in enumerate(table.rows.lines) if not isinstance(line, Group)))
-        menu = QMenu(table)
-        table.menu_wanted.emit(menu)
-        texts = [re.sub(r"\d+", "N", text) for text in entries(menu)]
-        assert texts[:3] == ["Explain run N", "Show on the timeline", "Show the package"]
-        assert {"Disable package…", "Unsafe to repeat"} <= set(texts)
+OF_OTHER_THINGS = {"Causes", "Row counts", "Lengths by lanes", "Settings", "Journal", "Journal rows"}
+
+
+def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, window):
+    open_page("overview")
+    seen = {}
+    for _ in scenes(qtbot, window):
+        for table in window.view.page.findChildren(DataTable):
+            if table.isVisible() and table.selected() and table.accessibleName() not in OF_OTHER_THINGS:
+                menu = QMenu(table)
+                table.menu_wanted.emit(menu)
+                seen[table.accessibleName()] = [re.sub(r"\d+", "N", text) for text in entries(menu)]
+    assert {"Evidence", "Batches", "Packages", "Skips", "Critical path"} <= seen.keys()
+    common = {
+        "Explain run N",
+        "Show on the timeline",
+        "Show the package",
+        "Disable package…",
+        "Dated snapshot",
+    }
+    assert [name for name, texts in seen.items() if not common <= set(texts)] == []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QMenu
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -15,7 +15,7 @@ from catalog_admin.domain.history.words import skips_summary
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.flow import flow
@@ -81,7 +81,7 @@ class SkipsPage(Page):
         )
         self.table.chosen.connect(self._tell_story)
         self.table.opened.connect(self._explain)
-        self.table.menu_wanted.connect(self._add_to_menu)
+        give_common_menu(self.table, workspace, lambda line: Focus(line.package.id, line.run.id))
 
     def show_analysis(self, analysis: Analysis) -> None:
         self.missing.say(_missing_evidence(analysis.catalog))
@@ -145,11 +145,6 @@ class SkipsPage(Page):
 
     def _explain(self, line: SkipRow) -> None:
         show_explanation(self.workspace, self, line.run.id)
-
-    def _add_to_menu(self, menu: QMenu) -> None:
-        if line := self.table.current():
-            ids = [chosen.package.id for chosen in self.table.selected()]
-            add_common_actions(menu, self.workspace, self, ids, line.run.id)
 
 
 def _group(line: SkipRow) -> str:

@@ -117,6 +117,10 @@ class LoadsView(QWidget):
         self.grid.activated.connect(self._explain)
         self.table.opened.connect(self._explain)
         self.table.menu_wanted.connect(self._fill_actions)
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.grid.customContextMenuRequested.connect(
+            lambda at: menu.popup(self.grid.viewport().mapToGlobal(at))
+        )
         menu.aboutToShow.connect(partial(self._fill_actions, menu))
 
     def reveal(self, focus: Focus) -> None:

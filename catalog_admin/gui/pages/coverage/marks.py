@@ -14,10 +14,11 @@ from catalog_admin.domain.volumes.marks import MarkState, earlier_values
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, caption, row
-from catalog_admin.gui.workspace import Workspace
+from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import MARK_COLUMNS, MARK_TONES, move_columns
 from catalog_admin.service.volumes import MarkRow, mark_history, mark_rows
@@ -50,6 +51,10 @@ class MarksView(QWidget):
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_history)
         self.marks.chosen.connect(self._show_choice)
+        give_common_menu(
+            self.marks, workspace, lambda each: Focus(execution_id=each.status.mark.execution_id)
+        )
+        give_common_menu(self.moves, workspace, lambda move: Focus(move.package_id, move.execution_id))
         self.marks.opened.connect(lambda each: self._explain(each.status.mark.execution_id))
         self.moves.opened.connect(lambda move: self._explain(move.execution_id))
         self.marks.menu_wanted.connect(self._add_actions)

@@ -9,6 +9,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.volumes import words
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.coverage.volumes_chart import VolumeChart
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label
@@ -49,6 +50,10 @@ class VolumesView(QWidget):
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read)
         self.packages.chosen.connect(self._pause.start)
+        give_common_menu(self.packages, workspace, lambda package: Focus(package.id))
+        give_common_menu(
+            self.loads, workspace, lambda row: Focus(row.volume.run.package_id, row.volume.run.id)
+        )
         self.packages.opened.connect(lambda package: workspace.go("packages", Focus(package.id)))
         self.loads.opened.connect(lambda row: show_explanation(workspace, self, row.volume.run.id))
 

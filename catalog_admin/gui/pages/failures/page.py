@@ -10,6 +10,7 @@ from catalog_admin.domain.failures.causes import FailureCause
 from catalog_admin.domain.failures.reliability import BatchRecord
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.failures.cause import CauseDetail
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips
@@ -74,6 +75,7 @@ class FailuresPage(Page):
         for signal in (self._pause.timeout, self.search.returnPressed, self.period.currentIndexChanged):
             signal.connect(self._ask)
         self.views.changed.connect(self._show_view)
+        give_common_menu(self.batches, self.workspace, lambda record: Focus(record.batch.id))
         self.causes.chosen.connect(self._show_cause)
         self.causes.opened.connect(lambda: self.detail.explain.click())
         self.batches.chosen.connect(self._show_view)

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.coverage.cells import RANKS, CellState
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads
 from catalog_admin.gui.dialogs.batch import edit_batch
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.overview.cycles import STRIP_WIDTH, CycleMarks, cycle_words, cycles_words
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index
@@ -56,7 +55,7 @@ class BatchTable(DataTable[BatchState]):
         self.setItemDelegateForColumn(_CYCLES_AT, self.marks)
         self.opened.connect(self._open_timeline)
         self.clicked.connect(self._edit_if_asked)
-        self.menu_wanted.connect(self._add_to_menu)
+        give_common_menu(self, workspace, lambda batch: Focus(batch.package.id, batch.last_run.id))
         self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
 
     def set_batches(self, batches: Sequence[BatchState], most_rows: int) -> None:
@@ -127,8 +126,3 @@ class BatchTable(DataTable[BatchState]):
 
     def _open_timeline(self, batch: BatchState) -> None:
         self._workspace.go("timeline", Focus(batch.package.id, batch.last_run.id))
-
-    def _add_to_menu(self, menu: QMenu) -> None:
-        if batch := self.current():
-            ids = [chosen.package.id for chosen in self.selected()]
-            add_common_actions(menu, self._workspace, self, ids, batch.last_run.id)

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSize
-from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
@@ -29,7 +28,7 @@ class EvidenceTable(DataTable[Exhibit]):
         super().__init__("Evidence", columns, focus_on)
         self._workspace = workspace
         self.opened.connect(self._explain)
-        self.menu_wanted.connect(self._add_to_menu)
+        give_common_menu(self, workspace, focus_on)
 
     def sizeHint(self) -> QSize:
         """The least that is of use. It takes whatever height the page has left."""
@@ -48,8 +47,3 @@ class EvidenceTable(DataTable[Exhibit]):
             show_explanation(self._workspace, self, exhibit.run.id)
         else:
             self._workspace.go("packages", focus_on(exhibit))
-
-    def _add_to_menu(self, menu: QMenu) -> None:
-        if exhibit := self.current():
-            ids = [chosen.package.id for chosen in self.selected()]
-            add_common_actions(menu, self._workspace, self, ids, focus_on(exhibit).execution_id)

@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import (
     QFrame,
-    QMenu,
     QPlainTextEdit,
     QScrollArea,
     QSplitter,
@@ -22,7 +21,7 @@ from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
@@ -74,7 +73,7 @@ class PackageDetails(QSplitter):
         self._pause.timeout.connect(self._read_rows)
         self.tabs.currentChanged.connect(self._read_tab)
         self.runs.opened.connect(self.explain)
-        self.runs.menu_wanted.connect(self._add_to_menu)
+        give_common_menu(self.runs, workspace, lambda run: Focus(run.package_id, run.id))
 
     def show_line(self, line: PackageRow, deadline: str) -> None:
         before, self._line = self._line, line
@@ -106,10 +105,6 @@ class PackageDetails(QSplitter):
             if status.failed:
                 self.tabs.setCurrentWidget(self.errors)
         self._pause.start()
-
-    def _add_to_menu(self, menu: QMenu) -> None:
-        if run := self.runs.current():
-            add_common_actions(menu, self._workspace, self, [run.package_id], run.id)
 
     def explain(self) -> None:
         if self._runs:

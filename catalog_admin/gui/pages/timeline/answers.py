@@ -16,6 +16,7 @@ from catalog_admin.gui.pages.timeline.runs import RunList
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, button, caption, literal
+from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone, tone_of
 from catalog_admin.service.timeline import Changes, RunView
@@ -107,6 +108,10 @@ class AnswerPanel(QWidget, Generic[T]):
             self.table.clearSelection()
         self.blockSignals(False)
 
+    def focus_of(self, value: T) -> Focus:
+        bar = self._bar_of(value)
+        return Focus(bar.package.id, bar.id) if bar else Focus()
+
     def _pick(self) -> None:
         if (current := self.table.current()) is not None and (bar := self._bar_of(current)):
             self.picked.emit(bar)
@@ -128,20 +133,20 @@ class Answers(QStackedWidget):
         self.other_run.setMinimumWidth(1)
         self.order.body.insertWidget(0, caption("Compare &with", self.other_run))
         self.order.body.insertWidget(1, self.other_run)
-        self._answers: dict[str, AnswerPanel[Any]] = {
+        self.panels: dict[str, AnswerPanel[Any]] = {
             "tail": self.tail,
             "order": self.order,
             "slow": self.slow,
         }
-        for answer in self._answers.values():
+        for answer in self.panels.values():
             self.addWidget(answer)
             answer.picked.connect(self.picked)
 
     def ask(self, question: str) -> None:
-        self.setCurrentWidget(self._answers[question])
+        self.setCurrentWidget(self.panels[question])
 
     def follow(self, bar: Bar | None) -> None:
-        for answer in self._answers.values():
+        for answer in self.panels.values():
             if answer is self.currentWidget():
                 answer.follow(bar)
 

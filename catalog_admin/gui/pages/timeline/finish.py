@@ -8,12 +8,13 @@ from PySide6.QtCore import Qt, Signal
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
 from catalog_admin.gui.dialogs.batch import edit_batch
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still_plot
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
-from catalog_admin.gui.workspace import Workspace
+from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.timing import FINISH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView
@@ -31,6 +32,7 @@ class FinishView(BatchView):
         self.plot = still_plot("Finish times", bottom=time_axis(), left=ClockAxis("left"))
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
         self.table.empty = "This batch has not succeeded yet."
+        give_common_menu(self.table, workspace, lambda finish: Focus(finish.run.package_id, finish.run.id))
         self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
         self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})

@@ -23,6 +23,7 @@ from catalog_admin.domain.precedence.compare import Pace
 from catalog_admin.domain.timing.words import activity_words, progress_words
 from catalog_admin.domain.wording import count
 from catalog_admin.gui.memory import recall, remember
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.timeline import exports
 from catalog_admin.gui.pages.timeline.answers import QUESTIONS, Answers
@@ -185,6 +186,11 @@ class TimelinePage(Page):
         self.chart.menu_wanted.connect(self.details.show_menu)
         self.answers.picked.connect(self.chart.select)
         self.answers.compare_with.connect(self._compare)
+        give_common_menu(
+            self.links, self.workspace, lambda link: Focus(link.package.id, link.bar.id if link.bar else None)
+        )
+        for panel in self.answers.panels.values():
+            give_common_menu(panel.table, self.workspace, panel.focus_of)
         self.links.opened.connect(self._open_link)
         self.finish.opened.connect(self._show_run)
         self.export_menu.aboutToShow.connect(self._list_exports)

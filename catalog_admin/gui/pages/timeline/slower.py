@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.inputs import day_from
 from catalog_admin.domain.timing.slowing import CREEP_DAYS, Growth
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, still_plot
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import CountAxis, time_axis, to_axis
@@ -30,6 +31,7 @@ class SlowerView(BatchView):
         self.wanted_id: int | None = None  # the package to select next
         self.first, self.last = (CheckedField[date](day_from, "0000-00-00") for _ in range(2))
         self.table = DataTable[Growth]("What got slower", GROWTH_COLUMNS, lambda growth: growth.package.id)
+        give_common_menu(self.table, workspace, lambda growth: Focus(growth.package.id))
         self.table.empty = "Nothing to list. Try a longer period."
         self.durations = still_plot("Duration of the selected package", bottom=time_axis())
         self.rows = still_plot("Rows of the selected package", bottom=time_axis(), left=CountAxis("left"))
