@@ -22,7 +22,7 @@ def rough(seconds: float) -> str:
     minutes = round(seconds / 60)
     if minutes < 10:
         return duration(round(seconds))
-    return f"{minutes} min" if minutes < 60 else duration(minutes * 60)
+    return f"{minutes} min" if minutes < 60 else duration(max(seconds, 3600))
 
 
 def clock_time(seconds: float) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Severity
-from catalog_admin.domain.wording import count, day_and_time, listing
+from catalog_admin.domain.wording import count, day_and_time, listing, moment
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.user_data.profiles import Profile
@@ -38,7 +38,7 @@ NOT_A_SERVER = WatchStatus(6, "", Tone.MUTED)
 
 
 def watch_status(checked: Checked) -> WatchStatus:
-    at, standing = f"{checked.at:%d %b %H:%M}", checked.standing
+    at, standing = moment(checked.at), checked.standing
     if standing is None:
         return WatchStatus(1, "Cannot check", Tone.BAD, str(checked.error), checked=at)
     rank, state, tone = {

@@ -5,7 +5,7 @@ from catalog_admin.domain.changes.model import Edit
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.wording import moment
 from catalog_admin.service.columns.column import Column
-from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.columns.tones import START_TONES, Tone
 
 EDIT_COLUMNS: list[Column[Edit]] = [
     Column("Row", lambda edit: edit.subject),
@@ -15,11 +15,13 @@ EDIT_COLUMNS: list[Column[Edit]] = [
 NEXT_START_COLUMNS: list[Column[NextStart]] = [
     Column("Package", lambda start: start.package.full_name),
     Column("Next start", lambda start: moment(start.at) if start.at else "If started now"),
-    Column("Before", lambda start: START_WORDS[start.before]),
+    Column(
+        "Before", lambda start: START_WORDS[start.before], tone=lambda start: START_TONES.get(start.before)
+    ),
     Column(
         "After",
         lambda start: START_WORDS[start.after],
-        tone=lambda start: Tone.INFO if start.after != start.before else None,
+        tone=lambda start: START_TONES.get(start.after),
     ),
     Column("Flag, after", lambda start: start.flag_words),
 ]

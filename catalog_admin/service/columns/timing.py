@@ -9,6 +9,7 @@ from catalog_admin.domain.timing.progress import Pending
 from catalog_admin.domain.timing.slowing import Growth
 from catalog_admin.domain.timing.what_if import LengthRange
 from catalog_admin.domain.timing.words import rough
+from catalog_admin.domain.wording import duration
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
 
@@ -56,7 +57,13 @@ FINISH_COLUMNS: list[Column[PastFinish]] = [
         lambda finish: finish.late_seconds,
         lambda finish: Tone.BAD if finish.is_late else None,
     ),
-    _seconds_column("Took", lambda finish: finish.run.seconds, hidden=True),
+    Column(
+        "Took",
+        lambda finish: duration(finish.run.seconds or 0),
+        lambda finish: finish.run.seconds,
+        right=True,
+        hidden=True,
+    ),
     number_column("Run", lambda finish: finish.run.id, hidden=True),
     Column("In the trend", lambda finish: "Yes" if finish.is_regular else "No", hidden=True),
 ]

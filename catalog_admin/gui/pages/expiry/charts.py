@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
@@ -48,6 +48,10 @@ class _HoursChart(QScrollArea):
         self._end = 1
         self._tried = pg.InfiniteLine(pen=pg.mkPen(colour(Tone.INFO), width=2))
         self._tried.setZValue(5)
+
+    def sizeHint(self) -> QSize:
+        """A plot asks for far more height than it needs, which would make the page scroll."""
+        return self.minimumSize()
 
     def mark(self, hours: int) -> None:
         self._tried.setPos(hours)

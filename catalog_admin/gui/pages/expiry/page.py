@@ -185,6 +185,8 @@ class ExpiryPage(Page):
     def _show_answer(self) -> None:
         way = None if self._mistaken else self.advice.way_out
         self.way_out_button.setVisible(way is not None)
+        self.use.setProperty("primary", way is None)
+        self.use.style().polish(self.use)
         if way:
             self.headline.setText(way.headline)
             self.way_out_button.setText(literal(way.action))
