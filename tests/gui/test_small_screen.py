@@ -28,7 +28,7 @@ from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import settle
 
 SCREEN = QSize(853, 480)
-EXPECTED_FAILURES = {"overview", "packages"}  # page keys and dialog names
+EXPECTED_FAILURES = set()  # page keys and dialog names
 
 
 def dialog_kinds():
@@ -81,6 +81,7 @@ OPENERS = {
     ),
     "ExplainDialog": explained,
     "Manual": lambda _, w: show_manual(w),
+    "MarkDialog": lambda kind, w: kind(w, w.workspace, w.workspace.analysis.marks[0].mark, [], None),
     "ReplayDialog": lambda kind, w: kind(w.workspace, w, w.workspace.analysis.replay.at(16)),
     "ReportSaved": lambda kind, w: kind(w, Path("report.html"), True),
     "RerunDialog": with_batch,

@@ -126,6 +126,7 @@ class Notice(QFrame):
             self._floating = Notice()
             self._floating.setParent(self.parentWidget())
             self._floating.setProperty("floating", True)
+            self._floating.move(0, self.window().height())  # Shown under the pointer, it would end the wait.
         return self._floating
 
     def _place_floating(self) -> None:
