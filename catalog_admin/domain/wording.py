@@ -62,11 +62,6 @@ def moment(time: datetime, *, seconds: bool = False) -> str:
     return time.isoformat(" ", "seconds" if seconds else "minutes")
 
 
-def brief_moment(time: datetime, now: datetime) -> str:
-    """Return a date and time without the year, unless that could mislead."""
-    return f"{time:%d %b %H:%M}" if abs(time - now).days < 300 else moment(time)
-
-
 def day_and_time(time: datetime, now: datetime, *, absolute: bool = False) -> str:
     """Return "01:00 today", "01:00 tomorrow", or the full date and time."""
     if absolute:

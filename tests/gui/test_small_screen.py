@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QScreen
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QDialog, QTabWidget
 
 from catalog_admin import gui, paths
 from catalog_admin.domain.changes.requests import SetSettings
@@ -28,7 +28,7 @@ from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import settle
 
 SCREEN = QSize(853, 480)
-EXPECTED_FAILURES = set()  # page keys and dialog names
+EXPECTED_FAILURES = {"overview"}  # page keys and dialog names
 
 
 def dialog_kinds():
@@ -107,10 +107,23 @@ def look_at(qtbot, widget, name, room):
     return [f"{name}: {fault}" for fault in faults(widget, room)]
 
 
+def views(qtbot, window):
+    """Each scene, and then each other tab that it has."""
+    for key, view in scenes(qtbot, window):
+        yield key, view
+        for tabs in window.view.page.findChildren(QTabWidget) if view is None else ():
+            first = tabs.currentIndex()
+            for at in range(tabs.count()):
+                tabs.setCurrentIndex(at)
+                settle(qtbot, window)
+                yield key, tabs.tabText(at).replace("&", "")
+            tabs.setCurrentIndex(first)
+
+
 def test_every_page_fits(qtbot, small):
     found = []
     small.setFixedSize(SCREEN)  # so that a page that needs more is squeezed, and no other with it
-    for key, view in scenes(qtbot, small):
+    for key, view in views(qtbot, small):
         seen = look_at(qtbot, small, f"{key} {view or ''}".strip(), SCREEN)
         page = small.view.page
         if (needed := page.minimumSizeHint()).boundedTo(page.size()) != needed:

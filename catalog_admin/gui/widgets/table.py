@@ -28,6 +28,7 @@ _SAMPLED_ROWS = 200  # for fitting the columns
 _WIDEST_CHARACTERS = 56
 _CELL_MARGIN = 14
 _SIGN_WIDTH = 22
+_OUTCOME_CHARACTERS = 44  # A column of outcomes up to this width is never shortened.
 
 
 class _SearchBox(QLineEdit):
@@ -250,13 +251,19 @@ class DataTable(QTableView, Generic[T]):
         """Spare room is spread over the columns. Where room is short, the widest give way."""
         others = (self.columnWidth(at) for at in range(len(self.rows.columns)) if at not in self._natural)
         room = self.viewport().width() - sum(others)
-        widest, narrowest = max(self._natural.values(), default=0), 28 * self.fontMetrics().averageCharWidth()
-        while widest > narrowest and sum(min(width, widest) for width in self._natural.values()) > room:
+        character = self.fontMetrics().averageCharWidth()
+
+        def limited(at: int, widest: int) -> int:
+            is_outcome = self.rows.columns[at].tone and self._natural[at] <= _OUTCOME_CHARACTERS * character
+            return self._natural[at] if is_outcome else min(self._natural[at], widest)
+
+        widest = max(self._natural.values(), default=0)
+        while widest > 28 * character and sum(limited(at, widest) for at in self._natural) > room:
             widest -= 2
         spare = (room - sum(self._natural.values())) // max(len(self._natural), 1)
         arranging, self._arranging = self._arranging, True
-        for at, width in self._natural.items():
-            self.setColumnWidth(at, min(width, widest) + min(max(spare, 0), _CELL_MARGIN))
+        for at in self._natural:
+            self.setColumnWidth(at, limited(at, widest) + min(max(spare, 0), _CELL_MARGIN))
         self._arranging = arranging
 
     def _keep_width(self, at: int, _old: int, width: int) -> None:

@@ -34,7 +34,7 @@ GAP_COLUMNS: list[Column[MissingLoad]] = [
     time_column("Cycle", lambda gap: gap.cell.cycle.start),
     Column("Cause", lambda gap: STATE_WORDS[gap.cell.state], tone=lambda gap: STATE_TONES[gap.cell.state]),
     number_column("Run", lambda gap: gap.cell.run.id if gap.cell.run else None, hidden=True),
-    time_column("Next load", lambda gap: gap.next_load_at),
+    time_column("Next load", lambda gap: gap.next_load_at, term="Next real load"),
     Column(
         "State", lambda gap: RECOVERY_WORDS[gap.recovery], tone=lambda gap: _RECOVERY_TONES.get(gap.recovery)
     ),

@@ -1,7 +1,7 @@
 """The table of packages."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
@@ -11,7 +11,7 @@ from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatu
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.wording import brief_moment, moment, next_load_words
+from catalog_admin.domain.wording import moment, next_load_words
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import START_TONES, Tone, tone_of
 
@@ -51,15 +51,6 @@ def _of_run(
     return lambda line: words(line, found) if (found := run(line)) else ""
 
 
-def _brief(column: Column[PackageRow], value: Callable[[PackageRow], datetime | None]) -> Column[PackageRow]:
-    """Without the year on screen, where the room is scarce."""
-
-    def text(line: PackageRow) -> str:
-        return brief_moment(time, line.analysis.catalog.now) if (time := value(line)) else column.text(line)
-
-    return replace(column, text=text, full=column.text)
-
-
 def _latest(line: PackageRow) -> Execution | None:
     return line.status.latest
 
@@ -76,11 +67,8 @@ def _expires(line: PackageRow) -> datetime | None:
     return line.status.flag_expires_at
 
 
-def _expected(line: PackageRow, *, full: bool = False) -> str:
-    if line.expected is None:
-        return ""
-    when = moment(line.expected.at) if full else brief_moment(line.expected.at, line.analysis.catalog.now)
-    return f"{when}  {line.expected.words}"
+def _expected(line: PackageRow) -> str:
+    return f"{moment(line.expected.at)}  {line.expected.words}" if line.expected else ""
 
 
 def _expected_tone(line: PackageRow) -> Tone | None:
@@ -106,14 +94,14 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         lambda line: line.expected and line.expected.at,
         _expected_tone,
         lambda line: line.expected.sentence if line.expected else "No schedule is known.",
-        full=lambda line: _expected(line, full=True),
     ),
-    _brief(time_column("Last run", _started), _started),
+    time_column("Last run", _started),
     number_column("Run", lambda line: line.status.latest.id if line.status.latest else None, hidden=True),
     Column(
         "Status",
         lambda line: line.result,
         tone=lambda line: run_tone(line.analysis, line.status.latest) if line.status.latest else Tone.MUTED,
+        result=lambda line: line.analysis.history.result(line.status.latest) if line.status.latest else None,
     ),
     Column("Next load", _of_run(lambda _, run: next_load_words(run.next_load), _latest)),
     Column(
@@ -128,7 +116,7 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         full=_of_run(lambda line, flag: flag_source_words(line.analysis.catalog, flag), _flag),
     ),
     hours_column("Flag age", lambda line: line.status.flag_age_hours),
-    _brief(Column("Expires", lambda line: line.status.expiry_words, _expires), _expires),
+    Column("Expires", lambda line: line.status.expiry_words, _expires),
     hours_column("Since real load", lambda line: line.status.hours_since_load, missing="none"),
 ]
 

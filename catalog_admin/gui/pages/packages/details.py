@@ -136,6 +136,7 @@ class PackageDetails(QSplitter):
             Column(
                 "Status",
                 lambda run: result_words(workspace.analysis.history, run),
+                result=lambda run: workspace.analysis.history.result(run),
                 tone=lambda run: run_tone(workspace.analysis, run),
             ),
             Column("Next load", lambda run: next_load_words(run.next_load), hidden=True),

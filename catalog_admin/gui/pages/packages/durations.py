@@ -21,6 +21,7 @@ _SHAPES = {
     Result.FAILED: ("x", "✖"),
     Result.SILENT: ("t", "▼"),
     Result.SKIPPED: ("t1", "▲"),
+    Result.ABORTED: ("s", "■"),
 }
 _OTHER_SHAPE = ("d", "◆")
 

@@ -22,10 +22,12 @@ from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.what_if import WhatIf
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips, chip
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
 from catalog_admin.service.columns.tones import Tone
@@ -38,6 +40,7 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "disabled": ("Disabled", lambda status: not status.package.enabled),
 }
 _DEADLINES_SHOWN = 2
+_LEAST_LINES = 11  # for the list, and for the details. In a smaller window they scroll.
 _LET_GO_MS = 300
 
 
@@ -106,15 +109,16 @@ class PackagesPage(Page):
         self.actions_button.setMenu(QMenu(self.actions_button))
         self.caveat = Label(role="note")
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self.table.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         self._splitter.addWidget(self.table)
         search = self.table.search_box("Search packages")
-        grouping = row(caption("&Group by", self.group), self.group)
+        grouping = caption("&Group by", self.group), self.group
         self.body.addWidget(self.deadlines)
         self.body.addLayout(
-            row(search, self.filters, None, grouping, self.what_if_button, self.actions_button)
+            flow(search, self.filters, None, *grouping, self.what_if_button, self.actions_button)
         )
         self.body.addWidget(self.what_if)
-        self.body.addWidget(self._splitter, 1)
+        self.body.addWidget(scrolling(self._splitter), 1)
         self.body.addWidget(self.caveat)
         self.filters.changed.connect(self._fill)
         self.group.currentIndexChanged.connect(self._fill)
@@ -129,6 +133,7 @@ class PackagesPage(Page):
     def details(self) -> PackageDetails:
         """Built on the first choice of a package, so that the list comes sooner."""
         details = PackageDetails(self.workspace)
+        details.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         self._splitter.addWidget(details)
         self._splitter.setSizes([320, 220])
         details.hide()
