@@ -28,7 +28,7 @@ from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import settle
 
 SCREEN = QSize(853, 480)
-EXPECTED_FAILURES = {"overview"}  # page keys and dialog names
+EXPECTED_FAILURES = set()  # page keys and dialog names
 
 
 def dialog_kinds():

@@ -7,17 +7,19 @@ from catalog_admin.domain.history.result import Result
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
-STATE_TONES = {
-    CellState.SKIPPED: RESULT_TONES[Result.SILENT],
-    CellState.FAILED: RESULT_TONES[Result.FAILED],
-    CellState.ABORTED: RESULT_TONES[Result.ABORTED],
+_RESULTS = {
+    CellState.SKIPPED: Result.SILENT,
+    CellState.FAILED: Result.FAILED,
+    CellState.ABORTED: Result.ABORTED,
+    CellState.IDLE: Result.IDLE,
+    CellState.UNKNOWN: Result.UNKNOWN,
+    CellState.PENDING: Result.RUNNING,
+    CellState.LOADED: Result.SUCCESS,
+}
+STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()} | {
     CellState.NOT_REACHED: Tone.BAD,
     CellState.NOT_STARTED: Tone.BAD,
-    CellState.IDLE: RESULT_TONES[Result.IDLE],
-    CellState.UNKNOWN: RESULT_TONES[Result.UNKNOWN],
     CellState.REPEATED: Tone.SPECIAL,
-    CellState.PENDING: RESULT_TONES[Result.RUNNING],
-    CellState.LOADED: RESULT_TONES[Result.SUCCESS],
 }
 _RECOVERY_TONES = {
     Recovery.OPEN: Tone.INFO,
@@ -32,7 +34,12 @@ GAP_COLUMNS: list[Column[MissingLoad]] = [
     Column("Project", lambda gap: gap.cell.package.project, hidden=True),
     Column("Batch", lambda gap: gap.cell.batch.name),
     time_column("Cycle", lambda gap: gap.cell.cycle.start),
-    Column("Cause", lambda gap: STATE_WORDS[gap.cell.state], tone=lambda gap: STATE_TONES[gap.cell.state]),
+    Column(
+        "Cause",
+        lambda gap: STATE_WORDS[gap.cell.state],
+        tone=lambda gap: STATE_TONES[gap.cell.state],
+        result=lambda gap: _RESULTS.get(gap.cell.state),
+    ),
     number_column("Run", lambda gap: gap.cell.run.id if gap.cell.run else None, hidden=True),
     time_column("Next load", lambda gap: gap.next_load_at, term="Next real load"),
     Column(
