@@ -78,6 +78,7 @@ class CatalogView(QWidget):
         layout.addLayout(pages, 1)
         for number, key in enumerate(self.keys, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda key=key: self.show_page(key))
+        self.go_to.left.connect(self.rail.setFocus)
         self.rail.currentRowChanged.connect(self._show_row)
         workspace.changed.connect(self._show_analysis)
         workspace.standing_changed.connect(self._show_counts)

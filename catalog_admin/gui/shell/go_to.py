@@ -1,6 +1,6 @@
 """The search box that goes to any package, batch, run or date."""
 
-from PySide6.QtCore import QModelIndex, QStringListModel, Qt
+from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
@@ -18,6 +18,8 @@ _NOTHING = "Nothing found. Try part of a name, a run ID, or a date as year-month
 
 
 class GoToBox(QLineEdit):
+    left = Signal()  # a search has ended, so the keyboard is wanted elsewhere
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(placeholderText="Package, batch, run or date", maxLength=LONGEST_SEARCH)
         self.setAccessibleName("Go to a package, batch, run or date")
@@ -85,6 +87,7 @@ class GoToBox(QLineEdit):
         self.clear()
         if popup := self.choices.popup():
             popup.hide()
+        self.left.emit()
 
     def _go(self, place: Place) -> None:
         self._close()

@@ -62,6 +62,7 @@ def test_enter_before_the_list_has_come_goes_to_the_best_match(view, qtbot, wind
     search(qtbot, window, "prod")
     press(qtbot, window, Qt.Key.Key_Return)
     assert (chosen_package(view), view.go_to.text()) == (PRODUCT, "")
+    assert view.rail.hasFocus()
 
 
 def test_the_arrows_choose_among_the_runs_of_a_date(view, qtbot, window):
