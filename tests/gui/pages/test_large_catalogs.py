@@ -118,6 +118,7 @@ def test_the_overview_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path
     page = open_page("overview", folder)
     assert page.workspace.analysis.catalog.gaps.period_from_id
     checked = json.loads(cli("check", "--file", folder, "--format", "json").out)["findings"]
-    shown = [(finding.kind, finding.severity, finding.summary) for finding in page.findings.shown]
-    assert shown == [(finding["kind"], finding["severity"], finding["summary"]) for finding in checked]
+    parts = [part for finding in page.findings.shown for part in (finding, *finding.folded)]
+    shown = [(part.kind, part.severity, part.summary) for part in parts]
+    assert sorted(shown) == sorted((each["kind"], each["severity"], each["summary"]) for each in checked)
     assert any(severity == "critical" and "Weekly" in summary for _, severity, summary in shown)
