@@ -1,3 +1,3 @@
 """Catalog Admin: a desktop program and commands for running a BimlCatalog."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -13,6 +13,7 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import LoggedError, MarkMove, RowCount
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.demo.marks import invent_marks, invent_set_aside, with_thin_loads
+from catalog_admin.domain.demo.present import with_creep, with_reload
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, NIGHTLY, WEEKLY, Step, Warehouse
 from catalog_admin.domain.precedence.links import derive, lineage_runs, package_links
@@ -129,7 +130,7 @@ class _Player:
             self.time, _, process = heapq.heappop(queue)
             if (sleep := next(process, None)) is not None:
                 heapq.heappush(queue, (self.time + timedelta(seconds=round(sleep, 2)), next(order), process))
-        catalog = self._catalog(now)
+        catalog = with_reload(with_creep(self._catalog(now)))
         invented, counts = invent_marks(catalog), with_thin_loads(catalog, self.row_counts)
         catalog = replace(catalog, marks=invented.marks)
         return DemoCatalog(catalog, self.errors, counts, invented.moves, invent_set_aside(catalog))
