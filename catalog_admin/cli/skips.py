@@ -19,7 +19,7 @@ _COLUMNS = (
 
 
 def register(add: AddCommand) -> None:
-    parser = add("skips", skips, "list the starts that met a skip flag, and which of them were silent skips")
+    parser = add("skips", skips, "list the starts that had a skip flag, and which of them were silent skips")
     period = parser.add_mutually_exclusive_group()
     period.add_argument(
         "--days", type=positive_value, default=7, metavar="N", help="how far back; 7 by default"

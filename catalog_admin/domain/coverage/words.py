@@ -9,7 +9,9 @@ from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import count, listing, moment
 
-STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState}
+STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState} | {
+    CellState.SKIPPED: "Silent skip"
+}
 RECOVERY_WORDS = {
     Recovery.OPEN: "Can still load",
     Recovery.TO_BACKFILL: "To backfill",

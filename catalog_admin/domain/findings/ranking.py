@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.findings import (
     configuration,
     coverage,
@@ -94,4 +95,6 @@ def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
         said.append(
             "This file does not say when it was made, so a stop after its last record goes unnoticed."
         )
+    elif analysis.catalog.by_id and Feature.ROW_COUNTS not in analysis.catalog.features:
+        said.append("No row counts can be read, so a load that moved no rows goes unnoticed.")
     return [*said, *sources.what_a_file_lacks(analysis.catalog)]

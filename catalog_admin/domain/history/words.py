@@ -49,7 +49,7 @@ def period_words(days: float | None) -> str:
 def skips_summary(skips: Sequence[Skip], days: float | None) -> str:
     period = period_words(days)
     if not skips:
-        return f"No start met a skip flag in {period}."
+        return f"No start had a skip flag in {period}."
     silent = sum(skip.silent for skip in skips)
     others = Counter(skip.kind for skip in skips if not skip.silent)
     parts = [f"{others[kind]:,} {words}" for kind, words in _OTHER_STARTS.items() if others[kind]]

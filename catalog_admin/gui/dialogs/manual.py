@@ -24,8 +24,13 @@ from PySide6.QtWidgets import (
 from catalog_admin import paths
 from catalog_admin.gui.widgets.screen_fit import room_for
 
-FIRST = ("getting-started", "install", "connecting", "walkthrough")
-LAST = ("architecture", "development")
+# By the user's jobs, with reference last. A page that is not named follows them.
+READING_ORDER = (
+    *("getting-started", "overview", "packages", "failures", "coverage", "volumes", "skips"),
+    *("walkthrough", "expiry", "monitoring", "schedules", "timeline", "timing", "files", "report"),
+    *("install", "connecting", "settings", "changes", "journal", "commands", "rules", "performance"),
+)
+FOR_DEVELOPERS = ("architecture", "development")
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,15 @@ class Topic:
 
 
 def read_topics(folder: Path) -> list[Topic]:
-    """The pages in reading order: how to start, the rest by title, then those for developers."""
+    """Return the users' pages in reading order."""
     topics = []
     for file in folder.glob("*.md"):
+        if file.stem in FOR_DEVELOPERS:
+            continue
         text = file.read_text(encoding="utf-8")
         heading = re.search(r"^# (.+)", text, re.MULTILINE)
         topics.append(Topic(file, heading[1].replace("`", "") if heading else file.stem, text))
-    order = [*FIRST, None, *LAST]
+    order = [*READING_ORDER, None]
     return sorted(topics, key=lambda t: (order.index(t.file.stem if t.file.stem in order else None), t.title))
 
 

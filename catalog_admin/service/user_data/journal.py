@@ -43,7 +43,7 @@ OUTCOME_WORDS = {
     ChangeOutcome.REFUSED: "Refused",
     ChangeOutcome.FAILED: "Not applied",
     ChangeOutcome.UNKNOWN: "Unknown",
-    ChangeOutcome.UNCLEAR: "Cannot be told",
+    ChangeOutcome.UNCLEAR: "Not confirmed",
     ChangeOutcome.SCRIPTED: "Script handed out",
     ChangeOutcome.SCRIPT_RUN: "Script was run",
 }

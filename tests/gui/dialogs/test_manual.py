@@ -6,7 +6,7 @@ from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from catalog_admin import paths
-from catalog_admin.gui.dialogs.manual import Manual, read_topics, show_manual, to_html
+from catalog_admin.gui.dialogs.manual import FOR_DEVELOPERS, Manual, Topic, read_topics, show_manual, to_html
 
 DOCS = paths.bundled("docs")
 FILLER = "A line.\n\n" * 200
@@ -18,6 +18,7 @@ def manual(qtbot, tmp_path):
         "install": "# Installing\n\n<b>plain</b> ![a chart](chart.png) ![far away](https://example.invalid/x.png)",
         "apples": f"# Apples\n\n{FILLER}## The `last` heading, at last\n\nZoë's orchard\n\n{FILLER}",
         "development": "# A page for developers",
+        "pears": "# Other fruit",
     }
     for name, text in pages.items():
         (tmp_path / f"{name}.md").write_text(text, encoding="utf-8")
@@ -35,8 +36,8 @@ def shown(manual):
     return manual.contents.currentItem().text()
 
 
-def test_pages_come_in_reading_order(manual):
-    assert [topic.title for topic in manual.topics] == ["Installing", "Apples", "A page for developers"]
+def test_pages_come_in_reading_order_without_those_for_developers(manual):
+    assert [topic.title for topic in manual.topics] == ["Installing", "Apples", "Other fruit"]
     assert shown(manual) == "Installing"
 
 
@@ -86,18 +87,24 @@ def test_search_narrows_the_pages_and_marks_the_words(manual):
 def test_a_window_keeps_one_manual(qtbot):
     window = QWidget()
     qtbot.addWidget(window)
-    first = show_manual(window, "development")
-    assert shown(first) == "Development"
+    first = show_manual(window, "commands")
+    assert shown(first) == "Commands"
     assert show_manual(window, "install") is first
     assert shown(first) == "Installing"
     first.close()
 
 
-@pytest.mark.parametrize("topic", read_topics(DOCS), ids=lambda topic: topic.file.name)
+@pytest.mark.parametrize(
+    "topic",
+    [Topic(f, f.stem, f.read_text("utf-8")) for f in sorted(DOCS.glob("*.md"))],
+    ids=lambda topic: topic.file.name,
+)
 def test_every_link_and_picture_of_the_real_manual_leads_somewhere(topic):
-    pages = {other.file.name: to_html(other) for other in read_topics(DOCS)}
-    html = pages[topic.file.name]
+    html = to_html(topic)
+    pages = {other.file.name: to_html(other) for other in read_topics(DOCS)} | {topic.file.name: html}
     assert html.count("<img") == topic.text.count("!["), "A picture is missing from docs/."
     for name, anchor in re.findall(r'href="(?!https?:)([^"#]*)#?([^"]*)"', html):
         assert (DOCS / name).exists()
+        if topic.file.stem not in FOR_DEVELOPERS:
+            assert (name or topic.file.name) in pages or not name.endswith(".md")
         assert not anchor or f'id="{anchor}"' in pages[name or topic.file.name]

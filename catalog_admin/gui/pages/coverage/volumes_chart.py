@@ -25,7 +25,7 @@ class VolumeChart(QWidget):
         layout.setSpacing(2)
         layout.addWidget(self.plot, 1)
         layout.addWidget(
-            Label("● rows of a load   ▼ too few   Shaded: the expected band", "note", wrap=False)
+            Label("● rows of a load   ★ too few   Shaded: the expected band", "note", wrap=False)
         )
 
     def show_volumes(self, volumes: Sequence[Volume]) -> None:
@@ -39,7 +39,7 @@ class VolumeChart(QWidget):
             lows = pg.PlotCurveItem(times, [band.low for _, band in bands])
             highs = pg.PlotCurveItem(times, [band.high for _, band in bands])
             self.plot.addItem(pg.FillBetweenItem(lows, highs, brush=colour(Tone.INFO, 45)))
-        for is_thin, symbol, tone, size in ((False, "o", Tone.INFO, 5), (True, "t", Tone.WARNING, 10)):
+        for is_thin, symbol, tone, size in ((False, "o", Tone.INFO, 5), (True, "star", Tone.WARNING, 13)):
             if points := [(to_axis(v.start), v.rows) for v in known if v.is_thin == is_thin]:
                 item = pg.ScatterPlotItem(pos=points, symbol=symbol, brush=colour(tone), pen=None, size=size)
                 self.plot.addItem(item)
