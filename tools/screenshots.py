@@ -72,6 +72,8 @@ SCENES = {
     "overview": page("overview"),
     "packages": page("packages", "HUB_Product"),
     "skips": page("skips"),
+    "coverage": page("coverage"),
+    "failures": page("failures"),
     "timeline": page("timeline"),
     "expiry": page("expiry"),
     "connect": connect,

@@ -20,6 +20,7 @@ T = TypeVar("T")
 _LINKS = {
     "timeline": "Show on the &timeline",
     "packages": "Show the &package",
+    "coverage": "Show co&verage",
 }
 
 
@@ -70,7 +71,7 @@ def _add_links(
         menu.addAction(f"E&xplain run {run_id}", partial(show_explanation, workspace, owner, run_id))
     for page, text in _LINKS.items():
         link = menu.addAction(text, partial(workspace.go, page, Focus(package_id, run_id)))
-        link.setEnabled(run_id is not None or page == "packages")
+        link.setEnabled(run_id is not None or page != "timeline")
 
 
 def _add_statements(

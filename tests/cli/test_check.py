@@ -95,7 +95,7 @@ def test_thresholds_and_ignored_kinds_change_the_answer(cli):
     result = cli(
         *("check", "--demo", "--format", "json", "--flag-hours", "20", "--days", "1"),
         *("--ignore", "stuck_run", "--ignore", "failed_batch", "--ignore", "expiry_outside_window"),
-        *("--ignore", "low_volume", "--ignore", "stuck_mark"),
+        *("--ignore", "low_volume", "--ignore", "stuck_mark", "--ignore", "slowing_package"),
     )
     assert (result.code, [finding["kind"] for finding in result.json["findings"]]) == (
         0,
@@ -172,7 +172,7 @@ def test_explain_refuses_an_unknown_run(cli):
 def test_the_report_has_every_part_and_needs_nothing_else(cli, tmp_path):
     assert cli("report", "--demo", "--out", tmp_path / "ticket").code == 0
     page = Page(tmp_path / "ticket")
-    for words in ("31 packages will skip", "EXT_ERP/STG_Customer", "Inferred: took", "The spine", "Use 16 h"):
+    for words in ("31 packages will skip", "EXT_ERP/STG_Customer", "Inferred: took", "The critical path", "Use 16 h"):
         assert words in page.text
     assert "rect" in page.tags
     assert not {"script", "link", "img"} & set(page.tags)

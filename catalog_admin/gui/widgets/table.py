@@ -25,7 +25,7 @@ from catalog_admin.service.csv_text import to_csv
 T = TypeVar("T")
 
 _SAMPLED_ROWS = 200  # for fitting the columns
-_WIDEST_CHARACTERS = 56
+_WIDEST_CHARACTERS = 90
 _CELL_MARGIN = 14
 _SIGN_WIDTH = 22
 _OUTCOME_CHARACTERS = 44  # A column of outcomes up to this width is never shortened.

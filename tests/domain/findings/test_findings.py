@@ -33,6 +33,7 @@ def test_the_demo_is_ranked_by_harm(demo):
         "warning failed_batch",
         "warning expiry_outside_window",
         "warning slow_package",
+        "warning slowing_package",
         "info disabled_package",
     ]
     assert found.headline == (

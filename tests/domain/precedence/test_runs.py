@@ -153,7 +153,7 @@ def test_the_demo_stores_two_differences_and_a_leftover(demo):
     links = [
         link for b in batch_runs.catalog.top_batches for link in stored_order(batch_runs, b.id).links.values()
     ]
-    odd = [link for link in links if link.verdict != Agreement.AGREES]
+    odd = [link for link in links if link.verdict not in (Agreement.AGREES, Agreement.NOT_STORED)]
     assert [link.verdict for link in odd] == [Agreement.DIFFERS, Agreement.DIFFERS, Agreement.LEFT_OVER]
     assert demo.catalog.packages[odd[-1].package_id].name == "EXP_MailingList"
 

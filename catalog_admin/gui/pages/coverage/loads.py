@@ -1,7 +1,7 @@
 """Missing and repeated loads: the calendar and the backfill list."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.coverage.cells import CAUSES, CellState, CoverageCell, CoverageRow
+from catalog_admin.domain.coverage.cells import CAUSES, RANKS, CellState, CoverageCell, CoverageRow
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.coverage.words import (
     STATE_WORDS,
@@ -62,6 +62,7 @@ class LoadsView(QWidget):
         super().__init__()
         self._workspace = workspace
         self._coverage: Coverage | None = None
+        self._wanted_batch_id: int | None = None  # by a link that came before the first answer
         self.first, self.last = QLineEdit(placeholderText="90 days"), QLineEdit(placeholderText="Today")
         self.date_problem, self.story, self.notes = Label(), Label(_LEGEND), Label(role="note")
         self.batch = QComboBox(minimumContentsLength=12)
@@ -93,7 +94,7 @@ class LoadsView(QWidget):
         save.menu().addAction("As &CSV…", partial(self._save, "Backfill.csv", "CSV file"))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        dates = row(caption("F&rom", self.first), self.first, caption("T&o", self.last), self.last)
+        dates = row(caption("F&rom", self.first), self.first, caption("Unti&l", self.last), self.last)
         layout.addLayout(row(dates, caption("Sho&w", self.batch), self.batch, None, self.views))
         layout.addWidget(self.date_problem)
         layout.addLayout(row(self.search, self.filters, None, actions, save))
@@ -125,7 +126,12 @@ class LoadsView(QWidget):
 
     def reveal(self, focus: Focus) -> None:
         self.filters.choose(focus.topic if focus.topic in _FILTERS else "all")
-        self.search.clear()
+        catalog = self._workspace.analysis.catalog
+        package = None if focus.package_id is None else catalog.packages.get(focus.package_id)
+        self._wanted_batch_id = package.id if package and package.id in catalog.batch_ids else None
+        self.batch.setCurrentIndex(max(self.batch.findData(self._wanted_batch_id), 0))
+        self.search.setText(package.name if package and self._wanted_batch_id is None else "")
+        self._fill()
         snapshots = self._workspace.analysis.preferences.backfill.snapshots
         self.views.choose("list" if focus.topic == "problems" else "calendar")
         if focus.topic == "problems" and snapshots:
@@ -152,7 +158,8 @@ class LoadsView(QWidget):
         self.date_problem.say(f"{error.title} {error.remedy}", Tone.BAD)
 
     def _show(self, found: tuple[Coverage, str]) -> None:
-        coverage, before, chosen = found[0], self._coverage, self.batch.currentData()
+        coverage, before = found[0], self._coverage
+        chosen = self.batch.currentData() if before else self._wanted_batch_id
         self._coverage = coverage
         self.answered.emit(found[1])
         self.date_problem.say("")
@@ -180,7 +187,7 @@ class LoadsView(QWidget):
         rows = [line for line in self._coverage.rows if not one_batch or line.cycles.batch.id == chosen]
         self._schedule.setVisible(one_batch and any(line.cycles.timetable.schedule is None for line in rows))
         rows = [line for line in rows if wanted in line.package.name.casefold()]
-        rows = list(filter(_FILTERS[self.filters.chosen], rows))
+        rows = sorted(filter(_FILTERS[self.filters.chosen], rows), key=_latest_problem, reverse=True)
         if chosen == _ROLLED_UP:
             batches = grouped(rows, lambda line: line.cycles.batch)
             self.model.show([(batch.name, lines) for batch, lines in batches.items()], by_cycle=False)
@@ -255,6 +262,12 @@ class LoadsView(QWidget):
             )
 
         ask_save_path(self, suggested, kind, write)
+
+
+def _latest_problem(line: CoverageRow) -> tuple[datetime, int]:
+    """Return a key by which the rows with the latest and worst problem come first, in reverse order."""
+    problems = (cell for cell in line.notable.values() if cell.state != CellState.PENDING)
+    return max(((cell.cycle.start, -RANKS[cell.state]) for cell in problems), default=(datetime.min, 0))
 
 
 def _day_in(field: QLineEdit) -> date | None:

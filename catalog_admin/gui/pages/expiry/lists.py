@@ -9,6 +9,7 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.history.flagged import FlaggedStart
 from catalog_admin.domain.history.result import Result
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
@@ -51,6 +52,7 @@ class ReplayDialog(Dialog):
             sorted(harms, key=lambda h: (h.silent or h.package.id not in unsafe, -h.start.run.id))
         )
         self.table.opened.connect(self._show_skip)
+        give_common_menu(self.table, workspace, lambda harm: Focus(harm.package.id, harm.start.run.id))
         self.body.addWidget(Label(replayed.words, "heading"))
         self.body.addLayout(row(self.table.search_box(), None))
         self.body.addWidget(self.table, 1)
