@@ -41,13 +41,17 @@ def test_the_real_catalog(open_page, vendor_folder):
 
 
 @pytest.mark.parametrize(
-    ("chip", "status"),
-    [("Failed", "Failed (F)"), ("Running", "Executing (E), stuck"), ("Disabled", "Success (S), idle")],
+    ("chip", "statuses"),
+    [
+        ("Failed", {"Failed (F)"}),
+        ("Running", {"Executing (E)", "Executing (E), stuck"}),
+        ("Disabled", {"Success (S), idle"}),
+    ],
 )
-def test_quick_filters(qtbot, open_page, chip, status):
+def test_quick_filters(qtbot, open_page, chip, statuses):
     page = open_page("packages")
     click(qtbot, page, chip)
-    assert set(cells(page.table, "Status")) == {status}
+    assert set(cells(page.table, "Status")) == statuses
 
 
 def test_search_group_and_sort(qtbot, open_page):
