@@ -61,6 +61,7 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
         "coverage",
         "expiry",
         "timeline",
+        "timeline",
         "packages",
     ]
 
