@@ -1,6 +1,7 @@
 """Times the coverage of 5,000 packages over a year: `python -m benchmarks.coverage [BATCHES]`."""
 
 import gc
+import os
 import sys
 from datetime import date, datetime, timedelta
 from time import perf_counter
@@ -36,6 +37,8 @@ def year_of(batches: int) -> Catalog:
 
 
 def main() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = create_application()
     gc.disable()  # The window collects on a timer, never in the middle of a task.
     analysis = Analysis(year_of(int(sys.argv[1]) if sys.argv[1:] else 50)).worked_out()

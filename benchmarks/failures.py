@@ -7,8 +7,7 @@ from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from _measuring import counting, machine
-
+from benchmarks._measuring import counting, machine
 from catalog_admin.service.failures import failure_report
 from catalog_admin.service.opening import open_target
 from catalog_admin.work import Work

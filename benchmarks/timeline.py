@@ -5,6 +5,7 @@ python -m benchmarks.timeline [--packages 5000]
 
 import os
 import platform
+import sys
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
@@ -149,6 +150,8 @@ def main() -> None:
     packages = parser.parse_args().packages
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["CATALOG_ADMIN_HOME"] = home
+        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         application = create_application()
         print(f"{packages:,} packages, {RUNS} runs; {os.cpu_count()} cores, {platform.platform()}, ", end="")
         print(f"Python {platform.python_version()}, Qt {qVersion()} on {application.platformName()}")

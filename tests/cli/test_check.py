@@ -172,7 +172,13 @@ def test_explain_refuses_an_unknown_run(cli):
 def test_the_report_has_every_part_and_needs_nothing_else(cli, tmp_path):
     assert cli("report", "--demo", "--out", tmp_path / "ticket").code == 0
     page = Page(tmp_path / "ticket")
-    for words in ("31 packages will skip", "EXT_ERP/STG_Customer", "Inferred: took", "The critical path", "Use 16 h"):
+    for words in (
+        "31 packages will skip",
+        "EXT_ERP/STG_Customer",
+        "Inferred: took",
+        "The critical path",
+        "Use 16 h",
+    ):
         assert words in page.text
     assert "rect" in page.tags
     assert not {"script", "link", "img"} & set(page.tags)
