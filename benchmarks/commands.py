@@ -32,6 +32,12 @@ from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
 
 _RUNS_PLAYED, _REPEATS = 250, 40
+# The peak that the system reports to a parent includes the parent's own, so the command reports it.
+_WITH_PEAK_MEMORY = """
+import atexit, runpy, sys
+atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
+runpy.run_module("catalog_admin", run_name="__main__")
+"""
 
 
 @dataclass
@@ -76,12 +82,13 @@ def cost(*words: object, runs: int = 2) -> Cost:
     costs = []
     for _ in range(runs):
         began = time.perf_counter()
-        command = [sys.executable, "-m", "catalog_admin", *map(str, words)]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        assert process.returncode in ((0, 1, 2) if words[0] == "check" else (0,)), words
-        costs.append(Cost(time.perf_counter() - began, usage.ru_maxrss / 1024))
+        command = [sys.executable, "-c", _WITH_PEAK_MEMORY, *map(str, words)]
+        done = subprocess.run(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False
+        )
+        assert done.returncode in ((0, 1, 2) if words[0] == "check" else (0,)), done.stderr
+        kilobytes = int(done.stderr.rpartition("VmHWM:")[2].split()[0])
+        costs.append(Cost(time.perf_counter() - began, kilobytes / 1024))
     return min(costs, key=lambda each: each.seconds)
 
 

@@ -29,8 +29,10 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
             continue
         ids = successes.get(batch.id, [])
         chances = ids[bisect_left(ids, runs[0].id) : bisect_left(ids, runs[-1].id)]
+        if _is_in_most({run.parent_id for run in runs}, chances):  # which spares finding each top run
+            continue
         tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
-        if len({top.id for top in tops}.intersection(chances)) < _MOST_PRESENT * len(chances):
+        if not _is_in_most({top.id for top in tops}, chances):
             days_off = history.schedules.of(batch.id).stated.days_off
             found[package_id] = Timetable(
                 tops,
@@ -41,3 +43,7 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
                 is_utc=catalog.settings.is_on(USE_UTC),
             )
     return found
+
+
+def _is_in_most(run_ids: set[int | None], chances: list[int]) -> bool:
+    return len(run_ids.intersection(chances)) >= _MOST_PRESENT * len(chances)
