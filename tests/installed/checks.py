@@ -2,6 +2,7 @@
 
 import json
 
+from catalog_admin.gui.dialogs.manual import FOR_DEVELOPERS
 from catalog_admin.gui.shell.catalog_view import PAGES
 from catalog_admin.service.library_trials import TRIALS
 from layout import ROOT
@@ -19,4 +20,4 @@ def assert_every_page_opened(done, folder):
     assert result["faults"] == []
     assert list(result["pages"]) == [page.key for page in PAGES]
     assert result["libraries"] == list(TRIALS)
-    assert set(result["manual"]) == {page.stem for page in ROOT.glob("docs/*.md")}
+    assert set(result["manual"]) == {page.stem for page in ROOT.glob("docs/*.md")} - set(FOR_DEVELOPERS)
