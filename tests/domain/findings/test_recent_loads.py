@@ -28,7 +28,7 @@ def test_a_failed_night_counts_what_was_not_reached_until_its_rerun():
 
 def test_a_success_that_skipped_is_not_done():
     estate = Estate().nights(12).run(night(12), fail=PRODUCT).run(night(13))
-    assert last_day(estate, night(13, 9)) == ("2 of 3", "1 skipped")
+    assert last_day(estate, night(13, 9)) == ("2 of 3", "1 silent skip")
 
 
 def test_a_night_in_which_nothing_started_is_expected_and_has_its_cycle():
