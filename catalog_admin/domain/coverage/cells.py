@@ -69,7 +69,7 @@ class CoverageRow:
         self._not_due: set[int] = set()
         self.notable: dict[int, CoverageCell] = {}
         loads = cycles.numbers_of(analysis.history.real_loads(package.id))
-        loaded = set(loads)
+        self._load_numbers, loaded = loads, set(loads)
         doubled = [n for n, times in Counter(loads).items() if times > 1] if len(loaded) < len(loads) else []
         for number in sorted([*(cycles.cycles.keys() - loaded), *doubled]):
             if number not in self._span or number not in cycles.cycles:
@@ -116,7 +116,9 @@ class CoverageRow:
 
     @cached_property
     def _numbers(self) -> list[int]:
-        return self.cycles.numbers_of(self._analysis.catalog.runs_of(self.package.id))
+        """The cycle of each of its runs."""
+        runs = self._analysis.catalog.runs_of(self.package.id)
+        return self._load_numbers if len(runs) == len(self._load_numbers) else self.cycles.numbers_of(runs)
 
     @cached_property
     def _counts(self) -> Counter[int]:

@@ -13,6 +13,7 @@ from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.words import STATE_WORDS, coverage_notes
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.timetable import Cycle
+from catalog_admin.domain.wording import count
 
 RECENT_CYCLES = 20
 LAST_HOURS = 24
@@ -44,7 +45,11 @@ class LoadTally:
     def exceptions(self) -> str:
         """All but the plain loads, worst first: "2 failed, 14 not reached"."""
         others = (state for state in CellState if state in self.states and state != CellState.LOADED)
-        return ", ".join(f"{self.states[state]:,} {STATE_WORDS[state].lower()}" for state in others)
+        return ", ".join(map(self._tally, others))
+
+    def _tally(self, state: CellState) -> str:
+        number, words = self.states[state], STATE_WORDS[state].lower()
+        return count(number, words) if state == CellState.SKIPPED else f"{number:,} {words}"
 
 
 @dataclass(frozen=True)
