@@ -6,6 +6,7 @@ from itertools import takewhile
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
@@ -99,10 +100,13 @@ def aborts(analysis: Analysis) -> Iterator[Finding]:
 
 def _was_an_extra_start(analysis: Analysis, status: PackageStatus, refused: Execution) -> bool:
     """Whether the run that stood in its way belongs to the same cycle, and has since loaded."""
-    load, cycle_start = status.last_load, analysis.schedules.cycle_start
+    load = status.last_load
     if not (load and status.loaded_at and refused.start and status.loaded_at > refused.start):
         return False
-    return cycle_start(load) == cycle_start(refused)
+    if cycle_start := analysis.schedules.cycle_start(refused):
+        return analysis.schedules.cycle_start(load) == cycle_start
+    apart = hours_between(likely_start(analysis.catalog, load), refused.start)
+    return apart is not None and apart <= analysis.preferences.restart_window_hours
 
 
 def _rerun_advice(analysis: Analysis, top: Execution) -> str:

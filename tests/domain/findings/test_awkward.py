@@ -213,3 +213,14 @@ def test_flag_advice_warns_of_a_package_that_was_loaded_by_hand():
     (flags,) = (finding for finding in estate.findings(night(20, 9)) if finding.kind == "stale_flag")
     assert "would load 1 finished package again" in flags.advice
     assert "Run only what is missing" in flags.advice
+
+
+@pytest.mark.parametrize(("hours_later", "is_reported"), [(0.2, False), (24, True)])
+def test_with_no_schedule_a_refused_start_is_judged_by_the_restart_window(hours_later, is_reported):
+    rows = [row(id, 1, start=hour, seconds=3600) for id, hour in enumerate([0, 31, 90, 107], 1)]
+    rows += [
+        row(5, 1, start=150, seconds=3600 * (hours_later + 1)),
+        row(6, 1, "A/P", start=150 + hours_later, seconds=0),
+    ]
+    found = alarms(catalog_of(*rows, settings=NEVER, now=at(154 + hours_later)))
+    assert found == (["warning failed_batch"] if is_reported else [])
