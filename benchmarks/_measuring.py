@@ -1,6 +1,7 @@
 """Timing work, and counting what it asks of the database."""
 
 import gc
+import os
 import platform
 import sqlite3
 import sys
@@ -93,3 +94,8 @@ def peak_megabytes() -> str:
 
 def machine() -> str:
     return f"{platform.platform()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+
+
+def go_offscreen_without_display() -> None:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

@@ -1,13 +1,13 @@
 """Times the coverage of 5,000 packages over a year: `python -m benchmarks.coverage [BATCHES]`."""
 
 import gc
-import os
 import sys
 from datetime import date, datetime, timedelta
 from time import perf_counter
 
 from PySide6.QtWidgets import QTableView
 
+from benchmarks._measuring import go_offscreen_without_display
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
@@ -37,8 +37,7 @@ def year_of(batches: int) -> Catalog:
 
 
 def main() -> None:
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     application = create_application()
     gc.disable()  # The window collects on a timer, never in the middle of a task.
     analysis = Analysis(year_of(int(sys.argv[1]) if sys.argv[1:] else 50)).worked_out()

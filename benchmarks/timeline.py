@@ -5,7 +5,6 @@ python -m benchmarks.timeline [--packages 5000]
 
 import os
 import platform
-import sys
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Callable
@@ -19,6 +18,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEventLoop, QSize, qVersion
 from PySide6.QtWidgets import QApplication, QGraphicsLineItem, QGraphicsRectItem
 
+from benchmarks._measuring import go_offscreen_without_display
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
@@ -150,8 +150,7 @@ def main() -> None:
     packages = parser.parse_args().packages
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         os.environ["CATALOG_ADMIN_HOME"] = home
-        if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-            os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        go_offscreen_without_display()
         application = create_application()
         print(f"{packages:,} packages, {RUNS} runs; {os.cpu_count()} cores, {platform.platform()}, ", end="")
         print(f"Python {platform.python_version()}, Qt {qVersion()} on {application.platformName()}")

@@ -19,7 +19,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QLineEdit
 
 from benchmarks._estate import NOW, fill, play_year
-from benchmarks._measuring import machine, peak_megabytes
+from benchmarks._measuring import go_offscreen_without_display, machine, peak_megabytes
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
 from catalog_admin.domain.catalog.catalog import NowFrom
@@ -148,8 +148,7 @@ PARTS = {part.__name__: part for part in (launch, stalls, memory, soak)}
 
 
 def main(names: list[str]) -> None:
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    go_offscreen_without_display()
     if len(names) == 1:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
             os.environ["CATALOG_ADMIN_HOME"] = home

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand, positive_value, time_value
+from catalog_admin.cli.options import AddCommand, add_period_options, time_value
 from catalog_admin.cli.output import Answer, TextTable, rounded, table_of
 from catalog_admin.cli.source import heading, opened, progress, read, warn_if_past
 from catalog_admin.domain.failures import words
@@ -21,11 +21,7 @@ _FAILURE_KEYS = "execution_id cause_id text batch package_id package failed_at c
 
 def register(add: AddCommand) -> None:
     parser = add("errors", errors, "list the failures by root cause")
-    period = parser.add_mutually_exclusive_group()
-    period.add_argument(
-        "--days", type=positive_value, default=90, metavar="N", help="how far back; 90 by default"
-    )
-    period.add_argument("--all", action="store_true", help="the whole history")
+    add_period_options(parser, default_days=90)
     parser.add_argument(
         "--search", default="", metavar="TEXT", help="text in any message, a code, or a package"
     )

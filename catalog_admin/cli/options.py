@@ -83,6 +83,19 @@ def add_common(parser: ArgumentParser) -> None:
     )
 
 
+def add_period_options(parser: ArgumentParser, default_days: int) -> None:
+    """Add `--days` and `--all`, of which one may be given."""
+    period = parser.add_mutually_exclusive_group()
+    period.add_argument(
+        "--days",
+        type=positive_value,
+        default=default_days,
+        metavar="N",
+        help=f"how far back; {default_days} by default",
+    )
+    period.add_argument("--all", action="store_true", help="the whole history")
+
+
 def add_check_options(parser: ArgumentParser) -> None:
     """Add what `check` and `watch` share, and let them take several sources."""
     parser.set_defaults(takes_several=True)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand, positive_value
+from catalog_admin.cli.options import AddCommand, add_period_options, positive_value
 from catalog_admin.cli.output import Answer, rounded, table_of
 from catalog_admin.cli.source import heading, opened, read
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -20,11 +20,7 @@ _COLUMNS = (
 
 def register(add: AddCommand) -> None:
     parser = add("skips", skips, "list the starts that had a skip flag, and which of them were silent skips")
-    period = parser.add_mutually_exclusive_group()
-    period.add_argument(
-        "--days", type=positive_value, default=7, metavar="N", help="how far back; 7 by default"
-    )
-    period.add_argument("--all", action="store_true", help="the whole history")
+    add_period_options(parser, default_days=7)
     parser.add_argument(
         "--restart-window",
         type=positive_value,
