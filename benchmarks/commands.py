@@ -1,27 +1,27 @@
 """Whole commands, start-up included, on snapshots of old, busy and wide catalogs.
 
 Each ratio is from one run of this benchmark. The snapshots are made once, and kept in build/benchmarks.
+Name parts to run only those: ratios, costs, history.
 """
 
+import compileall
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import closing, redirect_stdout
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
-from io import StringIO
+from functools import partial
 from pathlib import Path
 from random import Random
 
-from sqlalchemy import Engine
-
 from benchmarks._estate import NOW, fill, play_year, run_batch
-from benchmarks._measuring import best_seconds, counting, machine
+from benchmarks._measuring import best_seconds, machine
 from benchmarks.catalog import FOLDER, latest_rows
-from catalog_admin.cli.main import run as run_command
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
 from catalog_admin.domain.catalog.catalog import Catalog, NowFrom
@@ -31,19 +31,21 @@ from catalog_admin.service.files import Contents, save_snapshot
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
 
+_ROOT = Path(__file__).parents[1]
 _RUNS_PLAYED, _REPEATS = 250, 40
-# The peak that the system reports to a parent includes the parent's own, so the command reports it.
-_WITH_PEAK_MEMORY = """
-import atexit, runpy, sys
-atexit.register(lambda: sys.stderr.write(open("/proc/self/status").read()))
-runpy.run_module("catalog_admin", run_name="__main__")
-"""
-
-
-@dataclass
-class Cost:
-    seconds: float
-    megabytes: float
+_ROUNDS = 5
+_BATCH = ("--batch", "Batch_00")
+_COMMANDS = (
+    *(("status",), ("check",), ("skips",), ("gaps",), ("errors",), ("window",), ("progress",), ("marks",)),
+    *(("settings",), ("explain", 2_500_000), ("precedence", *_BATCH), ("rerun-plan", *_BATCH)),
+    *(("slower", *_BATCH), ("volumes", "--package", "Load_00_001"), ("report", "--out", "report.html")),
+)
+_WHOLE_HISTORY = (
+    ("skips", "--all"),
+    ("errors", "--all"),
+    ("window", "--all"),
+    ("gaps", "--from", "2017-01-01"),
+)
 
 
 def snapshot(name: str, make: Callable[[], tuple[Catalog, int]]) -> Path:
@@ -77,26 +79,24 @@ def one_batch(every: timedelta) -> tuple[Catalog, int]:
     return replace(played, executions=runs, counted=frozenset(counted)), 1
 
 
-def cost(*words: object, runs: int = 2) -> Cost:
-    """Return the best time and the peak memory of a command in a process of its own."""
-    costs = []
-    for _ in range(runs):
-        began = time.perf_counter()
-        command = [sys.executable, "-c", _WITH_PEAK_MEMORY, *map(str, words)]
-        done = subprocess.run(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=False
-        )
-        assert done.returncode in ((0, 1, 2) if words[0] == "check" else (0,)), done.stderr
-        kilobytes = int(done.stderr.rpartition("VmHWM:")[2].split()[0])
-        costs.append(Cost(time.perf_counter() - began, kilobytes / 1024))
-    return min(costs, key=lambda each: each.seconds)
+def run(module: str, *words: object) -> tuple[float, str]:
+    """Run a command in a process of its own, and return its seconds and its standard error."""
+    began = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-m", module, *map(str, words)],
+        cwd=os.environ["CATALOG_ADMIN_HOME"],
+        env=os.environ | {"PYTHONPATH": str(_ROOT)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    assert done.returncode in ((0, 1, 2) if words[0] == "check" else (0,)), done.stderr
+    return time.perf_counter() - began, done.stderr
 
 
-def load_on_database(*words: object) -> str:
-    """Return the statements that a command sends and the rows that it fetches, as two cells."""
-    with counting(Engine) as cursors, redirect_stdout(StringIO()):
-        run_command(list(map(str, words)), lambda _: None)
-    return f"{len(cursors)} | {sum(cursor.rows for cursor in cursors):,}"
+def command(*words: object) -> Callable[[], float]:
+    return lambda: run("catalog_admin", *words)[0]
 
 
 def ranking_seconds(path: Path) -> float:
@@ -108,62 +108,75 @@ def ranking_seconds(path: Path) -> float:
         return best_seconds(lambda: connection.exec_driver_sql(query).all(), runs=1)
 
 
-def ratios(old: dict[int, Path]) -> None:
+def report_ratio(name: str, work: Callable[[], float], other_name: str, other: Callable[[], float]) -> None:
+    """Print the best time of each. They take turns, so that a slow spell of the machine falls on both."""
+    seconds, other_seconds = map(min, zip(*((work(), other()) for _ in range(_ROUNDS)), strict=True))
+    ratio = max(seconds / other_seconds, other_seconds / seconds)
+    way = "faster" if seconds < other_seconds else "slower"
+    print(
+        f"| {name} | {seconds:.2f} s | {other_name}, {other_seconds:.2f} s | {ratio:.1f}x {way} |", flush=True
+    )
+
+
+def old(years: int) -> Path:
+    return snapshot(f"years-{years}", lambda: (play_year(), years))
+
+
+def busy() -> Path:
+    return snapshot("five-minute", lambda: one_batch(timedelta(minutes=5)))
+
+
+def status(path: Path, form: str = "json") -> Callable[[], float]:
+    return command("status", "--file", path, "--format", form)
+
+
+def ratios() -> None:
     print("| Work | Time | Against | Ratio |\n|---|---|---|---|")
-
-    def report(name: str, seconds: float, other: str, other_seconds: float) -> None:
-        ratio = max(seconds / other_seconds, other_seconds / seconds)
-        way = "faster" if seconds < other_seconds else "slower"
-        print(
-            f"| {name} | {seconds:.2f} s | {other}, {other_seconds:.2f} s | {ratio:.1f}x {way} |", flush=True
-        )
-
-    status = {
-        years: cost("status", "--file", path, "--format", "json").seconds for years, path in old.items()
-    }
-    for years, path in old.items():
-        report(f"status, {years} years", status[years], "ROW_NUMBER", ranking_seconds(path))
-    report(
-        "explain, five years back",
-        cost("explain", 2_500_000, "--file", old[10]).seconds,
-        "status",
-        status[10],
-    )
-    busy, nightly = (
-        cost("check", "--file", snapshot(name, lambda every=every: one_batch(every)))
-        for name, every in (("five-minute", timedelta(minutes=5)), ("nightly", timedelta(days=1)))
-    )
-    report(f"check, 5-minute batch ({busy.megabytes:.0f} MB)", busy.seconds, "nightly", nightly.seconds)
+    for years in (4, 10):
+        ranking = partial(ranking_seconds, old(years))
+        report_ratio(f"status, {years} years", status(old(years)), "ROW_NUMBER", ranking)
+    report_ratio("status, 10 years", status(old(10)), "starting alone", command("status", "--help"))
+    explain = command("explain", 2_500_000, "--file", old(10))
+    report_ratio("explain, five years back", explain, "status", status(old(10)))
+    nightly = snapshot("nightly", lambda: one_batch(timedelta(days=1)))
+    checks = command("check", "--file", busy()), command("check", "--file", nightly)
+    report_ratio("check, 5-minute batch", checks[0], "nightly", checks[1])
     wide = snapshot("wide", lambda: (play_year(400, days=28), 1))
-    table, as_json = (cost("status", "--file", wide, "--format", form).seconds for form in ("table", "json"))
-    report("status of 20,000 packages, as a table", table, "JSON", as_json)
+    report_ratio("status of 20,000 packages, as a table", status(wide, "table"), "JSON", status(wide))
 
 
-def each_command(path: Path) -> None:
-    print("\n| Command, 10 years | Time | Memory | Statements | Rows fetched |\n|---|---|---|---|---|")
-    batch = ("--batch", "Batch_00")
-    for words in (
-        *(("status",), ("check",), ("skips",), ("gaps",), ("errors",), ("window",), ("progress",)),
-        *(("explain", 2_500_000), ("precedence", *batch), ("rerun-plan", *batch), ("skips", "--all")),
-    ):
-        spent, name = cost(*words, "--file", path, runs=1), " ".join(map(str, words))
-        load = load_on_database(*words, "--file", path)
-        print(f"| {name} | {spent.seconds:.1f} s | {spent.megabytes:,.0f} MB | {load} |", flush=True)
+def report_costs(path: Path, commands: Iterable[Sequence[object]]) -> None:
+    print(f"\n| On {path.stem} | Time | Memory | Statements | Rows fetched |\n|---|---|---|---|---|")
+    for words in commands:
+        seconds, said = run("benchmarks._command", *words, "--file", path)
+        megabytes, statements, rows = json.loads(said.splitlines()[-1])
+        name = " ".join(map(str, words))
+        print(f"| {name} | {seconds:.1f} s | {megabytes:,.0f} MB | {statements:,} | {rows:,} |", flush=True)
 
 
-def main() -> None:
+def costs() -> None:
+    report_costs(old(10), _COMMANDS)
+    report_costs(busy(), (("status",), ("check",), ("skips",), ("gaps",)))
+
+
+def history() -> None:
+    report_costs(old(10), _WHOLE_HISTORY)
+
+
+PARTS = {part.__name__: part for part in (ratios, costs, history)}
+
+
+def main(names: list[str]) -> None:
     print(machine())
     if sys.platform != "linux":
         print("This benchmark measures memory as Linux reports it, and runs only there.")
         return
+    compileall.compile_dir(_ROOT / "catalog_admin", quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as home:
         os.environ["CATALOG_ADMIN_HOME"] = home
-        old = {
-            years: snapshot(f"years-{years}", lambda years=years: (play_year(), years)) for years in (4, 10)
-        }
-        ratios(old)
-        each_command(old[10])
+        for name in names or PARTS:
+            PARTS[name]()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,6 +1,7 @@
-"""The window: its launch, its longest stalls with 20,000 packages, its memory, and a soak.
+"""The window: its launch, its stalls with 20,000 packages, its pages on ten years, and a soak.
 
-Each part runs in a process of its own. Name parts to run only those.
+Each part runs in a process of its own. Name parts to run only those: launch, stalls, pages, soak, and for a
+page's whole history all-skips, all-failures, all-coverage or all-expiry.
 """
 
 import gc
@@ -11,19 +12,22 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from importlib import import_module
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QLineEdit
+from sqlalchemy import Engine
 
 from benchmarks._estate import NOW, fill, play_year
-from benchmarks._measuring import go_offscreen_without_display, machine, peak_megabytes
+from benchmarks._measuring import counting, go_offscreen_without_display, machine, peak_megabytes
+from benchmarks.catalog import catalog_file
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import LocalSource, sqlite_engine
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.gui.app import create_application
+from catalog_admin.gui.preloading import preload_pages
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.session import Session, SourceKind
@@ -41,9 +45,8 @@ def _window() -> MainWindow:
     window = MainWindow()
     window.resize(1366, 768)
     window.show()
-    began = time.perf_counter()
-    import_module("catalog_admin.gui.shell.catalog_view")
-    print(f"Importing the pages, as the first screen does: {time.perf_counter() - began:.2f} s")
+    print("\n| Work | Time | Longest stall | Peak memory | Statements | Rows fetched |\n" + "|---" * 6 + "|")
+    _report(window, "Importing the pages", lambda: preload_pages(window), rest=2)
     return window
 
 
@@ -73,9 +76,12 @@ def _perform(window: MainWindow, action: Callable[[], object], rest: float = 0.2
     return busy_until - ticks[0], max(after - before for before, after in pairwise(ticks))
 
 
-def _report(window: MainWindow, name: str, action: Callable[[], object]) -> None:
-    took, stall = _perform(window, action, rest=1.1)  # long enough for the collector's timer
-    print(f"{name}: {took:.2f} s, longest stall {stall * 1000:.0f} ms", flush=True)
+def _report(window: MainWindow, name: str, action: Callable[[], object], rest: float = 1.1) -> None:
+    """Print a row. The usual `rest` is long enough for the collector's timer."""
+    with counting(Engine) as cursors:
+        took, stall = _perform(window, action, rest)
+    load = f"{len(cursors):,} | {sum(cursor.rows for cursor in cursors):,}"
+    print(f"| {name} | {took:.2f} s | {stall * 1000:.0f} ms | {peak_megabytes()} | {load} |", flush=True)
 
 
 def launch() -> None:
@@ -118,18 +124,38 @@ def stalls() -> None:
         _report(window, f"Page {key}", lambda key=key: window.show_page(key))
 
 
-def memory() -> None:
-    from benchmarks.catalog import FOLDER
-
-    if not (path := FOLDER / "catalog-10.sqlite").exists():
-        sys.exit("Run the catalog benchmark first: it makes the ten-year catalog.")
+def _on_ten_years() -> MainWindow:
+    """Open five million executions with no index but their ID, as on a server."""
     window = _window()
-    _report(window, "Ten years, loading", lambda: window.open(_session(path)))
+    _report(window, "Ten years, loading", lambda: window.open(_session(catalog_file(10))))
+    return window
+
+
+def pages() -> None:
+    window = _on_ten_years()
     for key in window.pages:
         _report(window, f"Page {key}", lambda key=key: window.show_page(key))
-    print(f"{len(window.workspace.analysis.catalog.by_id):,} rows held, peak {peak_megabytes()}")
-    _report(window, "Whole history", lambda: window.show_page("skips").period.setCurrentText("Whole history"))
-    print(f"With the whole history: peak {peak_megabytes()}")
+    window.show_page("overview")
+    for _ in range(2):
+        _report(window, "Quiet refresh", window.workspace.refresh)
+    for _ in range(2):
+        _report(window, "Full refresh", window.workspace.full_refresh)
+    _report(window, "The collector's rare full pass", gc.collect)
+
+
+def whole_history(key: str) -> None:
+    window = _on_ten_years()
+    _perform(window, lambda: window.show_page(key))
+    page = window.show_page(key)
+
+    def widen() -> None:
+        if key == "coverage":
+            page.loads.first.setText("2017-01-01")
+            page.loads.ask()
+        else:
+            page.period.setCurrentIndex(page.period.count() - 1)
+
+    _report(window, f"Whole history on {key}", widen)
 
 
 def soak() -> None:
@@ -144,7 +170,8 @@ def soak() -> None:
             print(f"After {number} refreshes and page changes: {held}, peak {peak_megabytes()}", flush=True)
 
 
-PARTS = {part.__name__: part for part in (launch, stalls, memory, soak)}
+PARTS = {part.__name__: part for part in (launch, stalls, pages, soak)}
+PARTS |= {f"all-{key}": partial(whole_history, key) for key in ("skips", "failures", "coverage", "expiry")}
 
 
 def main(names: list[str]) -> None:

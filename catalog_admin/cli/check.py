@@ -8,16 +8,17 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand, add_check_options, check_options, time_value
+from catalog_admin.cli.options import AddCommand, add_check_options, given_thresholds, time_value
 from catalog_admin.cli.output import Answer, say, show
 from catalog_admin.cli.source import connect, heading, password_of, progress, targets_of, warn_if_past
 from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, Silence, mute_of
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
+from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
-from catalog_admin.service.alerts.checking import in_background, within_limit
+from catalog_admin.service.alerts.checking import CheckOptions, in_background, within_limit
 from catalog_admin.service.diagnostics import as_error, start_log
 from catalog_admin.service.failures import standing_causes
 from catalog_admin.service.opening import Target
@@ -67,6 +68,10 @@ def check(args: Namespace) -> Answer:
         raise error from None
 
 
+def check_options(args: Namespace) -> CheckOptions:
+    return CheckOptions(given_thresholds(args), tuple(map(Kind, args.ignore)))
+
+
 def logged(failure: Exception) -> AdminError:
     """Return what to show for a failure, and keep the traceback of a bug."""
     if not isinstance(failure, AdminError):
@@ -77,7 +82,7 @@ def logged(failure: Exception) -> AdminError:
 def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer:
     options = check_options(args)
     with closing(connect(target, work, password)) as session:
-        analysis = options.analyse(session, work)
+        analysis = options.analyse(session, work, once=not args.at)
         causes = standing_causes(session, analysis, work) if args.error_text else {}
     warn_if_past(analysis, args.at)
     standing = standing_of(analysis.at(args.at) if args.at else analysis, options.ignored)

@@ -3,29 +3,11 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from catalog_admin import __version__
-from catalog_admin.cli import (
-    batch,
-    changes,
-    check,
-    compare,
-    explain,
-    failures,
-    files,
-    gaps,
-    marks,
-    precedence,
-    profiles,
-    progress,
-    report,
-    skips,
-    status,
-    watch,
-    window,
-)
 from catalog_admin.cli.options import Handler, add_common
 from catalog_admin.cli.output import Answer, emit, say
 from catalog_admin.cli.source import target_of
@@ -35,24 +17,9 @@ from catalog_admin.service.disk import disk_full_error, is_disk_full
 from catalog_admin.service.opening import Target
 
 # Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
-COMMANDS = (
-    status,
-    skips,
-    gaps,
-    failures,
-    precedence,
-    window,
-    check,
-    watch,
-    progress,
-    batch,
-    explain,
-    report,
-    compare,
-    changes,
-    marks,
-    files,
-    profiles,
+_MODULES = (
+    *("status", "skips", "gaps", "failures", "precedence", "window", "check", "watch", "progress"),
+    *("batch", "explain", "report", "compare", "changes", "marks", "files", "profiles"),
 )
 
 OpenWindow = Callable[[Target | None], None]
@@ -64,7 +31,8 @@ class _Parser(ArgumentParser):
         self.exit(code, f"{self.prog}: {message}\nSee: {self.prog} --help\n")
 
 
-def build_parser(open_window: OpenWindow) -> ArgumentParser:
+def build_parser(open_window: OpenWindow, wanted: str = "") -> ArgumentParser:
+    """Return the parser of all commands, or of just enough of them to run the `wanted` one."""
     parser = _Parser(
         prog="catalog-admin",
         description="See why a BimlFlex load skipped, what its next run will do, and fix it safely.",
@@ -87,15 +55,17 @@ def build_parser(open_window: OpenWindow) -> ArgumentParser:
         open_window(Path(args.path) if args.path else target)
 
     add("gui", gui, "open the window").add_argument("path", nargs="?", metavar="PATH", help="as for --file")
-    for module in COMMANDS:
-        module.register(add)
+    for name in (wanted, *(m for m in _MODULES if m != wanted)) if wanted in _MODULES else _MODULES:
+        if wanted in commands.choices:
+            break
+        import_module(f"catalog_admin.cli.{name}").register(add)
     return parser
 
 
 def run(argv: Sequence[str], open_window: OpenWindow) -> int:
     """Returns the exit code: 0 done, 1 refused or failed, 2 wrong usage."""
     try:
-        parser = build_parser(open_window)
+        parser = build_parser(open_window, argv[0] if argv else "gui")
         if argv and argv[0].startswith("-") and not _is_own_option(argv[0]):
             parser.error("the command comes before its options, as in: status --demo")
         args, unknown = parser.parse_known_args(argv or ["gui"])

@@ -15,7 +15,6 @@ from catalog_admin.domain.catalog.settings import effective_expiry, whole_number
 from catalog_admin.domain.catalog.times import wall_time
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.preferences import Thresholds
-from catalog_admin.service.alerts.checking import CheckOptions
 
 # Returns None if it has printed all that it has to say.
 Handler = Callable[[Namespace], Answer | None]
@@ -125,10 +124,6 @@ def add_threshold_options(parser: ArgumentParser) -> None:
 
 def given_thresholds(args: Namespace) -> dict[str, float]:
     return {name: value for name in _THRESHOLDS if (value := getattr(args, name)) is not None}
-
-
-def check_options(args: Namespace) -> CheckOptions:
-    return CheckOptions(given_thresholds(args), tuple(map(Kind, args.ignore)))
 
 
 def given_value(text: str) -> str:

@@ -35,7 +35,7 @@ def table_of(columns: Sequence[Column[T]], rows: Iterable[T], titles: Sequence[s
     by_title = {column.title: column.full or column.text for column in columns}
     headers = titles or list(by_title)
     cells = [by_title[title] for title in headers]
-    return TextTable(headers, [[cell(row) for cell in cells] for row in rows])
+    return TextTable(headers, ([cell(row) for cell in cells] for row in rows))
 
 
 def emit(answer: Answer, format: str) -> None:

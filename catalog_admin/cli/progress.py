@@ -112,7 +112,7 @@ def slower(args: Namespace) -> Answer:
     with opened(args) as session:
         catalog = read(session).catalog
         batch, last = catalog.find_package(args.batch), args.last or catalog.now.date()
-        first = args.first or last - min(timedelta(days=CREEP_DAYS), last - date.min)
+        first = args.first or last - min(timedelta(days=CREEP_DAYS - 1), last - date.min)
         if first > last:
             raise UsageError(
                 f"The period begins on {first}, after its end on {last}.", "Correct --from or --to."

@@ -14,9 +14,10 @@ from catalog_admin.cli.output import say
 from catalog_admin.cli.server_options import SERVER_OPTIONS, address_of, password_for
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.service.alerts.checking import name_of
+from catalog_admin.service.alerts.targets import name_of
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import in_code_page, notices
 from catalog_admin.service.opening import Demo, OdbcString, Target, open_target
@@ -25,20 +26,10 @@ from catalog_admin.service.user_data import profiles
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
-_COMMANDS_WITHOUT_VOLUMES = frozenset(
-    {
-        "status",
-        "skips",
-        "window",
-        "precedence",
-        "progress",
-        "batch",
-        "gaps",
-        "errors",
-        "rerun-plan",
-        "volumes",
-    }
-)
+_COMMANDS_WITHOUT_VOLUMES = """
+    backfilled batch clear-flags close-run dated-snapshot disable enable errors explain gaps journal
+    precedence progress rerun-plan set settings skips slower status thresholds undo volumes window
+""".split()  # noqa: SIM905
 
 
 def file_target(args: Namespace, name: str) -> Path:
@@ -165,6 +156,11 @@ def read(session: Session, days: float | None = 0) -> Analysis:
     """Return the latest state, covering at least the last `days`, or the whole history for None."""
     with progress() as work:
         return session.over(days, work)
+
+
+def read_for(session: Session, question: Question) -> Analysis:
+    with progress() as work:
+        return session.only_for(question, work)
 
 
 def warn_if_past(analysis: Analysis, at: datetime | None) -> None:

@@ -5,11 +5,12 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand, expiry_value, time_value
 from catalog_admin.cli.output import Answer, rounded, table_of
-from catalog_admin.cli.source import heading, opened, read, warn_if_past
+from catalog_admin.cli.source import heading, opened, read, read_for, warn_if_past
 from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import PackageStatus, by_urgency, statuses
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.forecast.words import summary
+from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.wording import moment
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow
 
@@ -37,7 +38,7 @@ def register(add: AddCommand) -> None:
 
 def status(args: Namespace) -> Answer:
     with opened(args) as session:
-        analysis = read(session)
+        analysis = read(session) if args.at else read_for(session, Question.STATUS)
     warn_if_past(analysis, args.at)
     catalog = analysis.catalog
     at = args.at or catalog.now
@@ -48,7 +49,7 @@ def status(args: Namespace) -> Answer:
     setting = (
         f"What if, at {moment(at)}, {expiry_words(expiry)}." if what_if else catalog.settings.expiry_sentence
     )
-    rows = [PackageRow(analysis, s, ahead.packages.get(s.package.id)) for s in sorted(found, key=by_urgency)]
+    rows = (PackageRow(analysis, s, ahead.packages.get(s.package.id)) for s in sorted(found, key=by_urgency))
     # A deadline says "today" and "now", which must not be read against the time asked about.
     as_of = f"As of {moment(catalog.now)}: " if args.at else ""
     notes = [*(as_of + deadline.words for deadline in ahead.deadlines), *analysis.contradictions.values()]

@@ -10,14 +10,15 @@ from contextlib import closing, suppress
 from datetime import time as time_of_day
 
 from catalog_admin.cli import muting, thresholds
-from catalog_admin.cli.check import CODES, COULD_NOT_CHECK, STATES, worst_code
-from catalog_admin.cli.options import AddCommand, add_check_options, check_options, seconds_value
+from catalog_admin.cli.check import CODES, COULD_NOT_CHECK, STATES, check_options, worst_code
+from catalog_admin.cli.options import AddCommand, add_check_options, seconds_value
 from catalog_admin.cli.output import Answer, say, show
 from catalog_admin.cli.source import targets_of
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.alerts import sending
-from catalog_admin.service.alerts.checking import Checked, MissingProfile, Watchable, name_of
+from catalog_admin.service.alerts.checking import Checked
+from catalog_admin.service.alerts.targets import MissingProfile, Watchable, name_of
 from catalog_admin.service.alerts.watcher import Watcher, send_summary, send_test
 from catalog_admin.service.diagnostics import as_error, start_log
 from catalog_admin.service.user_data import alert_setup

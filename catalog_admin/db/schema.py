@@ -94,7 +94,8 @@ def _on_server(connection: Connection) -> Layout:
     names = [column(name, Unicode(128)) for name in ("TABLE_SCHEMA", "TABLE_NAME", "COLUMN_NAME")]
     view = table("COLUMNS", *names, schema="INFORMATION_SCHEMA")
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
-    query = select(view).where(names[0].in_([*SCHEMAS, ADF_SCHEMA, "admin"]))
+    is_declared = func.lower(names[1]).in_(sorted(whole.name.lower() for whole in tables.DECLARED))
+    query = select(view).where(names[0].in_([*SCHEMAS, ADF_SCHEMA, "admin"]), is_declared)
     for schema, owner, name in connection.execute(query):
         found[schema.lower()].setdefault(owner.lower(), set()).add(name.lower())
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])

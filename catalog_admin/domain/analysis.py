@@ -34,7 +34,7 @@ class Analysis:
     catalog: Catalog
     preferences: Preferences = field(default_factory=Preferences)
     supposed: bool = False  # "now" is made up, to ask "what if"
-    readings: Readings = field(default_factory=Readings)  # empty for a command that checks nothing
+    readings: Readings | None = field(default_factory=Readings)  # None where nothing is to be checked
 
     def at(self, time: datetime) -> "Analysis":
         """Return the answers as they would be if nothing ran until this time."""
@@ -104,7 +104,7 @@ class Analysis:
     @cached_property
     def thin_loads(self) -> Mapping[int, ThinLoads]:
         """The recent loads that moved too little, by package. Those with the most such loads come first."""
-        rows, days = self.readings.rows, self.preferences.thresholds.days
+        rows, days = self._readings.rows, self.preferences.thresholds.days
         ids = [status.package.id for status in self.usage.in_use] if rows else []
         loaders = (id for id in ids if id not in self.catalog.batch_ids)
         found = [(id, thin) for id in loaders if (thin := thin_loads(self.history, id, rows, days))]
@@ -112,7 +112,13 @@ class Analysis:
 
     @cached_property
     def marks(self) -> Sequence[MarkStatus]:
-        return mark_statuses(self.history, self.readings)
+        return mark_statuses(self.history, self._readings)
+
+    @property
+    def _readings(self) -> Readings:
+        if self.readings is None:  # Volumes that nobody read must not pass for healthy ones.
+            raise RuntimeError("The volumes were not read.")
+        return self.readings
 
     def is_news(self, time: datetime | None) -> bool:
         """Whether something that happened then is recent enough to report."""

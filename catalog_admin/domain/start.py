@@ -23,7 +23,7 @@ LOADING = (Start.RUN, Start.RETRY, Start.EXPIRED)  # the starts that go on to do
 def executing_rows(package: Package, runs: Sequence[Execution]) -> list[Execution]:
     """Return the rows that make the catalog think that the package is still running."""
     executing = [run for run in runs if run.status == Status.EXECUTING]
-    return [run for run in executing if run is runs[-1] or package.engine_of(run) != DATA_FACTORY]
+    return [run for run in executing if run == runs[-1] or package.engine_of(run) != DATA_FACTORY]
 
 
 def expires_at(flag: Execution, expiry_hours: int) -> datetime | None:

@@ -185,7 +185,7 @@ def _look_again(proposal: Proposal, work: Work) -> str:
     try:
         work.step("Looking for a start that slipped through")
         work.wait(writer.LOOK_AGAIN_SECONDS)
-        highest_id = max(catalog.by_id, default=0)
+        highest_id = catalog.highest_id
         started = writer.first_starts_after(session.source, last_runs, highest_id, work)
     except (AdminError, KeyboardInterrupt):
         return "Whether a package started during the change could not be checked. Look at the latest runs."

@@ -41,14 +41,16 @@ def compare_with(session: Session, earlier: Path, work: Work, at: datetime | Non
     preferences = session.preferences()
     with closing(open_target(earlier, work)) as old:
         likeness = _likeness(old, session, work)
-        before = replace(old.over(preferences.thresholds.days, work), preferences=preferences)
+        before = replace(
+            old.over(preferences.thresholds.days, work, for_checks=True), preferences=preferences
+        )
         doubts = [f"In {old.name}: {doubt}" for doubt in files.origin_of(old).doubts]
         redacted = files.origin_of(old).redacted or files.origin_of(session).redacted
         name, paths = old.name, old.source.files
     latest = session.latest(work).catalog
     _refuse_wrong_order(name, before.catalog, latest)
     days = max((latest.now - before.catalog.now) / timedelta(days=1) + 1, preferences.thresholds.days)
-    after = session.over(days, work)
+    after = session.over(days, work, for_checks=True)
     if likeness != Likeness.SAME_RUNS:
         doubts.append("No run is in both, so it is not certain that they are of the same catalog.")
     if (since := session.source.since) and since > before.catalog.now:
@@ -72,7 +74,7 @@ def _likeness(old: Session, session: Session, work: Work) -> Likeness:
 
 
 def _refuse_wrong_order(name: str, before: Catalog, after: Catalog) -> None:
-    old_id, new_id = (each.executions[-1].id if each.executions else 0 for each in (before, after))
+    old_id, new_id = before.highest_id, after.highest_id
     have_clocks = NowFrom.LAST_RECORD not in (before.now_from, after.now_from)
     is_later = before.now > after.now and (old_id > new_id or (old_id == new_id and have_clocks))
     if is_later and after.now_from != NowFrom.SERVER:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from catalog_admin.db.read.fingerprints import Fingerprints, read_fingerprints
 from catalog_admin.db.read.reader import read_catalog
 from catalog_admin.db.read.refresh import Baseline, refresh
 from catalog_admin.db.server.failures import Transient
@@ -40,14 +41,17 @@ class Follower:
         self.days = days
         self._source = source
         self._last: Catalog | Baseline | None = None  # A command never needs a baseline.
+        self._fingerprints: Fingerprints = {}
         self._read_at = 0.0
         self._writes_seen = 0
 
-    def read(self, work: Work) -> Catalog:
-        """Read the period from scratch."""
+    def read(self, work: Work, *, to_follow: bool = True) -> Catalog:
+        """Read the period from scratch. Unless it is `to_follow`, the first refresh fetches more."""
         writes = self._source.writes_begun
+        fingerprints = with_retries(work, lambda: self._fingerprints_now(work)) if to_follow else {}
         catalog = with_retries(work, lambda: read_catalog(self._source, work, self.days))
-        self._last, self._read_at, self._writes_seen = catalog, time.monotonic(), writes
+        self._last, self._fingerprints = catalog, fingerprints
+        self._read_at, self._writes_seen = time.monotonic(), writes
         return catalog
 
     def refresh(self, work: Work) -> Catalog:
@@ -55,8 +59,13 @@ class Follower:
         last, recent = self._last, time.monotonic() - self._read_at < FULL_READ_AFTER_SECONDS
         # An undo can reopen a run so old that it is not held.
         if last and recent and self._writes_seen == self._source.writes_begun:
-            old = last if isinstance(last, Baseline) else Baseline.of(last)
+            old = last if isinstance(last, Baseline) else Baseline.of(last, self._fingerprints)
             if baseline := with_retries(work, lambda: refresh(self._source, old, work)):
                 self._last = baseline
                 return baseline.catalog
         return self.read(work)
+
+    def _fingerprints_now(self, work: Work) -> Fingerprints:
+        layout = self._source.detect(work)
+        with self._source.connect(work) as connection:
+            return read_fingerprints(connection, layout)

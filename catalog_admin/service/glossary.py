@@ -12,7 +12,7 @@ _FLAG = "a skip flag (NextLoadStatus C, which the vendor calls Cancel)"
 
 _OUTCOMES: dict[str, str] = {
     Result.SUCCESS: "It ran, did its work and ended without an error.",
-    Result.FAILED: "It ended with an error (ExecutionStatus F).",
+    Result.FAILED: "It ended with an error.",
     Result.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
     Result.STUCK: "It has been marked as running for far longer than usual. It was probably killed.",
     Result.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
@@ -83,15 +83,18 @@ _TERMS = {
     "Share": "Its part of the batch's duration.",
     "Since real load": "The time since it last did its work. Skips and idle runs do not count.",
     "Unsafe to repeat": "You have marked it as a package that a second load would harm.",
-    "Usually": "Its usual time: the median of its recent real loads.",
+    "Usually": "Its usual time: the median of its recent real loads before that run, or of "
+    "similar days if those are always heavy or light.",
 }
 GLOSSARY = _OUTCOMES | _CODES | _TERMS
 
 _BY_FOLDED_TERM = {term.casefold(): text for term, text in GLOSSARY.items()}
-_AFTER_CODE = re.compile(r"(?<=\(\w\)),.*")  # as in "Success (S), skipped"
+_WITH_CODE = re.compile(r"(?P<words>.*) \((?P<code>\w)\)(, .*)?")  # as in "Silent skip (S)"
 
 
 def meaning(term: str) -> str:
     """Return what a term means, in the singular or the plural, or "" if it is not in the glossary."""
-    folded = _AFTER_CODE.sub("", term).casefold()
+    if (coded := _WITH_CODE.fullmatch(term)) and coded["words"] in list(Result):
+        return f"{GLOSSARY[coded['words']]}\n{_CODES.get(status_words(coded['code']), '')}".strip()
+    folded = term.casefold()
     return _BY_FOLDED_TERM.get(folded) or _BY_FOLDED_TERM.get(folded.removesuffix("s"), "")

@@ -1,6 +1,6 @@
 """Opening the demo, a file or a server."""
 
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from catalog_admin.db.server.odbc import driver_limits as driver_limits
 from catalog_admin.db.server.odbc import installed_drivers as installed_drivers
 from catalog_admin.db.server.source import ServerSource
 from catalog_admin.domain.wording import count, listing
+from catalog_admin.errors import AdminError
 from catalog_admin.paths import home
 from catalog_admin.service.files import PathInCodePage, open_file
 from catalog_admin.service.following import with_retries
@@ -39,8 +40,7 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
     match target:
         case Demo():
             work.step("Building the demo")
-            source, edition = demo.open_demo(home() / "demo", target.fresh)
-            return Session(source, SourceKind.DEMO, f"demo:{edition}", "(none: this is the demo)")
+            return _open_demo(target.fresh)
         case PathInCodePage():
             return open_file(Path(target), work, target.encoding)
         case Path():
@@ -82,6 +82,15 @@ def describe_databases(found: list[tuple[str, bool]]) -> str:
         f"A BimlCatalog seems to be in {listing(likely)}." if likely else "None looks like a BimlCatalog."
     )
     return f"This login can open {count(len(found), 'database')}. {verdict}"
+
+
+def _open_demo(fresh: bool) -> Session:
+    source, edition, stated = demo.open_demo(home() / "demo", fresh)
+    session = Session(source, SourceKind.DEMO, f"demo:{edition}", "(none: this is the demo)")
+    if stated:
+        with suppress(AdminError):  # With nowhere to keep them, the demo still opens.
+            session.change_preferences(lambda _: stated)
+    return session
 
 
 def _open_server(source: ServerSource, profile: Profile | None, work: Work) -> Session:

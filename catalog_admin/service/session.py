@@ -15,9 +15,10 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
+from catalog_admin.domain.outline.selection import Question
+from catalog_admin.domain.outline.sufficiency import packages_to_read, sampled_beside, unsettled_packages
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
-from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import Follower, with_retries
 from catalog_admin.service.user_data import preferences
@@ -49,6 +50,7 @@ class Session:
         self._follower = Follower(self.source, LATEST_DAYS)
         self._longer: Follower | None = None  # for the longer period that was last asked about
         self._latest: Analysis | None = None
+        self._longer_analysis: tuple[Analysis | None, Analysis] | None = None  # with the latest of its time
         self.volumes = VolumeReader(self.source)
 
     @property
@@ -97,30 +99,49 @@ class Session:
 
     def latest(self, work: Work) -> Analysis:
         """Return the latest state as it was last read, reading it if it never was."""
-        return self._latest or self.read(work)
+        return self._latest or self._keep(self._follower.read(work, to_follow=False), work)
 
-    def over(self, days: float | None, work: Work) -> Analysis:
-        """Return an analysis that covers the last `days`, or the whole history for None."""
+    def over(self, days: float | None, work: Work, *, for_checks: bool = False) -> Analysis:
+        """Return an analysis that covers the last `days`, or the whole history for None.
+
+        It can give findings only if it is `for_checks`, which takes the volumes.
+        """
         is_usual = days is not None and days <= LATEST_DAYS
         if is_usual or (self._latest and not self._latest.catalog.gaps.period_from_id):
             return self.latest(work)
-        follower = self._longer if self._longer and self._longer.days == days else Follower(self.source, days)
-        self._longer = follower
-        return self._analyse(follower.refresh(work), work)
+        # Until the next refresh, pages that ask about the same period share one analysis, which can be huge.
+        latest, kept = self._latest, self._longer_analysis
+        if self._longer is None or self._longer.days != days:
+            self._longer = Follower(self.source, days)
+        elif kept and latest and kept[0] is latest and (kept[1].readings is not None or not for_checks):
+            return kept[1]
+        follower, self._longer_analysis, kept = self._longer, None, None
+        analysis = self._analyse(follower.refresh(work), work, for_checks)
+        if follower is self._longer:
+            self._longer_analysis = latest, analysis
+        return analysis
+
+    def only_for(self, question: Question, work: Work, preferences: Preferences | None = None) -> Analysis:
+        """Return an analysis that answers this one question as `latest` would, from fewer rows.
+
+        It is good for nothing else, and is not kept.
+        """
+        return self._completed(
+            self._outline(question, work), question, preferences or self.preferences(), work
+        )
 
     def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:
         """Return the latest state, in which each of these runs is whole if it exists, however old."""
         latest = self.latest(work)
         catalog = latest.catalog
-        for name in (RunName(str(name)) for name in names):
-            run = name.find_in(catalog)
-            if catalog.gaps.period_from_id and not (run and catalog.is_whole(catalog.top_run(run))):
-                catalog = with_retries(work, partial(read_old_run, self.source, catalog, name, work))
+        for name in names:
+            catalog = self._with_run(catalog, RunName(str(name)), work)
         return latest if catalog is latest.catalog else replace(latest, catalog=catalog)
 
     def about_run(self, name: str | int, work: Work) -> tuple[Analysis, Execution]:
         """Return a run, by its ID or Data Factory run ID, with an analysis that can tell its story."""
-        analysis, wanted = self.about_runs([name], work), RunName(str(name))
+        wanted = RunName(str(name))
+        analysis = self.about_runs([name], work) if self._latest else self._only_for_run(wanted, work)
         if (run := wanted.find_in(analysis.catalog)) is None:
             raise wanted.not_found(analysis.catalog)
         return analysis, run
@@ -146,12 +167,51 @@ class Session:
             self._latest = updated
         return self.latest(work)
 
+    def _outline(self, question: Question, work: Work) -> Catalog:
+        return with_retries(work, lambda: reader.read_catalog(self.source, work, LATEST_DAYS, question))
+
+    def _completed(
+        self,
+        catalog: Catalog,
+        question: Question,
+        preferences: Preferences,
+        work: Work,
+        ids: Collection[int] = (),
+    ) -> Analysis:
+        """Return the analysis of an outline, once it has these packages in full, and any others it needs."""
+
+        def longest(package_ids: Collection[int]) -> dict[int, float]:
+            return with_retries(work, lambda: reader.longest_seconds(self.source, catalog, package_ids, work))
+
+        ids = unsettled_packages(catalog, longest).union(ids)
+        while True:
+            if ids:
+                catalog = with_retries(
+                    work, partial(reader.with_packages_in_full, self.source, catalog, ids, work)
+                )
+            readings = self.volumes.for_checks(catalog, work) if question == Question.CHECK else None
+            analysis = Analysis(catalog, preferences, readings=readings)
+            if not (ids := packages_to_read(analysis, question)):
+                return analysis
+
+    def _only_for_run(self, name: RunName, work: Work) -> Analysis:
+        catalog = self._with_run(self._outline(Question.STATUS, work), name, work)
+        run = name.find_in(catalog)
+        ids = sampled_beside(catalog, run) if run else ()
+        return self._completed(catalog, Question.STATUS, self.preferences(), work, ids)
+
+    def _with_run(self, catalog: Catalog, name: RunName, work: Work) -> Catalog:
+        run, gaps = name.find_in(catalog), catalog.gaps
+        if (gaps.period_from_id or gaps.unread_runs) and not (run and catalog.is_whole(catalog.top_run(run))):
+            return with_retries(work, partial(read_old_run, self.source, catalog, name, work))
+        return catalog
+
     def _keep(self, catalog: Catalog, work: Work) -> Analysis:
-        self._latest = self._analyse(catalog, work)
+        self._latest, self._longer_analysis = self._analyse(catalog, work, self.reads_volumes), None
         return self._latest
 
-    def _analyse(self, catalog: Catalog, work: Work) -> Analysis:
-        readings = self.volumes.for_checks(catalog, work) if self.reads_volumes else Readings()
+    def _analyse(self, catalog: Catalog, work: Work, for_checks: bool) -> Analysis:
+        readings = self.volumes.for_checks(catalog, work) if for_checks else None
         work.step("Working out the answers")
         return Analysis(catalog, self.preferences(), readings=readings)
 

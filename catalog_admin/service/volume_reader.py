@@ -19,14 +19,15 @@ class VolumeReader:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._features: frozenset[Feature] = frozenset()
-        self._runs: dict[int, Execution] = {}
+        self._runs: Sequence[Execution] = ()
         self._rows: dict[int, int] = {}
         self._moves: dict[Mark, Sequence[MarkMove]] = {}
 
     def for_checks(self, catalog: Catalog, work: Work) -> Readings:
         """Return what the checks need. A read that fails or is cancelled changes nothing."""
         is_same = catalog.features == self._features
-        known, old_rows, old_moves = (self._runs, self._rows, self._moves) if is_same else ({}, {}, {})
+        old_runs, old_rows, old_moves = (self._runs, self._rows, self._moves) if is_same else ((), {}, {})
+        known = {run.id: run for run in old_runs}
         runs = volume_runs(catalog) if Feature.ROW_COUNTS in catalog.features else []
         # After a restore, an ID can be another run's.
         unread = [run for run in runs if (old := known.get(run.id)) is None or old.start != run.start]
@@ -36,7 +37,7 @@ class VolumeReader:
         read = grouped(self.moves([m.id for m in marks if m not in old_moves], work), lambda m: m.mark_id)
         moves = {mark: old_moves.get(mark) or read.get(mark.id, ()) for mark in marks}
         self._features, self._rows, self._moves = catalog.features, rows, moves
-        self._runs = {run.id: run for run in runs}
+        self._runs = runs
         return Readings(rows, {mark.id: own for mark, own in moves.items()})
 
     def rows_moved(self, catalog: Catalog, runs: Collection[Execution], work: Work) -> dict[int, int]:

@@ -26,7 +26,7 @@ def test_with_no_option_it_prints_and_saves_nothing(batch, cli, export, home):
     )
     assert "Nothing is stated" in cli("batch", "nightly", "--file", export).out
     assert not (home / "catalogs.json").exists()
-    manual = (Path(__file__).parents[2] / "docs" / "schedules.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     assert [key for key in answer if f"`{key}`" not in manual] == []
 
 

@@ -96,6 +96,7 @@ def test_thresholds_and_ignored_kinds_change_the_answer(cli):
         *("check", "--demo", "--format", "json", "--flag-hours", "20", "--days", "1"),
         *("--ignore", "stuck_run", "--ignore", "failed_batch", "--ignore", "expiry_outside_window"),
         *("--ignore", "low_volume", "--ignore", "stuck_mark", "--ignore", "slowing_package"),
+        *("--ignore", "unfilled_gap", "--ignore", "late_finish"),
     )
     assert (result.code, [finding["kind"] for finding in result.json["findings"]]) == (
         0,
@@ -135,7 +136,7 @@ def test_a_bug_in_check_is_not_mistaken_for_a_warning(cli, monkeypatch):
 
 def test_the_manual_names_every_kind_option_and_key(cli):
     manual = "".join(
-        bundled("docs", name).read_text(encoding="utf-8") for name in ("overview.md", "monitoring.md")
+        bundled("docs", name).read_text(encoding="utf-8") for name in ("findings.md", "commands.md")
     )
     checked, told = (
         cli(*words, "--demo", "--format", "json").json for words in (["check"], ["explain", "1"])

@@ -25,7 +25,7 @@ def test_progress_at_an_earlier_time_knows_only_what_had_happened(run):
     (found,) = run("progress", "--at", "2026-06-10T01:12", "--format", "json").json["running"]
     assert (found["execution_id"], found["batch"], found["done"], found["total"]) == (91, "P1", 1, 2)
     assert found["earliest_end"] < "2026-06-10T01:20" < found["latest_end"] < "2026-06-10T01:25"
-    assert "P3 (2 min 00 s, usually 10 min)" in run("progress", "--at", "2026-06-10T01:12").out
+    assert "P3 (2 min 00 s, usually 10 min 00 s)" in run("progress", "--at", "2026-06-10T01:12").out
     assert run("progress", "--at", "2026-06-10T01:12", "--format", "csv").out.count("\n") == 2
 
 

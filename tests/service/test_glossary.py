@@ -23,5 +23,9 @@ def test_the_vendors_names_stand_beside_ours():
 
 def test_a_term_is_found_in_the_plural_and_with_a_remark():
     assert meaning("Silent skips") == meaning(Result.SILENT)
-    assert meaning("Executing (E), stuck") == meaning("Executing (E)") != ""
+    assert (
+        meaning("Unknown (S), possible skip")
+        == f"{meaning(Result.UNKNOWN)}\n{meaning('Success (S)').splitlines()[-1]}"
+    )
+    assert meaning("Stuck (E)") == f"{meaning(Result.STUCK)}\n{meaning('Executing (E)')}"
     assert meaning("STG_Customer") == ""

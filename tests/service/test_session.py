@@ -1,5 +1,6 @@
 """Each question gets the answer that reading the whole catalog would give."""
 
+from contextlib import closing
 from unittest.mock import patch
 
 import pytest
@@ -13,7 +14,7 @@ from catalog_admin.service import session as sessions
 from catalog_admin.service.explain import explain
 from catalog_admin.service.timeline import open_run
 from catalog_admin.work import Work
-from tests.db.read.support import session_on, shrunk
+from tests.db.read.support import session_on, shrunk, store
 from tests.histories import FIRST_DAY, Attempt, Batch, each, hours, live, times
 from tests.support import catalog_of, row
 
@@ -95,3 +96,27 @@ def test_the_timeline_of_a_batch_that_stopped_long_ago_is_whole(large):
     view = open_run(session, 100, None, Work())
     assert [bar.steadiness.runs for bar in view.timeline.bars.values()] == [20, 20, 20]
     assert open_run(session, 100, view.earlier_run.id, Work()).timeline.run == view.earlier_run
+
+
+def test_pages_share_a_longer_period_until_the_next_refresh():
+    runs = [row(id, 1, start=240 * id) for id in range(1, 40)]
+    with shrunk(), closing(session_on(catalog_of(*runs[:-1]))) as session:
+        session.read(Work())
+        whole = session.over(None, Work())
+        assert session.over(None, Work()) is whole
+        store(session.source, catalog_of(*runs))
+        session.refresh(Work())
+        assert session.over(None, Work()).catalog.executions == runs
+
+
+def test_a_longer_period_has_volumes_only_for_checks():
+    with (
+        shrunk(),
+        closing(session_on(catalog_of(*(row(id, 1, start=240 * id) for id in range(1, 40))))) as session,
+    ):
+        latest = session.read(Work())
+        with pytest.raises(RuntimeError, match="not read"):
+            triage(session.over(None, Work()))
+        checked = session.over(None, Work(), for_checks=True)
+        assert checked.readings == latest.readings
+        assert session.over(None, Work()) is checked

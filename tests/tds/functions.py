@@ -1,6 +1,8 @@
 """T-SQL's scalar functions, operators and collations, for SQLite to call."""
 
+import hashlib
 import re
+import zlib
 from functools import lru_cache
 
 from .datatypes import (
@@ -131,6 +133,12 @@ def _replace(text, old, new):
     return re.sub(re.escape(old), lambda _: new, str(text), flags=re.IGNORECASE) if old else text
 
 
+def _hashbytes(algorithm, text):
+    if algorithm != "SHA2_256":
+        raise SqlError(UNSUPPORTED, f"the algorithm {algorithm}")
+    return hashlib.sha256(encode_utf16(text)).digest()
+
+
 def _quotename(name, opening="["):
     closing = "]" if opening == "[" else opening
     return opening + name.replace(closing, closing * 2) + closing
@@ -139,8 +147,11 @@ def _quotename(name, opening="["):
 _STRICT = {
     "char": chr,
     "charindex": lambda part, text, start=1: text.lower().find(part.lower(), start - 1) + 1,
+    "checksum": lambda value: zlib.crc32(value) - 2**31,
     "dateadd": _dateadd,
     "datediff": _datediff,
+    "datediff_big": _datediff,
+    "hashbytes": _hashbytes,
     "left": lambda text, count: str(text)[:count],
     "len": lambda text: len(str(text).rstrip(" ")),
     "lower": str.lower,

@@ -352,7 +352,7 @@ class _Writer(SQLite.generator_class):
             raise SqlError(8117, name)
         if name == "datalength":
             return f"length({self._cast(node.expressions[0], _BYTES, None, False)})"
-        if name in ("dateadd", "datediff"):
+        if name in ("dateadd", "datediff", "datediff_big"):
             arguments[0] = literal(node.expressions[0].name.lower())
         name = name if name in NATIVE else RENAMED.get(name, f"t_{name}")
         return f"{name}({', '.join(arguments)})"

@@ -9,7 +9,13 @@ from catalog_admin.db.files.local import CopyInfo
 from catalog_admin.db.read.executions import among, in_chunks
 from catalog_admin.db.read.reader import read_packages
 from catalog_admin.db.source import Source
-from catalog_admin.domain.comparison.landmarks import RUNS_AT_EACH_END, Landmark, Landmarks, name_checksums
+from catalog_admin.domain.comparison.landmarks import (
+    MOST_NAMES,
+    RUNS_AT_EACH_END,
+    Landmark,
+    Landmarks,
+    name_checksums,
+)
 from catalog_admin.work import Work
 
 
@@ -21,6 +27,6 @@ def read_landmarks(source: Source, origin: CopyInfo, work: Work, run_ids: Collec
     queries += [runs.where(among(c.ExecutionID, ids)) for ids in in_chunks(run_ids)]
     with source.connect(work) as connection:
         rows = [row for query in queries for row in connection.execute(query)]
-        packages = () if origin.redacted else read_packages(connection, layout).values()
+        packages = () if origin.redacted else read_packages(connection, layout, MOST_NAMES).values()
     found = {id: Landmark(package_id, start) for id, package_id, start in rows if start}
     return Landmarks(origin.database, name_checksums(packages), found)

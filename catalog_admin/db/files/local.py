@@ -1,7 +1,9 @@
 """A catalog in SQLite: an import, a snapshot or the demo."""
 
+import hashlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -40,7 +42,9 @@ def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
     address = _read_only_uri(path) if path and read_only else path or ""
     return create_engine(
         "sqlite://",
-        creator=lambda: sqlite3.connect(address, check_same_thread=False, timeout=10, uri=read_only),
+        creator=lambda: _with_server_functions(
+            sqlite3.connect(address, check_same_thread=False, timeout=10, uri=read_only)
+        ),
         # One connection, taken in turns: a private database exists for that connection alone.
         poolclass=QueuePool,
         pool_size=1,
@@ -48,6 +52,14 @@ def sqlite_engine(path: Path | None, *, read_only: bool = False) -> Engine:
         pool_timeout=3600,
         execution_options={"schema_translate_map": Layout(None, {}).schema_map},
     )
+
+
+def _with_server_functions(connection: sqlite3.Connection) -> sqlite3.Connection:
+    """Add stand-ins for the T-SQL functions that take a table's fingerprint."""
+    connection.create_function("CONCAT", -1, lambda *parts: repr(parts))
+    connection.create_function("HASHBYTES", 2, lambda _, text: hashlib.sha256(text.encode()).digest())
+    connection.create_function("CHECKSUM", 1, zlib.crc32)
+    return connection
 
 
 def _read_only_uri(path: Path) -> str:

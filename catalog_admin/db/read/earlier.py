@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, or_, select, true
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import AT_TOP_LEVEL, MOST_NAMED, ExecutionTable, among
+from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.history.needs import LoadSearch, may_be_executing
 
@@ -74,7 +74,7 @@ def read_top_runs(table: ExecutionTable, first: int, below: int, known: Counter[
 
     def wanted() -> ColumnElement[bool]:
         enough = [id for id, starts in known.items() if starts >= SCHEDULE_STARTS][:MOST_NAMED]
-        return AT_TOP_LEVEL & ~among(_C.PackageID, enough) if enough else AT_TOP_LEVEL
+        return table.at_top_level & ~among(_C.PackageID, enough) if enough else table.at_top_level
 
     found = []
     for page in table.scan_back(first, below, wanted):

@@ -24,19 +24,31 @@ from sqlalchemy import (
 
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.packed import PackedRuns
+from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
+from catalog_admin.domain.catalog.run_lists import MOST_UNPACKED, run_list
 from catalog_admin.work import Work
 
 PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to fetch.
 IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
 WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
+PRIME = 1_000_003  # IDs are reduced by this before they are squared, so that no sum can overflow.
 UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
 _CODES = {letter.lower(): letter for letter in "ESFCARP"} | {None: ""}
 _C = tables.execution.c
 _STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
-AT_TOP_LEVEL = _C.ParentExecutionID.is_(None) | (_C.ParentExecutionID == tables.TOP_LEVEL)
+NO_PLAIN_SUCCESS = (
+    (func.coalesce(_C.ExecutionStatus, "") != Status.SUCCESS)
+    | (func.coalesce(_C.NextLoadStatus, "") != NextLoad.PROCESS)
+    | _C.EndTime.is_(None)
+)
+
+
+def number(value: int) -> ColumnElement[int]:
+    """Return a number that is written into the statement, and so is no parameter."""
+    return literal_column(str(value))
 
 
 def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[list[int]]:
@@ -66,14 +78,23 @@ class ExecutionTable:
     def highest_id(self) -> int:
         return self._end("highest", func.max(_C.ExecutionID))
 
-    def _end(self, name: str, value: ColumnElement[Any]) -> int:
+    @property
+    def at_top_level(self) -> ColumnElement[bool]:
+        """The condition for top-level runs. Without its OR, one of our own copies can use its index."""
+        has_no_parent = _C.ParentExecutionID.is_(None)
+        is_marked = _C.ParentExecutionID == tables.TOP_LEVEL
+        if self.layout.indexed and not self._end("without parent", func.count(), has_no_parent):
+            return is_marked
+        return has_no_parent | is_marked
+
+    def _end(self, name: str, value: ColumnElement[Any], *conditions: ColumnElement[bool]) -> int:
         if name not in self._ends:
-            self._ends[name] = self.connection.scalar(select(value)) or 0
+            self._ends[name] = self.connection.scalar(select(value).where(*conditions)) or 0
         return self._ends[name]
 
-    def has_more_than(self, rows: int) -> bool:
-        """Whether the table has more rows than this. IDs jump by thousands, so their range is no guide."""
-        some = select(_C.ExecutionID).limit(rows + 1).subquery()
+    def has_more_than(self, rows: int, *conditions: ColumnElement[bool]) -> bool:
+        """Whether more rows than this meet the conditions. IDs can jump, so their range is no guide."""
+        some = select(_C.ExecutionID).where(*conditions).limit(rows + 1).subquery()
         return (self.connection.scalar(select(func.count()).select_from(some)) or 0) > rows
 
     def id_below(self, id: int) -> int | None:
@@ -100,16 +121,23 @@ class ExecutionTable:
         query = self._select().where(_C.ExecutionID.between(down_to, top), *conditions)
         return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
 
-    def between(self, first: int, last: int) -> list[Execution]:
+    def between(self, first: int, last: int) -> Sequence[Execution]:
         """Return all the rows from one ID to another, by rising ID."""
-        found: list[Execution] = []
-        top = last
-        while True:
-            self.work.step("Reading executions", (last - top) / max(last - first + 1, 1))
-            found += (page := self.page(first, top, PAGE_ROWS))
+        runs, in_range = self.rising(first, last), _C.ExecutionID.between(first, last)
+        # Packing from the first row saves the memory of the objects that `run_list` would gather.
+        is_long = last - first > MOST_UNPACKED and self.has_more_than(MOST_UNPACKED, in_range)
+        return PackedRuns.of(runs) if is_long else run_list(runs)
+
+    def rising(self, first: int, last: int, *conditions: ColumnElement[bool]) -> Iterator[Execution]:
+        """Yield the rows from one ID to another that meet the conditions, by rising ID, a page at a time."""
+        lowest = first
+        while lowest <= last:
+            self.work.step("Reading executions", (lowest - first) / (last - first + 1))
+            query = self._select().where(_C.ExecutionID.between(lowest, last), *conditions)
+            yield from (page := self._fetch(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
             if len(page) < PAGE_ROWS:
-                return found[::-1]
-            top = page[-1].id - 1
+                return
+            lowest = page[-1].id + 1
 
     def scan_back(
         self, first: int, below: int, wanted: Callable[[], ColumnElement[bool] | None], most: int = 0
@@ -144,10 +172,14 @@ class ExecutionTable:
         query = self._select().where(_C.ExecutionID > above, condition)
         return self._fetch(query.order_by(_C.ExecutionID).limit(1))
 
-    def ancestors(self, runs: Iterable[Execution], held: Container[int]) -> list[Execution]:
+    def ancestors(self, runs: Iterable[Execution], *held: Container[int]) -> list[Execution]:
         """Return the parents of these runs, their parents and so on, except those that are `held`."""
         found: dict[int, Execution] = {}
-        while ids := {id for run in runs if (id := run.parent_id) and id not in held and id not in found}:
+
+        def is_missing(id: int) -> bool:
+            return not any(id in ids for ids in (found, *held))
+
+        while ids := [id for id in {run.parent_id for run in runs} if id and is_missing(id)]:
             runs = self.with_ids(ids)
             found |= {run.id: run for run in runs}
         return list(found.values())
@@ -177,11 +209,14 @@ class ExecutionTable:
         if not rows:
             return []
         ids, parents, packages, statuses, next_loads, starts, ends, externals = zip(*rows, strict=True)
+        # Through these, the runs also share one object for each ID.
+        parent_ids: dict[int, int | None] = {tables.TOP_LEVEL: None}
+        package_ids: dict[int | None, int] = {None: UNKNOWN_PACKAGE}
         runs = map(
             Execution,
             ids,
-            [None if id == tables.TOP_LEVEL else id for id in parents],
-            [UNKNOWN_PACKAGE if id is None else id for id in packages],
+            map(parent_ids.setdefault, parents, parents),
+            map(package_ids.setdefault, packages, packages),
             map(_CODES.get, statuses, statuses),
             map(_CODES.get, next_loads, next_loads),
             tables.wall_times(starts),

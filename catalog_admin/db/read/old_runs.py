@@ -9,7 +9,7 @@ from sqlalchemy import func
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.earlier import read_earlier
-from catalog_admin.db.read.executions import AT_TOP_LEVEL, MOST_NAMED, ExecutionTable, among, in_chunks
+from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks
 from catalog_admin.db.read.reader import with_stand_ins, with_traces
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -30,10 +30,12 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
     """Return the catalog with the named run whole, beside its batch's runs just before and after it."""
     with source.connect(work) as connection:
         table = ExecutionTable(connection, source.layout, work)
-        run = name.find_in(catalog) or _find(table, name, catalog.gaps.period_from_id)
+        run = name.find_in(catalog) or _find(table, name, _held_from_id(catalog))
         if run is None:
             return catalog
-        top = min([run, *table.ancestors([run], ())], key=attrgetter("id"))
+        if run.parent_id in catalog.gaps.unread_runs:  # The rest comes with its batch's packages in full.
+            return catalog.with_rows([run])
+        top = min([run, *table.ancestors([run])], key=attrgetter("id"))
         of_batch = _C.PackageID == top.package_id
         tops = [
             *table.latest_matching(top.id, of_batch, RUNS_BEFORE),
@@ -49,11 +51,13 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
         unbroken = table.matching(first, last, among(_C.PackageID, packages))
         unbroken += table.next_matching(run.id, _C.PackageID == run.package_id)
         earlier = read_earlier(table, packages, first, executing=False)
-        parents = table.ancestors(unbroken, catalog.by_id.keys() | earlier.rows.keys())
-        starts = table.latest_matching(catalog.gaps.period_from_id, AT_TOP_LEVEL & of_batch, _MOST_STARTS)
+        parents = table.ancestors(unbroken, catalog.by_id, earlier.rows)
+        starts = table.latest_matching(
+            catalog.gaps.period_from_id, table.at_top_level & of_batch, _MOST_STARTS
+        )
 
         joined = {row.id for row in unbroken} | earlier.rows.keys() - earlier.after_gap
-        new = {*earlier.rows, *(row.id for row in parents)} - catalog.by_id.keys()
+        new = {id for id in (*earlier.rows, *(row.id for row in parents)) if id not in catalog.by_id}
         gaps = replace(
             catalog.gaps,
             whole_runs=catalog.gaps.whole_runs.union(member.id for member in members),
@@ -64,6 +68,10 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
             replace(catalog.with_rows([*unbroken, *earlier.rows.values(), *parents]), gaps=gaps)
         )
         return with_traces(connection, source.layout, catalog, packages)
+
+
+def _held_from_id(catalog: Catalog) -> int:
+    return catalog.highest_id + 1 if catalog.gaps.unread_runs else catalog.gaps.period_from_id
 
 
 def _find(table: ExecutionTable, name: RunName, below: int) -> Execution | None:

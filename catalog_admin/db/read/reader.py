@@ -1,7 +1,7 @@
 """Reading a source into one immutable `Catalog`."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -19,6 +19,7 @@ from catalog_admin.db.read.executions import (
     in_chunks,
 )
 from catalog_admin.db.read.marks import read_marks
+from catalog_admin.db.read.outline import read_longest, read_outline, read_sampled
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
@@ -30,29 +31,44 @@ from catalog_admin.domain.catalog.rows import (
     Package,
     RowCount,
 )
+from catalog_admin.domain.catalog.run_lists import package_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.history.needs import row_count_ids
+from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
 from catalog_admin.work import Work
 
 WHOLE_ROWS = 100_000  # A catalog with no more executions than this is always read whole.
 FEWEST_ROWS = 5_000  # of a larger one, however short the period
+_MOST_SCANS = 3  # of one table for named runs. For more runs, a range of IDs is asked for.
 UNLISTED = "(not in the package table)"
 
 
-def read_catalog(source: Source, work: Work, days: float | None = None) -> Catalog:
+def read_catalog(
+    source: Source, work: Work, days: float | None = None, question: Question | None = None
+) -> Catalog:
     """Read every row of the `days` before the latest start, and the older rows that the answers need.
 
-    None reads the whole history, as does any period on a small catalog.
+    None reads the whole history, as does any period on a small catalog. With a `question`, a large catalog
+    is read in outline, which may need `with_packages_in_full` before it answers even that.
     """
     work.step("Looking at the tables")
     layout = source.detect(work)
     with source.connect(work) as connection:
         table = ExecutionTable(connection, layout, work)
-        from_id = _period_from_id(table, days)
-        rows = table.between(max(from_id, table.lowest_id), table.highest_id)
+        is_large = days is not None and table.has_more_than(WHOLE_ROWS)
+        from_id = _period_from_id(table, days) if is_large and days is not None else 0
         copied_from_id = first_id_since(connection, source.since, WHOLE_ROWS) if source.since else 0
-        catalog = Catalog(datetime.min, {}, rows, gaps=Gaps(table.lowest_id, from_id, copied_from_id))
+        gaps = Gaps(table.lowest_id, from_id, copied_from_id)
+        empty = Catalog(datetime.min, {}, [], features=layout.features, gaps=gaps)
+        # A file with no clock of its own is checked for missing rows, which needs them all.
+        clock = source.now(connection, utc=True) if question and is_large else None
+        if question and clock and clock[1] != NowFrom.LAST_RECORD:
+            catalog = read_outline(table, empty, question)
+        else:
+            catalog = replace(
+                empty, executions=table.between(max(from_id, table.lowest_id), table.highest_id)
+            )
         work.step("Reading packages and settings")
         catalog = with_small_tables(source, connection, catalog)
         if from_id:
@@ -61,10 +77,24 @@ def read_catalog(source: Source, work: Work, days: float | None = None) -> Catal
         return with_traces(connection, layout, catalog)
 
 
-def _period_from_id(table: ExecutionTable, days: float | None) -> int:
+def with_packages_in_full(
+    source: Source, catalog: Catalog, package_ids: Collection[int], work: Work
+) -> Catalog:
+    """Return an outline with every row of its period for these packages."""
+    with source.connect(work) as connection:
+        catalog = read_sampled(ExecutionTable(connection, source.layout, work), catalog, package_ids)
+        return with_traces(connection, source.layout, catalog, package_ids)
+
+
+def longest_seconds(
+    source: Source, catalog: Catalog, package_ids: Collection[int], work: Work
+) -> dict[int, float]:
+    with source.connect(work) as connection:
+        return read_longest(ExecutionTable(connection, source.layout, work), catalog, package_ids)
+
+
+def _period_from_id(table: ExecutionTable, days: float) -> int:
     """Return the ID at which the period starts, or 0 if the whole table is to be read."""
-    if days is None or not table.has_more_than(WHOLE_ROWS):
-        return 0
     from_id = min(_first_id_within(table, days), table.highest_id - FEWEST_ROWS)
     return from_id if from_id > table.lowest_id else 0
 
@@ -77,40 +107,51 @@ def _first_id_within(table: ExecutionTable, days: float) -> int:
 
 
 def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
-    below, recent = catalog.gaps.period_from_id, catalog.executions
+    below = catalog.gaps.period_from_id
     earlier = read_earlier(table, catalog.packages, below)
-    parents = table.ancestors(recent, catalog.by_id.keys() | earlier.rows.keys())
-    starts = Counter(run.package_id for run in recent if run.parent_id is None)
+    parents = table.ancestors((runs[0] for runs in catalog.sibling_groups()), catalog.by_id, earlier.rows)
+    starts = {id: len(runs) for id, runs in catalog.top_runs.items()}
     # One older start is always wanted: it is the timeline's way further back.
-    starts = Counter({id: min(known, SCHEDULE_STARTS - 1) for id, known in starts.items()})
+    known = Counter({id: min(number, SCHEDULE_STARTS - 1) for id, number in starts.items()})
     gaps = replace(
         catalog.gaps,
         after_gap=earlier.after_gap.union(run.id for run in parents),
-        older_top_runs=read_top_runs(table, _first_id_within(table, SCHEDULE_DAYS), below, starts),
+        older_top_runs=read_top_runs(table, _first_id_within(table, SCHEDULE_DAYS), below, known),
     )
     return with_stand_ins(replace(catalog.with_rows([*earlier.rows.values(), *parents]), gaps=gaps))
 
 
-def with_small_tables(source: Source, connection: Connection, catalog: Catalog) -> Catalog:
-    """Return the catalog with its packages, settings, marks, logged expiries and clock read again."""
+def with_small_tables(
+    source: Source, connection: Connection, catalog: Catalog, unchanged: Collection[Table] = ()
+) -> Catalog:
+    """Return the catalog with its clock and settings read again, and its packages, marks and expiries.
+
+    What it holds of the `unchanged` tables is kept.
+    """
     layout = source.layout
-    packages, settings = read_packages(connection, layout), read_settings(connection, layout)
+    settings = read_settings(connection, layout)
     now, now_from = source.now(connection, settings.is_on(USE_UTC)) or (
         last_recorded(catalog.executions),
         NowFrom.LAST_RECORD,
     )
-    expiries = _expiries(connection, layout)
-    read = replace(catalog, now=now, now_from=now_from, packages=packages, settings=settings)
-    return with_stand_ins(
-        replace(read, expiries=expiries, marks=read_marks(connection, layout), features=layout.features)
+    read = replace(
+        catalog,
+        now=now,
+        now_from=now_from,
+        settings=settings,
+        features=layout.features,
+        packages=catalog.packages if tables.package in unchanged else read_packages(connection, layout),
+        marks=catalog.marks if tables.mark in unchanged else read_marks(connection, layout),
+        expiries=catalog.expiries if tables.activity in unchanged else _expiries(connection, layout),
     )
+    return with_stand_ins(read)
 
 
 def with_stand_ins(catalog: Catalog) -> Catalog:
     """Return the catalog with a stand-in for each package that a run names but the table lacks."""
-    named = {run.package_id for runs in (catalog.executions, catalog.gaps.older_top_runs) for run in runs}
+    named = package_ids_of(catalog.executions) | package_ids_of(catalog.gaps.older_top_runs)
     stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in sorted(named - catalog.packages.keys())}
-    return replace(catalog, packages={**catalog.packages, **stand_ins})
+    return replace(catalog, packages={**catalog.packages, **stand_ins}) if stand_ins else catalog
 
 
 def read_settings(connection: Connection, layout: Layout) -> Settings:
@@ -125,8 +166,9 @@ def read_settings(connection: Connection, layout: Layout) -> Settings:
     return Settings(tuple(sorted(rows, key=lambda row: (row.id or 0, row.code, row.key))))
 
 
-def read_packages(connection: Connection, layout: Layout) -> Mapping[int, Package]:
-    query = select(*layout.raw(tables.package)).order_by(tables.package.c.PackageID)
+def read_packages(connection: Connection, layout: Layout, most: int | None = None) -> Mapping[int, Package]:
+    """Return the packages by ID, or only the first `most` of them."""
+    query = select(*layout.raw(tables.package)).order_by(tables.package.c.PackageID).limit(most)
     return {row[0]: _package(row) for page in connection.execute(query).partitions(PAGE_ROWS) for row in page}
 
 
@@ -176,16 +218,17 @@ def with_traces(
     return replace(catalog, counted=counted, mark_movers=movers)
 
 
-def _runs_in(
-    connection: Connection, layout: Layout, table: Table, execution_ids: Collection[int]
-) -> frozenset[int]:
-    """Return those of the runs that have rows in a table, in one statement, since each scans it."""
+def _runs_in(connection: Connection, layout: Layout, table: Table, execution_ids: Set[int]) -> frozenset[int]:
+    """Return those of the runs that have rows in a table, in few statements, since each scans it."""
     if not layout.has(table) or not execution_ids:
         return frozenset()
-    key, ids = table.c.ExecutionID, sorted(execution_ids)
-    named = among(key, ids[:MOST_NAMED])
-    query = select(key).where(named | (key >= ids[MOST_NAMED]) if len(ids) > MOST_NAMED else named)
-    return frozenset(connection.scalars(query.distinct()).all()).intersection(ids)
+    key, chunks = table.c.ExecutionID, list(in_chunks(execution_ids, MOST_NAMED))
+    conditions = [among(key, ids) for ids in chunks[:_MOST_SCANS]]
+    if len(chunks) > _MOST_SCANS:
+        conditions = [conditions[0] | (key >= chunks[1][0])]
+    queries = (select(key).where(each).distinct() for each in conditions)
+    pages = (page for query in queries for page in connection.scalars(query).partitions(PAGE_ROWS))
+    return frozenset(id for page in pages for id in page if id in execution_ids)
 
 
 def _expiries(connection: Connection, layout: Layout) -> Mapping[int, Activity]:

@@ -4,8 +4,10 @@ The server adds the counts up. Their tables have no index by run, so each statem
 are as few statements as possible.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Table, cast, func, literal_column, select
 
@@ -35,6 +37,24 @@ def read_set_aside(
     for total in _totals(connection, layout, tables.set_aside, "AuditType", catalog, runs, work):
         found[total.execution_id] += total.rows or 0
     return dict(+found)
+
+
+def read_most_rows(connection: Connection, layout: Layout, parent_ids: Collection[int]) -> dict[int, int]:
+    """Return, by package, a number of rows that none of its runs inside these batch runs exceeded."""
+    key, rows = tables.row_count.c.ExecutionID, tables.row_count.c.RowCount
+    found: dict[int, int] = {}
+    for ids in in_chunks(parent_ids, MOST_NAMED) if layout.has(rows) else ():
+        totals = (
+            select(_RUN.PackageID, func.sum(cast(rows, BigInteger)).label("Total"))
+            .join_from(tables.execution, tables.row_count, key == _RUN.ExecutionID)
+            .where(_RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids), rows >= literal_column("0"))
+            .group_by(_RUN.ExecutionID, _RUN.PackageID)
+            .subquery()
+        )
+        query = select(totals.c.PackageID, func.max(totals.c.Total)).group_by(totals.c.PackageID)
+        for package_id, most in connection.execute(query):
+            found[package_id] = max(int(most), found.get(package_id, 0))
+    return found
 
 
 def _totals(
@@ -68,15 +88,24 @@ def _conditions(
 ) -> Iterator[ColumnElement[bool]]:
     """Yield conditions that cover the runs once each, and few others.
 
-    Packages with most of their runs wanted are asked for by a range of IDs, and other runs by name.
+    Packages with most of their runs wanted are asked for by a range of IDs, those of an outline by
+    their batch runs, and other runs by name.
     """
+    sampled = catalog.gaps.sampled_packages
+    parent_ids = {run.parent_id for run in runs if run.package_id in sampled and run.parent_id}
+    for ids in in_chunks(parent_ids, MOST_NAMED):
+        children = select(_RUN.ExecutionID).where(
+            _RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids)
+        )
+        yield key.in_(children)
+    runs = [run for run in runs if run.parent_id not in parent_ids]
     named = [run.id for run in runs]
     if len(named) > MOST_NAMED:
         first, last = min(named), max(named)
         wanted = Counter(run.package_id for run in runs)
-        held = Counter(run.package_id for run in catalog.executions if first <= run.id <= last)
-        whole = {id for id in wanted if 2 * wanted[id] >= held[id]}
-        others = held.keys() - whole
+        held = {id: _number_between(catalog.runs_of(id), first, last) for id in catalog.packages}
+        whole = {id for id in wanted if 2 * wanted[id] >= held[id] and not parent_ids}
+        others = {id for id in held if held[id]} - whole
         if whole:
             packages = (
                 among(_RUN.PackageID, whole) if len(whole) < len(others) else ~among(_RUN.PackageID, others)
@@ -85,3 +114,8 @@ def _conditions(
             yield key.in_(in_range) if others else key.between(first, last)
         named = [run.id for run in runs if run.package_id not in whole]
     yield from (among(key, ids) for ids in in_chunks(named, MOST_NAMED))
+
+
+def _number_between(runs: Sequence[Execution], first_id: int, last_id: int) -> int:
+    key = attrgetter("id")
+    return bisect_right(runs, last_id, key=key) - bisect_left(runs, first_id, key=key)

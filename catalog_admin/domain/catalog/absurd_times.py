@@ -3,12 +3,14 @@
 IDs rise with time, so a start is judged by its neighbours, and an end by its start.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 from statistics import median_low
 
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.run_lists import without_orderly_stretches
 
 _MARGIN = timedelta(days=2)  # more than any change of zone or summer time
 _LONGEST_RUN = timedelta(days=7)
@@ -21,6 +23,9 @@ _NEIGHBOURS = 3
 class AbsurdTimes:
     starts: frozenset[int] = frozenset()  # execution IDs
     ends: frozenset[int] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.starts or self.ends)
 
     def __contains__(self, run: Execution) -> bool:
         return run.id in self.starts or run.id in self.ends
@@ -38,13 +43,17 @@ class AbsurdTimes:
 
 def find_absurd_times(runs: Sequence[Execution], now: datetime | None) -> AbsurdTimes:
     """Return the absurd times among runs given by rising ID. `now` is None where only they can tell it."""
-    starts = _out_of_order([(run.start, run.id) for run in runs if run.start])
-    sound = [run.start for run in runs if run.start and run.id not in starts]
-    if now is None and len(sound) > _NEIGHBOURS and sound[-1] - sound[-2] > _LONGEST_SILENCE:
-        sound.pop()
-    latest = now or (sound[-1] if sound else datetime.max)
-    limit = latest + min(_MARGIN, datetime.max - latest)
-    starts |= {run.id for run in runs if run.start and not _EARLIEST <= run.start <= limit}
+    starts = _out_of_order(runs)
+    latest = now or _last_sound_start(runs, starts)
+    limit, longest = latest + min(_MARGIN, datetime.max - latest), _LONGEST_RUN.total_seconds()
+    odd = [
+        run
+        for _, run in without_orderly_stretches(runs, _EARLIEST, limit, _MARGIN)
+        if not (run.start and run.end and _EARLIEST <= run.start <= run.end <= limit)
+        or (run.seconds or 0) > longest
+        or run.id in starts
+    ]
+    starts |= {run.id for run in odd if run.start and not _EARLIEST <= run.start <= limit}
 
     def has_absurd_end(run: Execution, end: datetime) -> bool:
         if run.status == Status.ABORTED:  # It ends when something closes it, which can be any time later.
@@ -57,7 +66,7 @@ def find_absurd_times(runs: Sequence[Execution], now: datetime | None) -> Absurd
             return abs(end - run.start) < _MARGIN
         return not -_MARGIN <= end - run.start <= _LONGEST_RUN
 
-    return AbsurdTimes(frozenset(starts), frozenset(r.id for r in runs if r.end and has_absurd_end(r, r.end)))
+    return AbsurdTimes(frozenset(starts), frozenset(r.id for r in odd if r.end and has_absurd_end(r, r.end)))
 
 
 def last_recorded(runs: Sequence[Execution]) -> datetime:
@@ -67,17 +76,31 @@ def last_recorded(runs: Sequence[Execution]) -> datetime:
     return max(times, default=datetime(2000, 1, 1))
 
 
-def _out_of_order(starts: Sequence[tuple[datetime, int]]) -> set[int]:
+def _last_sound_start(runs: Sequence[Execution], out_of_order: set[int]) -> datetime:
+    sound = (run.start for run in reversed(runs) if run.start and run.id not in out_of_order)
+    last = list(islice(sound, _NEIGHBOURS + 1))
+    if len(last) > _NEIGHBOURS and last[0] - last[1] > _LONGEST_SILENCE:
+        return last[1]
+    return last[0] if last else datetime.max
+
+
+def _out_of_order(runs: Sequence[Execution]) -> set[int]:
     """Return the IDs of single starts that are far ahead of the later ones, or far behind the earlier."""
-    found = set()
-    for at in range(1, len(starts)):
-        (earlier, earlier_id), (later, later_id) = starts[at - 1], starts[at]
-        if earlier - later > _MARGIN:
-            before = [time for time, _ in starts[max(at - 1 - _NEIGHBOURS, 0) : at - 1]]
-            after = [time for time, _ in starts[at + 1 : at + 1 + _NEIGHBOURS]]
+
+    def nearest_starts(places: Iterable[int]) -> list[datetime]:
+        return list(islice(filter(None, (runs[at].start for at in places)), _NEIGHBOURS))
+
+    found, earlier, earlier_at = set(), datetime.min, 0
+    for at, run in without_orderly_stretches(runs, _EARLIEST, datetime.max, _MARGIN):
+        if (later := run.start) is None:
+            continue
+        if later < earlier and earlier - later > _MARGIN and not nearest_starts(range(earlier_at + 1, at)):
+            before = nearest_starts(reversed(range(earlier_at)))
+            after = nearest_starts(range(at + 1, len(runs)))
             goes_on_from_later = not after or earlier - median_low(after) > _MARGIN
             if goes_on_from_later and (not before or median_low(before) - later <= _MARGIN):
-                found.add(earlier_id)
+                found.add(runs[earlier_at].id)
             elif not after or not goes_on_from_later:
-                found.add(later_id)
+                found.add(run.id)
+        earlier, earlier_at = later, at
     return found

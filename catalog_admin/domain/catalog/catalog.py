@@ -9,8 +9,9 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
+from catalog_admin.domain.catalog import run_lists
 from catalog_admin.domain.catalog.absurd_times import AbsurdTimes, find_absurd_times
-from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package
+from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package, Status
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.groups import grouped
@@ -39,6 +40,8 @@ class Gaps:
     whole_runs: frozenset[int] = frozenset()  # older than the period, but held with all their descendants
     after_gap: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
     older_top_runs: Sequence[Execution] = ()  # before the period; they serve the schedules alone
+    unread_runs: frozenset[int] = frozenset()  # in an outline: routine batch runs, held without children
+    sampled_packages: frozenset[int] = frozenset()  # in an outline: those whose rows in these are not held
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,16 @@ class Catalog:
 
     @cached_property
     def by_id(self) -> Mapping[int, Execution]:
-        return {run.id: run for run in self.executions}
+        return run_lists.by_id(self.executions)
+
+    @cached_property
+    def unusual_runs(self) -> Sequence[Execution]:
+        """The runs that are no plain success, by rising ID."""
+        return run_lists.unusual(self.executions)
+
+    @property
+    def highest_id(self) -> int:
+        return self.executions[-1].id if self.executions else 0
 
     @cached_property
     def absurd(self) -> AbsurdTimes:
@@ -79,8 +91,7 @@ class Catalog:
 
     def with_rows(self, rows: Iterable[Execution]) -> "Catalog":
         """Return a copy in which each row is added, or replaces the one with its ID."""
-        by_id = {run.id: run for run in chain(self.executions, rows)}
-        return replace(self, executions=sorted(by_id.values(), key=_ID))
+        return replace(self, executions=run_lists.with_rows(self.executions, list(rows)))
 
     def is_whole(self, run: Execution) -> bool:
         """Whether all of the run's descendants are held."""
@@ -105,10 +116,19 @@ class Catalog:
         """Return a package's runs, oldest first."""
         return self._by_package.get(package_id, ())
 
+    def unusual_runs_of(self, package_id: int) -> Sequence[Execution]:
+        return self._unusual_by_package.get(package_id, ())
+
+    def deciding_runs_of(self, package_id: int) -> Sequence[Execution]:
+        """Return those of a package's runs that the start rule looks at: any executing, and the latest."""
+        latest, unusual = self.runs_of(package_id)[-1:], self.unusual_runs_of(package_id)
+        return [*(run for run in unusual if run.status == Status.EXECUTING and run != latest[0]), *latest]
+
     def unbroken_runs_of(self, package_id: int) -> Sequence[Execution]:
         """Return a package's runs since the last gap in what is held of them."""
         runs = self.runs_of(package_id)
-        return runs[bisect_left(runs, max(self._gaps_by_package.get(package_id, ()), default=0), key=_ID) :]
+        first = bisect_left(runs, max(self._gaps_by_package.get(package_id, ()), default=0), key=_ID)
+        return run_lists.picked(runs, range(first, len(runs))) if first else runs
 
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
@@ -145,7 +165,12 @@ class Catalog:
         return [child for child in self._by_parent.get(run.id, ()) if child.id > run.id]
 
     def has_children(self, run: Execution) -> bool:
-        return run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
+        is_held = run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
+        return is_held or run.id in self.gaps.unread_runs
+
+    def sibling_groups(self) -> Iterable[Sequence[Execution]]:
+        """Return the runs in groups that name the same parent."""
+        return self._by_parent.values()
 
     def descendants(self, run: Execution) -> Iterator[Execution]:
         """Yield the run's children, their children and so on."""
@@ -220,11 +245,15 @@ class Catalog:
 
     @cached_property
     def _by_package(self) -> Mapping[int, Sequence[Execution]]:
-        return grouped(self.executions, attrgetter("package_id"))
+        return run_lists.by_package(self.executions)
+
+    @cached_property
+    def _unusual_by_package(self) -> Mapping[int, Sequence[Execution]]:
+        return run_lists.by_package(self.unusual_runs)
 
     @cached_property
     def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
-        return grouped(self.executions, attrgetter("parent_id"))
+        return run_lists.by_parent(self.executions)
 
     @cached_property
     def _gaps_by_package(self) -> Mapping[int, Sequence[int]]:

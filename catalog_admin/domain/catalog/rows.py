@@ -1,8 +1,9 @@
 """The rows of a catalog's tables. Every time is a wall time on the catalog's own clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import Final
 
 DATA_FACTORY = "Data Factory"
 EXPIRY_ACTIVITY = "Restart flags expired"
@@ -69,20 +70,21 @@ class Package:
         return DATA_FACTORY if run and run.external_id else self.engine
 
 
-@dataclass(frozen=True, slots=True)
+# Not `frozen`, which would triple the time to make one. `Final` has mypy keep it unchanged instead.
+@dataclass(slots=True, unsafe_hash=True)
 class Execution:
-    id: int
-    parent_id: int | None  # None at top level
-    package_id: int
-    status: str  # "" for NULL
-    next_load: str
-    start: datetime | None
-    end: datetime | None
-    external_id: str | None = None
+    id: Final[int]
+    parent_id: Final[int | None]  # None at top level
+    package_id: Final[int]
+    status: Final[str]  # "" for NULL
+    next_load: Final[str]
+    start: Final[datetime | None]
+    end: Final[datetime | None]
+    external_id: Final[str | None] = None
+    seconds: float | None = field(init=False, repr=False, compare=False)
 
-    @property
-    def seconds(self) -> float | None:
-        return (self.end - self.start).total_seconds() if self.start and self.end else None
+    def __post_init__(self) -> None:
+        self.seconds = (self.end - self.start).total_seconds() if self.start and self.end else None
 
     @property
     def last_time(self) -> datetime | None:
@@ -97,6 +99,11 @@ class Execution:
     def succeeded(self) -> bool:
         """Whether it has ended as a success, which a skip does too."""
         return self.status == Status.SUCCESS and self.end is not None
+
+    @property
+    def is_plain_success(self) -> bool:
+        """Whether it has ended as a success, and leaves nothing for the next start."""
+        return self.status == Status.SUCCESS and self.next_load == NextLoad.PROCESS and self.end is not None
 
     @property
     def carries_flag(self) -> bool:

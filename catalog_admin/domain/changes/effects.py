@@ -118,22 +118,21 @@ def _catalog_after(catalog: Catalog, change: Change, utc_offset_hours: float | N
         return replace(row, enabled=values[ENABLED] is not False) if values else row
 
     def run(row: Execution) -> Execution:
-        if not (values := new[Table.RUNS].get(row.id)):
-            return row
+        values = new[Table.RUNS][row.id]
         status, next_load = ((values[column] or "").upper() for column in (STATUS, NEXT_LOAD))
         return replace(row, status=status, next_load=next_load, end=values.get(END, row.end))
 
+    edited = (catalog.by_id[id] for id in new[Table.RUNS] if isinstance(id, int) and id in catalog.by_id)
     settings = Settings(tuple(map(setting, catalog.settings.rows)))
     shift = timedelta()
     if settings.is_on(USE_UTC) != catalog.settings.is_on(USE_UTC):
         offset = timedelta(hours=utc_offset_hours or 0)
         shift = -offset if settings.is_on(USE_UTC) else offset
     return replace(
-        catalog,
+        catalog.with_rows(map(run, edited)),
         now=catalog.now + shift,
         settings=settings,
         packages={id: package(row) for id, row in catalog.packages.items()},
-        executions=list(map(run, catalog.executions)),
     )
 
 
@@ -280,8 +279,8 @@ def _package_warnings(catalog: Catalog, change: Change) -> Iterator[str]:
 
 def _run_warnings(history: History, edits: list[Edit]) -> Iterator[str]:
     catalog = history.catalog
-    edited = {edit.key for edit in edits}
-    runs = [run for run in catalog.by_id.values() if run.id in edited]
+    edited = {edit.key for edit in edits if isinstance(edit.key, int)}
+    runs = [catalog.by_id[id] for id in sorted(edited) if id in catalog.by_id]
     if closed := list(filter(can_close, runs)):
         yield (
             "Closing a run does not stop its process. Make sure that it is gone, "

@@ -121,7 +121,7 @@ def _guarded_change(catalog: Catalog, title: str, edits: list[Edit]) -> Change:
     """Return a change that records each package's latest run, so that a later start is a conflict."""
     packages = sorted({edit.package_id for edit in edits if edit.package_id is not None})
     latest = {id: run.id if (run := catalog.latest(id)) else 0 for id in packages}
-    return Change(title, tuple(edits), latest, max(catalog.by_id, default=0))
+    return Change(title, tuple(edits), latest, catalog.highest_id)
 
 
 def _name_or_count(edits: list[Edit], noun: str, before_name: str = "") -> str:

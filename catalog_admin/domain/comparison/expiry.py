@@ -36,7 +36,7 @@ def try_expiry(before: Catalog, after: Analysis) -> ExpiryTrial:
     if not settings.rows:
         reason = "The later file has no settings. The capture script includes them."
         return ExpiryTrial(ExpiryVerdict.UNTESTED, "Whether the expiry was changed is unknown.", reason)
-    last_id = before.executions[-1].id if before.executions else 0
+    last_id = before.highest_id
     since = [skip for skip in after.history.skips if skip.start.run.id > last_id]
     if before.settings.rows and before.settings.expiry_hours == settings.expiry_hours:
         return _unchanged(after, since)

@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.rows import Package
 
 RUNS_AT_EACH_END = 8
 _MOST_RUNS = 64
-_MOST_NAMES = 50
+MOST_NAMES = 50
 _ROUNDING = timedelta(seconds=1)  # Some tools write whole seconds.
 _CLOCK_CHANGE = timedelta(days=1)  # the most by which a later run can seem to start earlier
 
@@ -56,7 +56,7 @@ class Landmarks:
         """Return what both show of one catalog, with its oldest and its newest runs."""
         runs = sorted({**other.runs, **self.runs}.items())
         kept = [*runs[:RUNS_AT_EACH_END], *runs[RUNS_AT_EACH_END - _MOST_RUNS :]]
-        names = sorted({**self.names, **other.names}.items())[:_MOST_NAMES]
+        names = sorted({**self.names, **other.names}.items())[:MOST_NAMES]
         return Landmarks(other.database or self.database, dict(names), dict(kept))
 
     def _is_out_of_order_with(self, other: "Landmarks") -> bool:
@@ -72,7 +72,7 @@ class Landmarks:
 
 def name_checksums(packages: Iterable[Package]) -> dict[int, int]:
     """Return `Landmarks.names`. Only ASCII counts, so that the code page makes no difference."""
-    first = sorted(packages, key=lambda package: package.id)[:_MOST_NAMES]
+    first = sorted(packages, key=lambda package: package.id)[:MOST_NAMES]
     return {p.id: zlib.crc32(re.sub(r"[^0-9A-Za-z]", "", p.name).lower().encode()) for p in first}
 
 

@@ -1,5 +1,7 @@
 """One package in each cycle of its batch: whether it loaded, loaded again, or did not and why."""
 
+from array import array
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -69,7 +71,7 @@ class CoverageRow:
         self._not_due: set[int] = set()
         self.notable: dict[int, CoverageCell] = {}
         loads = cycles.numbers_of(analysis.history.real_loads(package.id))
-        self._load_numbers, loaded = loads, set(loads)
+        loaded = set(loads)
         doubled = [n for n, times in Counter(loads).items() if times > 1] if len(loaded) < len(loads) else []
         for number in sorted([*(cycles.cycles.keys() - loaded), *doubled]):
             if number not in self._span or number not in cycles.cycles:
@@ -78,6 +80,7 @@ class CoverageRow:
                 self._not_due.add(number)
             elif cell.state != CellState.LOADED:
                 self.notable[number] = cell
+        vars(self).pop("_by_cycle", None)  # Few rows are looked at again, and all of them hold millions.
 
     def state(self, number: int) -> CellState | None:
         """Return how a cycle turned out, or None if the package does not belong in it."""
@@ -107,22 +110,17 @@ class CoverageRow:
         return range(begins, ends)
 
     def _starts_in(self, number: int) -> list[Execution]:
-        runs = self._analysis.catalog.runs_of(self.package.id)
-        found, at = [], -1
-        for _ in range(self._counts.get(number, 0)):
-            at = self._numbers.index(number, at + 1)
-            found.append(runs[at])
-        return found
+        runs, (numbers, places) = self._analysis.catalog.runs_of(self.package.id), self._by_cycle
+        return [runs[at] for at in places[bisect_left(numbers, number) : bisect_right(numbers, number)]]
 
     @cached_property
-    def _numbers(self) -> list[int]:
-        """The cycle of each of its runs."""
-        runs = self._analysis.catalog.runs_of(self.package.id)
-        return self._load_numbers if len(runs) == len(self._load_numbers) else self.cycles.numbers_of(runs)
-
-    @cached_property
-    def _counts(self) -> Counter[int]:
-        return Counter(self._numbers)
+    def _by_cycle(self) -> tuple[Sequence[int], Sequence[int]]:
+        """The cycle of each of its runs in rising order, and the places of those runs."""
+        numbers = self.cycles.numbers_of(self._analysis.catalog.runs_of(self.package.id))
+        ordered, places = sorted(numbers), range(len(numbers))
+        if ordered == numbers:
+            return array("I", ordered), places
+        return array("I", ordered), array("I", sorted(places, key=numbers.__getitem__))
 
     def _judge(self, number: int) -> CoverageCell | None:
         history, starts = self._analysis.history, self._starts_in(number)
@@ -134,6 +132,8 @@ class CoverageRow:
             if history.result(starts[-1]) == Result.IDLE and all(map(self._owes_nothing, starts)):
                 return None
             run = next(filter(self._is_loading, starts), starts[-1])
+            if flagged := history.flagged_start(run):
+                run = flagged.run  # the same run, so that a packed one is not held twice
             return CoverageCell(*where, _BY_RESULT.get(history.result(run), CellState.UNKNOWN), run)
         if self._own_days is not None and number not in self._own_days:
             return None

@@ -7,16 +7,17 @@ from datetime import date, datetime, time, timedelta
 from functools import cached_property, partial
 from itertools import pairwise
 from operator import attrgetter
+from typing import Any
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.catalog.run_lists import starts_of
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.timetable import Cycle, Timetable
 from catalog_admin.errors import UsageError
 
 DEFAULT_DAYS = 90
-_START = attrgetter("start")
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class BatchCycles:
 
     def numbers_of(self, runs: Sequence[Execution]) -> list[int]:
         """Return the cycle in which each run started."""
-        starts = list(map(_START, runs))
+        starts: Sequence[Any] = starts_of(runs)
         if self._catalog.absurd.starts or not all(starts):
             starts = list(map(self._time_of, runs))
         return list(map(partial(bisect_right, self._bounds), starts))
@@ -101,6 +102,10 @@ class BatchCycles:
         if batch_id not in self._runs:
             self._runs[batch_id] = self.by_cycle(self._catalog.runs_of(batch_id))
         return self._runs[batch_id].get(number, ())
+
+    def release_runs(self) -> None:
+        """Free what `runs_in` has gathered. It gathers it again if it is asked."""
+        self._runs = {}
 
     @cached_property
     def by_day(self) -> Mapping[date, Sequence[int]]:

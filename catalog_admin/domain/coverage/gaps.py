@@ -11,12 +11,11 @@ from operator import attrgetter
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Tick
 from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.run_lists import parent_ids_of
 from catalog_admin.domain.coverage.cells import CAUSES, CellState, CoverageCell, CoverageRow
 from catalog_admin.domain.coverage.cycles import BatchCycles, DateRange, held_from, is_same_cycle
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.volumes.mark_values import is_in_future
-
-_PARENT_ID = attrgetter("parent_id")
 
 
 class Recovery(StrEnum):
@@ -33,13 +32,10 @@ class Recovery(StrEnum):
 @dataclass(frozen=True, slots=True)
 class MissingLoad:
     cell: CoverageCell
-    next_load: Execution | None
+    next_load_id: int | None
+    next_load_at: datetime | None
     recovery: Recovery
     tick: Tick | None
-
-    @property
-    def next_load_at(self) -> datetime | None:
-        return self.next_load.start if self.next_load else None
 
 
 class Coverage:
@@ -60,6 +56,9 @@ class Coverage:
         wanted = catalog.packages.keys() if package_ids is None else catalog.packages.keys() & package_ids
         rows = (row for id in wanted - catalog.batch_ids for row in self._rows_of(id, id in retired))
         self.rows = sorted(rows, key=_row_order)
+        self._batch_by_parent.clear()  # On a long history, the gaps need the memory of these indexes.
+        for cycles in self._cycles.values():
+            cycles.release_runs()
 
     @property
     def unread_until(self) -> datetime | None:
@@ -90,7 +89,8 @@ class Coverage:
         next_load = loads[at] if at < len(loads) else None
         ticks = self._ticks.get(cell.package.id, ())
         tick = next((tick for tick in ticks if is_same_cycle(tick.cycle, cell.cycle)), None)
-        return MissingLoad(cell, next_load, self._recovery(cell, next_load, tick), tick)
+        next_id, next_at = (next_load.id, next_load.start) if next_load else (None, None)
+        return MissingLoad(cell, next_id, next_at, self._recovery(cell, next_load, tick), tick)
 
     def _recovery(self, cell: CoverageCell, next_load: Execution | None, tick: Tick | None) -> Recovery:
         if tick:
@@ -122,7 +122,7 @@ class Coverage:
 
     def _rows_of(self, package_id: int, is_retired: bool) -> Iterator[CoverageRow]:
         analysis, runs = self.analysis, self.analysis.catalog.runs_of(package_id)
-        batches = list(map(self._batch_by_parent.__getitem__, map(_PARENT_ID, runs)))
+        batches = list(map(self._batch_by_parent.__getitem__, parent_ids_of(runs)))
         # A start by hand counts towards its batch's cycle. Only a package in no batch has cycles of its own.
         for batch_id in set(batches) - {None} or set(batches):
             first, last = runs[batches.index(batch_id)], runs[-1 - batches[::-1].index(batch_id)]

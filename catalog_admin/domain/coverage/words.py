@@ -10,7 +10,9 @@ from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import count, listing, moment
 
 STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState} | {
-    CellState.SKIPPED: "Silent skip"
+    CellState.SKIPPED: str(Result.SILENT),
+    CellState.ABORTED: f"{Result.ABORTED} or {Result.STUCK.lower()}",
+    CellState.IDLE: str(Result.IDLE),
 }
 RECOVERY_WORDS = {
     Recovery.OPEN: "Can still load",
@@ -94,10 +96,10 @@ def recovery_story(missing: MissingLoad) -> str:
     if missing.recovery == Recovery.OPEN:
         return f"It can still load in this cycle, which ends at {moment(missing.cell.cycle.end)}."
     if missing.recovery == Recovery.TO_BACKFILL:
-        return "It is a dated snapshot, so no later load fills this gap."
-    if missing.next_load is None:
+        return "It is a dated snapshot, so no later load fills this gap. Backfill it, then tick it off."
+    if missing.next_load_id is None:
         return "It has not loaded since."
-    when = f"at {moment(missing.next_load_at)}" if missing.next_load_at else f"in run {missing.next_load.id}"
+    when = f"at {moment(missing.next_load_at)}" if missing.next_load_at else f"in run {missing.next_load_id}"
     return f"It next loaded {when}. That makes an incremental load whole, but not a dated snapshot."
 
 

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
@@ -14,6 +14,8 @@ from catalog_admin.domain.history.history import History
 from catalog_admin.domain.schedule.timetable import Timetable
 
 DEFAULT_DAYS = 90.0
+FREQUENT_HOURS = 1  # No whole number of hours fits a batch that starts more often, whatever is measured.
+FREQUENT_RUNS_MEASURED = 50  # of such a batch, for the figures that its packages give
 _KEPT_SAMPLES = 200  # more than anyone will leave out
 _CLOCK_CHANGE = timedelta(hours=1.5)  # A schedule that moves by less met daylight saving, which is drift.
 _SECOND = timedelta(seconds=1)
@@ -37,6 +39,10 @@ def in_period(run: Execution, catalog: Catalog, days: float | None) -> bool:
     return is_within(run.start, catalog.now, days) and catalog.is_whole(run)
 
 
+def is_frequent(timetable: Timetable) -> bool:
+    return timetable.schedule is not None and timetable.schedule.interval_hours < FREQUENT_HOURS
+
+
 def measure(history: History, days: float | None) -> list[Measures]:
     """Return the measures of every batch that ran at top level in the last `days`."""
     catalog, found = history.catalog, []
@@ -49,7 +55,7 @@ def measure(history: History, days: float | None) -> list[Measures]:
 
 
 def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) -> dict[Input, list[Sample]]:
-    members = {run.id: list(history.catalog.descendants(run)) for run in runs}
+    detailed = runs[-FREQUENT_RUNS_MEASURED:] if is_frequent(timetable) else runs
     waits = (
         Sample(wait, run)
         for run in runs
@@ -58,8 +64,10 @@ def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) 
     return {
         Input.BATCH_RUNTIME: _longest(history, runs),
         Input.RERUN_DELAY: _largest(waits),
-        Input.PACKAGE_RUNTIME: _longest(history, chain.from_iterable(members.values())),
-        Input.DRIFT: _largest(_drifts(history, timetable, runs, members)),
+        Input.PACKAGE_RUNTIME: _longest(
+            history, chain.from_iterable(map(history.catalog.descendants, detailed))
+        ),
+        Input.DRIFT: _largest(_drifts(history, timetable, detailed)),
     }
 
 
@@ -73,22 +81,22 @@ def _largest(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _longest(history: History, runs: Iterable[Execution]) -> list[Sample]:
-    samples = (
-        Sample(run.seconds / 3600, run)
-        for run in sorted(runs, key=lambda run: run.seconds or 0, reverse=True)
-        if run.seconds is not None
-        and not history.durations.is_suspect(run)
-        and (run.status == Status.FAILED or history.is_real_load(run))
-    )
-    return list(islice(samples, _KEPT_SAMPLES))
+    longest: list[tuple[float, int, Execution]] = []  # a heap, in which the earlier of two equals wins
+    for at, run in enumerate(runs):
+        if run.seconds is None or (len(longest) == _KEPT_SAMPLES and run.seconds <= longest[0][0]):
+            continue
+        if not history.durations.is_suspect(run) and (
+            run.status == Status.FAILED or history.is_real_load(run)
+        ):
+            add = heapq.heapreplace if len(longest) == _KEPT_SAMPLES else heapq.heappush
+            add(longest, (run.seconds, -at, run))
+    return [Sample(seconds / 3600, run) for seconds, _, run in sorted(longest, reverse=True)]
 
 
-def _drifts(
-    history: History, timetable: Timetable, runs: Sequence[Execution], members: Mapping[int, list[Execution]]
-) -> Iterator[Sample]:
+def _drifts(history: History, timetable: Timetable, runs: Sequence[Execution]) -> Iterator[Sample]:
     """Yield the largest shift in a start, the batch's or a package's, between consecutive scheduled runs."""
     scheduled = (
-        (run, run.start, schedule, _first_starts(history, run, members[run.id]))
+        (run, run.start, schedule, _first_starts(history, run))
         for run in runs
         if run.start and (schedule := timetable.schedule_of(run))
     )
@@ -107,8 +115,10 @@ def _drifts(
         yield Sample(largest.total_seconds() / 3600, moved_run)
 
 
-def _first_starts(history: History, run: Execution, members: Sequence[Execution]) -> dict[int, Execution]:
+def _first_starts(history: History, run: Execution) -> dict[int, Execution]:
     """Return each package's first start in a batch run, or nothing if skips or the clock moved them."""
     if history.durations.is_suspect(run) or history.skips_inside(run):
         return {}
-    return {member.package_id: member for member in reversed(members) if member not in history.catalog.absurd}
+    members, absurd = list(history.catalog.descendants(run)), history.catalog.absurd
+    sound = [member for member in members if member not in absurd] if absurd else members
+    return {member.package_id: member for member in reversed(sound)}

@@ -110,7 +110,7 @@ def failed_inside(catalog: Catalog, run: Execution) -> list[Execution]:
 
 def failed_top_runs(catalog: Catalog, days: float | None) -> list[Execution]:
     """Return the top-level runs that failed in the last `days`, oldest first."""
-    failed = (run for run in catalog.executions if run.status == Status.FAILED and not catalog.parent(run))
+    failed = (run for run in catalog.unusual_runs if run.status == Status.FAILED and not catalog.parent(run))
     return [run for run in failed if is_within(run.last_time, catalog.now, days)]
 
 

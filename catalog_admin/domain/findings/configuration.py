@@ -1,7 +1,6 @@
 """Trouble with the catalog itself: its settings, its version and its clock."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import never_finished
@@ -33,10 +32,10 @@ _REPEATED_HOUR = 1
 
 def invalid_settings(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each invalid setting that bears on a start or on the clock."""
-    advice = analysis.advice
     for setting in analysis.catalog.settings.rows:
         key, meaning, wrong = known_key(setting), meaning_of(setting), mistake(setting)
         if key and wrong and (meaning.topic == SettingTopic.RESTARTS or key == USE_UTC):
+            advice = analysis.advice
             yield Finding(
                 Kind.INVALID_SETTING,
                 Severity.CRITICAL
@@ -69,14 +68,12 @@ def expiry(analysis: Analysis) -> Iterator[Finding]:
         if settings.rows:
             yield _old_catalog(analysis)
         return
-    advice = analysis.advice
-    hours, limits = settings.expiry_hours, advice.limits
+    hours = settings.expiry_hours
     # 0 is the vendor's default, and no fault until it costs a load.
-    if (
-        advice.accepts(hours) is not False
-        or expiry_mistake(settings.value(EXPIRY))
-        or (hours == 0 and not _flags_cost_loads(analysis))
-    ):
+    if expiry_mistake(settings.value(EXPIRY)) or (hours == 0 and not _flags_cost_loads(analysis)):
+        return
+    advice, limits = analysis.advice, analysis.advice.limits
+    if advice.accepts(hours) is not False:
         return
     too_long = advice.standing(hours) != Standing.TOO_SHORT
     limit = advice.ceiling_batch if too_long else advice.floor_batch
@@ -178,9 +175,9 @@ def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
             f"Upgrade the catalog, or set {USE_UTC} to N.",
         )
         return
-    runs = (run for run in reversed(analysis.catalog.executions) if run not in analysis.catalog.absurd)
-    news = takewhile(lambda run: run.start is None or analysis.is_news(run.start), runs)
-    if wrong := [run for run in news if history.durations.is_suspect(run)]:
+    catalog = analysis.catalog
+    suspect = (run for run in history.pasts.suspect.among(catalog.executions) if run not in catalog.absurd)
+    if wrong := [run for run in suspect if analysis.is_news(run.start)][::-1]:
         yield Finding(
             Kind.CLOCK_TROUBLE,
             Severity.INFO,

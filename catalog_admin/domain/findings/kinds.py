@@ -40,7 +40,7 @@ class Kind(StrEnum):
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
     MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
-    FAILED_BATCH = "failed_batch", "Failures not rerun", _TIMELINE, True
+    FAILED_BATCH = "failed_batch", "Failures not rerun", ReadOn("the failure", "failures"), True
     LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")
     LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "coverage", "volumes")
     STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "coverage", "marks")

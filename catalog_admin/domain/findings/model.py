@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.requests import Request
-from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.kinds import Kind, ReadOn
 
 
 class Severity(StrEnum):
@@ -53,6 +53,14 @@ class Finding:
     @property
     def package_ids(self) -> list[int]:
         return sorted({exhibit.package.id for exhibit in self.evidence})
+
+    @property
+    def link(self) -> ReadOn:
+        """Where to read on. An abort has no error, so it leads where a stuck run does."""
+        is_abort = (
+            self.kind == Kind.FAILED_BATCH and self.run is not None and self.run.status == Status.ABORTED
+        )
+        return Kind.STUCK_RUN.link if is_abort else self.kind.link
 
     @property
     def key(self) -> tuple[Kind, int | None, str]:

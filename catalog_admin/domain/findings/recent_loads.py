@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.coverage.cells import RANKS, CellState, CoverageRow
+from catalog_admin.domain.coverage.cells import RANKS, CellState, CoverageCell, CoverageRow
 from catalog_admin.domain.coverage.cycles import BatchCycles, date_range
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.words import STATE_WORDS, coverage_notes
@@ -55,7 +55,7 @@ class LoadTally:
 @dataclass(frozen=True)
 class CycleLoads:
     cycle: Cycle
-    state: CellState  # the worst of its packages
+    state: CellState  # the worst of its packages, apart from those that were disabled
     tally: LoadTally
     run: Execution | None  # the batch's last in this cycle
 
@@ -73,7 +73,9 @@ def recent_loads(analysis: Analysis) -> RecentLoads:
     last_day, by_batch = Counter[CellState](), {}
     for cycles, rows in grouped(coverage.rows, lambda row: row.cycles).items():
         last_day += _states(rows, _begun_since(cycles, now - timedelta(hours=LAST_HOURS)))
-        found = (_cycle_loads(cycles, rows, number) for number in list(cycles.cycles)[-RECENT_CYCLES:])
+        found = (
+            _cycle_loads(analysis, cycles, rows, number) for number in list(cycles.cycles)[-RECENT_CYCLES:]
+        )
         by_batch[cycles.batch.id] = [each for each in found if each]
     return RecentLoads(LoadTally(last_day), by_batch, coverage_notes(coverage))
 
@@ -86,8 +88,22 @@ def _states(rows: Iterable[CoverageRow], numbers: Sequence[int]) -> Counter[Cell
     return Counter(state for row in rows for number in numbers if (state := row.state(number)))
 
 
-def _cycle_loads(cycles: BatchCycles, rows: Iterable[CoverageRow], number: int) -> CycleLoads | None:
+def _cycle_loads(
+    analysis: Analysis, cycles: BatchCycles, rows: Sequence[CoverageRow], number: int
+) -> CycleLoads | None:
     tally, runs = LoadTally(_states(rows, [number])), cycles.runs_in(number, cycles.batch.id)
     if tally.worst is None:
         return None
-    return CycleLoads(cycles.cycles[number], tally.worst, tally, runs[-1] if runs else None)
+    state = tally.worst
+    if state == CellState.IDLE:
+        enabled = (row for row in rows if not _was_disabled(analysis, row.notable.get(number)))
+        state = LoadTally(_states(enabled, [number])).worst or state
+    return CycleLoads(cycles.cycles[number], state, tally, runs[-1] if runs else None)
+
+
+def _was_disabled(analysis: Analysis, cell: CoverageCell | None) -> bool:
+    """Whether the cell is an idle start of a package that is disabled, and has not loaded since."""
+    if cell is None or cell.run is None or cell.state != CellState.IDLE or cell.package.enabled:
+        return False
+    load = analysis.history.last_load(cell.package.id)
+    return load is None or load.id < cell.run.id

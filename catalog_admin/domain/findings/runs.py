@@ -230,7 +230,7 @@ def retired_batches(analysis: Analysis) -> Iterator[Finding]:
                 "Last run "
                 f"{result_words(analysis.history, status.latest)}{', flagged' if status.flag else ''}"
             )
-        stopped = analysis.schedules.of(status.package.id).missed and status.latest.parent_id is None
+        stopped = status.latest.parent_id is None and analysis.schedules.of(status.package.id).missed
         return (
             "Its schedule stopped" if stopped and not analysis.usage.was_replaced(status.package.id) else None
         )

@@ -18,11 +18,8 @@ _HARM_OF_LATENESS = "Whoever reads the warehouse at the deadline gets old or par
 
 def late_finishes(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each run that is or will be late, and one for the batches heading there."""
-    batch_ids = [
-        status.package.id
-        for status in analysis.usage.working
-        if analysis.schedules.of(status.package.id).stated.deadline is not None
-    ]
+    with_deadline = {id for id, stated in analysis.preferences.batches.items() if stated.deadline is not None}
+    batch_ids = [status.package.id for status in analysis.usage.working if status.package.id in with_deadline]
     for run in open_runs(analysis) if batch_ids else ():
         is_watched = run.package_id in batch_ids and analysis.history.is_live(run)
         if is_watched and (progress := progress_of(analysis, run)).is_late:

@@ -66,7 +66,7 @@ class PackageStatus:
 
 def package_status(history: History, package: Package, at: datetime, expiry_hours: int) -> PackageStatus:
     catalog = history.catalog
-    runs = catalog.runs_of(package.id)
+    runs = catalog.deciding_runs_of(package.id)
     latest = runs[-1] if runs else None
     flag = latest if latest and latest.carries_flag else None
     executing = executing_rows(package, runs)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from functools import partial
 
 from catalog_admin.domain.catalog.likely_start import likely_start
+from catalog_admin.domain.catalog.run_lists import parent_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.schedule.stated import StatedBatch
@@ -24,12 +25,14 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
         for batch in catalog.top_batches
     }
     for package_id in catalog.packages:
+        if package_id in catalog.gaps.sampled_packages:  # Only a package that is in every run is sampled.
+            continue
         batch = catalog.batch_of(package_id)
         if batch is None or batch.id == package_id or not (runs := catalog.unbroken_runs_of(package_id)):
             continue
         ids = successes.get(batch.id, [])
         chances = ids[bisect_left(ids, runs[0].id) : bisect_left(ids, runs[-1].id)]
-        if _is_in_most({run.parent_id for run in runs}, chances):  # which spares finding each top run
+        if _is_in_most(set(parent_ids_of(runs)), chances):  # which spares finding each top run
             continue
         tops = [top for top in dict.fromkeys(map(catalog.top_run, runs)) if top.package_id == batch.id]
         if not _is_in_most({top.id for top in tops}, chances):

@@ -19,12 +19,12 @@ def would_load_again(history: History, run: Execution, at: datetime | None = Non
     found: dict[int, Package] = {}
     # The last load names the packages that this run did not reach.
     sources = filter(None, (run, history.last_load(run.package_id, run.id)))
-    waiting = [(row, source is run) for source in sources for row in catalog.children(source)]
+    waiting = [(row, source == run) for source in sources for row in catalog.children(source)]
     for row, is_own in waiting:
         package = catalog.package_of(row)
         start = decide(
             package,
-            catalog.runs_of(package.id),
+            catalog.deciding_runs_of(package.id),
             at or catalog.now,
             settings.expiry_hours,
             settings.retry_limit,

@@ -157,7 +157,7 @@ class _Forecaster:
         parent: Execution | None = None,
     ) -> Expected:
         catalog, at = self._catalog, max(at, self._catalog.now)
-        runs = catalog.runs_of(package_id)
+        runs = catalog.deciding_runs_of(package_id)
         if self._history.is_live(runs[-1]):
             return Expected(at, Start.RUN, running=True)
         then = decide(

@@ -46,7 +46,7 @@ def find_contradictions(
     for run, flag in flags:
         if _ran_on_a_live_flag(catalog, run, flag):
             of(run).ran_anyway.append(run)
-    for row in (run for run in catalog.executions if run.status == Status.EXECUTING):
+    for row in (run for run in catalog.unusual_runs if run.status == Status.EXECUTING):
         if (later := catalog.following(row)) and _should_have_aborted(catalog, later):
             of(later).ignored_open_runs += 1
     return dict(sorted(found.items()))

@@ -1,9 +1,9 @@
 """Which starts met a skip flag, and what the catalog recorded of their outcome."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
-from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
@@ -41,12 +41,22 @@ class FlaggedStart:
         return f"{'Recorded' if self.recorded else 'Inferred'}: {self.evidence[0].lower()}{self.evidence[1:]}"
 
 
+def may_have_flagged(run: Execution) -> bool:
+    """Whether the row has a flag, or may have had one until a later run closed it."""
+    return run.carries_flag or run.status == Status.ABORTED
+
+
+def starts_after_flags(catalog: Catalog, package_id: int) -> Iterator[tuple[Execution, Execution]]:
+    """Yield each of a package's rows that `may_have_flagged`, with the start that followed it."""
+    for before in filter(may_have_flagged, catalog.unusual_runs_of(package_id)):
+        if run := catalog.following(before):
+            yield before, run
+
+
 def flags_met(catalog: Catalog, suspect: SuspectDurations, package_id: int) -> dict[int, Execution]:
     """Return the flag that each start of a package met, by the ID of the start."""
     flags: dict[int, Execution] = {}
-    for before, run in pairwise(catalog.runs_of(package_id)):
-        if before.next_load != NextLoad.SKIP and before.status != Status.ABORTED:
-            continue
+    for before, run in starts_after_flags(catalog, package_id):
         flag = before if before.carries_flag else _erased_flag(catalog, before, run, before.id in flags)
         if flag is None or run.id in catalog.gaps.after_gap or was_refused(catalog, run):
             continue

@@ -32,6 +32,7 @@ class History:
         self.schedules = schedules or Schedules(catalog, RESTART_WINDOW_HOURS)
         self.pasts = Pasts(catalog)
         self.durations = Durations(catalog, self.pasts)
+        self._skips: dict[int, Skip] = {}
 
     def result(self, run: Execution) -> Result:
         """Return the verdict on a run."""
@@ -124,7 +125,7 @@ class History:
     @cached_property
     def flagged_starts(self) -> Sequence[FlaggedStart]:
         """Every start that met a flag, by rising ID."""
-        found = (start for id in self.catalog.packages for start in self.pasts.of(id).flagged.values())
+        found = (start for id in self.pasts.flagged_ids for start in self.pasts.of(id).flagged.values())
         return sorted(found, key=attrgetter("run.id"))
 
     def skip(self, run: Execution) -> Skip | None:
@@ -158,7 +159,7 @@ class History:
     def _worst_inside(self) -> Mapping[int, set[Result]]:
         """By batch run, the verdicts on those of its descendants that skipped, may have, or were aborted."""
         found = defaultdict(set)
-        aborted = [run for run in self.catalog.executions if run.status == Status.ABORTED]
+        aborted = [run for run in self.catalog.unusual_runs if run.status == Status.ABORTED]
         for run in [*aborted, *(skip.start.run for skip in self.skips if skip.skipped or skip.possible)]:
             for ancestor in self.catalog.ancestors(run):
                 found[ancestor.id].add(self.result(run))
@@ -167,6 +168,12 @@ class History:
     def _judge_skip(self, run: Execution) -> Skip | None:
         if (start := self.flagged_start(run)) is None:
             return None
+        if run.id not in self._skips:
+            self._skips[run.id] = self._cost_of(start)
+        return self._skips[run.id]
+
+    def _cost_of(self, start: FlaggedStart) -> Skip:
+        run = start.run
         at, load = likely_start(self.catalog, run), self.last_load(run.package_id, run.id)
         cycle, hours = self.schedules.cycle_start(run), self.schedules.restart_window_hours
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
+from sys import intern
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature
@@ -46,7 +47,7 @@ def judge_start(catalog: Catalog, run: Execution, flag: Execution, known: Circum
     too_old = f"The flag was older than the expiry of {settings.expiry_hours:,} h"
 
     def inferred(outcome: Outcome, *evidence: str) -> FlaggedStart:
-        return FlaggedStart(run, flag, outcome, False, "; ".join(filter(None, evidence)))
+        return FlaggedStart(run, flag, outcome, False, intern("; ".join(filter(None, evidence))))
 
     if recorded := recorded_outcome(catalog, run, flag):
         if recorded.outcome == Outcome.RAN and may_have_expired:

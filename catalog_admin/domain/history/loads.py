@@ -1,7 +1,7 @@
 """What each start of a package did: load, skip, or nothing at all."""
 
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -10,6 +10,7 @@ from statistics import median, median_low
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Package, Status
+from catalog_admin.domain.catalog.run_lists import picked
 from catalog_admin.domain.history.contradictions import (
     Contradiction,
     batch_and_engine,
@@ -21,6 +22,7 @@ from catalog_admin.domain.history.flagged import (
     FlaggedStart,
     Outcome,
     flags_met,
+    may_have_flagged,
     outlived_expiry,
     recorded_outcome,
     trace_of_work,
@@ -42,7 +44,17 @@ _FEWEST_LOADS = 2  # One long first load says nothing about the next.
 class PackagePast:
     flagged: dict[int, FlaggedStart] = field(default_factory=dict)  # by execution ID
     idle: set[int] = field(default_factory=set)  # execution IDs
-    loads: list[Execution] = field(default_factory=list)  # the real ones, oldest first
+    loads: Sequence[Execution] = ()  # the real ones, oldest first
+
+
+def quick_seconds(durations: Iterable[float]) -> float:
+    """Return the longest that a start which did nothing can have taken, among a package's durations."""
+    return max(max(durations, default=0) / FAR_SHORTER, INSTANT_SECONDS)
+
+
+def _has_a_quick_success(runs: Sequence[Execution]) -> bool:
+    took = [run.seconds for run in runs if run.seconds is not None and run.status == Status.SUCCESS]
+    return bool(took) and min(took) <= min(quick_seconds(took), OVERHEAD_SECONDS)
 
 
 class Pasts:
@@ -61,51 +73,79 @@ class Pasts:
 
     @cached_property
     def contradictions(self) -> Mapping[tuple[int, str], Contradiction]:
-        return find_contradictions(self._catalog, self._all_flags)
+        return find_contradictions(self._catalog, self._all_flags())
+
+    @cached_property
+    def flagged_ids(self) -> Sequence[int]:
+        """The packages of which a start may have met a flag."""
+        return sorted({run.package_id for run in self._catalog.unusual_runs if may_have_flagged(run)})
 
     def sound_seconds(self, run: Execution) -> float | None:
         """Return how long the run took, or None if the clock spoiled that or something else ended it."""
         return None if run.status == Status.ABORTED or run in self.suspect else run.seconds
 
+    def is_settled_without_usual_time(self, run: Execution, flag: Execution) -> bool:
+        """Whether an enabled package's flagged start is judged the same, however long its loads take."""
+        start = judge_start(self._catalog, run, flag, self._circumstances(run, flag, None, (), False))
+        return start.recorded or (start.outcome == Outcome.SKIPPED and (run.seconds or 0) <= OVERHEAD_SECONDS)
+
     def _work_out(self, package: Package) -> PackagePast:
-        catalog, flags, past = self._catalog, self._flags_of(package.id), PackagePast()
-        runs = catalog.runs_of(package.id)
-        plain = {
-            run.id: self.sound_seconds(run)
-            for run in runs
-            if run.status == Status.SUCCESS and run.id not in flags
+        catalog, flags, past = self._catalog, self.flags_of(package.id), PackagePast()
+        held = catalog.runs_of(package.id)
+        runs = list(held)
+        if package.enabled and not flags and not _has_a_quick_success(runs):
+            past.loads = picked(held, [at for at, run in enumerate(runs) if run.status == Status.SUCCESS])
+            return past
+        spoiled = {run.id for run in self.suspect.among(runs)}
+        took = [None if run.status == Status.ABORTED or run.id in spoiled else run.seconds for run in runs]
+        sure = {
+            at: seconds
+            for at, (run, seconds) in enumerate(zip(runs, took, strict=True))
+            if seconds and seconds >= INSTANT_SECONDS and run.status == Status.SUCCESS and run.id not in flags
         }
-        sure = [seconds for seconds in plain.values() if seconds and seconds >= INSTANT_SECONDS]
-        typical, longest = median(sure) if sure else None, max(sure, default=0)
+        typical, quick = median(sure.values()) if sure else None, quick_seconds(sure.values())
         last_work_id = 0 if package.enabled else self._last_work_id(runs)
         recent: deque[float] = deque(maxlen=RECENT_LOADS)
-        for run in runs:
-            seconds = plain[run.id] if run.id in plain else self.sound_seconds(run)
+        loads = []
+        for at, (run, seconds) in enumerate(zip(runs, took, strict=True)):
             switched_off = not package.enabled and run.id > last_work_id
             flag = flags.get(run.id)
             if flag and not (switched_off and flag.id in past.idle):
-                later = (s for id, s in plain.items() if id > run.id and s and s >= INSTANT_SECONDS)
-                known = Circumstances(
-                    seconds,
-                    list(recent) or list(islice(later, RECENT_LOADS)),
-                    last_load_counted=flag.id in catalog.counted,
-                    ignores_flags=self._ignores_flags(run),
-                    obeys_flags=batch_and_engine(catalog, run) in self._obeying,
-                    may_be_disabled=switched_off,
-                )
+                later = (each for place, each in sure.items() if place > at)
+                load_seconds = list(recent) or list(islice(later, RECENT_LOADS))
+                known = self._circumstances(run, flag, seconds, load_seconds, switched_off)
                 start = past.flagged[run.id] = judge_start(catalog, run, flag, known)
                 loaded = run.status == Status.SUCCESS and start.outcome in (Outcome.RAN, Outcome.EXPIRED)
             elif run.status != Status.SUCCESS:
                 continue
             else:
-                could_be_idle = seconds is not None and seconds <= max(longest / FAR_SHORTER, INSTANT_SECONDS)
+                could_be_idle = seconds is not None and seconds <= quick
                 loaded = not (could_be_idle and self._is_idle(run, recent, typical, switched_off))
                 if not loaded:
                     past.idle.add(run.id)
             if loaded:
-                past.loads.append(run)
-                recent.extend(() if seconds is None else (seconds,))
+                loads.append(at)
+                if seconds is not None:
+                    recent.append(seconds)
+        past.loads = picked(held, loads)
         return past
+
+    def _circumstances(
+        self,
+        run: Execution,
+        flag: Execution,
+        seconds: float | None,
+        load_seconds: Sequence[float],
+        switched_off: bool,
+    ) -> Circumstances:
+        return Circumstances(
+            seconds,
+            load_seconds,
+            last_load_counted=flag.id in self._catalog.counted,
+            ignores_flags=self._ignores_flags(run),
+            obeys_flags=batch_and_engine(self._catalog, run) in self._obeying,
+            may_be_disabled=switched_off,
+        )
 
     def _is_idle(
         self, run: Execution, recent: Sequence[float], typical: float | None, switched_off: bool
@@ -159,7 +199,7 @@ class Pasts:
         """By batch and engine, the median time of its skips."""
         catalog, skips = self._catalog, defaultdict(list)
         rule_applies = catalog.settings.supports_expiry
-        for run, flag in self._all_flags:
+        for run, flag in self._all_flags():
             recorded = recorded_outcome(catalog, run, flag)
             by_rule = (
                 rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
@@ -182,7 +222,7 @@ class Pasts:
 
         return {
             batch_and_engine(self._catalog, run): run.id
-            for run, flag in sorted(self._all_flags, key=lambda pair: pair[0].id)
+            for run, flag in sorted(self._all_flags(), key=lambda pair: pair[0].id)
             if plainly_skipped(run, flag)
         }
 
@@ -209,23 +249,20 @@ class Pasts:
         catalog = self._catalog
         return {
             batch_and_engine(catalog, run): run.id
-            for run, flag in sorted(self._all_flags, key=lambda pair: pair[0].id)
+            for run, flag in sorted(self._all_flags(), key=lambda pair: pair[0].id)
             if Feature.ACTIVITY in catalog.features
             and not catalog.settings.expiry_held_at(run.start)
             and ran_on_flag(catalog, run, flag)
         }
 
-    @cached_property
-    def _all_flags(self) -> Sequence[tuple[Execution, Execution]]:
+    def _all_flags(self) -> Iterator[tuple[Execution, Execution]]:
+        """Return each start that had a flag, with that flag."""
         catalog = self._catalog
-        package_ids = sorted(
-            {run.package_id for run in catalog.executions if run.status != Status.SUCCESS or run.carries_flag}
-        )
-        return [
-            (catalog.by_id[id], flag) for each in package_ids for id, flag in self._flags_of(each).items()
-        ]
+        flags = (pair for package_id in self.flagged_ids for pair in self.flags_of(package_id).items())
+        return ((catalog.by_id[id], flag) for id, flag in flags)
 
-    def _flags_of(self, package_id: int) -> Mapping[int, Execution]:
+    def flags_of(self, package_id: int) -> Mapping[int, Execution]:
+        """Return the flag that each start of a package had, by the ID of the start."""
         if package_id not in self._flags:
             self._flags[package_id] = flags_met(self._catalog, self.suspect, package_id)
         return self._flags[package_id]

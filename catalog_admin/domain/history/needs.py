@@ -1,29 +1,32 @@
 """Which rows the rules need, so that reading part of a large catalog gives the answers of the whole."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
-from catalog_admin.domain.history.flagged import OVERHEAD_SECONDS
-from catalog_admin.domain.history.judging import FAR_SHORTER, SSIS_OVERHEAD_SECONDS
-from catalog_admin.domain.history.loads import INSTANT_SECONDS
+from catalog_admin.domain.catalog.run_lists import seconds_of
+from catalog_admin.domain.history.flagged import OVERHEAD_SECONDS, may_have_flagged, starts_after_flags
+from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
+from catalog_admin.domain.history.loads import INSTANT_SECONDS, quick_seconds
 
 _ALWAYS_QUICK_RUNS = 400  # After so many, a package is simply quick, and was not switched off.
 
 
 def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) -> set[int]:
     """Return the runs whose counts or marks can change a verdict: the oddly quick, and those at a flag."""
-    ids = set()
+    ids: set[int] = set()
     for package_id in catalog.packages if package_ids is None else package_ids:
         runs = catalog.runs_of(package_id)
-        took = {run.id: seconds for run in runs if (seconds := run.seconds) is not None}
-        quick = max(max(took.values(), default=0) / FAR_SHORTER, INSTANT_SECONDS)
+        took = seconds_of(runs)
+        quick = quick_seconds(filter(None, took))
         most = min(quick, OVERHEAD_SECONDS) if catalog.packages[package_id].enabled else OVERHEAD_SECONDS
-        ids |= {id for id, seconds in took.items() if seconds <= most}
-        ids |= {
-            row.id for before, run in pairwise(runs) if _may_have_flagged(before) for row in (before, run)
-        }
+        ids.update(
+            [runs[at].id for at, seconds in enumerate(took) if seconds is not None and seconds <= most]
+        )
+        ids.update(row.id for pair in starts_after_flags(catalog, package_id) for row in pair)
+        if package_id in catalog.gaps.sampled_packages:  # Its last success must be known to have loaded.
+            last = [run for run in runs if run.status == Status.SUCCESS][-1:]
+            ids.update(run.id for run in last if (run.seconds or 0) <= OVERHEAD_SECONDS)
     return ids
 
 
@@ -36,7 +39,7 @@ class LoadSearch:
 
     def look_at(self, before: Execution, run: Execution) -> None:
         """Take in the next older run, with the one before it."""
-        if run.status != Status.SUCCESS or _may_have_flagged(before):
+        if run.status != Status.SUCCESS or may_have_flagged(before):
             return
         if (run.seconds or 0) >= (INSTANT_SECONDS if self._enabled else OVERHEAD_SECONDS):
             self.found = True
@@ -49,8 +52,3 @@ def may_be_executing(run: Execution) -> bool:
     """Whether the run is executing, or would be again if a manual close were undone."""
     closed = (run.status, run.next_load) == (Status.ABORTED, NextLoad.PROCESS)
     return run.status == Status.EXECUTING or (closed and (run.seconds or 0) > SSIS_OVERHEAD_SECONDS)
-
-
-def _may_have_flagged(run: Execution) -> bool:
-    """Whether the row has a flag, or may have had one until a later run closed it."""
-    return run.carries_flag or run.status == Status.ABORTED

@@ -3,20 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.flagged import closed_by
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
-from catalog_admin.domain.wording import count, duration, figure, listing, status_words
+from catalog_admin.domain.wording import count, duration, figure, listing
 
-_RESULT_NOTES = {
-    Result.STUCK: "stuck",
-    Result.SKIPPED: "skipped",
-    Result.SILENT: "skipped",
-    Result.IDLE: "idle",
-    Result.UNKNOWN: "may have skipped",
-}
 _OTHER_STARTS = {
     SkipKind.POSSIBLE: "may have skipped silently",
     SkipKind.RESTART: "skipped in a restart",
@@ -28,10 +21,12 @@ _OTHER_STARTS = {
 
 
 def result_words(history: History, run: Execution) -> str:
-    """Return the status of a run, followed by whatever its verdict adds to that."""
-    result = history.result(run)
-    hidden = result == Result.STUCK or (run.status == Status.SUCCESS and result in _RESULT_NOTES)
-    return f"{status_words(run.status)}, {_RESULT_NOTES[result]}" if hidden else status_words(run.status)
+    """Return the verdict on a run with its status code, such as "Silent skip (S)"."""
+    result = history.overall_result(run)
+    words = f"{result} ({run.status})" if run.status else str(result)
+    if result == Result.UNKNOWN and (skip := history.skip(run)) and skip.kind == SkipKind.POSSIBLE:
+        return f"{words}, {skip.kind.lower()}"
+    return words
 
 
 def duration_words(history: History, run: Execution) -> str:

@@ -191,7 +191,7 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     parents = [run]
     for parent in parents:
         links, habits = batch_runs.links(parent), batch_runs.habits(parent)
-        parent_on_spine = parent is run or bars[parent.id].on_spine
+        parent_on_spine = parent == run or bars[parent.id].on_spine
         sound = (child for child in catalog.children(parent) if child not in absurd)
         on_spine = {step.id for step in spine(sound, links)} if parent_on_spine else set()
         for position, (id, before) in enumerate(links.items(), 1):

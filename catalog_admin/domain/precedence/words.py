@@ -17,6 +17,7 @@ from catalog_admin.domain.wording import count, duration, figure, listing, momen
 CAVEAT = "A link is evidence of order, not a dependency."
 
 _CLOCK_JUMP = timedelta(minutes=5)
+_NOTABLE_OVERRUN = timedelta(seconds=10)
 _SUNDAY = 6  # when clocks go back
 _ENDINGS = {
     Result.FAILED: "and failed",
@@ -51,8 +52,8 @@ def run_words(run: Execution) -> str:
 def run_summary(batch_runs: BatchRuns, timeline: Timeline) -> str:
     run, started = timeline.run, len({bar.package.id for bar in timeline.leaves})
     text = f"{timeline.batch.name} started {count(started, 'package') if started else 'no package'}"
-    if started and run.end:
-        text += f" in {duration(timeline.seconds)}"
+    if started and (took := duration_words(batch_runs.history, run)):
+        text += f" in {took}"
     text = " ".join(filter(None, [text, _ENDINGS.get(batch_runs.history.result(run))])) + "."
     if failed := [bar.package.name for bar in timeline.leaves if bar.result == Result.FAILED]:
         return f"{text} Failed: {listing(failed, 2)}."
@@ -100,6 +101,36 @@ def clock_note(batch_runs: BatchRuns, timeline: Timeline) -> str:
     return ""
 
 
+def cautions(batch_runs: BatchRuns, timeline: Timeline) -> str:
+    """Return all that the chart of an ended run should be read with, or ""."""
+    said = [weak_evidence(batch_runs, timeline), clock_note(batch_runs, timeline), overrun_note(timeline)]
+    if timeline.untimed:
+        said.append(f"{count(len(timeline.untimed), 'run')} with no start time cannot be drawn.")
+    return " ".join(filter(None, said))
+
+
+def overrun_note(timeline: Timeline) -> str:
+    """Return why the chart is longer than the batch took, or ""."""
+    ends = [bar.run.end for bar in timeline.leaves if bar.run.end and not bar.suspect]
+    if not (ends and timeline.run.end) or (over := max(ends) - timeline.run.end) < _NOTABLE_OVERRUN:
+        return ""
+    return f"Its last package ended {duration(over.total_seconds())} after the batch did."
+
+
+def absence_words(catalog: Catalog, timeline: Timeline, package_id: int | None, run_id: int | None) -> str:
+    """Return why a run, or else a package, has no bar on this timeline."""
+    if run_id is None:
+        return f"{name_of(catalog, package_id)} is not in this batch run."
+    if (run := catalog.by_id.get(run_id)) is None:
+        return f"There is no run {run_id}."
+    why = "has no start time" if run in timeline.untimed else "ran outside any batch"
+    return f"Run {run_id} of {name_of(catalog, run.package_id)} {why}, so it is not on a timeline."
+
+
+def full_run_offer(timeline: Timeline, full_run: Execution) -> str:
+    return f"Show the {'last' if full_run.id < timeline.run.id else 'next'} full run"
+
+
 def tail_words(timeline: Timeline) -> str:
     """Describe the critical path: its steps, the longest of them, and how long it ran alone."""
     steps = [bar for bar in timeline.unfolded_spine if not bar.is_batch] or timeline.spine
@@ -132,10 +163,10 @@ def width_words(timeline: Timeline) -> str:
 def took_words(batch_runs: BatchRuns, bar: Bar) -> str:
     if bar.result == Result.RUNNING:
         text = f"Running for {duration(bar.end - bar.start)}"
-    elif bar.run.seconds is None:
-        text = "No end is recorded"
+    elif took := duration_words(batch_runs.history, bar.run):
+        text = f"Took {took}"
     else:
-        text = f"Took {duration_words(batch_runs.history, bar.run)}"
+        text = "No end is recorded" if bar.run.seconds is None else "A later run closed it"
     return text + ("." if bar.usual_seconds is None else f"; it usually takes {duration(bar.usual_seconds)}.")
 
 

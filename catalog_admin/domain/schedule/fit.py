@@ -67,6 +67,9 @@ class Fit:
         slots = [schedule.slot(start.minutes) for start in self.starts]
         missed = [0] * len(slots)
         for index in range(len(slots) - 1):
+            if slots[index + 1] == slots[index] + 1:  # as nearly always
+                missed[index] = int(slots[index + 1] not in self.hits)
+                continue
             between = range(slots[index] + 1, slots[index + 1] + 1)[: _LONGEST_PAUSE + 2]
             missed[index] = min(sum(slot not in self.hits for slot in between), _LONGEST_PAUSE)
         return missed

@@ -47,6 +47,8 @@ class SummerTime:
     @cached_property
     def shifts(self) -> Shifts:
         """The moves that the starts have been seen to make. They can be none."""
+        if not self._starts:  # as for every package that only runs inside a batch
+            return Shifts()
         best = max(self._evidence, key=self._evidence.__getitem__)
         return best.shifts if self._evidence[best] > 0 else Shifts()
 

@@ -30,7 +30,7 @@ _GRACE_MINUTES = 5
 _END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Cycle:
     """The time from one scheduled start of a batch to the next."""
 

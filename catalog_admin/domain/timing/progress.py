@@ -75,7 +75,7 @@ class RunProgress:
 
 def open_runs(analysis: Analysis) -> list[Execution]:
     """Return the open top-level runs, newest first."""
-    return [run for run in reversed(analysis.catalog.executions) if run.is_open and run.parent_id is None]
+    return [run for run in reversed(analysis.catalog.unusual_runs) if run.is_open and run.parent_id is None]
 
 
 def live_progress(analysis: Analysis) -> list[RunProgress]:
@@ -93,7 +93,7 @@ def progress_of(analysis: Analysis, run: Execution) -> RunProgress:
         Pending(
             catalog.package_of(row),
             row,
-            _usual(analysis, row.package_id, run),
+            _usual(analysis, row.package_id, run if row in catalog.absurd or not row.start else row),
             row.status == Status.SKIPPED,
             row.start,
         )
@@ -118,8 +118,8 @@ def progress_of(analysis: Analysis, run: Execution) -> RunProgress:
     return _Remainder(analysis, found, workload).forecast()
 
 
-def _usual(analysis: Analysis, package_id: int, top: Execution) -> float | None:
-    return analysis.history.durations.usual_seconds(package_id, top.start)
+def _usual(analysis: Analysis, package_id: int, as_of: Execution) -> float | None:
+    return analysis.history.durations.usual_seconds(package_id, as_of.start)
 
 
 def _likest(past: Sequence[MeasuredRun], run: Execution) -> MeasuredRun:

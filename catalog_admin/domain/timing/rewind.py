@@ -5,6 +5,7 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
+from catalog_admin.domain.catalog.run_lists import run_list
 
 
 def as_of(analysis: Analysis, time: datetime) -> Analysis:
@@ -18,8 +19,9 @@ def as_of(analysis: Analysis, time: datetime) -> Analysis:
             return run
         return replace(run, status=Status.EXECUTING, next_load=NextLoad.SKIP, end=None)
 
-    rows = [as_it_was(run) for run in catalog.executions if (catalog.absurd.start_of(run) or time) <= time]
+    had_started = (run for run in catalog.executions if (catalog.absurd.start_of(run) or time) <= time)
+    then = replace(catalog, now=time, executions=run_list(map(as_it_was, had_started)))
     older = [run for run in catalog.gaps.older_top_runs if run.start and run.start <= time]
-    held = {run.id for run in rows}
-    gaps = replace(catalog.gaps, older_top_runs=older, after_gap=catalog.gaps.after_gap & held)
-    return replace(analysis, catalog=replace(catalog, now=time, executions=rows, gaps=gaps), supposed=True)
+    after_gap = frozenset(id for id in catalog.gaps.after_gap if id in then.by_id)
+    gaps = replace(catalog.gaps, older_top_runs=older, after_gap=after_gap)
+    return replace(analysis, catalog=replace(then, gaps=gaps), supposed=True)

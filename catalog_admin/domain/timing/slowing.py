@@ -22,6 +22,7 @@ _COMPARED = 7  # loads at each end of a period: a week of nightly ones, so that 
 _LISTED_RATIO, _LISTED_SECONDS = 1.1, 1
 _MOST_PLAYED = 30
 _CREEP_RATIO, _CREEP_SECONDS, _CREEP_SCORE = 1.25, 120, 4
+SHORTEST_CREEPING_SECONDS = _CREEP_SECONDS / 2  # of the latest load
 _CREEP_LOADS, _CREEP_SPAN_DAYS = 12, 28
 _PARTS, _RISES_NEEDED, _LEAST_RISE, _LARGEST_RISE = 5, 3, 0.08, 0.65
 
@@ -155,7 +156,7 @@ def _added_seconds(
 def creep_of(analysis: Analysis, package_id: int) -> Growth | None:
     """Return a package's growth over the last 90 days, if it was gradual, lasting and beyond chance."""
     latest = analysis.history.last_load(package_id)
-    if latest is None or (latest.seconds or 0) < _CREEP_SECONDS / 2:
+    if latest is None or (latest.seconds or 0) < SHORTEST_CREEPING_SECONDS:
         return None
     now = analysis.catalog.now
     recent = [run for run in timed_loads(analysis, package_id) if is_within(run.start, now, CREEP_DAYS)]

@@ -81,7 +81,7 @@ def activity_words(progress: RunProgress) -> str:
 
 def elapsed_words(step: Pending, now: datetime) -> str:
     taken = rough(max((now - step.start).total_seconds(), 0)) if step.start else "no start time"
-    return taken if step.usual_seconds is None else f"{taken}, usually {rough(step.usual_seconds)}"
+    return taken if step.usual_seconds is None else f"{taken}, usually {duration(step.usual_seconds)}"
 
 
 def finish_words(history: FinishHistory) -> str:
@@ -139,10 +139,12 @@ def faster_words(package: Package, percent: int) -> str:
 
 
 def what_if_words(widening: Widening, length: LengthRange, change: str = "") -> str:
-    work = widening.workload
+    work, today = widening.workload, duration(widening.today_seconds)
+    outlasted = today != duration(work.run.seconds or 0)  # A package can end after its batch.
+    what = f"{'The packages of run' if outlasted else 'Run'} {work.run.id}"
     return (
         f"With {count(length.lanes, 'lane')}{change}, {work.catalog.package_of(work.run).name} would take "
-        f"{range_words(length)}. It took {rough(widening.today_seconds)} with {work.lanes:,}."
+        f"{range_words(length)}. {what} took {today} with {work.lanes:,}."
     )
 
 

@@ -1,7 +1,7 @@
 """How many rows a load is expected to move, from the loads before it."""
 
 from calendar import monthrange
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -63,9 +63,9 @@ def expected_band(start: datetime, rows: int, earlier: Sequence[Sample]) -> Band
     return Band(usual, low, usual * max(width, _NARROWEST_TOP))
 
 
-def may_be_thin(rows: int, earlier: Sequence[Sample]) -> bool:
+def may_be_thin(rows: int, earlier_rows: Iterable[int]) -> bool:
     """Whether it is worth working out the band. This is quick, and false for most loads."""
-    return rows < THIN_SHARE * max((moved for _, moved in earlier), default=0)
+    return rows < THIN_SHARE * max(earlier_rows, default=0)
 
 
 def _without_last_zeros(samples: Sequence[Sample]) -> Sequence[Sample]:

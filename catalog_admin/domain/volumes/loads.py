@@ -67,7 +67,8 @@ class PackageVolumes:
 
     def thin_places(self, places: range) -> Iterator[int]:
         for at in places:
-            is_low = at in self._samples and may_be_thin(self._samples[at][1], self._earlier(at))
+            earlier = (moved for _, moved in self._earlier(at))
+            is_low = at in self._samples and may_be_thin(self._samples[at][1], earlier)
             if is_low and self._volume(at).is_thin:
                 yield at
 
@@ -107,6 +108,9 @@ def volumes_of(
 def thin_loads(history: History, package_id: int, rows: Mapping[int, int], days: float) -> ThinLoads | None:
     """Return a package's thin loads of the last `days`, if it has any."""
     series, since = recent_series(history.catalog, package_id), checked_since(history.catalog, days)
+    least = min((rows.get(series.runs[at].id, 0) for at in series.checked(since)), default=0)
+    if not may_be_thin(least, [rows.get(run.id, 0) for run in series.runs]):
+        return None
     needed = {run.id: rows[run.id] for run in needed_runs(series, since) if run.id in rows}
     if not needed:
         return None

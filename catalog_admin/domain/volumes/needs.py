@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
@@ -14,6 +15,7 @@ MOST_DAYS = 14  # that are checked. With the look back, they lie within what is 
 LATEST_RUNS = 12  # that are checked of a package that runs several times a day
 FEWEST_LOADS_PAST_MARK = 3  # that leave a mark where it was, before it can count as stopped
 _FREQUENT_RUNS_A_DAY = 1.5
+_START = attrgetter("start")
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,9 @@ class RunSeries:
     """A package's ended runs in order of time."""
 
     def __init__(self, runs: Sequence[Execution], since: datetime = datetime.min) -> None:
-        timed = sorted(
-            (run.start, run.id, run) for run in runs if run.end and run.start and run.start >= since
-        )
-        self.starts = [start for start, _, _ in timed]
-        self.runs = [run for _, _, run in timed]
-        days = {start.date() for start in self.starts}
+        self.runs = sorted((run for run in runs if run.end and run.start and run.start >= since), key=_START)
+        self.starts: list[datetime] = list(map(_START, self.runs))
+        days = set(map(datetime.toordinal, self.starts))
         self.is_frequent = len(self.runs) > _FREQUENT_RUNS_A_DAY * len(days)
 
     def comparable(self, at: int) -> Sequence[int]:
@@ -54,10 +53,10 @@ class RunSeries:
         return range(max(first, len(self.runs) - LATEST_RUNS) if self.is_frequent else first, len(self.runs))
 
     def _nearest(self, time: datetime) -> int | None:
-        after = bisect_left(self.starts, time)
-        around = (at for at in (after - 1, after) if 0 <= at < len(self.starts))
-        nearest = min(around, key=lambda at: abs(self.starts[at] - time))
-        return nearest if abs(self.starts[nearest] - time) <= SAME_TIME else None
+        starts, at = self.starts, bisect_left(self.starts, time)
+        if at == len(starts) or (at and time - starts[at - 1] <= starts[at] - time):
+            at -= 1
+        return at if abs(starts[at] - time) <= SAME_TIME else None
 
 
 def checked_since(catalog: Catalog, days: float = MOST_DAYS) -> datetime:

@@ -96,15 +96,15 @@ def verdict_words(volume: Volume) -> str:
 
 
 def thin_words(thin: ThinLoads) -> str:
-    """Return "moved no rows in its last 6 loads", or "moved 10% of its usual rows on 3 May"."""
+    """Return "moved no rows in its last 6 loads", or "moved 10% of its usual rows on 2026-05-03"."""
     usual = sum(load.band.usual for load in thin.loads if load.band)
     moved = sum(load.rows or 0 for load in thin.loads)
     share = f"{moved / usual:.0%}" if moved >= usual / 100 else "under 1%"
     what = f"{share} of its usual rows" if moved else "no rows"
     first = thin.loads[0].start
     if len(thin.loads) == 1:
-        return f"moved {what} on {first.day} {first:%B}"
-    return f"moved {what} in {len(thin.loads)} loads since {first.day} {first:%B}"
+        return f"moved {what} on {first.date()}"
+    return f"moved {what} in {len(thin.loads)} loads since {first.date()}"
 
 
 def state_words(status: MarkStatus) -> str:

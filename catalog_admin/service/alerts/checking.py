@@ -1,7 +1,5 @@
 """Checking a catalog again and again, without ever asking the user for anything."""
 
-import hashlib
-import re
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
@@ -9,18 +7,19 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 from typing import TypeVar
 
 from catalog_admin.domain.alerts.muting import Mute
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.outline.selection import Question
 from catalog_admin.errors import AdminError
+from catalog_admin.service.alerts.targets import MissingProfile, Watchable
 from catalog_admin.service.coverage import remember_gaps
-from catalog_admin.service.opening import Demo, LoginFailed, OdbcString, Target, open_target
-from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import alert_setup, passwords, profiles
+from catalog_admin.service.opening import LoginFailed, open_target
+from catalog_admin.service.session import LATEST_DAYS, Session, SourceKind
+from catalog_admin.service.user_data import passwords, profiles
 from catalog_admin.service.user_data.profiles import Auth, Profile
 from catalog_admin.work import Work
 
@@ -28,19 +27,6 @@ T = TypeVar("T")
 
 LIMIT_SECONDS = 300.0  # for one check
 REFUSED_SECONDS = 3600.0  # before a refused password is tried again, since repeated tries can lock the login
-
-_ODBC_PLACE = re.compile(r"(?i)(?:^|;)\s*(server|address|addr|dsn|database)\s*=([^;]*)")
-_ODBC_PASSWORD = re.compile(r"(?i)\b(pwd|password)\s*=\s*(\{(?:[^}]|\}\})*\}|[^;]*)")
-
-
-@dataclass(frozen=True)
-class MissingProfile:
-    """A name that no connection is saved as. It cannot be checked, which is an alert like any other."""
-
-    name: str
-
-
-Watchable = Target | MissingProfile
 
 
 @dataclass(frozen=True)
@@ -50,13 +36,20 @@ class CheckOptions:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     ignored: Collection[Kind] = ()
 
-    def analyse(self, session: Session, work: Work) -> Analysis:
-        """Return what has been read under these thresholds, reading further back if they need it."""
-        thresholds = replace(session.preferences().thresholds, **self.thresholds)
-        analysis = session.over(thresholds.days, work)
+    def analyse(self, session: Session, work: Work, *, once: bool = False) -> Analysis:
+        """Return what has been read under these thresholds, reading further back if they need it.
+
+        For a check that is made just `once`, only what the findings need is read.
+        """
+        preferences = session.preferences()
+        thresholds = replace(preferences.thresholds, **self.thresholds)
+        if once and thresholds.days <= LATEST_DAYS:
+            analysis = session.only_for(Question.CHECK, work, replace(preferences, thresholds=thresholds))
+        else:
+            analysis = session.over(thresholds.days, work, for_checks=True).preferring(thresholds=thresholds)
         with suppress(AdminError):  # A data folder that cannot be written must not stop the check.
             remember_gaps(session, analysis)
-        return analysis.preferring(thresholds=thresholds)
+        return analysis
 
 
 @dataclass(frozen=True)
@@ -70,43 +63,6 @@ class Checked:
     muted: Mapping[str, Mute] = field(default_factory=dict)
     silenced: bool = False  # as a whole, while it cannot be checked
     unsent: Collection[AdminError] = ()
-
-
-def name_of(target: Watchable) -> str:
-    """Return what to call a catalog, also where it cannot be opened."""
-    match target:
-        case Demo():
-            return "Demo warehouse"
-        case MissingProfile():
-            return target.name
-        case Path():
-            return target.absolute().name
-        case Profile():
-            return target.name or f"{target.address.database} on {target.address.server}"
-        case OdbcString():
-            named = {key.lower(): value for key, value in _ODBC_PLACE.findall(_without_password(target))}
-            parts = [named.pop("database", ""), *named.values()]
-            return " on ".join(part.strip("{} ") for part in parts if part) or "ODBC connection"
-
-
-def key_of(target: Watchable) -> str:
-    """Return what identifies a catalog across restarts, in a form fit for a file name."""
-    match target:
-        case Demo():
-            place = "demo"
-        case MissingProfile():
-            place = f"missing:{target.name}"
-        case Path():
-            place = str(target.absolute())
-        case Profile():
-            place = alert_setup.place_of(target)
-        case OdbcString():
-            place = _without_password(target)
-    return hashlib.sha256(place.encode(errors="replace")).hexdigest()[:16]
-
-
-def _without_password(target: OdbcString) -> str:
-    return _ODBC_PASSWORD.sub("", target.text)
 
 
 def open_unattended(target: Watchable, work: Work) -> Session:

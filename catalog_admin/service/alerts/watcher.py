@@ -22,8 +22,9 @@ from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import home
 from catalog_admin.service.alerts import checking, sending
-from catalog_admin.service.alerts.checking import Checked, Checker, CheckOptions, Watchable, in_background
+from catalog_admin.service.alerts.checking import Checked, Checker, CheckOptions, in_background
 from catalog_admin.service.alerts.sending import AlertDestination
+from catalog_admin.service.alerts.targets import Watchable, key_of, name_of
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.failures import causes_by_run
 from catalog_admin.service.user_data import mutes
@@ -77,7 +78,7 @@ class CatalogWatch:
 
     def __init__(self, target: Watchable, options: CheckOptions) -> None:
         self._target, self._options = target, options
-        self._name, self._key = checking.name_of(target), checking.key_of(target)
+        self._name, self._key = name_of(target), key_of(target)
         self._checker = Checker(target, options)
         self._identity = ""
         self._store = RecordStore(f"watch/{self._key}.json", 1, _WatchState)
@@ -228,8 +229,8 @@ def send_summary(
     if now.time() < at or not results or not destinations:
         return unsent
     store = RecordStore("watch/summaries.json", 1, _Summaries)
-    states = sorted(((checking.name_of(c.target), c.standing) for c in results), key=lambda state: state[0])
-    catalogs = min(checking.key_of(checked.target) for checked in results)
+    states = sorted(((name_of(c.target), c.standing) for c in results), key=lambda state: state[0])
+    catalogs = min(key_of(checked.target) for checked in results)
     for destination in filter(sending.takes_summaries, destinations):
         key = f"{destination.id}/{catalogs}"
         try:

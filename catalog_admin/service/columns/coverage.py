@@ -1,11 +1,13 @@
 """The tables of missing and repeated loads."""
 
+from collections.abc import Iterable
+
 from catalog_admin.domain.coverage.cells import CellState, CoverageCell
 from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.history.result import Result
 from catalog_admin.service.columns.column import Column, number_column, time_column
-from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 
 _RESULTS = {
     CellState.SKIPPED: Result.SILENT,
@@ -21,6 +23,12 @@ STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()
     CellState.NOT_STARTED: Tone.BAD,
     CellState.REPEATED: Tone.SPECIAL,
 }
+STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()} | {
+    CellState.NOT_REACHED: "▷",
+    CellState.NOT_STARTED: "∅",
+    CellState.REPEATED: "②",
+}
+_URGENCY = {Recovery.TO_BACKFILL: 3, Recovery.NOT_LOADED_SINCE: 2, Recovery.OPEN: 1}
 _RECOVERY_TONES = {
     Recovery.OPEN: Tone.INFO,
     Recovery.TO_BACKFILL: Tone.BAD,
@@ -53,3 +61,9 @@ REPEAT_COLUMNS: list[Column[CoverageCell]] = [
     time_column("Cycle", lambda cell: cell.cycle.start),
     Column("Runs", lambda cell: ", ".join(str(load.id) for load in cell.loads)),
 ]
+
+
+def urgent_first(gaps: Iterable[MissingLoad]) -> list[MissingLoad]:
+    """Return the gaps that still need something before the others, and the latest first within each."""
+    latest_first = sorted(gaps, key=lambda gap: gap.cell.cycle.start, reverse=True)
+    return sorted(latest_first, key=lambda gap: _URGENCY.get(gap.recovery, 0), reverse=True)

@@ -17,7 +17,7 @@ from catalog_admin.service.columns.tones import START_TONES, Tone, tone_of
 
 
 def run_tone(analysis: Analysis, run: Execution) -> Tone | None:
-    return tone_of(analysis.history.result(run))
+    return tone_of(analysis.history.overall_result(run))
 
 
 @dataclass(slots=True)
@@ -101,7 +101,9 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         "Status",
         lambda line: line.result,
         tone=lambda line: run_tone(line.analysis, line.status.latest) if line.status.latest else Tone.MUTED,
-        result=lambda line: line.analysis.history.result(line.status.latest) if line.status.latest else None,
+        result=lambda line: (
+            line.analysis.history.overall_result(line.status.latest) if line.status.latest else None
+        ),
     ),
     Column("Next load", _of_run(lambda _, run: next_load_words(run.next_load), _latest)),
     Column(

@@ -22,23 +22,23 @@ def shrunk():
     return stack
 
 
-def store(source, catalog):
+def store(source, catalog, row_counts=None):
     with source.engine.begin() as connection:
         tables.metadata.create_all(connection)
-        for table, rows in table_rows(catalog).items():
+        for table, rows in table_rows(catalog, row_counts=row_counts).items():
             connection.execute(table.delete())
             if rows:
                 connection.execute(table.insert(), rows)
 
 
-def local(catalog, now=None):
+def local(catalog, now=None, row_counts=None):
     source = LocalSource(sqlite_engine(None), "Test", lambda: (now() if now else catalog.now, NowFrom.SERVER))
-    store(source, catalog)
+    store(source, catalog, row_counts)
     return source
 
 
-def session_on(catalog):
-    return Session(local(catalog), SourceKind.SERVER, "test", "test")
+def session_on(catalog, row_counts=None):
+    return Session(local(catalog, row_counts=row_counts), SourceKind.SERVER, "test", "test")
 
 
 def answers(history, from_id=0):

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from operator import attrgetter
 from unittest.mock import patch
 
 import pytest
@@ -12,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from catalog_admin.db import tables
 from catalog_admin.db.read import reader
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Package
+from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Mark, Package
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.needs import row_count_ids
@@ -143,6 +144,47 @@ def test_a_refresh_with_nothing_new_scans_no_large_table_twice(serve):
                 sum(f"FROM bfx.[{name}]" in s for s in sent) for name in ("RowCount", "ExecutionActivity")
             ]
             assert (len(ranges), others) == (1, [1, 1])
+
+
+def test_a_quiet_refresh_fetches_no_more_of_a_wide_and_troubled_catalog(serve):
+    def rows_fetched(name, packages):
+        ids = range(1, 3 * packages + 1)
+        runs = [row(id, 1 + id % packages, "S/C" if id % 2 else "S/P", start=id, seconds=0.5) for id in ids]
+        marks = [Mark(id, "S", f"O{id}", "V", "7", "6", id) for id in range(1, packages)]
+        expiries = {id: Activity(id, EXPIRY_ACTIVITY, None) for id in ids}
+        served = serve(catalog_of(*runs, counted=frozenset(ids), marks=marks, expiries=expiries), name=name)
+        session = served.open()
+        session.read(Work())
+        served.responder.requests.clear()
+        session.refresh(Work())
+        return sum(request.rows for request in served.responder.requests)
+
+    assert rows_fetched("Small", 120) == rows_fetched("Large", 600) < 500
+
+
+_MARK = Mark(1, "S", "O", "V", "2026-01-02", "2026-01-01", 1901)
+_SWITCHED = [
+    [Package(id, "Project", f"P{id}", enabled=id in on) for id in range(1, 5)] for on in ((1, 4), (2, 3))
+]
+EDITS = {
+    "a package is renamed": ({}, {"packages": [Package(2, "Project", "Q2")]}),
+    "two packages are disabled and two enabled": ({"packages": _SWITCHED[0]}, {"packages": _SWITCHED[1]}),
+    "a mark is set by hand": ({"marks": [_MARK]}, {"marks": [replace(_MARK, value="2026-02-01")]}),
+    "one run loses its counts and another gains them": ({"counted": {1701}}, {"counted": {1801}}),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_a_change_to_another_table_is_seen_on_the_server(serve, edit):
+    before, after = (nights(*SKIP, **more) for more in EDITS[edit])
+    served = serve(before)
+    session = served.open()
+    old = session.read(Work()).catalog
+    session.allow_changes()
+    store(session.source, after)
+    new, fresh = session.refresh(Work()).catalog, served.open().read(Work()).catalog
+    parts = attrgetter("packages", "marks", "counted")
+    assert parts(new) == parts(fresh) != parts(old)
 
 
 def test_after_a_write_of_its_own_a_refresh_reads_afresh():

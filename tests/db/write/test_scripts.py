@@ -177,6 +177,7 @@ def test_the_manual_grants_each_column_that_is_written():
 
 def test_a_catalog_from_2018_without_optional_columns(responder, any_request):
     database = responder.add_database("Old")
+    responder.set_clock(warehouse().now)  # The script and the change must close a run at the same second.
     for table, rows in table_rows(warehouse()).items():
         if table in tables.REQUIRED_TABLES:
             kept = [c for c in table.c if tables.is_required(c) or c.name == "IsEnabled"]

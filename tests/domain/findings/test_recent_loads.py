@@ -1,7 +1,7 @@
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, recent_loads
-from tests.estate import NIGHTLY, OTHER, PRODUCT, Estate, night
+from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, night
 from tests.support import catalog_of
 
 
@@ -55,3 +55,20 @@ def test_a_frequent_batch_counts_each_cycle_and_a_weekly_one_only_on_its_day():
 def test_an_empty_catalog_expects_nothing():
     found = recent_loads(Analysis(catalog_of()))
     assert (found.last_day.worst, found.cycles) == (None, {})
+
+
+def test_a_disabled_package_is_counted_but_does_not_mark_its_batch():
+    estate = Estate().nights(12)
+    estate.simulation.set_enabled(PRODUCT, False)
+    last = loads_at(estate.nights([12, 13]), night(13, 9)).cycles[NIGHTLY][-1]
+    assert (last.state, last.tally.figure) == (CellState.LOADED, "2 of 3")
+
+
+def test_a_cycle_is_idle_if_an_enabled_package_was_or_if_all_are_disabled():
+    estate = Estate().nights(12)
+    estate.simulation.set_enabled(PRODUCT, False)
+    estate.run(night(12)).simulation.set_enabled(PRODUCT, True)
+    assert loads_at(estate, night(12, 9)).cycles[NIGHTLY][-1].state == CellState.IDLE
+    for id in (CUSTOMER, PRODUCT, ORDER):
+        estate.simulation.set_enabled(id, False)
+    assert loads_at(estate.run(night(13)), night(13, 9)).cycles[NIGHTLY][-1].state == CellState.IDLE

@@ -54,7 +54,7 @@ def test_months_of_disabled_starts_are_not_loads():
     rows = [row(1, 1, seconds=300), *(row(id, 1, start=24 * id, seconds=0.5) for id in range(2, 40))]
     history = History(catalog_of(*rows, packages=[Package(1, "DW", "Old", enabled=False)]))
     assert (history.durations.usual_seconds(1), history.last_load(1).id) == (300, 1)
-    assert result_words(history, rows[-1]) == "Success (S), idle"
+    assert result_words(history, rows[-1]) == "Idle or disabled (S)"
 
 
 def test_disabling_a_quick_package_does_not_rewrite_its_past():

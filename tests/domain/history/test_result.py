@@ -11,7 +11,6 @@ from catalog_admin.domain.precedence.timeline import build_timeline
 from tests.support import at, catalog_of, row, write_export
 
 KINDS = {Result.SILENT: SkipKind.SILENT, Result.SKIPPED: SkipKind.RESTART}
-NOTES = {Result.STUCK: "stuck", Result.SILENT: "skipped", Result.SKIPPED: "skipped", Result.IDLE: "idle"}
 
 
 @pytest.mark.parametrize("name", ["demo", "vendor"])
@@ -29,8 +28,9 @@ def test_all_views_agree_on_every_run(name, request):
         assert tell(history, run).result == result
         assert run.id not in bars or bars[run.id].result == result
         assert (skip.kind if skip and skip.kind in KINDS.values() else None) == KINDS.get(result)
-        if run.status == "S" or result == Result.STUCK:
-            assert result_words(history, run).partition(", ")[2] == NOTES.get(result, "")
+        assert (
+            result_words(history, run).partition(", ")[0] == f"{history.overall_result(run)} ({run.status})"
+        )
     for status in analysis.statuses:
         assert status.stuck == (
             status.unfinished is not None and history.result(status.unfinished) == Result.STUCK
@@ -41,7 +41,7 @@ def test_a_killed_skip_is_stuck_everywhere(cli, tmp_path):
     rows = [row(1, 1, "F/R", 1, 600), row(2, 2, "S/C", 1, 300, parent=1), row(3, 1, "F/R", 3, 600)]
     rows += [row(4, 2, "C/C", 3, None, parent=3), row(5, 3, start=40)]
     source = "--file", write_export(tmp_path / "export", catalog_of(*rows, now=at(40)))
-    assert "Skipped (C), stuck" in cli("status", *source).out
+    assert "Stuck (C)" in cli("status", *source).out
     assert cli("explain", 4, *source, "--format", "json").json["verdict"] == "stuck"
     assert "ightly" not in cli("explain", 4, *source).out + cli("explain", 3, *source).out
     order = cli("precedence", "--batch", "P1", "--execution", 3, *source, "--format", "json").json

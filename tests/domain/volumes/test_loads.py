@@ -42,7 +42,7 @@ def test_which_loads_are_thin(moved, thin):
 @pytest.mark.parametrize(("next_load", "severity"), [(1000, "warning"), (2100, "info")])
 def test_rows_that_come_a_night_late_are_only_a_note(next_load, severity):
     (finding,) = low_volumes(nightly([*usual(40), 0, next_load]))
-    assert (finding.severity, finding.summary) == (severity, "P1 moved no rows on 11 July.")
+    assert (finding.severity, finding.summary) == (severity, "P1 moved no rows on 2026-07-11.")
 
 
 def test_seeded_feeds():

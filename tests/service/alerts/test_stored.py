@@ -3,8 +3,9 @@
 import shutil
 from datetime import time
 
-from catalog_admin.service.alerts.checking import CheckOptions, key_of
+from catalog_admin.service.alerts.checking import CheckOptions
 from catalog_admin.service.alerts.sending import AlertDestination
+from catalog_admin.service.alerts.targets import key_of
 from catalog_admin.service.alerts.watcher import CatalogWatch
 from catalog_admin.service.user_data import alert_setup, mutes
 from tests.receivers import Webhook
