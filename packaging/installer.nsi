@@ -278,7 +278,7 @@ Section
   ReadRegStr $1 HKLM "Software\ODBC\ODBCINST.INI\ODBC Driver 17 for SQL Server" Driver
   ${If} "$0$1" == ""
     StrCpy $FinishText "$FinishText$\r$\n$\r$\nMicrosoft's ODBC Driver 18 is not on this computer, so an \
-      older driver will be used. See $\"Installing$\" in the manual for its limits."
+      older driver will be used. See $\"Limits$\" in the manual for what it lacks."
   ${EndIf}
 SectionEnd
 

@@ -16,10 +16,13 @@ from catalog_admin.gui import theme
 from catalog_admin.gui.app import create_application
 from catalog_admin.gui.dialogs.alerts.setup import AlertsDialog
 from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.dialogs.files import CaptureScriptDialog
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data.alert_setup import AlertSetup
+from catalog_admin.service.user_data.profiles import Address, Profile
 from tests.tds import register_drivers
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
@@ -61,10 +64,19 @@ def confirmation(window: MainWindow) -> QWidget:
 
 def alerts(window: MainWindow) -> QWidget:
     destinations = {"1": "DBA on call (Mail)", "2": "Warehouse team (Teams)"}
+    saved = [Profile(name, Address(name, "BimlCatalog")) for name in ("Production", "Test")]
+    setup = AlertSetup(frozenset(map(alert_setup.place_of, saved)))
     alert_setup.change(destinations=destinations)
-    dialog = AlertsDialog(window, alert_setup.load(), ["Production", "Test"])
+    dialog = AlertsDialog(window, setup, saved)
     dialog.open()
     settle(dialog)
+    return dialog
+
+
+def capture(window: MainWindow) -> QWidget:
+    dialog = CaptureScriptDialog(window)
+    dialog.open()
+    settle(window)
     return dialog
 
 
@@ -79,6 +91,7 @@ SCENES = {
     "connect": connect,
     "alerts": alerts,
     "confirmation": confirmation,
+    "capture": capture,
 }
 
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import sys
-from importlib import import_module
 from types import TracebackType
 
 from PySide6.QtCore import QTimer
@@ -14,6 +13,7 @@ from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
 from catalog_admin.gui.collector import collect_on_timer
 from catalog_admin.gui.memory import recall
+from catalog_admin.gui.preloading import preload_pages
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.gui.widgets.notice import ErrorDialog, show_error
 from catalog_admin.paths import APP_NAME, bundled
@@ -47,9 +47,7 @@ def run_window(target: Target | None, message: str = "") -> None:
         show_error(window, AdminError("The command line opened no catalog.", message.strip()))
     if target is not None:
         window.open(target)
-    # The pages and their charts are slow to import, so that is done while the first screen is being read.
-    # Not by a worker: pyqtgraph makes PySide create its types, and crashes if this thread uses one.
-    QTimer.singleShot(100, lambda: import_module("catalog_admin.gui.shell.catalog_view"))
+    preload_pages(window)
     selftest.start_if_asked(window)
     application.exec()
 

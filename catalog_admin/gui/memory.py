@@ -15,4 +15,5 @@ def recall(key: str, default: str = "") -> str:
 
 
 def remember(key: str, value: str) -> None:
-    _settings().setValue(key, value)
+    if _settings().value(key) != value:  # Each write waits for the disk.
+        _settings().setValue(key, value)

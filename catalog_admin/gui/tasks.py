@@ -1,6 +1,7 @@
 """Running work off the GUI thread."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,6 +17,11 @@ T = TypeVar("T")
 
 
 _POLL_MS = 10
+# A busy worker slows each of the GUI thread's calls into Python. So a task starts once the window has been
+# laid out and painted, which shows in several polls in a row that come on time, but no later than this.
+_CALM_POLLS = 3
+_ON_TIME_SECONDS, _LATEST_START_SECONDS = 0.03, 0.5
+_LONGEST_WAIT_FOR_OTHERS_SECONDS = 15
 
 
 @dataclass
@@ -43,6 +49,19 @@ class _Task:
     exchange: _Exchange
     done: Callable[[Any], object]
     failed: Callable[[AdminError], object]
+    thread: threading.Thread
+    after_others: bool
+    asked_at: float
+
+    @property
+    def has_started(self) -> bool:
+        return self.thread.ident is not None
+
+    def cancel(self) -> None:
+        """A job that has yet to start still runs, cancelled, so that it can release what it was given."""
+        self.work.cancel()
+        if not self.has_started:
+            self.thread.start()
 
 
 class Tasks(QObject):
@@ -54,6 +73,8 @@ class Tasks(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._running: list[_Task] = []
+        self._polled_at = 0.0
+        self._polls_on_time = 0
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
 
@@ -69,31 +90,37 @@ class Tasks(QObject):
         done: Callable[[T], object],
         failed: Callable[[AdminError], object],
         key: str | None = None,
+        *,
+        after_others: bool = False,
     ) -> None:
-        """Start `job`, which must touch no widget. With a `key`, it replaces the owner's task of that key."""
+        """Start `job`, which must touch no widget. With a `key`, it replaces the owner's task of that key.
+
+        With `after_others`, it lets the other tasks finish first, unless they take very long.
+        """
         for task in list(self._running):
             if key is not None and task.owner is owner and task.key == key:
                 self._running.remove(task)
-                task.work.cancel()
+                task.cancel()
         exchange = _Exchange()
         work = Work(exchange.report)
-        self._running.append(_Task(owner, key, work, exchange, done, failed))
+        # A daemon: a driver that is still connecting cannot be interrupted, and must not hold up the exit.
+        thread = threading.Thread(target=exchange.execute, args=(job, work), name=text, daemon=True)
+        asked_at, self._polled_at = time.monotonic(), 0.0
+        self._running.append(_Task(owner, key, work, exchange, done, failed, thread, after_others, asked_at))
         self._timer.start()
         self.progress.emit(text, None)
         self.busy_changed.emit(True)
-        # A daemon: a driver that is still connecting cannot be interrupted, and must not hold up the exit.
-        threading.Thread(target=exchange.execute, args=(job, work), name=text, daemon=True).start()
 
     def cancel(self) -> None:
         """Every task fails at once with `Cancelled`, however long its thread takes to notice."""
         for task in list(self._running):
-            task.work.cancel()
+            task.cancel()
             self._end(task, None, Cancelled())
 
     def abandon(self) -> None:
         """Cancels without calling anyone back."""
         while self._running:
-            self._running.pop().work.cancel()
+            self._running.pop().cancel()
         self.busy_changed.emit(False)
 
     def _poll(self) -> None:
@@ -101,9 +128,24 @@ class Tasks(QObject):
             self._timer.stop()
         for task in list(self._running):
             if task.exchange.outcome:
+                self._polled_at = 0.0  # Its result has yet to be painted.
                 self._end(task, *task.exchange.outcome)
+        self._start_what_is_due()
         if self._running and (step := self._running[0].exchange.step):
             self.progress.emit(*step)
+
+    def _start_what_is_due(self) -> None:
+        now = time.monotonic()
+        self._polls_on_time = self._polls_on_time + 1 if now - self._polled_at < _ON_TIME_SECONDS else 0
+        self._polled_at, is_idle = now, self._polls_on_time >= _CALM_POLLS
+        in_turn = sorted(self._running, key=lambda task: task.after_others)
+        for place, task in enumerate(in_turn):
+            if task.after_others:
+                is_due = (is_idle and not place) or now - task.asked_at > _LONGEST_WAIT_FOR_OTHERS_SECONDS
+            else:
+                is_due = is_idle or now - task.asked_at > _LATEST_START_SECONDS
+            if is_due and not task.has_started:
+                task.thread.start()
 
     def _end(self, task: _Task, result: object, error: AdminError | None) -> None:
         if task not in self._running:  # An earlier callback has replaced or abandoned it.

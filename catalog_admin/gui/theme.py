@@ -76,7 +76,8 @@ QAbstractSpinBox QLineEdit, QComboBox QLineEdit, QAbstractSpinBox QLineEdit:focu
 QComboBox QLineEdit:focus {{ border: none; padding: 0; }}
 QTableView, QPlainTextEdit, QTextEdit, QListWidget {{ border: 1px solid {line}; }}
 QTableView:focus, QPlainTextEdit:focus, QTextEdit:focus, QListWidget:focus {{ border-color: {info}; }}
-QCheckBox::indicator:unchecked {{ border: 1px solid {disabled}; border-radius: 2px; background: {base}; }}
+QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{
+    border: 1px solid {disabled}; border-radius: 2px; background: {base}; }}
 QCommandLinkButton {{ border: 1px solid {line}; border-radius: 5px; background: {base}; padding: 0; }}
 QCommandLinkButton:hover {{ border-color: {accent}; }}
 QCommandLinkButton:focus {{ background: {selection}; border: 1px solid {info}; padding: 0; }}
@@ -88,6 +89,7 @@ QTabBar::tab:selected {{ background: {base}; border-bottom-color: {base}; }}
 QTabBar::tab:selected:focus {{ background: {selection}; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QTableView::item {{ padding: 0 3px; }}
+QTableCornerButton::section {{ background: {window}; border: none; border-bottom: 1px solid {line}; }}
 QHeaderView::section {{ background: {window}; color: {muted}; border: none; padding: 4px 5px;
     border-bottom: 1px solid {line}; border-right: 1px solid {panel}; }}
 """

@@ -73,7 +73,13 @@ class Workspace(QObject):
                 then(standing)
 
         self.run(
-            self, "Checking the catalog", lambda _: standing_of(analysis), done, lambda _: None, "assess"
+            self,
+            "Checking the catalog",
+            lambda _: standing_of(analysis),
+            done,
+            lambda _: None,
+            "assess",
+            after_others=then is None,
         )
 
     def with_standing(self, use: Callable[[CatalogStanding], object]) -> None:
@@ -97,9 +103,11 @@ class Workspace(QObject):
         done: Callable[[T], object],
         failed: Callable[[AdminError], object] | None = None,
         key: str | None = None,
+        *,
+        after_others: bool = False,
     ) -> None:
         """As `Tasks.run`, with progress and Cancel in the status bar."""
-        self.tasks.run(owner, text, job, done, failed or self._report, key)
+        self.tasks.run(owner, text, job, done, failed or self._report, key, after_others=after_others)
 
     def refresh(self) -> None:
         self._read(self.session.refresh)

@@ -6,10 +6,11 @@ To see them, set SMALL_SCREEN_PICTURES to a folder.
 import importlib
 import os
 import pkgutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QCoreApplication, QEvent, QSize
 from PySide6.QtGui import QScreen
 from PySide6.QtWidgets import QDialog, QTabWidget
 
@@ -18,17 +19,21 @@ from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.manual import show_manual
+from catalog_admin.gui.tasks import Tasks
+from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.screen_fit import room_for
 from catalog_admin.service.compare import compare_with
 from catalog_admin.service.files import Contents, save_snapshot
 from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data.profiles import Address, Profile
 from catalog_admin.work import Work
 from tests.gui.clipping import faults
 from tests.gui.pages.test_every_page import scenes
-from tests.gui.support import settle
+from tests.gui.support import PATIENCE_MS, settle
+from tests.support import write_export
 
 SCREEN = QSize(853, 480)
-EXPECTED_FAILURES = set()  # page keys and dialog names
+SAVED = [Profile(name, Address(name, "BimlCatalog")) for name in ("Production", "Test")]
 
 
 def dialog_kinds():
@@ -45,7 +50,7 @@ def with_workspace(kind, window):
 
 
 def with_batch(kind, window):
-    return kind(window.workspace, window, window.workspace.analysis.catalog.find_package("Nightly_DW").id)
+    return kind(window.workspace, window, window.workspace.analysis.batch_runs.main_batch().id)
 
 
 def alone(kind, window):
@@ -68,7 +73,7 @@ OPENERS = {
     "AcknowledgeDialog": lambda kind, w: kind(
         w.workspace, w, w.workspace.standing, next(iter(w.workspace.standing.troubles))
     ),
-    "AlertsDialog": lambda kind, w: kind(w, alert_setup.load(), ["Production", "Test"]),
+    "AlertsDialog": lambda kind, w: kind(w, alert_setup.load(), SAVED),
     "BatchDialog": with_batch,
     "CaptureScriptDialog": alone,
     "ChangeDialog": lambda _, w: propose(w.workspace, w, SetSettings({"RestartFlagExpiryHours": "16"})),
@@ -92,16 +97,34 @@ OPENERS = {
 }  # Any other dialog takes the workspace and its parent.
 
 
-@pytest.fixture
-def small(window, open_page, monkeypatch):
+def with_long_names(demo, folder):
+    """The demo as an export, with names as long as the longest in the real catalog, and as alike."""
+    packages = {
+        id: replace(
+            p, name=f"01_LOAD_BFX_RDV_AWLT_SRC_ProductModel_{p.name}", project=f"LOAD_BFX_RDV_{p.project}"
+        )
+        for id, p in demo.catalog.packages.items()
+    }
+    catalog = replace(demo.catalog, packages=packages)
+    return write_export(
+        folder / "Contoso_Warehouse_Production_BimlCatalog", catalog, demo.errors, demo.row_counts
+    )
+
+
+@pytest.fixture(params=["demo", "long names"])
+def small(request, window, open_page, monkeypatch, demo, tmp_path):
     monkeypatch.setattr(QScreen, "availableSize", lambda _: SCREEN)
-    open_page("overview")
+    open_page("overview", None if request.param == "demo" else with_long_names(demo, tmp_path))
     window.resize(SCREEN)
     return window
 
 
 def look_at(qtbot, widget, name, room):
     qtbot.wait(30)
+    running = widget.window().findChildren(Tasks)  # A timer may just have started one.
+    qtbot.waitUntil(lambda: not any(tasks.busy for tasks in running), timeout=PATIENCE_MS)
+    for _ in range(5):  # Each pass lays out one more parent.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     if folder := os.environ.get("SMALL_SCREEN_PICTURES"):
         widget.window().grab().save(f"{folder}/{name}.png")
     return [f"{name}: {fault}" for fault in faults(widget, room)]
@@ -128,8 +151,7 @@ def test_every_page_fits(qtbot, small):
         page = small.view.page
         if (needed := page.minimumSizeHint()).boundedTo(page.size()) != needed:
             seen.append(f"{key} {view}: it needs {needed.toTuple()} and has {page.size().toTuple()}")
-        if key not in EXPECTED_FAILURES:
-            found += seen
+        found += seen
     assert not found, "\n".join(found)
 
 
@@ -141,6 +163,26 @@ def test_every_dialog_fits(qtbot, small):
         settle(qtbot, dialog if hasattr(dialog, "tasks") else small)
         seen = look_at(qtbot, dialog, name, room_for(dialog))
         dialog.reject()
-        if name not in EXPECTED_FAILURES:
-            found += seen
+        found += seen
     assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("small", ["long names"], indirect=True)
+def test_a_list_keeps_the_end_of_a_long_name(qtbot, small):
+    page = small.show_page("timeline")
+    settle(qtbot, small)
+    shown = page.batch.shown_text()
+    assert ("…" in shown, shown[-10:]) == (True, "Nightly_DW")
+
+
+def test_a_tall_dialog_is_shortened_before_it_is_placed(window, monkeypatch):
+    class Tall(Dialog):
+        def showEvent(self, event):
+            heights.append(self.height())
+
+    monkeypatch.setattr(QScreen, "availableSize", lambda _: SCREEN)
+    heights, dialog = [], Tall(window, "Tall")
+    dialog.resize(600, 700)
+    dialog.open()
+    assert heights == [room_for(dialog).height()]
+    dialog.reject()

@@ -37,7 +37,7 @@ def ask_and_explain(workspace: Workspace, parent: QWidget) -> None:
 
 class ExplainDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
-        super().__init__(parent, "Explain an execution")
+        super().__init__(parent, "Explain a run")
         self._workspace = workspace
         self._trail: list[Explanation] = []
         self._unfolded = False  # whether the messages under the root cause are shown

@@ -26,11 +26,12 @@ from catalog_admin.gui.widgets.screen_fit import room_for
 
 # By the user's jobs, with reference last. A page that is not named follows them.
 READING_ORDER = (
-    *("getting-started", "overview", "packages", "failures", "coverage", "volumes", "skips"),
-    *("walkthrough", "expiry", "monitoring", "schedules", "timeline", "timing", "files", "report"),
-    *("install", "connecting", "settings", "changes", "journal", "commands", "rules", "performance"),
+    "getting-started",
+    *("morning-check", "failed-batch", "missing-data", "expiry", "alerts", "client-files"),
+    *("commands", "findings", "rules", "timeline", "changes", "settings", "files"),
+    *("connecting", "install", "limits"),
 )
-FOR_DEVELOPERS = ("architecture", "development")
+FOR_DEVELOPERS = ("architecture", "development", "performance")
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,8 @@ class Manual(QDialog):
         self.contents.setCurrentRow(self._row_of(name) or 0)
         if anchor:
             self.page.scrollToAnchor(anchor)
+        else:
+            self.page.verticalScrollBar().setValue(0)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

@@ -15,10 +15,11 @@ from catalog_admin.domain.failures.rerun import PlannedStart
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
+from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
-from catalog_admin.gui.workspace import Workspace
+from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.failures import CHOICE_COLUMNS, PLANNED_START_COLUMNS, by_harm
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.failures import rerun_advice
@@ -69,6 +70,10 @@ class RerunDialog(Dialog):
         for action in (self.clear, self.copy):
             buttons.addButton(action, QDialogButtonBox.ButtonRole.ActionRole)
         self.clear.hide()
+        self.choices.chosen.connect(self._offer_clearing)
+        self.choices.opened.connect(self._clear)
+        give_common_menu(self.packages, workspace, lambda start: Focus(start.package.id))
+        workspace.navigated.connect(self.accept)  # or else it would cover the page that was asked for
         self.later.toggled.connect(self.time.setEnabled)
         for signal in (self.later.toggled, self.time.dateTimeChanged, workspace.changed):
             signal.connect(self._ask)
@@ -99,8 +104,6 @@ class RerunDialog(Dialog):
         self.cautions.say(" ".join([*words.caution_words(advice), "This program starts no loads."]))
         self.packages.set_rows(sorted(advice.plan.starts, key=by_harm))
         self.choices.set_rows(advice.choices)
-        self.clear.setText(f"Clear {count(len(self._flags()), 'flag')}…")
-        self.clear.setVisible(bool(self._flags()))
         self.tabs.show()
         self.copy.show()
 
@@ -108,12 +111,17 @@ class RerunDialog(Dialog):
         return "Recommended" if self.advice and choice.remedy == self.advice.recommended else ""
 
     def _flags(self) -> list[int]:
-        """Return the packages whose flags the recommended choice clears."""
-        choices = self.advice.choices if self.advice else ()
-        return [id for choice in choices if self._verdict(choice) for id in choice.clears]
+        """Return the packages whose flags the selected choice clears, or else the recommended one."""
+        choices = self.choices.selected()[:1] or filter(self._verdict, self.choices.rows.values)
+        return [id for choice in choices for id in choice.clears] if self.advice else []
+
+    def _offer_clearing(self) -> None:
+        self.clear.setText(f"Clea&r {count(len(self._flags()), 'flag')}…")
+        self.clear.setVisible(bool(self._flags()))
 
     def _clear(self) -> None:
-        propose(self._workspace, self, ClearFlags(self._flags()))
+        if flags := self._flags():
+            propose(self._workspace, self, ClearFlags(flags))
 
     def _copy(self) -> None:
         if advice := self.advice:

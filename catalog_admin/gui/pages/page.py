@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from PySide6.QtWidgets import QAbstractSpinBox, QLineEdit, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QLineEdit,
+    QTabWidget,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.gui.workspace import Focus, Workspace
 
@@ -13,7 +22,8 @@ from catalog_admin.gui.workspace import Focus, Workspace
 class Page(QWidget):
     """Built when first shown. It opens with a sentence that answers its question."""
 
-    key: ClassVar[str]  # for links; also the name of its page in the manual
+    key: ClassVar[str]  # for links
+    help_topic: ClassVar[str]  # what F1 opens: a page of docs/, as `name` or `name#heading`
     title: ClassVar[str]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -49,8 +59,28 @@ class Page(QWidget):
             for widget, value in zip(group, values, strict=False):  # Some parts are built only when needed.
                 widget.setProperty(_value_name(widget), value)
 
+    def chosen(self) -> dict[str, str]:
+        """Return what each list and set of tabs shows, by its accessible name, for `choose`."""
+        tabs = {
+            each.accessibleName(): each.tabText(each.currentIndex()) for each in self.findChildren(QTabWidget)
+        }
+        return tabs | {box.accessibleName(): box.currentText() for box in self.findChildren(QComboBox)}
+
+    def choose(self, name: str, text: str) -> None:
+        """Make one choice of `chosen` again as the user would, if it is still on offer."""
+        for tabs in self.findChildren(QTabWidget):
+            titles = [tabs.tabText(at) for at in range(tabs.count())]
+            if tabs.accessibleName() == name and text in titles:
+                tabs.setCurrentIndex(titles.index(text))
+        for box in self.findChildren(QComboBox):
+            if box.accessibleName() == name and (at := box.findText(text)) not in (-1, box.currentIndex()):
+                box.setCurrentIndex(at)
+                box.activated.emit(at)
+
     def _inputs(self) -> list[Sequence[QWidget]]:
         """Chips come first, because one may reset the fields that it shows."""
+        for part in self.findChildren(Deferred):  # The fields are matched by their order.
+            part.content()
         return [
             list(self.findChildren(QToolButton, "chip")),
             list(self.findChildren(QLineEdit, "search")),

@@ -1,7 +1,8 @@
 """What reported success without loading?"""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
@@ -38,14 +39,23 @@ _FILTERS: dict[str, tuple[str, Callable[[Skip], bool]]] = {
 }
 
 
+@dataclass(frozen=True)
+class _Listing:
+    """A period's rows. A long history has tens of thousands, so a worker puts them in order."""
+
+    summary: str = "This period has not been read."
+    rows: Mapping[str, Sequence[SkipRow]] = field(default_factory=lambda: dict.fromkeys(_FILTERS, ()))
+    group_names: Mapping[int, str] = field(default_factory=dict)  # by execution ID
+
+
 class SkipsPage(Page):
     key = "skips"
+    help_topic = "missing-data#why-it-skipped"
     title = "Skips"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._catalog = workspace.analysis.catalog  # the one that the rows are from
-        self._skips: Sequence[Skip] = ()
+        self._listing = _Listing()
         self._wanted_id: int | None = None  # a link that waits for the rows
         self.problem = Notice()
         self.table = DataTable[SkipRow]("Skips", SKIP_COLUMNS, lambda line: line.run.id)
@@ -98,42 +108,38 @@ class SkipsPage(Page):
     def _ask(self) -> None:
         session, days = self.workspace.session, self.period.currentData()
 
-        def job(work: Work) -> tuple[Catalog, list[Skip]]:
-            analysis = session.over(days, work)
-            return analysis.catalog, analysis.history.recent_skips(days)
+        def job(work: Work) -> _Listing:
+            return _listing(session.over(days, work), days)
 
-        self.workspace.run(
-            self, "Finding the skips", job, lambda found: self._show(days, *found), self._fail, key="skips"
-        )
+        self.workspace.run(self, "Finding the skips", job, partial(self._show, days), self._fail, key="skips")
 
     def _fail(self, error: AdminError) -> None:
-        self.headline.setText("This period has not been read.")
+        self._listing = _Listing()
         self.problem.say_error(error, ("Try again", self._ask))
-        self._skips = ()
         self._fill()
         self.table.empty = ""
 
-    def _show(self, days: float | None, catalog: Catalog, skips: Sequence[Skip]) -> None:
-        self._catalog, self._skips = catalog, skips
+    def _show(self, days: float | None, listing: _Listing) -> None:
+        self._listing = listing
         self.problem.hide()
-        self.headline.setText(skips_summary(skips, days))
         self.table.empty = "None in this period." + (" Try a longer one." if days else "")
         self._fill()
         if self._wanted_id is None:
             return
-        if days and all(skip.start.run.id != self._wanted_id for skip in skips):
+        if days and self._wanted_id not in listing.group_names:
             self._choose_period(None)
         else:
             self.table.reveal([self._wanted_id])
             self._wanted_id = None
 
     def _fill(self) -> None:
-        skips = self._skips
-        self.filters.set_counts({key: sum(map(test, skips)) for key, (_, test) in _FILTERS.items()})
-        shown = list(filter(_FILTERS[self.filters.chosen][1], skips))
-        shown.sort(key=lambda skip: (not skip.silent, -skip.start.run.id))
-        rows = [SkipRow(self._catalog, skip) for skip in shown]
-        self.table.set_rows(rows, Grouping(_group, lambda members: count(len(members), "start")))
+        listing = self._listing
+        self.headline.setText(listing.summary)
+        self.filters.set_counts({key: len(rows) for key, rows in listing.rows.items()})
+        grouping = Grouping[SkipRow](
+            lambda line: listing.group_names[line.run.id], lambda members: count(len(members), "start")
+        )
+        self.table.set_rows(listing.rows[self.filters.chosen], grouping)
 
     def _tell_story(self) -> None:
         if (line := self.table.current()) is None:
@@ -147,7 +153,18 @@ class SkipsPage(Page):
         show_explanation(self.workspace, self, line.run.id)
 
 
-def _group(line: SkipRow) -> str:
+def _listing(analysis: Analysis, days: float | None) -> _Listing:
+    skips = analysis.history.recent_skips(days)
+    skips.sort(key=lambda skip: (not skip.silent, -skip.start.run.id))
+    rows = [SkipRow(analysis.catalog, skip) for skip in skips]
+    return _Listing(
+        skips_summary(skips, days),
+        {key: [line for line in rows if test(line.skip)] for key, (_, test) in _FILTERS.items()},
+        {line.run.id: sys.intern(_group_name(line)) for line in rows},
+    )
+
+
+def _group_name(line: SkipRow) -> str:
     top = line.catalog.top_run(line.run)
     when = f" of {moment(top.start)}" if top.start else ""
     return f"{line.skip.kind}:  {line.catalog.packages[top.package_id].name}, run {top.id}{when}"

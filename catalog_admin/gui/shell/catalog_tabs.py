@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QTabBar, QWidget
 
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import literal, tooltip
-from catalog_admin.service.alerts.checking import name_of
+from catalog_admin.service.alerts.targets import name_of
 from catalog_admin.service.columns.catalogs import WatchStatus
 from catalog_admin.service.opening import Target
 

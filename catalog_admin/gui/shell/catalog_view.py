@@ -1,5 +1,6 @@
 """An open catalog: the top bar, the rail and the pages."""
 
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -56,7 +57,9 @@ class CatalogView(QWidget):
         super().__init__(parent)  # Each change of parent would style every widget again.
         self._workspace = workspace
         self._built: dict[str, Page] = {}
-        self._to_restore = typed  # by page, from the view that this one replaces
+        # By page, from the view that this one replaces.
+        self._to_restore = {key: inputs for key, (inputs, _) in typed.items()}
+        self._to_choose: dict[str, dict[str, str]] = {key: chosen for key, (_, chosen) in typed.items()}
         self._first_page = first_page
         self._trail = Trail()
         self._last_links: dict[str, Focus | None] = {}  # by page
@@ -77,7 +80,7 @@ class CatalogView(QWidget):
         pages.setSpacing(0)
         layout.addLayout(pages, 1)
         for number, key in enumerate(self.keys, 1):
-            QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda key=key: self.show_page(key))
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self, partial(self._jump_to, key))
         self.go_to.left.connect(self.rail.setFocus)
         self.rail.currentRowChanged.connect(self._show_row)
         workspace.changed.connect(self._show_analysis)
@@ -126,7 +129,7 @@ class CatalogView(QWidget):
         standing, counts = self._workspace.standing, dict[str, tuple[int, Tone]]()
         findings = standing.found.findings if standing else ()  # worst first
         listed = [(OverviewPage.key, finding) for finding in one_for_each_failure(findings)]
-        for key, finding in [*listed, *((finding.kind.link.page, finding) for finding in findings)]:
+        for key, finding in [*listed, *((finding.link.page, finding) for finding in findings)]:
             if finding.severity != Severity.INFO:
                 number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
                 counts[key] = number + 1, tone
@@ -135,14 +138,25 @@ class CatalogView(QWidget):
             overview.findings.set_muted(self._workspace.muted)
 
     def typed(self) -> dict[str, Any]:
-        """What the user has entered on each page."""
-        return {key: page.typed() for key, page in self._built.items()} | self._to_restore
+        """What the user has entered and chosen on each page."""
+        typed = {key: page.typed() for key, page in self._built.items()} | self._to_restore
+        chosen = {key: page.chosen() | self._to_choose.get(key, {}) for key, page in self._built.items()}
+        return {key: (inputs, (self._to_choose | chosen).get(key, {})) for key, inputs in typed.items()}
 
     def _restore(self) -> None:
         """Give the pages back what was typed, once no task is left that would overwrite it."""
         for key, page in self._built.items():
             if key in self._to_restore and not self._workspace.tasks.busy:
                 page.restore(self._to_restore.pop(key))
+            # One at a time, since a choice may start the task that fills the next list.
+            while (chosen := self._to_choose.get(key)) and not self._workspace.tasks.busy:
+                name = next(iter(chosen))
+                page.choose(name, chosen.pop(name))
+
+    def _jump_to(self, key: str) -> None:
+        """Show a page with the focus on the rail, so that Tab always enters it at the top."""
+        self.rail.setFocus()
+        self.show_page(key)
 
     def _show_row(self, number: int) -> None:
         kind = PAGES[number]
@@ -159,6 +173,7 @@ class CatalogView(QWidget):
 
     def _follow(self, key: str, focus: Focus) -> None:
         self._last_links[key] = focus
+        self._to_choose.pop(key, None)  # Earlier choices would lead away from what the link asks for.
         self._note_visit(key)
         self.show_page(key).reveal(focus)
 

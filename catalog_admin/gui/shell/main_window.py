@@ -28,7 +28,8 @@ from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, show_error
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.paths import APP_NAME
-from catalog_admin.service.alerts.checking import Checked, Watchable, key_of
+from catalog_admin.service.alerts.checking import Checked
+from catalog_admin.service.alerts.targets import Watchable, key_of
 from catalog_admin.service.changes import is_writing, settle_on_connecting
 from catalog_admin.service.columns.catalogs import NOT_WATCHED, counts_words
 from catalog_admin.service.files import in_code_page, notices
@@ -216,7 +217,7 @@ class MainWindow(QMainWindow):
     def show_help(self) -> None:
         from catalog_admin.gui.dialogs.manual import show_manual  # Its parser would slow every start.
 
-        show_manual(self, self.view.page.key if self.view else "connecting")
+        show_manual(self, self.view.page.help_topic if self.view else "getting-started")
 
     def set_theme(self, choice: str) -> None:
         remember("theme", choice)
@@ -279,8 +280,8 @@ class MainWindow(QMainWindow):
         if switch and switch.finding:
             self.view.show_finding(switch.finding)
         self._stack.addWidget(self.view)
-        if later:  # As a task, so that the window counts as busy until the view is in front.
-            self.tasks.run(self.view, "Opening", lambda _: None, self._bring_forward, self._bring_forward)
+        if later:  # Building the view and showing it are two short pauses, not one long one.
+            QTimer.singleShot(0, self.view, self._bring_forward)
         else:
             self._bring_forward()
 
@@ -343,7 +344,7 @@ class MainWindow(QMainWindow):
         self.raise_()
         self.activateWindow()
 
-    def _bring_forward(self, _outcome: object = None) -> None:
+    def _bring_forward(self) -> None:
         if self.view and self._stack.currentWidget() is not self.view:
             self._stack.setCurrentWidget(self.view)
             self.view.rail.setFocus()

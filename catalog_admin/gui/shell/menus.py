@@ -77,7 +77,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     view.addSeparator()
     _add_choices(view.addMenu("&Theme"), _THEMES, recall("theme", "system"), window.set_theme)
 
-    alerts = window.menuBar().addMenu("Alerts")
+    alerts = window.menuBar().addMenu("Aler&ts")
     entry(alerts, "Set &up alerts…", window.set_up_alerts)
     tray: QAction = entry(alerts, "Show desktop &notifications", lambda: window.set_tray(tray.isChecked()))
     tray.setCheckable(True)

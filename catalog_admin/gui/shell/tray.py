@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, Ledger, news_for
 from catalog_admin.domain.alerts.standing import CatalogStanding, trouble_key
 from catalog_admin.domain.findings.model import SEVERITY_WORDS
-from catalog_admin.service.alerts.checking import Checked, Watchable, key_of, name_of
+from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.alerts.sending import inert
+from catalog_admin.service.alerts.targets import Watchable, key_of, name_of
 
 
 class Tray(QSystemTrayIcon):

@@ -23,9 +23,17 @@ class FlowLayout(QLayout):
     def __init__(self) -> None:
         super().__init__()
         self._items: Items = []
+        # Qt asks for these many times in one pass, and says when they are out of date.
+        self._heights: dict[int, int] = {}  # by width
+        self._hint: QSize | None = None
+
+    def invalidate(self) -> None:
+        self._heights, self._hint = {}, None
+        super().invalidate()
 
     def addItem(self, item: QLayoutItem) -> None:
         self._items.append(item)
+        self.invalidate()
 
     def count(self) -> int:
         return len(self._items)
@@ -43,12 +51,16 @@ class FlowLayout(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        heights = [_height(line, width) for line in self._lines(width)]
-        return sum(heights) + self.spacing() * max(len(heights) - 1, 0)
+        if width not in self._heights:
+            heights = [_height(line, width) for line in self._lines(width)]
+            self._heights[width] = sum(heights) + self.spacing() * max(len(heights) - 1, 0)
+        return self._heights[width]
 
     def sizeHint(self) -> QSize:
-        width = self._width([item for group in self._groups() for item in group])
-        return QSize(width, self.heightForWidth(width))
+        if self._hint is None:
+            width = self._width([item for group in self._groups() for item in group])
+            self._hint = QSize(width, self.heightForWidth(width))
+        return self._hint
 
     def minimumSize(self) -> QSize:
         widths = (sum(i.minimumSize().width() + self.spacing() for i in group) for group in self._groups())

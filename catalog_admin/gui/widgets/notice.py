@@ -172,6 +172,8 @@ class Dialog(QDialog):
         self._scrolls = False
 
     def setVisible(self, visible: bool) -> None:
+        if visible and self.testAttribute(Qt.WidgetAttribute.WA_Resized):
+            self.resize(self.size().boundedTo(room_for(self)))  # Placed too tall, it loses its title bar.
         super().setVisible(visible)
         if visible:
             self._fit_screen()

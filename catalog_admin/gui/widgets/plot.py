@@ -1,9 +1,11 @@
 """pyqtgraph in the window's colours, on the catalog's clock."""
 
-from datetime import datetime
+import math
+from datetime import date, datetime
 from typing import Any
 
 import pyqtgraph as pg
+from PySide6.QtGui import QFontMetrics
 
 from catalog_admin.domain.timing.words import clock_time
 from catalog_admin.gui.theme import colour
@@ -12,6 +14,8 @@ from catalog_admin.service.columns.tones import Tone
 _EPOCH = datetime(1970, 1, 1)
 _CLOCK_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 _TICK_PIXELS = 36
+_DAY_SECONDS = 86_400
+_DATES_ONLY_SECONDS = 3 * _DAY_SECONDS
 
 
 def to_axis(time: datetime) -> float:
@@ -20,13 +24,30 @@ def to_axis(time: datetime) -> float:
 
 
 class _TimeAxis(pg.DateAxisItem):  # type: ignore[misc]
+    """Dates and times as they are written everywhere else."""
+
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
         """A narrow axis steps by days or six hours, which would leave a few hours with no label at all."""
+        if high - low > _DATES_ONLY_SECONDS:
+            return [self._date_ticks(low, high, size)]
         for room in (size, 2 * size, 4 * size):
             levels = super().tickValues(low, high, room)
             if seen := [level for level in levels if any(low <= tick <= high for tick in level[1])]:
                 return seen
         return []
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        if spacing < _DAY_SECONDS:
+            return list(super().tickStrings(values, scale, spacing))
+        days = (_EPOCH.toordinal() + round(value / _DAY_SECONDS) for value in values)
+        return [str(date.fromordinal(day)) if 1 <= day <= date.max.toordinal() else "" for day in days]
+
+    def _date_ticks(self, low: float, high: float, size: float) -> tuple[float, list[float]]:
+        """Return midnights that are far enough apart for their dates, in whole weeks if over four days."""
+        label = 1.5 * QFontMetrics(self.font()).horizontalAdvance(str(date.max))
+        days = math.ceil((high - low) / _DAY_SECONDS * label / max(size, label))
+        step = (days if days <= 4 else 7 * math.ceil(days / 7)) * _DAY_SECONDS
+        return step, [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 def time_axis(orientation: str = "bottom") -> Any:

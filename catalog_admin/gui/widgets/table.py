@@ -67,7 +67,6 @@ class DataTable(QTableView, Generic[T]):
         with suppress(ValueError, TypeError, AttributeError):
             self._widths = {k: int(v) for k, v in json.loads(recall(f"columns/{name}", "{}")).items()}
         self.footer = TableFooter(self, self.export)
-        self.setStyleSheet(f"QTableView {{ padding-bottom: {self.footer.sizeHint().height()}px; }}")
         self.setModel(self.rows)
         self.setItemDelegate(CellDelegate(self.rows))
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -161,13 +160,20 @@ class DataTable(QTableView, Generic[T]):
         elif event.key() in ENTER_KEYS and self.currentIndex().isValid():
             self._open(self.currentIndex())
             self._toggle_group(self.currentIndex())
+        elif event.key() == Qt.Key.Key_Down and self._is_only_current():
+            self.selectRow(self.currentIndex().row())
         else:
             super().keyPressEvent(event)
 
+    def _is_only_current(self) -> bool:
+        """Whether a row has the cursor while nothing is selected, as Tab leaves it."""
+        index = self.currentIndex()
+        is_row = index.isValid() and not isinstance(self.rows.lines[index.row()], Group)
+        return is_row and not self.selectionModel().hasSelection()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        height = self.footer.sizeHint().height()
-        self.footer.setGeometry(1, self.height() - height - 1, self.width() - 2, height)
+        self.footer.place()
         self._share_width()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -290,6 +296,8 @@ class DataTable(QTableView, Generic[T]):
         dialog.open()
 
     def _show_menu(self, position: QPoint) -> None:
+        if self.hasFocus() and self._is_only_current():
+            self.selectRow(self.currentIndex().row())
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.menu_wanted.emit(menu)

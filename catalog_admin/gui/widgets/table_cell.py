@@ -18,6 +18,7 @@ _ROLES = (
     _Role.DecorationRole,
 )
 _HAS_TEXT, _TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay, QPalette.ColorRole.Text
+_NAME_TITLES = ("Package", "Batch", "Project")
 
 
 class CellDelegate(QStyledItemDelegate):
@@ -26,6 +27,7 @@ class CellDelegate(QStyledItemDelegate):
     def __init__(self, rows: TableModel[Any]) -> None:
         super().__init__(rows)
         self._data = rows.data
+        self._of_names = {0, *(at for at, column in enumerate(rows.columns) if column.title in _NAME_TITLES)}
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         text, alignment, foreground, background, font, sign = [self._data(index, role) for role in _ROLES]
@@ -43,5 +45,5 @@ class CellDelegate(QStyledItemDelegate):
         if font:
             option.font = font.resolve(option.font)
         # Package names begin alike, so a shortened one keeps its end.
-        if index.column() == 0 and option.textElideMode == Qt.TextElideMode.ElideRight:
+        if index.column() in self._of_names and option.textElideMode == Qt.TextElideMode.ElideRight:
             option.textElideMode = Qt.TextElideMode.ElideMiddle

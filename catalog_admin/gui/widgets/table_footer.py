@@ -26,6 +26,13 @@ class TableFooter(QWidget):
         layout.setContentsMargins(6, 1, 1, 0)
         self.setLayout(layout)
         self.show_count(0, 0)
+        self._table = table
+        table.setStyleSheet(f"QTableView {{ padding-bottom: {self.sizeHint().height()}px; }}")
+
+    def place(self) -> None:
+        """Move to the bottom edge of the table, whenever that is resized."""
+        height = self.sizeHint().height()
+        self.setGeometry(1, self._table.height() - height - 1, self._table.width() - 2, height)
 
     def show_count(self, matching: int, total: int) -> None:
         if matching < total:

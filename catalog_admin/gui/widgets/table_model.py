@@ -155,4 +155,5 @@ def _tip(column: Column[T], value: T) -> str:
     own = (column.tip or column.full or column.text)(value)[:2000]
     if not (column.tone or column.title in _CODE_TITLES):
         return own
-    return "\n".join(filter(None, (own, meaning(signed_result(column, value) or column.text(value)))))
+    explained = meaning(column.text(value)) or meaning(signed_result(column, value) or "")
+    return "\n".join(filter(None, (own, explained)))

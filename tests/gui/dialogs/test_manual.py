@@ -6,9 +6,19 @@ from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from catalog_admin import paths
-from catalog_admin.gui.dialogs.manual import FOR_DEVELOPERS, Manual, Topic, read_topics, show_manual, to_html
+from catalog_admin.gui.dialogs.manual import (
+    FOR_DEVELOPERS,
+    READING_ORDER,
+    Manual,
+    Topic,
+    read_topics,
+    show_manual,
+    to_html,
+)
+from catalog_admin.gui.shell.catalog_view import PAGES
 
 DOCS = paths.bundled("docs")
+ALL_PAGES = [Topic(file, file.stem, file.read_text("utf-8")) for file in sorted(DOCS.glob("*.md"))]
 FILLER = "A line.\n\n" * 200
 
 
@@ -59,6 +69,12 @@ def test_a_link_reaches_a_heading_and_back_returns(manual):
     assert not manual.back.isEnabled()
 
 
+def test_a_page_opens_at_its_top_after_one_of_its_headings(manual):
+    manual.open_topic("apples#the-last-heading-at-last")
+    manual.open_topic("apples")
+    assert manual.page.verticalScrollBar().value() == 0
+
+
 def test_a_link_out_of_the_manual_says_so(manual):
     manual.page.anchorClicked.emit(QUrl("../README.md"))
     assert shown(manual) == "Installing"
@@ -94,17 +110,25 @@ def test_a_window_keeps_one_manual(qtbot):
     first.close()
 
 
-@pytest.mark.parametrize(
-    "topic",
-    [Topic(f, f.stem, f.read_text("utf-8")) for f in sorted(DOCS.glob("*.md"))],
-    ids=lambda topic: topic.file.name,
-)
+@pytest.mark.parametrize("topic", ALL_PAGES, ids=lambda topic: topic.file.name)
 def test_every_link_and_picture_of_the_real_manual_leads_somewhere(topic):
     html = to_html(topic)
-    pages = {other.file.name: to_html(other) for other in read_topics(DOCS)} | {topic.file.name: html}
+    pages = {other.file.name: to_html(other) for other in ALL_PAGES}
     assert html.count("<img") == topic.text.count("!["), "A picture is missing from docs/."
     for name, anchor in re.findall(r'href="(?!https?:)([^"#]*)#?([^"]*)"', html):
         assert (DOCS / name).exists()
         if topic.file.stem not in FOR_DEVELOPERS:
+            assert name.removesuffix(".md") not in FOR_DEVELOPERS
             assert (name or topic.file.name) in pages or not name.endswith(".md")
         assert not anchor or f'id="{anchor}"' in pages[name or topic.file.name]
+
+
+def test_the_reading_order_names_every_page_of_the_real_manual():
+    assert tuple(topic.file.stem for topic in read_topics(DOCS)) == READING_ORDER
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.key)
+def test_f1_has_a_section_for_each_page_of_the_window(page):
+    name, _, anchor = page.help_topic.partition("#")
+    (topic,) = (topic for topic in read_topics(DOCS) if topic.file.stem == name)
+    assert not anchor or f'id="{anchor}"' in to_html(topic)

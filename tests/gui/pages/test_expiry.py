@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.limits import Input
@@ -189,3 +190,20 @@ def test_catalog_text_stays_text(open_page):
     attempts = planned("", times(10, 1)).attempts
     page = open_page("expiry", live(Batch("<b>x</b>", attempts)).catalog)
     assert "&lt;b&gt;x" in page.figures.fields[Input.BATCH_RUNTIME].note.text()
+
+
+def test_the_unsafe_list_has_the_common_menu_and_keeps_unsaved_marks(qtbot, window, page):
+    click(qtbot, page, "Unsafe to repeat")
+    dialog = dialog_of(qtbot, page, UnsafeDialog)
+    first, second = (package.id for package in dialog.table.rows.values[:2])
+    dialog.table.reveal([first])
+    click(qtbot, dialog, "Mark as unsafe")
+    dialog.table.reveal([second])
+    dialog.table.menu_wanted.emit(menu := QMenu())
+    entries = {action.text(): action for action in menu.actions()}
+    entries["&Unsafe to repeat"].trigger()
+    settle(qtbot, window)
+    assert cells(dialog.table, "Unsafe to repeat")[:3] == ["Yes", "Yes", ""]
+    entries["Show the &package"].trigger()
+    assert (window.view.page.key, dialog.isVisible()) == ("packages", False)
+    assert window.workspace.session.preferences().unsafe_ids == {first, second}

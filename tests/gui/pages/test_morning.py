@@ -78,7 +78,13 @@ def test_a_small_window_scrolls_to_what_the_keyboard_reaches(open_page, qtbot, w
     qtbot.waitUntil(lambda: page.scroller.verticalScrollBar().maximum() > 0)
     assert faults(window, window.size()) == []
     page.findings.activated.emit(page.findings.currentIndex())
-    assert page.detail.fix.visibleRegion().boundingRect() == page.detail.fix.rect()
+    assert page.detail.plan.visibleRegion().boundingRect() == page.detail.plan.rect()
     page.figures.next_start.click()
     assert page.batches.current().package.name == "Nightly_DW"
     assert not page.batches.visibleRegion().isEmpty()
+
+
+def test_the_legend_is_in_view_with_the_first_marks_on_a_laptop(open_page):
+    page = open_page("overview")
+    assert page.legend.visibleRegion().boundingRect() == page.legend.rect()
+    assert not page.batches.viewport().visibleRegion().isEmpty()

@@ -35,6 +35,7 @@ def test_the_worst_finding_is_open_with_its_evidence(open_page):
 
 def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window):
     page = open_page("overview")
+    assert (page.detail.plan.property("primary"), page.detail.fix.property("primary")) == (True, False)
     click(qtbot, page, "Clear 31 flags")
     dialog = dialog_of(qtbot, window, ChangeDialog)
     settle(qtbot, dialog)
@@ -43,6 +44,7 @@ def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window)
     qtbot.waitUntil(lambda: "stale_flag" not in shown_kinds(page), timeout=60_000)
     assert page.headline.text().startswith("A run of Weekly_Marts has been open")
     assert page.detail.fix.text() == "Close 4 runs…"
+    assert (page.detail.fix.property("primary"), window.focusWidget()) == (True, page.findings)
 
 
 def test_every_finding_leads_to_its_page(open_page, qtbot, window):
@@ -57,6 +59,8 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
         "packages",
         "timeline",
         "skips",
+        "coverage",
+        "timeline",
         "coverage",
         "coverage",
         "expiry",

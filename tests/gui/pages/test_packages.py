@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.history.result import Result
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
+from catalog_admin.gui.widgets.table_model import signed_result
 from catalog_admin.gui.workspace import Focus
+from tests.estate import PRODUCT, Estate, night
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import catalog_of, row
 
@@ -44,8 +46,8 @@ def test_the_real_catalog(open_page, vendor_folder):
     ("chip", "statuses"),
     [
         ("Failed", {"Failed (F)"}),
-        ("Running", {"Executing (E)", "Executing (E), stuck"}),
-        ("Disabled", {"Success (S), idle"}),
+        ("Running", {"Running (E)", "Stuck (E)"}),
+        ("Disabled", {"Idle or disabled (S)"}),
     ],
 )
 def test_quick_filters(qtbot, open_page, chip, statuses):
@@ -147,3 +149,23 @@ def test_catalog_text_stays_text(qtbot, open_page, tmp_path):
     chooser.reject()
     exported = [line[0] for line in csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())]
     assert copied == exported == ["Package", "<b>x</b>", "'=1+1", "O'Brien]"]
+
+
+@pytest.mark.parametrize(
+    ("hour", "word", "tone"), [(night(12, 4), "Restart skip", "muted"), (night(13), "Silent skip", "warning")]
+)
+def test_a_skip_has_one_word_tone_and_sign_on_every_page(qtbot, window, open_page, hour, word, tone):
+    def shown(table, title, name):
+        (column,) = [column for column in table.rows.columns if column.title == title]
+        line = table.rows.matching[cells(table, table.rows.columns[0].title).index(name)]
+        return column.text(line).removesuffix(" (S)"), column.tone(line), signed_result(column, line)
+
+    estate = Estate().nights(12).run(night(12), fail=PRODUCT).run(hour)
+    found = [shown(open_page("overview", estate.catalog(hour + 2)).batches, "Result", "Nightly")]
+    packages = window.show_page("packages")
+    skips, timeline = window.show_page("skips"), window.show_page("timeline")
+    settle(qtbot, window)
+    found += [shown(packages.table, "Status", name) for name in ("Nightly", "Customer")]
+    found.append(shown(skips.table, "Outcome", "Customer"))
+    assert set(found) == {(word, tone, word)}
+    assert timeline.run_list.itemText(0).endswith(word)

@@ -56,7 +56,10 @@ def follow(qtbot, window):
 
 def point_on(page, run_id):
     bar = page.view.timeline.bars[run_id]
-    return page.chart.canvas.point_of((bar.start + bar.end) / 2, page.chart.picture.row_of(bar))
+    canvas, frame = page.chart.canvas, page.chart.canvas.frame
+    x = ((bar.start + bar.end) / 2 - frame.first_second) * frame.width / frame.seconds
+    y = frame.row_box(page.chart.picture.row_of(bar), 0).center().y()
+    return canvas.mapFromScene(canvas.bars.mapToScene(QPointF(x, y)))
 
 
 def selected(page):

@@ -1,6 +1,6 @@
 """Progress, finish times, growth and what-ifs in the window."""
 
-from datetime import time
+from datetime import datetime, time
 
 import pytest
 from PySide6.QtCore import Qt
@@ -107,6 +107,14 @@ def test_a_narrow_time_axis_still_has_labels(application):
     axis.fontMetrics = QFontMetrics(application.font())  # as painting would set it
     (_, ticks), *_ = axis.tickValues(low, high, 200)
     assert to_axis(at(3)) in ticks
+
+
+def test_a_long_time_axis_has_whole_dates_that_do_not_touch(application):
+    axis = time_axis()
+    ((step, ticks),) = axis.tickValues(to_axis(at(0)), to_axis(at(24 * 60)), 400)
+    labels = axis.tickStrings(ticks, 1, step)
+    assert [to_axis(datetime.fromisoformat(label)) for label in labels] == ticks
+    assert 1 < len(labels) < 400 / QFontMetrics(axis.font()).horizontalAdvance(labels[0])
 
 
 def test_every_view_fits_a_small_screen_at_150_percent(qtbot, window, open_page):

@@ -2,6 +2,7 @@
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShortcut
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.workspace import Focus
@@ -105,3 +106,10 @@ def test_the_top_bar_fits_a_small_window_at_its_fullest(open_page, window):
     bar.badge.setText("DEVELOPMENT")
     bar.name.setText("BimlCatalog on a server with a very long name")
     assert bar.minimumSizeHint().width() <= 853
+
+
+def test_the_key_of_a_page_leaves_the_focus_on_the_rail(qtbot, window, open_page):
+    open_page("overview").findings.setFocus()
+    (shortcut,) = [each for each in window.findChildren(QShortcut) if each.key().toString() == "Ctrl+3"]
+    shortcut.activated.emit()
+    assert (window.view.page.key, window.focusWidget()) == ("coverage", window.view.rail)

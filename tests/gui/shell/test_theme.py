@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QCoreApplication
 
 from catalog_admin.domain.catalog.settings import EXPIRY
+from catalog_admin.gui.workspace import Focus
 from tests.gui.support import cells, click, settle
 
 
@@ -13,8 +14,9 @@ def after_a_change_of_theme(qtbot, window):
         for choice in ("dark", "light"):
             window.set_theme(choice)
         shown = window.show_page(key)
-        settle(qtbot, window)
-        QCoreApplication.processEvents()
+        while window.tasks.busy or window.view._to_choose.get(key):
+            settle(qtbot, window)
+            QCoreApplication.processEvents()
         settle(qtbot, window)
         return shown
 
@@ -49,3 +51,39 @@ def test_a_search_and_a_what_if_are_kept(qtbot, window, open_page, after_a_chang
 def test_a_typed_expiry_is_not_replaced_by_the_recommendation(open_page, after_a_change_of_theme):
     open_page("expiry").value.setValue(37)
     assert after_a_change_of_theme("expiry").value.value() == 37
+
+
+@pytest.mark.parametrize(
+    ("key", "choices"),
+    [
+        ("packages", {"Group by": "Project"}),
+        ("skips", {"Period": "Last 7 days"}),
+        ("failures", {"Period": "Last 7 days"}),
+        ("coverage", {"Show": "Weekly_Marts", "Coverage": "Marks"}),
+        ("expiry", {"Figures for": "Nightly_Finance"}),
+        ("timeline", {"Batch": "Weekly_Marts", "Run": "2026-09-28 03:00  ·  Success"}),
+    ],
+)
+def test_choices_are_kept(qtbot, window, open_page, after_a_change_of_theme, key, choices):
+    page = open_page(key)
+    for name, text in choices.items():
+        page.choose(name, text)
+        settle(qtbot, window)
+    before = page.headline.text()
+    page = after_a_change_of_theme(key)
+    assert choices.items() <= page.chosen().items()
+    assert page.headline.text() == before
+
+
+def test_a_link_beats_the_choices_of_before(qtbot, window, open_page):
+    open_page("timeline").choose("Batch", "Weekly_Marts")
+    settle(qtbot, window)
+    window.show_page("journal")
+    window.set_theme("light")
+    window.workspace.go(
+        "timeline", Focus(window.workspace.analysis.catalog.find_package("Nightly_Finance").id)
+    )
+    settle(qtbot, window)
+    QCoreApplication.processEvents()
+    settle(qtbot, window)
+    assert window.view.page.batch.currentText() == "Nightly_Finance"

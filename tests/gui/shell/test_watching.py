@@ -172,3 +172,17 @@ def test_the_task_is_registered_and_removed(qtbot, window, monkeypatch):
         settle(qtbot, setup)
         assert (registered, "is registered" in setup.task_state.text()) == (expected, bool(expected))
     assert fits(setup)
+
+
+def test_a_catalog_is_watched_from_the_setup_of_alerts(qtbot, saved, window):
+    setup = window.set_up_alerts()
+    items = [setup.catalogs.item(at) for at in range(setup.catalogs.count())]
+    ticks = {item.text(): item.checkState() == Qt.CheckState.Checked for item in items}
+    assert ticks == {"Fine": True, "Other": False, "Prod": True}
+    setup.catalogs.setCurrentRow(1)
+    qtbot.keyClick(setup.catalogs, Qt.Key.Key_Space)
+    assert setup.watched.text() == "Watching 3 catalogs."
+    click(qtbot, setup, "Close")
+    after_a_round(qtbot, window)
+    after_a_round(qtbot, window)
+    assert cells(window.start.table, "State") == ["Warning", "Warning", "OK"]

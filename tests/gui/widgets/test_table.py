@@ -1,6 +1,6 @@
 """The table that every page uses, by keyboard."""
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDelegate
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
@@ -105,3 +105,13 @@ def test_terms_are_explained_and_signed_but_names_are_not(application, qtbot):
     assert "Cancel" in outcome.data(role.ToolTipRole)
     assert "Cancel" not in name.data(role.ToolTipRole)
     assert (name.data(role.DecorationRole), outcome.data(role.DecorationRole).isNull()) == (None, False)
+
+
+def test_down_selects_the_row_that_tab_has_reached(application, qtbot):
+    table = DataTable("Letters", [Column("Letter", str)], str)
+    qtbot.addWidget(table)
+    table.set_rows(["a", "b"])
+    table.selectionModel().setCurrentIndex(table.rows.index(0, 0), QItemSelectionModel.SelectionFlag.NoUpdate)
+    for expected in ("a", "b"):
+        qtbot.keyClick(table, Qt.Key.Key_Down)
+        assert table.selected() == [expected]

@@ -1,11 +1,11 @@
 """Who is told, how often the catalogs are checked, and the scheduled task."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import time
 from functools import partial
 
-from PySide6.QtCore import Qt, QTime
+from PySide6.QtCore import QSignalBlocker, Qt, QTime
 from PySide6.QtWidgets import (
     QCheckBox,
     QListWidget,
@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.wording import count, listing
+from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
 from catalog_admin.gui.tasks import Tasks
@@ -25,19 +25,23 @@ from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.service.alerts import scheduled_task, sending
 from catalog_admin.service.alerts.watcher import send_test
 from catalog_admin.service.columns.tones import Tone
-from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data import alert_setup, profiles
 from catalog_admin.service.user_data.alert_setup import AlertSetup
+from catalog_admin.service.user_data.profiles import Profile
 
 
 class AlertsDialog(Dialog):
     """Each change is saved at once."""
 
-    def __init__(self, parent: QWidget, setup: AlertSetup, watched: list[str]) -> None:
+    def __init__(self, parent: QWidget, setup: AlertSetup, saved: Sequence[Profile]) -> None:
         super().__init__(parent, "Set up alerts")
         self.tasks, self.notice = Tasks(self), Notice()
-        self.watched = Label()
+        self._saved = sorted(saved, key=lambda profile: profile.name.casefold())
+        self.watched, self.catalogs = Label(), QListWidget()
+        self.catalogs.setFixedHeight(min(len(saved), 4) * (self.fontMetrics().height() + 4) + 8)
+        for profile in self._saved:
+            QListWidgetItem(profile.name, self.catalogs)
         self.destinations = QListWidget()
-        self.destinations.setAccessibleName("Destinations")
         self.destinations.setMinimumHeight(3 * self.fontMetrics().height())
         self._test, self._remove = (
             button("Send a &test", self._send_test),
@@ -56,7 +60,10 @@ class AlertsDialog(Dialog):
         for action in (button("&Add…", self._add), self._test, self._remove):
             actions.addWidget(action)
         actions.addStretch()
+        self.body.addWidget(caption("Catalogs to &watch:", self.catalogs))
+        self.body.addWidget(self.catalogs)
         self.body.addWidget(self.watched)
+        self.body.addWidget(caption("&Destinations:", self.destinations))
         self.body.addLayout(row(self.destinations, actions), 1)
         every = caption("Check &every", self.every)
         self.body.addLayout(row(every, self.every, None, self.summary, self.summary_at))
@@ -68,12 +75,35 @@ class AlertsDialog(Dialog):
             changed.connect(self._save)
         self.error_text.toggled.connect(self._save)
         self.finished.connect(self.tasks.abandon)
-        if watched:
-            self.watched.setText(f"Watching {count(len(watched), 'catalog')}: {listing(watched)}. Tell:")
-        else:
-            self.watched.say("No catalog is watched yet. Choose Watch on the first screen.", Tone.WARNING)
+        if not saved:
+            self.catalogs.hide()
+        self.catalogs.setCurrentRow(0)
+        self.catalogs.itemChanged.connect(self._watch)
+        self._show_watched(setup)
         self.resize(90 * self.fontMetrics().averageCharWidth(), 0)
         self._list()
+
+    def _show_watched(self, setup: AlertSetup) -> None:
+        with QSignalBlocker(self.catalogs):
+            for at, profile in enumerate(self._saved):
+                state = Qt.CheckState.Checked if setup.watches(profile) else Qt.CheckState.Unchecked
+                self.catalogs.item(at).setCheckState(state)
+        if not self._saved:
+            self.watched.say("None is saved yet. Save one with File > New connection.", Tone.WARNING)
+        elif any(map(setup.watches, self._saved)):
+            self.watched.say(f"Watching {count(sum(map(setup.watches, self._saved)), 'catalog')}.")
+        else:
+            self.watched.say("No catalog is watched until you tick one.", Tone.WARNING)
+
+    def _watch(self, item: QListWidgetItem) -> None:
+        try:
+            try:
+                is_ticked = item.checkState() == Qt.CheckState.Checked
+                alert_setup.set_watched(self._saved[self.catalogs.row(item)], is_ticked)
+            finally:  # The ticks show what is saved, also after a failure.
+                self._show_watched(alert_setup.load())
+        except AdminError as error:
+            self.notice.say_error(error)
 
     def _add_task_controls(self) -> None:
         self.task_state = Label("Alerts are sent only while this window or the watch command is running.")
@@ -159,7 +189,7 @@ class AlertsDialog(Dialog):
 
 def set_up_alerts(parent: QWidget, closed: Callable[[], None]) -> AlertsDialog | None:
     try:
-        dialog = AlertsDialog(parent, alert_setup.load(), [p.name for p in alert_setup.watched_profiles()])
+        dialog = AlertsDialog(parent, alert_setup.load(), profiles.load())
     except AdminError as error:
         show_error(parent, error)
         return None

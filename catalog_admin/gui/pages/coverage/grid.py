@@ -1,88 +1,107 @@
 """The calendar: packages or batches, by day or by cycle."""
 
-from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import cache
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PySide6.QtGui import QFocusEvent, QFont, QFontMetrics, QResizeEvent
+from PySide6.QtWidgets import QTableView
 
-from catalog_admin.domain.coverage.cells import RANKS, CellState, CoverageCell, CoverageRow
-from catalog_admin.domain.coverage.words import STATE_WORDS
+from catalog_admin.domain.coverage.cells import CellState, CoverageCell
 from catalog_admin.gui.theme import colour
-from catalog_admin.service.columns.coverage import STATE_TONES
+from catalog_admin.gui.widgets.table_footer import TableFooter
+from catalog_admin.gui.widgets.table_model import Index
+from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.service.columns.calendar import CalendarGrid, CalendarLine
+from catalog_admin.service.columns.coverage import STATE_SIGNS, STATE_TONES
 
-SIGNS = dict(zip(CellState, "▼✖■▷∅○?②…●", strict=True))
-_Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _ROOT = QModelIndex()
 _TEXT, _INK, _FILL = int(_Role.DisplayRole), int(_Role.ForegroundRole), int(_Role.BackgroundRole)
-_WORDS = (int(_Role.ToolTipRole), int(_Role.AccessibleTextRole))
+_TIP, _SPOKEN = int(_Role.ToolTipRole), int(_Role.AccessibleTextRole)
 _ALIGNMENT, _CENTRED = int(_Role.TextAlignmentRole), Qt.AlignmentFlag.AlignCenter
+_NAME_WIDTH = 250  # pixels
 
 
 class CalendarModel(QAbstractTableModel):
-    """A cell that stands for several cycles or packages shows the worst of them."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.lines: Sequence[tuple[str, Sequence[CoverageRow]]] = ()
-        self._columns: Sequence[tuple[date, int | None]] = ()  # a day, and perhaps one cycle's number
-        self._worst: dict[tuple[int, int], tuple[CellState, CoverageRow, int] | None] = {}
+        self.show((), by_cycle=False)
 
-    def show(self, lines: Sequence[tuple[str, Sequence[CoverageRow]]], *, by_cycle: bool) -> None:
-        """Show these titled lines. By cycle, all must be of one batch."""
+    def show(self, lines: Sequence[CalendarLine], *, by_cycle: bool) -> None:
         self.beginResetModel()
-        self.lines, self._worst = lines, {}
-        batches = {row.cycles for _, rows in lines for row in rows}
-        days = {day for batch in batches for day in batch.by_day}
-        if by_cycle:
-            self._columns = [(c.start, number) for batch in batches for number, c in batch.cycles.items()]
-        else:
-            length = (max(days) - min(days)).days + 1 if days else 0
-            first = min(days, default=date.min)
-            self._columns = [(first + timedelta(days=n), None) for n in range(length)]
+        self.grid = CalendarGrid(lines, by_cycle=by_cycle)
+        self._worst_at = cache(self.grid.worst_at)
         self.endResetModel()
 
     def cell(self, index: QModelIndex) -> CoverageCell | None:
         worst = self._worst_at(index.row(), index.column()) if index.isValid() else None
-        return worst[1].cell(worst[2]) if worst else None
+        return worst.row.cell(worst.cycle_number) if worst else None
 
-    def rowCount(self, parent: _Index = _ROOT) -> int:
-        return len(self.lines)
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return len(self.grid.lines)
 
-    def columnCount(self, parent: _Index = _ROOT) -> int:
-        return len(self._columns)
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.grid.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _TEXT) -> Any:
-        if role != _TEXT:
+        if role not in (_TEXT, _TIP, _SPOKEN):
             return None
         if orientation == Qt.Orientation.Vertical:
-            return self.lines[section][0]
-        when = self._columns[section][0]
-        return f"{when:%d %b\n%H:%M}" if isinstance(when, datetime) else f"{when:%d %b\n%a}"
+            name = self.grid.lines[section][0]
+            if role == _TEXT:  # Package names begin alike, so a shortened one keeps its end.
+                return QFontMetrics(QFont()).elidedText(name, Qt.TextElideMode.ElideMiddle, _NAME_WIDTH)
+            return tooltip(name) if role == _TIP else name
+        title, when = self.grid.title_of(section), self.grid.columns[section][0]
+        if role != _TEXT:
+            return f"{when:%A} {title}"
+        return title.replace(" ", "\n") if isinstance(when, datetime) else f"{title}\n{when:%a}"
 
-    def data(self, index: _Index, role: int = _TEXT) -> Any:
+    def data(self, index: Index, role: int = _TEXT) -> Any:
         if role == _ALIGNMENT:
             return _CENTRED
-        if role not in (_TEXT, _INK, _FILL, *_WORDS):
+        if role in (_TIP, _SPOKEN):
+            return self.grid.words_at(index.row(), index.column())
+        if role not in (_TEXT, _INK, _FILL) or (worst := self._worst_at(index.row(), index.column())) is None:
             return None
-        if (worst := self._worst_at(index.row(), index.column())) is None:
-            return "Not due" if role in _WORDS else None
-        state = worst[0]
         if role == _FILL:
-            return None if state == CellState.LOADED else colour(STATE_TONES[state], 50)
-        if role == _INK:
-            return colour(STATE_TONES[state])
-        return SIGNS[state] if role == _TEXT else STATE_WORDS[state]
+            return None if worst.state == CellState.LOADED else colour(STATE_TONES[worst.state], 50)
+        return STATE_SIGNS[worst.state] if role == _TEXT else colour(STATE_TONES[worst.state])
 
-    def _worst_at(self, line: int, column: int) -> tuple[CellState, CoverageRow, int] | None:
-        if (line, column) not in self._worst:
-            day, only = self._columns[column]
-            found = (
-                (state, row, number)
-                for row in self.lines[line][1]
-                for number in ([only] if only else row.cycles.by_day.get(day, ()))
-                if (state := row.state(number))
-            )
-            self._worst[line, column] = min(found, key=lambda each: RANKS[each[0]], default=None)
-        return self._worst[line, column]
+
+class CalendarView(QTableView):
+    def __init__(self, export: Callable[[], None]) -> None:
+        super().__init__()
+        metrics = self.fontMetrics()
+        self.cells = CalendarModel()
+        self.setModel(self.cells)
+        self.setAccessibleName("Calendar")
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.horizontalHeader().setDefaultSectionSize(metrics.horizontalAdvance("2000-00-00") + 12)
+        self.horizontalHeader().setHighlightSections(False)  # In bold, a title would not fit.
+        self.verticalHeader().setDefaultSectionSize(metrics.height() + 10)
+        self.footer = TableFooter(self, export)
+
+    def show_lines(self, lines: Sequence[CalendarLine], *, by_cycle: bool) -> None:
+        """Show these lines, scrolled to their latest days."""
+        self.cells.show(lines, by_cycle=by_cycle)
+        self.footer.show_count(len(lines), len(lines))
+        self.doItemsLayout()
+        self.horizontalScrollBar().setValue(self.horizontalScrollBar().maximum())
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """The keyboard enters at the top row's latest problem. Qt would take the oldest day, out of view."""
+        is_by_key = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+        if is_by_key and not self.currentIndex().isValid() and self.cells.rowCount():
+            latest_first = [self.cells.index(0, at) for at in reversed(range(self.cells.columnCount()))]
+            problems = (i for i in latest_first if (c := self.cells.cell(i)) and c.state != CellState.LOADED)
+            self.setCurrentIndex(next(problems, latest_first[0]))
+        super().focusInEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.footer.place()

@@ -13,13 +13,12 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QStackedWidget,
-    QTableView,
     QVBoxLayout,
     QWidget,
 )
 
 from catalog_admin.domain.coverage.cells import CAUSES, RANKS, CellState, CoverageCell, CoverageRow
-from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
 from catalog_admin.domain.coverage.words import (
     STATE_WORDS,
     cell_story,
@@ -33,16 +32,17 @@ from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.menus import add_common_actions
-from catalog_admin.gui.pages.coverage.grid import SIGNS, CalendarModel
+from catalog_admin.gui.pages.coverage.grid import CalendarView
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.notice import show_error
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, NameList, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service import coverage as covering
-from catalog_admin.service.columns.coverage import GAP_COLUMNS
+from catalog_admin.service.columns.coverage import GAP_COLUMNS, STATE_SIGNS, urgent_first
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
 
@@ -51,8 +51,11 @@ _FILTERS: dict[str, Callable[[CoverageRow], bool]] = {
     "problems": lambda line: any(cell.state != CellState.PENDING for cell in line.notable.values()),
     "repeated": lambda line: any(cell.state == CellState.REPEATED for cell in line.notable.values()),
 }
-_LEGEND = "   ".join(f"{sign}\N{NO-BREAK SPACE}{STATE_WORDS[state]}" for state, sign in SIGNS.items())
+_LEGEND = "   ".join(
+    f"{STATE_SIGNS[s]} {STATE_WORDS[s]}".replace(" ", "\N{NO-BREAK SPACE}") for s in CellState
+)
 _ROLLED_UP = "batches"
+_LINES_FOR_BOTH = 28  # of height, below which a cell's story takes the place of the legend
 
 
 class LoadsView(QWidget):
@@ -62,23 +65,18 @@ class LoadsView(QWidget):
         super().__init__()
         self._workspace = workspace
         self._coverage: Coverage | None = None
+        self._gaps: list[MissingLoad] = []
+        self._wants_first_gap = False  # for a link that waits for the list
         self._wanted_batch_id: int | None = None  # by a link that came before the first answer
         self.first, self.last = QLineEdit(placeholderText="90 days"), QLineEdit(placeholderText="Today")
-        self.date_problem, self.story, self.notes = Label(), Label(_LEGEND), Label(role="note")
-        self.batch = QComboBox(minimumContentsLength=12)
+        self.date_problem, self.story, self.notes = Label(), Label(), Label(role="note")
+        self.legend = Label(_LEGEND, "note")
+        self.batch = NameList(minimumContentsLength=12)
         self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.views = Chips("View", {"calendar": "Calendar", "list": "Backfill list"})
         self.filters = Chips("Filter", {"all": "All", "problems": "Problems", "repeated": "Repeated"})
-        self.model, self.grid = CalendarModel(), QTableView()
-        self.grid.setModel(self.model)
-        self.grid.setAccessibleName("Calendar")
-        self.grid.setTabKeyNavigation(False)
-        self.grid.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.grid.horizontalHeader().setDefaultSectionSize(
-            self.fontMetrics().horizontalAdvance("30 May") + 14
-        )
-        self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 13)
-        self.grid.verticalHeader().setMaximumWidth(260)
+        self.grid = CalendarView(self._export_calendar)
+        self.model = self.grid.cells
         self.table = DataTable[MissingLoad](
             "Backfill list", GAP_COLUMNS, lambda gap: (gap.cell.package.id, gap.cell.cycle.start), "No gaps."
         )
@@ -97,8 +95,10 @@ class LoadsView(QWidget):
         dates = row(caption("F&rom", self.first), self.first, caption("Unti&l", self.last), self.last)
         layout.addLayout(row(dates, caption("Sho&w", self.batch), self.batch, None, self.views))
         layout.addWidget(self.date_problem)
-        layout.addLayout(row(self.search, self.filters, None, actions, save))
+        layout.addLayout(tools := row(self.search, self.filters, None, actions, save))
+        tools.setStretch(0, 2)  # A link types a package's whole name.
         layout.addWidget(self._stack, 1)
+        layout.addWidget(self.legend)
         layout.addWidget(self.story)
         layout.addLayout(notes := row(self.notes, self._schedule))
         notes.setStretch(0, 1)
@@ -118,7 +118,6 @@ class LoadsView(QWidget):
         self.grid.activated.connect(self._explain)
         self.table.opened.connect(self._explain)
         self.table.menu_wanted.connect(self._fill_actions)
-        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.grid.customContextMenuRequested.connect(
             lambda at: menu.popup(self.grid.viewport().mapToGlobal(at))
         )
@@ -137,6 +136,7 @@ class LoadsView(QWidget):
         if focus.topic == "problems" and snapshots:
             self.first.setText(str(min(snapshots.values())))
             self.last.clear()
+            self._wants_first_gap = True
             self.ask()
 
     def ask(self) -> None:
@@ -148,20 +148,21 @@ class LoadsView(QWidget):
             self._refuse(error)
             return
 
-        def job(work: Work) -> tuple[Coverage, str]:
+        def job(work: Work) -> tuple[Coverage, str, list[MissingLoad]]:
             coverage = covering.read_coverage(session, first, last, work)
-            return coverage, coverage_summary(coverage)
+            return coverage, coverage_summary(coverage), urgent_first(coverage.missing)
 
         self._workspace.run(self, "Finding the gaps", job, self._show, self._refuse, key="coverage")
 
     def _refuse(self, error: AdminError) -> None:
         self.date_problem.say(f"{error.title} {error.remedy}", Tone.BAD)
 
-    def _show(self, found: tuple[Coverage, str]) -> None:
-        coverage, before = found[0], self._coverage
+    def _show(self, found: tuple[Coverage, str, list[MissingLoad]]) -> None:
+        coverage, summary, self._gaps = found
+        before = self._coverage
         chosen = self.batch.currentData() if before else self._wanted_batch_id
         self._coverage = coverage
-        self.answered.emit(found[1])
+        self.answered.emit(summary)
         self.date_problem.say("")
         self.first.setPlaceholderText(str(coverage.dates.first))
         self.last.setPlaceholderText(str(coverage.dates.last))
@@ -178,6 +179,9 @@ class LoadsView(QWidget):
         if before and before.dates == coverage.dates:
             for bar, value in zip(bars, scrolled, strict=True):
                 bar.setValue(value)
+        if self._wants_first_gap and self.isVisible():
+            self.table.focus_rows()
+        self._wants_first_gap = False
 
     def _fill(self) -> None:
         if self._coverage is None:
@@ -190,12 +194,10 @@ class LoadsView(QWidget):
         rows = sorted(filter(_FILTERS[self.filters.chosen], rows), key=_latest_problem, reverse=True)
         if chosen == _ROLLED_UP:
             batches = grouped(rows, lambda line: line.cycles.batch)
-            self.model.show([(batch.name, lines) for batch, lines in batches.items()], by_cycle=False)
+            self.grid.show_lines([(batch.name, lines) for batch, lines in batches.items()], by_cycle=False)
         else:
-            self.model.show([(line.package.name, [line]) for line in rows], by_cycle=one_batch)
-        self.grid.doItemsLayout()
-        self.grid.horizontalScrollBar().setValue(self.grid.horizontalScrollBar().maximum())
-        self.table.set_rows([g for g in self._coverage.missing if not one_batch or g.cell.batch.id == chosen])
+            self.grid.show_lines([(line.package.name, [line]) for line in rows], by_cycle=one_batch)
+        self.table.set_rows([g for g in self._gaps if not one_batch or g.cell.batch.id == chosen])
         self._stack.setCurrentWidget(self.table if self.views.chosen == "list" else self.grid)
         self.filters.setEnabled(self.views.chosen == "calendar")
         self._tell_story()
@@ -206,8 +208,10 @@ class LoadsView(QWidget):
         return [cell] if (cell := self.model.cell(self.grid.currentIndex())) else []
 
     def _tell_story(self) -> None:
-        if not (self._coverage and (cells := self._selected())):
-            self.story.say(_LEGEND if self.views.chosen == "calendar" else "")
+        cells, is_short = self._selected(), self.height() < _LINES_FOR_BOTH * self.fontMetrics().height()
+        self.legend.setVisible(self.views.chosen == "calendar" and not (cells and is_short))
+        if not (self._coverage and cells):
+            self.story.say("")
             return
         cell = cells[0]
         after = recovery_story(self._coverage.missing_load(cell)) if cell.state in CAUSES else ""
@@ -231,6 +235,8 @@ class LoadsView(QWidget):
         ids, run = [cell.package.id for cell in cells], cells[0].run or cells[0].batch_run
         add_common_actions(menu, self._workspace, self, ids, run.id if run else None, coverage.dates.first)
         menu.addSeparator()
+        if can_load := [gap.cell.batch.id for gap in gaps if gap.recovery == Recovery.OPEN]:
+            menu.addAction("&Rerun plan…", partial(show_rerun_plan, self._workspace, self, can_load[0]))
         menu.addAction("Tic&k off as backfilled…", partial(self._tick_off, gaps)).setEnabled(bool(gaps))
         if any(gap.tick for gap in gaps):
             menu.addAction("Take the tick &back", lambda: change(covering.ticking_off(gaps, None)))
@@ -243,22 +249,29 @@ class LoadsView(QWidget):
         dialog.textValueSelected.connect(
             lambda note: self._workspace.change_preferences(covering.ticking_off(gaps, note))
         )
+        dialog.resize(60 * self.fontMetrics().averageCharWidth(), dialog.sizeHint().height())
         dialog.open()
 
     def _save(self, suggested: str, kind: str) -> None:
         if (coverage := self._coverage) is None:
             return
-        gaps, dates, workspace = list(self.table.rows.matching), coverage.dates, self._workspace
+        gaps, dates = list(self.table.rows.matching), coverage.dates
         about = [
-            f"{workspace.session.name}: cycles from {dates.first} to {dates.last}.",
+            f"{self._workspace.session.name}: cycles from {dates.first} to {dates.last}.",
             f"Times are {coverage.analysis.catalog.clock}.",
             *coverage_notes(coverage),
         ]
+        self._write(suggested, kind, lambda path: covering.save_gap_list(path, gaps, about))
+
+    def _export_calendar(self) -> None:
+        self._write("Calendar.csv", "CSV file", partial(covering.save_calendar, grid=self.model.grid))
+
+    def _write(self, suggested: str, kind: str, save: Callable[[Path], None]) -> None:
+        """Ask for a file's name, and save it off the GUI thread."""
 
         def write(path: Path) -> None:
-            save = partial(covering.save_gap_list, path, gaps, about)
-            workspace.run(
-                self, "Saving the list", lambda _: save(), lambda _: None, partial(show_error, self)
+            self._workspace.run(
+                self, "Saving", lambda _: save(path), lambda _: None, partial(show_error, self)
             )
 
         ask_save_path(self, suggested, kind, write)

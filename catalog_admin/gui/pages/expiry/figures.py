@@ -20,8 +20,9 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Origin, calculate
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
+from catalog_admin.domain.wording import duration
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, caption, row, set_tone, tooltip
+from catalog_admin.gui.widgets.text import Label, NameList, caption, row, set_tone, tooltip
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.glossary import meaning
 
@@ -90,7 +91,7 @@ class FiguresPanel(QScrollArea):
         self.setMaximumWidth(_WIDEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self._advice, self._choices = calculate({}), Choices()
         self._typing: dict[Input, float | None] = {}  # the fields being edited, with what was typed before
-        self.batch = QComboBox()
+        self.batch = NameList()
         self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.leave_out = QCheckBox("&Leave this batch out")
         self.leave_out.setToolTip("It then sets no floor or ceiling. The value still applies to it.")
@@ -190,8 +191,12 @@ class FiguresPanel(QScrollArea):
                     f"{self._short(catalog.packages[run.package_id].name)}{when}",
                     lambda: self.run_wanted.emit(run),
                 ),
-                ("ignore\N{NO-BREAK SPACE}run", lambda: self._choose(without)),
             ]
+            if name in (Input.BATCH_RUNTIME, Input.PACKAGE_RUNTIME) and run.seconds is not None:
+                parts.append(
+                    duration(run.seconds).replace(" ", "\N{NO-BREAK SPACE}")
+                )  # The field is in hours.
+            parts.append(("ignore\N{NO-BREAK SPACE}run", lambda: self._choose(without)))
         batches = [source] if self.batch_id is not None else self._advice.batches
         if left_out := {(name, id) for batch in batches for id in batch.figures[name].left_out}:
             restored = replace(choices, left_out_runs=choices.left_out_runs - left_out)

@@ -53,6 +53,7 @@ class ReplayDialog(Dialog):
         )
         self.table.opened.connect(self._show_skip)
         give_common_menu(self.table, workspace, lambda harm: Focus(harm.package.id, harm.start.run.id))
+        workspace.navigated.connect(self.accept)  # or else it would cover the page that was asked for
         self.body.addWidget(Label(replayed.words, "heading"))
         self.body.addLayout(row(self.table.search_box(), None))
         self.body.addWidget(self.table, 1)
@@ -61,12 +62,11 @@ class ReplayDialog(Dialog):
         self.resize(860, 520)
 
     def _show_skip(self, harm: Harm) -> None:
-        self.accept()
         self._workspace.go("skips", Focus(harm.package.id, harm.start.run.id))
 
 
 class UnsafeDialog(Dialog):
-    """Marks are saved when it is accepted."""
+    """Marks are saved when it is accepted, which following a link to a page also does."""
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, _UNSAFE)
@@ -91,6 +91,9 @@ class UnsafeDialog(Dialog):
         )
         self.table.set_rows(self._packages)
         self.table.opened.connect(lambda package: self._mark([package], package.id not in self._marked))
+        give_common_menu(self.table, workspace, lambda package: Focus(package.id))
+        workspace.navigated.connect(self.accept)
+        workspace.changed.connect(self._take_saved_marks)
         mark = button("&Mark as unsafe", lambda: self._mark(self.table.selected(), True))
         unmark = button("&Remove the mark", lambda: self._mark(self.table.selected(), False))
         for action in mark, unmark:
@@ -111,6 +114,13 @@ class UnsafeDialog(Dialog):
     def _mark(self, packages: Collection[Package], unsafe: bool) -> None:
         change = self._marked.update if unsafe else self._marked.difference_update
         change(package.id for package in packages)
+        self.table.set_rows(self._packages)
+
+    def _take_saved_marks(self) -> None:
+        """Show what the menu has marked or unmarked, and keep the marks that are not yet saved."""
+        saved = self._workspace.analysis.preferences.unsafe_ids
+        self._marked = (self._marked | (saved - self._was_marked)) - (self._was_marked - saved)
+        self._was_marked = saved
         self.table.set_rows(self._packages)
 
     def _save(self) -> None:

@@ -25,7 +25,7 @@ from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import Label, button, caption, literal, row
+from catalog_admin.gui.widgets.text import Label, button, caption, literal, row, set_primary
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
@@ -44,6 +44,7 @@ class _Measured:
 
 class ExpiryPage(Page):
     key = "expiry"
+    help_topic = "expiry"
     title = "Expiry window"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -121,8 +122,8 @@ class ExpiryPage(Page):
             self.use.setEnabled(False)
 
         def gather(work: Work) -> _Measured:
-            analysis = session.over(choices.days, work).preferring(expiry=choices)
-            measures, replay = measure(analysis.history, choices.days), analysis.replay
+            analysis = session.over(choices.days, work)
+            measures, replay = measure(analysis.history, choices.days), Replay(analysis.history, choices.days)
             for hours in {value, advise(analysis.catalog, measures, choices).limits.recommended or value}:
                 replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
             return _Measured(analysis, measures, replay)
@@ -185,8 +186,7 @@ class ExpiryPage(Page):
     def _show_answer(self) -> None:
         way = None if self._mistaken else self.advice.way_out
         self.way_out_button.setVisible(way is not None)
-        self.use.setProperty("primary", way is None)
-        self.use.style().polish(self.use)
+        set_primary(self.use, way is None)
         if way:
             self.headline.setText(way.headline)
             self.way_out_button.setText(literal(way.action))
@@ -268,4 +268,5 @@ class ExpiryPage(Page):
         self.workspace.go("timeline", Focus(run.package_id, run.id))
 
     def _propose(self) -> None:
+        self.value.setFocus()  # The change disables the button.
         propose(self.workspace, self, SetSettings({EXPIRY: str(self.value.value())}))

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QScrollArea, QSplitter, QStackedWidget
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.failures.causes import FailureCause
+from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.failures.reliability import BatchRecord
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
@@ -27,6 +27,7 @@ _TYPING_PAUSE_MS = 500  # Each search reads the error table.
 
 class FailuresPage(Page):
     key = "failures"
+    help_topic = "failed-batch"
     title = "Failures"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -113,7 +114,10 @@ class FailuresPage(Page):
         self.causes.empty = "None in this period." + (" Try a longer one." if report.days else "")
         self.causes.set_rows(report.causes)
         self.batches.set_rows(report.batches)
-        linked = [f for f in report.failures if self._wanted_id in (f.run.id, f.root.run.id)]
+        linked = _failures_around(report, self._wanted_id)
+        if self._wanted_id is not None and not linked and report.days:
+            self.period.setCurrentText(_PERIODS[None])  # which asks again
+            return
         self._wanted_id = None
         if linked or (report.failures and not self.causes.current()):
             self.causes.reveal([linked[0].root.cause_id if linked else report.causes[0].id])
@@ -138,3 +142,11 @@ class FailuresPage(Page):
     def _plan(self) -> None:
         if record := self.batches.current():
             show_rerun_plan(self.workspace, self, record.batch.id)
+
+
+def _failures_around(report: FailureReport, run_id: int | None) -> list[FailedRun]:
+    """Return the failures of the batch run that this run is part of."""
+    catalog = report.catalog
+    if run_id is None or (run := catalog.by_id.get(run_id)) is None:
+        return []
+    return [failure for failure in report.failures if catalog.top_run(failure.run) == catalog.top_run(run)]

@@ -29,6 +29,7 @@ from catalog_admin.work import Work
 
 class JournalPage(Page):
     key = "journal"
+    help_topic = "changes#the-journal"
     title = "Journal"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -36,7 +36,9 @@ class BatchTable(DataTable[BatchState]):
                 "Loaded",
                 lambda b: last.tally.figure if (last := self._last_cycle(b)) else "",
                 lambda b: last.tally.done - last.tally.expected if (last := self._last_cycle(b)) else None,
-                tone=lambda b: STATE_TONES[last.state] if (last := self._last_cycle(b)) else None,
+                tone=lambda b: (
+                    STATE_TONES[last.tally.worst or last.state] if (last := self._last_cycle(b)) else None
+                ),
                 tip=lambda b: cycle_words(last) if (last := self._last_cycle(b)) else "",
                 right=True,
             ),

@@ -18,12 +18,11 @@ from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads, LoadTally
 from catalog_admin.domain.wording import moment
-from catalog_admin.gui.pages.coverage.grid import SIGNS
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.widgets.text import Label, tooltip
-from catalog_admin.service.columns.coverage import STATE_TONES
+from catalog_admin.service.columns.coverage import STATE_SIGNS, STATE_TONES
 from catalog_admin.service.columns.tones import Tone
 
 _STEP, _MARGIN, _HEIGHT = 14, 4, 15  # pixels
@@ -32,7 +31,11 @@ STRIP_WIDTH = RECENT_CYCLES * _STEP + 2 * _MARGIN
 
 def cycles_words(cycles: Sequence[CycleLoads]) -> str:
     """Return the marks in words, for exports and screen readers."""
-    return LoadTally(Counter(each.state for each in cycles)).exceptions or ("All loaded" if cycles else "")
+    if exceptions := LoadTally(Counter(each.state for each in cycles)).exceptions:
+        return exceptions
+    if any(each.tally.exceptions for each in cycles):
+        return "All enabled packages loaded"
+    return "All loaded" if cycles else ""
 
 
 def cycle_words(each: CycleLoads) -> str:
@@ -51,7 +54,7 @@ def _draw_mark(painter: QPainter, box: QRect, state: CellState) -> None:
         font.setBold(True)
         painter.setFont(font)
         painter.setPen(colour("base"))
-        painter.drawText(box.adjusted(-3, -3, 3, 3), Qt.AlignmentFlag.AlignCenter, SIGNS[state])
+        painter.drawText(box.adjusted(-3, -3, 3, 3), Qt.AlignmentFlag.AlignCenter, STATE_SIGNS[state])
     painter.restore()
 
 
@@ -113,7 +116,7 @@ class CycleLegend(QWidget):
         super().__init__()
         self.setAccessibleName("Legend of the cycles")
         self.entries = {state: _LegendEntry(state) for state in reversed(CellState)}
-        lead = Label("Each cycle shows its worst package:", "note", wrap=False)
+        lead = Label("Each cycle shows its worst enabled package:", "note", wrap=False)
         self.setLayout(flow(lead, *self.entries.values(), None, spacing=10))
         self.hide()
 

@@ -18,7 +18,7 @@ from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.text import Label, button, literal
+from catalog_admin.gui.widgets.text import Label, button, literal, set_primary
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.failures import lead_of
@@ -38,7 +38,7 @@ class FindingDetail(QFrame):
         self.title = Label(role="heading", wrap=False)
         self.fix = button("", self._fix, primary=True)
         self.explain = button("", self._explain)
-        self.plan = button("Rerun &plan…", self._plan)
+        self.plan = button("Rerun &plan…", self._plan, primary=True)
         self.cause = Label(role="heading")
         self.link = button("", self._follow)
         self.muted = Label(role="note")
@@ -63,7 +63,7 @@ class FindingDetail(QFrame):
         layout.addWidget(self.muted)
         layout.addWidget(self.cause)
         layout.addLayout(words)
-        layout.addLayout(flow(self.fix, self.plan, self.explain, self.link, None))
+        layout.addLayout(flow(self.plan, self.fix, self.explain, self.link, None))
         layout.addWidget(self.evidence, 1)
         layout.addStretch()
         workspace.standing_changed.connect(self._show_mute)
@@ -77,8 +77,10 @@ class FindingDetail(QFrame):
         self.advice.setText(finding.advice)
         _offer(self.fix, f"{literal(finding.fix.label)}…" if finding.fix else "")
         _offer(self.explain, f"E&xplain run {finding.run.id}" if finding.run else "")
-        _offer(self.link, f"Sho&w {finding.kind.link.words}")
+        _offer(self.link, f"Sho&w {finding.link.words}")
         self.plan.setVisible(finding.run is not None and finding.kind in _WITH_A_PLAN)
+        # Clearing the flags and then rerunning loads twice, so the plan comes before the fix.
+        set_primary(self.fix, self.plan.isHidden())
         self._read_cause(finding, is_other)
         self.evidence.show_evidence(finding.evidence, is_other)
         self._show_mute()
@@ -148,7 +150,7 @@ class FindingDetail(QFrame):
             SilenceDialog(self._workspace, self, self._workspace.standing, self.finding.subject_id).open()
 
     def focus_first_button(self) -> None:
-        next(b for b in (self.fix, self.explain, self.link) if b.isVisibleTo(self)).setFocus()
+        next(b for b in (self.plan, self.fix, self.explain, self.link) if b.isVisibleTo(self)).setFocus()
 
     def _fix(self) -> None:
         if self.finding and self.finding.fix:
@@ -160,7 +162,7 @@ class FindingDetail(QFrame):
 
     def _follow(self) -> None:
         if finding := self.finding:
-            page, topic = finding.kind.link.page, finding.kind.link.topic
+            page, topic = finding.link.page, finding.link.topic
             if page == "settings" or not finding.evidence:
                 self._workspace.go(page, Focus(topic=finding.setting))
             else:

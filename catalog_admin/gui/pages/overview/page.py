@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.findings.model import Finding
 from catalog_admin.domain.findings.recent_loads import RecentLoads, recent_loads
 from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
 from catalog_admin.domain.timing.progress import RunProgress, live_progress
@@ -29,6 +30,7 @@ _BATCHES_BESIDE_FINDINGS, _BATCHES_ALONE = 5, 20  # rows
 
 class OverviewPage(Page):
     key = "overview"
+    help_topic = "morning-check"
     title = "Overview"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -61,7 +63,7 @@ class OverviewPage(Page):
         foot.setStretch(0, 1)
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
-        for part in (self.figures, self.problem, self.running, self._found, self.batches, self.legend):
+        for part in (self.figures, self.problem, self.running, self._found, self.legend, self.batches):
             column.addWidget(part, 1 if part is self._found else 0)
         column.addWidget(self.all_clear)
         column.addStretch()
@@ -82,6 +84,7 @@ class OverviewPage(Page):
             lambda _: live_progress(analysis),
             self._show_running,
             key="progress",
+            after_others=True,
         )
 
     def _fill(self, found: Triage) -> None:
@@ -91,7 +94,7 @@ class OverviewPage(Page):
         self.scope.setText(found.scope)
         self.figures.show_findings(shown, has_runs=bool(found.scope))
         self.figures.show_starts(found)
-        self.findings.set_findings(shown)
+        self._list_findings(shown)
         self.all_clear.show_checks(bool(found.scope), found.blind_spots)
         self._found.setVisible(bool(found.findings))
         self.all_clear.setVisible(not found.findings)
@@ -106,7 +109,16 @@ class OverviewPage(Page):
             self._show_loads,
             self._fail_loads,
             "loads",
+            after_others=True,
         )
+
+    def _list_findings(self, findings: Sequence[Finding]) -> None:
+        """If the chosen finding has gone, take the focus off its buttons, which now act on another."""
+        focus, before = self.window().focusWidget(), self.detail.finding
+        was_in_detail = focus is not None and self.detail.isAncestorOf(focus)
+        self.findings.set_findings(findings)
+        if was_in_detail and before and all(finding.key != before.key for finding in findings):
+            (self.findings if findings else self.figures.findings).setFocus()
 
     def _show_loads(self, loads: RecentLoads) -> None:
         self.figures.show_loads(loads)

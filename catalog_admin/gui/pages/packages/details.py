@@ -61,12 +61,12 @@ class PackageDetails(QSplitter):
         self.tabs.addTab(self.counts, "Row counts")
         self._run_buttons = (
             button("&Explain the run", self.explain),
-            button("On the &timeline", self._show_timeline),
+            button("On the ti&meline", self._show_timeline),
         )
         for part in (self._story(), self.runs, self.tabs):
             self.addWidget(part)
         self.setChildrenCollapsible(False)
-        self.setSizes([380, 440, 380])
+        self.setSizes([360, 490, 350])
         # Neither table has an index to use, so stepping through the list must not query at every step.
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_tab)
@@ -136,7 +136,7 @@ class PackageDetails(QSplitter):
             Column(
                 "Status",
                 lambda run: result_words(workspace.analysis.history, run),
-                result=lambda run: workspace.analysis.history.result(run),
+                result=lambda run: workspace.analysis.history.overall_result(run),
                 tone=lambda run: run_tone(workspace.analysis, run),
             ),
             Column("Next load", lambda run: next_load_words(run.next_load), hidden=True),

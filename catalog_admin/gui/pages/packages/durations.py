@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont, QPainterPath, QTransform
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
@@ -13,17 +14,22 @@ from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis
 from catalog_admin.gui.widgets.text import Label
-from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 
-# Each result has a shape as well as a colour: pyqtgraph's symbol, and the same as text.
-_SHAPES = {
-    Result.SUCCESS: ("o", "●"),
-    Result.FAILED: ("x", "✖"),
-    Result.SILENT: ("t", "▼"),
-    Result.SKIPPED: ("t1", "▲"),
-    Result.ABORTED: ("s", "■"),
-}
-_OTHER_SHAPE = ("d", "◆")
+# pyqtgraph's own symbols for the signs. Any other sign is drawn from its letter.
+_SYMBOLS = {"●": "o", "✖": "x", "▼": "t", "▲": "t1", "■": "s", "◆": "d"}
+
+
+def _symbol(result: Result) -> str | QPainterPath:
+    """Return the result's sign as a point of the plot, which is one unit wide around the origin."""
+    if (sign := RESULT_SIGNS[result]) in _SYMBOLS:
+        return _SYMBOLS[sign]
+    path, font = QPainterPath(), QFont()
+    font.setBold(True)
+    path.addText(0, 0, font, sign)
+    box = path.boundingRect()
+    scale = 1 / max(box.width(), box.height(), 1)
+    return QTransform.fromScale(scale, scale).map(path.translated(-box.center()))
 
 
 class DurationPlot(QWidget):
@@ -33,7 +39,7 @@ class DurationPlot(QWidget):
         self.plot.setMouseEnabled(x=False, y=False)
         self.points = {
             result: pg.ScatterPlotItem(
-                symbol=_SHAPES.get(result, _OTHER_SHAPE)[0],
+                symbol=_symbol(result),
                 brush=colour(RESULT_TONES[result]),
                 pen=None,
                 size=7 if result == Result.SUCCESS else 10,
@@ -54,7 +60,7 @@ class DurationPlot(QWidget):
         timed: dict[Result, list[tuple[float, float]]] = {result: [] for result in Result}
         for run in runs:
             if run.start and run.seconds is not None and not history.durations.is_suspect(run):
-                timed[history.result(run)].append((to_axis(run.start), run.seconds))
+                timed[history.overall_result(run)].append((to_axis(run.start), run.seconds))
         points = [point for each in timed.values() for point in each]
         self.plot.setVisible(len(points) > 1)
         if len(points) <= 1:
@@ -64,7 +70,7 @@ class DurationPlot(QWidget):
         unit, seconds_each = ("minutes", 60) if longest > 180 else ("seconds", 1)
         for kind, item in self.points.items():
             item.setData([x for x, _ in timed[kind]], [y / seconds_each for _, y in timed[kind]])
-        usual = history.durations.usual_seconds(runs[0].package_id)
+        usual = history.durations.usual_seconds(runs[-1].package_id, runs[-1].start)
         self._usual.setVisible(usual is not None)
         self._usual.setValue((usual or 0) / seconds_each)
         self.plot.setLabel("left", unit)
@@ -73,8 +79,8 @@ class DurationPlot(QWidget):
             yRange=(0, max(longest / seconds_each, 1)),
             padding=0.06,
         )
-        legend = [f"{_SHAPES.get(result, _OTHER_SHAPE)[1]} {result}" for result in Result if timed[result]]
-        legend += [f"- - usually {duration(usual)}"] if usual is not None else []
+        legend = [f"{RESULT_SIGNS[result]} {result}" for result in Result if timed[result]]
+        legend += [f"- - usually {duration(usual)}, as of its last run"] if usual is not None else []
         if suspect := sum(map(history.durations.is_suspect, runs)):
             legend.append(f"{count(suspect, 'suspect duration')} left out")
         self.note.setText("    ".join(legend))

@@ -89,6 +89,7 @@ def _describe_batch(members: list[PackageRow]) -> str:
 
 class PackagesPage(Page):
     key = "packages"
+    help_topic = "failed-batch#what-each-package-will-do"
     title = "Packages"
 
     def __init__(self, workspace: Workspace) -> None:

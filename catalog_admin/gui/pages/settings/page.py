@@ -14,6 +14,7 @@ from catalog_admin.gui.workspace import Focus, Workspace
 
 class SettingsPage(Page):
     key = "settings"
+    help_topic = "settings"
     title = "Settings"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -36,6 +37,10 @@ class SettingsPage(Page):
 
     def typed(self) -> Any:
         return super().typed(), self.values.typed, self.values.table.current()
+
+    def chosen(self) -> dict[str, str]:
+        """Its one list edits a setting, which `typed` holds."""
+        return {}
 
     def restore(self, typed: Any) -> None:
         inputs, edits, current = typed

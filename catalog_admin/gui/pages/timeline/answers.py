@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QSizePolicy, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QStackedWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
@@ -40,13 +40,16 @@ class _NarrowTable(DataTable[T]):
     def __init__(self, name: str, columns: list[Column[T]]) -> None:
         self._narrow = False
         super().__init__(name, columns, id)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.setMinimumHeight(6 * self.fontMetrics().height())
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Generated names differ at their ends.
         header, modes = self.horizontalHeader(), QHeaderView.ResizeMode
         header.setStretchLastSection(False)
         for at, column in enumerate(columns):
             header.setSectionResizeMode(at, modes.ResizeToContents if column.right else modes.Stretch)
+
+    def sizeHint(self) -> QSize:
+        """The least that is of use. It takes whatever height the sentence leaves."""
+        return self.minimumSize()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Where room is short, the names keep theirs."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame
 
@@ -133,14 +133,6 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             int((inside.y() + self.scrolled) // frame.row_height) if 0 <= inside.y() < frame.height else None
         )
         return frame.first_second + inside.x() * frame.seconds / frame.width, row
-
-    def point_of(self, second: float, row: int) -> QPoint:
-        frame = self.frame
-        x = (second - frame.first_second) * frame.width / frame.seconds
-        point: QPoint = self.mapFromScene(
-            self.bars.mapToScene(QPointF(x, frame.row_box(row, 0).center().y()))
-        )
-        return point
 
     def _paint_bars(self, painter: QPainter, _box: QRectF) -> None:
         if self.picture:

@@ -208,7 +208,7 @@ class BarPainter:
     def _label_beside(self, bar: Bar, box: QRectF) -> None:
         parts = [
             "" if bar.result == Result.SUCCESS else bar.result,
-            "" if bar.run.seconds is None else duration(bar.run.seconds),
+            "" if bar.run.seconds is None or bar.result == Result.ABORTED else duration(bar.run.seconds),
             "suspect clock" if bar.suspect else "",
         ]
         text = ", ".join(filter(None, parts))

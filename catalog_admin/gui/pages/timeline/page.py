@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -37,12 +38,15 @@ from catalog_admin.gui.pages.timeline.runs import RunList, RunStrip
 from catalog_admin.gui.pages.timeline.slower import SlowerView
 from catalog_admin.gui.pages.timeline.what_if import LanesView
 from catalog_admin.gui.widgets.chips import Chips, chip
+from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, NameList, button, caption, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import Changes, RunView, changes_of, open_run, slow_elsewhere
+
+V = TypeVar("V", bound=BatchView)
 
 _VIEWS = {
     "rows": "Rows",
@@ -65,6 +69,7 @@ _VIEW_TIPS = {
 
 class TimelinePage(Page):
     key = "timeline"
+    help_topic = "timeline"
     title = "Timeline"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -73,21 +78,19 @@ class TimelinePage(Page):
         self._wanted: tuple[int | None, int | None] = (None, None)  # batch and run
         self._other_id: int | None = None
         self._chart_view = "lanes" if recall("timeline/view") == "lanes" else "rows"
-        self.batch, self.run_list, self.strip = QComboBox(), RunList(), RunStrip()
+        self.batch, self.run_list, self.strip = NameList(), RunList(), RunStrip()
         self.views, self.questions = Chips("View", _VIEWS), QComboBox()
         self.notice, self.legend, self.note = Notice(), Legend(), Label(role="note")
         self.chart = Chart(lambda bar: describe(self.view, bar) if self.view else "")
         self.answers, self.details = Answers(), Details(workspace)
         self.links = LinksTable()
-        self.finish, self.slower, self.what_if = (
-            FinishView(workspace),
-            SlowerView(workspace),
-            LanesView(workspace),
-        )
-        self._batch_views: dict[str, BatchView] = {
-            "finish": self.finish,
-            "slower": self.slower,
-            "what-if": self.what_if,
+        self._finish = Deferred(self._build_finish)
+        self._slower = Deferred(lambda: self._answering("slower", SlowerView(workspace)))
+        self._what_if = Deferred(lambda: self._answering("what-if", LanesView(workspace)))
+        self._batch_views: dict[str, Deferred[Any]] = {
+            "finish": self._finish,
+            "slower": self._slower,
+            "what-if": self._what_if,
         }
         self.search = self.links.search_box("Find")
         self.earlier = button("&Earlier runs", self._show_earlier)
@@ -104,6 +107,18 @@ class TimelinePage(Page):
         self.views.choose(self._chart_view)
         self.headline.setText("Working out the order…")
 
+    @property
+    def finish(self) -> FinishView:
+        return self._finish.content()
+
+    @property
+    def slower(self) -> SlowerView:
+        return self._slower.content()
+
+    @property
+    def what_if(self) -> LanesView:
+        return self._what_if.content()
+
     def show_analysis(self, analysis: Analysis) -> None:
         self._open(*self._wanted)
 
@@ -119,7 +134,8 @@ class TimelinePage(Page):
         batch_id = batch.id if batch else self._wanted[0]
         is_running = run is not None and run.is_open  # Its progress says more than past finishes do.
         if focus.topic in self._batch_views and not is_running:
-            self.slower.wanted_id = package_id
+            if focus.topic == "slower":
+                self.slower.wanted_id = package_id
             self.views.choose(focus.topic)
             self._open(batch_id)
         elif focus.execution_id is not None or package_id is not None:
@@ -132,6 +148,15 @@ class TimelinePage(Page):
     @property
     def _question(self) -> str:
         return list(QUESTIONS)[self.questions.currentIndex()]
+
+    def _build_finish(self) -> FinishView:
+        view = self._answering("finish", FinishView(self.workspace))
+        view.opened.connect(self._show_run)
+        return view
+
+    def _answering(self, key: str, view: V) -> V:
+        view.answered.connect(partial(self._show_answer, key))
+        return view
 
     def _lay_out(self) -> None:
         for key, tip in _VIEW_TIPS.items():
@@ -177,8 +202,6 @@ class TimelinePage(Page):
         self.views.changed.connect(self._switch_view)
         self.questions.currentIndexChanged.connect(self._prepare_answer)
         self.questions.activated.connect(self._ask)
-        for key, batch_view in self._batch_views.items():
-            batch_view.answered.connect(partial(self._show_answer, key))
         self.search.textChanged.connect(self._search)
         self.search.returnPressed.connect(self.chart.next_match)
         self.chart.chosen.connect(self._tell_selection)
@@ -192,7 +215,6 @@ class TimelinePage(Page):
         for panel in self.answers.panels.values():
             give_common_menu(panel.table, self.workspace, panel.focus_of)
         self.links.opened.connect(self._open_link)
-        self.finish.opened.connect(self._show_run)
         self.export_menu.aboutToShow.connect(self._list_exports)
 
     def _choose_batch(self, at: int) -> None:
@@ -261,18 +283,16 @@ class TimelinePage(Page):
         self._prepare_answer()
 
     def _warn(self, view: RunView) -> None:
-        clock = words.clock_note(view.batch_runs, view.timeline)
+        batch_runs, timeline = view.batch_runs, view.timeline
         if progress := view.progress:
             tone = Tone.WARNING if progress.may_be_late or progress.failed else Tone.INFO
-            self.notice.say(f"{activity_words(progress)} {clock}".strip(), tone)
+            self.notice.say(
+                f"{activity_words(progress)} {words.clock_note(batch_runs, timeline)}".strip(), tone
+            )
             return
-        text = f"{words.weak_evidence(view.batch_runs, view.timeline)} {clock}".strip()
-        if untimed := view.timeline.untimed:
-            text = f"{text} Not drawn, for want of a start time: {count(len(untimed), 'run')}.".strip()
-        full = view.full_run if view.batch_runs.is_weak(view.timeline.run) else None
-        which = "last" if full and full.id < view.timeline.run.id else "next"
-        offer = (f"Show the {which} full run", lambda: self._choose_run(full.id)) if full else None
-        self.notice.say(text, Tone.WARNING, action=offer)
+        full = view.full_run if batch_runs.is_weak(timeline.run) else None
+        offer = (words.full_run_offer(timeline, full), partial(self._choose_run, full.id)) if full else None
+        self.notice.say(words.cautions(batch_runs, timeline), Tone.WARNING, action=offer)
 
     def _point_at(self, view: RunView, focus: Focus) -> None:
         timeline, run_id = view.timeline, focus.execution_id
@@ -280,16 +300,7 @@ class TimelinePage(Page):
         self.chart.select(bar)
         if bar or run_id == timeline.run.id or (run_id is None and focus.package_id == timeline.batch.id):
             return
-        catalog = view.batch_runs.catalog
-        run = None if run_id is None else catalog.by_id.get(run_id)
-        if run_id is None:
-            self.notice.say(f"{words.name_of(catalog, focus.package_id)} is not in this batch run.")
-        elif run:
-            name = words.name_of(catalog, run.package_id)
-            why = "has no start time" if run in timeline.untimed else "ran outside any batch"
-            self.notice.say(f"Run {run_id} of {name} {why}, so it is not on a timeline.")
-        else:
-            self.notice.say(f"There is no run {run_id}.")
+        self.notice.say(words.absence_words(view.batch_runs.catalog, timeline, focus.package_id, run_id))
 
     def _switch_view(self) -> None:
         key, view = self.views.chosen, self.view
@@ -304,7 +315,7 @@ class TimelinePage(Page):
             self.chart.set_lanes(key == "lanes")
         if view and key in self._batch_views:
             self.notice.hide()
-            self._batch_views[key].show_view(view)
+            self._batch_views[key].content().show_view(view)
         elif view:
             summary = words.run_summary(view.batch_runs, view.timeline)
             self.headline.setText(progress_words(view.progress) if view.progress else summary)

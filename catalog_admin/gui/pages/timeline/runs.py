@@ -6,6 +6,7 @@ from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, QStringListModel, Qt, 
 from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidget
 
+from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.marks import CENTRED
@@ -15,16 +16,15 @@ from catalog_admin.gui.widgets.text import tooltip
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 from catalog_admin.service.timeline import PastRun
 
-_OUTCOMES = {Result.SILENT: "Silent skips", Result.SKIPPED: "Restart", Result.IDLE: "Idle"}
-
 
 def run_title(past: PastRun) -> str:
     when = moment(past.run.start) if past.run.start else f"Run {past.run.id}"
-    return f"{when}  ·  {_OUTCOMES.get(past.result, past.result)}"
+    return f"{when}  ·  {past.result}"
 
 
 def run_tip(past: PastRun) -> str:
-    took = "" if past.seconds is None else f", {duration(past.seconds)}"
+    is_timed = past.run.status != Status.ABORTED  # An aborted run ends when something closes it.
+    took = f", {duration(past.seconds)}" if is_timed and past.seconds is not None else ""
     return tooltip(f"{run_title(past)}\nRun {past.run.id}{took}")
 
 
@@ -49,7 +49,7 @@ class RunList(QComboBox):
         self.setStyleSheet("combobox-popup: 0")  # a list that scrolls, rather than a menu of every run
         self.setMaxVisibleItems(20)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("2000-00-00 00:00  ·  Silent skips") + 36)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("2000-00-00 00:00  ·  Restart skip") + 36)
         self.activated.connect(lambda at: self.chosen.emit(self._ids[at]))
 
     def show_runs(self, runs: Sequence[PastRun], current_id: int) -> None:

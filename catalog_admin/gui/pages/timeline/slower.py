@@ -51,7 +51,7 @@ class SlowerView(BatchView):
 
     def show_view(self, view: RunView) -> None:
         self._view, today = view, view.analysis.catalog.now.date()
-        for field, day in ((self.first, today - timedelta(days=CREEP_DAYS)), (self.last, today)):
+        for field, day in ((self.first, today - timedelta(days=CREEP_DAYS - 1)), (self.last, today)):
             if not field.isModified():
                 field.setText(str(day))
         self._ask()

@@ -16,7 +16,7 @@ from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.plot import CountAxis
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, caption
+from catalog_admin.gui.widgets.text import Label, NameList, caption
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.timing import LENGTH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -41,7 +41,7 @@ class LanesView(BatchView):
         self.lanes = CheckedField[int](lanes_from, "00000")
         self.percent = CheckedField[int](percent_from, "0000")
         self.percent.setText("50")
-        self.package = QComboBox()
+        self.package = NameList()
         self.package.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.package.setMinimumContentsLength(22)
         self.package.setStyleSheet("combobox-popup: 0")
