@@ -82,7 +82,7 @@ def _matched(schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts) -
         ordered, started = _on_schedulers_clock(starts, shifts.less(base))
         fit = Fit(schedule, started)
         if fit.kept:
-            closeness = sum(schedule.reach + 1 - off for _, off in fit.hits.values())
+            closeness = sum(schedule.reach + 1 - abs(late) for _, late in fit.hits.values())
             found.append((closeness, _era(fit, ordered, shifts.less(base))))
     return max(found, key=lambda entry: entry[0])[1] if found else None
 

@@ -38,14 +38,14 @@ class Fit:
 
     @cached_property
     def hits(self) -> dict[int, tuple[int, float]]:
-        """Return, by slot, the index of the start that matches it and how many minutes off that was."""
+        """Return, by slot, the index of the start that matches it and how many minutes late that was."""
         schedule, reach = self.schedule, self.schedule.reach
         hits: dict[int, tuple[int, float]] = {}
         for index, start in enumerate(self.starts):
             slot = schedule.slot(start.minutes + reach)
-            off = abs(start.minutes - schedule.minutes_of(slot))
-            if off <= reach and (slot not in hits or self._replaces(start, off, *hits[slot])):
-                hits[slot] = index, off
+            late = start.minutes - schedule.minutes_of(slot)
+            if abs(late) <= reach and (slot not in hits or self._replaces(start, late, *hits[slot])):
+                hits[slot] = index, late
         return hits
 
     @cached_property
@@ -55,16 +55,18 @@ class Fit:
         A start after a failure that is well earlier than any other has been is a late rerun, and the
         scheduled start is still to come.
         """
-        late = {s: self.starts[i].minutes - self.schedule.minutes_of(s) for s, (i, _) in self.hits.items()}
-        sure = [late[slot] for slot, (index, _) in self.hits.items() if not self.starts[index].after_failure]
+        sure = [late for index, late in self.hits.values() if not self.starts[index].after_failure]
         earliest = min(*sure, 0) - self.punctual_minutes if sure else -math.inf
-        return {slot: index for slot, (index, _) in self.hits.items() if late[slot] >= earliest}
+        return {slot: index for slot, (index, late) in self.hits.items() if late >= earliest}
 
     @cached_property
     def _missed(self) -> list[int]:
         """Return, for each start, how many scheduled times were missed between it and the next."""
-        schedule = self.schedule
-        slots = [schedule.slot(start.minutes) for start in self.starts]
+        known = {index: slot for slot, (index, late) in self.hits.items() if late >= 0}
+        slots = [
+            known[index] if index in known else self.schedule.slot(start.minutes)
+            for index, start in enumerate(self.starts)
+        ]
         missed = [0] * len(slots)
         for index in range(len(slots) - 1):
             if slots[index + 1] == slots[index] + 1:  # as nearly always
@@ -78,8 +80,8 @@ class Fit:
     def scores(self) -> list[float]:
         """Return, at index n, a score for the last n starts: +1 if punctual, -1 for each missed time."""
         earned = [-float(missed) for missed in self._missed]
-        for index, off in self.hits.values():
-            earned[index] += 1 if off <= self.punctual_minutes else 0.3
+        for index, late in self.hits.values():
+            earned[index] += 1 if abs(late) <= self.punctual_minutes else 0.3
         return list(accumulate(reversed(earned), initial=0.0))
 
     @property
@@ -98,22 +100,25 @@ class Fit:
         """Return the index of the first start from `earliest` on that clearly belongs to this schedule."""
         clear = (
             index
-            for index, off in self.hits.values()
-            if index >= earliest and (off <= self.punctual_minutes or not self.starts[index].after_failure)
+            for index, late in self.hits.values()
+            if index >= earliest
+            and (abs(late) <= self.punctual_minutes or not self.starts[index].after_failure)
         )
         return min(clear, default=earliest)
 
     def _deviation_quantile(self, share: float) -> float:
-        return sorted(off for _, off in self.hits.values())[int(share * len(self.hits))] if self.hits else 0
+        deviations = sorted(abs(late) for _, late in self.hits.values())
+        return deviations[int(share * len(deviations))] if deviations else 0
 
     @cached_property
     def spread(self) -> float:
         """Return the width, in minutes, of the range that holds the middle 80% of the starts' delays."""
-        late = sorted(self.starts[i].minutes - self.schedule.minutes_of(s) for s, (i, _) in self.hits.items())
+        late = sorted(minutes for _, minutes in self.hits.values())
         return late[-1 - len(late) // 10] - late[len(late) // 10] if late else 0
 
-    def _replaces(self, start: Started, off: float, holder: int, holder_off: float) -> bool:
+    def _replaces(self, start: Started, late: float, holder: int, holder_late: float) -> bool:
         """Whether `start` takes the slot from `holder`: it is nearer, and is not just a prompt rerun."""
+        off, holder_off = abs(late), abs(holder_late)
         rerun = start.after_failure and not self.starts[holder].after_failure
         return off < holder_off and (not rerun or off < min(holder_off / 10, 2))
 

@@ -155,12 +155,12 @@ class Timetable:
         There are none on days off, before the first known schedule, or after a retired batch's last start.
         """
         found = []
-        for (era, slot), (next_era, next_slot) in pairwise(self._boundaries(first)):
-            start, started = era.schedule.time_of(slot), era.kept(slot)
+        times = ((era.schedule.time_of(slot), era.kept(slot)) for era, slot in self._boundaries(first))
+        for (start, started), (end, _) in pairwise(times):
             if start > last or (self.is_retired and (started or start) > (self._last_start or datetime.min)):
                 break
             if start >= first and start.date() not in self.stated.days_off:
-                found.append(Cycle(start, next_era.schedule.time_of(next_slot), started))
+                found.append(Cycle(start, end, started))
         return found
 
     def starts_after(self, time: datetime) -> Iterator[datetime]:
@@ -227,9 +227,11 @@ class Timetable:
         """The first slot that is neither kept nor overdue."""
         era, now = self.eras[-1], to_minutes(self._now)
         schedule = era.schedule
+        last_kept = max(era.starts, default=era.first_slot - 1)
+        if schedule.slot(now - min(_GRACE_MINUTES, schedule.reach)) <= last_kept:  # Nothing is due yet.
+            return last_kept + 1
         delays = (to_minutes(start.time) - schedule.minutes_of(slot) for slot, start in era.starts.items())
         grace = min(max([0, *delays]) + _GRACE_MINUTES, schedule.reach)
-        last_kept = max(era.starts, default=era.first_slot - 1)
         slot = max(schedule.slot(now - grace), last_kept) + 1
         # Until a start shows whether a clock change has moved the schedule, it may be an hour later.
         delayed = max(schedule.slot(now - grace - HOUR) + 1, self._first_open_slot)

@@ -40,17 +40,31 @@ class RunSeries:
 
         For a frequent package these are its runs at the same time of day, since nights differ from noons.
         """
-        start = self.starts[at]
-        reach = min(LOOK_BACK, start - self.starts[0] + SAME_TIME, start - datetime.min)
         if not self.is_frequent:
-            return range(bisect_left(self.starts, start - reach), at)
-        nearest = (self._nearest(start - timedelta(days)) for days in range(reach.days, 0, -1))
-        return [place for place in nearest if place is not None]
+            return range(bisect_left(self.starts, self.starts[at] - self._reach(at)), at)
+        return self.at_same_time(range(at, at + 1))
+
+    def at_same_time(self, places: range) -> list[int]:
+        """Return the places of the runs nearest to these in time of day, for each earlier day in turn."""
+        starts, found = self.starts, list[int | None]()
+        reaches = [(starts[at], self._reach(at).days) for at in places]
+        first, last = starts[places[0]], starts[places[-1]]
+        for days in range(reaches[-1][1], 0, -1):
+            back = timedelta(days)
+            following = starts[bisect_left(starts, _before(first, back + SAME_TIME))]
+            if following - last <= SAME_TIME - back:  # or else that day has no run near any of them
+                found += [self._nearest(start - back) for start, reach in reaches if days <= reach]
+        return [place for place in found if place is not None]
 
     def checked(self, since: datetime) -> range:
         """Return the places of the runs that the checks judge."""
         first = bisect_left(self.starts, since)
         return range(max(first, len(self.runs) - LATEST_RUNS) if self.is_frequent else first, len(self.runs))
+
+    def _reach(self, at: int) -> timedelta:
+        """Return how far back from a run there can be runs to compare it with."""
+        start = self.starts[at]
+        return min(LOOK_BACK, start - self.starts[0] + SAME_TIME, start - datetime.min)
 
     def _nearest(self, time: datetime) -> int | None:
         starts, at = self.starts, bisect_left(self.starts, time)
@@ -73,8 +87,7 @@ def needed_runs(series: RunSeries, since: datetime) -> Sequence[Execution]:
     checked = series.checked(since)
     if not (checked and series.is_frequent):
         return series.runs if checked else ()
-    places = {place for at in checked for place in (at, *series.comparable(at))}
-    return [series.runs[at] for at in sorted(places)]
+    return [series.runs[at] for at in sorted({*checked, *series.at_same_time(checked)})]
 
 
 def volume_runs(catalog: Catalog) -> list[Execution]:
