@@ -43,7 +43,7 @@ def _of_day(session: Session, name: str, day: date, work: Work) -> Answer:
     run = cell.run if cell else runs[-1] if runs else None
     said = [cell_story(analysis, cell) if cell else not_due_story(analysis, package, day)]
     if cell and cell.state in CAUSES:
-        said.append(recovery_story(coverage.missing_load(cell)))
+        said.append(recovery_story(coverage, cell))
     more = {"cycle": cell.cycle.start if cell else None, "coverage": cell.state if cell else None}
     if run:
         answer = _of_run(session, str(run.id), work)

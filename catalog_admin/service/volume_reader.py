@@ -32,7 +32,8 @@ class VolumeReader:
         # After a restore, an ID can be another run's.
         unread = [run for run in runs if (old := known.get(run.id)) is None or old.start != run.start]
         rows = {id: old_rows[id] for id in {r.id for r in runs} - {r.id for r in unread} if id in old_rows}
-        rows |= self.rows_moved(catalog, unread, work)
+        moved = self.rows_moved(catalog, unread, work)
+        rows |= {run.id: moved[run.id] for run in unread if run.id in moved}  # sharing the runs' own IDs
         marks = resting_marks(catalog)
         read = grouped(self.moves([m.id for m in marks if m not in old_moves], work), lambda m: m.mark_id)
         moves = {mark: old_moves.get(mark) or read.get(mark.id, ()) for mark in marks}

@@ -5,7 +5,6 @@ Most runs become objects again each time that they are looked at, so compare run
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate, chain, count, islice
@@ -19,14 +18,17 @@ T = TypeVar("T")
 
 PAGE_ROWS = 4_096
 _PAGE_SPAN = 4_096  # between the addresses of two pages, and so the most rows in one
+_PLACES = tuple(range(_PAGE_SPAN))  # so that all pages share these numbers' objects
 _NONE = -1  # for a parent or a time
 _MICROSECOND = timedelta(microseconds=1)
 
 
 def _numbers(values: Sequence[int]) -> Sequence[int]:
     """Return the values in the narrowest array that holds them."""
-    bits = max(max(values), -min(values)).bit_length()
-    return array("b" if bits < 8 else "h" if bits < 16 else "i" if bits < 32 else "q", values)
+    lowest = min(values)
+    bits = max(max(values), -lowest).bit_length() + (lowest < 0)
+    code = "b" if bits <= 8 else "h" if bits <= 16 else "i" if bits <= 32 else "q"
+    return array(code if lowest < 0 else code.upper(), values)
 
 
 def _as_range_if_unbroken(rising: Sequence[int]) -> Sequence[int]:
@@ -65,15 +67,19 @@ class _Page:
         self._parents = _numbers([_NONE if id is None else id for id in parents])
         self.packages = _numbers([run.package_id for run in runs])
         starts, ends = _microseconds(run.start for run in runs), _microseconds(run.end for run in runs)
-        self._earliest, self._lengths = min(starts), _numbers(list(map(sub, ends, starts)))
-        # Apart, the two take at most six bytes, unless the page spans over 24 days.
-        self._start_milliseconds = _numbers([(start - self._earliest) // 1000 for start in starts])
-        self._start_microseconds = _numbers([(start - self._earliest) % 1000 for start in starts])
+        placed = zip(_PLACES, runs, strict=False)
+        self.objects = {at: run for at, run in placed if run.parent_id is None or not run.is_plain_success}
+        lengths = list(map(sub, ends, starts))
+        for at in self.objects:  # One long batch run, or one with no end, would widen the whole column.
+            lengths[at] = 0
+        self._earliest, self._lengths = min(starts), _numbers(lengths)
+        # Apart, the two take five bytes, unless the page spans over 12 days.
+        self._coarse_starts = _numbers([(start - self._earliest) // 256 for start in starts])
+        self._fine_starts = _numbers([(start - self._earliest) % 256 for start in starts])
         externals = [run.external_id or "" for run in runs]
         self._externals = "".join(externals)
         self._external_bounds = _numbers([0, *accumulate(map(len, externals))]) if self._externals else ()
         self._times = _TimeSummary.of(starts, ends)
-        self.objects = {at: r for at, r in enumerate(runs) if r.parent_id is None or not r.is_plain_success}
 
     @property
     def parents(self) -> Iterable[int]:
@@ -104,6 +110,8 @@ class _Page:
         return None if parent == _NONE else parent
 
     def seconds(self, at: int) -> float | None:
+        if at in self.objects:
+            return self.objects[at].seconds
         start, length = self._start(at), self._lengths[at]
         return None if _NONE in (start, start + length) else length / 1_000_000
 
@@ -118,7 +126,7 @@ class _Page:
         return map(self.run, range(len(self.ids)))
 
     def _start(self, at: int) -> int:
-        return self._earliest + 1000 * self._start_milliseconds[at] + self._start_microseconds[at]
+        return self._earliest + 256 * self._coarse_starts[at] + self._fine_starts[at]
 
 
 def _pages_of(runs: Iterable[Execution]) -> Iterator[_Page]:
@@ -271,13 +279,18 @@ class PackedRuns(_Runs):
         return max(bisect_right(self._first_ids, id) - 1, 0)
 
     def _grouped(self, column: Callable[[_Page], Iterable[int]]) -> dict[int, PackedSelection]:
-        addresses: defaultdict[int, array[int]] = defaultdict(lambda: array("I"))
+        """Return the runs by a column's value. Neighbours, as a batch's packages often are, take a range."""
+        addresses: dict[int, range | array[int]] = {}
         for number, page in enumerate(self._pages):
             for address, key in enumerate(column(page), number * _PAGE_SPAN):
-                addresses[key].append(address)
-        return {
-            key: PackedSelection(self._pages, _as_range_if_unbroken(own)) for key, own in addresses.items()
-        }
+                own = addresses.get(key) or range(address, address)
+                if isinstance(own, array):
+                    own.append(address)
+                elif own.stop == address:
+                    addresses[key] = range(own.start, address + 1)
+                else:
+                    addresses[key] = array("I", [*own, address])
+        return {key: PackedSelection(self._pages, own) for key, own in addresses.items()}
 
 
 class PackedById(Mapping[int, Execution]):

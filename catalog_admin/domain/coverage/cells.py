@@ -1,7 +1,5 @@
 """One package in each cycle of its batch: whether it loaded, loaded again, or did not and why."""
 
-from array import array
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ from functools import cached_property
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.coverage.cycles import BatchCycles
+from catalog_admin.domain.coverage.cycles import BatchCycles, RunsByCycle
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.schedule.timetable import Cycle
 
@@ -68,7 +66,7 @@ class CoverageRow:
         self._analysis, self._last = analysis, last
         self._above = [run.package_id for run in analysis.catalog.ancestors(last)]
         self._span = self._membership(first, is_retired)
-        self._not_due: set[int] = set()
+        not_due = []
         self.notable: dict[int, CoverageCell] = {}
         loads = cycles.numbers_of(analysis.history.real_loads(package.id))
         loaded = set(loads)
@@ -77,9 +75,10 @@ class CoverageRow:
             if number not in self._span or number not in cycles.cycles:
                 continue
             if (cell := self._judge(number)) is None:
-                self._not_due.add(number)
+                not_due.append(number)
             elif cell.state != CellState.LOADED:
                 self.notable[number] = cell
+        self._not_due: Collection[int] = frozenset(not_due) or ()
         vars(self).pop("_by_cycle", None)  # Few rows are looked at again, and all of them hold millions.
 
     def state(self, number: int) -> CellState | None:
@@ -109,21 +108,12 @@ class CoverageRow:
             ends = min(ends, max([last_number, *cycles.numbers_of(cycles.timetable.runs[-1:])]) + 1)
         return range(begins, ends)
 
-    def _starts_in(self, number: int) -> list[Execution]:
-        runs, (numbers, places) = self._analysis.catalog.runs_of(self.package.id), self._by_cycle
-        return [runs[at] for at in places[bisect_left(numbers, number) : bisect_right(numbers, number)]]
-
     @cached_property
-    def _by_cycle(self) -> tuple[Sequence[int], Sequence[int]]:
-        """The cycle of each of its runs in rising order, and the places of those runs."""
-        numbers = self.cycles.numbers_of(self._analysis.catalog.runs_of(self.package.id))
-        ordered, places = sorted(numbers), range(len(numbers))
-        if ordered == numbers:
-            return array("I", ordered), places
-        return array("I", ordered), array("I", sorted(places, key=numbers.__getitem__))
+    def _by_cycle(self) -> RunsByCycle:
+        return self.cycles.by_cycle(self.package.id)
 
     def _judge(self, number: int) -> CoverageCell | None:
-        history, starts = self._analysis.history, self._starts_in(number)
+        history, starts = self._analysis.history, self._by_cycle[number]
         where = self.package, self.cycles.batch, self.cycles.cycles[number]
         if loads := list(filter(history.is_real_load, starts)):
             state = CellState.REPEATED if self._is_repeat(number, loads) else CellState.LOADED

@@ -1,6 +1,7 @@
 """A batch's cycles in a range of dates, and which cycle a run belongs to."""
 
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -57,6 +58,19 @@ def held_from(catalog: Catalog) -> datetime | None:
     return next(filter(None, starts), catalog.now)
 
 
+class RunsByCycle:
+    """One package's runs, to be looked up by cycle. `numbers` gives the cycle of each."""
+
+    def __init__(self, runs: Sequence[Execution], numbers: list[int]) -> None:
+        ordered, places = sorted(numbers), range(len(numbers))
+        self._runs, self._numbers = runs, array("I", ordered)
+        self._places = places if ordered == numbers else array("I", sorted(places, key=numbers.__getitem__))
+
+    def __getitem__(self, number: int) -> list[Execution]:
+        places = self._places[bisect_left(self._numbers, number) : bisect_right(self._numbers, number)]
+        return [self._runs[at] for at in places]
+
+
 class BatchCycles:
     """The cycles of one top-level package. Where no schedule is known, a run and its reruns make one.
 
@@ -79,7 +93,7 @@ class BatchCycles:
                 self.cycles[len(self._bounds)] = cycle
             if following is None or cycle.end < following.start:  # such as before a day off
                 self._bounds.append(cycle.end)
-        self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
+        self._runs: dict[int, RunsByCycle] = {}
 
     def number_at(self, moment: datetime) -> int:
         return bisect_right(self._bounds, moment)
@@ -91,21 +105,15 @@ class BatchCycles:
             starts = list(map(self._time_of, runs))
         return list(map(partial(bisect_right, self._bounds), starts))
 
-    def by_cycle(self, runs: Sequence[Execution]) -> Mapping[int, Sequence[Execution]]:
-        found: dict[int, list[Execution]] = {}
-        for number, run in zip(self.numbers_of(runs), runs, strict=True):
-            found.setdefault(number, []).append(run)
-        return found
+    def by_cycle(self, package_id: int) -> RunsByCycle:
+        runs = self._catalog.runs_of(package_id)
+        return RunsByCycle(runs, self.numbers_of(runs))
 
     def runs_in(self, number: int, batch_id: int) -> Sequence[Execution]:
         """Return the runs, in one cycle, of this batch or of a batch inside it."""
         if batch_id not in self._runs:
-            self._runs[batch_id] = self.by_cycle(self._catalog.runs_of(batch_id))
-        return self._runs[batch_id].get(number, ())
-
-    def release_runs(self) -> None:
-        """Free what `runs_in` has gathered. It gathers it again if it is asked."""
-        self._runs = {}
+            self._runs[batch_id] = self.by_cycle(batch_id)
+        return self._runs[batch_id][number]
 
     @cached_property
     def by_day(self) -> Mapping[date, Sequence[int]]:

@@ -32,7 +32,6 @@ class Recovery(StrEnum):
 @dataclass(frozen=True, slots=True)
 class MissingLoad:
     cell: CoverageCell
-    next_load_id: int | None
     next_load_at: datetime | None
     recovery: Recovery
     tick: Tick | None
@@ -56,9 +55,7 @@ class Coverage:
         wanted = catalog.packages.keys() if package_ids is None else catalog.packages.keys() & package_ids
         rows = (row for id in wanted - catalog.batch_ids for row in self._rows_of(id, id in retired))
         self.rows = sorted(rows, key=_row_order)
-        self._batch_by_parent.clear()  # On a long history, the gaps need the memory of these indexes.
-        for cycles in self._cycles.values():
-            cycles.release_runs()
+        self._batch_by_parent.clear()  # On a long history, the gaps need the memory of this index.
 
     @property
     def unread_until(self) -> datetime | None:
@@ -69,7 +66,7 @@ class Coverage:
     @cached_property
     def missing(self) -> Sequence[MissingLoad]:
         """Every cycle without a load, oldest first, including those that can still load."""
-        return [self.missing_load(cell) for cell in self._notable if cell.state in CAUSES]
+        return [self.missing_load(cell) for cell in self._cells_in(CAUSES)]
 
     @cached_property
     def past_gaps(self) -> Sequence[MissingLoad]:
@@ -77,20 +74,23 @@ class Coverage:
 
     @cached_property
     def repeats(self) -> Sequence[CoverageCell]:
-        return [cell for cell in self._notable if cell.state == CellState.REPEATED]
+        return self._cells_in({CellState.REPEATED})
 
     def missing_load(self, cell: CoverageCell) -> MissingLoad:
         """Return a cell without a load, with how it was made up for."""
+        next_load, ticks = self.next_load(cell), self._ticks.get(cell.package.id, ())
+        tick = next((tick for tick in ticks if is_same_cycle(tick.cycle, cell.cycle)), None)
+        next_at = next_load.start if next_load else None
+        return MissingLoad(cell, next_at, self._recovery(cell, next_load, tick), tick)
+
+    def next_load(self, cell: CoverageCell) -> Execution | None:
+        """Return the package's first real load after a cell without one."""
         loads = self.analysis.history.real_loads(cell.package.id)
         if known := cell.run or cell.batch_run:
             at = bisect_right(loads, known.id, key=attrgetter("id"))
         else:
             at = bisect_right(loads, cell.cycle.start, key=lambda load: load.start or datetime.min)
-        next_load = loads[at] if at < len(loads) else None
-        ticks = self._ticks.get(cell.package.id, ())
-        tick = next((tick for tick in ticks if is_same_cycle(tick.cycle, cell.cycle)), None)
-        next_id, next_at = (next_load.id, next_load.start) if next_load else (None, None)
-        return MissingLoad(cell, next_id, next_at, self._recovery(cell, next_load, tick), tick)
+        return loads[at] if at < len(loads) else None
 
     def _recovery(self, cell: CoverageCell, next_load: Execution | None, tick: Tick | None) -> Recovery:
         if tick:
@@ -115,9 +115,9 @@ class Coverage:
     def _ticks(self) -> Mapping[int, Sequence[Tick]]:
         return grouped(self.analysis.preferences.backfill.ticks, attrgetter("package_id"))
 
-    @cached_property
-    def _notable(self) -> list[CoverageCell]:
-        cells = (cell for row in self.rows for cell in row.notable.values())
+    def _cells_in(self, states: Collection[CellState]) -> list[CoverageCell]:
+        """Return the cells in these states, oldest first."""
+        cells = (cell for row in self.rows for cell in row.notable.values() if cell.state in states)
         return sorted(cells, key=attrgetter("cycle.start"))
 
     def _rows_of(self, package_id: int, is_retired: bool) -> Iterator[CoverageRow]:

@@ -5,7 +5,7 @@ from datetime import date
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.coverage.cells import CellState, CoverageCell
-from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import Coverage, Recovery
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.wording import count, listing, moment
 
@@ -89,17 +89,18 @@ def cell_story(analysis: Analysis, cell: CoverageCell) -> str:
     return _not_reached(analysis, cell.batch_run)
 
 
-def recovery_story(missing: MissingLoad) -> str:
-    """Return how a missing load was made up for, or what it needs."""
+def recovery_story(coverage: Coverage, cell: CoverageCell) -> str:
+    """Return how a cell without a load was made up for, or what it needs."""
+    missing = coverage.missing_load(cell)
     if missing.tick:
         return "It is ticked off as backfilled" + (f": {missing.tick.note}" if missing.tick.note else ".")
     if missing.recovery == Recovery.OPEN:
-        return f"It can still load in this cycle, which ends at {moment(missing.cell.cycle.end)}."
+        return f"It can still load in this cycle, which ends at {moment(cell.cycle.end)}."
     if missing.recovery == Recovery.TO_BACKFILL:
         return "It is a dated snapshot, so no later load fills this gap. Backfill it, then tick it off."
-    if missing.next_load_id is None:
+    if (load := coverage.next_load(cell)) is None:
         return "It has not loaded since."
-    when = f"at {moment(missing.next_load_at)}" if missing.next_load_at else f"in run {missing.next_load_id}"
+    when = f"at {moment(load.start)}" if load.start else f"in run {load.id}"
     return f"It next loaded {when}. That makes an incremental load whole, but not a dated snapshot."
 
 

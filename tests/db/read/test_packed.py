@@ -56,6 +56,17 @@ def test_packed_runs_are_the_runs(runs, more):
     assert dict(run_lists.by_id(tight)) == run_lists.by_id(runs)
     for group in (run_lists.by_package, run_lists.by_parent):
         assert {key: list(own) for key, own in group(tight).items()} == group(runs)
+    for column in (run_lists.seconds_of, run_lists.starts_of, run_lists.parent_ids_of):
+        assert all(column(own) == column(list(own)) for own in tight.by_package().values())
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("bits", [7, 8, 15, 16, 24, 31, 32, 40])
+def test_times_at_the_edge_of_a_columns_width_are_kept(bits, sign):
+    for microseconds in (2**bits - 1, 2**bits, 2**bits + 1):
+        later = _DAY + timedelta(microseconds=sign * microseconds)
+        runs = [Execution(2, 1, 1, "S", "P", _DAY, later), Execution(3, 1, 1, "S", "P", later, later)]
+        assert list(PackedRuns.of(runs)) == runs
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=20), st.integers(0, 20), st.booleans())

@@ -214,7 +214,7 @@ class LoadsView(QWidget):
             self.story.say("")
             return
         cell = cells[0]
-        after = recovery_story(self._coverage.missing_load(cell)) if cell.state in CAUSES else ""
+        after = recovery_story(self._coverage, cell) if cell.state in CAUSES else ""
         story = cell_story(self._coverage.analysis, cell)
         self.story.say(f"{cell.package.name}, {moment(cell.cycle.start)}: {story} {after}")
 
