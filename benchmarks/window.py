@@ -1,7 +1,8 @@
 """The window: its launch, its stalls with 20,000 packages, its pages on ten years, and a soak.
 
 Each part runs in a process of its own. Name parts to run only those: launch, stalls, pages, soak, and for a
-page's whole history all-skips, all-failures, all-coverage or all-expiry.
+page's whole history all-skips, all-failures, all-coverage or all-expiry. all-together shows those four in one
+window, between two refreshes.
 """
 
 import gc
@@ -32,6 +33,7 @@ from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.session import Session, SourceKind
 
+_PAGES_WITH_PERIODS = ("skips", "failures", "coverage", "expiry")
 _LAUNCH = """
 from PySide6.QtWidgets import QApplication
 QApplication.exec = lambda self: (self.processEvents(), print(flush=True))
@@ -144,7 +146,18 @@ def pages() -> None:
 
 
 def whole_history(key: str) -> None:
+    _report_whole_history(_on_ten_years(), key)
+
+
+def all_together() -> None:
     window = _on_ten_years()
+    _report(window, "Full refresh", window.workspace.full_refresh)
+    for key in _PAGES_WITH_PERIODS:
+        _report_whole_history(window, key)
+    _report(window, "Quiet refresh, with the whole history", window.workspace.refresh)
+
+
+def _report_whole_history(window: MainWindow, key: str) -> None:
     _perform(window, lambda: window.show_page(key))
     page = window.show_page(key)
 
@@ -171,7 +184,8 @@ def soak() -> None:
 
 
 PARTS = {part.__name__: part for part in (launch, stalls, pages, soak)}
-PARTS |= {f"all-{key}": partial(whole_history, key) for key in ("skips", "failures", "coverage", "expiry")}
+PARTS |= {f"all-{key}": partial(whole_history, key) for key in _PAGES_WITH_PERIODS}
+PARTS["all-together"] = all_together
 
 
 def main(names: list[str]) -> None:

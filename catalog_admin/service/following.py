@@ -10,6 +10,7 @@ from catalog_admin.db.read.refresh import Baseline, refresh
 from catalog_admin.db.server.failures import Transient
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.work import Work
 
 T = TypeVar("T")
@@ -64,6 +65,13 @@ class Follower:
                 self._last = baseline
                 return baseline.catalog
         return self.read(work)
+
+    def holds_all_within(self, days: float | None) -> bool:
+        """Whether it has read the whole history, and a period of `days` would read the same."""
+        catalog = self._last.catalog if isinstance(self._last, Baseline) else self._last
+        if catalog is None or catalog.gaps.period_from_id or not catalog.executions:
+            return False
+        return is_within(catalog.executions[0].start, catalog.now, days)
 
     def _fingerprints_now(self, work: Work) -> Fingerprints:
         layout = self._source.detect(work)

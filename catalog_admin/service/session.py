@@ -111,6 +111,8 @@ class Session:
             return self.latest(work)
         # Until the next refresh, pages that ask about the same period share one analysis, which can be huge.
         latest, kept = self._latest, self._longer_analysis
+        if self._longer and self._longer.holds_all_within(days):  # A range of dates can be the whole history.
+            days = self._longer.days = None
         if self._longer is None or self._longer.days != days:
             self._longer = Follower(self.source, days)
         elif kept and latest and kept[0] is latest and (kept[1].readings is not None or not for_checks):

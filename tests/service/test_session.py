@@ -109,6 +109,26 @@ def test_pages_share_a_longer_period_until_the_next_refresh():
         assert session.over(None, Work()).catalog.executions == runs
 
 
+@pytest.mark.parametrize(("first", "second"), [(None, 5000), (5000, None), (5000, 6000)])
+def test_periods_that_reach_the_first_run_share_one_read(first, second):
+    runs = [row(id, 1, start=240 * id) for id in range(1, 40)]
+    with shrunk(), closing(session_on(catalog_of(*runs))) as session:
+        session.read(Work())
+        whole = session.over(first, Work())
+        assert session.over(second, Work()) is whole
+        assert whole.catalog.executions == runs
+
+
+def test_a_part_of_the_history_and_the_whole_do_not_stand_for_each_other():
+    runs = [row(id, 1, start=240 * id) for id in range(1, 40)]
+    with shrunk(), closing(session_on(catalog_of(*runs))) as session:
+        session.read(Work())
+        part = session.over(150, Work()).catalog.executions
+        assert len(part) < len(runs)
+        assert session.over(None, Work()).catalog.executions == runs
+        assert session.over(150, Work()).catalog.executions == part
+
+
 def test_a_longer_period_has_volumes_only_for_checks():
     with (
         shrunk(),
