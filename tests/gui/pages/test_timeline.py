@@ -332,3 +332,14 @@ def test_exports_hold_the_whole_run_with_names_as_text(open_page, qtbot, tmp_pat
     links = list(csv.DictReader(text.splitlines()))
     assert (len(links), links[5]["Package"], links[5]["Derived predecessor"]) == (60, "P7", "'=1+1")
     assert "r3 --> r7" in export(qtbot, page, "Mermaid", tmp_path / "a.mmd").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("question", ["What is the critical", "What ran before"])
+def test_names_in_an_answer_stay_readable_at_every_width(qtbot, window, open_page, ask, question):
+    page = open_page("timeline")
+    ask(question)
+    table = page.answers.currentWidget().table
+    for width in range(1000, 1500, 50):
+        window.resize(width, 700)
+        settle(qtbot, window)
+        assert table.columnWidth(0) >= table.fontMetrics().horizontalAdvance("STG_Product"), width

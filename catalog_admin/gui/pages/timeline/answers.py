@@ -30,7 +30,8 @@ QUESTIONS = {
 }
 
 
-_NARROW_CHARACTERS = 50
+_NAME_CHARACTERS = 16  # that each column of names keeps, before the lesser figures are shown
+_TITLE_MARGIN = 32  # pixels, with the sort arrow
 _WIDEST = {"Took": "00 min 00 s", "Over usual": "+00 min 00 s", "Same predecessor": "00 of 00"}
 
 
@@ -54,12 +55,19 @@ class _NarrowTable(DataTable[T]):
     def resizeEvent(self, event: QResizeEvent) -> None:
         """Where room is short, the names keep theirs."""
         super().resizeEvent(event)
-        if (
-            narrow := self.width() < _NARROW_CHARACTERS * self.fontMetrics().averageCharWidth()
-        ) != self._narrow:
+        if (narrow := self.width() < self._width_for_all_columns()) != self._narrow:
             self._narrow = narrow
             self.leave_out({"Share", "Same predecessor"} if narrow else set())
             self.fit_columns()
+
+    def _width_for_all_columns(self) -> int:
+        metrics = self.fontMetrics()
+        return sum(
+            max(self.sizeHintForColumn(at), metrics.horizontalAdvance(column.title) + _TITLE_MARGIN)
+            if column.right
+            else _NAME_CHARACTERS * metrics.averageCharWidth()
+            for at, column in enumerate(self.rows.columns)
+        )
 
     def sizeHintForColumn(self, column: int) -> int:
         """Qt would measure thousands of rows."""
