@@ -12,11 +12,13 @@ from statistics import median_low
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Select,
     Table,
     case,
+    cast,
     func,
     literal_column,
     select,
@@ -49,6 +51,11 @@ NO_PLAIN_SUCCESS = (
 def number(value: int) -> ColumnElement[int]:
     """Return a number that is written into the statement, and so is no parameter."""
     return literal_column(str(value))
+
+
+def reduced(id: ColumnElement[Any]) -> ColumnElement[int]:
+    """Return an ID made small enough to be squared and summed."""
+    return cast(id, BigInteger) % number(PRIME)
 
 
 def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[list[int]]:

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ColumnElement, Connection, Table, cast, func, literal_column, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import PRIME, number
+from catalog_admin.db.read.executions import PRIME, number, reduced
 from catalog_admin.db.schema import Layout
 
 Fingerprints = Mapping[Table, tuple[int, ...]]
@@ -36,5 +36,5 @@ def _row_hash(table: Table, layout: Layout) -> ColumnElement[int]:
 
 
 def _spread(id: ColumnElement[Any]) -> ColumnElement[int]:
-    reduced = cast(id, BigInteger) % number(PRIME)
-    return reduced * reduced % number(PRIME) + reduced
+    small = reduced(id)
+    return small * small % number(PRIME) + small

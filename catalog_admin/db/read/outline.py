@@ -23,10 +23,10 @@ from catalog_admin.db import tables
 from catalog_admin.db.read.executions import (
     MOST_NAMED,
     PAGE_ROWS,
-    PRIME,
     ExecutionTable,
     among,
     number,
+    reduced,
 )
 from catalog_admin.db.read.volumes import read_most_rows, read_rows_moved
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -107,7 +107,7 @@ def _of_packages(package_ids: Collection[int]) -> ColumnElement[bool]:
 
 def _children_by_parent(table: ExecutionTable, first: int, last: int) -> Mapping[int, Children]:
     """Have the server sum up the children of each run, in one pass over the period."""
-    package = cast(_C.PackageID, BigInteger) % number(PRIME)
+    package = reduced(_C.PackageID)
     is_plain = (
         (_C.ExecutionStatus == Status.SUCCESS)
         & (_C.NextLoadStatus == NextLoad.PROCESS)

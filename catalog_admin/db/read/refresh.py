@@ -13,7 +13,7 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, case, cast, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, case, func, literal_column, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import (
@@ -24,6 +24,7 @@ from catalog_admin.db.read.executions import (
     among,
     in_chunks,
     number,
+    reduced,
 )
 from catalog_admin.db.read.fingerprints import Fingerprints, read_fingerprints
 from catalog_admin.db.read.reader import with_small_tables, with_traces
@@ -74,7 +75,7 @@ def _on_server(connection: Connection, part: ColumnElement[bool]) -> tuple[Tally
         whens = ((func.upper(column) == literal_column(f"'{code}'"), number(n)) for code, n in codes.items())
         return case(*whens, else_=number(other))
 
-    id = cast(_C.ExecutionID, BigInteger) % number(PRIME)
+    id = reduced(_C.ExecutionID)
     state = (
         coded(_C.ExecutionStatus, _STATUSES, _OTHER_STATUS)
         + coded(_C.NextLoadStatus, _NEXT_LOADS, _OTHER_NEXT_LOAD)

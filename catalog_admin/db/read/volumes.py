@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Table, cast, func, literal_column, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, Table, cast, func, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks
+from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks, number
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, RowCount
@@ -47,7 +47,7 @@ def read_most_rows(connection: Connection, layout: Layout, parent_ids: Collectio
         totals = (
             select(_RUN.PackageID, func.sum(cast(rows, BigInteger)).label("Total"))
             .join_from(tables.execution, tables.row_count, key == _RUN.ExecutionID)
-            .where(_RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids), rows >= literal_column("0"))
+            .where(_RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids), rows >= number(0))
             .group_by(_RUN.ExecutionID, _RUN.PackageID)
             .subquery()
         )
@@ -71,9 +71,7 @@ def _totals(
     if not (layout.has(table) and layout.has(rows)):
         return
     groups = [key, table.c[kind]] if layout.has(table.c[kind]) else [key]
-    query = (
-        select(func.sum(cast(rows, BigInteger)), *groups).where(rows >= literal_column("0")).group_by(*groups)
-    )
+    query = select(func.sum(cast(rows, BigInteger)), *groups).where(rows >= number(0)).group_by(*groups)
     wanted = {run.id for run in runs}
     for condition in _conditions(key, catalog, runs):
         for page in connection.execute(query.where(condition)).partitions(PAGE_ROWS):

@@ -49,12 +49,12 @@ class PackagePast:
 
 def quick_seconds(durations: Iterable[float]) -> float:
     """Return the longest that a start which did nothing can have taken, among a package's durations."""
-    return max(max(durations, default=0) / FAR_SHORTER, INSTANT_SECONDS)
+    return min(max(max(durations, default=0) / FAR_SHORTER, INSTANT_SECONDS), OVERHEAD_SECONDS)
 
 
 def _has_a_quick_success(runs: Sequence[Execution]) -> bool:
     took = [run.seconds for run in runs if run.seconds is not None and run.status == Status.SUCCESS]
-    return bool(took) and min(took) <= min(quick_seconds(took), OVERHEAD_SECONDS)
+    return bool(took) and min(took) <= quick_seconds(took)
 
 
 class Pasts:

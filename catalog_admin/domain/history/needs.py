@@ -18,8 +18,7 @@ def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) ->
     for package_id in catalog.packages if package_ids is None else package_ids:
         runs = catalog.runs_of(package_id)
         took = seconds_of(runs)
-        quick = quick_seconds(filter(None, took))
-        most = min(quick, OVERHEAD_SECONDS) if catalog.packages[package_id].enabled else OVERHEAD_SECONDS
+        most = quick_seconds(filter(None, took)) if catalog.packages[package_id].enabled else OVERHEAD_SECONDS
         ids.update(
             [runs[at].id for at, seconds in enumerate(took) if seconds is not None and seconds <= most]
         )

@@ -16,7 +16,7 @@ from catalog_admin.domain.catalog.clock import spans_skipped_hour
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.expiry.measures import FREQUENT_HOURS, is_frequent
 from catalog_admin.domain.history.durations import SHORTEST_STUCK_SECONDS
-from catalog_admin.domain.history.flagged import OVERHEAD_SECONDS, trace_of_work
+from catalog_admin.domain.history.flagged import trace_of_work
 from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
 from catalog_admin.domain.history.loads import Pasts, quick_seconds
 from catalog_admin.domain.history.suspect import may_have_two_clocks
@@ -143,7 +143,7 @@ def _are_loads_certain(catalog: Catalog, pasts: Pasts, package_id: int, longest_
     longest = max(took, default=0)
     if longest >= _HOUR_SECONDS and any(map(_spans_skipped_hour, successes)):
         return False
-    quick = min(quick_seconds(took), OVERHEAD_SECONDS)
+    quick = quick_seconds(took)
     for run, seconds in zip(successes, took, strict=True):
         if seconds <= quick and run.id not in flags and not trace_of_work(catalog, run):
             return False  # It may have been idle.
@@ -153,7 +153,7 @@ def _are_loads_certain(catalog: Catalog, pasts: Pasts, package_id: int, longest_
             if trace_of_work(catalog, run):
                 return True
             if run.id not in flags:
-                return (run.seconds or 0) > min(quick_seconds([longest, longest_unread]), OVERHEAD_SECONDS)
+                return (run.seconds or 0) > quick_seconds([longest, longest_unread])
         return False
 
     return has_loaded_before(len(successes)) and all(
