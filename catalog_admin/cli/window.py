@@ -12,7 +12,7 @@ from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Ori
 from catalog_admin.domain.expiry.limits import INPUT_WORDS, Hours, Input, hours_words, mistakes, parse_hours
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.expiry.unsafe import Risk, risk_words
-from catalog_admin.domain.history.flagged import FlaggedStart
+from catalog_admin.domain.runs.flagged import FlaggedStart
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError, UsageError
 

@@ -17,10 +17,10 @@ from catalog_admin.domain.forecast.now import PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.retirement import Usage
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.timetable import Schedules
 from catalog_admin.domain.volumes.loads import ThinLoads, thin_loads
 from catalog_admin.domain.volumes.marks import MarkStatus, mark_statuses

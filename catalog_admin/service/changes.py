@@ -16,7 +16,7 @@ from catalog_admin.domain.changes.model import Change, Conflict, Table, first_of
 from catalog_admin.domain.changes.plan import Plan, plan, plan_undo
 from catalog_admin.domain.changes.requests import CloseRuns, Request, Undo
 from catalog_admin.domain.expiry.unsafe import risk_words
-from catalog_admin.domain.history.contradictions import contradiction_words
+from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.paths import APP_NAME

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, or_, select, true
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.history.needs import LoadSearch, may_be_executing
+from catalog_admin.domain.runs.needs import LoadSearch, may_be_executing
 
 EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
 SCHEDULE_STARTS = 60  # top-level runs that are enough to infer a package's schedule

@@ -33,8 +33,8 @@ from catalog_admin.domain.catalog.rows import (
 )
 from catalog_admin.domain.catalog.run_lists import package_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
-from catalog_admin.domain.history.needs import row_count_ids
 from catalog_admin.domain.outline.selection import Question
+from catalog_admin.domain.runs.needs import row_count_ids
 from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
 from catalog_admin.work import Work
 

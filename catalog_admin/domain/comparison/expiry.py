@@ -10,8 +10,8 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.settings import EXPIRY, expiry_mistake
 from catalog_admin.domain.findings.words import naming, sentences
-from catalog_admin.domain.history.flagged import Outcome, outlived_expiry
 from catalog_admin.domain.history.skips import Skip, SkipKind, loss_by_skipping
+from catalog_admin.domain.runs.flagged import Outcome, outlived_expiry
 from catalog_admin.domain.wording import count, moment
 
 

@@ -9,10 +9,10 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Advice
 from catalog_admin.domain.expiry.measures import in_period
-from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.skips import loss_by_skipping
 from catalog_admin.domain.history.words import period_words
+from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
 from catalog_admin.domain.start import Start, decide
 from catalog_admin.domain.wording import count
 

@@ -7,7 +7,7 @@ from catalog_admin.domain.failures.attempts import RerunResult
 from catalog_admin.domain.failures.causes import FailureCause
 from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, RerunChoice
 from catalog_admin.domain.failures.rerun import PlannedStart, RerunPlan, Will
-from catalog_admin.domain.history.contradictions import contradiction_words
+from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing
 
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."

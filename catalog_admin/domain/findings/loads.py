@@ -12,9 +12,9 @@ from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.words import load_words, naming, run_exhibit, sentences
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.loads import INSTANT_SECONDS
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.words import result_words
+from catalog_admin.domain.runs.loads import INSTANT_SECONDS
 from catalog_admin.domain.wording import count, duration, figure, span
 
 _CHANCES = 2  # One start without a load is a failure or a skip, and is reported as that.

@@ -22,9 +22,9 @@ from catalog_admin.domain.findings.words import (
 )
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.judging import what_would_settle
 from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.runs.judging import what_would_settle
 from catalog_admin.domain.wording import count, listing, moment, span
 
 _WITHOUT_A_LOAD = (Result.IDLE, Result.UNKNOWN, Result.ABORTED, Result.FAILED)

@@ -21,8 +21,8 @@ from catalog_admin.domain.findings.words import (
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.flagged import was_refused
 from catalog_admin.domain.history.words import duration_words, result_words
+from catalog_admin.domain.runs.flagged import was_refused
 from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, duration, figure, listing, moment, span, status_words

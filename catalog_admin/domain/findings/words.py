@@ -7,7 +7,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.domain.forecast.repeats import would_load_again
-from catalog_admin.domain.history.contradictions import contradiction_words
+from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import ago, count, listing, moment, span
 
 

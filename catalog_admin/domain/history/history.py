@@ -11,13 +11,13 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
-from catalog_admin.domain.history.contradictions import Contradiction, batch_and_engine
-from catalog_admin.domain.history.durations import Durations
-from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
-from catalog_admin.domain.history.habits import is_usually_idle
-from catalog_admin.domain.history.loads import Pasts
 from catalog_admin.domain.history.result import Result, result_of
 from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS, Loss, Skip, loss_by_skipping
+from catalog_admin.domain.runs.contradictions import Contradiction, batch_and_engine
+from catalog_admin.domain.runs.durations import Durations
+from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.runs.habits import is_usually_idle
+from catalog_admin.domain.runs.loads import Pasts
 from catalog_admin.domain.schedule.timetable import Schedules
 
 _ID = attrgetter("id")

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.history.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
 from catalog_admin.domain.wording import moment, span
 
 RESTART_WINDOW_HOURS = 12.0

@@ -15,12 +15,12 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.clock import spans_skipped_hour
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.expiry.measures import FREQUENT_HOURS, is_frequent
-from catalog_admin.domain.history.durations import SHORTEST_STUCK_SECONDS
-from catalog_admin.domain.history.flagged import trace_of_work
-from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
-from catalog_admin.domain.history.loads import Pasts, quick_seconds
-from catalog_admin.domain.history.suspect import may_have_two_clocks
 from catalog_admin.domain.outline.selection import Question
+from catalog_admin.domain.runs.durations import SHORTEST_STUCK_SECONDS
+from catalog_admin.domain.runs.flagged import trace_of_work
+from catalog_admin.domain.runs.judging import SSIS_OVERHEAD_SECONDS
+from catalog_admin.domain.runs.loads import Pasts, quick_seconds
+from catalog_admin.domain.runs.suspect import may_have_two_clocks
 from catalog_admin.domain.timing.slowing import SHORTEST_CREEPING_SECONDS
 from catalog_admin.domain.volumes.needs import resting_marks
 

@@ -9,7 +9,7 @@ from math import exp, log, sqrt
 from statistics import median
 
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.durations import like_days
+from catalog_admin.domain.runs.durations import like_days
 
 Sample = tuple[datetime, int]  # a load's start and its rows
 EvenLoad = tuple[datetime, float]  # the same, as it would have been on an ordinary day of the week

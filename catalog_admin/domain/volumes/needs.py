@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
-from catalog_admin.domain.history.durations import SAME_TIME
+from catalog_admin.domain.runs.durations import SAME_TIME
 
 LOOK_BACK = timedelta(days=63, hours=12)  # from a load, for what to expect of it; it holds two month ends
 MOST_DAYS = 14  # that are checked. With the look back, they lie within what is read of a large catalog.

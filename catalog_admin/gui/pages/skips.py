@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QComboBox, QDoubleSpinBox
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Feature
-from catalog_admin.domain.history.flagged import Outcome
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.history.words import skips_summary
+from catalog_admin.domain.runs.flagged import Outcome
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation

@@ -16,7 +16,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Mark, Package
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.needs import row_count_ids
+from catalog_admin.domain.runs.needs import row_count_ids
 from catalog_admin.service.following import Follower
 from catalog_admin.work import Work
 from tests.db.read.support import answers, local, shrunk, store

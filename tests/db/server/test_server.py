@@ -16,7 +16,7 @@ from catalog_admin.db.server.failures import ConnectionLost, LoginFailed, Permis
 from catalog_admin.db.server.odbc import Encryption, UntrustedCertificate
 from catalog_admin.db.source import ReadOnly
 from catalog_admin.domain.catalog.rows import Feature, Package
-from catalog_admin.domain.history.needs import row_count_ids
+from catalog_admin.domain.runs.needs import row_count_ids
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.opening import OdbcString, list_databases, open_target
 from catalog_admin.work import Work

@@ -7,8 +7,8 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.forecast.words import reasons, summary
-from catalog_admin.domain.history.flagged import Outcome
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.runs.flagged import Outcome
 from catalog_admin.domain.start import Start
 from tests.support import at
 

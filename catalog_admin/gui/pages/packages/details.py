@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 
 from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
 from catalog_admin.domain.forecast.words import reasons
-from catalog_admin.domain.history.contradictions import contradiction_words
 from catalog_admin.domain.history.words import duration_words, result_words
+from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import next_load_words
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import show_explanation

@@ -11,13 +11,13 @@ from statistics import median, median_low
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Package, Status
 from catalog_admin.domain.catalog.run_lists import picked
-from catalog_admin.domain.history.contradictions import (
+from catalog_admin.domain.runs.contradictions import (
     Contradiction,
     batch_and_engine,
     find_contradictions,
     ran_on_flag,
 )
-from catalog_admin.domain.history.flagged import (
+from catalog_admin.domain.runs.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
     Outcome,
@@ -27,13 +27,13 @@ from catalog_admin.domain.history.flagged import (
     recorded_outcome,
     trace_of_work,
 )
-from catalog_admin.domain.history.judging import (
+from catalog_admin.domain.runs.judging import (
     FAR_SHORTER,
     SSIS_OVERHEAD_SECONDS,
     Circumstances,
     judge_start,
 )
-from catalog_admin.domain.history.suspect import SuspectDurations
+from catalog_admin.domain.runs.suspect import SuspectDurations
 
 INSTANT_SECONDS = 1  # Nothing loads in less, where its loads are known to take far longer.
 RECENT_LOADS = 20

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.history.durations import SAME_TIME, like_days
-from catalog_admin.domain.history.loads import PackagePast
+from catalog_admin.domain.runs.durations import SAME_TIME, like_days
+from catalog_admin.domain.runs.loads import PackagePast
 
 _ID = attrgetter("id")
 _WEEKS = 2  # in a row, that make a habit

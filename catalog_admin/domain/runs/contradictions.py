@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Package, Status
-from catalog_admin.domain.history.flagged import Outcome, outlived_expiry, recorded_outcome, was_refused
+from catalog_admin.domain.runs.flagged import Outcome, outlived_expiry, recorded_outcome, was_refused
 from catalog_admin.domain.wording import count, listing
 
 

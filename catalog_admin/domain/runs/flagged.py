@@ -8,7 +8,7 @@ from enum import StrEnum
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.history.suspect import SuspectDurations
+from catalog_admin.domain.runs.suspect import SuspectDurations
 from catalog_admin.domain.start import has_expired
 from catalog_admin.domain.wording import status_words
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
 from catalog_admin.domain.catalog.run_lists import seconds_of
-from catalog_admin.domain.history.flagged import OVERHEAD_SECONDS, may_have_flagged, starts_after_flags
-from catalog_admin.domain.history.judging import SSIS_OVERHEAD_SECONDS
-from catalog_admin.domain.history.loads import INSTANT_SECONDS, quick_seconds
+from catalog_admin.domain.runs.flagged import OVERHEAD_SECONDS, may_have_flagged, starts_after_flags
+from catalog_admin.domain.runs.judging import SSIS_OVERHEAD_SECONDS
+from catalog_admin.domain.runs.loads import INSTANT_SECONDS, quick_seconds
 
 _ALWAYS_QUICK_RUNS = 400  # After so many, a package is simply quick, and was not switched off.
 

@@ -12,8 +12,8 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.run_lists import picked
-from catalog_admin.domain.history.flagged import Outcome
-from catalog_admin.domain.history.loads import RECENT_LOADS, Pasts
+from catalog_admin.domain.runs.flagged import Outcome
+from catalog_admin.domain.runs.loads import RECENT_LOADS, Pasts
 
 LATELY = timedelta(days=88)  # holds two month ends, and is within what is read of a large catalog
 _HOUR_SECONDS = 3600

@@ -8,7 +8,7 @@ from sys import intern
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature
 from catalog_admin.domain.catalog.settings import EXPIRY_SINCE, PRESERVE_SKIPS
-from catalog_admin.domain.history.flagged import (
+from catalog_admin.domain.runs.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
     Outcome,
