@@ -82,7 +82,7 @@ def logged(failure: Exception) -> AdminError:
 def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer:
     options = check_options(args)
     with closing(connect(target, work, password)) as session:
-        analysis = options.analyse(session, work, once=not args.at)
+        analysis = options.analyse(session, work)
         causes = standing_causes(session, analysis, work) if args.error_text else {}
     warn_if_past(analysis, args.at)
     standing = standing_of(analysis.at(args.at) if args.at else analysis, options.ignored)

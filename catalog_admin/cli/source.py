@@ -14,7 +14,6 @@ from catalog_admin.cli.output import say
 from catalog_admin.cli.server_options import SERVER_OPTIONS, address_of, password_for
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.alerts.targets import name_of
@@ -156,11 +155,6 @@ def read(session: Session, days: float | None = 0) -> Analysis:
     """Return the latest state, covering at least the last `days`, or the whole history for None."""
     with progress() as work:
         return session.over(days, work)
-
-
-def read_for(session: Session, question: Question) -> Analysis:
-    with progress() as work:
-        return session.only_for(question, work)
 
 
 def warn_if_past(analysis: Analysis, at: datetime | None) -> None:

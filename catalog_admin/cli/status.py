@@ -5,12 +5,11 @@ from typing import Any
 
 from catalog_admin.cli.options import AddCommand, expiry_value, time_value
 from catalog_admin.cli.output import Answer, rounded, table_of
-from catalog_admin.cli.source import heading, opened, read, read_for, warn_if_past
+from catalog_admin.cli.source import heading, opened, read, warn_if_past
 from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import PackageStatus, by_urgency, statuses
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.forecast.words import summary
-from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.wording import moment
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow
 
@@ -38,7 +37,7 @@ def register(add: AddCommand) -> None:
 
 def status(args: Namespace) -> Answer:
     with opened(args) as session:
-        analysis = read(session) if args.at else read_for(session, Question.STATUS)
+        analysis = read(session)
     warn_if_past(analysis, args.at)
     catalog = analysis.catalog
     at = args.at or catalog.now

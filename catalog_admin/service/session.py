@@ -15,8 +15,6 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
-from catalog_admin.domain.outline.selection import Question
-from catalog_admin.domain.outline.sufficiency import packages_to_read, sampled_beside, unsettled_packages
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError
@@ -123,15 +121,6 @@ class Session:
             self._longer_analysis = latest, analysis
         return analysis
 
-    def only_for(self, question: Question, work: Work, preferences: Preferences | None = None) -> Analysis:
-        """Return an analysis that answers this one question as `latest` would, from fewer rows.
-
-        It is good for nothing else, and is not kept.
-        """
-        return self._completed(
-            self._outline(question, work), question, preferences or self.preferences(), work
-        )
-
     def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:
         """Return the latest state, in which each of these runs is whole if it exists, however old."""
         latest = self.latest(work)
@@ -143,7 +132,7 @@ class Session:
     def about_run(self, name: str | int, work: Work) -> tuple[Analysis, Execution]:
         """Return a run, by its ID or Data Factory run ID, with an analysis that can tell its story."""
         wanted = RunName(str(name))
-        analysis = self.about_runs([name], work) if self._latest else self._only_for_run(wanted, work)
+        analysis = self.about_runs([name], work)
         if (run := wanted.find_in(analysis.catalog)) is None:
             raise wanted.not_found(analysis.catalog)
         return analysis, run
@@ -169,42 +158,9 @@ class Session:
             self._latest = updated
         return self.latest(work)
 
-    def _outline(self, question: Question, work: Work) -> Catalog:
-        return with_retries(work, lambda: reader.read_catalog(self.source, work, LATEST_DAYS, question))
-
-    def _completed(
-        self,
-        catalog: Catalog,
-        question: Question,
-        preferences: Preferences,
-        work: Work,
-        ids: Collection[int] = (),
-    ) -> Analysis:
-        """Return the analysis of an outline, once it has these packages in full, and any others it needs."""
-
-        def longest(package_ids: Collection[int]) -> dict[int, float]:
-            return with_retries(work, lambda: reader.longest_seconds(self.source, catalog, package_ids, work))
-
-        ids = unsettled_packages(catalog, longest).union(ids)
-        while True:
-            if ids:
-                catalog = with_retries(
-                    work, partial(reader.with_packages_in_full, self.source, catalog, ids, work)
-                )
-            readings = self.volumes.for_checks(catalog, work) if question == Question.CHECK else None
-            analysis = Analysis(catalog, preferences, readings=readings)
-            if not (ids := packages_to_read(analysis, question)):
-                return analysis
-
-    def _only_for_run(self, name: RunName, work: Work) -> Analysis:
-        catalog = self._with_run(self._outline(Question.STATUS, work), name, work)
-        run = name.find_in(catalog)
-        ids = sampled_beside(catalog, run) if run else ()
-        return self._completed(catalog, Question.STATUS, self.preferences(), work, ids)
-
     def _with_run(self, catalog: Catalog, name: RunName, work: Work) -> Catalog:
-        run, gaps = name.find_in(catalog), catalog.gaps
-        if (gaps.period_from_id or gaps.unread_runs) and not (run and catalog.is_whole(catalog.top_run(run))):
+        run = name.find_in(catalog)
+        if catalog.gaps.period_from_id and not (run and catalog.is_whole(catalog.top_run(run))):
             return with_retries(work, partial(read_old_run, self.source, catalog, name, work))
         return catalog
 

@@ -130,17 +130,17 @@ class ExecutionTable:
 
     def between(self, first: int, last: int) -> Sequence[Execution]:
         """Return all the rows from one ID to another, by rising ID."""
-        runs, in_range = self.rising(first, last), _C.ExecutionID.between(first, last)
+        runs, in_range = self._rising(first, last), _C.ExecutionID.between(first, last)
         # Packing from the first row saves the memory of the objects that `run_list` would gather.
         is_long = last - first > MOST_UNPACKED and self.has_more_than(MOST_UNPACKED, in_range)
         return PackedRuns.of(runs) if is_long else run_list(runs)
 
-    def rising(self, first: int, last: int, *conditions: ColumnElement[bool]) -> Iterator[Execution]:
-        """Yield the rows from one ID to another that meet the conditions, by rising ID, a page at a time."""
+    def _rising(self, first: int, last: int) -> Iterator[Execution]:
+        """Yield the rows from one ID to another, by rising ID, a page at a time."""
         lowest = first
         while lowest <= last:
             self.work.step("Reading executions", (lowest - first) / (last - first + 1))
-            query = self._select().where(_C.ExecutionID.between(lowest, last), *conditions)
+            query = self._select().where(_C.ExecutionID.between(lowest, last))
             yield from (page := self._fetch(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
             if len(page) < PAGE_ROWS:
                 return

@@ -30,11 +30,9 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
     """Return the catalog with the named run whole, beside its batch's runs just before and after it."""
     with source.connect(work) as connection:
         table = ExecutionTable(connection, source.layout, work)
-        run = name.find_in(catalog) or _find(table, name, _held_from_id(catalog))
+        run = name.find_in(catalog) or _find(table, name, catalog.gaps.period_from_id)
         if run is None:
             return catalog
-        if run.parent_id in catalog.gaps.unread_runs:  # The rest comes with its batch's packages in full.
-            return catalog.with_rows([run])
         top = min([run, *table.ancestors([run])], key=attrgetter("id"))
         of_batch = _C.PackageID == top.package_id
         tops = [
@@ -68,10 +66,6 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
             replace(catalog.with_rows([*unbroken, *earlier.rows.values(), *parents]), gaps=gaps)
         )
         return with_traces(connection, source.layout, catalog, packages)
-
-
-def _held_from_id(catalog: Catalog) -> int:
-    return catalog.highest_id + 1 if catalog.gaps.unread_runs else catalog.gaps.period_from_id
 
 
 def _find(table: ExecutionTable, name: RunName, below: int) -> Execution | None:

@@ -19,7 +19,6 @@ from catalog_admin.db.read.executions import (
     in_chunks,
 )
 from catalog_admin.db.read.marks import read_marks
-from catalog_admin.db.read.outline import read_longest, read_outline, read_sampled
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
@@ -33,7 +32,6 @@ from catalog_admin.domain.catalog.rows import (
 )
 from catalog_admin.domain.catalog.run_lists import package_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
-from catalog_admin.domain.outline.selection import Question
 from catalog_admin.domain.runs.needs import row_count_ids
 from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
 from catalog_admin.work import Work
@@ -44,13 +42,10 @@ _MOST_SCANS = 3  # of one table for named runs. For more runs, a range of IDs is
 UNLISTED = "(not in the package table)"
 
 
-def read_catalog(
-    source: Source, work: Work, days: float | None = None, question: Question | None = None
-) -> Catalog:
+def read_catalog(source: Source, work: Work, days: float | None = None) -> Catalog:
     """Read every row of the `days` before the latest start, and the older rows that the answers need.
 
-    None reads the whole history, as does any period on a small catalog. With a `question`, a large catalog
-    is read in outline, which may need `with_packages_in_full` before it answers even that.
+    None reads the whole history, as does any period on a small catalog.
     """
     work.step("Looking at the tables")
     layout = source.detect(work)
@@ -60,37 +55,14 @@ def read_catalog(
         from_id = _period_from_id(table, days) if is_large and days is not None else 0
         copied_from_id = first_id_since(connection, source.since, WHOLE_ROWS) if source.since else 0
         gaps = Gaps(table.lowest_id, from_id, copied_from_id)
-        empty = Catalog(datetime.min, {}, [], features=layout.features, gaps=gaps)
-        # A file with no clock of its own is checked for missing rows, which needs them all.
-        clock = source.now(connection, utc=True) if question and is_large else None
-        if question and clock and clock[1] != NowFrom.LAST_RECORD:
-            catalog = read_outline(table, empty, question)
-        else:
-            catalog = replace(
-                empty, executions=table.between(max(from_id, table.lowest_id), table.highest_id)
-            )
+        runs = table.between(max(from_id, table.lowest_id), table.highest_id)
+        catalog = Catalog(datetime.min, {}, runs, features=layout.features, gaps=gaps)
         work.step("Reading packages and settings")
         catalog = with_small_tables(source, connection, catalog)
         if from_id:
             catalog = _with_earlier(table, catalog)
         work.step("Reading row counts")
         return with_traces(connection, layout, catalog)
-
-
-def with_packages_in_full(
-    source: Source, catalog: Catalog, package_ids: Collection[int], work: Work
-) -> Catalog:
-    """Return an outline with every row of its period for these packages."""
-    with source.connect(work) as connection:
-        catalog = read_sampled(ExecutionTable(connection, source.layout, work), catalog, package_ids)
-        return with_traces(connection, source.layout, catalog, package_ids)
-
-
-def longest_seconds(
-    source: Source, catalog: Catalog, package_ids: Collection[int], work: Work
-) -> dict[int, float]:
-    with source.connect(work) as connection:
-        return read_longest(ExecutionTable(connection, source.layout, work), catalog, package_ids)
 
 
 def _period_from_id(table: ExecutionTable, days: float) -> int:

@@ -39,24 +39,6 @@ def read_set_aside(
     return dict(+found)
 
 
-def read_most_rows(connection: Connection, layout: Layout, parent_ids: Collection[int]) -> dict[int, int]:
-    """Return, by package, a number of rows that none of its runs inside these batch runs exceeded."""
-    key, rows = tables.row_count.c.ExecutionID, tables.row_count.c.RowCount
-    found: dict[int, int] = {}
-    for ids in in_chunks(parent_ids, MOST_NAMED) if layout.has(rows) else ():
-        totals = (
-            select(_RUN.PackageID, func.sum(cast(rows, BigInteger)).label("Total"))
-            .join_from(tables.execution, tables.row_count, key == _RUN.ExecutionID)
-            .where(_RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids), rows >= number(0))
-            .group_by(_RUN.ExecutionID, _RUN.PackageID)
-            .subquery()
-        )
-        query = select(totals.c.PackageID, func.max(totals.c.Total)).group_by(totals.c.PackageID)
-        for package_id, most in connection.execute(query):
-            found[package_id] = max(int(most), found.get(package_id, 0))
-    return found
-
-
 def _totals(
     connection: Connection,
     layout: Layout,
@@ -86,23 +68,14 @@ def _conditions(
 ) -> Iterator[ColumnElement[bool]]:
     """Yield conditions that cover the runs once each, and few others.
 
-    Packages with most of their runs wanted are asked for by a range of IDs, those of an outline by
-    their batch runs, and other runs by name.
+    Packages with most of their runs wanted are asked for by a range of IDs, and other runs by name.
     """
-    sampled = catalog.gaps.sampled_packages
-    parent_ids = {run.parent_id for run in runs if run.package_id in sampled and run.parent_id}
-    for ids in in_chunks(parent_ids, MOST_NAMED):
-        children = select(_RUN.ExecutionID).where(
-            _RUN.ExecutionID > ids[0], among(_RUN.ParentExecutionID, ids)
-        )
-        yield key.in_(children)
-    runs = [run for run in runs if run.parent_id not in parent_ids]
     named = [run.id for run in runs]
     if len(named) > MOST_NAMED:
         first, last = min(named), max(named)
         wanted = Counter(run.package_id for run in runs)
         held = {id: _number_between(catalog.runs_of(id), first, last) for id in catalog.packages}
-        whole = {id for id in wanted if 2 * wanted[id] >= held[id] and not parent_ids}
+        whole = {id for id in wanted if 2 * wanted[id] >= held[id]}
         others = {id for id in held if held[id]} - whole
         if whole:
             packages = (

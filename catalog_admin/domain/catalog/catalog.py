@@ -40,8 +40,6 @@ class Gaps:
     whole_runs: frozenset[int] = frozenset()  # older than the period, but held with all their descendants
     after_gap: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
     older_top_runs: Sequence[Execution] = ()  # before the period; they serve the schedules alone
-    unread_runs: frozenset[int] = frozenset()  # in an outline: routine batch runs, held without children
-    sampled_packages: frozenset[int] = frozenset()  # in an outline: those whose rows in these are not held
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,8 +163,7 @@ class Catalog:
         return [child for child in self._by_parent.get(run.id, ()) if child.id > run.id]
 
     def has_children(self, run: Execution) -> bool:
-        is_held = run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
-        return is_held or run.id in self.gaps.unread_runs
+        return run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
 
     def sibling_groups(self) -> Iterable[Sequence[Execution]]:
         """Return the runs in groups that name the same parent."""

@@ -25,8 +25,6 @@ def part_time_packages(history: History) -> dict[int, Timetable]:
         for batch in catalog.top_batches
     }
     for package_id in catalog.packages:
-        if package_id in catalog.gaps.sampled_packages:  # Only a package that is in every run is sampled.
-            continue
         batch = catalog.batch_of(package_id)
         if batch is None or batch.id == package_id or not (runs := catalog.unbroken_runs_of(package_id)):
             continue

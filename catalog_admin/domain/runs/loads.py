@@ -84,11 +84,6 @@ class Pasts:
         """Return how long the run took, or None if the clock spoiled that or something else ended it."""
         return None if run.status == Status.ABORTED or run in self.suspect else run.seconds
 
-    def is_settled_without_usual_time(self, run: Execution, flag: Execution) -> bool:
-        """Whether an enabled package's flagged start is judged the same, however long its loads take."""
-        start = judge_start(self._catalog, run, flag, self._circumstances(run, flag, None, (), False))
-        return start.recorded or (start.outcome == Outcome.SKIPPED and (run.seconds or 0) <= OVERHEAD_SECONDS)
-
     def _work_out(self, package: Package) -> PackagePast:
         catalog, flags, past = self._catalog, self.flags_of(package.id), PackagePast()
         held = catalog.runs_of(package.id)

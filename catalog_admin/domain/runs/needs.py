@@ -23,9 +23,6 @@ def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) ->
             [runs[at].id for at, seconds in enumerate(took) if seconds is not None and seconds <= most]
         )
         ids.update(row.id for pair in starts_after_flags(catalog, package_id) for row in pair)
-        if package_id in catalog.gaps.sampled_packages:  # Its last success must be known to have loaded.
-            last = [run for run in runs if run.status == Status.SUCCESS][-1:]
-            ids.update(run.id for run in last if (run.seconds or 0) <= OVERHEAD_SECONDS)
     return ids
 
 

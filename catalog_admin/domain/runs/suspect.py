@@ -53,17 +53,13 @@ class SuspectDurations:
         return bool(self._local_clock and run.start and run.end and spans_skipped_hour(run.start, run.end))
 
 
-def may_have_two_clocks(catalog: Catalog) -> bool:
-    return Feature.PACKAGE_TYPE not in catalog.features and catalog.settings.is_on(USE_UTC)
-
-
 def _two_clocks_from_id(catalog: Catalog) -> int | None:
     """Return the ID from which starts and ends are on different clocks, if they are.
 
     A 2018 catalog writes starts in UTC on request, but ends in local time regardless. The zone's offset is
     then in every duration: no run since is short, not even of packages that used to be.
     """
-    if not may_have_two_clocks(catalog):
+    if Feature.PACKAGE_TYPE in catalog.features or not catalog.settings.is_on(USE_UTC):
         return None
 
     def is_short(run: Execution) -> bool:

@@ -13,12 +13,11 @@ from catalog_admin.domain.alerts.muting import Mute
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.outline.selection import Question
 from catalog_admin.errors import AdminError
 from catalog_admin.service.alerts.targets import MissingProfile, Watchable
 from catalog_admin.service.coverage import remember_gaps
 from catalog_admin.service.opening import LoginFailed, open_target
-from catalog_admin.service.session import LATEST_DAYS, Session, SourceKind
+from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import passwords, profiles
 from catalog_admin.service.user_data.profiles import Auth, Profile
 from catalog_admin.work import Work
@@ -36,17 +35,10 @@ class CheckOptions:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     ignored: Collection[Kind] = ()
 
-    def analyse(self, session: Session, work: Work, *, once: bool = False) -> Analysis:
-        """Return what has been read under these thresholds, reading further back if they need it.
-
-        For a check that is made just `once`, only what the findings need is read.
-        """
-        preferences = session.preferences()
-        thresholds = replace(preferences.thresholds, **self.thresholds)
-        if once and thresholds.days <= LATEST_DAYS:
-            analysis = session.only_for(Question.CHECK, work, replace(preferences, thresholds=thresholds))
-        else:
-            analysis = session.over(thresholds.days, work, for_checks=True).preferring(thresholds=thresholds)
+    def analyse(self, session: Session, work: Work) -> Analysis:
+        """Return what has been read under these thresholds, reading further back if they need it."""
+        thresholds = replace(session.preferences().thresholds, **self.thresholds)
+        analysis = session.over(thresholds.days, work, for_checks=True).preferring(thresholds=thresholds)
         with suppress(AdminError):  # A data folder that cannot be written must not stop the check.
             remember_gaps(session, analysis)
         return analysis

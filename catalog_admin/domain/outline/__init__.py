@@ -1,1 +1,0 @@
-"""Answering `status` and `check` on a large catalog without reading the packages of its routine runs."""
