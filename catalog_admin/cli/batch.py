@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.pattern import DAY_NAMES
+from catalog_admin.domain.schedule.days import DAY_NAMES
 from catalog_admin.domain.schedule.plain import (
     EVERY_WEEKDAY,
     LAST_DAY,

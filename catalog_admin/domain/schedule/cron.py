@@ -6,14 +6,13 @@ from itertools import takewhile
 
 from cronsim import CronSim, CronSimError
 
+from catalog_admin.domain.schedule.days import CALENDAR_DAYS, EVERY_DAY, CycleDays
 from catalog_admin.domain.schedule.pattern import (
-    CALENDAR_DAYS,
     DAY,
-    DAY_NAMES,
-    DayTimes,
     Schedule,
     every,
     from_minutes,
+    offsets_of,
     on_days,
     to_minutes,
 )
@@ -39,14 +38,8 @@ def cron_schedule(text: str) -> Schedule:
     for fields in expressions:
         _check(fields)
     length = 7 if all(map(_is_weekly, expressions)) else CALENDAR_DAYS
-    by_day: dict[int, tuple[int, ...]] = {}
-    for fields in expressions:
-        times = _times(fields)
-        merged = {earlier: tuple(sorted({*earlier, *times})) for earlier in {(), *by_day.values()}}
-        by_day |= {day: merged[by_day.get(day, ())] for day in _days(fields, length)}
-    days = tuple(sorted(by_day))
-    words = "; ".join(map(_words, expressions))
-    schedule = Schedule(length * DAY, DayTimes(days, tuple(by_day[day] for day in days)), words)
+    offsets = offsets_of((_days(fields, length), _times(fields)) for fields in expressions)
+    schedule = Schedule(length * DAY, offsets, "; ".join(map(_words, expressions)))
     if schedule.interval < 2:
         raise AdminError(
             f'"{text.strip()}" starts every minute, which is too often to check.',
@@ -88,10 +81,10 @@ def _days(fields: list[str], length: int) -> list[int]:
 def _words(fields: list[str]) -> str:
     """Return the words that an inferred schedule would have, or cronsim's where those would not be exact."""
     if _is_weekly(fields):
-        times, days = _times(fields), tuple(DAY_NAMES[day] for day in _days(fields, 7))
+        times, days = _times(fields), CycleDays(7, tuple(_days(fields, 7)))
         step = times[1] - times[0] if len(times) > 1 else DAY
         is_even = times == list(range(times[0], times[-1] + 1, step))
-        if is_even and len(times) > _MOST_TIMES_IN_WORDS and len(times) * step == DAY and days == DAY_NAMES:
+        if is_even and len(times) > _MOST_TIMES_IN_WORDS and len(times) * step == DAY and days == EVERY_DAY:
             return every(step, times[0]).words + (f" from {from_minutes(times[0]):%H:%M}" if times[0] else "")
         if is_even or len(times) <= _MOST_TIMES_IN_WORDS:
             return on_days([(minute, days) for minute in times]).words

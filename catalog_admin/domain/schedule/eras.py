@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from catalog_admin.domain.schedule.fit import Fit, eras
-from catalog_admin.domain.schedule.guesses import LEAST_KEPT, Started
+from catalog_admin.domain.schedule.day_guesses import LEAST_KEPT
+from catalog_admin.domain.schedule.fit import Fit
+from catalog_admin.domain.schedule.guesses import Started
 from catalog_admin.domain.schedule.pattern import Schedule, Shifts, to_minutes
+from catalog_admin.domain.schedule.succession import successive_fits
 
 
 class BatchStart(NamedTuple):
@@ -33,7 +35,7 @@ class Era:
 def inferred_eras(starts: Sequence[BatchStart], shifts: Shifts) -> list[Era]:
     """Return the schedules that the starts show, oldest first."""
     ordered, started = _on_schedulers_clock(starts, shifts)
-    return [_era(fit, ordered[first:], shifts) for first, fit in eras(started)]
+    return [_era(fit, ordered[first:], shifts) for first, fit in successive_fits(started)]
 
 
 def with_stated(

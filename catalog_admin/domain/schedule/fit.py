@@ -1,22 +1,24 @@
 """Choosing the schedule that a batch keeps, and finding since when it has kept it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-from catalog_admin.domain.schedule.guesses import FEWEST_STARTS, Started, guesses, surprise
-from catalog_admin.domain.schedule.pattern import WEEK, Schedule
+from catalog_admin.domain.schedule.day_guesses import FEWEST_STARTS
+from catalog_admin.domain.schedule.guesses import Started, guesses, surprise
+from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule
 
 _PUNCTUAL_MINUTES = 10
 _LONGEST_PAUSE = 3  # A longer gap is one pause, and counts as this many missed times.
 _LEAST_KEPT = 0.7
 _LEAST_EXPLAINED = 0.4  # of the starts that cannot be reruns
 _LEAST_SURPRISE = 11
-_CHANGE_MARGIN = 3.5  # in starts: how much better a new schedule must explain the latest ones
+CHANGE_MARGIN = 3.5  # in starts: how much better a new schedule must explain the latest ones
 _MOST_STARTS = 4096  # to guess from
-_MOST_ERAS = 12
+_SHORTEST_SAMPLE = 30 * DAY  # however many starts that is, so that a day off shows four times
 _NEAR_TIE = 1.03
 
 
@@ -32,9 +34,15 @@ class Fit:
     def punctual_minutes(self) -> float:
         """Return how many minutes from its time a start can be and still be punctual.
 
-        It is wide where starts always vary, but not where only some are off, as after a clock change.
+        It is wide where starts always vary, but not where only some are off, as after a clock change, nor
+        where each is much like the one before, as when the time was moved.
         """
-        return self.leeway or max(_PUNCTUAL_MINUTES, 3.5 * self._deviation_quantile(0.4))
+        if self.leeway:
+            return self.leeway
+        delays = [late for _, late in self.hits.values()]
+        if (wide := 3.5 * _smallish(delays)) > _PUNCTUAL_MINUTES:
+            wide = min(wide, 10 * _smallish([b - a for a, b in pairwise(delays)]))
+        return max(_PUNCTUAL_MINUTES, wide)
 
     @cached_property
     def hits(self) -> dict[int, tuple[int, float]]:
@@ -96,6 +104,14 @@ class Fit:
         rate = max(first_tries, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
         return surprise(hits, slots, width, rate) >= _LEAST_SURPRISE + self.schedule.complexity
 
+    def without_crowded_past(self) -> "Fit":
+        """Return the fit without the earliest starts, if the schedule explains few of those."""
+        gains = [0 if start.after_failure else -1 for start in self.starts]
+        for index, _ in self.hits.values():
+            gains[index] = 1
+        before = list(accumulate(gains[:-1], initial=0))
+        return Fit(self.schedule, self.starts[before.index(min(before)) :])
+
     def first_kept(self, earliest: int) -> int:
         """Return the index of the first start from `earliest` on that clearly belongs to this schedule."""
         clear = (
@@ -105,10 +121,6 @@ class Fit:
             and (abs(late) <= self.punctual_minutes or not self.starts[index].after_failure)
         )
         return min(clear, default=earliest)
-
-    def _deviation_quantile(self, share: float) -> float:
-        deviations = sorted(abs(late) for _, late in self.hits.values())
-        return deviations[int(share * len(deviations))] if deviations else 0
 
     @cached_property
     def spread(self) -> float:
@@ -123,24 +135,20 @@ class Fit:
         return off < holder_off and (not rerun or off < min(holder_off / 10, 2))
 
 
-def eras(starts: Sequence[Started]) -> list[tuple[int, Fit]]:
-    """Return each schedule that the batch has followed, oldest first, with the index of its first start."""
-    found: list[tuple[int, Fit]] = []
-    while len(found) < _MOST_ERAS and (fit := _latest_era(starts)):
-        starts = starts[: -len(fit.starts)]
-        found.append((len(starts), fit))
-    return found[::-1]
+def _smallish(minutes: Sequence[float]) -> float:
+    """Return the size that two in five of these differences are under."""
+    return sorted(map(abs, minutes))[int(0.4 * len(minutes))] if minutes else 0
 
 
-def _latest_era(starts: Sequence[Started]) -> Fit | None:
+def latest_fit(starts: Sequence[Started]) -> Fit | None:
     """Return the schedule that the latest starts follow, or None.
 
     It guesses from ever fewer of the latest starts. A later guess must explain them clearly better.
     """
     best: Fit | None = None  # against all the starts
     era: Fit | None = None  # against those that it accounts for
-    for size in _sample_sizes(len(starts)):
-        if best and size - best.scores[size] <= _CHANGE_MARGIN:
+    for size in _sample_sizes(starts):
+        if best and size - best.scores[size] <= CHANGE_MARGIN:
             break
         guess = _best_guess(starts[-size:])
         if guess is None or (best and guess.schedule == best.schedule):
@@ -150,10 +158,10 @@ def _latest_era(starts: Sequence[Started]) -> Fit | None:
         leads = [a - b for a, b in zip(fit.scores, best.scores, strict=True)] if best else fit.scores
         length = max(range(len(era.starts if era else starts) + 1), key=lambda n: (round(leads[n], 6), n))
         first = fit.first_kept(len(starts) - length)
-        margin = _CHANGE_MARGIN + max(schedule.complexity - best.schedule.complexity, 0) if best else 0
+        margin = CHANGE_MARGIN + max(schedule.complexity - best.schedule.complexity, 0) if best else 0
         if leads[length] > margin:
             trial = Fit(schedule, starts[first:]) if first else fit
-            if trial.believable:
+            if trial.believable or (trial := trial.without_crowded_past()).believable:
                 best, era = fit, trial
     return None if best and era and _is_abandoned(best, era) else era
 
@@ -162,11 +170,12 @@ def _is_abandoned(best: Fit, era: Fit) -> bool:
     """Whether so many of the latest starts ignore the schedule that it no longer applies."""
     last_hit = max(index for index, _ in era.hits.values())
     ignored = sum(not start.after_failure for start in era.starts[last_hit + 1 :])
-    return ignored > 4 and min(best.scores[: len(era.starts)]) < -2 * _CHANGE_MARGIN
+    return ignored > 4 and min(best.scores[: len(era.starts)]) < -2 * CHANGE_MARGIN
 
 
-def _sample_sizes(most: int) -> Iterator[int]:
-    size = min(most, _MOST_STARTS)
+def _sample_sizes(starts: Sequence[Started]) -> Iterator[int]:
+    recent = len(starts) - bisect_left(starts, (starts[-1].minutes - _SHORTEST_SAMPLE,)) if starts else 0
+    size = min(len(starts), max(_MOST_STARTS, recent))
     while size >= FEWEST_STARTS:
         yield size
         size = size * 3 // 5

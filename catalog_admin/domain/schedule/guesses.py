@@ -9,27 +9,14 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from catalog_admin.domain.schedule.pattern import (
-    DAY,
-    DAY_NAMES,
-    EVERY_DAY,
-    WEEK,
-    WORKING_DAYS,
-    Days,
-    Schedule,
-    date_of,
-    every,
-    in_months,
-    month_names,
-    on_days,
-)
+from catalog_admin.domain.schedule.day_guesses import FEWEST_STARTS, likeliest_days
+from catalog_admin.domain.schedule.days import CALENDAR_DAYS, EVERY_DAY, WEEKDAYS, Days
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, between, every, on_days
 
-FEWEST_STARTS = 3
-LEAST_KEPT = 0.6  # the share of its times that a schedule must have kept
 _WIDTHS = (150, 40, 10, 2)  # minutes within which starts count as the same time of day
-_LONGEST_PERIOD = 12 * WEEK  # Thirteen weeks is a weekday of the quarter.
-_LEAST_MONTHLY = 0.7  # the share of the starts at a time of day that days of the month must explain
-_MOVED_WEEKENDS = (("Monday", "Sunday"), ("Friday", "Saturday"))  # as UTC shows them far from Greenwich
+_FEWEST_REPEATS = 5  # starts a day. Fewer are times of their own.
+_FEWEST_PAUSED = 6  # starts that a daily pause must have left out
+_LONGEST_STEP = 1.8 * DAY  # Longer ones are whole days.
 _CROWDING = 4  # People start runs in a quarter of the week, so they meet by chance more often.
 _SURPRISE_OF_A_TIME = 6
 _SURPRISE_OF_ODD_DAYS = 10  # There are many ways to pick days, so one fits by chance more often.
@@ -58,42 +45,67 @@ def guesses(starts: Sequence[Started]) -> Iterator[Schedule]:
         first_tries = [start.minutes for start in starts]
     gaps = [b - a for a, b in pairwise(first_tries)]
     periods = [_round_period(median(gaps)), *(p for p, _ in Counter(map(_round_period, gaps)).most_common(2))]
+    # A night's pause costs a frequent schedule little, so one that has the pause must come first.
+    for step in dict.fromkeys([periods[0], round(median(gaps))]):
+        if 0 < step <= DAY / (_FEWEST_REPEATS - 1) and (schedule := _part_time(first_tries, step)):
+            yield schedule
     for period in dict.fromkeys(periods):
-        if 0 < period < DAY or _is_multi_day_period(period, gaps):
+        if 0 < period < DAY or _is_over_a_day(period, gaps):
             yield every(period, _cluster_centres(first_tries, period, min(period / 4, 150))[0])
     for width in _WIDTHS:
-        if times := _times_of_day(starts, first_tries, width):
+        if width * len(gaps) < 1.5 * sum(gaps) and (times := _times_of_day(starts, first_tries, width)):
             yield on_days(times)
-    yield from _every_few_months(first_tries)
 
 
-def _is_multi_day_period(period: int, gaps: Sequence[float]) -> bool:
-    """Whether the gaps show a period of several days, not a daily or weekly one with missed starts."""
-    if period <= DAY or period == WEEK or period > _LONGEST_PERIOD or len(gaps) < 3:
-        return False
-    are_multiples = all(abs(math.remainder(gap, period)) < _WIDTHS[0] for gap in gaps[-4:])
-    if period > 3 * WEEK:  # No day or weekday of the month keeps the same gap four times running.
-        return len(gaps) >= 4 and are_multiples
-    if len(gaps) < 5:
-        return period > WEEK and are_multiples
-    return not any(DAY / 2 < gap < period - DAY / 2 and abs(math.remainder(gap, DAY)) < 15 for gap in gaps)
+def _is_over_a_day(period: int, gaps: Sequence[float]) -> bool:
+    """Whether the gaps show a step such as 36 h, not a daily schedule that wanders."""
+    return DAY < period < _LONGEST_STEP and len(gaps) >= 5 and all(abs(gap - DAY) >= 15 for gap in gaps)
 
 
-def _every_few_months(starts: Sequence[float]) -> Iterator[Schedule]:
-    """Yield the schedules of one day in every second, third or sixth month that most starts keep."""
-    if starts[-1] - starts[0] < 2 * WEEK * len(starts):
-        return
-    minute = _cluster_centres(starts, DAY, _WIDTHS[0])[0]
-    days = sorted({round((start - minute) / DAY) for start in starts})
-    for step in 6, 3, 2:
-        hits = Counter((name, date_of(day).month % step) for day in days for name in month_names(day))
-        (name, phase), kept = hits.most_common(1)[0]
-        if kept >= max(FEWEST_STARTS, LEAST_KEPT * len(days)):
-            yield in_months(minute, name, tuple(month for month in range(1, 13) if month % step == phase))
+def _part_time(starts: Sequence[float], step: int) -> Schedule | None:
+    """Return the schedule of a start every `step` minutes, on some days or between two times of day."""
+    in_step = [(a, b) for a, b in pairwise(starts) if abs(b - a - step) <= step / 4]
+    if len(in_step) < len(starts) / 3:
+        return None
+    phases = sorted({start % DAY for pair in in_step for start in pair})
+    pause, until = max((b - a, b) for a, b in pairwise([phases[-1] - DAY, *phases]))
+    dawn = (until if pause > 1.5 * step else 0) - min(step / 2, 10)  # where one day's starts end
+    placed = [(int((start - dawn) // DAY), (start - dawn) % DAY + dawn) for start in starts]
+    centre = _cluster_centres([minute for _, minute in placed], step, step / 4)[0]
+    on_grid = [
+        (day, round((minute - centre) / step), late)
+        for day, minute in placed
+        if abs(late := math.remainder(minute - centre, step)) <= step / 4
+    ]
+    numbers = _open_hours(Counter(number for _, number, _ in on_grid), DAY // step)
+    if len(numbers) < _FEWEST_REPEATS:
+        return None
+    opens = centre + numbers[0] * step
+    later, first = divmod(_round_time(sorted(opens + late for _, _, late in on_grid), step / 16), DAY)
+    minutes = range(first, first + min(len(numbers) * step, DAY), step)
+    by_day = Counter(day + later for day, _, _ in on_grid)
+    started = {day for day, count in by_day.items() if count > len(minutes) / 2}
+    found = started and likeliest_days(started, range(min(started), max(started) + 1))
+    if not found or (found.days == EVERY_DAY and len(minutes) * step == DAY):
+        return None
+    return between(minutes, found.days)
+
+
+def _open_hours(counts: Counter[int], in_a_day: int) -> range:
+    """Return the steps of the day that are kept. It has a pause only if missed starts would not give one."""
+    if not counts:
+        return range(0)
+    most = max(counts.values())
+    busy = [number for number, count in counts.items() if count > most / 2]
+    numbers = range(min(busy), max(busy) + 1)
+    strays = sum(count for number, count in counts.items() if number not in numbers)
+    if (in_a_day - len(numbers)) * (most - 1) - 3 * strays >= _FEWEST_PAUSED:
+        return numbers
+    return range(min(counts), max(max(counts) + 1, min(counts) + in_a_day))
 
 
 def _round_period(gap: float) -> int:
-    step = 1 if gap < 22 else 5 if gap < 100 else 30 if gap < 300 else 60 if gap < 1.8 * DAY else DAY
+    step = 1 if gap < 22 else 5 if gap < 100 else 30 if gap < 300 else 60 if gap < _LONGEST_STEP else DAY
     return round(gap / step) * step
 
 
@@ -151,55 +163,25 @@ def _times_of_day(
         for phase, minutes in sorted(members, key=lambda member: -abs(member[0] - centre)):
             by_day[round((minutes - centre) / DAY)] = phase
         span = range(math.ceil((first - centre - margin) / DAY), int((last - centre + margin) // DAY) + 1)
-        if time := _weekly(centre, by_day, span) or _monthly(centre, by_day, span):
-            times.append(time)
+        if found := likeliest_days(by_day, span):
+            phases = [by_day[day] for day in found.kept]
+            times.append(
+                _RecurringTime(centre, found.days, len(phases), found.due, max(phases) - min(phases))
+            )
     rate = (max(len(first_tries) - sum(time.hits for time in times), 0) + 1) / max(last - first, DAY)
-    return [
-        (time.minute, time.days)
+    believed = [
+        time
         for time in times
         if surprise(time.hits, time.slots, time.width, rate)
-        >= (_SURPRISE_OF_A_TIME if time.days in (EVERY_DAY, WORKING_DAYS) else _SURPRISE_OF_ODD_DAYS)
+        >= (_SURPRISE_OF_A_TIME if time.days in (EVERY_DAY, WEEKDAYS) else _SURPRISE_OF_ODD_DAYS)
     ]
+    return [(time.minute, time.days) for time in _of_one_calendar(believed)]
 
 
-def _weekly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTime | None:
-    hits = Counter(DAY_NAMES[day % 7] for day in by_day)
-    slots = {name: len(span[(number - span.start) % 7 :: 7]) for number, name in enumerate(DAY_NAMES)}
-    days = tuple(name for name in DAY_NAMES if hits[name] > 0.35 * slots[name])
-    # A day counts as off only on evidence that a few missed days would not give.
-    off = [name for name in DAY_NAMES if name not in days]
-    if sum(slots[name] - 3 * hits[name] for name in off) < 4 or (len(off) < 5 and min(slots.values()) < 3):
-        weekend_off = all(name in off and slots[name] for name in DAY_NAMES[5:])
-        if tuple(off) not in _MOVED_WEEKENDS or any(hits[name] or slots[name] < 2 for name in off):
-            days = WORKING_DAYS if weekend_off else EVERY_DAY
-    kept = [phase for day, phase in by_day.items() if DAY_NAMES[day % 7] in days]
-    return _if_regular(minute, days, kept, sum(slots[name] for name in days))
-
-
-def _monthly(minute: int, by_day: dict[int, float], span: range) -> _RecurringTime | None:
-    if len(by_day) < FEWEST_STARTS or len(span) < 56:
-        return None
-    gaps, dates = {b - a for a, b in pairwise(sorted(by_day))}, {date_of(day).day for day in by_day}
-    if len(gaps) == 1 and len(dates) > 1:
-        return None  # Every N days fits as well, and the two soon part.
-    slots = Counter(name for day in span for name in month_names(day))
-    left, days = dict(by_day), []
-    while left:
-        hits = Counter(name for day in left for name in month_names(day))
-        name = max(hits, key=lambda name: (hits[name] >= LEAST_KEPT * slots[name], hits[name], -slots[name]))
-        if hits[name] < max(FEWEST_STARTS, LEAST_KEPT * slots[name]):
-            break
-        days.append(name)
-        left = {day: phase for day, phase in left.items() if name not in month_names(day)}
-    kept = [phase for day, phase in by_day.items() if day not in left]
-    if len(kept) < _LEAST_MONTHLY * len(by_day):
-        return None
-    ordered = tuple(sorted(days, key=lambda name: (len(name), name)))
-    return _if_regular(minute, ordered, kept, sum(slots[name] for name in days))
-
-
-def _if_regular(minute: int, days: Days, phases: Sequence[float], slots: int) -> _RecurringTime | None:
-    """Return the recurring time, or None if too few of its slots had a start."""
-    if len(phases) < max(FEWEST_STARTS, LEAST_KEPT * slots):
-        return None
-    return _RecurringTime(minute, days, len(phases), max(slots, len(phases)), max(phases) - min(phases))
+def _of_one_calendar(times: Sequence[_RecurringTime]) -> Iterator[_RecurringTime]:
+    """Yield the times, the most kept first, but for any that would make their common cycle endless."""
+    length = 1
+    for time in sorted(times, key=lambda time: -time.hits):
+        if (common := math.lcm(length, time.days.length)) <= max(length, time.days.length, 2 * CALENDAR_DAYS):
+            length = common
+            yield time

@@ -1,28 +1,22 @@
 """A schedule: times that repeat. Every kind is a period and the offsets within it, in minutes."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
-from functools import cache, cached_property
+from datetime import datetime, time, timedelta
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
+from math import lcm
 
+from catalog_admin.domain.schedule.days import FIRST_DATE, Days
 from catalog_admin.domain.wording import figure, listing
 
 DAY = 24 * 60
 WEEK = 7 * DAY
-_EPOCH = datetime(2001, 1, 1)  # a Monday
-CALENDAR_DAYS = 10_227  # Dates and weekdays repeat after 28 years.
+_EPOCH = datetime.combine(FIRST_DATE, time())
 _MINUTE = timedelta(minutes=1)
 _FURTHEST_REACH = 120
-
-DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-EVERY_DAY, WORKING_DAYS = DAY_NAMES, DAY_NAMES[:5]
-MONTH_NAMES = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
-
-# Names of weekdays, or names from `month_names`.
-Days = tuple[str, ...]
+_MOST_LISTED = WEEK  # offsets. A list is quicker to search than `DayTimes`.
 
 
 def to_minutes(time: datetime) -> float:
@@ -32,10 +26,6 @@ def to_minutes(time: datetime) -> float:
 def from_minutes(minutes: float) -> datetime:
     """Return the time for a value of `to_minutes`, clamped to the range of `datetime`."""
     return _EPOCH + _MINUTE * min(max(minutes, to_minutes(datetime.min)), to_minutes(datetime.max) - 1)
-
-
-def date_of(day_number: int) -> date:
-    return _EPOCH.date() + timedelta(days=day_number)
 
 
 @dataclass(frozen=True)
@@ -82,6 +72,13 @@ class DayTimes:
         at = bisect_right(self._before, index) - 1
         return self.days[at] * DAY + self.times[at][index - self._before[at]]
 
+    def count_until(self, minutes: float) -> int:
+        """Return how many of the offsets are at or before `minutes`."""
+        at = bisect_right(self.days, minutes // DAY) - 1
+        return (
+            self._before[at] + bisect_right(self.times[at], minutes - self.days[at] * DAY) if at >= 0 else 0
+        )
+
     def gaps(self, period: int) -> Iterator[int]:
         """Yield every length of gap between one offset and the next."""
         for times in set(self.times):
@@ -122,7 +119,9 @@ class Schedule:
     def slot(self, minutes: float) -> int:
         """Return the slot (the serial number) of the last scheduled time at or before `minutes`."""
         periods, rest = divmod(self.shifts.reached(minutes), self.period)
-        return int(periods) * len(self.offsets) + bisect_right(self.offsets, rest) - 1
+        offsets = self.offsets
+        passed = offsets.count_until(rest) if isinstance(offsets, DayTimes) else bisect_right(offsets, rest)
+        return int(periods) * len(offsets) + passed - 1
 
     def minutes_of(self, slot: int) -> float:
         periods, index = divmod(slot, len(self.offsets))
@@ -142,73 +141,53 @@ class Schedule:
 
 
 def every(period: int, offset: int) -> Schedule:
-    if period % DAY == 0:
-        words = f"Every {period // DAY} days at {_hh_mm(offset)}"
-    else:
-        words = f"Every {_interval_words(period)}"
-    return Schedule(period, (offset % period,), words)
+    """Return the schedule that goes round the clock with this many minutes between starts."""
+    return Schedule(period, (offset % period,), f"Every {_interval_words(period)}")
 
 
 def on_days(times: Sequence[tuple[int, Days]]) -> Schedule:
     """Return the schedule for these minutes of the day, each with the days on which it applies."""
     groups: dict[Days, list[int]] = {}
-    for minute, days in sorted(times):
+    for minute, days in sorted(times, key=lambda entry: entry[0]):
         groups.setdefault(days, []).append(minute)
-    length = 7 if all(days[0] in DAY_NAMES for days in groups) else CALENDAR_DAYS
-    offsets = {day * DAY + minute for minute, days in times for day in _day_numbers(days, length)}
-    words = "; ".join(f"{_days_words(days)} {_times_words(minutes)}" for days, minutes in groups.items())
-    unusual = sum(days not in (EVERY_DAY, WORKING_DAYS) and len(days) > 1 for days in groups)
-    complexity = 2 * (len(groups) - 1) + unusual + (len(times) - 1) / 4
-    return Schedule(length * DAY, tuple(sorted(offsets)), words[0].upper() + words[1:], complexity)
+    words = "; ".join(f"{days.words} {_times_words(minutes)}" for days, minutes in groups.items())
+    complexity = 2 * (len(groups) - 1) + sum(days.is_unusual for days in groups) + (len(times) - 1) / 4
+    return _schedule(tuple((days, tuple(minutes)) for days, minutes in groups.items()), words, complexity)
 
 
-@cache
-def in_months(minute: int, day_name: str, months: tuple[int, ...]) -> Schedule:
-    """Return the schedule for one day, named by `month_names`, of evenly spaced months."""
-    days = (day for day in _day_numbers((day_name,), CALENDAR_DAYS) if date_of(day).month in months)
-    names = listing([MONTH_NAMES[month - 1] for month in months], 6)
-    kind = {2: "Twice a year", 4: "Quarterly", 6: "Every second month"}[len(months)]
-    words = f"{kind} on {day_name} of {names} at {_hh_mm(minute)}"
-    return Schedule(CALENDAR_DAYS * DAY, tuple(day * DAY + minute for day in days), words)
+def between(minutes: range, days: Days) -> Schedule:
+    """Return the schedule of evenly spaced starts on these days. The last can fall after midnight."""
+    words = f"{days.words} {_times_words(minutes)}"
+    return _schedule(((days, tuple(minutes)),), words, days.is_unusual + 0.5)
 
 
-@cache
-def month_names(day_number: int) -> Days:
-    """Return what a monthly schedule might call a day, such as "the last Friday", the plainest first."""
-    day = date_of(day_number)
-    weekday = DAY_NAMES[day.weekday()]
-
-    def other_month(days: int) -> bool:
-        return (day + timedelta(days=days)).month != day.month
-
-    names = {
-        f"day {day.day}": True,
-        "the last day": other_month(1),
-        f"the {_ORDINALS[(day.day - 1) // 7]} {weekday}": day.day <= 28,
-        f"the last {weekday}": other_month(7),
-        "the first weekday": _is_working_day(day) and other_month(-3 if weekday == "Monday" else -1),
-        "the last weekday": _is_working_day(day) and other_month(3 if weekday == "Friday" else 1),
-    }
-    return tuple(name for name, applies in names.items() if applies)
-
-
-def _is_working_day(day: date) -> bool:
-    return DAY_NAMES[day.weekday()] in WORKING_DAYS
+@lru_cache(maxsize=64)
+def _schedule(groups: tuple[tuple[Days, tuple[int, ...]], ...], words: str, complexity: float) -> Schedule:
+    length = lcm(*(days.length for days, _ in groups))
+    parts = (
+        (
+            [(day + later) % length for day in days.within(range(length))],
+            [minute % DAY for minute in minutes if minute // DAY == later],
+        )
+        for days, minutes in groups
+        for later in {minute // DAY for minute in minutes}
+    )
+    by_day = offsets_of(parts)
+    listed = (
+        day * DAY + minute for day, times in zip(by_day.days, by_day.times, strict=True) for minute in times
+    )
+    offsets = tuple(listed) if len(by_day) <= _MOST_LISTED else by_day
+    return Schedule(length * DAY, offsets, words[0].upper() + words[1:], complexity)
 
 
-@cache
-def _day_numbers(days: Days, length: int) -> Sequence[int]:
-    if days[0] in DAY_NAMES:
-        return [day for day in range(length) if DAY_NAMES[day % 7] in days]
-    return [day for day in range(length) if any(name in days for name in month_names(day))]
-
-
-def _days_words(days: Days) -> str:
-    if days[0] not in DAY_NAMES:
-        return f"monthly on {listing(days, 6)}"
-    if len(days) == 1:
-        return f"{days[0]}s"
-    return {EVERY_DAY: "daily", WORKING_DAYS: "weekdays"}.get(days) or ", ".join(day[:3] for day in days)
+def offsets_of(parts: Iterable[tuple[Iterable[int], Sequence[int]]]) -> DayTimes:
+    """Return the offsets of several lists of days, each with its minutes."""
+    by_day: dict[int, tuple[int, ...]] = {}
+    for days, times in parts:
+        merged = {earlier: tuple(sorted({*earlier, *times})) for earlier in {(), *by_day.values()}}
+        by_day |= {day: merged[by_day.get(day, ())] for day in days}
+    in_order = tuple(sorted(by_day))
+    return DayTimes(in_order, tuple(by_day[day] for day in in_order))
 
 
 def _times_words(minutes: Sequence[int]) -> str:

@@ -7,7 +7,8 @@ from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.schedule.pattern import DAY, DAY_NAMES, DayTimes
+from catalog_admin.domain.schedule.days import DAY_NAMES
+from catalog_admin.domain.schedule.pattern import DAY, DayTimes
 from catalog_admin.domain.schedule.stated import EveryFewDays, StatedBatch
 from catalog_admin.errors import AdminError
 

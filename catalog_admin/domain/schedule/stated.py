@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.pattern import DAY, Schedule, every, to_minutes
+from catalog_admin.domain.schedule.days import CycleDays
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, on_days, to_minutes
 from catalog_admin.errors import AdminError
 
 MOST_DAYS_APART = 366
@@ -45,4 +46,5 @@ class StatedBatch:
                 f"Starts cannot be {self.every.days} days apart.",
                 f"Give 2 to {MOST_DAYS_APART} days, or state a daily schedule.",
             )
-        return every(self.every.days * DAY, int(to_minutes(self.every.start)))
+        day, minute = divmod(int(to_minutes(self.every.start)), DAY)
+        return on_days([(minute, CycleDays(self.every.days, (day % self.every.days,)))])

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.domain.preferences import Preferences
-from catalog_admin.domain.schedule.pattern import DAY_NAMES
+from catalog_admin.domain.schedule.days import DAY_NAMES
 from catalog_admin.domain.schedule.plain import days_off_text, parse_days_off, parse_time
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable

@@ -8,7 +8,7 @@ from PySide6.QtCore import QDate, QObject, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateEdit, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.pattern import DAY_NAMES, MONTH_NAMES
+from catalog_admin.domain.schedule.days import DAY_NAMES, MONTH_NAMES
 from catalog_admin.domain.schedule.plain import (
     LAST_DAY,
     PlainSchedule,
