@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
-from catalog_admin.domain.catalog.rows import Execution, Feature, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Feature, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.failures.causes import failed_inside
 from catalog_admin.domain.failures.cleared import cleared_around
@@ -283,7 +283,7 @@ class _Explainer:
 
     @property
     def _was_retry(self) -> bool:
-        retry_asked = self.before is not None and self.before.next_load == NextLoad.RETRY
+        retry_asked = self.before is not None and self.before.asks_for_retry
         return retry_asked and self.result != Result.IDLE
 
     @property

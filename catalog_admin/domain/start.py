@@ -49,7 +49,7 @@ def decide(
         if retry_limit is None:
             return Start.FAIL
         return Start.ABORT if package.retry_count + 1 < retry_limit else Start.RUN
-    if runs and runs[-1].next_load == NextLoad.RETRY:
+    if runs and runs[-1].asks_for_retry:
         return Start.RETRY
     if runs and runs[-1].next_load == NextLoad.SKIP:
         return Start.EXPIRED if has_expired(runs[-1], at, expiry_hours) else Start.SKIP

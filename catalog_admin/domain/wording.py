@@ -3,8 +3,16 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-_STATUS = {"E": "Executing", "S": "Success", "F": "Failed", "C": "Skipped", "A": "Aborted", "R": "Retrying"}
-_NEXT_LOAD = {"P": "Process", "C": "Skip", "R": "Retry"}
+_STATUS = {
+    "E": "Executing",
+    "S": "Success",
+    "F": "Failed",
+    "C": "Skipped",
+    "A": "Aborted",
+    "R": "Retrying",
+    "D": "Restarting",
+}
+_NEXT_LOAD = {"P": "Process", "C": "Skip", "R": "Retry", "D": "Restart"}
 
 
 def status_words(code: str) -> str:

@@ -32,7 +32,7 @@ _OUTCOMES: dict[str, str] = {
     START_WORDS[
         Start.FAIL
     ]: "An earlier run is still marked as executing, and PackageRetryLimit is no number.",
-    START_WORDS[Start.RETRY]: "Its last run failed (NextLoadStatus R, which the vendor calls Rollback).",
+    START_WORDS[Start.RETRY]: "Its last run failed (NextLoadStatus R, the vendor's Rollback, or D).",
     START_WORDS[Start.EXPIRED]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
     START_WORDS[Start.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
 }
@@ -42,6 +42,7 @@ _CODES = {
         "C"
     ): "NextLoadStatus C, the skip flag. The vendor calls it Cancel. The next start skips.",
     next_load_words("R"): "NextLoadStatus R. The vendor calls it Rollback. The next start retries the load.",
+    next_load_words("D"): "NextLoadStatus D, a Databricks restart. The next start resumes the failed run.",
     status_words("E"): "ExecutionStatus E: it has started, and has logged no end.",
     status_words("S"): "ExecutionStatus S: it reported success, as a start that skips also can.",
     status_words("F"): "ExecutionStatus F: it ended with an error.",
@@ -50,6 +51,7 @@ _CODES = {
     ): "ExecutionStatus C: it did no work, because of a skip flag (Cancel) or being disabled.",
     status_words("A"): "ExecutionStatus A: it was refused, or was closed by a later start.",
     status_words("R"): "ExecutionStatus R: it is retrying after a failure (the vendor's Rollback).",
+    status_words("D"): "ExecutionStatus D: it is resuming a failed run on Databricks.",
 }
 _TERMS = {
     "Added to batch": "How much longer the batch takes because this package has slowed.",
@@ -72,8 +74,8 @@ _TERMS = {
     "In the trend": "Whether the run counts towards the trend of finish times.",
     "Lanes": "How many packages run at the same time.",
     "Logged expiries": "Starts that ran because their skip flag had expired.",
-    "Next load": "NextLoadStatus: Process (P), Skip (C) or Retry (R). The vendor says Cancel for C "
-    "and Rollback for R.",
+    "Next load": "NextLoadStatus: Process (P), Skip (C), Retry (R) or, on Databricks, Restart (D). "
+    "The vendor says Cancel for C and Rollback for R.",
     "Next real load": "When the package next did its work, after the load that is missing.",
     "Not reached": "Its batch ran, but did not get as far as starting it.",
     "Over usual": "How much longer it took than its usual time.",

@@ -21,6 +21,8 @@ OLD_EXECUTING = [row(1, 1, "E/C", seconds=None), row(2, 1, "S/P", 1)]
         (SSIS, [row(1, 1, "S/P")], "run"),
         (SSIS, [row(1, 1, "S/X")], "run"),
         (SSIS, [row(1, 1, "F/R")], "retry"),
+        (ADF, [row(1, 1, "F/D")], "retry"),
+        (ADF, [row(1, 1, "D/C", 10, None)], "skip"),
         (SSIS, [row(1, 1, "S/C", 10)], "skip"),
         (SSIS, [row(1, 1, "S/C", 1)], "expired"),
         (SSIS, [row(1, 1, "R/C", 10, None)], "skip"),

@@ -38,7 +38,7 @@ WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of
 PRIME = 1_000_003  # IDs are reduced by this before they are squared, so that no sum can overflow.
 UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
-_CODES = {letter.lower(): letter for letter in "ESFCARP"} | {None: ""}
+_CODES = {letter.lower(): letter for letter in "ESFCARDP"} | {None: ""}
 _C = tables.execution.c
 _STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
 NO_PLAIN_SUCCESS = (

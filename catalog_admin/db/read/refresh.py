@@ -39,9 +39,9 @@ _C = tables.execution.c
 _ID = attrgetter("id")
 _IDENTITY = attrgetter("id", "parent_id", "package_id", "start")
 # A row's state is the sum of three numbers, and is 0 for a plain success.
-_STATUSES, _OTHER_STATUS = {"S": 0, "E": 1, "F": 2, "C": 3, "A": 4, "R": 5}, 6
-_NEXT_LOADS, _OTHER_NEXT_LOAD = {"P": 0, "C": 8, "R": 16}, 24
-_NO_END = 32
+_STATUSES, _OTHER_STATUS = {"S": 0, "E": 1, "F": 2, "C": 3, "A": 4, "R": 5, "D": 6}, 7
+_NEXT_LOADS, _OTHER_NEXT_LOAD = {"P": 0, "C": 8, "R": 16, "D": 24}, 32
+_NO_END = 40
 
 
 class Tally(NamedTuple):

@@ -6,7 +6,7 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 
 def never_finished(flag: Execution) -> bool:
     """Whether the flag is on an aborted run or an unfinished retry, whose load was never done."""
-    return flag.status in (Status.ABORTED, Status.RETRYING)
+    return flag.status == Status.ABORTED or flag.is_retrying
 
 
 def flag_source(catalog: Catalog, flag: Execution) -> Execution:
@@ -23,6 +23,6 @@ def flag_source_words(catalog: Catalog, flag: Execution) -> str:
         return f"failed run {source.id} of {catalog.packages[source.package_id].name}"
     if flag.status == Status.ABORTED:
         return f"aborted run {flag.id}"
-    if flag.status == Status.RETRYING:
+    if flag.is_retrying:
         return f"unfinished retry {flag.id}"
     return f"unfinished skip {flag.id}" if flag.is_open else f"run {flag.id}"

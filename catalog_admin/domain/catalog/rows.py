@@ -10,14 +10,13 @@ EXPIRY_ACTIVITY = "Restart flags expired"
 
 
 class Status:
-    """`ExecutionStatus`. Plain strings, since a catalog may hold codes that are not listed."""
+    """`ExecutionStatus`. Plain strings, since a catalog may hold other codes, such as `RETRY_CODES`."""
 
     EXECUTING = "E"
     SUCCESS = "S"
     FAILED = "F"
     SKIPPED = "C"
     ABORTED = "A"
-    RETRYING = "R"
 
 
 class NextLoad:
@@ -26,6 +25,12 @@ class NextLoad:
     PROCESS = "P"
     SKIP = "C"
     RETRY = "R"
+    RESTART = "D"  # on Databricks
+
+
+# The codes of a retry. A start after one has it as its status, and leaves it for the next if it fails.
+RETRY_CODES = (NextLoad.RETRY, NextLoad.RESTART)
+_OPEN = (Status.EXECUTING, Status.SKIPPED, *RETRY_CODES)
 
 
 class Feature(StrEnum):
@@ -93,7 +98,16 @@ class Execution:
 
     @property
     def is_open(self) -> bool:
-        return self.end is None and self.status in (Status.EXECUTING, Status.RETRYING, Status.SKIPPED)
+        return self.end is None and self.status in _OPEN
+
+    @property
+    def is_retrying(self) -> bool:
+        return self.status in RETRY_CODES
+
+    @property
+    def asks_for_retry(self) -> bool:
+        """Whether it tells the next start to retry."""
+        return self.next_load in RETRY_CODES
 
     @property
     def succeeded(self) -> bool:

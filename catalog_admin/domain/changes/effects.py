@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog.known_settings import (
     meaning_of,
     mistake,
 )
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.settings import (
     EXPIRY,
     PRESERVE_SKIPS,
@@ -264,7 +264,7 @@ def _repeat_warnings(
 def _package_warnings(catalog: Catalog, change: Change) -> Iterator[str]:
     ids = [edit.package_id or 0 for edit in change.of(Table.PACKAGES) if edit.new[ENABLED] is False]
     runs = [run for run in map(catalog.latest, ids) if run]
-    if failed := [catalog.packages[run.package_id].name for run in runs if run.next_load == NextLoad.RETRY]:
+    if failed := [catalog.packages[run.package_id].name for run in runs if run.asks_for_retry]:
         yield (
             f"The retry of {listing(failed)} will be lost: one disabled start buries the failure, "
             "and the package later runs without a rollback."

@@ -190,8 +190,8 @@ def _clear(catalog: Catalog, package: Package) -> Edit | LeftOut:
     run = catalog.latest(package.id)
     if run and can_clear(run):
         return _run_edit(catalog, run, {NEXT_LOAD: NextLoad.PROCESS})
-    if run and run.next_load == NextLoad.RETRY:
-        return LeftOut(package.name, "since a retry (R) is never cleared", forbidden=True)
+    if run and run.asks_for_retry:
+        return LeftOut(package.name, f"since a retry ({run.next_load}) is never cleared", forbidden=True)
     if run and can_close(run):
         return LeftOut(package.name, "since its run is still open (close it, if it is dead)", forbidden=True)
     return LeftOut(package.name, "with no flag waiting")
@@ -236,8 +236,8 @@ def _closing_edit(catalog: Catalog, run: Execution) -> Edit:
     A killed retry fails, so that it is retried. Anything else is aborted, and leaves no flag.
     """
     new: dict[str, Value] = {STATUS: Status.ABORTED, NEXT_LOAD: NextLoad.PROCESS}
-    if run.status == Status.RETRYING:
-        new = {STATUS: Status.FAILED, NEXT_LOAD: NextLoad.RETRY}
+    if run.is_retrying:
+        new = {STATUS: Status.FAILED, NEXT_LOAD: run.status}
     if run.end is None:
         # Whole seconds, which every time type stores exactly, and never before the start.
         end = catalog.now.replace(microsecond=0)

@@ -14,7 +14,6 @@ from catalog_admin.domain.wording import moment
 _NEW_ROW = {
     Start.DISABLED: (Status.SKIPPED, NextLoad.PROCESS),
     Start.ABORT: (Status.ABORTED, NextLoad.PROCESS),
-    Start.RETRY: (Status.RETRYING, NextLoad.SKIP),
     Start.SKIP: (Status.SKIPPED, NextLoad.SKIP),
     Start.EXPIRED: (Status.EXECUTING, NextLoad.SKIP),
     Start.RUN: (Status.EXECUTING, NextLoad.SKIP),
@@ -55,7 +54,8 @@ class Simulation:
             )
             self.expiries[run_id] = Activity(run_id, text, at)
         end = at if decision == Start.ABORT else None
-        self.rows[run_id] = Execution(run_id, parent_id, package_id, *_NEW_ROW[decision], at, end)
+        codes = (runs[-1].next_load, NextLoad.SKIP) if decision == Start.RETRY else _NEW_ROW[decision]
+        self.rows[run_id] = Execution(run_id, parent_id, package_id, *codes, at, end)
         self.decisions[run_id] = decision
         self._position[run_id] = len(runs)
         runs.append(self.rows[run_id])
@@ -81,7 +81,9 @@ class Simulation:
             self._store(replace(child, next_load=NextLoad.PROCESS))
 
     def fail(self, run_id: int, at: datetime) -> None:
-        self._store(replace(self.rows[run_id], status=Status.FAILED, next_load=NextLoad.RETRY, end=at))
+        run = self.rows[run_id]
+        retry = run.status if run.is_retrying else NextLoad.RETRY
+        self._store(replace(run, status=Status.FAILED, next_load=retry, end=at))
         for child in self._children_of(run_id):
             finished = child.end and child.status in (Status.SUCCESS, Status.SKIPPED)
             if finished and self.decisions[child.id] != Start.DISABLED:

@@ -19,7 +19,7 @@ def was_cleared(history: History, run: Execution) -> bool:
     if not (run.end and parent.end and run.end <= parent.end):
         return False
     previous = history.catalog.previous(parent)
-    was_retry = previous is not None and previous.next_load == NextLoad.RETRY
+    was_retry = previous is not None and previous.asks_for_retry
     has_failed_child = any(child.status == Status.FAILED for child in history.catalog.children(parent))
     return (has_failed_child or not was_retry) and history.result(run) != Result.IDLE
 

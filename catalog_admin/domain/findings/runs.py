@@ -144,7 +144,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
     runs = [_open_run(status) for status in found]
     first, name = runs[0], found[0].package.name
     began = likely_start(analysis.catalog, first)
-    noun = {Status.RETRYING: "retry", Status.SKIPPED: "skip"}.get(first.status, "run")
+    noun = "retry" if first.is_retrying else "skip" if first.status == Status.SKIPPED else "run"
     waited = span(analysis.catalog.hours_since(began))
     others = [status.package.name for status in found[1:]]
     starts = {status.next_start for status in found}

@@ -72,8 +72,8 @@ def _erased_flag(catalog: Catalog, row: Execution, run: Execution, row_was_flagg
     if trace_of_work(catalog, run) and not catalog.settings.expiry_hours:
         return None  # The row was executing, in a batch that ignores such rows.
     before = catalog.previous(row)
-    if before and before.next_load == NextLoad.RETRY:
-        return replace(row, status=Status.RETRYING, next_load=NextLoad.SKIP, end=None)
+    if before and before.asks_for_retry:
+        return replace(row, status=before.next_load, next_load=NextLoad.SKIP, end=None)
     if row_was_flagged and row.id not in catalog.expiries and not trace_of_work(catalog, row):
         return replace(row, status=Status.SKIPPED, next_load=NextLoad.SKIP, end=None)
     return None

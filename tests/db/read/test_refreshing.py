@@ -89,6 +89,10 @@ CHANGES = {
         nights(LATE_CHILD, packages=[Package(4, "Project", "P4")]),
         nights(row(2005, 4, start=481), LATE_CHILD),
     ),
+    "an unknown code becomes a Databricks restart": (
+        nights(row(1805, 3, "F/X")),
+        nights(row(1805, 3, "F/D")),
+    ),
     "the schedule changes a verdict": (
         nights(child(19, "S/C"), child(20, seconds=1), now=at(482)),
         nights(child(19, "S/C"), child(20, seconds=1), now=at(482 + 24 * 900)),
