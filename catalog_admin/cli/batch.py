@@ -15,18 +15,21 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.days import DAY_NAMES
+from catalog_admin.domain.schedule.days import DAY_NAMES, DayOfMonth
 from catalog_admin.domain.schedule.plain import (
     EVERY_WEEKDAY,
-    LAST_DAY,
     PlainSchedule,
     Repeat,
     days_off_text,
     parse_date,
+    parse_day_of_month,
     parse_days_off,
+    parse_minutes,
     parse_time,
     parse_times,
+    parse_weekdays,
 )
+from catalog_admin.domain.schedule.recurrence import Recurrence, StepUnit
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.wording import moment
@@ -43,7 +46,8 @@ _NAMED = {
     "month": PlainSchedule(Repeat.MONTHLY, ()),
     "quarter": PlainSchedule(Repeat.QUARTERLY, ()),
 }
-_WEEKDAYS = {name.lower()[:length]: day for day, name in enumerate(DAY_NAMES) for length in (3, None)}
+_STEPPED = {"d": Repeat.DAYS, "w": Repeat.WEEKLY, "mo": Repeat.MONTHLY}
+_KINDS = "day, weekday, days such as mon,thu, month, quarter, or a step such as 15m, 2h, 14d, 2w or 6mo"
 
 
 def register(add: AddCommand) -> None:
@@ -56,21 +60,35 @@ def register(add: AddCommand) -> None:
         "--every",
         type=_value(_every),
         metavar="WHAT",
-        help="day, weekday, days such as mon,thu, month, quarter, or a step such as 15m, 2h or 14d",
+        help=_KINDS,
     )
     kind.add_argument("--no-schedule", action="store_true", help="infer it from the history again")
     group.add_argument(
         "--at", type=_value(parse_times), metavar="HH:MM", help="with --every: one time or more"
     )
     group.add_argument(
-        "--day", type=_value(_day), help="with month or quarter: 1 (the default) to 31, or last"
+        "--repeat", type=_value(parse_minutes), metavar="STEP", help="start again every 15m, 2h or the like"
+    )
+    group.add_argument(
+        "--until",
+        type=_value(parse_time),
+        metavar="HH:MM",
+        help="with --repeat: when it ends, if not at midnight",
+    )
+    group.add_argument(
+        "--on", type=_value(parse_weekdays), metavar="DAYS", help="with a step of weeks: days such as mon,thu"
+    )
+    group.add_argument(
+        "--day",
+        type=_value(parse_day_of_month),
+        help="with months: 1 (the default) to 31, last, or one such as 2nd-tue or 3rd-working-day",
     )
     group.add_argument(
         "--from",
         dest="first_day",
         type=_value(parse_date),
         metavar="DATE",
-        help="with quarter or a step of days: any date on which it starts",
+        help="with quarter or a step of days, weeks or months: any date on which it starts",
     )
     group = parser.add_argument_group("other statements")
     for option, name, help in (
@@ -147,30 +165,40 @@ def _changed(
 def _schedule(args: Namespace) -> StatedBatch | None:
     """Return a statement of the schedule that the options give, or None if they leave it as it is."""
     plain: PlainSchedule | None = args.every
-    repeat = plain.repeat if plain else None
-    if args.at and not plain:
-        raise UsageError("--at goes with --every.", "Add one such as --every day.")
-    if args.day is not None and repeat not in (Repeat.MONTHLY, Repeat.QUARTERLY):
-        raise UsageError("--day goes with --every month or quarter.", "Add that, or leave it out.")
-    if args.first_day and repeat not in (Repeat.DAYS, Repeat.QUARTERLY):
-        raise UsageError("--from goes with --every quarter or a step of days.", "Add that, or leave it out.")
+    _refuse_strays(args, plain.repeat if plain else None)
     if plain is None:
         return StatedBatch(cron=args.cron or "") if args.cron or args.no_schedule else None
     if not args.at and not plain.times:
         raise UsageError("The schedule has no time of day.", "Add one such as --at 01:00.")
-    plain = replace(plain, times=args.at or plain.times)
+    plain = replace(plain, times=args.at or plain.times, repeat_minutes=args.repeat or 0, until=args.until)
     if first := args.first_day:
         plain = replace(plain, first_day=first, day=first.day, first_month=(first.month - 1) % 3 + 1)
-    elif repeat == Repeat.DAYS:
-        raise UsageError(
-            "A step of days needs a date.", "Add --from with any date on which the batch starts."
-        )
-    if args.day is not None:
-        plain = replace(plain, day=args.day)
+    elif plain.needs_date:
+        raise UsageError("That step needs a date.", "Add --from with any date on which the batch starts.")
+    if not plain.weekdays:
+        plain = replace(plain, weekdays=args.on or frozenset([first.weekday()] if first else []))
+    if args.day:
+        plain = replace(plain, day=args.day.place, counted=args.day.counted)
     try:
         return plain.as_stated()
     except AdminError as error:
         raise UsageError(error.title, error.remedy) from error
+
+
+def _refuse_strays(args: Namespace, repeat: Repeat | None) -> None:
+    """Refuse an option that the kind of schedule would ignore."""
+    is_weeks = repeat == Repeat.WEEKLY and not args.every.weekdays
+    is_dated = repeat == Repeat.QUARTERLY or is_weeks or (repeat and args.every.needs_date)
+    for option, given, fits, partner in (
+        ("--at", args.at, repeat, "--every"),
+        ("--day", args.day, repeat in (Repeat.MONTHLY, Repeat.QUARTERLY), "--every month, quarter or 6mo"),
+        ("--from", args.first_day, is_dated, "--every quarter, or a step of days, weeks or months"),
+        ("--on", args.on, is_weeks, "a step of weeks, such as --every 2w"),
+        ("--repeat", args.repeat, repeat not in (None, Repeat.MINUTES), "days, such as --every weekday"),
+        ("--until", args.until, args.repeat, "--repeat"),
+    ):
+        if given and not fits:
+            raise UsageError(f"{option} goes with {partner}.", "Add that, or leave it out.")
 
 
 def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable) -> Answer:
@@ -187,6 +215,7 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
         "inferred_schedule": timetable.inferred_words,
         "cron": stated.cron or None,
         "every": stated.every and {"days": stated.every.days, "from": stated.every.start},
+        "recurrence": stated.recurrence and _recurrence(stated.recurrence),
         "days_off": [day.isoformat() for day in sorted(stated.days_off)],
         "deadline": deadline,
         "retired": timetable.is_retired,
@@ -212,6 +241,19 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
     return Answer(data, text)
 
 
+def _recurrence(stated: Recurrence) -> dict[str, object]:
+    return {
+        "unit": stated.unit.value,
+        "step": stated.step,
+        "from": stated.first_day.isoformat(),
+        "at": [f"{at:%H:%M}" for at in stated.times],
+        "on": [DAY_NAMES[day] for day in sorted(stated.weekdays)],
+        "day": DayOfMonth(stated.day, stated.counted).words if stated.unit == StepUnit.MONTHS else None,
+        "repeat_minutes": stated.repeat_minutes or None,
+        "until": stated.until and f"{stated.until:%H:%M}",
+    }
+
+
 def _value(parse: Callable[[str], T]) -> Callable[[str], T]:
     """Return the parser as the type of an option, so that bad text is refused before anything is read."""
 
@@ -235,23 +277,14 @@ def _every(text: str) -> PlainSchedule:
     word = text.strip().lower()
     if word in _NAMED:
         return _NAMED[word]
-    if found := re.fullmatch(r"([0-9]{1,4}) ?(m|min|h|d)", word):
+    if found := re.fullmatch(r"([0-9]{1,4}) ?(m|min|h|d|w|mo)", word):
         number, unit = int(found[1]), found[2]
-        if unit == "d":
-            return _NAMED["day"] if number == 1 else PlainSchedule(Repeat.DAYS, (), step=number)
+        if (number, unit) == (1, "d"):
+            return _NAMED["day"]
+        if unit in _STEPPED:  # --on or --from gives the days of the week.
+            return PlainSchedule(_STEPPED[unit], (), frozenset(), number)
         return PlainSchedule(Repeat.MINUTES, _MIDNIGHT, EVERY_WEEKDAY, number * 60 if unit == "h" else number)
-    names = [name.strip() for name in word.split(",")]
-    if all(name in _WEEKDAYS for name in names):
-        return PlainSchedule(Repeat.WEEKLY, (), frozenset(_WEEKDAYS[name] for name in names))
-    raise AdminError(
-        f'"{text}" is not a kind of schedule.',
-        "Use day, weekday, days such as mon,thu, month, quarter, or a step such as 15m, 2h or 14d.",
-    )
-
-
-def _day(text: str) -> int:
-    if text.strip().lower() == "last":
-        return LAST_DAY
-    if re.fullmatch(r"0?[1-9]|[12][0-9]|3[01]", text.strip()):
-        return int(text)
-    raise AdminError(f'"{text}" is not a day of the month.', "Use 1 to 31, or last.")
+    try:
+        return PlainSchedule(Repeat.WEEKLY, (), parse_weekdays(word))
+    except AdminError:
+        raise AdminError(f'"{text}" is not a kind of schedule.', f"Use {_KINDS}.") from None

@@ -145,7 +145,7 @@ def _typed_words(reading: Analysis) -> list[str]:
         )
     for id, stated in preferences.batches.items():
         parts = {
-            "its schedule": stated.cron or stated.every,
+            "its schedule": stated.has_schedule,
             "its days off": stated.days_off,
             f"its deadline of {stated.deadline or time.min:%H:%M}": stated.deadline is not None,
             "that it is retired": stated.retired_at,

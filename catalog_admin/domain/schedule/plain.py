@@ -7,15 +7,25 @@ from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.schedule.days import DAY_NAMES
+from catalog_admin.domain.schedule.days import (
+    ANY_DAY,
+    COUNTED,
+    DAY_NAMES,
+    FIRST_DATE,
+    LAST,
+    DayOfMonth,
+    ordinal,
+)
 from catalog_admin.domain.schedule.pattern import DAY, DayTimes
+from catalog_admin.domain.schedule.recurrence import Recurrence, StepUnit, checked_day
 from catalog_admin.domain.schedule.stated import EveryFewDays, StatedBatch
 from catalog_admin.errors import AdminError
 
-LAST_DAY = 0  # of the month
 MOST_DAYS_OFF = 3660
 EVERY_WEEKDAY = frozenset(range(7))
 _CRON_DAYS = tuple(name[:3].upper() for name in DAY_NAMES)
+_KINDS_OF_DAY = {kind.lower(): kind for kind in COUNTED} | {name[:3].lower(): name for name in DAY_NAMES}
+_PLACES = {"last": LAST} | {ordinal(place): place for place in range(1, 6)}
 
 
 class Repeat(StrEnum):
@@ -26,6 +36,9 @@ class Repeat(StrEnum):
     QUARTERLY = "Quarterly"
 
 
+_UNITS = {Repeat.DAYS: StepUnit.DAYS, Repeat.WEEKLY: StepUnit.WEEKS, Repeat.MONTHLY: StepUnit.MONTHS}
+
+
 @dataclass(frozen=True)
 class PlainSchedule:
     """Each kind reads `times` and its own fields, and ignores the rest."""
@@ -33,25 +46,52 @@ class PlainSchedule:
     repeat: Repeat
     times: tuple[time, ...]
     weekdays: frozenset[int] = EVERY_WEEKDAY  # Monday is 0.
-    step: int = 1  # in minutes or in days
-    day: int = 1  # of the month
+    step: int = 1  # in minutes, days, weeks or months. A quarterly schedule has none.
+    day: int = 1  # of the month: its place among the days that are `counted`
     first_month: int = 1  # of a quarterly schedule: 1, 2 or 3
-    first_day: date | None = None  # any day on which a schedule of every few days starts
+    first_day: date | None = None  # with a step of several days, weeks or months: any day on which it starts
+    counted: str = ANY_DAY
+    repeat_minutes: int = 0  # 0 for no repeats within the day
+    until: time | None = None  # the end of the repeats
+
+    @property
+    def needs_date(self) -> bool:
+        return self.repeat in _UNITS and self.step != 1
 
     def as_stated(self) -> StatedBatch:
         """Return a statement that holds this schedule alone. Raises `AdminError` if it is not valid."""
-        if len(self.times) > 1 and self.repeat in (Repeat.MINUTES, Repeat.DAYS):
-            raise AdminError("This kind of schedule takes one time.", "Give the time of any one start.")
-        if self.repeat != Repeat.DAYS:
-            stated = StatedBatch(cron=self.cron())
-        elif self.first_day:
-            stated = StatedBatch(
-                every=EveryFewDays(self.step, datetime.combine(self.first_day, self.times[0]))
-            )
-        else:
-            raise AdminError("A schedule of every few days needs a date.", "Give any day on which it starts.")
+        stated = StatedBatch(cron=self.cron()) if self._is_cron else self._beyond_cron()
         stated.schedule()
         return stated
+
+    @property
+    def _is_cron(self) -> bool:
+        if self.repeat == Repeat.MINUTES:
+            return True
+        if self.repeat == Repeat.DAYS or self.needs_date or self.repeat_minutes or self.until:
+            return False
+        return bool(self.weekdays) if self.repeat == Repeat.WEEKLY else self.counted == ANY_DAY
+
+    def _beyond_cron(self) -> StatedBatch:
+        if self.needs_date and not self.first_day:
+            raise AdminError(
+                "A step of days, weeks or months needs a date.", "Give any day on which it starts."
+            )
+        first = self.first_day if self.first_day and self.needs_date else FIRST_DATE
+        if self.repeat == Repeat.QUARTERLY:
+            unit, step, first = StepUnit.MONTHS, 3, FIRST_DATE.replace(month=self.first_month)
+        else:
+            unit, step = _UNITS[self.repeat], self.step
+        found = Recurrence(
+            unit, step, first, self.times, repeat_minutes=self.repeat_minutes, until=self.until
+        )
+        if unit == StepUnit.WEEKS:
+            return StatedBatch(recurrence=replace(found, weekdays=self.weekdays))
+        if unit == StepUnit.MONTHS:
+            return StatedBatch(recurrence=replace(found, day=self.day, counted=self.counted))
+        if len(self.times) > 1 or self.repeat_minutes or self.until:
+            return StatedBatch(recurrence=found)
+        return StatedBatch(every=EveryFewDays(step, datetime.combine(first, self.times[0])))
 
     def cron(self) -> str:
         """Return one expression for each set of minutes that share their hours."""
@@ -64,24 +104,24 @@ class PlainSchedule:
         minutes = [at.hour * 60 + at.minute for at in self.times]
         if self.repeat != Repeat.MINUTES:
             return minutes
+        if len(minutes) > 1:
+            raise AdminError("This kind of schedule takes one time.", "Give the time of any one start.")
         if self.step < 2 or DAY % self.step:
             raise AdminError(
                 f"Starts cannot be {self.step} min apart at the same times each day.",
-                "Use a step of 2 min or more that divides 24 h, or list the times of a daily schedule.",
+                "Use a step of 2 min or more that divides 24 h, or state a daily schedule that repeats.",
             )
         return range(minutes[0] % self.step, DAY, self.step)
 
     def _days(self) -> str:
         """Return the last three fields of the cron expression."""
-        day = "L" if self.day == LAST_DAY else self.day
+        day = "L" if self.day == LAST else self.day
         if self.repeat == Repeat.MONTHLY:
             return f"{day} * *"
         if self.repeat == Repeat.QUARTERLY:
             return f"{day} {_field(range(self.first_month, 13, 3), 12)} *"
         if self.repeat == Repeat.MINUTES or self.weekdays == EVERY_WEEKDAY:
             return "* * *"
-        if not self.weekdays:
-            raise AdminError("No day is chosen.", "Choose at least one day of the week.")
         return "* * " + ",".join(_CRON_DAYS[weekday] for weekday in sorted(self.weekdays))
 
 
@@ -93,10 +133,29 @@ def plain_schedule_of(stated: StatedBatch) -> PlainSchedule | None:
     """Return the choices that make a stated schedule, or None if only its cron expression does."""
     if not stated.cron and (few := stated.every):
         return PlainSchedule(Repeat.DAYS, (few.start.time(),), step=few.days, first_day=few.start.date())
+    if not stated.cron and stated.recurrence:
+        return _reading(stated.recurrence)
     try:
         return next((plain for plain in _readings(stated) if plain.cron() == stated.cron), None)
     except AdminError:
         return None
+
+
+def _reading(stated: Recurrence) -> PlainSchedule:
+    repeat = next(repeat for repeat, unit in _UNITS.items() if unit == stated.unit)
+    plain = PlainSchedule(
+        repeat,
+        stated.times,
+        stated.weekdays or EVERY_WEEKDAY,
+        stated.step,
+        stated.day,
+        counted=stated.counted,
+        repeat_minutes=stated.repeat_minutes,
+        until=stated.until,
+    )
+    if repeat == Repeat.MONTHLY and stated.step == 3 and stated.first_day < FIRST_DATE.replace(month=4):
+        return replace(plain, repeat=Repeat.QUARTERLY, step=1, first_month=stated.first_day.month)
+    return replace(plain, first_day=stated.first_day) if plain.needs_date else plain
 
 
 def _readings(stated: StatedBatch) -> Iterator[PlainSchedule]:
@@ -125,6 +184,35 @@ def parse_times(text: str) -> tuple[time, ...]:
     if not (words := _words(text)):
         raise AdminError("No time is given.", "Write one such as 01:00, or several with commas between them.")
     return tuple(sorted(set(map(parse_time, words))))
+
+
+def parse_minutes(text: str) -> int:
+    """Return the minutes in "15m", "15 min" or "2h"."""
+    found = re.fullmatch(r"([0-9]{1,4}) ?(m|min|h)", text.strip().lower())
+    if found is None or not int(found[1]):
+        raise AdminError(f'"{text.strip()}" is not a step of minutes or hours.', "Write it as 15m or 2h.")
+    return int(found[1]) * (60 if found[2] == "h" else 1)
+
+
+def parse_weekdays(text: str) -> frozenset[int]:
+    """Return the days in "mon,thursday". Monday is 0."""
+    names = [_KINDS_OF_DAY.get(word) for word in _words(text.lower())]
+    if not names or not all(name in DAY_NAMES for name in names):
+        raise AdminError(f'"{text.strip()}" is not a list of days.', "Write it as mon,thu.")
+    return frozenset(day for day, name in enumerate(DAY_NAMES) if name in names)
+
+
+def parse_day_of_month(text: str) -> DayOfMonth:
+    """Return the day in "15", "last", "2nd-tue" or "third working day"."""
+    first, _, rest = " ".join(text.lower().replace("-", " ").split()).partition(" ")
+    digits = re.fullmatch(r"(0?[1-9]|[12][0-9]|3[01])(st|nd|rd|th)?", first)
+    place = int(digits[1]) if digits else _PLACES.get(first)
+    if place is None or (counted := _KINDS_OF_DAY.get(rest or ANY_DAY)) is None:
+        raise AdminError(
+            f'"{text}" is not a day of the month.',
+            "Use 1 to 31, last, or one such as 2nd-tue, last-weekday, 1st-weekend-day or 3rd-working-day.",
+        )
+    return checked_day(DayOfMonth(place, counted))
 
 
 def parse_date(text: str) -> date:

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from typing import Any
 
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.days import CycleDays
-from catalog_admin.domain.schedule.pattern import DAY, Schedule, on_days, to_minutes
-from catalog_admin.errors import AdminError
-
-MOST_DAYS_APART = 366
+from catalog_admin.domain.schedule.pattern import Schedule
+from catalog_admin.domain.schedule.recurrence import Recurrence, StepUnit
 
 
 @dataclass(frozen=True)
 class EveryFewDays:
-    """A schedule that cron cannot express, such as every second Monday."""
+    """One start every few days, such as every second Monday."""
 
     days: int
     start: datetime  # any one of its starts
@@ -21,30 +19,32 @@ class EveryFewDays:
 
 @dataclass(frozen=True)
 class StatedBatch:
-    cron: str = ""  # its schedule
+    cron: str = ""
     days_off: frozenset[date] = frozenset()
     deadline: time | None = None  # by when a run must have finished
     retired_at: datetime | None = None  # on the catalog's clock
-    every: EveryFewDays | None = None  # its schedule, where there is no `cron`
+    every: EveryFewDays | None = None
     scheduled_at: datetime | None = None  # when the schedule was stated, from which a first start is due
+    recurrence: Recurrence | None = None  # a schedule that is neither `cron` nor `every`
+
+    @property
+    def has_schedule(self) -> bool:
+        return any(self.schedule_fields.values())
+
+    @property
+    def schedule_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("cron", "every", "recurrence")}
 
     def with_schedule_of(self, other: "StatedBatch", now: datetime) -> "StatedBatch":
         """Return a copy with the other's schedule, which can be none, as stated at this time."""
-        if (self.cron, self.every) == (other.cron, other.every):
+        if self.schedule_fields == other.schedule_fields:
             return self
-        stated_at = now if other.cron or other.every else None
-        return replace(self, cron=other.cron, every=other.every, scheduled_at=stated_at)
+        return replace(self, **other.schedule_fields, scheduled_at=now if other.has_schedule else None)
 
     def schedule(self) -> Schedule | None:
         """Return the stated schedule, if there is one. Raises `AdminError` if it is not valid."""
         if self.cron:
             return cron_schedule(self.cron)
-        if self.every is None:
-            return None
-        if not 2 <= self.every.days <= MOST_DAYS_APART:
-            raise AdminError(
-                f"Starts cannot be {self.every.days} days apart.",
-                f"Give 2 to {MOST_DAYS_APART} days, or state a daily schedule.",
-            )
-        day, minute = divmod(int(to_minutes(self.every.start)), DAY)
-        return on_days([(minute, CycleDays(self.every.days, (day % self.every.days,)))])
+        if few := self.every:
+            return Recurrence(StepUnit.DAYS, few.days, few.start.date(), (few.start.time(),)).schedule()
+        return self.recurrence.schedule(self.days_off) if self.recurrence else None

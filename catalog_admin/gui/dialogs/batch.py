@@ -87,8 +87,8 @@ class BatchDialog(Dialog):
         before = vars(self._timetable.stated)
         # Only what was edited, so that whatever a command has stated meanwhile is kept.
         edits = {name: value for name, value in vars(stated).items() if value != before[name]}
-        if edits.keys() & {"cron", "every"}:
-            edits |= {"cron": stated.cron, "every": stated.every}
+        if edits.keys() & stated.schedule_fields.keys():
+            edits |= stated.schedule_fields
 
         def change(preferences: Preferences) -> Preferences:
             return preferences.with_stated(self._batch_id, **edits)

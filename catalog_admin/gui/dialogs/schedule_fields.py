@@ -8,15 +8,17 @@ from PySide6.QtCore import QDate, QObject, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDateEdit, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from catalog_admin.domain.schedule.cron import cron_schedule
-from catalog_admin.domain.schedule.days import DAY_NAMES, MONTH_NAMES
+from catalog_admin.domain.schedule.days import COUNTED, DAY_NAMES, LAST, MONTH_NAMES, ordinal
 from catalog_admin.domain.schedule.plain import (
-    LAST_DAY,
     PlainSchedule,
     Repeat,
+    parse_minutes,
+    parse_time,
     parse_times,
     plain_schedule_of,
 )
-from catalog_admin.domain.schedule.stated import MOST_DAYS_APART, StatedBatch
+from catalog_admin.domain.schedule.recurrence import MOST_APART, StepUnit
+from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.service.columns.tones import Tone
@@ -61,37 +63,54 @@ class ScheduleFields(QObject):
         self.weekdays = [QCheckBox(name[:3]) for name in DAY_NAMES]
         for box in self.weekdays:
             box.setChecked(True)
-        week = QWidget()
-        week.setLayout(days := row(*self.weekdays, None))
-        days.setContentsMargins(0, 0, 0, 0)
-        week.setFocusProxy(self.weekdays[0])
         plain = plain_schedule_of(stated)
         self.minutes = QComboBox()
         for step in sorted({*_STEPS, plain.step if plain and plain.repeat == Repeat.MINUTES else 60}):
-            self.minutes.addItem(f"{step} min" if step % 60 else f"{step // 60} h", step)
+            self.minutes.addItem(_step_text(step), step)
         self.minutes.setCurrentIndex(self.minutes.findData(60))
-        self.days = QSpinBox(minimum=2, maximum=MOST_DAYS_APART, value=14, suffix=" days")
+        self.days = QSpinBox(minimum=2, maximum=MOST_APART[StepUnit.DAYS], value=14, suffix=" days")
+        self.weeks_apart = QSpinBox(minimum=1, maximum=MOST_APART[StepUnit.WEEKS], suffix=" weeks")
+        self.weeks_apart.setSpecialValueText("week")
+        self.months_apart = QSpinBox(minimum=1, maximum=MOST_APART[StepUnit.MONTHS], suffix=" months")
+        self.months_apart.setSpecialValueText("month")
+        self._steps = {
+            Repeat.DAYS: self.days,
+            Repeat.WEEKLY: self.weeks_apart,
+            Repeat.MONTHLY: self.months_apart,
+        }
         self.first_day = QDateEdit(QDate(today.year, today.month, today.day))
         self.first_day.setCalendarPopup(True)
         self.first_day.setDisplayFormat("yyyy-MM-dd")
         self.months = QComboBox()
         self.months.addItems([", ".join(MONTH_NAMES[first::3]) for first in range(3)])
         self.day = QComboBox()
-        for day in (*range(1, 32), LAST_DAY):
-            self.day.addItem("The last day" if day == LAST_DAY else f"Day {day}", day)
+        for place in (*range(1, 32), LAST):
+            self.day.addItem("The last" if place == LAST else f"The {ordinal(place)}", place)
+        self.counted = QComboBox()
+        self.counted.setAccessibleName("Kind of day")
+        self.counted.addItems([*COUNTED])
         self.times = QLineEdit()
+        self.repeat = QLineEdit(placeholderText="Never, or 15m, 2h")
+        self.until = QLineEdit(placeholderText="Midnight, or 18:00")
         self.cron = QLineEdit(
             stated.cron, placeholderText="minute hour day month weekday, as in 30 2 * * MON-FRI"
         )
         form.addRow(caption("&Schedule:", self.kind), self.kind)
         self._rows: list[tuple[str, QWidget, tuple[str, ...]]] = [
-            ("Da&ys:", week, (Repeat.WEEKLY,)),
             ("&Every:", self.minutes, (Repeat.MINUTES,)),
             ("&Every:", self.days, (Repeat.DAYS,)),
-            ("Counted &from:", self.first_day, (Repeat.DAYS,)),
+            ("&Every:", self.weeks_apart, (Repeat.WEEKLY,)),
+            ("&Every:", self.months_apart, (Repeat.MONTHLY,)),
+            ("Counted &from:", self.first_day, ()),
+            ("Da&ys:", _together(*self.weekdays, None), (Repeat.WEEKLY,)),
             ("&Months:", self.months, (Repeat.QUARTERLY,)),
-            ("Da&y:", self.day, (Repeat.MONTHLY, Repeat.QUARTERLY)),
+            ("Da&y:", _together(self.day, self.counted, None), (Repeat.MONTHLY, Repeat.QUARTERLY)),
             ("&At:", self.times, tuple(Repeat)),
+            (
+                "Re&peat every:",
+                _together(self.repeat, caption("&until", self.until), self.until),
+                tuple(kind for kind in Repeat if kind != Repeat.MINUTES),
+            ),
             ("&Expression:", self.cron, (CRON,)),
         ]
         for text, field, _ in self._rows:
@@ -102,14 +121,18 @@ class ScheduleFields(QObject):
         elif stated.cron:
             self.kind.setCurrentText(CRON)
         self._arrange()
-        self.kind.currentIndexChanged.connect(self._arrange)
+        steps = [box.valueChanged for box in self._steps.values()]
+        for signal in self.kind.currentIndexChanged, *steps:
+            signal.connect(self._arrange)
         for signal in (
-            *(box.currentIndexChanged for box in (self.kind, self.minutes, self.months, self.day)),
+            *(
+                box.currentIndexChanged
+                for box in (self.kind, self.minutes, self.months, self.day, self.counted)
+            ),
             *(box.toggled for box in self.weekdays),
-            self.days.valueChanged,
+            *steps,
             self.first_day.dateChanged,
-            self.times.textChanged,
-            self.cron.textChanged,
+            *(field.textChanged for field in (self.times, self.repeat, self.until, self.cron)),
         ):
             signal.connect(self.changed)
 
@@ -125,15 +148,25 @@ class ScheduleFields(QObject):
             cron_schedule(self.cron.text())
             return StatedBatch(cron=" ".join(self.cron.text().split()))
         first = self.first_day.date()
+        repeat, until = (
+            "" if kind == Repeat.MINUTES else box.text().strip() for box in (self.repeat, self.until)
+        )
         return PlainSchedule(
             Repeat(kind),
             parse_times(self.times.text()),
             frozenset(day for day, box in enumerate(self.weekdays) if box.isChecked()),
-            self.minutes.currentData() if kind == Repeat.MINUTES else self.days.value(),
+            self.minutes.currentData() if kind == Repeat.MINUTES else self._step(),
             self.day.currentData(),
             self.months.currentIndex() + 1,
             date(first.year(), first.month(), first.day()),
+            self.counted.currentText(),
+            parse_minutes(repeat) if repeat else 0,
+            parse_time(until) if until else None,
         ).as_stated()
+
+    def _step(self) -> int:
+        """Return the days, weeks or months between starts, or 1 for a kind that has no such step."""
+        return next((box.value() for kind, box in self._steps.items() if kind == self.kind.currentText()), 1)
 
     def _fill(self, plain: PlainSchedule) -> None:
         self.kind.setCurrentText(plain.repeat)
@@ -141,16 +174,33 @@ class ScheduleFields(QObject):
         for day, box in enumerate(self.weekdays):
             box.setChecked(day in plain.weekdays)
         self.day.setCurrentIndex(self.day.findData(plain.day))
+        self.counted.setCurrentText(plain.counted)
+        self.repeat.setText(_step_text(plain.repeat_minutes) if plain.repeat_minutes else "")
+        self.until.setText(f"{plain.until:%H:%M}" if plain.until else "")
         self.months.setCurrentIndex(plain.first_month - 1)
         if plain.repeat == Repeat.MINUTES:
             self.minutes.setCurrentIndex(self.minutes.findData(plain.step))
         if first := plain.first_day:
-            self.days.setValue(plain.step)
+            self._steps[plain.repeat].setValue(plain.step)
             self.first_day.setDate(QDate(first.year, first.month, first.day))
 
     def _arrange(self) -> None:
         kind = self.kind.currentText()
         for _, field, kinds in self._rows:
             self._form.setRowVisible(field, kind in kinds)
-        takes_one = kind in (Repeat.MINUTES, Repeat.DAYS)
+        self._form.setRowVisible(self.first_day, self._step() > 1)
+        takes_one = kind == Repeat.MINUTES
         self.times.setPlaceholderText("The time of any one start" if takes_one else "01:00, or 06:00, 18:30")
+
+
+def _together(first: QWidget, *others: QWidget | None) -> QWidget:
+    """Return the widgets side by side, as one field of a form."""
+    field = QWidget()
+    field.setLayout(layout := row(first, *others))
+    layout.setContentsMargins(0, 0, 0, 0)
+    field.setFocusProxy(first)
+    return field
+
+
+def _step_text(minutes: int) -> str:
+    return f"{minutes} min" if minutes % 60 else f"{minutes // 60} h"

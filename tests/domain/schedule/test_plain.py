@@ -2,8 +2,8 @@ from datetime import date, time
 
 import pytest
 
+from catalog_admin.domain.schedule.days import LAST
 from catalog_admin.domain.schedule.plain import (
-    LAST_DAY,
     PlainSchedule,
     Repeat,
     days_off_text,
@@ -21,8 +21,14 @@ from catalog_admin.domain.schedule.stated import StatedBatch
         PlainSchedule(Repeat.MINUTES, (time(0, 5),), step=15),
         PlainSchedule(Repeat.MINUTES, (time(1),), step=90),
         PlainSchedule(Repeat.DAYS, (time(6),), step=14, first_day=date(2026, 1, 5)),
-        PlainSchedule(Repeat.MONTHLY, (time(22),), day=LAST_DAY),
+        PlainSchedule(Repeat.MONTHLY, (time(22),), day=LAST),
         PlainSchedule(Repeat.QUARTERLY, (time(22),), day=15, first_month=2),
+        PlainSchedule(Repeat.QUARTERLY, (time(22),), day=2, first_month=3, counted="Tuesday"),
+        PlainSchedule(Repeat.MONTHLY, (time(6),), day=3, counted="working day"),
+        PlainSchedule(Repeat.MONTHLY, (time(6),), step=3, day=9, first_day=date(2026, 2, 9)),
+        PlainSchedule(Repeat.WEEKLY, (time(4),), frozenset({0, 3}), step=2, first_day=date(2026, 1, 5)),
+        PlainSchedule(Repeat.WEEKLY, (time(22),), repeat_minutes=25, until=time(4)),
+        PlainSchedule(Repeat.DAYS, (time(6), time(18)), step=3, first_day=date(2026, 1, 5)),
     ],
 )
 def test_plain_choices_come_back_as_they_were_made(plain):

@@ -54,6 +54,25 @@ def test_plain_choices_are_previewed_saved_labelled_and_shown_again(page, dialog
     assert cells(page.batches, "Schedule") == ["Daily at 01:00"]
 
 
+def test_a_schedule_that_cron_cannot_say_is_saved_and_shown_again(page, dialog, qtbot, window):
+    fields = dialog.schedule
+    fields.kind.setCurrentText(Repeat.MONTHLY)
+    assert not fields.first_day.isVisible()
+    fields.months_apart.setValue(5)
+    assert fields.first_day.isVisible()
+    fields.day.setCurrentText("The third")
+    fields.counted.setCurrentText("working day")
+    for field, text in (fields.times, "06:00"), (fields.repeat, "30m"), (fields.until, "09:00"):
+        field.setText(text)
+    stated = save(qtbot, window, dialog)
+    words = "Every fifth month on the third working day every 30 min from 06:00 to 09:00 (stated)"
+    assert cells(page.batches, "Schedule") == [words]
+    again = edit_batch(window.workspace, window, NIGHTLY)
+    assert again.schedule.read().recurrence == stated.recurrence
+    again.schedule.kind.setCurrentText(INFERRED)
+    assert not save(qtbot, window, again).has_schedule
+
+
 def test_each_mistake_is_named_at_its_field(dialog):
     dialog.schedule.kind.setCurrentText(CRON)
     for field, message, wrong, right, problem in (
