@@ -160,7 +160,7 @@ class Session:
 
     def _with_run(self, catalog: Catalog, name: RunName, work: Work) -> Catalog:
         run = name.find_in(catalog)
-        if catalog.gaps.period_from_id and not (run and catalog.is_whole(catalog.top_run(run))):
+        if catalog.gaps.period_from_id and not (run and catalog.can_tell_story_of(catalog.top_run(run))):
             return with_retries(work, partial(read_old_run, self.source, catalog, name, work))
         return catalog
 

@@ -57,7 +57,7 @@ def test_one_old_run_needs_only_its_own_rows(large):
         catalog = live(Batch("B", list(map(Attempt, times(nights, 1))))).catalog
         return len(session_on(catalog).about_run(200, Work())[0].catalog.executions)
 
-    assert rows_held(100) == rows_held(400) < 160
+    assert rows_held(100) == rows_held(400) < 190
 
 
 def test_a_weekly_batch_is_not_lost_beside_a_busy_one(large):

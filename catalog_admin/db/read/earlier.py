@@ -1,18 +1,29 @@
 """The rows before the period that the latest state depends on.
 
-A copy of a limited period keeps the same rows, and the capture script restates the rule in T-SQL.
+A copy of a limited period keeps those of `read_earlier`, and the capture script restates that in T-SQL.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from sqlalchemy import ColumnElement, or_, select, true
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among
+from catalog_admin.db.read.stretches import find_longer_loads
+from catalog_admin.db.read.traces import runs_with_traces
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.runs.needs import LoadSearch, may_be_executing
+from catalog_admin.domain.runs.needs import (
+    Doubt,
+    LoadSearch,
+    doubtful_load,
+    latest_as_quick,
+    loads_lacking,
+    may_be_executing,
+)
 
 EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
 SCHEDULE_STARTS = 60  # top-level runs that are enough to infer a package's schedule
@@ -29,24 +40,54 @@ class Earlier:
 
 
 class _Tails:
-    """Each package's last rows, unbroken back to a real load."""
+    """Each package's last rows, unbroken back to a real load or to several."""
 
     def __init__(self, packages: Mapping[int, Package], fewest: int) -> None:
-        self._searches, self._fewest = {id: LoadSearch(package) for id, package in packages.items()}, fewest
+        self._packages, self._fewest = packages, fewest
+        self._searches = {id: LoadSearch(package) for id, package in packages.items()}
+        self._back_to: Mapping[int, int] = {}  # by package, the ID of a row that must follow another
+        self._in_use_from: Mapping[int, int] = {}  # by package with no run in the period
         self.wanted = set(packages)
         self.rows: dict[int, list[Execution]] = {id: [] for id in packages}  # the newest first
-        self.ends: set[int] = set()  # the oldest row of each tail that was cut off as long enough
+        self.cut: set[int] = set()  # the packages whose tail was cut off as long enough
+
+    def want_rhythm(self, period: Catalog, from_id: int) -> None:
+        """Go on until each package that has run since an ID shows its rhythm, with its runs in the period."""
+        for id, package in self._packages.items():
+            self._searches[id].missing = max(loads_lacking(package, period.runs_of(id)), 1)
+        self._in_use_from = {id: from_id for id in self._packages if not period.runs_of(id)}
+
+    def want_back_to(self, ids: Mapping[int, int]) -> None:
+        self._back_to = ids
+        self.wanted = {id for id in ids if self.rows[id][-1].id >= ids[id]}
+        self.cut -= self.wanted
 
     def extend(self, newest_first: Iterable[Execution]) -> None:
         for run in newest_first:
-            if (id := run.package_id) in self.wanted:
-                tail = self.rows[id]
-                if tail:
-                    self._searches[id].look_at(run, tail[-1])
-                tail.append(run)
-                if len(tail) >= self._fewest and self._searches[id].found:
-                    self.wanted.remove(id)
-                    self.ends.add(run.id)
+            if (id := run.package_id) not in self.wanted:
+                continue
+            tail, search = self.rows[id], self._searches[id]
+            if tail and run.id >= tail[-1].id:
+                continue
+            if tail:
+                search.look_at(run, tail[-1])
+            elif run.id < self._in_use_from.get(id, 0):  # Long retired, so that its last load will do.
+                search.missing = 1
+            tail.append(run)
+            if not search.missing and len(tail) >= self._fewest and run.id < self._back_to.get(id, inf):
+                self.wanted.remove(id)
+                self.cut.add(id)
+
+    def fill(self, table: ExecutionTable, below: int, executing: bool) -> list[Execution]:
+        """Read the wanted tails, and return any rows that may still be `executing`."""
+        return (_by_index if table.layout.indexed else _by_scanning)(table, below, self, executing)
+
+    def gathered(self, table: ExecutionTable, others: Iterable[Execution]) -> Earlier:
+        unbroken = {run.id: run for tail in self.rows.values() for run in tail}
+        rows = {run.id: run for run in others} | unbroken
+        rows |= {run.id: run for run in table.ancestors(rows.values(), rows)}
+        ends = {self.rows[id][-1].id for id in self.cut}
+        return Earlier(rows, frozenset(rows.keys() - unbroken.keys() | ends))
 
 
 def read_earlier(
@@ -58,12 +99,31 @@ def read_earlier(
 ) -> Earlier:
     """Return each package's last rows below an ID, any that may still be `executing`, and their parents."""
     tails = _Tails(packages, fewest)
-    search = _by_index if table.layout.indexed else _by_scanning
-    rows = {run.id: run for run in search(table, below, tails, executing)}
-    unbroken = {run.id: run for tail in tails.rows.values() for run in tail}
-    rows |= unbroken
-    rows |= {run.id: run for run in table.ancestors(rows.values(), rows)}
-    return Earlier(rows, frozenset(rows.keys() - unbroken.keys() | tails.ends))
+    return tails.gathered(table, tails.fill(table, below, executing))
+
+
+def read_before_period(table: ExecutionTable, period: Catalog, from_id: int) -> Earlier:
+    """Do as `read_earlier`, and go back through the last real loads of each package that ran since an ID."""
+    below, tails = period.gaps.period_from_id, _Tails(period.packages, EARLIER_ROWS)
+    tails.want_rhythm(period, from_id)
+    unfinished = tails.fill(table, below, executing=True)
+    earlier = {id: tails.rows[id][::-1] for id in tails.cut if tails.rows[id][0].id >= from_id}
+    tails.want_back_to(find_longer_loads(table, _doubts(table, period, earlier), from_id, below))
+    tails.fill(table, below, executing=False)
+    return tails.gathered(table, unfinished)
+
+
+def _doubts(
+    table: ExecutionTable, period: Catalog, earlier: Mapping[int, Sequence[Execution]]
+) -> Mapping[int, Doubt]:
+    """Return the doubt about each package whose supposed loads may be the end of a long idle stretch."""
+    quick = filter(None, (doubtful_load(runs, period.runs_of(id)) for id, runs in earlier.items()))
+    by_like = {latest_as_quick(period.runs_of(run.package_id), run).id: run for run in quick}
+    counted, movers = runs_with_traces(table.connection, table.layout, by_like.keys())
+    doubtful = {
+        run.package_id: run for like, run in by_like.items() if like not in counted and like not in movers
+    }
+    return {id: Doubt.about(run, earlier[id], period.runs_of(id)) for id, run in doubtful.items()}
 
 
 def read_top_runs(table: ExecutionTable, first: int, below: int, known: Counter[int]) -> list[Execution]:
@@ -116,6 +176,6 @@ def _by_index(table: ExecutionTable, below: int, tails: _Tails, executing: bool)
         page = table.joined(tables.package, own.offset(done).limit(size), among(package_id, tails.wanted))
         tails.extend(reversed(page))
         done += size
-        tails.wanted = {id for id in tails.wanted if len(tails.rows[id]) == done}
+        tails.wanted = {id for id in tails.wanted if len(tails.rows[id]) >= done}
     unfinished = table.where(_UNFINISHED, _C.ExecutionID < below) if executing else []
     return list(filter(may_be_executing, unfinished))

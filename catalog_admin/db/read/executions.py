@@ -4,6 +4,7 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -164,6 +165,22 @@ class ExecutionTable:
                 below = page[-1].id
             else:
                 width = min(4 * width, WIDEST_SCAN)
+
+    def ranges_back(self, first: int, below: int) -> Iterator[tuple[int, int]]:
+        """Yield the lowest and highest ID of each scan that it takes to go from `below` down to `first`."""
+        while (top := self.id_below(below)) is not None and top >= first:
+            self.work.step("Looking through older history")
+            below = max(top - WIDEST_SCAN + 1, first)
+            yield below, top
+
+    def neighbours(self, ids: Iterable[int], below: int) -> Iterator[tuple[list[int], int]]:
+        """Yield runs' IDs in rising groups for one scan each, with the highest ID that a child can have."""
+        rest = sorted(ids)
+        while rest:
+            self.work.step("Looking through older history")
+            size = min(bisect_left(rest, rest[0] + WIDEST_SCAN), MOST_NAMED)
+            yield rest[:size], min(rest[size - 1] + WIDEST_SCAN, below - 1)
+            rest = rest[size:]
 
     def matching(self, first: int, last: int, condition: ColumnElement[bool]) -> list[Execution]:
         """Return the rows from one ID to another that meet a condition, by rising ID."""

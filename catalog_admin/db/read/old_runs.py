@@ -59,6 +59,7 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
         gaps = replace(
             catalog.gaps,
             whole_runs=catalog.gaps.whole_runs.union(member.id for member in members),
+            surrounded_runs=catalog.gaps.surrounded_runs.union(member.id for member in members),
             after_gap=(catalog.gaps.after_gap | new) - joined,
             older_top_runs=[*catalog.gaps.older_top_runs, *starts],
         )

@@ -1,17 +1,17 @@
 """Reading a source into one immutable `Catalog`."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, Table, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.earlier import SCHEDULE_STARTS, read_earlier, read_top_runs
+from catalog_admin.db.read.earlier import SCHEDULE_STARTS, read_before_period, read_top_runs
 from catalog_admin.db.read.executions import (
-    MOST_NAMED,
     PAGE_ROWS,
     ExecutionTable,
     among,
@@ -19,6 +19,8 @@ from catalog_admin.db.read.executions import (
     in_chunks,
 )
 from catalog_admin.db.read.marks import read_marks
+from catalog_admin.db.read.rare_batches import read_whole_runs
+from catalog_admin.db.read.traces import runs_with_traces
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
@@ -32,13 +34,13 @@ from catalog_admin.domain.catalog.rows import (
 )
 from catalog_admin.domain.catalog.run_lists import package_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
-from catalog_admin.domain.runs.needs import row_count_ids
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.runs.needs import RHYTHM_LOADS, row_count_ids
 from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
 from catalog_admin.work import Work
 
 WHOLE_ROWS = 100_000  # A catalog with no more executions than this is always read whole.
 FEWEST_ROWS = 5_000  # of a larger one, however short the period
-_MOST_SCANS = 3  # of one table for named runs. For more runs, a range of IDs is asked for.
 UNLISTED = "(not in the package table)"
 
 
@@ -79,18 +81,27 @@ def _first_id_within(table: ExecutionTable, days: float) -> int:
 
 
 def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
-    below = catalog.gaps.period_from_id
-    earlier = read_earlier(table, catalog.packages, below)
-    parents = table.ancestors((runs[0] for runs in catalog.sibling_groups()), catalog.by_id, earlier.rows)
-    starts = {id: len(runs) for id, runs in catalog.top_runs.items()}
+    below, from_id = catalog.gaps.period_from_id, _first_id_within(table, SCHEDULE_DAYS)
+    earlier = read_before_period(table, catalog, from_id)
+    starts = Counter({id: len(runs) for id, runs in catalog.top_runs.items()})
     # One older start is always wanted: it is the timeline's way further back.
     known = Counter({id: min(number, SCHEDULE_STARTS - 1) for id, number in starts.items()})
+    older_tops = read_top_runs(table, from_id, below, known)
+    last_tops = [
+        run
+        for id, newest_first in grouped(older_tops, attrgetter("package_id")).items()
+        for run in newest_first[: max(RHYTHM_LOADS - starts[id], 0)]
+    ]
+    whole = read_whole_runs(table, last_tops, earlier.rows, below)
+    strays = [run for run in whole if run.id not in earlier.rows]
+    strays += table.ancestors((runs[0] for runs in catalog.sibling_groups()), catalog.by_id, earlier.rows)
     gaps = replace(
         catalog.gaps,
-        after_gap=earlier.after_gap.union(run.id for run in parents),
-        older_top_runs=read_top_runs(table, _first_id_within(table, SCHEDULE_DAYS), below, known),
+        whole_runs=frozenset(run.id for run in whole),
+        after_gap=earlier.after_gap.union(run.id for run in strays),
+        older_top_runs=older_tops,
     )
-    return with_stand_ins(replace(catalog.with_rows([*earlier.rows.values(), *parents]), gaps=gaps))
+    return with_stand_ins(replace(catalog.with_rows([*earlier.rows.values(), *strays]), gaps=gaps))
 
 
 def with_small_tables(
@@ -182,25 +193,10 @@ def with_traces(
     connection: Connection, layout: Layout, catalog: Catalog, package_ids: Collection[int] | None = None
 ) -> Catalog:
     """Return the catalog with its runs' traces of work read again, for some packages or for all."""
-    ids = row_count_ids(catalog, package_ids)
-    counted = _runs_in(connection, layout, tables.row_count, ids)
-    movers = _runs_in(connection, layout, tables.mark_move, ids)
+    counted, movers = runs_with_traces(connection, layout, row_count_ids(catalog, package_ids))
     if package_ids is not None:
         counted, movers = counted | catalog.counted, movers | catalog.mark_movers
     return replace(catalog, counted=counted, mark_movers=movers)
-
-
-def _runs_in(connection: Connection, layout: Layout, table: Table, execution_ids: Set[int]) -> frozenset[int]:
-    """Return those of the runs that have rows in a table, in few statements, since each scans it."""
-    if not layout.has(table) or not execution_ids:
-        return frozenset()
-    key, chunks = table.c.ExecutionID, list(in_chunks(execution_ids, MOST_NAMED))
-    conditions = [among(key, ids) for ids in chunks[:_MOST_SCANS]]
-    if len(chunks) > _MOST_SCANS:
-        conditions = [conditions[0] | (key >= chunks[1][0])]
-    queries = (select(key).where(each).distinct() for each in conditions)
-    pages = (page for query in queries for page in connection.scalars(query).partitions(PAGE_ROWS))
-    return frozenset(id for page in pages for id in page if id in execution_ids)
 
 
 def _expiries(connection: Connection, layout: Layout) -> Mapping[int, Activity]:

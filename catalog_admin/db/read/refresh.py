@@ -31,6 +31,7 @@ from catalog_admin.db.read.reader import with_small_tables, with_traces
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.runs.needs import needs_older_rows
 from catalog_admin.work import Work
 
 OVERLAP_ROWS = 100  # of the newest, and of the newest that are no plain success, which are read again whole
@@ -145,7 +146,9 @@ def _needs_other_earlier_rows(old: Catalog, new: Catalog, changed: Sequence[Exec
     switched = any(
         package.enabled != old.packages.get(id, package).enabled for id, package in new.packages.items()
     )
-    return bool(from_id) and (switched or any(run.id < from_id for run in changed))
+    if not from_id or switched or any(run.id < from_id for run in changed):
+        return bool(from_id)
+    return any(needs_older_rows(old, new, id) for id in {run.package_id for run in changed})
 
 
 def _reread(table: ExecutionTable, old: Baseline) -> list[Execution] | None:

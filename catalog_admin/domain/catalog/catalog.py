@@ -38,6 +38,7 @@ class Gaps:
     period_from_id: int = 0  # every row of the table from this ID on is held
     copied_from_id: int = 0  # a copy of a limited period lacks most rows below this ID
     whole_runs: frozenset[int] = frozenset()  # older than the period, but held with all their descendants
+    surrounded_runs: frozenset[int] = frozenset()  # those of them that were read with the runs around them
     after_gap: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
     older_top_runs: Sequence[Execution] = ()  # before the period; they serve the schedules alone
 
@@ -95,6 +96,11 @@ class Catalog:
         """Whether all of the run's descendants are held."""
         gaps = self.gaps
         return run.id >= gaps.copied_from_id and (run.id >= gaps.period_from_id or run.id in gaps.whole_runs)
+
+    def can_tell_story_of(self, run: Execution) -> bool:
+        """Whether the run is whole, beside the runs of its batch that show what was usual then."""
+        gaps = self.gaps
+        return self.is_whole(run) and (run.id >= gaps.period_from_id or run.id in gaps.surrounded_runs)
 
     def has_gap_between(self, older: Execution | None, run: Execution) -> bool:
         """Whether rows of the run's package may be missing between `older`, or the very start, and `run`."""

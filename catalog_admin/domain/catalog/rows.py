@@ -139,12 +139,12 @@ class LoggedError:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # A check makes as many of these as of executions.
 class RowCount:
-    execution_id: int
-    object_name: str
-    kind: str
-    rows: int | None
+    execution_id: Final[int]
+    object_name: Final[str]
+    kind: Final[str]
+    rows: Final[int | None]
 
 
 @dataclass(frozen=True, slots=True)

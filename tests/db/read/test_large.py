@@ -108,5 +108,5 @@ def test_a_stray_old_row_is_no_sample_of_a_schedule_or_a_usual_time():
     nightly = [row(10 + night, 1, start=24 * night, seconds=night) for night in range(100, 130)]
     with shrunk(), closing(local(catalog_of(*stray, *nightly))) as source:
         reading = Analysis(reader.read_catalog(source, Work(), days=1))
-    assert reading.catalog.runs_of(1) == [stray[0], *nightly[-12:]]
-    assert (reading.schedules.of(1).runs, reading.history.durations.usual_seconds(1)) == (nightly, 124)
+    assert reading.catalog.runs_of(1) == [stray[0], *nightly[-16:]]
+    assert (reading.schedules.of(1).runs, reading.history.durations.usual_seconds(1)) == (nightly, 122)

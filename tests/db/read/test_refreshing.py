@@ -26,8 +26,18 @@ from tests.support import at, catalog_of, row
 def assert_as_if_fresh(catalog, source):
     with patch.object(reader, "_period_from_id", lambda *_: catalog.gaps.period_from_id):
         fresh = reader.read_catalog(source, Work(), days=1)
-    for part in ("now", "executions", "packages", "settings", "expiries", "top_runs"):
+    for part in ("now", "packages", "settings", "expiries", "top_runs"):
         assert getattr(catalog, part) == getattr(fresh, part)
+    # As the period fills, a fresh read needs fewer older loads. A refresh keeps them, and up to date.
+    assert (
+        set(fresh.executions)
+        <= set(catalog.executions)
+        <= set(reader.read_catalog(source, Work()).executions)
+    )
+    if fresh.executions != catalog.executions:
+        with source.connect(Work()) as connection:
+            fresh = replace(fresh, executions=catalog.executions, gaps=catalog.gaps)
+            fresh = reader.with_traces(connection, source.layout, fresh)
     assert every_answer(catalog) == every_answer(fresh)
 
 
