@@ -146,10 +146,10 @@ def ratios() -> None:
 
 
 def report_costs(path: Path, commands: Iterable[Sequence[object]]) -> None:
-    print(f"\n| On {path.stem} | Time | Memory | Statements | Rows fetched |\n|---|---|---|---|---|")
+    print(f"\n| On {path.stem} | CPU time | Memory | Statements | Rows fetched |\n|---|---|---|---|---|")
     for words in commands:
-        seconds, said = run("benchmarks._command", *words, "--file", path)
-        megabytes, statements, rows = json.loads(said.splitlines()[-1])
+        _, said = run("benchmarks._command", *words, "--file", path)
+        seconds, megabytes, statements, rows = json.loads(said.splitlines()[-1])
         name = " ".join(map(str, words))
         print(f"| {name} | {seconds:.1f} s | {megabytes:,.0f} MB | {statements:,} | {rows:,} |", flush=True)
 
