@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from catalog_admin.domain.groups import grouped
@@ -126,15 +126,16 @@ def _of_the_month(started: Sequence[int], span: range) -> Iterator[MonthDays]:
 def _places(started: Sequence[int], span: range, step: int, phase: int) -> tuple[DayOfMonth, ...]:
     """Return the fewest days of these months that explain most starts, if any do."""
     left, found = [day for day in started if month_of(day) % step == phase], []
-    explained = 0
+    if len(left) < _LEAST_MONTHLY * len(started):
+        return ()
+    explained, fewest_due = 0, len(span) // (31 * step)
     while left:
-        hits = Counter(place for day in left for place in places_in_month(day))
-        if (most := max(hits.values())) < LEAST_KEPT * len(span) / (62 * step):  # Most months have day 31.
-            break
+        hits = Counter(chain.from_iterable(map(places_in_month, left)))
         kept = {
             place: 2 * count - due
             for place, count in hits.items()
-            if count >= max(_FEWEST_UNUSUAL if place.is_unusual else FEWEST_STARTS, LEAST_KEPT * most)
+            if count >= LEAST_KEPT * fewest_due / (2 if place.place > 28 else 1)  # a quick first test
+            and count >= (_FEWEST_UNUSUAL if place.is_unusual else FEWEST_STARTS)
             and count >= LEAST_KEPT * (due := len(MonthDays((place,), step, phase).within(span)))
         }
         if not kept:
