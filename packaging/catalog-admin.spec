@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+from PyInstaller.utils.hooks import collect_data_files
 from PyInstaller.utils.win32 import versioninfo
 
 sys.path.insert(0, SPECPATH)
@@ -88,7 +89,10 @@ def program(file_name, description, other_script, console):
 found = Analysis(
     ["start_console.py", "start_windowed.py"],
     pathex=[str(layout.ROOT)],
-    datas=[(str(layout.ROOT / name), f"catalog_admin/_bundled/{name}") for name in ("resources", "docs")],
+    datas=[
+        *((str(layout.ROOT / name), f"catalog_admin/_bundled/{name}") for name in ("resources", "docs")),
+        *collect_data_files("tzdata"),
+    ],
     hiddenimports=[*own_modules(), *LATE_MODULES, *APPRISE_MODULES],
     module_collection_mode={"apprise": "pyz+py"},
     excludes=UNUSED_MODULES,

@@ -70,6 +70,13 @@ def _schedules() -> bool:
     return next(starts).isoformat() == "2026-07-06T02:30:00+02:00"
 
 
+def _time_zones() -> bool:
+    from catalog_admin.domain.catalog.clock import rare_zones
+
+    in_chile = datetime(2024, 9, 8, 4)
+    return any(change.in_utc == in_chile for zone in rare_zones(range(2024, 2025)) for change in zone)
+
+
 # Each returns whether the libraries gave the right answer. None uses the network or leaves a file.
 TRIALS: dict[str, Callable[[], bool]] = {
     "XlsxWriter and python-calamine": _workbook,
@@ -77,4 +84,5 @@ TRIALS: dict[str, Callable[[], bool]] = {
     "truststore": _certificates,
     "msgspec": _stored_values,
     "cronsim": _schedules,
+    "tzdata": _time_zones,
 }

@@ -110,7 +110,16 @@ def test_each_program_has_its_kind_icon_and_version(installed, program, subsyste
 def test_licences_are_included_and_no_driver_or_network_library_is(installed):
     licences = (installed.folder / layout.LICENCES).read_text(encoding="utf-8")
     assert all(name in licences for name in ("LESSER GENERAL PUBLIC", "SQLAlchemy", "numpy", "pyodbc"))
-    late = ("apprise", "truststore", "msgspec", "cronsim", "xlsxwriter", "python-calamine", "certifi")
+    late = (
+        "apprise",
+        "truststore",
+        "msgspec",
+        "cronsim",
+        "xlsxwriter",
+        "python-calamine",
+        "certifi",
+        "tzdata",
+    )
     assert [name for name in late if f"=\n{name} " not in licences.lower().replace("_", "-")] == []
     assert all(part in licences for part in ("Written offer", "--- HarfBuzz-NG ---", "--- Wintab API ---"))
     unwanted = ("msodbc", "Network", "bcryptprimitives")

@@ -1,22 +1,25 @@
 """What summer time does to a batch's starts.
 
 The catalog records neither its own time zone nor the scheduler's. Where one is in UTC and the other is not,
-the starts move by an hour twice a year, and the dates on which they do tell the zone.
+the starts move by an hour twice a year, and the dates on which they do tell the zone. With so many
+zones, some clock changes on many nights of the year, so a rare one counts only once the starts bear it out.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, cached_property
 
-from catalog_admin.domain.catalog.clock import ZONES
+from catalog_admin.domain.catalog.clock import Zone, rare_zones, widespread_zones
 from catalog_admin.domain.schedule.pattern import DAY, WEEK, Shifts, to_minutes
 
 HOUR = 60
+_LARGEST_CHANGE = 2 * HOUR
 _SAME_TIME = 20  # minutes within which two starts are at the same time of day
 _WEIGHT_AGAINST = 3  # Starts that wander speak for a move about as often as against it.
 _FEWEST_COMPARED = 3  # starts on each side of a change, where a week has fewer
+_FEWEST_FOR_RARE = 3  # starts that must have moved with a rare zone
 _BUSY_WEEK = 400  # starts. With so many around the clock, a move of an hour looks like no move.
 
 
@@ -35,22 +38,30 @@ class _Candidate:
         """Whether starts come later after this change."""
         return self.shifts.ahead[index + 1] > self.shifts.ahead[index]
 
+    def size(self, index: int) -> int:
+        return abs(self.shifts.ahead[index + 1] - self.shifts.ahead[index])
+
+    def skipped_hours(self) -> Iterator[tuple[float, float]]:
+        """Yield the times that a local catalog's clock never shows."""
+        for index, change in enumerate(self.shifts.changes):
+            if not self.in_utc and self.is_forward(index):
+                yield change, change + self.size(index)
+
 
 class SummerTime:
     """The clock changes that one batch's starts show, or do not rule out. Times are in minutes."""
 
     def __init__(self, starts: Sequence[float], now: datetime, is_utc: bool) -> None:
         self._starts, self._is_utc = starts, is_utc
-        # Azure SQL keeps UTC whatever the setting says, so a "local" catalog can be either.
-        self._candidates = [c for c in _candidates(min(max(now.year, 10), 9990)) if c.in_utc or not is_utc]
+        self._years = range(now.year - 3, now.year + 3)
 
     @cached_property
     def shifts(self) -> Shifts:
         """The moves that the starts have been seen to make. They can be none."""
         if not self._starts:  # as for every package that only runs inside a batch
             return Shifts()
-        best = max(self._evidence, key=self._evidence.__getitem__)
-        return best.shifts if self._evidence[best] > 0 else Shifts()
+        best = max(self._evidence, key=self._evidence.__getitem__, default=None)
+        return best.shifts if best and self._evidence[best] > 0 else Shifts()
 
     def may_delay(self, since: float, due: float) -> bool:
         """Whether a change between these times may make the start come an hour after `due`."""
@@ -66,31 +77,63 @@ class SummerTime:
         A local scheduler sits out the repeated hour, and a local catalog cannot tell its two halves apart.
         """
         for candidate in self._droppers:
-            for index in _between(candidate.shifts.changes, due - HOUR, due):
+            for index in _between(candidate.shifts.changes, due - _LARGEST_CHANGE, due):
                 is_unclear = interval <= HOUR if candidate.in_utc else bool(self.shifts.changes)
-                if candidate.is_forward(index) or is_unclear:
+                is_within = due < candidate.shifts.changes[index] + candidate.size(index)
+                if is_within and (candidate.is_forward(index) or is_unclear):
                     return True
         return False
 
     @cached_property
     def _possible(self) -> list[_Candidate]:
         """The candidates that the starts bear out, or else those that they do not speak against."""
-        best = max(self._evidence.values())
+        best = max(self._evidence.values(), default=0)
         return [c for c, score in self._evidence.items() if score > 0 or score == max(best, 0)]
 
     @cached_property
     def _droppers(self) -> list[_Candidate]:
         if self._is_utc or self.shifts.changes:
             return self._possible
-        return [candidate for candidate in self._candidates if not candidate.in_utc]
+        widespread = [c for c in self._candidates(widespread_zones) if not c.in_utc]
+        rare = (c for c in self._candidates(rare_zones) if any(map(self._is_hole, c.skipped_hours())))
+        return [c for c in (*widespread, *rare) if not any(map(self._has_start, c.skipped_hours()))]
+
+    def _has_start(self, hour: tuple[float, float], later: int = 0) -> bool:
+        return bisect_left(self._starts, hour[0] + later) < bisect_left(self._starts, hour[1] + later)
+
+    def _is_hole(self, hour: tuple[float, float]) -> bool:
+        """Whether this hour, and not that of the weeks before and after, lacks a start."""
+        return not self._has_start(hour) and self._has_start(hour, -WEEK) and self._has_start(hour, WEEK)
+
+    def _candidates(self, zones: Callable[[range], Sequence[Zone]]) -> list[_Candidate]:
+        # Azure SQL keeps UTC whatever the setting says, so a "local" catalog can be either.
+        return [c for c in _candidates(zones, self._years) if c.in_utc or not self._is_utc]
 
     @cached_property
     def _evidence(self) -> dict[_Candidate, int]:
-        """For each candidate, a score that is above 0 if its shifts keep the starts at their times of day."""
-        return {
-            candidate: sum(self._gain(candidate, change) for change in candidate.shifts.changes)
-            for candidate in self._candidates
+        """For each candidate, a score that is above 0 if its shifts keep the starts at their times of day.
+
+        A rare zone is listed only if it does that better than any widespread one.
+        """
+        scores = {candidate: self._score(candidate) for candidate in self._candidates(widespread_zones)}
+        rare = {
+            candidate: self._score(candidate)
+            for candidate in self._candidates(rare_zones)
+            if any(map(self._may_have_moved, candidate.shifts.changes))
         }
+        to_beat = max([_FEWEST_FOR_RARE - 1, *scores.values()])
+        return scores | {candidate: score for candidate, score in rare.items() if score > to_beat}
+
+    def _score(self, candidate: _Candidate) -> int:
+        return sum(self._gain(candidate, change) for change in candidate.shifts.changes)
+
+    def _may_have_moved(self, change: float) -> bool:
+        """Whether the day after a change began or ended at a new time. It is quicker than `_gain`."""
+        starts = self._starts
+        if not 0 < (at := bisect_left(starts, change)) < len(starts):
+            return False
+        last = starts[bisect_left(starts, starts[at] + DAY - HOUR - _SAME_TIME) - 1]
+        return not all(self._has_start((s - _SAME_TIME, s + _SAME_TIME), -WEEK) for s in (starts[at], last))
 
     def _gain(self, candidate: _Candidate, change: float) -> int:
         starts, shifts = self._starts, candidate.shifts
@@ -121,14 +164,12 @@ def _between(times: Sequence[float], after: float, until: float) -> range:
 
 
 @cache
-def _candidates(year: int) -> list[_Candidate]:
+def _candidates(zones: Callable[[range], Sequence[Zone]], years: range) -> list[_Candidate]:
     found = []
-    for in_utc, in_summer in (True, -HOUR), (False, HOUR):
-        for zone in ZONES:
-            changes = zone.changes(range(year - 3, year + 3), in_utc=in_utc)
-            ahead = (
-                0 if changes[0].forward else in_summer,
-                *(in_summer if c.forward else 0 for c in changes),
-            )
-            found.append(_Candidate(Shifts(tuple(to_minutes(c.at) for c in changes), ahead), in_utc))
+    for in_utc, sign in (True, -1), (False, 1):
+        for zone in zones(years):
+            offsets = [zone[0].before, *(change.after for change in zone)]
+            ahead = tuple(sign * ((offset - min(offsets)) // timedelta(minutes=1)) for offset in offsets)
+            changes = tuple(to_minutes(change.in_utc if in_utc else change.local) for change in zone)
+            found.append(_Candidate(Shifts(changes, ahead), in_utc))
     return list(dict.fromkeys(found))

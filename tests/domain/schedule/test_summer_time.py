@@ -1,11 +1,16 @@
-"""The starts come from the system's time zone database, which the product does not use."""
+"""The starts are converted by `zoneinfo`, and owe nothing to the product's search for changes."""
 
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from itertools import pairwise
 from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from catalog_admin.domain.catalog.clock import rare_zones, spans_skipped_hour, widespread_zones
+from catalog_admin.domain.schedule.pattern import to_minutes
+from catalog_admin.domain.schedule.summer_time import SummerTime
 from tests.domain.schedule.support import timetable
 from tests.histories import hours, planned, times
 
@@ -98,3 +103,64 @@ def test_a_batch_that_kept_its_time_through_earlier_changes_gets_no_extra_hour()
 def test_starts_that_wander_are_not_taken_for_a_clock_change(seed):
     found = timetable(planned("B", times(330, 1), seed, late=1.5, manual=0.1).attempts)
     assert not found.schedule.shifts.changes
+
+
+RARE = [
+    ("America/Santiago", datetime(2025, 9, 7)),
+    ("Asia/Jerusalem", datetime(2026, 3, 27)),
+    ("Africa/Cairo", datetime(2025, 10, 31)),
+    ("Africa/Casablanca", datetime(2025, 2, 23)),
+    ("America/Anchorage", datetime(2026, 3, 8)),
+]
+
+
+def nightly(zone, until, hour, catalog, days=400):
+    due = [(until - hours(24 * n - hour)).replace(tzinfo=ZoneInfo(zone)) for n in range(days, 0, -1)]
+    shown = [time for time in due if time.astimezone(UTC).astimezone(time.tzinfo).hour == time.hour]
+    return [time.astimezone(UTC).astimezone(catalog).replace(tzinfo=None) for time in shown]
+
+
+@pytest.mark.parametrize(("zone", "change"), RARE)
+def test_a_rare_zone_is_followed_once_the_starts_have_shown_it(zone, change):
+    starts = nightly(zone, change + hours(72), 5, UTC)
+    for number in range(-6, 0):
+        found = timetable(starts[:number], starts[number] - timedelta(seconds=1), True)
+        assert (found.missed, found.next_start, len(found.eras)) == ([], starts[number], 1)
+
+
+@pytest.mark.parametrize(
+    ("zone", "days", "excused"), [("America/Santiago", 400, True), ("UTC", 400, False), ("UTC", 30, False)]
+)
+def test_a_rare_zones_skipped_hour_excuses_only_a_batch_that_has_lost_it_before(zone, days, excused):
+    night = datetime(2025, 9, 7)
+    starts = [to_minutes(start) for start in nightly(zone, night, 0.5, ZoneInfo(zone), days)]
+    assert SummerTime(starts, night + hours(9), False).may_drop(to_minutes(night) + 30, 1440) == excused
+
+
+def test_a_start_in_last_years_skipped_hour_rules_that_zone_out():
+    night = datetime(2026, 3, 8)  # North America's
+    starts = [to_minutes(start) for start in nightly("Europe/Berlin", night, 2.5, ZoneInfo("Europe/Berlin"))]
+    assert not SummerTime(starts, night + hours(9), False).may_drop(to_minutes(night) + 150, 1440)
+
+
+def test_every_zone_with_summer_time_is_known():
+    years = range(2025, 2026)
+    days = [datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=n) for n in range(366)]
+    known = {
+        tuple((change.in_utc.date(), change.after) for change in zone)
+        for zone in widespread_zones(years) + rare_zones(years)
+    }
+    for name in (files("tzdata") / "zones").read_text().split():
+        with (files("tzdata") / "zoneinfo" / name).open("rb") as file:
+            zone = ZoneInfo.from_file(file)
+        offsets = [(day - timedelta(seconds=1)).astimezone(zone).utcoffset() for day in days]
+        changes = tuple(
+            (day.date(), b) for day, (a, b) in zip(days, pairwise(offsets), strict=False) if a != b
+        )
+        assert len(changes) < 2 or changes in known, name
+
+
+@pytest.mark.parametrize("now", [datetime.min, datetime(1800, 1, 1), datetime.max])
+def test_a_clock_in_a_year_without_summer_time(now):
+    assert not SummerTime([to_minutes(now)], now, False).may_drop(to_minutes(now), 60)
+    assert not spans_skipped_hour(now, now)
