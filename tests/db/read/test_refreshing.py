@@ -34,7 +34,8 @@ def assert_as_if_fresh(catalog, source):
         <= set(catalog.executions)
         <= set(reader.read_catalog(source, Work()).executions)
     )
-    if fresh.executions != catalog.executions:
+    assert catalog.gaps.after_gap & fresh.by_id.keys() <= fresh.gaps.after_gap
+    if (fresh.executions, fresh.gaps.after_gap) != (catalog.executions, catalog.gaps.after_gap):
         with source.connect(Work()) as connection:
             fresh = replace(fresh, executions=catalog.executions, gaps=catalog.gaps)
             fresh = reader.with_traces(connection, source.layout, fresh)
