@@ -7,15 +7,15 @@ from tests.truth.story import DAY
 
 
 def to_catalog(estate):
-    story, ledger, wall = estate.story, estate.ledger, estate.story.wall
+    story, procedures, wall = estate.story, estate.procedures, estate.story.wall
     packages = {
         job.id: Package(
             job.id,
             f"Project_{batch.job.id}",
             job.name,
             is_adf=batch.is_adf,
-            enabled=job.id not in ledger.disabled,
-            retry_count=ledger.retry_counts[job.id],
+            enabled=job.id not in procedures.disabled,
+            retry_count=procedures.retry_counts[job.id],
             marked_as_batch=bool(job.lanes),
         )
         for batch in story.batches

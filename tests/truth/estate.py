@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from tests.truth.invent import invent
-from tests.truth.ledger import Row
 from tests.truth.play import play
+from tests.truth.procedures import Row
 from tests.truth.story import HOUR, Launch
 
 GRACE = timedelta(minutes=30)
@@ -48,8 +48,8 @@ def generate(seed):
 class Estate:
     def __init__(self, story):
         self.story = story
-        self.ledger = play(story)
-        self.rows = self.ledger.rows
+        self.procedures = play(story)
+        self.rows = self.procedures.rows
 
     def continued(self, until, *events):
         """Return the estate at a later true time, after these events alone: the scheduler starts nothing."""
@@ -60,7 +60,7 @@ class Estate:
         """Return the estate once a rerun has ended, and the rows that the rerun started, by package."""
         longest = self.story.jobs[package_id].longest(self.story.batch_of(package_id).overhead)
         later = self.continued(at + longest, Launch(at, package_id, "rerun"))
-        top = next(row for row in later.ledger.of_package[package_id] if row.start == at)
+        top = next(row for row in later.procedures.of_package[package_id] if row.start == at)
         return later, {row.package_id: row for row in later.rows if row.top is top}
 
     @cached_property
@@ -108,12 +108,12 @@ class Estate:
     def losses(self):
         losses = []
         for package_id, cells in self.cells.items():
-            loads = [row for row in self.ledger.of_package[package_id] if row.loaded]
+            loads = [row for row in self.procedures.of_package[package_id] if row.loaded]
             last = loads[-1] if loads else None
             missing = [
                 c for c in cells if c.cause not in (None, "pending") and (not last or c.due > last.start)
             ]
-            if missing and package_id not in self.ledger.disabled:
+            if missing and package_id not in self.procedures.disabled:
                 excuses = [self._excuse(cell, last) for cell in missing]
                 losses.append(Loss(package_id, tuple(missing), excuses[0] if all(excuses) else None))
         return losses
@@ -125,7 +125,11 @@ class Estate:
             if story.now - cell.due <= GRACE:
                 return "not yet 30 minutes late"
             return None if self._shows_schedule(batch, cell.due) else "no schedule to be seen"
-        if row.top.fate == "killed" and row.top.is_open and self.ledger.latest(row.top.package_id) is row.top:
+        if (
+            row.top.fate == "killed"
+            and row.top.is_open
+            and self.procedures.latest(row.top.package_id) is row.top
+        ):
             could_be_live = story.now - row.top.start < 3 * batch.job.longest(batch.overhead) + HOUR
             if could_be_live and row.fate == "killed":
                 return "a kill that looks like a live run"
@@ -159,23 +163,23 @@ class Estate:
         """The enabled packages with a flag that will not have expired by their next start."""
         found = []
         for id, job in self.story.jobs.items():
-            latest, batch = self.ledger.latest(id), self.story.batch_of(id)
-            if not latest or not latest.has_flag or latest.fate == "live" or id in self.ledger.disabled:
+            latest, batch = self.procedures.latest(id), self.story.batch_of(id)
+            if not latest or not latest.has_flag or latest.fate == "live" or id in self.procedures.disabled:
                 continue
-            top, start = self.ledger.latest(batch.job.id), self.story.now
+            top, start = self.procedures.latest(batch.job.id), self.story.now
             if top and top.fate != "live" and self._shows_schedule(batch, start):
                 start = next((due for due in batch.dues if due > start and self._runs_in(job, due)), start)
-            if not self.ledger.has_expired(latest, start):
+            if not self.procedures.has_expired(latest, start):
                 found.append(id)
         return found
 
     @cached_property
     def troubles(self):
         """What is wrong now, as package IDs by kind. A kind with none is left out."""
-        latest = [row for id in self.story.jobs if (row := self.ledger.latest(id))]
+        latest = [row for id in self.story.jobs if (row := self.procedures.latest(id))]
         missed = []
         for batch in self.story.batches:
-            past, top = bisect_right(batch.dues, self.story.now), self.ledger.latest(batch.job.id)
+            past, top = bisect_right(batch.dues, self.story.now), self.procedures.latest(batch.job.id)
             if past and batch.schedule != "none" and (not top or top.start < batch.dues[past - 1]):
                 missed.append(batch.job.id)
         kinds = {

@@ -2,28 +2,29 @@
 
 import heapq
 from bisect import bisect_right
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 from random import Random
 
-from tests.truth.ledger import Ledger
-from tests.truth.story import MOST_NOISE, Switch
+from tests.truth.procedures import Procedures
+from tests.truth.story import MOST_NOISE, Clear, Close, Switch
 
 
 def play(story):
-    """Return the ledger as it stands at the story's "now". Events added later never change the past."""
+    """Return what the procedures have written by the story's "now". Later events never change the past."""
     stage = Stage(story)
     for event in story.events:
         stage.at(event.at, lambda event=event: stage.begin(event))
     while stage.queue and stage.queue[0][0] <= story.now:
         stage.time, _, action = heapq.heappop(stage.queue)
         action()
-    return stage.ledger
+    return stage.procedures
 
 
 class Stage:
     def __init__(self, story):
-        self.story, self.jobs, self.ledger = story, story.jobs, Ledger(story)
+        self.story, self.jobs, self.procedures = story, story.jobs, Procedures(story)
         self.random, self.queue, self.order, self.time = Random(story.seed), [], count(), None
 
     def at(self, time, action):
@@ -31,20 +32,30 @@ class Stage:
 
     def begin(self, event):
         if isinstance(event, Switch):
-            self.ledger.switch(event.package_id, event.enabled)
+            self.procedures.switch(event.package_id, event.enabled)
+        elif isinstance(event, Clear):
+            self.procedures.clear(event.package_id)
+        elif isinstance(event, Close):
+            self.procedures.close(event.package_id, self.time)
         else:
-            Performance(self, event).start(self.jobs[event.package_id], None, lambda succeeded: None)
+            job = self.jobs[event.package_id]
+            Performance(self, event).start(job, None, lambda succeeded: self.go_on(event, succeeded))
+
+    def go_on(self, launch, succeeded):
+        if sequel := launch.on_success if succeeded else launch.on_failure:
+            following = replace(sequel.launch, at=self.time + sequel.wait)
+            self.at(following.at, lambda: self.begin(following))
 
 
 class Performance:
     """One top-level run and everything that it starts."""
 
     def __init__(self, stage, launch):
-        self.stage, self.ledger, self.fault = stage, stage.ledger, launch.fault
+        self.stage, self.procedures, self.fault = stage, stage.procedures, launch.fault
         self.batch = stage.story.batch_of(launch.package_id)
         cycle = bisect_right(self.batch.dues, launch.at)
         self.day = stage.story.zone.local(self.batch.dues[cycle - 1] if cycle else launch.at).date()
-        self.rows, self.killed = [], False
+        self.launch, self.rows, self.killed = launch, [], False
 
     def after(self, seconds, action):
         self.stage.at(self.stage.time + timedelta(seconds=seconds), lambda: self.killed or action())
@@ -54,7 +65,8 @@ class Performance:
 
     def start(self, job, parent, then):
         """Start a package, and call `then` with whether its batch may go on."""
-        row = self.ledger.start(self.batch, job.id, parent, self.stage.time)
+        row = self.procedures.start(self.batch, job.id, parent, self.stage.time)
+        row.launch = self.launch
         self.rows.append(row)
         overhead = self.vary(self.batch.overhead, 0.12)
         if row.did == "aborted":
@@ -64,7 +76,7 @@ class Performance:
         elif job.lanes:
             self.after(overhead / 2, lambda: self.run_lanes(job, row, overhead / 2, then))
         else:
-            seconds = overhead + self.vary(job.work_on(self.day), job.noise)
+            seconds = overhead + self.vary(job.work_on(self.day) * self.launch.stretch, job.noise)
             if self.fault and self.fault.package_id == job.id:
                 self.after(seconds * self.fault.share, lambda: self.strike(row, then))
             else:
@@ -78,9 +90,9 @@ class Performance:
 
     def end(self, row, succeeded, then):
         if succeeded:
-            self.ledger.finish(self.batch, row, self.stage.time)
+            self.procedures.finish(self.batch, row, self.stage.time)
         else:
-            self.ledger.fail(row, self.stage.time)
+            self.procedures.fail(row, self.stage.time)
         then(succeeded)
 
     def strike(self, row, then):
@@ -110,4 +122,5 @@ class Performance:
                 self.after(closing_seconds, lambda: self.end(row, not failed, then))
 
         for lane in job.lanes:
-            step([child for child in lane if self.day.weekday() in child.weekdays], True)
+            deployed = (child for child in lane if child.name not in self.launch.without)
+            step([child for child in deployed if self.day.weekday() in child.weekdays], True)

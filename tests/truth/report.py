@@ -27,7 +27,7 @@ def describe(marking, last_rows):
     for batch in story.batches:
         yield (
             f"  {batch.job.name}: {batch.schedule}, {'ADF' if batch.is_adf else 'SSIS'}, "
-            f"overhead {batch.overhead:.1f} s, {len(estate.ledger.of_package[batch.job.id])} starts"
+            f"overhead {batch.overhead:.1f} s, {len(estate.procedures.of_package[batch.job.id])} starts"
             f"{', ignores flags' if batch.ignores_flags else ''}; work in s: "
             + ", ".join(f"{job.name} {job.seconds:.0f}" for job in batch.job.leaves())
         )

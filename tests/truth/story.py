@@ -107,6 +107,35 @@ class Launch:
     package_id: int
     reason: str = "schedule"  # or "rerun" or "manual"
     fault: Fault | None = None
+    cycle: int | None = None  # the one that it is meant to load, where the story says
+    stretch: float = 1  # how many times their usual work its packages do
+    without: frozenset = frozenset()  # the names of the packages that are not in the batch that day
+    on_success: "Sequel | None" = None
+    on_failure: "Sequel | None" = None
+
+
+@dataclass(frozen=True)
+class Sequel:
+    """What a job starts once a run has ended. The launch's own time is ignored."""
+
+    wait: timedelta
+    launch: Launch
+
+
+@dataclass(frozen=True)
+class Clear:
+    """Someone clears a package's flag."""
+
+    at: datetime
+    package_id: int
+
+
+@dataclass(frozen=True)
+class Close:
+    """Someone closes a package's open runs."""
+
+    at: datetime
+    package_id: int
 
 
 @dataclass(frozen=True)
@@ -119,7 +148,7 @@ class Switch:
 @dataclass(frozen=True)
 class Story:
     batches: tuple
-    events: tuple  # of `Launch` and `Switch`
+    events: tuple  # of `Launch`, `Switch`, `Clear` and `Close`
     now: datetime
     seed: int = 0
     expiry: str | None = None  # None where the catalog has no such key

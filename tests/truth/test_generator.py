@@ -20,7 +20,7 @@ def nights(count, faults, *extras, is_adf=False, after=9 * HOUR, **settings):
 
 
 def codes(estate, package_id):
-    return " ".join(f"{row.status}/{row.next_load}" for row in estate.ledger.of_package[package_id])
+    return " ".join(f"{row.status}/{row.next_load}" for row in estate.procedures.of_package[package_id])
 
 
 def causes(estate, package_id):
@@ -38,7 +38,7 @@ def test_a_failure_that_nobody_reruns_costs_the_finished_package_the_next_night(
 
 def test_an_expiry_saves_that_night():
     estate = nights(3, {1: Fault("fail", 3)}, expiry="16")
-    assert estate.ledger.latest(2).did == "expired"
+    assert estate.procedures.latest(2).did == "expired"
     assert estate.all_is_well
 
 
@@ -56,7 +56,7 @@ def test_a_kill_costs_two_cycles_and_then_the_killed_package_skips():
 
 def test_at_the_retry_limit_a_start_goes_ahead_and_closes_the_killed_run():
     estate = nights(3, {1: Fault("kill", 3)}, retry_limit=1)
-    killed, following = estate.ledger.of_package[3][1:]
+    killed, following = estate.procedures.of_package[3][1:]
     assert (killed.status, killed.next_load, killed.end) == ("A", "P", following.end)
     assert estate.all_is_well
 
@@ -107,7 +107,7 @@ def test_continuing_an_estate_keeps_its_past():
     assert [(row.package_id, row.start, row.did) for row in later.rows[: len(past)]] == past
 
 
-@pytest.mark.parametrize("module", ["story", "ledger", "play", "invent", "estate"])
+@pytest.mark.parametrize("module", ["story", "procedures", "play", "invent", "estate"])
 def test_the_generator_imports_nothing_of_the_product(module):
     assert "catalog_admin" not in Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
+from tests.truth.story import Launch
+
 
 @dataclass(eq=False)
 class Row:
@@ -23,6 +25,7 @@ class Row:
     fate: str = "live"  # then "finished", "failed", "killed" or "refused"
     closed_by_later_run: bool = False
     rows_moved: int | None = None
+    launch: Launch | None = None  # of its top-level run
 
     @property
     def works(self):
@@ -45,7 +48,7 @@ class Row:
         return self.parent.top if self.parent else self
 
 
-class Ledger:
+class Procedures:
     def __init__(self, story):
         self.story = story
         self.rows = []
@@ -124,5 +127,14 @@ class Ledger:
             self.disabled.add(package_id)
             return
         self.disabled.discard(package_id)
+        self.clear(package_id)
+
+    def clear(self, package_id):
         if (latest := self.latest(package_id)) and latest.has_flag:
             latest.next_load = "P"
+
+    def close(self, package_id, time):
+        for row in self.of_package[package_id]:
+            if row.is_open:
+                row.status, row.next_load = ("F", "R") if row.status == "R" else ("A", "P")
+                row.end = time

@@ -1,0 +1,47 @@
+"""What each cycle owed and delivered, for every way of scheduling and every harm.
+
+To see why a seed fails, run `python -m tests.truth.cycles_report SEED`.
+"""
+
+import pytest
+
+from tests.truth.cycles.compose import PAIRS, compose
+from tests.truth.cycles.harmless import HARMLESS
+from tests.truth.cycles.harms import HARMS, UNSEEN
+from tests.truth.cycles.marking import mark
+from tests.truth.cycles.ways import WAYS
+
+SEEDS = range(len(PAIRS))
+
+
+@pytest.fixture(scope="module")
+def markings():
+    return [mark(seed) for seed in SEEDS]
+
+
+def failing(markings, assertion):
+    return {m.seed: words for m in markings for name, words in reversed(m.faults) if name == assertion}
+
+
+def test_any_harm_is_reported_and_listed(markings):
+    assert failing(markings, "reported") == {}
+
+
+def test_harmless_events_change_no_answer(markings):
+    assert failing(markings, "harmless") == {}
+
+
+def test_following_the_plan_loads_everything_exactly_once(markings):
+    assert failing(markings, "plan") == {}
+
+
+def test_a_harm_is_still_reported_however_long_it_lasts(markings):
+    assert failing(markings, "lasting") == {}
+
+
+def test_the_sample_holds_every_way_with_every_harm_and_every_harmless_event():
+    scripts = [compose(seed) for seed in SEEDS]
+    every_pair = {(way, harm) for way in WAYS for harm in (None, *HARMS)}
+    assert {(script.way, script.harm) for script in scripts} == every_pair - UNSEEN
+    assert {event for script in scripts for event in script.harmless} == set(HARMLESS)
+    assert {script.halts for script in scripts if script.way == "chain"} == {False, True}
