@@ -11,7 +11,7 @@ from benchmarks._measuring import go_offscreen_without_display
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.coverage.cycles import DateRange
+from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.words import coverage_summary
 from catalog_admin.gui.app import create_application

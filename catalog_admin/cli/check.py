@@ -103,6 +103,7 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         "now": found.now,
         "status": STATES[code].lower(),
         "summary": found.headline,
+        "notes": list(found.blind_spots),
         "findings": [
             finding_json(finding) | _mute_json(mute_of(finding, muted)) for finding in found.findings
         ],
@@ -154,6 +155,7 @@ def _check_several(args: Namespace, targets: Mapping[str, Target | AdminError]) 
         "status": STATES[code].lower(),
         "summary": summary,
         "catalogs": [{"name": name} | answers[name].data for name in targets],
+        "notes": [f"{name}: {note}" for name in ranked for note in answers[name].data["notes"]],
         "findings": findings,
     }
     return Answer(data, lines, "findings", ["catalog", *_csv_columns()], code)
@@ -161,7 +163,13 @@ def _check_several(args: Namespace, targets: Mapping[str, Target | AdminError]) 
 
 def _unknown(name: str, error: AdminError) -> Answer:
     say(f"{name}: {error.title}", error.remedy, *([f"Details: {error.details}"] if error.details else []))
-    data: dict[str, Any] = {"now": None, "status": "unknown", "summary": error.title, "findings": []}
+    data: dict[str, Any] = {
+        "now": None,
+        "status": "unknown",
+        "summary": error.title,
+        "notes": [],
+        "findings": [],
+    }
     return Answer(data, [], exit_code=COULD_NOT_CHECK)
 
 

@@ -8,8 +8,8 @@ from catalog_admin.cli.gaps import date_value
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress
-from catalog_admin.domain.coverage.cells import CAUSES, RANKS
 from catalog_admin.domain.coverage.words import cell_story, coverage_notes, not_due_story, recovery_story
+from catalog_admin.domain.ledger.cells import CAUSES, RANKS
 from catalog_admin.errors import UsageError
 from catalog_admin.service import explain as explaining
 from catalog_admin.service.coverage import read_coverage

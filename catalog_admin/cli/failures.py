@@ -11,7 +11,7 @@ from catalog_admin.domain.failures.attempts import RerunResult
 from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.failures.choices import RerunChoice
 from catalog_admin.domain.failures.reliability import BatchRecord
-from catalog_admin.domain.failures.rerun import PlannedStart
+from catalog_admin.domain.forecast.rerun import PlannedStart
 from catalog_admin.service.columns import failures as columns
 from catalog_admin.service.failures import failure_report, rerun_advice
 
@@ -123,6 +123,8 @@ def _batch_json(record: BatchRecord) -> dict[str, Any]:
         "batch": record.batch.name,
         "runs": record.runs,
         "failed": record.failed,
+        "cycles": record.cycles,
+        "complete": record.complete,
         "success_rate": round(record.success_rate, 4),
         "usual_recovery_hours": rounded(record.usual_recovery_hours),
         "longest_recovery_hours": rounded(record.longest_recovery_hours),

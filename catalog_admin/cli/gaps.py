@@ -10,10 +10,10 @@ from catalog_admin.cli.output import Answer, TextTable, say, table_of
 from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.coverage.cells import CoverageCell
-from catalog_admin.domain.coverage.cycles import DEFAULT_DAYS, DateRange, date_range
-from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery
+from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, DateRange, date_range
+from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery
 from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
+from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.schedule.plain import parse_date
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, UsageError
@@ -99,6 +99,7 @@ def gaps(args: Namespace) -> Answer:
         "gaps": list(map(_gap_json, coverage.past_gaps)),
         "open": [_gap_json(each) for each in coverage.missing if each.recovery == Recovery.OPEN],
         "repeats": list(map(_repeat_json, coverage.repeats)),
+        "cycles": list(map(_cycle_json, coverage.cycles)) if args.format == "json" else [],
     }
     text: list[str | TextTable] = list(about)
     if coverage.missing:
@@ -175,7 +176,20 @@ def _gap_json(gap: MissingLoad) -> dict[str, Any]:
     }
 
 
-def _repeat_json(cell: CoverageCell) -> dict[str, Any]:
+def _cycle_json(line: CycleLine) -> dict[str, Any]:
+    return {
+        "batch_id": line.batch.id,
+        "batch": line.batch.name,
+        "cycle": line.cycle.start,
+        "outcome": line.outcome,
+        "owed": line.owed,
+        "loaded": line.loaded,
+        "completed_at": line.completed_at,
+        "execution_ids": [run.id for run in line.cycle.attempts],
+    }
+
+
+def _repeat_json(cell: Cell) -> dict[str, Any]:
     return {
         "package_id": cell.package.id,
         "package": cell.package.name,

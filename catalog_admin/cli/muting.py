@@ -7,10 +7,13 @@ from catalog_admin.cli.options import AddCommand, seconds_value, time_value
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.wording import listing
-from catalog_admin.errors import AdminError
+from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.alerts.checking import CheckOptions
+from catalog_admin.service.expecting import stating, taking_back
 from catalog_admin.service.user_data import mutes
 
 
@@ -20,6 +23,10 @@ def register(add: AddCommand) -> None:
         "kind", choices=[str(kind) for kind in Kind], metavar="KIND", help="as check prints it"
     )
     acknowledging.add_argument("--remove", action="store_true", help="alert about it again")
+    acknowledging.add_argument(
+        "--as-expected", action="store_true", help="this is how it is now: end the finding, also for check"
+    )
+    acknowledging.add_argument("--package", metavar="NAME", help="with --as-expected: only this package")
     silencing = add("silence", silence, "stop alerts about a batch or catalog until a time")
     end = silencing.add_mutually_exclusive_group(required=True)
     end.add_argument("--until", type=time_value, metavar="TIME", help="on this computer's clock")
@@ -36,15 +43,69 @@ def _read(args: Namespace) -> tuple[str, CatalogStanding, int | None]:
     """Return the catalog's identity, its standing, and the ID of the batch that is named."""
     with opened(args) as session, progress() as work:
         analysis = CheckOptions().analyse(session, work)
-    if args.batch is None:
-        return session.identity, standing_of(analysis), None
-    package = analysis.catalog.find_package(args.batch)
+    return session.identity, standing_of(analysis), _batch_id(analysis, args.batch)
+
+
+def _batch_id(analysis: Analysis, name: str | None) -> int | None:
+    if name is None:
+        return None
+    package = analysis.catalog.find_package(name)
     if (batch := analysis.catalog.batch_of(package.id)) and batch.id != package.id:
         raise AdminError(f"{package.name} is not a top-level batch.", f"It runs in {batch.name}.")
-    return session.identity, standing_of(analysis), package.id
+    return analysis.schedules.latest_of(package.id)
+
+
+def _as_expected(args: Namespace) -> Answer:
+    with opened(args) as session, progress() as work:
+        analysis = CheckOptions().analyse(session, work)
+        batch_id = _batch_id(analysis, args.batch)
+        package = None if args.package is None else analysis.catalog.find_package(args.package)
+        findings = [] if args.remove else [f for f in find_all(analysis) if f.kind == args.kind]
+        if args.remove or args.kind == Kind.AS_EXPECTED:
+            stated = analysis.preferences.expected if args.remove else ()
+            offered = [each for each in stated if args.kind in (each.kind, Kind.AS_EXPECTED)]
+        else:
+            offered = [each for finding in findings for each in finding.as_expected]
+        chosen = [
+            each
+            for each in offered
+            if batch_id in (None, each.batch_id)
+            and (package is None or package.id in (each.package_id, each.batch_id))
+        ]
+        if not chosen:
+            raise _nothing_to_state(args, is_found=bool(findings) and not offered)
+        session.change_preferences(taking_back(chosen) if args.remove else stating(chosen, args.note))
+    names = [
+        analysis.catalog.packages[each.package_id].name
+        for each in chosen
+        if each.package_id in analysis.catalog.packages
+    ]
+    title = f"{Kind(args.kind).words}: {listing(list(dict.fromkeys(names)), 10)}"
+    data = {
+        "acknowledged": not args.remove,
+        "as_expected": not args.remove,
+        "findings": [title],
+        "package_ids": sorted({each.package_id for each in chosen}),
+    }
+    return Answer(data, [f"{'No longer stated' if args.remove else 'Stated'} as expected. {title}."])
+
+
+def _nothing_to_state(args: Namespace, *, is_found: bool) -> AdminError:
+    if args.remove:
+        return AdminError("Nothing of that kind is stated as expected.", "check has a note on what is.")
+    if is_found:
+        return AdminError(
+            "That finding is about no missing load that could be expected.",
+            "Follow its advice, or acknowledge it without --as-expected to stop its alerts.",
+        )
+    return AdminError("There is no such finding now.", "check lists those there are.")
 
 
 def acknowledge(args: Namespace) -> Answer:
+    if args.as_expected:
+        return _as_expected(args)
+    if args.package is not None:
+        raise UsageError("--package goes with --as-expected.", "Add that, or name its batch with --batch.")
     identity, standing, batch_id = _read(args)
     chosen = {
         key: trouble.title

@@ -15,13 +15,15 @@ from catalog_admin.domain.expiry.replay import Replay
 from catalog_admin.domain.expiry.unsafe import Risk, risks
 from catalog_admin.domain.forecast.now import PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
-from catalog_admin.domain.forecast.retirement import Usage
+from catalog_admin.domain.forecast.usage import Usage
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.ledger.ledger import Ledger
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.runs.contradictions import contradiction_words
-from catalog_admin.domain.schedule.timetable import Schedules
+from catalog_admin.domain.schedule.schedules import Schedules
 from catalog_admin.domain.volumes.loads import ThinLoads, thin_loads
 from catalog_admin.domain.volumes.marks import MarkStatus, mark_statuses
 from catalog_admin.domain.volumes.needs import Readings
@@ -35,6 +37,7 @@ class Analysis:
     preferences: Preferences = field(default_factory=Preferences)
     supposed: bool = False  # "now" is made up, to ask "what if"
     readings: Readings | None = field(default_factory=Readings)  # None where nothing is to be checked
+    pauses: Sequence[Expectation] = ()  # of the packages that the journal shows to have been disabled
 
     def at(self, time: datetime) -> "Analysis":
         """Return the answers as they would be if nothing ran until this time."""
@@ -50,12 +53,16 @@ class Analysis:
         return self
 
     @cached_property
-    def schedules(self) -> Schedules:
-        return Schedules(self.catalog, self.preferences.restart_window_hours, self.preferences.batches)
-
-    @cached_property
     def history(self) -> History:
-        return History(self.catalog, self.schedules)
+        return History(self.catalog, self.preferences.statements, (*self.preferences.expected, *self.pauses))
+
+    @property
+    def schedules(self) -> Schedules:
+        return self.history.schedules
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.history.ledger
 
     @cached_property
     def batch_runs(self) -> BatchRuns:
@@ -84,7 +91,7 @@ class Analysis:
 
     @cached_property
     def usage(self) -> Usage:
-        return Usage(self.history, self.statuses, self.outlook, self.preferences.thresholds.retired_days)
+        return Usage(self.ledger.retirement, self.statuses)
 
     @cached_property
     def advice(self) -> Advice:

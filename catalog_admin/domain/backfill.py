@@ -1,8 +1,11 @@
 """What the user has said about dated snapshots and their missing days."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
+
+from catalog_admin.domain.groups import grouped
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Backfill:
     snapshots: Mapping[int, date] = field(default_factory=dict)  # by package, the first day that it owes
     examined: Mapping[int, Examined] = field(default_factory=dict)  # by package
     ticks: tuple[Tick, ...] = ()
+
+    @cached_property
+    def ticks_by_package(self) -> Mapping[int, Sequence[Tick]]:
+        return grouped(self.ticks, lambda tick: tick.package_id)
 
     def with_snapshots(self, package_ids: Collection[int], since: date) -> "Backfill":
         """Return a copy in which these packages are dated snapshots, whose gaps count from `since`."""

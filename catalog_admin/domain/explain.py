@@ -14,11 +14,11 @@ from catalog_admin.domain.forecast.now import START_WORDS, package_status
 from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.flagged import Outcome, closed_by, was_refused
 from catalog_admin.domain.runs.judging import what_would_settle
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _MOST_NAMED = 5

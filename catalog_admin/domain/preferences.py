@@ -1,25 +1,29 @@
 """What the user has told the program about one catalog."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from catalog_admin.domain.backfill import Backfill
 from catalog_admin.domain.expiry.advice import Choices
-from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.schedule.schedules import LATE_MINUTES, RESTART_WINDOW_HOURS, Statements
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.timetable import RETIRED_DAYS
 
 
 @dataclass(frozen=True)
 class Thresholds:
     """What counts as a finding."""
 
-    days: float = 7  # how long a silent skip, a slowdown or a wrong duration stays news
+    days: float = 7  # how long a loss, a slowdown or a wrong duration stays news
     flag_hours: float | None = None  # a younger flag is not reported
-    late_minutes: float = 30
-    load_hours: float | None = None  # by default each package is held to its own starts
+    late_minutes: float = LATE_MINUTES
+    load_hours: float | None = None  # by default each package is held to its own rhythm
     slow_factor: float = 3
-    retired_days: float = 90  # or three cycles, if that is longer
+    retired_days: float = RETIRED_DAYS  # or three cycles, if that is longer
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,24 @@ class Preferences:
     thresholds: Thresholds = field(default_factory=Thresholds)
     batches: Mapping[int, StatedBatch] = field(default_factory=dict)  # by package ID
     backfill: Backfill = field(default_factory=Backfill)
+    expected: tuple[Expectation, ...] = ()
+
+    @property
+    def statements(self) -> Statements:
+        """What of this bears on when a batch is due."""
+        missed = (each for each in self.expected if CellState.NOT_STARTED in each.causes)
+        accepted = {
+            id: sorted({e.at for e in own}) for id, own in grouped(missed, lambda e: e.batch_id).items()
+        }
+        limits = self.thresholds
+        return Statements(
+            self.restart_window_hours, self.batches, accepted, limits.retired_days, limits.late_minutes
+        )
+
+    def with_expected(
+        self, added: Iterable[Expectation] = (), removed: Collection[Expectation] = ()
+    ) -> "Preferences":
+        return replace(self, expected=(*(each for each in self.expected if each not in removed), *added))
 
     def with_stated(self, batch_id: int, **values: Any) -> "Preferences":
         """Return a copy with these fields of one `StatedBatch` replaced."""

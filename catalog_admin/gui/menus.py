@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from catalog_admin.domain.coverage.cycles import date_range
+from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.changes.actions import add_package_actions
 from catalog_admin.gui.dialogs.explain import show_explanation

@@ -10,7 +10,7 @@ from pathlib import Path
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill, Tick
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.coverage.cycles import date_range
+from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.coverage.snapshots import with_gaps_remembered
 from catalog_admin.domain.preferences import Preferences

@@ -11,7 +11,7 @@ from catalog_admin.domain.failures.causes import RootCause
 from catalog_admin.domain.failures.cleared import cleared_around
 from catalog_admin.domain.failures.messages import ErrorMessage, follow_ons
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, ssisdb_words
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.failures import family_ids, root_causes, server_execution_id
 from catalog_admin.service.following import with_retries

@@ -21,8 +21,8 @@ from catalog_admin.domain.failures.causes import (
 from catalog_admin.domain.failures.choices import RerunAdvice, advise_rerun
 from catalog_admin.domain.failures.messages import ErrorMessage
 from catalog_admin.domain.failures.reliability import BatchRecord, batch_records, loads_lost
-from catalog_admin.domain.failures.rerun import Estimator, RerunTimes
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary, ssisdb_words
+from catalog_admin.domain.forecast.rerun import Estimator, RerunTimes
 from catalog_admin.domain.timing.lanes import play
 from catalog_admin.domain.timing.workload import Workload, measured_runs
 from catalog_admin.errors import AdminError
@@ -132,8 +132,13 @@ def rerun_advice(session: Session, batch_id: int, at: datetime | None, work: Wor
     batch = analysis.catalog.packages[batch_id]
     if (latest := analysis.catalog.latest(batch_id)) is None:
         raise AdminError(f"{batch.name} has never run.", "A plan rests on a batch's earlier runs.")
-    if (top := analysis.catalog.top_run(latest)) is not latest:
-        name = analysis.catalog.package_of(top).name
+    host = analysis.ledger.batch_of(batch_id)
+    if analysis.ledger.retirement.is_replaced(batch_id):
+        new = host if host and host.package != batch else analysis.ledger.new_home_of(batch_id)
+        name = new.package.full_name if new else "the batch that runs its packages now"
+        raise AdminError(f"{batch.full_name} has been replaced by {name}.", f"Ask for the plan of {name}.")
+    if analysis.catalog.parent(latest) or batch_id not in analysis.ledger.batches:
+        name = host.package.name if host else "another batch"
         raise AdminError(f"{batch.name} last ran inside {name}.", f"Ask for the plan of {name}.")
     work.step("Working out the plan")
     at = at or analysis.catalog.now

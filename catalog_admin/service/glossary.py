@@ -3,8 +3,8 @@
 import re
 
 from catalog_admin.domain.forecast.now import START_WORDS
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import next_load_words, status_words
 

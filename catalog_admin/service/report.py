@@ -12,7 +12,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source_words
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.coverage import words as coverage_words
-from catalog_admin.domain.coverage.cycles import date_range
+from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.expiry.limits import INPUT_WORDS, hours_words
 from catalog_admin.domain.findings.kinds import Kind

@@ -15,11 +15,13 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
+from catalog_admin.domain.changes.pauses import pauses_of
+from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import Follower, with_retries
-from catalog_admin.service.user_data import preferences
+from catalog_admin.service.user_data import journal, preferences
 from catalog_admin.service.user_data.profiles import Environment, Profile
 from catalog_admin.service.volume_reader import VolumeReader
 from catalog_admin.work import Work
@@ -171,7 +173,16 @@ class Session:
     def _analyse(self, catalog: Catalog, work: Work, for_checks: bool) -> Analysis:
         readings = self.volumes.for_checks(catalog, work) if for_checks else None
         work.step("Working out the answers")
-        return Analysis(catalog, self.preferences(), readings=readings)
+        return Analysis(catalog, self.preferences(), readings=readings, pauses=self._pauses(catalog))
+
+    def _pauses(self, catalog: Catalog) -> list[Expectation]:
+        try:
+            entries = journal.load(self.identity)
+        except AdminError:  # A damaged journal excuses nothing, and its own page says what is wrong.
+            return []
+        return pauses_of(
+            ((entry.catalog_time, entry.change) for entry in entries if entry.took_effect), catalog
+        )
 
     def errors(self, execution_ids: Collection[int], work: Work) -> list[LoggedError]:
         return with_retries(work, lambda: reader.read_errors(self.source, execution_ids, work))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace, before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.timing.progress import RunProgress, progress_of
 from catalog_admin.domain.timing.workload import has_true_duration
 from catalog_admin.service.failures import cause_lines

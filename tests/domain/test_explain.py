@@ -8,7 +8,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Gaps
 from catalog_admin.domain.catalog.rows import Activity, Execution, Package
 from catalog_admin.domain.explain import Basis, tell
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 from tests.db.read.support import session_on

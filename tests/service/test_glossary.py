@@ -1,8 +1,8 @@
 """The one glossary."""
 
 from catalog_admin.domain.forecast.now import START_WORDS
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 from catalog_admin.service.glossary import meaning
 

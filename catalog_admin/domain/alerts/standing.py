@@ -9,7 +9,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 
 # A successful run of the batch ends these, so one that follows such a run is a new trouble.
 _ENDED_BY_SUCCESS = (

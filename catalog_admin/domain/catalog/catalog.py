@@ -102,6 +102,19 @@ class Catalog:
         gaps = self.gaps
         return self.is_whole(run) and (run.id >= gaps.period_from_id or run.id in gaps.surrounded_runs)
 
+    @cached_property
+    def first_whole_place(self) -> int:
+        """The place in `executions` from which on every row is held."""
+        return bisect_left(self.executions, max(self.gaps.period_from_id, self.gaps.copied_from_id), key=_ID)
+
+    @cached_property
+    def held_from(self) -> datetime | None:
+        """The time from which every row is held, or None if the whole history is."""
+        if not (self.gaps.period_from_id or self.gaps.copied_from_id):
+            return None
+        places = range(self.first_whole_place, len(self.executions))
+        return next(filter(None, (self.absurd.start_of(self.executions[at]) for at in places)), self.now)
+
     def has_gap_between(self, older: Execution | None, run: Execution) -> bool:
         """Whether rows of the run's package may be missing between `older`, or the very start, and `run`."""
         if older is None and run.id < self.gaps.copied_from_id:

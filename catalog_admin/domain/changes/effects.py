@@ -31,7 +31,7 @@ from catalog_admin.domain.changes.model import ENABLED, END, NEXT_LOAD, STATUS, 
 from catalog_admin.domain.changes.plan import can_close
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.forecast.outlook import Outlook
-from catalog_admin.domain.forecast.repeats import would_load_again
+from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import Start, expires_at, has_expired
 from catalog_admin.domain.wording import count, listing, moment, span
@@ -84,7 +84,7 @@ def effects(
     """
     before = history.catalog
     after = _catalog_after(before, change, utc_offset_hours)
-    changed = History(after, history.schedules)
+    changed = history.of(after)
     pairs = [(a, b) for a, b in zip(before.settings.rows, after.settings.rows, strict=True) if a != b]
     ages_matter = any(known_key(new) in (EXPIRY, USE_UTC) for _, new in pairs)
     starts = [
@@ -239,9 +239,9 @@ def _repeat_warnings(
     for batch in catalog.top_batches:
         run = catalog.runs_of(batch.id)[-1]
         if run.status != Status.SUCCESS:
-            already = [] if run.id in closed else would_load_again(before, before.catalog.by_id[run.id])
+            already = [] if run.id in closed else would_load_again(before, batch)
             if freed := {
-                package.id: package for package in would_load_again(after, run) if package not in already
+                package.id: package for package in would_load_again(after, batch) if package not in already
             }:
                 again |= freed
                 batches.append(batch.name)

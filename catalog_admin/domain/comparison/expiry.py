@@ -10,7 +10,7 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.settings import EXPIRY, expiry_mistake
 from catalog_admin.domain.findings.words import naming, sentences
-from catalog_admin.domain.history.skips import Skip, SkipKind, loss_by_skipping
+from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.runs.flagged import Outcome, outlived_expiry
 from catalog_admin.domain.wording import count, moment
 
@@ -129,8 +129,7 @@ def _was_due(after: Analysis, skip: Skip) -> bool:
     """Whether skipping would have lost a load."""
     run = skip.start.run
     loaded = after.history.time_of(after.history.last_work(run.package_id, run.id))
-    loss = loss_by_skipping(skip.start.flag, run.start, loaded, skip.cycle_start, skip.restart_window_hours)
-    return loss is not None
+    return after.ledger.would_lose(skip.start.flag, run, loaded)
 
 
 def _is_beyond_any_expiry(skip: Skip) -> bool:

@@ -1,7 +1,6 @@
 """The coverage of a catalog over a range of dates, and its list of gaps."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -11,10 +10,10 @@ from operator import attrgetter
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Tick
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.catalog.run_lists import parent_ids_of
-from catalog_admin.domain.coverage.cells import CAUSES, CellState, CoverageCell, CoverageRow
-from catalog_admin.domain.coverage.cycles import BatchCycles, DateRange, held_from, is_same_cycle
-from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.coverage.dates import DateRange, is_same_cycle
+from catalog_admin.domain.coverage.rows import BatchCycles, CoverageRow
+from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState, CycleOutcome
+from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.volumes.mark_values import is_in_future
 
 
@@ -27,14 +26,27 @@ class Recovery(StrEnum):
     LOADED_SINCE = "loaded_since"  # enough for an incremental load, which the log cannot show it to be
     CAUGHT_UP = "caught_up"  # It has loaded since, from its high-water mark.
     BACKFILLED = "backfilled"
+    EXPECTED = "expected"  # as the user has said
 
 
 @dataclass(frozen=True, slots=True)
 class MissingLoad:
-    cell: CoverageCell
+    cell: Cell
     next_load_at: datetime | None
     recovery: Recovery
     tick: Tick | None
+
+
+@dataclass(frozen=True, slots=True)
+class CycleLine:
+    """How one cycle of one batch turned out."""
+
+    batch: Package
+    cycle: Cycle
+    outcome: CycleOutcome
+    owed: int
+    loaded: int
+    completed_at: datetime | None
 
 
 class Coverage:
@@ -47,20 +59,21 @@ class Coverage:
         package_ids: Collection[int] | None = None,
         batch: Package | None = None,
     ) -> None:
-        self.analysis, self.dates, self._batch = analysis, dates, batch
-        catalog = analysis.catalog
-        self._cycles: dict[int, BatchCycles] = {}
-        self._batch_by_parent = _BatchByParent(analysis)
-        retired = {status.package.id for status in analysis.usage.retired}
-        wanted = catalog.packages.keys() if package_ids is None else catalog.packages.keys() & package_ids
-        rows = (row for id in wanted - catalog.batch_ids for row in self._rows_of(id, id in retired))
-        self.rows = sorted(rows, key=_row_order)
-        self._batch_by_parent.clear()  # On a long history, the gaps need the memory of this index.
+        self.analysis, self.dates = analysis, dates
+        ledger, self.rows, self.batches = analysis.ledger, list[CoverageRow](), list[BatchCycles]()
+        batch_id = analysis.schedules.latest_of(batch.id) if batch else None
+        for id, own in ledger.batches.items():
+            wanted = [
+                m for m in own.members if package_ids is None or any(p.id in package_ids for p in m.line)
+            ]
+            if wanted and batch_id in (None, id) and (cycles := BatchCycles(own, dates)).numbers:
+                self.batches.append(cycles)
+                self.rows += (CoverageRow(m, cycles) for m in wanted if any(map(m.state, cycles.numbers)))
 
     @property
     def unread_until(self) -> datetime | None:
         """Return when the rows begin, if the source leaves out the first days of the range."""
-        held = held_from(self.analysis.catalog)
+        held = self.analysis.catalog.held_from
         return held if held and held.date() > self.dates.first else None
 
     @cached_property
@@ -73,32 +86,45 @@ class Coverage:
         return [missing for missing in self.missing if missing.recovery != Recovery.OPEN]
 
     @cached_property
-    def repeats(self) -> Sequence[CoverageCell]:
+    def repeats(self) -> Sequence[Cell]:
         return self._cells_in({CellState.REPEATED})
 
-    def missing_load(self, cell: CoverageCell) -> MissingLoad:
+    @cached_property
+    def cycles(self) -> Sequence[CycleLine]:
+        """Each cycle of each batch, oldest first."""
+        found = []
+        for ledger, numbers in ((each.ledger, each.numbers) for each in self.batches):
+            for number in numbers:
+                if outcome := ledger.outcome(number):
+                    states, ended = ledger.tally(number), ledger.completed_at(number)
+                    loaded = sum(states[state] for state in DELIVERED)
+                    found.append(
+                        CycleLine(
+                            ledger.package, ledger.cycles[number], outcome, states.total(), loaded, ended
+                        )
+                    )
+        return sorted(found, key=attrgetter("cycle.start"))
+
+    def missing_load(self, cell: Cell) -> MissingLoad:
         """Return a cell without a load, with how it was made up for."""
-        next_load, ticks = self.next_load(cell), self._ticks.get(cell.package.id, ())
-        tick = next((tick for tick in ticks if is_same_cycle(tick.cycle, cell.cycle)), None)
+        next_load, tick = self.next_load(cell), tick_of(self.analysis, cell)
         next_at = next_load.start if next_load else None
         return MissingLoad(cell, next_at, self._recovery(cell, next_load, tick), tick)
 
-    def next_load(self, cell: CoverageCell) -> Execution | None:
+    def next_load(self, cell: Cell) -> Execution | None:
         """Return the package's first real load after a cell without one."""
-        loads = self.analysis.history.real_loads(cell.package.id)
-        if known := cell.run or cell.batch_run:
-            at = bisect_right(loads, known.id, key=attrgetter("id"))
-        else:
-            at = bisect_right(loads, cell.cycle.start, key=lambda load: load.start or datetime.min)
-        return loads[at] if at < len(loads) else None
+        return self.analysis.ledger.member_of(cell).next_load(cell)
 
-    def _recovery(self, cell: CoverageCell, next_load: Execution | None, tick: Tick | None) -> Recovery:
+    def _recovery(self, cell: Cell, next_load: Execution | None, tick: Tick | None) -> Recovery:
         if tick:
             return Recovery.BACKFILLED
-        if cell.cycle.end > self.analysis.catalog.now:
+        expected = self.analysis.ledger.member_of(cell).expectation_of(cell)
+        if cell.cycle.end > self.analysis.catalog.now and not expected:
             return Recovery.OPEN
         if cell.package.id in self.analysis.preferences.backfill.snapshots:
-            return Recovery.TO_BACKFILL
+            return Recovery.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
+        if expected:
+            return Recovery.EXPECTED
         if next_load and cell.package.id in self._incremental:
             return Recovery.CAUGHT_UP
         return Recovery.LOADED_SINCE if next_load else Recovery.NOT_LOADED_SINCE
@@ -111,46 +137,13 @@ class Coverage:
             mark.package_id for mark in catalog.marks if is_in_future(mark.value, catalog.now)
         }
 
-    @cached_property
-    def _ticks(self) -> Mapping[int, Sequence[Tick]]:
-        return grouped(self.analysis.preferences.backfill.ticks, attrgetter("package_id"))
-
-    def _cells_in(self, states: Collection[CellState]) -> list[CoverageCell]:
+    def _cells_in(self, states: Collection[CellState]) -> list[Cell]:
         """Return the cells in these states, oldest first."""
         cells = (cell for row in self.rows for cell in row.notable.values() if cell.state in states)
         return sorted(cells, key=attrgetter("cycle.start"))
 
-    def _rows_of(self, package_id: int, is_retired: bool) -> Iterator[CoverageRow]:
-        analysis, runs = self.analysis, self.analysis.catalog.runs_of(package_id)
-        batches = list(map(self._batch_by_parent.__getitem__, parent_ids_of(runs)))
-        # A start by hand counts towards its batch's cycle. Only a package in no batch has cycles of its own.
-        for batch_id in set(batches) - {None} or set(batches):
-            first, last = runs[batches.index(batch_id)], runs[-1 - batches[::-1].index(batch_id)]
-            cycles = self._cycles_of(package_id if batch_id is None else batch_id)
-            if cycles.cycles and self._batch in (None, cycles.batch):
-                row = CoverageRow(analysis, cycles, first, last, is_retired=is_retired)
-                if any(map(row.state, cycles.cycles)):
-                    yield row
 
-    def _cycles_of(self, batch_id: int) -> BatchCycles:
-        if batch_id not in self._cycles:
-            batch = self.analysis.catalog.packages[batch_id]
-            self._cycles[batch_id] = BatchCycles(self.analysis, batch, self.dates)
-        return self._cycles[batch_id]
-
-
-class _BatchByParent(dict[int | None, int | None]):
-    """The top-level batch above each parent run, looked up once. None where there is no such run."""
-
-    def __init__(self, analysis: Analysis) -> None:
-        self._catalog = analysis.catalog
-
-    def __missing__(self, parent_id: int | None) -> int | None:
-        parent = None if parent_id is None else self._catalog.by_id.get(parent_id)
-        self[parent_id] = self._catalog.top_run(parent).package_id if parent else None
-        return self[parent_id]
-
-
-def _row_order(row: CoverageRow) -> tuple[str, int, str, int]:
-    batch = row.cycles.batch
-    return batch.name.casefold(), batch.id, row.package.name.casefold(), row.package.id
+def tick_of(analysis: Analysis, cell: Cell) -> Tick | None:
+    """Return the user's word that a missing load was backfilled, if there is one."""
+    ticks = analysis.preferences.backfill.ticks_by_package.get(cell.package.id, ())
+    return next((tick for tick in ticks if is_same_cycle(tick.cycle, cell.cycle)), None)

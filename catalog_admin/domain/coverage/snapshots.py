@@ -6,9 +6,9 @@ from datetime import date, datetime, timedelta
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill, Examined
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.coverage.cells import CellState
-from catalog_admin.domain.coverage.cycles import DateRange, held_from
+from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
+from catalog_admin.domain.ledger.cells import CellState
 
 _DAY = timedelta(days=1)
 _LONGEST_SHIFT = timedelta(minutes=2)  # between the start stored with a gap and that stored with its tick
@@ -80,7 +80,7 @@ def with_gaps_remembered(backfill: Backfill, analysis: Analysis) -> Backfill:
 
 
 def _first_whole_day(analysis: Analysis) -> date:
-    held = held_from(analysis.catalog)
+    held = analysis.catalog.held_from
     return held.date() + _DAY if held else date.min
 
 

@@ -1,18 +1,20 @@
 """Coverage in words."""
 
+from collections import Counter
 from datetime import date
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.coverage.cells import CellState, CoverageCell
 from catalog_admin.domain.coverage.gaps import Coverage, Recovery
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, listing, moment
 
 STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState} | {
     CellState.SKIPPED: str(Result.SILENT),
     CellState.ABORTED: f"{Result.ABORTED} or {Result.STUCK.lower()}",
     CellState.IDLE: str(Result.IDLE),
+    CellState.STALE: "Stale input",
 }
 RECOVERY_WORDS = {
     Recovery.OPEN: "Can still load",
@@ -21,7 +23,9 @@ RECOVERY_WORDS = {
     Recovery.LOADED_SINCE: "Loaded since",
     Recovery.CAUGHT_UP: "Caught up",
     Recovery.BACKFILLED: "Backfilled",
+    Recovery.EXPECTED: "As expected",
 }
+_SETTLED_OR_OPEN = (Recovery.OPEN, Recovery.BACKFILLED, Recovery.EXPECTED)
 _OWN_RUN = {
     CellState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
     CellState.FAILED: "Failed in run {id}.",
@@ -46,9 +50,9 @@ def coverage_summary(coverage: Coverage) -> str:
     missing, repeats = coverage.missing, len(coverage.repeats)
     if not coverage.rows:
         return f"No load was due from {coverage.dates.first} to {coverage.dates.last}."
-    gaps = [each for each in missing if each.recovery not in (Recovery.OPEN, Recovery.BACKFILLED)]
-    still_open = sum(each.recovery == Recovery.OPEN for each in missing)
-    backfilled = len(missing) - len(gaps) - still_open
+    states = Counter(each.recovery for each in missing)
+    gaps = [each for each in missing if each.recovery not in _SETTLED_OR_OPEN]
+    still_open, backfilled = states[Recovery.OPEN], states[Recovery.BACKFILLED]
     parts = []
     if gaps:
         packages = count(len({gap.cell.package.id for gap in gaps}), "package")
@@ -57,6 +61,8 @@ def coverage_summary(coverage: Coverage) -> str:
         parts.append(f"{still_open:,} not yet loaded in the present cycle")
     if backfilled:
         parts.append(f"{backfilled:,} backfilled")
+    if states[Recovery.EXPECTED]:
+        parts.append(f"{states[Recovery.EXPECTED]:,} not loaded, as expected")
     if repeats:
         parts.append(f"{repeats:,} repeated")
     return "; ".join(parts) + "." if parts else "No load is missing or repeated in these days."
@@ -67,33 +73,54 @@ def coverage_notes(coverage: Coverage) -> list[str]:
     notes = []
     if held := coverage.unread_until:
         notes.append(f"This source holds every run only from {moment(held)}. Earlier cycles are left out.")
-    batches = dict.fromkeys(row.cycles for row in coverage.rows)
-    if names := [cycles.batch.name for cycles in batches if cycles.timetable.schedule is None]:
-        notes.append(f"No schedule is known for {listing(names)}, so a start that never came is not shown.")
+    ledgers = [each.ledger for each in coverage.batches]
+    purged = (ledger.cycles[number].start for ledger in ledgers for number in ledger.record.purged)
+    if days := sorted(due.date() for due in purged if due in coverage.dates):
+        notes.append(
+            f"Rows from {days[0]} to {days[-1]} were deleted, as the IDs show. Their cycles are left out."
+        )
+    if names := [ledger.package.name for ledger in ledgers if not ledger.timetable.has_due_times]:
+        notes.append(
+            f"No schedule is known for {listing(names)}, so only a long silence shows as a missed start."
+        )
     return notes
 
 
-def cell_story(analysis: Analysis, cell: CoverageCell) -> str:
+def cell_story(analysis: Analysis, cell: Cell) -> str:
     """Return what happened to a package in a cycle, in a sentence."""
     if cell.state == CellState.REPEATED:
         ids = listing([str(load.id) for load in cell.loads], 5)
         return f"Loaded {len(cell.loads)} times after its batch broke off, in runs {ids}."
     if cell.run and analysis.history.result(cell.run) == Result.STUCK:
         return f"Run {cell.run.id} is stuck, and was probably killed."
+    if (
+        cell.run
+        and cell.state == CellState.STALE
+        and (leader := analysis.ledger.batches[cell.batch.id].leader)
+    ):
+        return f"Loaded in run {cell.run.id}, but before the loads of {leader.package.name} were complete."
     if cell.run:
         return _OWN_RUN[cell.state].format(id=cell.run.id)
+    leader = analysis.ledger.batches[cell.batch.id].leader
     if cell.state == CellState.PENDING:
-        return f"Not started yet: {cell.batch.name} is {'running' if cell.batch_run else 'due now'}."
+        waiting = f"waiting for {leader.package.name}" if leader else "due now"
+        return f"Not started yet: {cell.batch.name} is {'running' if cell.batch_run else waiting}."
     if cell.batch_run is None:
-        return f"Not started, because {cell.batch.name} did not start at {moment(cell.cycle.start)}."
+        when = f"after {leader.package.name}" if leader else f"at {moment(cell.cycle.start)}"
+        return f"Not started, because {cell.batch.name} did not start {when}."
+    if cell.state == CellState.DROPPED:
+        batch = analysis.catalog.package_of(cell.batch_run).name
+        return f"Dropped: run {cell.batch_run.id} of {batch} went to its end without starting it."
     return _not_reached(analysis, cell.batch_run)
 
 
-def recovery_story(coverage: Coverage, cell: CoverageCell) -> str:
+def recovery_story(coverage: Coverage, cell: Cell) -> str:
     """Return how a cell without a load was made up for, or what it needs."""
     missing = coverage.missing_load(cell)
     if missing.tick:
         return "It is ticked off as backfilled" + (f": {missing.tick.note}" if missing.tick.note else ".")
+    if missing.recovery == Recovery.EXPECTED:
+        return "This was stated to be as expected."
     if missing.recovery == Recovery.OPEN:
         return f"It can still load in this cycle, which ends at {moment(cell.cycle.end)}."
     if missing.recovery == Recovery.TO_BACKFILL:

@@ -102,6 +102,7 @@ class BatchLimits:
     figures: Mapping[Input, Figure]
     left_out: bool = False
     stopped: bool = False
+    freaks: Sequence[Execution] = ()
 
     @property
     def counts(self) -> bool:
@@ -304,6 +305,8 @@ class Advice:
             sentences.append(f"Left out: {listing(left_out)}. The value still applies there.")
         if stopped := [batch.name for batch in self.batches if batch.stopped]:
             sentences.append(f"Stopped, and so not counted: {listing(stopped)}.")
+        if freaks := [f"run {run.id} of {batch.name}" for batch in self.counted for run in batch.freaks]:
+            sentences.append(f"Left out, as several times longer than any other: {listing(freaks)}.")
         return [*sentences, _NO_GUARANTEE] if self.limits.recommended else sentences
 
     @property
@@ -359,11 +362,13 @@ def _batch_limits(catalog: Catalog, measures: Measures, choices: Choices) -> Bat
         for name in Input
     }
     # A batch that has stopped sets no limit, until someone types the interval at which it will resume.
-    stopped = (timetable.stopped or timetable.is_retired) and Input.INTERVAL not in choices.typed.get(
-        measures.batch_id, {}
-    )
+    stopped = (
+        timetable.stopped or timetable.is_retired or timetable.is_replaced
+    ) and Input.INTERVAL not in choices.typed.get(measures.batch_id, {})
     left_out = measures.batch_id in choices.left_out_batches
-    return BatchLimits(catalog.packages[measures.batch_id], timetable, figures, left_out, stopped)
+    return BatchLimits(
+        catalog.packages[measures.batch_id], timetable, figures, left_out, stopped, measures.freaks
+    )
 
 
 def _from_history(name: Input, measures: Measures, choices: Choices) -> Figure:

@@ -11,6 +11,7 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.runs.freaks import FEWEST_BESIDE_A_FREAK, freak_among
 from catalog_admin.domain.schedule.timetable import Timetable
 
 DEFAULT_DAYS = 90.0
@@ -32,6 +33,7 @@ class Measures:
     batch_id: int
     timetable: Timetable
     samples: Mapping[Input, Sequence[Sample]]  # the largest first
+    freaks: Sequence[Execution] = ()  # runs that took several times as long as any other, and are left out
 
 
 def in_period(run: Execution, catalog: Catalog, days: float | None) -> bool:
@@ -50,7 +52,8 @@ def measure(history: History, days: float | None) -> list[Measures]:
         runs = [r for r in catalog.runs_of(batch_id) if r.parent_id is None and in_period(r, catalog, days)]
         if runs:
             timetable = history.schedules.of(batch_id)
-            found.append(Measures(batch_id, timetable, _samples(history, timetable, runs)))
+            samples, freaks = _without_freaks(_samples(history, timetable, runs))
+            found.append(Measures(batch_id, timetable, samples, freaks))
     return found
 
 
@@ -69,6 +72,20 @@ def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) 
         ),
         Input.DRIFT: _largest(_drifts(history, timetable, detailed)),
     }
+
+
+def _without_freaks(samples: dict[Input, list[Sample]]) -> tuple[dict[Input, list[Sample]], list[Execution]]:
+    """Return the samples without a freak run of the batch or those of its packages, and that run."""
+    runs = [sample.run for sample in samples[Input.BATCH_RUNTIME]]
+    freak = freak_among(runs) if sum(run.succeeded for run in runs) > FEWEST_BESIDE_A_FREAK else None
+    if freak is None or freak.start is None or freak.end is None:
+        return samples, []
+    began, ended = freak.start, freak.end
+    sound = {
+        name: [s for s in found if not (s.run.start and began <= s.run.start < ended)]
+        for name, found in samples.items()
+    }
+    return sound, [freak]
 
 
 def _is_sound(catalog: Catalog, rerun: Execution) -> bool:

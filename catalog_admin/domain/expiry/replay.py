@@ -10,7 +10,6 @@ from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Advice
 from catalog_admin.domain.expiry.measures import in_period
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.skips import loss_by_skipping
 from catalog_admin.domain.history.words import period_words
 from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
 from catalog_admin.domain.start import Start, decide
@@ -56,7 +55,6 @@ class Replayed:
 @dataclass(frozen=True, slots=True)
 class _Step:
     start: FlaggedStart
-    cycle: datetime | None
     loaded: datetime | None  # the latest real load before it that met no flag
     loads: bool  # whether it loads, if it goes ahead
     counted: bool  # whether it is in the period
@@ -98,7 +96,7 @@ class Replay:
             if start and not self._ignored_its_flag(start):
                 loads = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) or history.is_real_load(run)
                 counted = in_period(run, history.catalog, self._days)
-                yield _Step(start, history.schedules.cycle_start(run), loaded, loads, counted)
+                yield _Step(start, loaded, loads, counted)
             elif history.is_real_load(run):
                 loaded = history.time_of(run)
 
@@ -115,8 +113,7 @@ class Replay:
         for step in self._steps[package]:
             run, flag = step.start.run, step.start.flag
             loaded = max(filter(None, (step.loaded, replayed)), default=None)
-            hours_allowed = self._history.schedules.restart_window_hours
-            due = loss_by_skipping(flag, run.start, loaded, step.cycle, hours_allowed) is not None
+            due = self._history.ledger.would_lose(flag, run, loaded)
             skips = decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == Start.SKIP
             silent_skip, repeated_load = skips and due, not skips and not due
             if step.counted and (silent_skip or repeated_load):

@@ -127,11 +127,15 @@ def root_cause(catalog: Catalog, run: Execution, first: ErrorMessage | None) -> 
 
 def failed_run(history: History, run: Execution, root: RootCause, loads_lost: int) -> FailedRun:
     catalog = history.catalog
-    attempt = catalog.following(root.run)
-    while attempt and attempt.status != Status.FAILED and not history.is_real_load(attempt):
-        attempt = catalog.following(attempt)
-    cured = None if attempt is None else attempt.status != Status.FAILED
-    has_cycle = history.schedules.cycle_start(run) is not None
+    members, place = history.ledger.members_of(root.package.id), history.ledger.place_of(run)
+    if members:
+        attempt = members[-1].next_try(root.run)
+        cured = None if attempt is None else attempt.status != Status.FAILED
+    else:  # The batch itself failed.
+        later = (each for each in catalog.runs_of(root.package.id) if each.id > root.run.id)
+        tried = (each for each in later if each.status == Status.FAILED or history.is_real_load(each))
+        cured = next((each.status != Status.FAILED for each in tried), None)
+    has_cycle = place is not None
     return FailedRun(run, catalog.package_of(run), root, history.time_of(run), loads_lost, has_cycle, cured)
 
 

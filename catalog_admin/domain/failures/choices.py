@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.failures.attempts import RerunResult, rerun_result
-from catalog_admin.domain.failures.rerun import Estimator, RerunPlan, Will, plan_rerun
 from catalog_admin.domain.forecast.deadlines import Deadline
+from catalog_admin.domain.forecast.rerun import Estimator, RerunPlan, Will, plan_rerun
+from catalog_admin.domain.ledger.batch import BatchLedger
+from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.start import Start
 
 
@@ -22,6 +25,7 @@ class Remedy(StrEnum):
     WAIT = "wait"
     CLOSE_FIRST = "close_first"
     RUN_MISSING = "run_missing"
+    CANNOT_TELL = "cannot_tell"
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class RerunChoice:
 @dataclass(frozen=True)
 class RerunAdvice:
     analysis: Analysis
+    ledger: BatchLedger  # as of the start
     plan: RerunPlan
     deadline: Deadline | None
     choices: Sequence[RerunChoice]
@@ -45,16 +50,23 @@ class RerunAdvice:
 
 
 def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Estimator) -> RerunAdvice:
-    plan = plan_rerun(analysis, batch, at, estimate)
+    """Return what a start of a batch at a time would do, if nothing runs until then, and what to do."""
+    # What is running now is not taken for stuck later, unless only `at` says what the time is.
+    is_running = analysis.catalog.now_from != NowFrom.LAST_RECORD and analysis.status_of(batch.id).running
+    then = analysis.at(at) if at > analysis.catalog.now and not is_running else analysis
+    history, ledger = then.history, then.ledger.batches[batch.id]
+    plan = plan_rerun(history, batch, at, estimate)
     choices = [_choice(Remedy.RERUN, plan)]
-    if harmful := _clearable(analysis, [start.decided_by for start in plan.missing]):
+    if harmful := _clearable(then, [start.decided_by for start in plan.missing]):
         choices.append(
-            _choice(Remedy.CLEAR_AND_RERUN, plan_rerun(analysis, batch, at, estimate, harmful), harmful)
+            _choice(Remedy.CLEAR_AND_RERUN, plan_rerun(history, batch, at, estimate, harmful), harmful)
         )
-    choices += [replace(choice, delayed=plan.owed) for choice in _waiting_choices(analysis, plan, estimate)]
+    choices += [replace(choice, delayed=plan.owed) for choice in _waiting_choices(then, plan, estimate)]
+    recommended = _first_step(then, ledger, plan) or _recommend(then, plan, choices)
+    if recommended == Remedy.RUN_MISSING and (flagged := _clearable(then, plan.owed)):
+        choices.insert(0, RerunChoice(recommended, at, [], [], flagged))
     deadline = analysis.outlook.deadline_of(batch.id)
-    recommended = _recommend(analysis, plan, choices)
-    return RerunAdvice(analysis, plan, deadline, choices, recommended, rerun_result(analysis, batch))
+    return RerunAdvice(analysis, ledger, plan, deadline, choices, recommended, rerun_result(ledger))
 
 
 def _choice(remedy: Remedy, plan: RerunPlan, clears: Sequence[int] = ()) -> RerunChoice:
@@ -69,21 +81,21 @@ def _clearable(analysis: Analysis, packages: Sequence[Package]) -> list[int]:
 def _waiting_choices(analysis: Analysis, plan: RerunPlan, estimate: Estimator) -> list[RerunChoice]:
     """Return the choices that leave the loading to the next scheduled start."""
     timetable = analysis.schedules.of(plan.batch.id)
-    next_start = next(timetable.starts_after(max(plan.at, analysis.catalog.now) - timedelta(seconds=1)), None)
-    if next_start is None:
+    next_start = next(timetable.starts_after(max(plan.at, analysis.catalog.now)), timetable.likely_start)
+    if next_start is None or next_start <= plan.at:
         return [RerunChoice(Remedy.LEAVE, None, [], plan.owed)]
-    then = plan_rerun(analysis, plan.batch, next_start, estimate)
+    then = plan_rerun(analysis.history, plan.batch, next_start, estimate)
     choices = [_choice(Remedy.LEAVE, then)]
     if flagged := _clearable(analysis, [start.decided_by for start in then.missing]):
         inside = _clearable(analysis, [start.package for start in then.missing])
         flagged = list(dict.fromkeys([*flagged, *inside]))
-        cleared = plan_rerun(analysis, plan.batch, next_start, estimate, flagged)
+        cleared = plan_rerun(analysis.history, plan.batch, next_start, estimate, flagged)
         choices.insert(0, _choice(Remedy.CLEAR, cleared, flagged))
     return choices
 
 
-def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoice]) -> Remedy:
-    """Return the soonest choice that loads everything once. One that loads twice is never recommended."""
+def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Remedy | None:
+    """Return what has to happen before any choice is safe, if anything does."""
     packages = {plan.batch, *(start.package for start in plan.starts), *(s.decided_by for s in plan.starts)}
     statuses = [analysis.status_of(package.id) for package in packages if package.enabled]
     if any(status.running for status in statuses):
@@ -92,11 +104,42 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
         status.stuck and status.next_start in (Start.ABORT, Start.FAIL, Start.SKIP) for status in statuses
     ):
         return Remedy.CLOSE_FIRST
-    safe = [choice.remedy for choice in choices if not choice.twice and not choice.missing]
-    if not plan.owed or (analysis.history.is_full_run(plan.latest) and not plan.missing):
-        return Remedy.CLEAR if Remedy.CLEAR in safe else Remedy.LEAVE
+    unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.snapshots}
+    tried = ledger.timetable.last_tried
+    if (
+        plan.batch.id in analysis.schedules.successions
+        or plan.lacking(CellState.UNKNOWN)
+        or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
+    ):
+        return Remedy.CANNOT_TELL
+    if plan.cycle and plan.owed:
+        number = ledger.number_of(plan.cycle)
+        if ledger.lacks_input(number) or (not plan.cycle.attempts and ledger.is_awaited(number)):
+            return Remedy.WAIT
+    return Remedy.CANNOT_TELL if any(p.id in unsafe for p in plan.lacking(CellState.STALE)) else None
+
+
+def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoice]) -> Remedy:
+    """Return the soonest choice that loads everything once. One that loads twice is never recommended."""
+    safe = [choice for choice in choices if not choice.twice and not choice.missing]
+    if not plan.owed:
+        return Remedy.CLEAR if any(choice.remedy == Remedy.CLEAR for choice in safe) else Remedy.LEAVE
     # Where the batch has been seen to ignore flags, a rerun may repeat what the rule says will skip.
     skipping = (analysis.catalog.latest(package.id) for package in plan.that(Will.SKIP))
-    if any(run and analysis.history.ignores_flags(run) for run in skipping):
+    if not any(start.is_owed for start in plan.starts) or any(
+        run and analysis.history.ignores_flags(run) for run in skipping
+    ):
         return Remedy.RUN_MISSING
-    return safe[0] if safe else Remedy.RUN_MISSING
+    # Waiting gives this cycle's loads up, which is right only if the next start is about as soon.
+    is_frequent = plan.cycle is not None and plan.cycle.is_frequent
+    at_once = [choice for choice in safe if choice.starts_at == plan.at]
+    waiting = [choice for choice in safe if choice.starts_at not in (None, plan.at)]
+    if waiting and (meets_next_start(plan, waiting[0]) or (is_frequent and not at_once)):
+        return waiting[0].remedy
+    return at_once[0].remedy if at_once else Remedy.RUN_MISSING
+
+
+def meets_next_start(plan: RerunPlan, waiting: RerunChoice) -> bool:
+    """Whether a start as planned would still be running at the scheduled one, which it would make abort."""
+    seconds = (waiting.starts_at - plan.at).total_seconds() if waiting.starts_at else 0
+    return 0 < seconds < (plan.expected_seconds or 0)

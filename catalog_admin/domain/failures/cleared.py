@@ -2,7 +2,7 @@
 
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 
 
 def was_cleared(history: History, run: Execution) -> bool:

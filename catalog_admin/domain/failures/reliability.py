@@ -3,29 +3,33 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from statistics import median
 
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.ledger.batch import BatchLedger
+from catalog_admin.domain.ledger.cells import CAUSES, CellState, CycleOutcome
+
+_BY_FAILURE = (CellState.FAILED, CellState.ABORTED, CellState.NOT_REACHED)
 
 
 @dataclass(frozen=True)
 class BatchRecord:
-    """The ended top-level runs of a batch, or of a package that runs on its own."""
+    """The ended runs and cycles of a batch, or of a package that runs on its own."""
 
     batch: Package
     runs: int
-    succeeded: int
     failed: int
-    recovery_hours: Sequence[float]  # from the first of some failures to the end of the next success
+    cycles: int  # that have ended
+    complete: int  # of those, in time or late
+    recovery_hours: Sequence[float]  # from the first of some failures until a cycle was complete again
     is_failing: bool
 
     @property
     def success_rate(self) -> float:
-        return self.succeeded / self.runs
+        return self.complete / self.cycles if self.cycles else 0
 
     @property
     def usual_recovery_hours(self) -> float | None:
@@ -38,53 +42,54 @@ class BatchRecord:
 
 def batch_records(history: History, days: float | None) -> list[BatchRecord]:
     """Return the record of each batch over the last `days`, the least successful first."""
-    catalog, records = history.catalog, []
-    for package_id, every in catalog.top_runs.items():
-        held = (run for run in every if run.id in catalog.by_id and not run.is_open)
-        runs = [run for run in held if is_within(run.last_time, catalog.now, days)]
-        failed = sum(run.status == Status.FAILED for run in runs)
-        if not failed and not (runs and package_id in catalog.batch_ids):
+    found = (_record(history, batch, days) for batch in history.ledger.batches.values())
+    wanted = (r for r in found if r.failed or (r.cycles and r.batch.id in history.catalog.batch_ids))
+    return sorted(wanted, key=lambda record: (record.success_rate, record.batch.name))
+
+
+def _record(history: History, batch: BatchLedger, days: float | None) -> BatchRecord:
+    now, runs, outcomes, recoveries = history.catalog.now, list[Execution](), [], []
+    down: Execution | None = None
+    for number in sorted(batch.recorded):
+        cycle = batch.cycles[number]
+        ended = [run for run in cycle.attempts if not run.is_open and is_within(run.last_time, now, days)]
+        runs += ended
+        outcome = batch.outcome(number) if ended or is_within(cycle.start, now, days) else None
+        if outcome is None:
             continue
-        recoveries, down, succeeded = [], None, 0
-        for run in runs:
-            if run.status == Status.FAILED:
-                down = down or run
-            elif history.is_real_load(run):
-                hours = hours_between(history.time_of(down), history.time_of(run))
-                recoveries += [hours] if hours is not None and hours >= 0 else []
-                down, succeeded = None, succeeded + 1
-        batch = catalog.packages[package_id]
-        is_failing = down is not None and not history.has_made_up_for(down)
-        records.append(BatchRecord(batch, len(runs), succeeded, failed, recoveries, is_failing))
-    return sorted(records, key=lambda record: (record.success_rate, record.batch.name))
+        outcomes.append(outcome)
+        completed = batch.loaded_at(number) if outcome.is_whole else None
+        failed = (run for run in ended if run.status == Status.FAILED)
+        down = down or next(
+            (run for run in failed if not (completed and run.start and run.start > completed)), None
+        )
+        if down and completed:
+            recoveries.append(max(hours_between(history.time_of(down), completed) or 0, 0))
+            down = None
+    return BatchRecord(
+        batch.package,
+        len(runs),
+        sum(run.status == Status.FAILED for run in runs),
+        sum(outcome != CycleOutcome.OPEN for outcome in outcomes),
+        sum(outcome.is_whole for outcome in outcomes),
+        recoveries,
+        down is not None,
+    )
 
 
 def loads_lost(history: History, batch_ids: Iterable[int]) -> Counter[int]:
     """Count the loads that each failed top-level run cost, by its ID.
 
-    They are the silent skips on its flags, and the packages that never loaded in a cycle that it ended.
+    They are the skips on its flags that left a cycle without a load, and all else that a past cycle lacks if
+    that run ended it.
     """
-    catalog = history.catalog
-    lost = Counter(flag_source(catalog, skip.start.flag).id for skip in history.skips if skip.silent)
-    silent = {skip.start.run.id for skip in history.skips if skip.silent}
-    for batch_id in batch_ids:
-        runs = [run for run in catalog.top_runs.get(batch_id, ()) if run.id in catalog.by_id]
-        present = history.schedules.of(batch_id).cycle_start(catalog.now)
-        successes: list[Execution] = []
-        for cycle, group in groupby(runs, history.schedules.cycle_start):
-            attempts = list(group)
-            if cycle and cycle != present and attempts[-1].status == Status.FAILED:
-                rows = [row for run in attempts for row in _work_of(history, run)]
-                # What was in both of the last two successes is due in every cycle.
-                before = [{row.package_id for row in _work_of(history, run)} for run in successes[-2:]]
-                due = set.intersection(*before) if before else set()
-                due |= {row.package_id for row in rows if row.status == Status.FAILED}
-                counted = {row.package_id for row in rows if row.id in silent or history.is_real_load(row)}
-                lost[attempts[-1].id] += len(due - counted)
-            successes += [run for run in attempts if run.succeeded]
+    ledger, catalog, lost = history.ledger, history.catalog, Counter[int]()
+    for skip in history.skips:
+        if skip.silent and (cells := ledger.cells_of(skip.start.run)):
+            own = (c for c in cells if c.state in CAUSES and skip.start.run in (c.run, c.batch_run))
+            lost[flag_source(catalog, skip.start.flag).id] += sum(1 for _ in own)
+    for batch in filter(None, map(ledger.batches.get, set(map(history.schedules.latest_of, batch_ids)))):
+        for number, cycle in enumerate(batch.cycles):
+            if cycle.attempts and cycle.attempts[-1].status == Status.FAILED and cycle.end <= catalog.now:
+                lost[cycle.attempts[-1].id] += sum(cell.state in _BY_FAILURE for cell in batch.cells(number))
     return lost
-
-
-def _work_of(history: History, run: Execution) -> list[Execution]:
-    catalog = history.catalog
-    return [row for row in (run, *catalog.descendants(run)) if row.package_id not in catalog.batch_ids]

@@ -1,14 +1,17 @@
 """Failures and rerun plans in words."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.failures.attempts import RerunResult
 from catalog_admin.domain.failures.causes import FailureCause
-from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, RerunChoice
-from catalog_admin.domain.failures.rerun import PlannedStart, RerunPlan, Will
+from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, RerunChoice, meets_next_start
+from catalog_admin.domain.forecast.rerun import PlannedStart, RerunPlan, Will
+from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.runs.contradictions import contradiction_words
-from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing
+from catalog_admin.domain.schedule.cycles import Cycle
+from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing, moment
 
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
 WILL_WORDS = {
@@ -99,6 +102,7 @@ def choice_title(choice: RerunChoice) -> str:
         Remedy.RERUN: "Rerun",
         Remedy.CLEAR_AND_RERUN: f"Clear {flags}, then rerun",
         Remedy.CLEAR: f"Clear {flags}, and wait",
+        Remedy.RUN_MISSING: f"Clear {flags}, then run what is missing",
     }
     return titles.get(choice.remedy, "Leave it")
 
@@ -117,26 +121,91 @@ def recommendation_words(advice: RerunAdvice) -> str:
         if plan.owed and plan.that(Will.REPEAT)
         else ""
     )
-    fix = "Fix the error, then rerun" if plan.that(Will.RETRY) else "Rerun"
+    if advice.recommended == Remedy.CANNOT_TELL:
+        return _doubt_words(advice)
+    if advice.recommended == Remedy.WAIT:
+        return _wait_words(advice)
+    if plan.cycle and not plan.cycle.attempts:
+        start = f"{name} missed its start of {moment(plan.cycle.start)}. Run it now"
+    elif plan.lacking(CellState.STALE) and advice.ledger.leader:
+        start = f"{name} ran before {advice.ledger.leader.package.name} was complete. Run it again"
+    else:
+        start = f"{'Fix the error, then rerun' if plan.that(Will.RETRY) else 'Rerun'} {name}"
+    first = f"Clear {flags} on work that is not done. " if flags else ""
     return {
-        Remedy.RERUN: f"{fix} {name} from your scheduler, and leave the flags alone.",
+        Remedy.RERUN: f"{start} from your scheduler, and leave the flags alone.",
         Remedy.CLEAR_AND_RERUN: f"Clear {flags} on work that is not done, then rerun {name}.",
         Remedy.CLEAR: f"Do not rerun {name}. Clear {flags}, so that {then} loads everything.{sooner}",
         Remedy.LEAVE: f"Leave {name} until {then}.{sooner}",
-        Remedy.WAIT: f"Wait: {name}, or a package of it, is still running.",
         Remedy.CLOSE_FIRST: f"Close the stuck run of {name} first, then look at this plan again.",
-        Remedy.RUN_MISSING: f"Run only what is missing: {names(plan.owed)}. A full rerun is not safe.",
+        Remedy.RUN_MISSING: f"{first}Run only what is missing: {names(plan.owed)}. A full rerun is not safe.",
     }[advice.recommended]
+
+
+def _wait_words(advice: RerunAdvice) -> str:
+    plan, ledger, name = advice.plan, advice.ledger, advice.plan.batch.name
+    if plan.cycle and not any(map(ledger.starts.is_live, plan.cycle.attempts)):
+        number = ledger.number_of(plan.cycle)
+        if ledger.leader and ledger.lacks_input(number):
+            leader = ledger.leader.package.name
+            return f"Wait: {name} follows {leader}, whose loads are not complete. Finish {leader} first."
+        if not plan.cycle.attempts and ledger.is_awaited(number):
+            return f"Wait: {name} is due to start about now."
+    return f"Wait: {name}, or a package of it, is still running."
+
+
+def _doubt_words(advice: RerunAdvice) -> str:
+    """Return what the catalog cannot tell, and what would settle it."""
+    plan, ledger, name = advice.plan, advice.ledger, advice.plan.batch.name
+    if found := ledger.ledger.schedules.successions.get(plan.batch.id):
+        new = advice.analysis.catalog.packages[found.new_id].name
+        return f"{new} may have replaced {name}. Look at the job that starts them before you run either."
+    if unknown := plan.lacking(CellState.UNKNOWN):
+        return (
+            f"The catalog cannot tell whether {names(unknown)} loaded in this cycle. The engine's log of "
+            "that run shows it. Find out before a rerun, which could load twice."
+        )
+    if (tried := ledger.timetable.last_tried) and tried.doubt:
+        return f"{doubt_words(tried, name)} Change nothing until then."
+    return (
+        f"{name} ran on stale input, but running it again would load {names(plan.lacking(CellState.STALE))} "
+        "twice, and not all of that is safe to repeat. Remove that load's rows first."
+    )
+
+
+def doubt_words(cycle: Cycle, name: str) -> str:
+    """Return why the catalog cannot tell which cycle an attempt served, and what would settle it."""
+    assert cycle.doubt is not None
+    if not cycle.is_in_doubt(cycle.doubt):
+        return (
+            f"The catalog cannot tell whether run {cycle.doubt.id} of {name} was an extra run, or the start "
+            f"of {moment(cycle.start)} come early. The history of the job that starts it settles that."
+        )
+    return (
+        f"The catalog cannot tell whether run {cycle.doubt.id} of {name} was started by hand, or is the start "
+        f"of {moment(cycle.end)} come early. Whether it starts again then settles that, as does stating its "
+        "schedule."
+    )
 
 
 def caution_words(advice: RerunAdvice) -> list[str]:
     """Return the deadline, and whatever could make the plan wrong."""
     plan, history = advice.plan, advice.analysis.history
     said = [advice.deadline.words] if advice.deadline else []
-    scheduled = advice.choices[-1].starts_at
-    if scheduled and 0 < (scheduled - plan.at).total_seconds() < (plan.expected_seconds or 0):
+    if (scheduled := advice.choices[-1].starts_at) and meets_next_start(plan, advice.choices[-1]):
         when = day_and_time(scheduled, history.catalog.now)
         said.append(f"The rerun would still be running at the scheduled start at {when}.")
+    due = advice.ledger.deadline(advice.ledger.number_of(plan.cycle)) if plan.cycle and plan.owed else None
+    if due and due - plan.at < timedelta(seconds=plan.expected_seconds or 0):
+        said.append(f"It would end after its deadline of {due:%H:%M}. Tell those who wait for the data.")
+    if dropped := plan.lacking(CellState.DROPPED):
+        said.append(f"The batch no longer starts {names(dropped)}.")
+    if stale := plan.lacking(CellState.STALE):
+        said.append(
+            f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."
+        )
+    if not plan.batch.enabled:
+        said.append(f"{plan.batch.name} is disabled, so a start loads nothing. Enable it first.")
     if close := [start.package for start in plan.starts if start.close_call]:
         said.append(f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load.")
     if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.words import duration_words
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count
 
 RECENT_RUNS = 20

@@ -19,8 +19,8 @@ from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.domain.expiry.advice import Advice, Figure, Standing
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.lost import skip_exhibit
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
+from catalog_admin.domain.findings.skips import skip_exhibit
 from catalog_admin.domain.findings.words import run_exhibit, sentences
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.history.words import duration_words
@@ -114,7 +114,7 @@ def _preventable(analysis: Analysis) -> list[Skip]:
 def _flags_cost_loads(analysis: Analysis) -> bool:
     coming = any(deadline.silent_ids for deadline in analysis.outlook.deadlines)
     return coming or any(
-        not analysis.usage.is_long_ago(skip.start.run.start) for skip in _preventable(analysis)
+        not analysis.ledger.retirement.is_long_ago(skip.start.run.start) for skip in _preventable(analysis)
     )
 
 
@@ -223,7 +223,7 @@ def starts_lost_to_summer_time(analysis: Analysis) -> Iterator[Finding]:
     for batch in analysis.catalog.top_batches:
         timetable = analysis.schedules.of(batch.id)
         lost = [time for time in timetable.lost_to_clock_change if analysis.is_news(time)]
-        if lost and timetable.cycle_start(lost[-1]):
+        if lost:
             yield Finding(
                 Kind.CLOCK_TROUBLE,
                 Severity.INFO,

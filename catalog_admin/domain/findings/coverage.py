@@ -1,17 +1,16 @@
 """Cycles with no load, or with more than one."""
 
 from collections.abc import Iterator
-from datetime import date
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.coverage.cycles import DateRange
-from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.snapshots import SnapshotState, snapshot_states
 from catalog_admin.domain.coverage.words import STATE_WORDS, cell_story
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.losses import expectation
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import naming, sentences, time_ago
-from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.wording import count, listing, moment
 
 
@@ -51,13 +50,14 @@ def _unfilled_gap(analysis: Analysis, state: SnapshotState) -> Finding:
 
 def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each batch in which a rerun has lately loaded finished packages again."""
-    if not (candidates := _started_off_schedule(analysis)):
-        return
     catalog = analysis.catalog
-    since = min(catalog.now.date(), *candidates.values())
-    coverage = Coverage(analysis, DateRange(since, catalog.now.date()), candidates.keys())
-    recent = [cell for cell in reversed(coverage.repeats) if analysis.is_news(cell.loads[-1].start)]
-    for batch, cells in grouped(recent, lambda cell: cell.batch).items():
+    for ledger in analysis.ledger.batches.values():
+        reruns = (n for n, cycle in enumerate(ledger.cycles) if any(map(broke_off, cycle.attempts)))
+        numbers = [n for n in reruns if analysis.is_news(ledger.cycles[n].end)]
+        found = (cell for number in reversed(numbers) for cell in ledger.cells(number))
+        if not (cells := [cell for cell in found if _is_recent_repeat(analysis, cell)]):
+            continue
+        batch, members = ledger.package, dict.fromkeys(map(analysis.ledger.member_of, cells))
         marked = analysis.preferences.unsafe_ids
         unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in marked))
         again = catalog.top_run(cells[0].loads[-1])
@@ -79,29 +79,13 @@ def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
             ],
             again,
             subject_id=batch.id,
+            as_expected=[expectation(analysis, Kind.REPEATED_LOAD, m, [CellState.REPEATED]) for m in members],
         )
 
 
-def _started_off_schedule(analysis: Analysis) -> dict[int, date]:
-    """Return the packages that may have repeated, each with a day before the cycle began.
-
-    Those are the ones that lately loaded outside a scheduled run, so a quiet catalog costs next to nothing.
-    """
-    catalog, history, found = analysis.catalog, analysis.history, dict[int, date]()
-    for batch_id, runs in catalog.top_runs.items():
-        for top in runs:
-            if not analysis.is_news(top.start) or analysis.schedules.of(batch_id).is_scheduled(top):
-                continue
-            for run in filter(history.is_real_load, [top, *catalog.descendants(top)]):
-                before = history.last_load(run.package_id, run.id)
-                if before is None or before.start is None:
-                    continue
-                began = (
-                    analysis.schedules.cycle_start(before) or catalog.top_run(before).start or before.start
-                )
-                day = date.fromordinal(max(began.toordinal() - 1, 1))
-                found[run.package_id] = min(day, found.get(run.package_id, day))
-    return found
+def _is_recent_repeat(analysis: Analysis, cell: Cell) -> bool:
+    is_recent = cell.state == CellState.REPEATED and analysis.is_news(cell.loads[-1].start)
+    return is_recent and analysis.ledger.member_of(cell).expectation_of(cell) is None
 
 
 CHECKS = (unfilled_gaps, repeated_loads)

@@ -19,7 +19,7 @@ _PACKAGE = ReadOn("the package", "packages")
 
 
 class Kind(StrEnum):
-    """Within a severity, the most harmful first. The values are the `kind` of `check`."""
+    """Within a severity and after what is missing now, the most harmful first. The values are the `kind` of `check`."""
 
     words: str
     link: ReadOn
@@ -31,16 +31,17 @@ class Kind(StrEnum):
         return kind
 
     STALE_FLAG = "stale_flag", "Stale flags", ReadOn("the packages", "packages", "flagged"), True
+    FAILED_BATCH = "failed_batch", "Failures not rerun", ReadOn("the failure", "failures"), True
     STUCK_RUN = "stuck_run", "Stuck runs", _TIMELINE, True
     SILENT_SKIP = "silent_skip", "Silent skips", ReadOn("the skips", "skips", "silent"), True
+    MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     LOST_LOAD = "lost_load", "Lost loads", _TIMELINE, True
+    STALE_INPUT = "stale_input", "Stale input", ReadOn("the coverage", "coverage", "problems")
     POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
     UNFILLED_GAP = "unfilled_gap", "Snapshot gaps", ReadOn("the coverage", "coverage", "problems")
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the coverage", "coverage", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
-    MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
-    FAILED_BATCH = "failed_batch", "Failures not rerun", ReadOn("the failure", "failures"), True
     LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")
     LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "coverage", "volumes")
     STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "coverage", "marks")
@@ -50,5 +51,6 @@ class Kind(StrEnum):
     SLOW_PACKAGE = "slow_package", "Slow packages", _TIMELINE, True
     SLOWING_PACKAGE = "slowing_package", "Slowing packages", ReadOn("what got slower", "timeline", "slower")
     DISABLED_PACKAGE = "disabled_package", "Disabled packages", ReadOn("the packages", "packages", "disabled")
+    AS_EXPECTED = "as_expected", "Stated as expected", _PACKAGE
     RETIRED_BATCH = "retired_batch", "Retired batches", _PACKAGE
     OLD_CATALOG = "old_catalog", "Catalog version", _SETTING

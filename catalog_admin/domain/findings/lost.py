@@ -1,294 +1,185 @@
-"""Loads that were lost while their batch went on. Each is a finding until its package has loaded again."""
+"""Loads that a batch's runs did not deliver: lost, dropped, or made on stale input."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import timedelta
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.flags import flag_source_words
-from catalog_admin.domain.catalog.likely_start import likely_start
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.coverage.words import cell_story
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.loads import is_overdue
+from catalog_admin.domain.findings.losses import Lost, accepting, latest_of_each, standing_losses
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import (
+    AS_EXPECTED,
+    CATCHING_UP,
     load_words,
     naming,
+    of_batch,
     reload_advice,
-    run_exhibit,
     sentences,
     time_ago,
 )
-from catalog_admin.domain.forecast.now import PackageStatus
-from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.result import Result
-from catalog_admin.domain.history.skips import Skip
-from catalog_admin.domain.runs.judging import what_would_settle
-from catalog_admin.domain.wording import count, listing, moment, span
+from catalog_admin.domain.ledger.batch import BatchLedger
+from catalog_admin.domain.ledger.cells import DOUBTFUL, CellState
+from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.schedule.cycles import broke_off
+from catalog_admin.domain.wording import count, listing, moment
 
-_WITHOUT_A_LOAD = (Result.IDLE, Result.UNKNOWN, Result.ABORTED, Result.FAILED)
-_CATCHING_UP = "An incremental load catches up on its next real run. A dated snapshot is left with a gap."
-
-
-def silent_skips(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each batch with silent skips that are recent, or not yet made up for."""
-    for skips in _by_batch(analysis, lambda skip: skip.silent):
-        yield _silent_skips(analysis, skips)
-
-
-def possible_skips(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each batch with starts that may have skipped silently."""
-    for skips in _by_batch(analysis, lambda skip: skip.possible):
-        newest = skips[0].start.run
-        top, behind = analysis.catalog.top_run(newest), _behind(analysis, skips)
-        yield Finding(
-            Kind.POSSIBLE_SKIP,
-            Severity.WARNING,
-            f"{_subject(analysis, [skip.start.run for skip in skips])} may have reported success without "
-            f"loading, {_when(analysis, newest)}.",
-            _flags_met_words(analysis, skips, behind),
-            f"The catalog cannot tell whether a load was lost. {skips[0].start.evidence}.",
-            f"{what_would_settle(analysis.catalog, newest)} Find out before a rerun, which could load twice.",
-            [skip_exhibit(analysis, skip) for skip in skips],
-            top,
-        )
-
-
-def _when(analysis: Analysis, run: Execution) -> str:
-    return time_ago(analysis, likely_start(analysis.catalog, run))
-
-
-def _by_batch(analysis: Analysis, wanted: Callable[[Skip], bool]) -> Iterable[list[Skip]]:
-    """Return the skips to report, by batch and the newest first."""
-    found = [
-        skip
-        for skip in reversed(analysis.history.skips)
-        if wanted(skip)
-        and (
-            analysis.is_news(likely_start(analysis.catalog, skip.start.run))
-            or _is_still_owed(analysis, skip.start.run)
-        )
-    ]
-    return grouped(found, lambda skip: analysis.catalog.top_run(skip.start.run).package_id).values()
-
-
-def _is_still_owed(analysis: Analysis, run: Execution) -> bool:
-    status = analysis.status_of(run.package_id)
-    switched_off = not status.package.enabled or analysis.usage.is_stated_retired(status)
-    return not switched_off and not analysis.history.has_made_up_for(run)
-
-
-def _behind(analysis: Analysis, skips: Sequence[Skip]) -> list[Package]:
-    runs = (skip.start.run for skip in skips if not analysis.history.has_made_up_for(skip.start.run))
-    return list(dict.fromkeys(map(analysis.catalog.package_of, runs)))
-
-
-def _advice(analysis: Analysis, packages: Sequence[Package], top: Execution) -> str:
-    gone = [p.name for p in packages if analysis.usage.has_left_its_batch(analysis.status_of(p.id))]
-    return sentences(
-        reload_advice(analysis, packages, top),
-        f"The batch no longer starts {listing(gone)}. If that is meant, disable what it dropped."
-        if gone
-        else "",
-    )
-
-
-def _subject(analysis: Analysis, runs: Sequence[Execution]) -> str:
-    packages = list(map(analysis.catalog.package_of, runs))
-    batch = analysis.catalog.package_of(analysis.catalog.top_run(runs[0]))
-    return naming(packages) + ("" if set(packages) == {batch} else f" of {batch.name}")
-
-
-def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
-    runs, behind = [skip.start.run for skip in skips], _behind(analysis, skips)
-    top = analysis.catalog.top_run(runs[0])
-    advice = "Check any dated snapshots for a gap. An expiry inside the window prevents most such skips."
-    if behind:
-        advice = f"{_advice(analysis, behind, top)} Then check any dated snapshots for a gap."
-    return Finding(
-        Kind.SILENT_SKIP,
-        Severity.CRITICAL if any(_is_still_owed(analysis, run) for run in runs) else Severity.WARNING,
-        f"{_subject(analysis, runs)} reported success without loading, {_when(analysis, runs[0])}.",
-        _flags_met_words(analysis, skips, behind),
-        _CATCHING_UP,
-        advice,
-        [skip_exhibit(analysis, skip) for skip in skips],
-        top,
-    )
-
-
-def _flags_met_words(analysis: Analysis, skips: Sequence[Skip], behind: Sequence[Package]) -> str:
-    catalog = analysis.catalog
-    tops = list(dict.fromkeys(catalog.top_run(skip.start.run) for skip in skips))
-    sources = list(dict.fromkeys(flag_source_words(catalog, skip.start.flag) for skip in skips))
-    when = f" at {moment(tops[0].start)}" if tops[0].start else ""
-    runs = f"run {tops[0].id}{when}" if len(tops) == 1 else f"{len(tops):,} runs, the last{when}"
-    if behind:
-        state = f"{naming(behind)} {'has' if len(behind) == 1 else 'have'} not"
-    else:
-        state = "It has" if len({skip.start.run.package_id for skip in skips}) == 1 else "All have"
-    return (
-        f"In {runs}, {count(len(skips), 'start')} had a skip flag from {listing(sources, 2)}. {state} "
-        "loaded since."
-    )
-
-
-def skip_exhibit(analysis: Analysis, skip: Skip) -> Exhibit:
-    hours, run = skip.hours_since_load, skip.start.run
-    gap = "with no earlier load" if hours is None else f"{span(hours)} after its last load"
-    since = "has loaded since" if analysis.history.has_made_up_for(run) else "has not loaded since"
-    return run_exhibit(analysis, run, f"{'Skipped' if skip.skipped else 'May have skipped'} {gap}; {since}")
-
-
-@dataclass(frozen=True)
-class _Lost:
-    status: PackageStatus
-    run: Execution  # its own start, or the batch run that did not reach it
-    cause: str
-    severity: Severity
-    is_certain: bool = True
+_BY_A_BREAK = (CellState.FAILED, CellState.ABORTED, CellState.NOT_REACHED)
 
 
 def lost_loads(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each batch that has gone on, though a package was aborted, idle or not reached."""
-    found = (lost for status in analysis.usage.working if (lost := _lost_load(analysis, status)))
-    for batch, losses in grouped(found, lambda lost: lost.status.batch or lost.status.package).items():
-        losses.sort(key=lambda lost: (lost.severity != Severity.CRITICAL, not lost.is_certain, -lost.run.id))
-        first, packages = losses[0], [lost.status.package for lost in losses]
-        top, last_run = analysis.catalog.top_run(first.run), analysis.catalog.runs_of(batch.id)[-1:]
-        under_way = any(map(analysis.history.is_live, last_run))
-        green = " The batch reported success." if top.succeeded and top != first.run else ""
-        of = "" if packages == [batch] else f" of {batch.name}"
-        when = _when(analysis, first.run)
-        advice = _advice(analysis, packages, last_run[0] if last_run else top)
-        if first.is_certain:
-            summary = f"lost a load {when}, and {'has' if len(losses) == 1 else 'have'} not loaded since"
-        else:
-            summary = f"may have lost a load {when}, with no sure load since"
-            advice = (
-                f"The log of run {first.run.id} in {first.status.engine} shows whether it loaded. "
-                f"Find out before a rerun, which could load twice. {advice}"
-            )
-        yield Finding(
-            Kind.LOST_LOAD,
-            first.severity,
-            f"{naming(packages)}{of} {summary}.",
-            f"{first.status.package.name} {first.cause}.{green}",
-            _CATCHING_UP,
-            f"{batch.name} is running now. Wait for it." if under_way else advice,
-            [
-                Exhibit(
-                    lost.status.package,
-                    lost.run,
-                    f"It {lost.cause}; {load_words(analysis, lost.status.last_load)}",
-                )
-                for lost in losses
-            ],
-            first.run,
+    """Yield each batch's findings for the losses that no failure, skip or disabled package speaks for."""
+    for batch in analysis.ledger.batches.values():
+        losses = [lost for lost in standing_losses(analysis, batch) if not _is_told(analysis, lost)]
+        stand_ins = {
+            member: analysis.ledger.stand_in_for(member) for member in {lost.member for lost in losses}
+        }
+        kinds = defaultdict[tuple[bool, bool], list[Lost]](list)  # by whether it is renamed, and stale
+        for each in losses:
+            kinds[bool(stand_ins[each.member]), each.cell.state == CellState.STALE].append(each)
+        if stale := kinds.get((False, True)):
+            yield _stale(analysis, batch, stale)
+        if lost := kinds.get((False, False)):
+            yield _lost(analysis, batch, lost)
+        if (renamed := kinds.get((True, False))) and batch.package.id not in analysis.schedules.successions:
+            new = dict.fromkeys(filter(None, (stand_ins[lost.member] for lost in renamed)))
+            yield _renamed(analysis, batch, renamed, list(new))
+
+
+def _is_told(analysis: Analysis, lost: Lost) -> bool:
+    """Whether another kind of finding reports a loss, or a rerun is under way to make it good."""
+    history, cell = analysis.history, lost.cell
+    run, last = cell.run or cell.batch_run, cell.cycle.attempts[-1]
+    if run is None or (cell.state != CellState.STALE and history.own_result(run) == Result.SKIPPED):
+        return True
+    if cell.state == CellState.UNKNOWN and history.flagged_start(run):
+        return True
+    if history.is_idle(run) and not analysis.catalog.package_of(run).enabled:
+        return True
+    if cell.state not in _BY_A_BREAK or cell.cycle is not lost.member.batch.timetable.last_tried:
+        return False
+    if history.is_live(last):
+        return analysis.catalog.top_run(run) != last
+    return broke_off(last) or (cell.state == CellState.FAILED and analysis.catalog.top_run(run) == last)
+
+
+def _evidence(analysis: Analysis, losses: Sequence[Lost]) -> list[Exhibit]:
+    found = []
+    for lost, times in latest_of_each(losses):
+        cell, load = lost.cell, lost.member.loads[-1] if lost.member.loads else None
+        which = (
+            f"{count(times, 'cycle')}, the last {moment(cell.cycle.start)}"
+            if times > 1
+            else moment(cell.cycle.start)
         )
+        text = f"{which}: {cell_story(analysis, cell).rstrip('.')}; {load_words(analysis, load)}"
+        found.append(Exhibit(cell.package, cell.run or cell.batch_run, text))
+    return found
 
 
-def _lost_load(analysis: Analysis, status: PackageStatus) -> _Lost | None:
-    """Return a load that the package still owes, unless its batch's own last run is the finding."""
-    history, batch = analysis.history, status.batch or status.package
-    last_run = analysis.catalog.latest(batch.id)
-    if last_run is None or history.result(last_run) in (Result.FAILED, Result.ABORTED, Result.STUCK):
-        return None
-    if analysis.usage.has_left_its_batch(status) and not history.starts_since_load(status.package.id):
-        return None
-    lost = _lost_start(analysis, status, last_run) or _not_reached(analysis, status, last_run)
-    lost = lost or _not_started(analysis, status, last_run)
-    if lost and status.package.id not in analysis.catalog.batch_ids and is_overdue(analysis, status):
-        return None  # That has a finding of its own.
-    if lost is None or not history.is_live(last_run) or lost.run.id > last_run.id:
-        return lost
-    # A rerun is the cure at work. The next scheduled run only catches up, after a cycle without a load.
-    is_rerun = analysis.schedules.of(batch.id).is_rerun(last_run)
-    is_cure = is_rerun and not analysis.catalog.top_run(lost.run).succeeded
-    return None if is_cure else replace(lost, severity=Severity.WARNING)
-
-
-def _lost_start(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
-    """Return the last start that surely cost a load, or else the first that may have."""
-    history, catalog = analysis.history, analysis.catalog
-    doubt = None
-    for run in reversed(history.starts_since_load(status.package.id)):
-        result, top = history.result(run), catalog.top_run(run)
-        if result not in _WITHOUT_A_LOAD or not _cost_a_load(analysis, status, top):
-            continue
-        if result == Result.IDLE:
-            if not history.is_usually_idle(run) and not history.has_made_up_for(run):
-                cause = f"ended at once in run {run.id}, as it does when disabled or with nothing to load"
-                doubt = _Lost(status, run, cause, Severity.WARNING, is_certain=False)
-        elif result == Result.UNKNOWN:
-            if not history.flagged_start(run):  # That would be a possible skip.
-                cause = f"has a status in run {run.id} that does not say how it went"
-                doubt = _Lost(status, run, cause, Severity.WARNING, is_certain=False)
-        elif run.parent_id is None and run == status.latest:
-            return None  # That is a failed batch, and reported as one.
-        elif catalog.has_children(run):
-            continue  # Its packages speak for it.
-        elif result == Result.ABORTED:
-            return _Lost(status, run, f"was aborted in run {run.id}", Severity.CRITICAL)
-        elif top != last_run or top.is_open:
-            return _Lost(
-                status,
-                run,
-                f"failed in run {run.id}",
-                Severity.WARNING if top == last_run else Severity.CRITICAL,
-            )
-    return doubt
-
-
-def _not_reached(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
-    """Return the batch run that broke off before the package, if the runs since have not started it."""
-    if status.batch in (None, status.package) or status.package.id in analysis.catalog.batch_ids:
-        return None
-    assert status.latest is not None
-    history, latest_id = analysis.history, status.latest.id
-    later = list(
-        takewhile(lambda run: run.id > latest_id, reversed(analysis.schedules.of(last_run.package_id).runs))
+def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Finding:
+    latest = [lost for lost, _ in latest_of_each(losses)]
+    first, name = latest[0].cell, batch.package.name
+    behind = [lost.cell.package for lost in latest if lost.is_missing_now]
+    dropped = [
+        lost.cell.package for lost in latest if lost.is_missing_now and lost.cell.state == CellState.DROPPED
+    ]
+    run = first.run or first.batch_run
+    when = time_ago(analysis, analysis.history.time_of(run))
+    who = of_batch(dropped or behind or [lost.cell.package for lost in latest], batch.package)
+    one = len(dropped or behind or latest) == 1
+    if dropped:
+        since = next(lost for lost in losses if lost.cell.package == dropped[0] and lost.is_missing_now)
+        summary = f"{name} has not started {naming(dropped)} since {since.cell.cycle.start.date()}."
+    elif first.state in DOUBTFUL:
+        summary = f"{who} may have lost a load {when}{', with no sure load since' if behind else ''}."
+    elif behind:
+        summary = f"{who} lost a load {when}, and {'has' if one else 'have'} not loaded since."
+    else:
+        summary = f"{who} lost the load of {moment(first.cycle.start)}, and {'has' if one else 'have'} loaded since."
+    is_under_way = any(map(analysis.history.is_live, batch.timetable.runs[-1:])) and not dropped
+    top = analysis.catalog.top_run(run) if run else None
+    return Finding(
+        Kind.LOST_LOAD,
+        Severity.CRITICAL if latest[0].is_critical and not is_under_way else Severity.WARNING,
+        summary,
+        sentences(
+            f"{first.package.name}: {cell_story(analysis, first)}",
+            "The batch reported success."
+            if top and top.succeeded and top.package_id != first.package.id
+            else "",
+        ),
+        CATCHING_UP,
+        f"{name} is running now. Wait for it."
+        if is_under_way and behind
+        else _advice(analysis, latest, behind, dropped),
+        _evidence(analysis, losses),
+        run,
+        subject_id=batch.package.id,
+        is_missing_now=bool(behind),
+        as_expected=accepting(analysis, Kind.LOST_LOAD, losses),
     )
-    own_days = analysis.outlook.part_time.get(status.package.id)
-    if own_days is None:
-        broken = [run for run in later[1:2] if history.is_live(later[0]) and not run.succeeded]
-        if broken and _cost_a_load(analysis, status, broken[0]):
-            return _Lost(status, broken[0], f"was not reached by run {broken[0].id}", Severity.WARNING)
-        return None
-    reach = timedelta(minutes=own_days.schedule.reach if own_days.schedule else 0)
-    for due in own_days.missed:
-        then = [run for run in later if run.start and abs(run.start - due) <= reach]
-        gone_on = [run for run in later if run.start and run.start > due + reach]
-        if gone_on and not any(map(history.is_real_load, then)):
-            cause = f"was not reached by run {then[0].id}" if then else f"was not started on {due.date()}"
-            return _Lost(status, (then or gone_on)[-1], cause, Severity.CRITICAL)
-    return None
 
 
-def _not_started(analysis: Analysis, status: PackageStatus, last_run: Execution) -> _Lost | None:
-    """Return the batch's present run, if it follows a missed start and has yet to load the package."""
-    timetable, id = analysis.schedules.of(last_run.package_id), status.package.id
-    schedule, began = timetable.schedule_of(last_run), likely_start(analysis.catalog, last_run)
-    if not (schedule and began and status.loaded_at and analysis.history.is_live(last_run)):
-        return None
-    if (
-        id in analysis.catalog.batch_ids
-        or id in analysis.outlook.part_time
-        or id not in analysis.outlook.packages
-    ):
-        return None
-    due = timetable.cycle_start(began - timedelta(minutes=2 * schedule.reach))
-    before = analysis.catalog.previous(last_run)
-    if due and status.loaded_at < due and before and (likely_start(analysis.catalog, before) or due) < due:
-        return _Lost(status, last_run, f"was not started at {moment(due)}", Severity.WARNING)
-    return None
+def _advice(
+    analysis: Analysis, latest: Sequence[Lost], behind: Sequence[Package], dropped: Sequence[Package]
+) -> str:
+    first = latest[0].cell
+    if dropped:
+        names = listing([package.name for package in dropped])
+        return f"Look at the last deployment of {first.batch.name}, put {names} back, and run what is missing. {AS_EXPECTED}"
+    if not behind:
+        return f"Backfill any dated snapshot among them, and tick it off. {AS_EXPECTED}"
+    if first.state in DOUBTFUL and first.run:
+        return (
+            f"The log of run {first.run.id} in {first.package.engine_of(first.run)} shows whether it loaded. "
+            f"Find out before a rerun, which could load twice. {reload_advice(analysis, behind, first.batch)}"
+        )
+    return reload_advice(analysis, behind, first.batch)
 
 
-def _cost_a_load(analysis: Analysis, status: PackageStatus, top: Execution) -> bool:
-    """Whether the package had not already loaded for the cycle of this batch run."""
-    due = analysis.schedules.cycle_start(top) or likely_start(analysis.catalog, top)
-    return status.loaded_at is None or due is None or status.loaded_at < due
+def _renamed(
+    analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost], new: Sequence[Package]
+) -> Finding:
+    old = listing(list(dict.fromkeys(lost.member.package.name for lost in losses)))
+    names = listing([package.name for package in new])
+    return Finding(
+        Kind.LOST_LOAD,
+        Severity.WARNING,
+        f"Did {names} replace {old} in {batch.package.name}?",
+        f"{batch.package.name} stopped starting {old} just as it began to start {names}.",
+        "If that was no rename, a load has been missing from every run since.",
+        f"Look at the last deployment of {batch.package.name}. {AS_EXPECTED}",
+        _evidence(analysis, losses),
+        losses[-1].cell.batch_run,
+        subject_id=batch.package.id,
+        as_expected=accepting(analysis, Kind.LOST_LOAD, losses, stops=True),
+    )
 
 
-CHECKS = (silent_skips, lost_loads, possible_skips)
+def _stale(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Finding:
+    first, name = latest_of_each(losses)[0][0], batch.package.name
+    leader = batch.leader.package.name if batch.leader else "the batch before it"
+    advice = f"Backfill any dated snapshot of that day, and tick it off. {AS_EXPECTED}"
+    if first.is_missing_now:
+        wait = f"Finish {leader} first. Then run" if batch.lacks_input(first.cell.number) else "Run"
+        advice = f"{wait} {name} again. A load that only appends adds its rows a second time."
+    return Finding(
+        Kind.STALE_INPUT,
+        Severity.CRITICAL if first.is_critical else Severity.WARNING,
+        f"{name} ran on stale input {time_ago(analysis, analysis.history.time_of(first.cell.run))}"
+        + (", and not since." if first.is_missing_now else ", and has loaded since."),
+        f"It nearly always starts as {leader} ends. In the cycle of {moment(first.cell.cycle.start)}, it ran "
+        f"before the loads of {leader} were complete.",
+        "It reported success, but what it built lacks the data of that cycle.",
+        advice,
+        _evidence(analysis, losses),
+        analysis.catalog.top_run(first.cell.run) if first.cell.run else None,
+        subject_id=batch.package.id,
+        is_missing_now=first.is_missing_now,
+        as_expected=accepting(analysis, Kind.STALE_INPUT, losses),
+    )
+
+
+CHECKS = (lost_loads,)

@@ -7,12 +7,13 @@ from enum import StrEnum
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.requests import Request
 from catalog_admin.domain.findings.kinds import Kind, ReadOn
+from catalog_admin.domain.ledger.expected import Expectation
 
 
 class Severity(StrEnum):
     """The worst first."""
 
-    CRITICAL = "critical"  # data is missing, or will be
+    CRITICAL = "critical"  # data is missing and overdue, or the next start will lose it
     WARNING = "warning"
     INFO = "info"  # worth knowing, and no reason to alert anyone
 
@@ -49,6 +50,8 @@ class Finding:
     fix: Fix | None = None
     subject_id: int | None = None  # the batch that it is about, which stays while its `run` may change
     folded: Sequence["Finding"] = ()  # others about the same failure, which the Overview shows as this one
+    is_missing_now: bool = False  # Data is missing, and no later load has followed.
+    as_expected: Sequence[Expectation] = ()  # the statements that would end it, or for their note, that stand
 
     @property
     def package_ids(self) -> list[int]:
@@ -68,5 +71,6 @@ class Finding:
         return self.kind, self.run.id if self.run else None, self.setting
 
     @property
-    def rank(self) -> tuple[int, int, int]:
-        return list(Severity).index(self.severity), list(Kind).index(self.kind), -len(self.evidence)
+    def rank(self) -> tuple[int, bool, int, int]:
+        severity, kind = list(Severity).index(self.severity), list(Kind).index(self.kind)
+        return severity, not self.is_missing_now, kind, -len(self.evidence)

@@ -12,8 +12,11 @@ from catalog_admin.domain.findings import (
     coverage,
     loads,
     lost,
+    missed,
+    retired,
     runs,
     skipping,
+    skips,
     sources,
     timing,
     volumes,
@@ -24,7 +27,20 @@ from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.words import sentences, time_ago
 from catalog_admin.domain.wording import count, listing
 
-_MODULES = (skipping, lost, coverage, runs, loads, volumes, timing, sources, configuration)
+_MODULES = (
+    skipping,
+    skips,
+    lost,
+    missed,
+    coverage,
+    runs,
+    loads,
+    retired,
+    volumes,
+    timing,
+    sources,
+    configuration,
+)
 _ABOUT_THE_CATALOG = (Kind.SLOW_PACKAGE, Kind.CLOCK_TROUBLE, Kind.RETIRED_BATCH)
 _NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Severity.INFO: "note"}
 
@@ -47,14 +63,18 @@ def _with_doubt(analysis: Analysis, finding: Finding) -> Finding:
 def _with_subject(analysis: Analysis, finding: Finding) -> Finding:
     if finding.run is None or finding.subject_id is not None or finding.kind in _ABOUT_THE_CATALOG:
         return finding
-    return replace(finding, subject_id=analysis.catalog.top_run(finding.run).package_id)
+    batch_id = analysis.schedules.latest_of(analysis.catalog.top_run(finding.run).package_id)
+    return replace(finding, subject_id=batch_id)
 
 
 def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
     """Return the answer to "Is anything wrong?"."""
     if findings and findings[0].severity != Severity.INFO:
         worst = findings[0]
-        return f"{worst.summary} {worst.happened}" if worst.kind == Kind.STALE_FLAG else worst.summary
+        if worst.kind == Kind.STALE_FLAG:
+            return f"{worst.summary} {worst.happened}"
+        flags = (f for f in findings if f.kind == Kind.STALE_FLAG and f.run == worst.run)
+        return sentences(worst.summary, *(f.summary for f in flags if worst.kind == Kind.FAILED_BATCH))
     return (
         "Nothing needs attention now."
         if analysis.catalog.by_id
@@ -73,7 +93,7 @@ def scope_words(analysis: Analysis) -> str:
         return ""
     said = f"Checked {count(len(analysis.usage.in_use), 'package')} in use."
     if analysis.catalog.now_from != NowFrom.LAST_RECORD:
-        said += f" The last activity was {time_ago(analysis, analysis.usage.last_activity)}."
+        said += f" The last activity was {time_ago(analysis, analysis.ledger.retirement.last_activity)}."
     silent = [skip.start.run.start for skip in analysis.history.skips if skip.silent and skip.start.run.start]
     if silent and not analysis.is_news(max(silent)):
         last = time_ago(analysis, max(silent))
@@ -89,8 +109,8 @@ def scope_words(analysis: Analysis) -> str:
 def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
     """Return what no check could have seen."""
     said = []
-    if loose := [b.package.name for b in batches if analysis.schedules.of(b.package.id).schedule is None]:
-        said.append(f"No schedule is known for {listing(loose)}, so a missed start there goes unnoticed.")
+    if loose := [b.package.name for b in batches if not analysis.schedules.of(b.package.id).has_due_times]:
+        said.append(f"No schedule is known for {listing(loose)}, so only a long silence there is noticed.")
     if analysis.catalog.now_from == NowFrom.LAST_RECORD and analysis.catalog.by_id:
         said.append(
             "This file does not say when it was made, so a stop after its last record goes unnoticed."

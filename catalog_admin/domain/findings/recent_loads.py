@@ -1,18 +1,18 @@
 """The coverage summed up for a morning check: the last day's loads, and each batch's recent cycles."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.coverage.cells import RANKS, CellState, CoverageCell, CoverageRow
-from catalog_admin.domain.coverage.cycles import BatchCycles, date_range
+from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.words import STATE_WORDS, coverage_notes
-from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.schedule.timetable import Cycle
+from catalog_admin.domain.ledger.batch import BatchLedger
+from catalog_admin.domain.ledger.cells import RANKS, CellState, CycleOutcome
+from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.wording import count
 
 RECENT_CYCLES = 20
@@ -55,7 +55,8 @@ class LoadTally:
 @dataclass(frozen=True)
 class CycleLoads:
     cycle: Cycle
-    state: CellState  # the worst of its packages, apart from those that were disabled
+    outcome: CycleOutcome
+    state: CellState  # the worst of its packages
     tally: LoadTally
     run: Execution | None  # the batch's last in this cycle
 
@@ -71,39 +72,17 @@ def recent_loads(analysis: Analysis) -> RecentLoads:
     now = analysis.catalog.now
     coverage = Coverage(analysis, date_range(now))
     last_day, by_batch = Counter[CellState](), {}
-    for cycles, rows in grouped(coverage.rows, lambda row: row.cycles).items():
-        last_day += _states(rows, _begun_since(cycles, now - timedelta(hours=LAST_HOURS)))
-        found = (
-            _cycle_loads(analysis, cycles, rows, number) for number in list(cycles.cycles)[-RECENT_CYCLES:]
-        )
-        by_batch[cycles.batch.id] = [each for each in found if each]
+    for batch in coverage.batches:
+        ledger, since = batch.ledger, now - min(timedelta(hours=LAST_HOURS), now - datetime.min)
+        for number in (n for n, cycle in batch.cycles.items() if (cycle.started or cycle.start) > since):
+            last_day += ledger.tally(number)
+        found = (_cycle_loads(ledger, number) for number in batch.numbers[-RECENT_CYCLES:])
+        by_batch[batch.batch.id] = [each for each in found if each]
     return RecentLoads(LoadTally(last_day), by_batch, coverage_notes(coverage))
 
 
-def _begun_since(cycles: BatchCycles, since: datetime) -> list[int]:
-    return [number for number, cycle in cycles.cycles.items() if cycle.start > since]
-
-
-def _states(rows: Iterable[CoverageRow], numbers: Sequence[int]) -> Counter[CellState]:
-    return Counter(state for row in rows for number in numbers if (state := row.state(number)))
-
-
-def _cycle_loads(
-    analysis: Analysis, cycles: BatchCycles, rows: Sequence[CoverageRow], number: int
-) -> CycleLoads | None:
-    tally, runs = LoadTally(_states(rows, [number])), cycles.runs_in(number, cycles.batch.id)
-    if tally.worst is None:
+def _cycle_loads(batch: BatchLedger, number: int) -> CycleLoads | None:
+    cycle, tally, outcome = batch.cycles[number], LoadTally(batch.tally(number)), batch.outcome(number)
+    if tally.worst is None or outcome is None:
         return None
-    state = tally.worst
-    if state == CellState.IDLE:
-        enabled = (row for row in rows if not _was_disabled(analysis, row.notable.get(number)))
-        state = LoadTally(_states(enabled, [number])).worst or state
-    return CycleLoads(cycles.cycles[number], state, tally, runs[-1] if runs else None)
-
-
-def _was_disabled(analysis: Analysis, cell: CoverageCell | None) -> bool:
-    """Whether the cell is an idle start of a package that is disabled, and has not loaded since."""
-    if cell is None or cell.run is None or cell.state != CellState.IDLE or cell.package.enabled:
-        return False
-    load = analysis.history.last_load(cell.package.id)
-    return load is None or load.id < cell.run.id
+    return CycleLoads(cycle, outcome, tally.worst, tally, cycle.attempts[-1] if cycle.attempts else None)

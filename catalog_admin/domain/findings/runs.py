@@ -1,4 +1,4 @@
-"""Runs that failed, never ended or never began."""
+"""Runs that failed, or never ended."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -6,9 +6,9 @@ from itertools import takewhile
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.losses import Lost, accepting, lost_in
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.words import (
     contradictions_of,
@@ -21,14 +21,13 @@ from catalog_admin.domain.findings.words import (
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.words import duration_words, result_words
+from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.flagged import was_refused
-from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
 from catalog_admin.domain.start import Start
-from catalog_admin.domain.wording import count, duration, figure, listing, moment, span, status_words
+from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _FAILURES_IN_A_ROW = 3  # before a failure is critical
-_STARTS_SHOWN = 5
+_NOTHING_MISSING = "The cycle that it ran in lacks no load for it."
 _HARM_OF_A_STUCK_RUN = {
     Start.ABORT: "While a run is marked as executing, the next start aborts and loads nothing. A package "
     "that it aborts then skips once more, so a killed run can cost two cycles.",
@@ -64,16 +63,36 @@ def _failure(analysis: Analysis, top: Execution, failed: Sequence[Execution]) ->
         summary = f"{subject} failed {since}, with no rerun since."
     where = f" in {listing([package.name for package in culprits])}" if culprits else ""
     when = f" at {moment(top.last_time)}" if top.last_time else ""
+    losses = lost_in(analysis, top)
     return Finding(
         Kind.FAILED_BATCH,
-        Severity.CRITICAL if in_a_row >= _FAILURES_IN_A_ROW else Severity.WARNING,
+        _severity(analysis, top, losses, in_a_row),
         summary,
         f"Run {top.id} {'failed' if top in failed else 'met a failure'}{where}{when}.",
-        f"What failed, and whatever was to follow it, stays unloaded {_until(analysis, top)}.",
-        sentences("Fix the error.", _rerun_advice(analysis, top)),
+        f"What failed, and whatever was to follow it, stays unloaded {_until(analysis, top)}."
+        if losses
+        else _NOTHING_MISSING,
+        sentences("Fix the error.", _rerun_advice(analysis, top, losses)),
         [_ending(analysis, run) for run in sorted(failed, key=lambda run: run.id in parents)],
         top,
+        is_missing_now=any(lost.is_missing_now for lost in losses),
+        as_expected=accepting(analysis, Kind.FAILED_BATCH, losses),
     )
+
+
+def _severity(analysis: Analysis, top: Execution, losses: Sequence[Lost], in_a_row: int = 1) -> Severity:
+    """Return how bad a run that broke off is, by the data that is missing for it."""
+    place, is_recent = analysis.ledger.place_of(top), analysis.is_news(analysis.history.time_of(top))
+    if top.package_id not in analysis.schedules.successions:
+        if any(lost.is_critical for lost in losses):
+            return Severity.CRITICAL
+        if in_a_row >= _FAILURES_IN_A_ROW and is_recent and (losses or place is None):
+            return Severity.CRITICAL
+    if any(lost.is_missing_now and lost.member.is_regular for lost in losses):
+        return Severity.WARNING
+    cells = analysis.ledger.cells_of(top)
+    was_extra = all(cell.loads and cell.loads[0].id < top.id for cell in cells)
+    return Severity.WARNING if is_recent and (losses or was_extra) else Severity.INFO
 
 
 def aborts(analysis: Analysis) -> Iterator[Finding]:
@@ -81,38 +100,37 @@ def aborts(analysis: Analysis) -> Iterator[Finding]:
     for status in analysis.usage.working:
         run, name = status.latest, status.package.name
         if run and run.parent_id is None and run.status == Status.ABORTED:
-            refused = was_refused(analysis.catalog, run)
-            if refused and _was_an_extra_start(analysis, status, run):
-                continue
+            refused, losses = was_refused(analysis.catalog, run), lost_in(analysis, run)
+            if refused and not losses and analysis.ledger.cells_of(run):
+                continue  # It was an extra start, and the run that stood in its way has loaded.
             yield Finding(
                 Kind.FAILED_BATCH,
-                Severity.WARNING,
+                _severity(analysis, run, losses),
                 f"{name} was aborted {time_ago(analysis, run.last_time)}, with no rerun since.",
                 f"Run {run.id} was refused while an earlier run was executing."
                 if refused
                 else f"Run {run.id} never finished, and was closed.",
-                f"What it did not finish stays unloaded {_until(analysis, run)}.",
-                _rerun_advice(analysis, run),
+                f"What it did not finish stays unloaded {_until(analysis, run)}."
+                if losses
+                else _NOTHING_MISSING,
+                _rerun_advice(analysis, run, losses),
                 [_ending(analysis, run)],
                 run,
+                is_missing_now=any(lost.is_missing_now for lost in losses),
+                as_expected=accepting(analysis, Kind.FAILED_BATCH, losses),
             )
 
 
-def _was_an_extra_start(analysis: Analysis, status: PackageStatus, refused: Execution) -> bool:
-    """Whether the run that stood in its way belongs to the same cycle, and has since loaded."""
-    load = status.last_load
-    if not (load and status.loaded_at and refused.start and status.loaded_at > refused.start):
-        return False
-    if cycle_start := analysis.schedules.cycle_start(refused):
-        return analysis.schedules.cycle_start(load) == cycle_start
-    apart = hours_between(likely_start(analysis.catalog, load), refused.start)
-    return apart is not None and apart <= analysis.preferences.restart_window_hours
-
-
-def _rerun_advice(analysis: Analysis, top: Execution) -> str:
+def _rerun_advice(analysis: Analysis, top: Execution, losses: Sequence[Lost]) -> str:
     """Return how to finish a batch run that broke off, without loading anything twice."""
+    if top.package_id in analysis.schedules.successions:
+        return "Another batch may have replaced it. Look at the job that starts it before any rerun."
+    if not losses and analysis.ledger.cells_of(top):
+        return "No rerun is needed."
+    if losses and (batch := losses[0].member.batch).leader and batch.lacks_input(losses[0].cell.number):
+        return f"Finish {batch.leader.package.name} first, which it follows."
     if repeats := repeat_words(analysis, top):
-        return f"{repeats} Run only what is missing, or wait for its next start."
+        return f"{repeats} Run only what is missing."
     deadline = analysis.outlook.deadline_of(top.package_id)
     return deadline.words if deadline and deadline.run == top else "Then rerun it from your scheduler."
 
@@ -164,10 +182,12 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         text = f"{status_words(run.status)} for {span(hours)}{usually}"
         return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
 
+    losses = lost_in(analysis, top)
+    is_critical = (harms and not ignored) or any(lost.is_critical for lost in losses)
     # A batch that is not yet stuck itself may be alive, so only what is stuck is closed.
     return Finding(
         Kind.STUCK_RUN,
-        Severity.CRITICAL if harms and not ignored else Severity.WARNING,
+        Severity.CRITICAL if is_critical else Severity.WARNING,
         f"A {noun} of {name} has been open for {waited}, and was probably killed.",
         sentences(
             f"Run {first.id} started {time_ago(analysis, began)} and "
@@ -184,72 +204,8 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         list(map(exhibit, found)),
         first,
         fix=Fix(f"Close {count(len(runs), 'run')}", CloseRuns(tuple(run.id for run in runs))),
+        is_missing_now=any(lost.is_missing_now for lost in losses),
     )
 
 
-def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
-    for status in analysis.usage.working:
-        # One that now runs inside another batch has moved, and one that is running holds up its next start.
-        if status.latest is None or status.latest.parent_id is not None or status.running:
-            continue
-        timetable, name = analysis.schedules.of(status.package.id), status.package.name
-        missed = [
-            t
-            for t in timetable.missed
-            if analysis.catalog.hours_since(t) * 60 > analysis.preferences.thresholds.late_minutes
-        ]
-        if not missed or timetable.schedule is None:
-            continue
-        lasting = len(missed) > 1 and analysis.catalog.hours_since(missed[0]) >= CYCLE_HOURS
-        since = "its start at" if len(missed) == 1 else "every start since"
-        yield Finding(
-            Kind.MISSED_SCHEDULE,
-            Severity.CRITICAL if lasting else Severity.WARNING,
-            f"{name} missed {since} {moment(missed[0])}.",
-            f"It last started {time_ago(analysis, status.latest.start)}. "
-            f"Its schedule, as {'stated' if timetable.is_stated else 'its history shows it'}: "
-            f"{timetable.schedule.words}.",
-            "A start that never happens logs nothing and fails nothing, while the data grows old.",
-            "Check the job or trigger that starts it. If it was stopped on purpose, state that it is "
-            "retired, or that this was a day off.",
-            [
-                run_exhibit(analysis, run, result_words(analysis.history, run))
-                for run in timetable.runs[: -_STARTS_SHOWN - 1 : -1]
-            ],
-            status.latest,
-        )
-
-
-def retired_batches(analysis: Analysis) -> Iterator[Finding]:
-    """Yield one note for all that counts as retired, but stopped its schedule or ended badly."""
-
-    def ending(status: PackageStatus) -> str | None:
-        assert status.latest is not None
-        if status.flag or status.stuck or status.latest.status in (Status.FAILED, Status.ABORTED):
-            return (
-                "Last run "
-                f"{result_words(analysis.history, status.latest)}{', flagged' if status.flag else ''}"
-            )
-        stopped = status.latest.parent_id is None and analysis.schedules.of(status.package.id).missed
-        return (
-            "Its schedule stopped" if stopped and not analysis.usage.was_replaced(status.package.id) else None
-        )
-
-    found = [(status, text) for status in analysis.usage.retired if (text := ending(status))]
-    if found:
-        batches = list(dict.fromkeys(status.batch or status.package for status, _ in found))
-        yield Finding(
-            Kind.RETIRED_BATCH,
-            Severity.INFO,
-            f"{listing([batch.name for batch in batches], 2)} {'counts' if len(batches) == 1 else 'count'} "
-            "as retired, in whole or in part, but did not end cleanly.",
-            f"These have not started for {figure(analysis.preferences.thresholds.retired_days)} days and "
-            "three cycles, or are stated to be retired.",
-            "No check looks at them. If one starts again, it meets whatever it left.",
-            "Nothing, if they are no longer needed. Otherwise state the schedule, and the checks apply "
-            "again.",
-            [Exhibit(status.package, status.latest, text) for status, text in found],
-        )
-
-
-CHECKS = (failures, aborts, stuck_runs, missed_schedules, retired_batches)
+CHECKS = (failures, aborts, stuck_runs)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.losses import lost_in
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
 from catalog_admin.domain.findings.words import (
     contradictions_of,
@@ -22,8 +22,7 @@ from catalog_admin.domain.findings.words import (
 )
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.skips import loss_by_skipping
-from catalog_admin.domain.schedule.timetable import CYCLE_HOURS
+from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import count, moment, span
 
@@ -57,9 +56,10 @@ def _will_lose(analysis: Analysis, status: PackageStatus) -> bool:
     if expected := analysis.outlook.packages.get(status.package.id):
         return expected.silent
     loaded = analysis.history.time_of(analysis.history.last_work(status.package.id))
-    hours = patience or analysis.preferences.restart_window_hours
-    loss = loss_by_skipping(_flag(status), status.at, loaded, None, hours)
-    return status.next_start == Start.SKIP and loss is not None
+    batch = analysis.ledger.batch_of(status.package.id)
+    cycle = batch.timetable.cycle_at(status.at) if batch else None
+    loss = analysis.ledger.loss_by_skipping(_flag(status), status.at, loaded, cycle)
+    return status.next_start == Start.SKIP and (loss is not None or bool(patience))
 
 
 def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus]) -> Finding:
@@ -74,20 +74,27 @@ def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[Packag
     else:
         of = f"the next run of {batch.name}"
         # A shared or quarterly package is not next due with the batch that flagged it.
-        after_batch = hours_between(analysis.schedules.of(batch.id).next_start, due)
-        if ids == [batch.id] or after_batch is None or not 0 <= after_batch < CYCLE_HOURS:
+        begins = analysis.schedules.of(batch.id).likely_start
+        if ids == [batch.id] or begins is None or not begins <= due < begins + SHORTEST_CYCLE:
             of = f"{'its' if len(ids) == 1 else 'their'} next run"
         summary = f"{who} will skip {of}, due {time_ahead(analysis, due)}."
 
     severity = Severity.CRITICAL
-    if due is None and all(map(analysis.usage.has_left_its_batch, flagged)):
+    ledger = analysis.ledger.batch_of(batch.id)
+    is_one_off = not (ledger and ledger.is_regular) and not analysis.is_news(analysis.history.time_of(source))
+    if due is None and (is_one_off or all(map(analysis.ledger.has_vanished, ids))):
         severity = Severity.INFO
-    elif all(analysis.history.ignores_flags(_flag(status)) for status in flagged):
+    elif batch.id in analysis.schedules.successions or all(
+        analysis.history.ignores_flags(_flag(status)) for status in flagged
+    ):
         severity = Severity.WARNING
-
     deadline = analysis.outlook.deadline_of(batch.id)
     if unfinished or source.status != Status.FAILED:
         advice = "Clear the flags, so that the next start loads."
+    elif batch.id in analysis.schedules.successions:
+        advice = f"Another batch may have replaced {batch.name}. If not, clear the flags."
+    elif analysis.ledger.cells_of(source) and not lost_in(analysis, source):
+        advice = f"All that this cycle owes has loaded, so do not rerun {batch.name}. Clear the flags."
     elif deadline and deadline.run == source and (repeats := repeat_words(analysis, source)):
         advice = f"{repeats} Run only what is missing, and then clear the flags."
     elif deadline and deadline.run == source and due is not None:

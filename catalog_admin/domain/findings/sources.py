@@ -98,7 +98,7 @@ def _runs_without_parents(analysis: Analysis) -> _Sign | None:
         return parent_id > _lowest_id(catalog) or run == catalog.latest(run.package_id)
 
     orphans = [run for run in reversed(_unbroken_runs(catalog)) if lacks_parent(run)]
-    if all(analysis.usage.is_long_ago(run.start) for run in orphans):
+    if all(analysis.ledger.retirement.is_long_ago(run.start) for run in orphans):
         return None
     missing = count(len({run.parent_id for run in orphans}), "batch run")
     return _Sign(
@@ -129,8 +129,7 @@ def _lowest_id(catalog: Catalog) -> int:
 
 def _unbroken_runs(catalog: Catalog) -> list[Execution]:
     """Return the runs of the period in which this program itself has left nothing out."""
-    first_id = max(catalog.gaps.period_from_id, catalog.gaps.copied_from_id)
-    return [run for run in catalog.executions if run.id >= first_id]
+    return list(catalog.executions[catalog.first_whole_place :])
 
 
 def lacks_settings(catalog: Catalog) -> bool:

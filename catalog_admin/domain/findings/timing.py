@@ -37,7 +37,7 @@ def _running_late(analysis: Analysis, progress: RunProgress) -> Finding:
     verb = "is still running after" if progress.now > progress.due else "is expected to miss"
     return Finding(
         Kind.LATE_FINISH,
-        Severity.WARNING,
+        Severity.CRITICAL if progress.now > progress.due else Severity.WARNING,
         f"{progress.batch.name} {verb} its deadline of {progress.due:%H:%M}.",
         sentences(words.progress_words(progress), words.activity_words(progress)),
         _HARM_OF_LATENESS,
@@ -74,7 +74,7 @@ def _ended_late(analysis: Analysis, history: FinishHistory) -> Iterator[Finding]
         late = f"{words.rough(last.late_seconds or 0)} after its deadline of {history.deadline:%H:%M}"
         yield Finding(
             Kind.LATE_FINISH,
-            Severity.INFO,
+            Severity.WARNING,
             f"{history.batch.name} last finished {late}.",
             f"Run {last.run.id} ended at {moment(last.end)}. {words.finish_words(history)}",
             _HARM_OF_LATENESS,
@@ -95,7 +95,7 @@ def slowing_packages(analysis: Analysis) -> Iterator[Finding]:
     worst = f"{creeping[0].package.name} has crept {words.growth_words(creeping[0])}"
     yield Finding(
         Kind.SLOWING_PACKAGE,
-        Severity.WARNING,
+        Severity.INFO,
         f"{worst}." if len(creeping) == 1 else f"{count(len(creeping), 'package')} keep getting slower.",
         f"{worst} within the last {CREEP_DAYS} days, a little at a time.",
         "No single night stands out, but the batch finishes later and the window for the expiry narrows.",

@@ -40,11 +40,13 @@ def _joined(worse: Finding, other: Finding) -> Finding:
     flags, failure = (worse, other) if worse.kind == Kind.STALE_FLAG else (other, worse)
     return replace(
         worse,
+        summary=flags.summary,
         happened=f"{flags.happened} {failure.happened}",
         matters=f"{flags.matters} {failure.matters}",
         advice=f"Fix the error. {flags.advice}",
         evidence=[*flags.evidence, *failure.evidence],
         fix=flags.fix,
+        as_expected=failure.as_expected,
         folded=[*worse.folded, other],
     )
 

@@ -6,9 +6,12 @@ from datetime import datetime
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.domain.forecast.repeats import would_load_again
+from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import ago, count, listing, moment, span
+
+CATCHING_UP = "An incremental load catches up on its next real run. A dated snapshot is left with a gap."
+AS_EXPECTED = "If this is how it is meant to be, acknowledge it as expected."
 
 
 def time_ago(analysis: Analysis, time: datetime | None) -> str:
@@ -49,7 +52,7 @@ def contradictions_of(analysis: Analysis, runs: Iterable[Execution]) -> list[str
 
 def repeat_words(analysis: Analysis, top: Execution) -> str:
     """Return a warning of the finished packages that a rerun of this batch run would load again, if any."""
-    again = [package.name for package in would_load_again(analysis.history, top)]
+    again = [package.name for package in would_load_again(analysis.history, analysis.catalog.package_of(top))]
     if not again:
         return ""
     return (
@@ -59,10 +62,9 @@ def repeat_words(analysis: Analysis, top: Execution) -> str:
     )
 
 
-def reload_advice(analysis: Analysis, packages: Sequence[Package], top: Execution) -> str:
-    """Return how to load these packages of a batch run without loading the others twice."""
-    others = {package.id for package in would_load_again(analysis.history, top)} - {p.id for p in packages}
-    batch = analysis.catalog.package_of(top)
+def reload_advice(analysis: Analysis, packages: Sequence[Package], batch: Package) -> str:
+    """Return how to load these packages of a batch without loading the others twice."""
+    others = {package.id for package in would_load_again(analysis.history, batch)} - {p.id for p in packages}
     if not others:
         return f"Run {batch.name} again if the data cannot wait."
     return (
@@ -75,6 +77,11 @@ def naming(packages: Iterable[Package]) -> str:
     """Return the name of one package, or the number of several."""
     distinct = list({package.id: package for package in packages}.values())
     return distinct[0].name if len(distinct) == 1 else count(len(distinct), "package")
+
+
+def of_batch(packages: Sequence[Package], batch: Package) -> str:
+    """Return `naming` with the batch, such as "3 packages of Nightly"."""
+    return naming(packages) + ("" if set(packages) == {batch} else f" of {batch.name}")
 
 
 def sentences(*parts: str) -> str:

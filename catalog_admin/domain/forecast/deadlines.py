@@ -27,12 +27,13 @@ class Deadline:
     words: str
 
 
-def _flags_by_failed_run(catalog: Catalog) -> dict[Execution, list[Execution]]:
+def _flags_by_failed_run(history: History) -> dict[Execution, list[Execution]]:
+    catalog, is_replaced = history.catalog, history.ledger.retirement.is_replaced
     groups = defaultdict(list)
     for flag in catalog.flags:
         if catalog.packages[flag.package_id].enabled:
             source = flag_source(catalog, flag)
-            if source.status == Status.FAILED and source is not flag:
+            if source.status == Status.FAILED and source is not flag and not is_replaced(source.package_id):
                 groups[source].append(flag)
     return dict(sorted(groups.items(), key=lambda group: group[0].id))
 
@@ -77,7 +78,7 @@ def deadlines(history: History, expected: Mapping[int, Expected], expiry_hours: 
     catalog = history.catalog
     return [
         _deadline(
-            catalog, run, flags, history.schedules.of(run.package_id).next_start, expected, expiry_hours
+            catalog, run, flags, history.schedules.of(run.package_id).likely_start, expected, expiry_hours
         )
-        for run, flags in _flags_by_failed_run(catalog).items()
+        for run, flags in _flags_by_failed_run(history).items()
     ]

@@ -2,7 +2,6 @@
 
 from catalog_admin.domain.forecast.deadlines import Deadline, deadlines
 from catalog_admin.domain.forecast.now import PackageStatus
-from catalog_admin.domain.forecast.part_time import part_time_packages
 from catalog_admin.domain.forecast.scheduled import expected_starts
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import Start
@@ -12,10 +11,7 @@ from catalog_admin.domain.wording import count, day_and_time, listing
 class Outlook:
     def __init__(self, history: History, expiry_hours: int) -> None:
         self._catalog = history.catalog
-        self.part_time = part_time_packages(history)
-        self.packages = expected_starts(
-            history, expiry_hours, self.part_time
-        )  # only those with a known schedule
+        self.packages = expected_starts(history, expiry_hours)  # only those whose next start is known
         self.deadlines = deadlines(history, self.packages, expiry_hours)
         self.silent_ids = [id for id, start in self.packages.items() if start.silent]
         self._deadlines = {id: d for d in self.deadlines for id in (d.run.package_id, *d.package_ids)}

@@ -1,7 +1,7 @@
 """Each package's next scheduled start, and what will happen then."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,7 +9,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.skips import loss_by_skipping
+from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.start import LOADING, Start, decide
 from catalog_admin.domain.wording import moment
@@ -54,18 +54,16 @@ _THEN = {
 }
 
 
-def expected_starts(
-    history: History, expiry_hours: int, part_time: Mapping[int, Timetable]
-) -> dict[int, Expected]:
+def expected_starts(history: History, expiry_hours: int) -> dict[int, Expected]:
     """Return the next scheduled start of each package that has one."""
     forecaster = _Forecaster(history, expiry_hours)
     expected: dict[int, Expected] = {}
-    for batch_id in history.schedules.package_ids:
+    for batch_id in history.ledger.batches:
         for id, start in forecaster.next_run(batch_id).items():
             # A package in several batches meets its flag in whichever comes first.
             if id not in expected or start.at < expected[id].at:
                 expected[id] = start
-    for id, timetable in part_time.items():
+    for id, timetable in history.ledger.part_time.items():
         if own := forecaster.on_its_own_day(id, timetable, expected.get(id)):
             expected[id] = own
     return expected
@@ -78,11 +76,11 @@ class _Forecaster:
     def next_run(self, batch_id: int) -> dict[int, Expected]:
         """Return what each package of a batch will do in its next run."""
         timetable = self._history.schedules.of(batch_id)
-        begins = timetable.next_start
-        if begins is None:
+        begins = timetable.likely_start
+        if begins is None or self._history.ledger.retirement.is_replaced(batch_id):
             return {}
-        cycle = begins if timetable.cycle_start(begins) else None
-        runs = timetable.runs[-_RECENT_RUNS:]
+        cycle = timetable.next_cycle
+        runs = [run for run in timetable.runs[-_RECENT_RUNS:] if run.package_id == batch_id]
         if not runs:
             return {}
         model = next(filter(self._history.is_full_run, reversed(runs)), runs[-1])
@@ -104,25 +102,22 @@ class _Forecaster:
         if begins is None or timetable.schedule is None or batch.next_start is None:
             return in_next_run
         run = self._catalog.runs_of(package_id)[-1]
-        is_next_run = begins - batch.next_start <= timedelta(minutes=timetable.schedule.reach)
+        due = batch.next_cycle.start if batch.next_cycle else batch.next_start
+        is_next_run = begins - due <= timedelta(minutes=timetable.schedule.reach)
         if in_next_run and is_next_run:
             return in_next_run
         offset = timedelta(hours=min(max(hours_between(last.start, run.start) or 0, 0), 24))
-        return self._expect(
-            package_id,
-            begins + min(offset, datetime.max - begins),
-            begins if batch.cycle_start(begins) else None,
-        )
+        return self._expect(package_id, begins + min(offset, datetime.max - begins), timetable.next_cycle)
 
     def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, Expected]:
         """Return the expected starts of the packages that a run under way has yet to reach."""
         begins = live.start or self._catalog.now
         started = {run.package_id for run in (live, *self._catalog.descendants(live))}
-        rest = self._play(model, begins, timetable.cycle_start(begins))
+        rest = self._play(model, begins, timetable.cycle_of(live))
         return {id: expected for id, expected in rest if id not in started}
 
     def _play(
-        self, model: Execution, begins: datetime, cycle: datetime | None
+        self, model: Execution, begins: datetime, cycle: Cycle | None
     ) -> Iterator[tuple[int, Expected]]:
         """Yield each expected start in the order of a full run. A skip brings the later starts forward."""
         origin = self._catalog.absurd.start_of(model) or begins
@@ -152,7 +147,7 @@ class _Forecaster:
         self,
         package_id: int,
         at: datetime,
-        cycle: datetime | None,
+        cycle: Cycle | None,
         above: Expected | None = None,
         parent: Execution | None = None,
     ) -> Expected:
@@ -168,5 +163,5 @@ class _Forecaster:
         if then != Start.SKIP:
             return Expected(at, then)
         loaded = self._history.time_of(self._history.last_work(package_id))
-        hours = self._history.schedules.restart_window_hours
-        return Expected(at, then, silent=loss_by_skipping(runs[-1], at, loaded, cycle, hours) is not None)
+        loss = self._history.ledger.loss_by_skipping(runs[-1], at, loaded, cycle)
+        return Expected(at, then, silent=loss is not None)

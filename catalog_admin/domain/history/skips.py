@@ -1,25 +1,13 @@
 """Telling a silent skip from a restart that did its job."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
 
-from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.ledger.ledger import Loss
 from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.wording import moment, span
-
-RESTART_WINDOW_HOURS = 12.0
-
-
-class Loss(Enum):
-    """Why a skip is silent."""
-
-    UNFINISHED_FLAG = auto()
-    NEVER_LOADED = auto()
-    CYCLE_MISSED = auto()
-    LOAD_TOO_OLD = auto()
 
 
 class SkipKind(StrEnum):
@@ -34,27 +22,6 @@ class SkipKind(StrEnum):
     UNKNOWN = "Unknown"
 
 
-def loss_by_skipping(
-    flag: Execution,
-    at: datetime | None,
-    loaded: datetime | None,
-    cycle_start: datetime | None,
-    restart_window_hours: float,
-) -> Loss | None:
-    """Return why skipping at `at` is silent, or None if it is a restart doing its job.
-
-    `loaded` is the end of the last real load. `cycle_start` is the batch's latest scheduled start, where its
-    schedule is known and slow enough to have cycles.
-    """
-    if never_finished(flag):
-        return Loss.UNFINISHED_FLAG
-    if loaded is None:
-        return Loss.NEVER_LOADED
-    if cycle_start is not None:
-        return Loss.CYCLE_MISSED if loaded < cycle_start else None
-    return Loss.LOAD_TOO_OLD if (hours_between(loaded, at) or 0) > restart_window_hours else None
-
-
 @dataclass(frozen=True, slots=True)
 class Skip:
     """A flagged start, and what it cost."""
@@ -62,7 +29,7 @@ class Skip:
     start: FlaggedStart
     last_load: Execution | None
     hours_since_load: float | None
-    cycle_start: datetime | None
+    cycle: Cycle | None
     restart_window_hours: float
     stuck: bool  # it never ended, or was closed since
     loss: Loss | None  # if it skipped or may have
@@ -91,6 +58,8 @@ class Skip:
 
     @property
     def reason(self) -> str:
+        if self.loss == Loss.MAY_BE_NEXT_CYCLE and self.cycle:
+            return f"It may have been a late rerun, or the start that is due at {moment(self.cycle.end)}"
         if self.possible:
             if self.skipped:
                 return "The start before it may have skipped too, which would leave this cycle without a load"
@@ -100,8 +69,8 @@ class Skip:
                 return "The flag came from a run that never finished"
             case Loss.NEVER_LOADED:
                 return "No earlier real load is recorded"
-            case Loss.CYCLE_MISSED if self.cycle_start:
-                return f"No real load since the scheduled start of {moment(self.cycle_start)}"
+            case Loss.CYCLE_MISSED if self.cycle:
+                return f"No real load in the cycle of {moment(self.cycle.start)}"
             case Loss.LOAD_TOO_OLD:
                 return f"The last real load was over {span(self.restart_window_hours)} earlier"
         return _REASONS[self.kind]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.runs.flagged import closed_by
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration, figure, listing
 
 _OTHER_STARTS = {

@@ -9,9 +9,9 @@ from itertools import accumulate, pairwise
 
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
 from catalog_admin.domain.precedence.links import spine
+from catalog_admin.domain.runs.result import Result
 
 _OPEN_END_SHARE = 0.03  # of the run: how far a bar with no known end reaches past the last recorded time
 

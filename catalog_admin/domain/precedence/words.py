@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration, figure, listing, moment
 
 CAVEAT = "A link is evidence of order, not a dependency."

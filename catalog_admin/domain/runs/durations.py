@@ -13,6 +13,7 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.run_lists import picked
 from catalog_admin.domain.runs.flagged import Outcome
+from catalog_admin.domain.runs.freaks import FEWEST_BESIDE_A_FREAK, freak_among
 from catalog_admin.domain.runs.loads import RECENT_LOADS, Pasts
 
 LATELY = timedelta(days=88)  # holds two month ends, and is within what is read of a large catalog
@@ -23,6 +24,7 @@ _HEAVIER = 1.5  # times the loads around it, or as much lighter, for a day to ha
 _NEIGHBOURS = 3  # on each side
 SAME_TIME = timedelta(hours=3)  # of day
 
+_DAY = timedelta(days=1)
 _START = attrgetter("start")
 
 
@@ -61,17 +63,26 @@ class Durations:
         if began is None:  # The catalog gives every live run a start.
             return run.start is None
         waited = (at - began).total_seconds()
-        if waited <= SHORTEST_STUCK_SECONDS or waited <= self._longest_wait(run.package_id):
+        if waited <= SHORTEST_STUCK_SECONDS or waited <= self._longest_wait(run.package_id, began):
             return False
         return not any(self._shows_life(child, at) for child in self._catalog.children(run))
 
-    def _longest_wait(self, package_id: int) -> float:
+    def _longest_wait(self, package_id: int, began: datetime) -> float:
         loads = self._timed_loads(package_id)
         if not loads:
             return _STUCK_WITHOUT_HISTORY
         last: datetime = _START(loads[-1])
         since = bisect_left(loads, last - min(LATELY, last - datetime.min), key=_START)
-        longest = max(load.seconds or 0 for load in loads[min(since, max(len(loads) - _NEIGHBOURS, 0)) :])
+        lately = loads[min(since, max(len(loads) - FEWEST_BESIDE_A_FREAK - 1, 0)) :]
+        freak = freak_among(lately)
+        # The one month end on record is no freak when the next comes.
+        if (
+            freak
+            and freak != loads[0]
+            and any(abs(_START(freak) - day) < _DAY for day in like_days(began)[0])
+        ):
+            freak = None
+        longest = max(load.seconds or 0 for load in lately if load != freak)
         return max(2 * longest, 3 * (self.usual_seconds(package_id) or 0))
 
     def _shows_life(self, child: Execution, at: datetime) -> bool:

@@ -27,6 +27,7 @@ from catalog_admin.domain.runs.flagged import (
     recorded_outcome,
     trace_of_work,
 )
+from catalog_admin.domain.runs.freaks import freak_among
 from catalog_admin.domain.runs.judging import (
     FAR_SHORTER,
     SSIS_OVERHEAD_SECONDS,
@@ -37,6 +38,7 @@ from catalog_admin.domain.runs.suspect import SuspectDurations
 
 INSTANT_SECONDS = 1  # Nothing loads in less, where its loads are known to take far longer.
 RECENT_LOADS = 20
+_RARE = 8  # one run in so many
 _FEWEST_LOADS = 2  # One long first load says nothing about the next.
 
 
@@ -55,6 +57,22 @@ def quick_seconds(durations: Iterable[float]) -> float:
 def _has_a_quick_success(runs: Sequence[Execution]) -> bool:
     took = [run.seconds for run in runs if run.seconds is not None and run.status == Status.SUCCESS]
     return bool(took) and min(took) <= quick_seconds(took)
+
+
+def _typical_seconds(slower: Mapping[int, float], runs: int) -> float | None:
+    """Return how long a package's loads take, from its runs of over a second by their places.
+
+    It is None where those are rare accidents of a package that is simply quick.
+    """
+    if not slower:
+        return None
+    typical = median(slower.values())
+    are_regular = _RARE * len(slower) >= runs or any({at + 1, at + 2} <= slower.keys() for at in slower)
+    return (
+        typical
+        if typical >= 2 * SSIS_OVERHEAD_SECONDS or (are_regular and typical >= 2 * INSTANT_SECONDS)
+        else None
+    )
 
 
 class Pasts:
@@ -98,7 +116,8 @@ class Pasts:
             for at, (run, seconds) in enumerate(zip(runs, took, strict=True))
             if seconds and seconds >= INSTANT_SECONDS and run.status == Status.SUCCESS and run.id not in flags
         }
-        typical, quick = median(sure.values()) if sure else None, quick_seconds(sure.values())
+        freak = freak_among([run for run in runs if run.succeeded]) if len(sure) == 1 else None
+        typical, quick = None if freak else _typical_seconds(sure, len(runs)), quick_seconds(sure.values())
         last_work_id = 0 if package.enabled else self._last_work_id(runs)
         recent: deque[float] = deque(maxlen=RECENT_LOADS)
         loads = []
@@ -120,7 +139,7 @@ class Pasts:
                     past.idle.add(run.id)
             if loaded:
                 loads.append(at)
-                if seconds is not None:
+                if seconds is not None and (not package.enabled or run != freak):
                     recent.append(seconds)
         past.loads = picked(held, loads)
         return past
@@ -150,7 +169,7 @@ class Pasts:
         if seconds > OVERHEAD_SECONDS or trace_of_work(self._catalog, run):
             return False
         if seconds < INSTANT_SECONDS:
-            usual = max(typical or 0, median_low(recent) if recent else 0)
+            usual = median_low(recent) if recent else typical or 0
             return switched_off or usual >= max(FAR_SHORTER * seconds, INSTANT_SECONDS)
         if switched_off:
             return bool(recent) and median_low(recent) >= FAR_SHORTER * seconds

@@ -1,7 +1,7 @@
 """What the user has stated about a batch. It beats whatever is inferred."""
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from catalog_admin.domain.schedule.cron import cron_schedule
@@ -40,6 +40,13 @@ class StatedBatch:
         if self.schedule_fields == other.schedule_fields:
             return self
         return replace(self, **other.schedule_fields, scheduled_at=now if other.has_schedule else None)
+
+    def deadline_after(self, began: datetime) -> datetime | None:
+        """Return the first time of its deadline after this one."""
+        if self.deadline is None or began.date() == date.max:
+            return None
+        due = datetime.combine(began.date(), self.deadline)
+        return due if due > began else due + timedelta(days=1)
 
     def schedule(self) -> Schedule | None:
         """Return the stated schedule, if there is one. Raises `AdminError` if it is not valid."""

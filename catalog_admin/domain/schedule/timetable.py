@@ -1,65 +1,76 @@
-"""Each batch's starts against its schedule: which were scheduled, which were reruns, and when the next is."""
+"""One batch's starts against its schedule: its cycles, the starts that it missed, and when the next is."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import cached_property, partial
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from functools import cached_property
 from itertools import count as count_from
-from itertools import islice, pairwise
+from itertools import pairwise, takewhile
 from operator import attrgetter
 
-from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.catalog.times import hours_between, is_within
-from catalog_admin.domain.schedule.eras import BatchStart, Era, inferred_eras, with_stated
-from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, to_minutes
+from catalog_admin.domain.schedule.chains import shared_cycles
+from catalog_admin.domain.schedule.cycles import Cycle, Matcher, broke_off, is_restart, with_restarts_joined
+from catalog_admin.domain.schedule.dues import (
+    END_OF_TIME,
+    Attempt,
+    Origin,
+    Period,
+    guessed_dues,
+    owed_periods,
+    scheduled_dues,
+)
+from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras, with_stated
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, from_minutes, to_minutes
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 
-CYCLE_HOURS = 4  # On a more frequent schedule, the next run is in effect the restart.
 SCHEDULE_DAYS = 800  # of top-level runs, from which a schedule is inferred
+RETIRED_DAYS = 90.0
 _ENOUGH_STARTS = 8
 _MOST_MISSED = 100
 _STOPPED_AFTER_MISSES, _STOPPED_AFTER_DAYS = 3, 14
-_GRACE_MINUTES = 5
-_END_OF_TIME = to_minutes(datetime(9999, 1, 1))
+_START = attrgetter("start")
 
 
-@dataclass(frozen=True, slots=True)
-class Cycle:
-    """The time from one scheduled start of a batch to the next."""
-
-    start: datetime  # as scheduled
-    end: datetime  # the next scheduled start
-    started: datetime | None  # the real start that kept it, which can be a little before `start`
+def attempts_of(
+    runs: Sequence[Execution], now: datetime, start_of: Callable[[Execution], datetime | None] = _START
+) -> list[Attempt]:
+    """Return the top-level runs that have a sound start, in order of time."""
+    found = (
+        Attempt(to_minutes(start), run, before is not None and broke_off(before))
+        for before, run in pairwise([None, *runs])
+        if run and (start := start_of(run)) and start - now <= timedelta(days=1)
+    )
+    return sorted(found, key=attrgetter("minutes"))
 
 
 class Timetable:
-    """One package's top-level runs, matched to its stated schedule or to those inferred from them."""
+    """One batch's attempts, matched to its stated schedule, to the batch that it follows, or to its past."""
 
     def __init__(
         self,
-        runs: Sequence[Execution],
+        attempts: Sequence[Attempt],
         now: datetime,
         restart_window_hours: float,
         stated: StatedBatch | None = None,
         *,
-        start_of: Callable[[Execution], datetime | None] = attrgetter("start"),
+        name: str = "",
         is_utc: bool = False,
+        accepted: Sequence[datetime] = (),
+        retired_days: float = RETIRED_DAYS,
+        find_leader: Callable[[], "tuple[Timetable, float] | None"] = lambda: None,
     ) -> None:
-        self.runs, self.stated = runs, stated or StatedBatch()
-        self._now, self._restart_window_hours = now, restart_window_hours
-        self._before = {run.id: before for before, run in pairwise(runs)}
-        sound = sorted(
-            BatchStart(start, run.id, _went_wrong(self._before.get(run.id)))
-            for run in runs
-            if (start := start_of(run)) and start - now <= timedelta(days=1)
-        )
+        """`accepted` holds the times at which the user said that missed starts were as expected."""
+        self.attempts, self.stated, self.name = attempts, stated or StatedBatch(), name
+        self.runs = sorted((attempt.run for attempt in attempts), key=attrgetter("id"))
+        self.is_replaced = False  # by a batch that has taken its place
+        self._now, self._window = now, timedelta(hours=min(restart_window_hours, 24 * SCHEDULE_DAYS))
+        self._accepted, self._retired_days, self._find_leader = accepted, retired_days, find_leader
+        sound = [BatchStart(_time_of(a), a.run.id, a.after_failure) for a in attempts]
         self._last_start = sound[-1].time if sound else None
         self._starts = [start for start in sound if is_within(start.time, now, SCHEDULE_DAYS)]
         self._summer_time = SummerTime([to_minutes(start.time) for start in self._starts], now, is_utc)
@@ -81,12 +92,30 @@ class Timetable:
         return self.eras[-1].schedule if self.eras else None
 
     @property
+    def owed_schedule(self) -> Schedule | None:
+        """Return the schedule whose starts are owed now. It is an older one if the current one is sparser."""
+        now = to_minutes(self._now)
+        return next((p.era.schedule for p in reversed(self._periods) if p.first <= now), self.schedule)
+
+    @property
+    def leader(self) -> "Timetable | None":
+        """Return the timetable of the batch that this one follows in a chain."""
+        return self._link[0] if self._link else None
+
+    @property
+    def has_due_times(self) -> bool:
+        """Whether a start that does not come is known to be missed."""
+        return self.schedule is not None or self.leader is not None
+
+    @property
     def words(self) -> str:
         """Return the schedule in words, labelled if the user stated it."""
         if self.is_retired:
             return "Retired (stated)"
         if self.schedule and self.is_stated:
             return f"{self.schedule.words} (stated)"
+        if self.leader:
+            return f"After {self.leader.name}"
         if self._is_damaged:
             return f"{self.inferred_words} (the stated schedule is not valid)"
         return self.inferred_words
@@ -120,6 +149,41 @@ class Timetable:
         stated = f"Stated on {self.stated.retired_at.date()}"
         return stated if self.is_retired else f"{stated}, but it has started since and is checked again"
 
+    @cached_property
+    def past(self) -> Sequence[Cycle]:
+        """The cycles that have begun, oldest first. A batch that is retired has none after its last start."""
+        last = max((at for at, cycle in enumerate(self._all) if cycle.attempts), default=-1)
+        if not (self.is_retired or self.is_replaced):
+            last = max(last, bisect_right(self._all, self._now, key=_START) - 1)
+        return self._all[: last + 1]
+
+    def cycles(self, first: datetime, last: datetime) -> Sequence[Cycle]:
+        """Return the `past` cycles that were due from one time to another."""
+        return self.past[
+            bisect_left(self.past, first, key=_START) : bisect_right(self.past, last, key=_START)
+        ]
+
+    @property
+    def last_tried(self) -> Cycle | None:
+        """Return the last cycle that has an attempt."""
+        return next((cycle for cycle in reversed(self.past) if cycle.attempts), None)
+
+    def cycle_of(self, attempt: Execution) -> Cycle | None:
+        return self._by_attempt.get(attempt.id)
+
+    def cycle_at(self, time: datetime) -> Cycle | None:
+        """Return the cycle that a start by hand at this time counts for, if that has begun."""
+        at = bisect_right(self.past, time, key=attrgetter("begins")) - 1
+        return self.past[at] if at >= 0 and time < self.past[at].end else None
+
+    @property
+    def next_cycle(self) -> Cycle | None:
+        """Return the cycle that the next start will serve. In a frequent batch, that can be the last one."""
+        if self._coming == len(self._all):
+            return None
+        before, coming = self._all[self._coming - 1], self._all[self._coming]
+        return before if self._coming and is_restart(before, coming, self._window) else coming
+
     def is_scheduled(self, run: Execution) -> bool:
         return run.id in self._scheduled
 
@@ -131,53 +195,59 @@ class Timetable:
         return self.rerun_wait(run) is not None
 
     def rerun_wait(self, run: Execution) -> float | None:
-        """Return the hours since the failure if the run is a rerun, or else None.
-
-        A rerun is an unscheduled start within the failed run's cycle.
-        """
-        failed = self._before.get(run.id)
-        if failed is None or failed.status != Status.FAILED or self.is_scheduled(run):
+        """Return the hours since the failure if someone started the run to finish its cycle, or else None."""
+        cycle = self.cycle_of(run)
+        if cycle is None or run.id == cycle.attempts[0].id or self.is_scheduled(run):
             return None
+        failed = max((each for each in cycle.attempts if each.id < run.id), key=attrgetter("id"), default=run)
         wait = hours_between(failed.end, run.start)
-        if wait is None or wait < 0 or failed.start is None or run.start is None:
-            return None
-        began = self._latest_scheduled(run.start)
-        return wait if (began <= failed.start if began else wait <= self._restart_window_hours) else None
-
-    def cycle_start(self, time: datetime) -> datetime | None:
-        """Return the latest scheduled start up to `time`, or None unless runs are `CYCLE_HOURS` apart."""
-        era = self._era_at(time)
-        return self._latest_scheduled(time) if era and era.schedule.interval_hours >= CYCLE_HOURS else None
-
-    def cycles(self, first: datetime, last: datetime) -> list[Cycle]:
-        """Return the cycles scheduled to start from `first` to `last`, whether or not anything started.
-
-        There are none on days off, before the first known schedule, or after a retired batch's last start.
-        """
-        found = []
-        times = ((era.schedule.time_of(slot), era.kept(slot)) for era, slot in self._boundaries(first))
-        for (start, started), (end, _) in pairwise(times):
-            if start > last or (self.is_retired and (started or start) > (self._last_start or datetime.min)):
-                break
-            if start >= first and start.date() not in self.stated.days_off:
-                found.append(Cycle(start, end, started))
-        return found
+        return wait if failed.status == Status.FAILED and wait is not None and wait >= 0 else None
 
     def starts_after(self, time: datetime) -> Iterator[datetime]:
-        """Yield the starts still to come that are scheduled after `time`. Take only as many as you need."""
-        if self.schedule and not self.stopped and not self.is_retired:
-            first = max(self.schedule.slot(to_minutes(time)) + 1, self._next_slot)
-            yield from map(self.schedule.time_of, self._working_slots(first))
+        """Yield the starts still to come that are expected after `time`. Take only as many as you need."""
+        coming, schedule = self._all[self._coming :], self.schedule
+        if not coming or self.stopped or self.is_retired or self.is_replaced:
+            return
+        if self.leader and not self.is_stated:
+            lag = coming[-1].expected - coming[-1].start
+            yield from (cycle.expected for cycle in coming if cycle.expected > time)
+            if coming[-1].start > self._now:
+                after = max(coming[-1].start, time - min(lag, time - datetime.min)) + self._window / 3
+                yield from (start + lag for start in self._head.starts_after(after))
+        elif schedule:
+            moved = coming[0].expected - coming[0].start
+            since = max(to_minutes(time) - moved / timedelta(minutes=1), to_minutes(coming[0].start) - 0.001)
+            for slot in count_from(schedule.slot(since) + 1):
+                if schedule.minutes_of(slot) > END_OF_TIME:
+                    return
+                if (start := schedule.time_of(slot)).date() not in self.stated.days_off:
+                    yield start + moved
+
+    @property
+    def next_start(self) -> datetime | None:
+        """Return when the next start is expected, if one is.
+
+        A start that is due, and no later than some have been before, is expected now.
+        """
+        coming = next(self.starts_after(datetime.min), None)
+        return coming and max(coming, self._now)
+
+    @property
+    def likely_start(self) -> datetime | None:
+        """Return `next_start`, or for a steady batch with no schedule the end of its usual gap."""
+        guesses = (c.expected for c in self._all[self._coming :] if c.origin == Origin.USUAL_GAP)
+        guess = None if self.is_retired or self.is_replaced else next(guesses, None)
+        return self.next_start or (guess and max(guess, self._now))
 
     @cached_property
     def missed(self) -> list[datetime]:
-        """Return the scheduled times that have passed since the last start."""
-        return list(islice((time for time, excused in self._passed() if not excused), _MOST_MISSED))
+        """Return the due times that have passed since the last start."""
+        return [cycle.start for cycle in self._passed if not cycle.is_skipped_hour][:_MOST_MISSED]
 
     @property
     def lost_to_clock_change(self) -> list[datetime]:
         """Return the times since the last start that are not `missed` only because clocks changed then."""
-        return [time for time, excused in islice(self._passed(), _MOST_MISSED) if excused]
+        return [cycle.start for cycle in self._passed if cycle.is_skipped_hour]
 
     @property
     def is_retired(self) -> bool:
@@ -197,14 +267,80 @@ class Timetable:
             return False
         return self._now - self.missed[0] > timedelta(days=_STOPPED_AFTER_DAYS)
 
-    @property
-    def next_start(self) -> datetime | None:
-        """Return when the next start is expected, if one is.
+    @cached_property
+    def _link(self) -> "tuple[Timetable, float] | None":
+        return self._find_leader()
 
-        A start that is due, and no later than some have been before, is expected now.
-        """
-        coming = next(self.starts_after(datetime.min), None)
-        return coming and max(coming, self._now)
+    @property
+    def _head(self) -> "Timetable":
+        """The first batch of its chain."""
+        return self.leader._head if self.leader and not self.is_stated else self
+
+    @cached_property
+    def _all(self) -> Sequence[Cycle]:
+        """The past cycles, and the next one or two if it is known when they are due."""
+        if self._link is None or self.is_stated:
+            return self._own_cycles(self.attempts, to_minutes(self._now))
+        leader, since = self._link
+        days_off = self.stated.days_off
+        shared = shared_cycles(leader._all, self.attempts, since)
+        begins = to_minutes(shared[0].begins)
+        earlier = self._own_cycles([attempt for attempt in self.attempts if attempt.minutes < begins], begins)
+        return [
+            *(cycle for cycle in earlier if cycle.attempts or cycle.end <= shared[0].start),
+            *(cycle for cycle in shared if cycle.attempts or cycle.start.date() not in days_off),
+        ]
+
+    @cached_property
+    def _periods(self) -> Sequence[Period]:
+        return owed_periods(
+            self.eras, self.is_stated, list(map(to_minutes, self._accepted)), self._retired_days
+        )
+
+    def _own_cycles(self, attempts: Sequence[Attempt], now: float) -> list[Cycle]:
+        starts, window = [attempt.minutes for attempt in attempts], self._window / timedelta(minutes=1)
+        # What a stated schedule has not yet started was due by no schedule.
+        first = to_minutes(self.eras[0].since) + (0 if self.eras[0].starts else 0.001) if self.eras else None
+        loose = attempts if first is None else attempts[: bisect_left(starts, first - 1e-6)]
+        guessed = guessed_dues(loose, now if first is None else min(first, now), first is None, window)
+        days_off = self.stated.days_off
+        dues = [due for due in guessed if due.origin.is_a_start or not _is_off(due.minutes, days_off)]
+        after = dues[-1].minutes if dues else -END_OF_TIME
+        dues += (due for due in scheduled_dues(self._periods, starts, now, days_off) if due.minutes > after)
+        cycles = Matcher(attempts, dues, now, self.is_stated).cycles(window, self._delay_of)
+        return list(with_restarts_joined(filter(self._is_owed, cycles), self._window))
+
+    def _delay_of(self, due: float) -> float:
+        """Return the hour by which a clock change since the last start may delay this one, or else 0."""
+        last = self.attempts[-1].minutes if self.attempts else due
+        is_near = last < due and abs(to_minutes(self._now) - due) < DAY
+        return HOUR if is_near and self._summer_time.may_delay(last, due) else 0
+
+    def _is_owed(self, cycle: Cycle) -> bool:
+        """Mark a start that summer time may have dropped. Only a daily or rarer batch still lacks that load."""
+        if cycle.attempts or cycle.origin != Origin.SCHEDULE or self.schedule is None:
+            return True
+        cycle.is_skipped_hour = self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval)
+        return not cycle.is_skipped_hour or self.schedule.interval >= DAY
+
+    @cached_property
+    def _by_attempt(self) -> dict[int, Cycle]:
+        return {run.id: cycle for cycle in self.past for run in cycle.attempts}
+
+    @cached_property
+    def _coming(self) -> int:
+        """The place of the first cycle that has no attempt, and may still get one in time."""
+        at = len(self._all)
+        while at and not self._all[at - 1].attempts and self._all[at - 1].late_at >= self._now:
+            at -= 1
+        return at
+
+    @cached_property
+    def _passed(self) -> list[Cycle]:
+        """The cycles since the last start that a schedule or a chain has missed."""
+        past = reversed(self.past[: self._coming])
+        since = list(takewhile(lambda cycle: not cycle.attempts, past))
+        return [cycle for cycle in reversed(since) if cycle.origin in (Origin.SCHEDULE, Origin.LEADER)]
 
     @cached_property
     def _scheduled(self) -> dict[int, Schedule]:
@@ -213,139 +349,16 @@ class Timetable:
             shifts = era.schedule.shifts
             seasons = {ahead: era.schedule.shifted(Shifts((), (ahead,))) for ahead in set(shifts.ahead)}
             found |= {s.run_id: seasons[shifts.at(to_minutes(s.time))] for s in era.starts.values()}
+        for cycle in self.past:  # A start near a due time can still be a rerun.
+            for run in () if cycle.is_frequent or len(cycle.attempts) < 2 else cycle.attempts[1:]:
+                found.pop(run.id, None)
         return found
 
-    @cached_property
-    def _first_open_slot(self) -> int:
-        """The first slot that is neither kept nor followed by a start."""
-        era = self.eras[-1]
-        last_start = era.schedule.slot(to_minutes(self._last_start or era.since))
-        return max([last_start, *era.starts]) + 1
 
-    @cached_property
-    def _next_slot(self) -> int:
-        """The first slot that is neither kept nor overdue."""
-        era, now = self.eras[-1], to_minutes(self._now)
-        schedule = era.schedule
-        last_kept = max(era.starts, default=era.first_slot - 1)
-        if schedule.slot(now - min(_GRACE_MINUTES, schedule.reach)) <= last_kept:  # Nothing is due yet.
-            return last_kept + 1
-        delays = (to_minutes(start.time) - schedule.minutes_of(slot) for slot, start in era.starts.items())
-        grace = min(max([0, *delays]) + _GRACE_MINUTES, schedule.reach)
-        slot = max(schedule.slot(now - grace), last_kept) + 1
-        # Until a start shows whether a clock change has moved the schedule, it may be an hour later.
-        delayed = max(schedule.slot(now - grace - HOUR) + 1, self._first_open_slot)
-        since = schedule.minutes_of(last_kept)
-        if delayed < slot and self._summer_time.may_delay(since, schedule.minutes_of(delayed)):
-            return delayed
-        return slot
-
-    def _passed(self) -> Iterator[tuple[datetime, bool]]:
-        """Yield each overdue time since the last start, and whether a clock change accounts for it."""
-        schedule = self.schedule
-        if schedule is None or self.is_retired:
-            return
-        for slot in self._working_slots(self._first_open_slot):
-            if slot >= self._next_slot:
-                return
-            yield schedule.time_of(slot), self._may_be_dropped(schedule, slot)
-
-    def _working_slots(self, first: int) -> Iterator[int]:
-        """Yield the current schedule's slots from this one on, without those on days off."""
-        schedule = self.eras[-1].schedule
-        for slot in count_from(first):
-            if schedule.minutes_of(slot) > _END_OF_TIME:
-                return
-            if schedule.time_of(slot).date() not in self.stated.days_off:
-                yield slot
-
-    def _may_be_dropped(self, schedule: Schedule, slot: int) -> bool:
-        return self._summer_time.may_drop(schedule.minutes_of(slot), schedule.interval)
-
-    def _boundaries(self, first: datetime) -> Iterator[tuple[Era, int]]:
-        """Yield each slot at which a cycle ends and another can begin, from about `first` on."""
-        for index, era in enumerate(self.eras):
-            ends = self._ends[index]
-            for slot in count_from(max(era.schedule.slot(to_minutes(first)), era.first_slot)):
-                if era.schedule.minutes_of(slot) >= ends:
-                    break
-                if self._is_boundary(index, slot):
-                    yield era, slot
-
-    @cached_property
-    def _ends(self) -> list[float]:
-        """For each era, the first scheduled time of the next."""
-        return [*(era.schedule.minutes_of(era.first_slot) for era in self.eras[1:]), _END_OF_TIME]
-
-    def _is_boundary(self, era_index: int, slot: int) -> bool:
-        """Whether the slot was kept, or ought to have been."""
-        era = self.eras[era_index]
-        schedule = era.schedule
-        if slot in era.starts:
-            return True
-        if schedule.minutes_of(slot + 1) > self._ends[era_index]:  # The next schedule took its place.
-            return False
-        # A daily load that a clock change dropped still leaves a day without data.
-        if schedule.interval < DAY and self._may_be_dropped(schedule, slot):
-            return False
-        return schedule.time_of(slot).date() not in self.stated.days_off
-
-    def _era_index(self, time: datetime) -> int:
-        return bisect_right(self.eras, time, key=lambda era: era.since) - 1
-
-    def _era_at(self, time: datetime) -> Era | None:
-        index = self._era_index(time)
-        return self.eras[index] if index >= 0 else None
-
-    def _latest_scheduled(self, time: datetime) -> datetime | None:
-        """Return the latest scheduled start up to `time`: its real time, or its due time if missed."""
-        for index in range(self._era_index(time), -1, -1):
-            era = self.eras[index]
-            latest = era.schedule.slot(min(to_minutes(time) + era.schedule.reach, self._ends[index]))
-            for slot in range(latest, era.first_slot - 1, -1):
-                start = era.kept(slot) or era.schedule.time_of(slot)
-                if start <= time and self._is_boundary(index, slot):
-                    return start
-        return None
+def _time_of(attempt: Attempt) -> datetime:
+    start = attempt.run.start
+    return start if start and to_minutes(start) == attempt.minutes else from_minutes(attempt.minutes)
 
 
-def _went_wrong(run: Execution | None) -> bool:
-    return run is not None and run.status not in (Status.SUCCESS, Status.SKIPPED)
-
-
-class Schedules:
-    """Every timetable of a catalog. Each is worked out once, when first asked for."""
-
-    def __init__(
-        self, catalog: Catalog, restart_window_hours: float, stated: Mapping[int, StatedBatch] | None = None
-    ) -> None:
-        self._stated = stated or {}
-        self._catalog, self.restart_window_hours = catalog, restart_window_hours
-        self._timetables: dict[int, Timetable] = {}
-        self._cycle_starts: dict[int, datetime | None] = {}
-
-    @property
-    def package_ids(self) -> list[int]:
-        """Return the packages that have run at top level."""
-        return sorted(self._catalog.top_runs)
-
-    def of(self, package_id: int) -> Timetable:
-        if package_id not in self._timetables:
-            catalog = self._catalog
-            self._timetables[package_id] = Timetable(
-                catalog.top_runs.get(package_id, ()),
-                catalog.now,
-                self.restart_window_hours,
-                self._stated.get(package_id),
-                start_of=partial(likely_start, catalog),
-                is_utc=catalog.settings.is_on(USE_UTC),
-            )
-        return self._timetables[package_id]
-
-    def cycle_start(self, run: Execution) -> datetime | None:
-        """Return `Timetable.cycle_start` at the start of the top-level run that holds this run."""
-        top = self._catalog.top_run(run)
-        if top.id not in self._cycle_starts:
-            start = likely_start(self._catalog, top)
-            self._cycle_starts[top.id] = self.of(top.package_id).cycle_start(start) if start else None
-        return self._cycle_starts[top.id]
+def _is_off(minutes: float, days_off: Collection[date]) -> bool:
+    return from_minutes(minutes).date() in days_off

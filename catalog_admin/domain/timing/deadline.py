@@ -8,6 +8,7 @@ from statistics import median
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.schedule.dues import Origin
 from catalog_admin.domain.timing.trend import median_slope, rise_score
 from catalog_admin.domain.timing.workload import has_true_duration
 
@@ -59,7 +60,7 @@ class FinishHistory:
     batch: Package
     now: datetime
     deadline: time | None
-    finishes: Sequence[PastFinish]  # of its successful runs, oldest first
+    finishes: Sequence[PastFinish]  # of its complete cycles, oldest first
 
     def worked_out(self) -> "FinishHistory":
         """Work out the trend, so that a worker thread pays for it. Returns itself."""
@@ -111,35 +112,27 @@ class FinishHistory:
 
 
 def due_time(analysis: Analysis, run: Execution) -> datetime | None:
-    """Return by when a run must finish: the first time of its batch's deadline after its cycle began."""
-    deadline, began = analysis.schedules.of(run.package_id).stated.deadline, _began(analysis, run)
-    if deadline is None or began is None:
-        return None
-    due = datetime.combine(began.date(), deadline)
-    return due if due > began else due + _DAY
-
-
-def _began(analysis: Analysis, run: Execution) -> datetime | None:
-    """Return the start of the cycle whose load the run owes, or its own start if it owes none."""
+    """Return by when a run must finish: its cycle's deadline, or for an extra run the first after its start."""
     if run.start is None or run.id in analysis.catalog.absurd.starts:
         return None
-    timetable = analysis.schedules.of(run.package_id)
-    while timetable.is_rerun(run) and (failed := analysis.catalog.previous(run)) and failed.start:
-        run = failed
-    cycle, before = analysis.schedules.cycle_start(run), analysis.catalog.previous(run)
-    if cycle is None or run.start is None or (before and before.start and before.start >= cycle):
-        return run.start
-    return min(cycle, run.start)
+    stated, place = analysis.schedules.of(run.package_id).stated, analysis.ledger.place_of(run)
+    if stated.deadline is None or place is None:
+        return stated.deadline_after(run.start)
+    batch, number = place
+    is_extra = any(each.succeeded and each.id < run.id for each in batch.cycles[number].attempts)
+    return stated.deadline_after(run.start) if is_extra else batch.deadline(number)
 
 
 def finish_history(analysis: Analysis, batch_id: int) -> FinishHistory:
-    """Return when each successful top-level run of a batch ended."""
-    timetable, finishes = analysis.schedules.of(batch_id), []
-    for run in analysis.batch_runs.runs(batch_id):
-        began = _began(analysis, run)
-        if began and run.end and run.succeeded and has_true_duration(analysis, run):
-            planned = timetable.is_scheduled(run) if timetable.schedule else not timetable.is_rerun(run)
-            is_regular = planned and analysis.history.is_full_run(run)
-            finishes.append(PastFinish(run, began, run.end, due_time(analysis, run), is_regular))
-    catalog = analysis.catalog
-    return FinishHistory(catalog.packages[batch_id], catalog.now, timetable.stated.deadline, finishes)
+    """Return when each complete cycle of a batch became so."""
+    catalog, batch, finishes = analysis.catalog, analysis.ledger.batches.get(batch_id), []
+    for number in sorted(batch.recorded) if batch else ():
+        assert batch is not None
+        cycle, end = batch.cycles[number], batch.completed_at(number)
+        runs = [run for run in cycle.attempts if end and run.start and run.start <= end]
+        if end and runs and has_true_duration(analysis, runs[-1]):
+            planned = batch.timetable.is_scheduled(runs[0]) or cycle.origin != Origin.SCHEDULE
+            is_regular = planned and len(runs) == 1 and analysis.history.is_full_run(runs[0])
+            finishes.append(PastFinish(runs[-1], cycle.start, end, batch.deadline(number), is_regular))
+    deadline = analysis.schedules.of(batch_id).stated.deadline
+    return FinishHistory(catalog.packages[batch_id], catalog.now, deadline, finishes)

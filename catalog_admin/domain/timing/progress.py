@@ -9,7 +9,7 @@ from statistics import median, stdev
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start, decide
 from catalog_admin.domain.timing.deadline import due_time
 from catalog_admin.domain.timing.lanes import play

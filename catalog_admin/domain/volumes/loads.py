@@ -9,7 +9,7 @@ from statistics import median
 
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.volumes.expected import Band, Sample, expected_band, may_be_thin
 from catalog_admin.domain.volumes.needs import RunSeries, checked_since, needed_runs, recent_series
 

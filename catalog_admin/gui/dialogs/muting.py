@@ -7,10 +7,13 @@ from PySide6.QtCore import QDateTime
 from PySide6.QtWidgets import QComboBox, QDateTimeEdit, QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.domain.findings.model import Finding
+from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.expecting import stating
 from catalog_admin.service.user_data import mutes
 
 
@@ -48,6 +51,22 @@ class AcknowledgeDialog(_MuteDialog):
         explanation = f"{summary}\n\nIt stays listed, and sends no alert or reminder unless it gets worse."
         super().__init__(workspace, parent, "Acknowledge a finding", explanation)
         self.add_actions("Acknowledge", lambda: mutes.acknowledge(identity, standing, key, self.note.text()))
+
+
+class AsExpectedDialog(_MuteDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, finding: Finding) -> None:
+        packages = workspace.analysis.catalog.packages
+        names = listing(
+            list(dict.fromkeys(packages[each.package_id].name for each in finding.as_expected)), 5
+        )
+        lasts = any(each.has_stopped for each in finding.as_expected)
+        then = "Nothing more is owed until it loads again." if lasts else "Later cycles are judged from here."
+        explanation = f"{finding.summary}\n\nThis is how it is now for {names}. The finding ends, also for check. {then}"
+        super().__init__(workspace, parent, "Acknowledge as expected", explanation)
+        self.add_actions(
+            "It is as expected",
+            lambda: workspace.change_preferences(stating(finding.as_expected, self.note.text())),
+        )
 
 
 class SilenceDialog(_MuteDialog):

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialogButtonBox, QTabWi
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.failures import words
 from catalog_admin.domain.failures.choices import RerunAdvice, RerunChoice
-from catalog_admin.domain.failures.rerun import PlannedStart
+from catalog_admin.domain.forecast.rerun import PlannedStart
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose

@@ -6,7 +6,7 @@ from functools import cache
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QIcon, QPainter, QPen, QPixmap
 
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.theme import colour
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 

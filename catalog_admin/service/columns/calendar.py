@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from catalog_admin.domain.coverage.cells import RANKS, CellState, CoverageRow
+from catalog_admin.domain.coverage.rows import CoverageRow
 from catalog_admin.domain.coverage.words import STATE_WORDS
+from catalog_admin.domain.ledger.cells import RANKS, CellState
 from catalog_admin.domain.wording import moment
 
 NOT_DUE = "Not due"

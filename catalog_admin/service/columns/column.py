@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.columns.tones import Tone
 

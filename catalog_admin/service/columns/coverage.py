@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from catalog_admin.domain.coverage.cells import CellState, CoverageCell
 from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 
@@ -19,11 +19,15 @@ _RESULTS = {
     CellState.LOADED: Result.SUCCESS,
 }
 STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()} | {
+    CellState.DROPPED: Tone.BAD,
+    CellState.STALE: Tone.WARNING,
     CellState.NOT_REACHED: Tone.BAD,
     CellState.NOT_STARTED: Tone.BAD,
     CellState.REPEATED: Tone.SPECIAL,
 }
 STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()} | {
+    CellState.DROPPED: "\N{MINUS SIGN}",
+    CellState.STALE: "◁",
     CellState.NOT_REACHED: "▷",
     CellState.NOT_STARTED: "∅",
     CellState.REPEATED: "②",
@@ -55,7 +59,7 @@ GAP_COLUMNS: list[Column[MissingLoad]] = [
     ),
     Column("Note", lambda gap: gap.tick.note if gap.tick else ""),
 ]
-REPEAT_COLUMNS: list[Column[CoverageCell]] = [
+REPEAT_COLUMNS: list[Column[Cell]] = [
     Column("Repeated package", lambda cell: cell.package.name),
     Column("Batch", lambda cell: cell.batch.name),
     time_column("Cycle", lambda cell: cell.cycle.start),

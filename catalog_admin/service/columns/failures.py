@@ -3,8 +3,8 @@
 from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.failures.choices import RerunChoice
 from catalog_admin.domain.failures.reliability import BatchRecord
-from catalog_admin.domain.failures.rerun import PlannedStart, Will
 from catalog_admin.domain.failures.words import WILL_WORDS, choice_title, cure_words, names, reason_words
+from catalog_admin.domain.forecast.rerun import PlannedStart, Will
 from catalog_admin.domain.wording import count
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
@@ -57,9 +57,10 @@ BATCH_RECORD_COLUMNS: list[Column[BatchRecord]] = [
     Column("Project", lambda record: record.batch.project, hidden=True),
     number_column("Runs", lambda record: record.runs),
     number_column("Failed", lambda record: record.failed),
+    Column("Complete cycles", lambda r: f"{r.complete:,} of {r.cycles:,}", lambda r: r.complete, right=True),
     Column(
         "Success rate",
-        lambda record: f"{100 * record.succeeded // record.runs}%",
+        lambda record: f"{100 * record.complete // record.cycles}%" if record.cycles else "",
         lambda record: record.success_rate,
         right=True,
     ),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import Skip, SkipKind
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_TONES, START_TONES, Tone

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start
 
 

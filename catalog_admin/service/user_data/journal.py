@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
@@ -16,8 +16,10 @@ from catalog_admin.domain.changes.model import COLUMNS, ENABLED, END, Change, Ed
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.service.csv_text import to_csv
-from catalog_admin.service.session import Session
 from catalog_admin.service.user_data.store import Store
+
+if TYPE_CHECKING:
+    from catalog_admin.service.session import Session
 
 _STORE = Store("journal.json", version=2)  # 2 added the outcomes of scripts
 _CSV_HEADER = (
@@ -105,7 +107,7 @@ def undone_by(entries: list[Entry]) -> dict[int, int]:
 
 @contextmanager
 def recording(
-    session: Session,
+    session: "Session",
     change: Change,
     previewed: datetime,
     login: str,

@@ -43,7 +43,7 @@ def covering(identity: str, standing: CatalogStanding) -> dict[str, Mute]:
 
 
 def acknowledge(identity: str, standing: CatalogStanding, key: str, note: str) -> None:
-    made = _checked(note), getpass.getuser(), local_now()
+    made = checked_note(note), getpass.getuser(), local_now()
     update(identity, lambda mutes: mutes.with_acknowledged(standing, key, *made))
 
 
@@ -55,7 +55,9 @@ def silence(
         raise UsageError("That time has passed.", "Give a later one, on this computer's clock.")
     if (until - local_now().replace(tzinfo=None)).days > 366:
         raise UsageError("That time is more than a year away.", "Give an earlier one.")
-    update(identity, lambda mutes: mutes.with_silence(standing, batch_id, until.astimezone(), _checked(note)))
+    update(
+        identity, lambda mutes: mutes.with_silence(standing, batch_id, until.astimezone(), checked_note(note))
+    )
 
 
 def withdraw(identity: str, key: str) -> None:
@@ -66,7 +68,8 @@ def end_silence(identity: str, batch_id: int | None) -> None:
     update(identity, lambda mutes: mutes.without_silence(batch_id))
 
 
-def _checked(note: str) -> str:
+def checked_note(note: str) -> str:
+    """Return a note on one line. Raises `UsageError` if it is too long."""
     if len(note) > LONGEST_NOTE:
         raise UsageError("The note is too long.", f"Keep it to {LONGEST_NOTE} characters.")
     return " ".join(note.split())

@@ -13,8 +13,9 @@ from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.expiry.measures import DEFAULT_DAYS
-from catalog_admin.domain.history.skips import RESTART_WINDOW_HOURS
+from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences, Thresholds
+from catalog_admin.domain.schedule.schedules import RESTART_WINDOW_HOURS
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.errors import AdminError
 from catalog_admin.service.user_data.store import Store
@@ -73,6 +74,7 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
         "batches": _plain(preferences.batches),
         "thresholds": _plain(preferences.thresholds),
         "backfill": _plain(preferences.backfill),
+        "as_expected": _plain(preferences.expected),
         "window": {
             "days": choices.days,
             "typed": typed,
@@ -96,6 +98,7 @@ def _parse(stored: Mapping[str, Any]) -> Preferences:
             if id.removeprefix("-").isdecimal()
         },
         backfill=_typed(stored.get("backfill"), Backfill, Backfill()),
+        expected=_typed(stored.get("as_expected"), tuple[Expectation, ...], ()),
     )
 
 

@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog import packed, run_lists
 from catalog_admin.domain.catalog.absurd_times import find_absurd_times
 from catalog_admin.domain.catalog.packed import PackedRuns
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.coverage.cycles import DateRange
+from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.explain import tell
 from catalog_admin.work import Work

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date, timedelta
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.coverage.cycles import DateRange
+from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from tests.truth.convert import to_catalog
 from tests.truth.estate import generate

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.failures.choices import Remedy, advise_rerun
-from catalog_admin.domain.failures.rerun import WORKING, Will
+from catalog_admin.domain.forecast.rerun import WORKING, Will
 from catalog_admin.service.failures import estimator
 from tests.histories import failed_twice, hours, live
 from tests.support import at, catalog_of, row
@@ -27,7 +27,7 @@ def compare_reruns(seeds):
         estate = generate(seed)
         catalog, story = to_catalog(estate), estate.story
         for batch in story.batches:
-            top = estate.ledger.latest(batch.job.id)
+            top = estate.procedures.latest(batch.job.id)
             is_live = any(r.fate == "live" for r in estate.rows)
             if not top or top.fate == "finished" or is_live or batch.ignores_flags:
                 continue

@@ -7,7 +7,7 @@ import pytest
 
 from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.catalog.settings import EXPIRY, Setting, Settings
-from catalog_admin.domain.forecast.repeats import would_load_again
+from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.history.history import History
 from catalog_admin.work import Work
 from tests.db.read.support import session_on, shrunk
@@ -29,7 +29,7 @@ def nightly(seconds):
 
 
 def repeats(catalog):
-    return {package.id for package in would_load_again(History(catalog), catalog.latest(NIGHTLY))}
+    return {package.id for package in would_load_again(History(catalog), catalog.packages[NIGHTLY])}
 
 
 @pytest.mark.parametrize(

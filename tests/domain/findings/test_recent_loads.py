@@ -1,6 +1,6 @@
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, recent_loads
+from catalog_admin.domain.ledger.cells import CellState
 from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, night
 from tests.support import catalog_of
 

@@ -7,7 +7,7 @@ from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.words import duration_words, result_words
-from catalog_admin.domain.schedule.timetable import Schedules
+from catalog_admin.domain.schedule.schedules import Statements
 from catalog_admin.errors import AdminError
 from tests.support import at, catalog_of, row
 
@@ -45,9 +45,7 @@ def test_these_are_no_flagged_starts(before, then):
 )
 def test_the_restart_window_divides_silent_skips_from_restarts(hours, window, silent):
     history = History(catalog_of(row(1, 1, "S/C", -1, 3600), row(2, 1, "S/P", hours, 1)))
-    assert [skip.silent for skip in History(history.catalog, Schedules(history.catalog, window)).skips] == [
-        silent
-    ]
+    assert [skip.silent for skip in History(history.catalog, Statements(window)).skips] == [silent]
 
 
 def test_months_of_disabled_starts_are_not_loads():

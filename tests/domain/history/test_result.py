@@ -4,10 +4,10 @@ import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.explain import tell
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.history.skips import SkipKind
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.precedence.timeline import build_timeline
+from catalog_admin.domain.runs.result import Result
 from tests.support import at, catalog_of, row, write_export
 
 KINDS = {Result.SILENT: SkipKind.SILENT, Result.SKIPPED: SkipKind.RESTART}

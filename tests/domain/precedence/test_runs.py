@@ -8,13 +8,13 @@ import pytest
 
 from catalog_admin.domain.catalog.catalog import Gaps
 from catalog_admin.domain.catalog.rows import Feature, Package
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.stored import Agreement, stored_chain, stored_order
 from catalog_admin.domain.precedence.timeline import build_timeline
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.service.timeline import open_run
 from catalog_admin.work import Work
 from tests.db.read.support import session_on

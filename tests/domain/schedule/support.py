@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.schedule.stated import StatedBatch
-from catalog_admin.domain.schedule.timetable import Timetable
+from catalog_admin.domain.schedule.timetable import Timetable, attempts_of
 from tests.histories import Attempt
 
 
@@ -12,4 +12,5 @@ def timetable(attempts, now=None, is_utc=False, **stated):
         Execution(id, None, 1, "F" if a.fails else "S", "P", a.at, a.at + timedelta(seconds=30))
         for id, a in enumerate(attempts)
     ]
-    return Timetable(runs, now or runs[-1].end, 12, StatedBatch(**stated), is_utc=is_utc)
+    now = now or runs[-1].end
+    return Timetable(attempts_of(runs, now), now, 12, StatedBatch(**stated), is_utc=is_utc)

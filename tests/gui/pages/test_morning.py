@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from catalog_admin.domain.coverage.cells import CellState
+from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.pages.overview import page as overview
 from tests.estate import ORDER, PRODUCT, Estate, night

@@ -7,7 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
 
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.widgets.table_model import signed_result
 from catalog_admin.gui.workspace import Focus

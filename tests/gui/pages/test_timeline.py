@@ -11,7 +11,7 @@ from PySide6.QtGui import QHelpEvent, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QToolTip
 
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.pages.timeline.exports import as_png
 from catalog_admin.gui.theme import colour

@@ -9,7 +9,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtGui import QFocusEvent, QFont, QFontMetrics, QResizeEvent
 from PySide6.QtWidgets import QTableView
 
-from catalog_admin.domain.coverage.cells import CellState, CoverageCell
+from catalog_admin.domain.ledger.cells import Cell, CellState
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_footer import TableFooter
 from catalog_admin.gui.widgets.table_model import Index
@@ -36,7 +36,7 @@ class CalendarModel(QAbstractTableModel):
         self._worst_at = cache(self.grid.worst_at)
         self.endResetModel()
 
-    def cell(self, index: QModelIndex) -> CoverageCell | None:
+    def cell(self, index: QModelIndex) -> Cell | None:
         worst = self._worst_at(index.row(), index.column()) if index.isValid() else None
         return worst.row.cell(worst.cycle_number) if worst else None
 

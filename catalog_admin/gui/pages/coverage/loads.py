@@ -17,8 +17,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.coverage.cells import CAUSES, RANKS, CellState, CoverageCell, CoverageRow
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
+from catalog_admin.domain.coverage.rows import CoverageRow
 from catalog_admin.domain.coverage.words import (
     STATE_WORDS,
     cell_story,
@@ -27,6 +27,7 @@ from catalog_admin.domain.coverage.words import (
     recovery_story,
 )
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.cells import CAUSES, RANKS, Cell, CellState
 from catalog_admin.domain.schedule.plain import parse_date
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
@@ -189,7 +190,7 @@ class LoadsView(QWidget):
         chosen, wanted = self.batch.currentData(), self.search.text().strip().casefold()
         one_batch = isinstance(chosen, int)
         rows = [line for line in self._coverage.rows if not one_batch or line.cycles.batch.id == chosen]
-        self._schedule.setVisible(one_batch and any(line.cycles.timetable.schedule is None for line in rows))
+        self._schedule.setVisible(one_batch and not all(line.cycles.timetable.has_due_times for line in rows))
         rows = [line for line in rows if wanted in line.package.name.casefold()]
         rows = sorted(filter(_FILTERS[self.filters.chosen], rows), key=_latest_problem, reverse=True)
         if chosen == _ROLLED_UP:
@@ -202,7 +203,7 @@ class LoadsView(QWidget):
         self.filters.setEnabled(self.views.chosen == "calendar")
         self._tell_story()
 
-    def _selected(self) -> list[CoverageCell]:
+    def _selected(self) -> list[Cell]:
         if self.views.chosen == "list":
             return [gap.cell for gap in self.table.selected()]
         return [cell] if (cell := self.model.cell(self.grid.currentIndex())) else []

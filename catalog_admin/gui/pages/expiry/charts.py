@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
 from catalog_admin.domain.expiry.replay import Replayed
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import FlowLayout, flow

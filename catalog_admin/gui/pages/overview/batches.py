@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
-from catalog_admin.domain.coverage.cells import RANKS, CellState
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads
+from catalog_admin.domain.ledger.cells import RANKS, CellState
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.overview.cycles import STRIP_WIDTH, CycleMarks, cycle_words, cycles_words

@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads, LoadTally
+from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.wording import moment
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import flow
@@ -33,8 +33,6 @@ def cycles_words(cycles: Sequence[CycleLoads]) -> str:
     """Return the marks in words, for exports and screen readers."""
     if exceptions := LoadTally(Counter(each.state for each in cycles)).exceptions:
         return exceptions
-    if any(each.tally.exceptions for each in cycles):
-        return "All enabled packages loaded"
     return "All loaded" if cycles else ""
 
 
@@ -116,7 +114,7 @@ class CycleLegend(QWidget):
         super().__init__()
         self.setAccessibleName("Legend of the cycles")
         self.entries = {state: _LegendEntry(state) for state in reversed(CellState)}
-        lead = Label("Each cycle shows its worst enabled package:", "note", wrap=False)
+        lead = Label("Each cycle shows its worst package:", "note", wrap=False)
         self.setLayout(flow(lead, *self.entries.values(), None, spacing=10))
         self.hide()
 

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
 from catalog_admin.domain.alerts.muting import Acknowledgement, mute_of
 from catalog_admin.domain.alerts.standing import trouble_key
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.model import Finding
+from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
+from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, AsExpectedDialog, SilenceDialog
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
@@ -21,10 +21,12 @@ from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.text import Label, button, literal, set_primary
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.expecting import taking_back
 from catalog_admin.service.failures import lead_of
 from catalog_admin.service.user_data import mutes
 
-_WITH_A_PLAN = (Kind.STALE_FLAG, Kind.FAILED_BATCH)
+_WITH_A_CAUSE = (Kind.STALE_FLAG, Kind.FAILED_BATCH)
+_OWED_A_RUN = (Kind.MISSED_SCHEDULE, Kind.STALE_INPUT, Kind.LOST_LOAD, Kind.SILENT_SKIP, Kind.NO_RECENT_LOAD)
 
 
 class FindingDetail(QFrame):
@@ -43,6 +45,7 @@ class FindingDetail(QFrame):
         self.link = button("", self._follow)
         self.muted = Label(role="note")
         self.acknowledge = button("", self._acknowledge)
+        self.as_expected = button("", self._state_as_expected)
         self.silence = button("Silence…", self._silence)
         self.evidence = EvidenceTable(workspace)
         self.evidence.setMinimumHeight(9 * self.fontMetrics().height())
@@ -59,7 +62,7 @@ class FindingDetail(QFrame):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 12, 14, 12)
         layout.setSpacing(10)
-        layout.addLayout(flow(self.title, None, self.acknowledge, self.silence))
+        layout.addLayout(flow(self.title, None, self.as_expected, self.acknowledge, self.silence))
         layout.addWidget(self.muted)
         layout.addWidget(self.cause)
         layout.addLayout(words)
@@ -78,7 +81,9 @@ class FindingDetail(QFrame):
         _offer(self.fix, f"{literal(finding.fix.label)}…" if finding.fix else "")
         _offer(self.explain, f"E&xplain run {finding.run.id}" if finding.run else "")
         _offer(self.link, f"Sho&w {finding.link.words}")
-        self.plan.setVisible(finding.run is not None and finding.kind in _WITH_A_PLAN)
+        _offer(self.as_expected, _as_expected_words(finding))
+        has_plan = finding.kind in _WITH_A_CAUSE or (finding.kind in _OWED_A_RUN and finding.is_missing_now)
+        self.plan.setVisible(finding.run is not None and has_plan)
         # Clearing the flags and then rerunning loads twice, so the plan comes before the fix.
         set_primary(self.fix, self.plan.isHidden())
         self._read_cause(finding, is_other)
@@ -90,7 +95,7 @@ class FindingDetail(QFrame):
         run, session, catalog = finding.run, self._workspace.session, self._workspace.analysis.catalog
         if is_other:
             self.cause.say("")
-        if run is None or finding.kind not in (*_WITH_A_PLAN, Kind.STUCK_RUN):
+        if run is None or finding.kind not in (*_WITH_A_CAUSE, Kind.STUCK_RUN):
             return
 
         def show(text: str) -> None:
@@ -145,6 +150,12 @@ class FindingDetail(QFrame):
             workspace.failed.emit(error)
         workspace.reload_mutes()
 
+    def _state_as_expected(self) -> None:
+        if self.finding and self.finding.kind == Kind.AS_EXPECTED:
+            self._workspace.change_preferences(taking_back(self.finding.as_expected))
+        elif self.finding:
+            AsExpectedDialog(self._workspace, self, self.finding).open()
+
     def _silence(self) -> None:
         if self.finding and self._workspace.standing:
             SilenceDialog(self._workspace, self, self._workspace.standing, self.finding.subject_id).open()
@@ -167,6 +178,12 @@ class FindingDetail(QFrame):
                 self._workspace.go(page, Focus(topic=finding.setting))
             else:
                 self._workspace.go(page, focus_on(finding.evidence[0], topic))
+
+
+def _as_expected_words(finding: Finding) -> str:
+    if finding.kind == Kind.AS_EXPECTED:
+        return "Take it back"
+    return "As expected…" if finding.as_expected and finding.severity != Severity.INFO else ""
 
 
 def _offer(action: QPushButton, text: str) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from catalog_admin.domain.coverage.cells import CellState
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.findings.recent_loads import LAST_HOURS, RecentLoads
 from catalog_admin.domain.findings.triage import Triage
+from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL
 from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.timing.words import progress_words
 from catalog_admin.domain.wording import count, day_and_time, listing
@@ -21,13 +21,6 @@ from catalog_admin.service.columns.tones import Tone
 
 _STARTS_LISTED = 8
 _LOADS_HELP = f"One load is expected of each package in each cycle that began in the last {LAST_HOURS} hours."
-_CERTAINLY_MISSING = {
-    CellState.SKIPPED,
-    CellState.FAILED,
-    CellState.ABORTED,
-    CellState.NOT_REACHED,
-    CellState.NOT_STARTED,
-}
 
 
 class MorningFigures(QWidget):
@@ -54,7 +47,7 @@ class MorningFigures(QWidget):
         if tally.worst is None:
             self.loads.say("None", "No known cycle began", Tone.MUTED, more)
         elif tally.exceptions:
-            tone = Tone.BAD if tally.worst in _CERTAINLY_MISSING else STATE_TONES[tally.worst]
+            tone = Tone.BAD if tally.worst in CAUSES - DOUBTFUL else STATE_TONES[tally.worst]
             self.loads.say(tally.figure, tally.exceptions, tone, more)
         elif loads.notes:
             self.loads.say(tally.figure, "All that are known to be due", None, more)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis

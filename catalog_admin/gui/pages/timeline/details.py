@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QFrame, QMenu, QVBoxLayout
 
 from catalog_admin.domain.forecast.now import package_status
 from catalog_admin.domain.forecast.words import reasons
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.widgets.text import Label, button, row

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.timeline import Bar
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import duration
 from catalog_admin.gui.pages.timeline.marks import LEFT, ghost_pen
 from catalog_admin.gui.pages.timeline.picture import RESULTS, Mask, Picture

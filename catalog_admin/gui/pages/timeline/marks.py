@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import bar_brush, draw_badge
 from catalog_admin.gui.widgets.text import tooltip

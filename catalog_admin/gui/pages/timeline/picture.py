@@ -7,10 +7,10 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from catalog_admin.domain.history.result import Result
 from catalog_admin.domain.precedence.compare import stopped_short
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.timing.progress import RunProgress
 
 RESULTS = list(Result)

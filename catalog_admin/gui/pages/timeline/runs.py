@@ -7,7 +7,7 @@ from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEv
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidget
 
 from catalog_admin.domain.catalog.rows import Status
-from catalog_admin.domain.history.result import Result
+from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.marks import CENTRED
 from catalog_admin.gui.theme import colour

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.history.skips import Skip, SkipKind
+from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
 
 
 class Result(StrEnum):
@@ -20,21 +20,16 @@ class Result(StrEnum):
     UNKNOWN = "Unknown"
 
 
-_BY_SKIP = {
-    SkipKind.SILENT: Result.SILENT,
-    SkipKind.RESTART: Result.SKIPPED,
-    SkipKind.POSSIBLE: Result.UNKNOWN,
-    SkipKind.UNKNOWN: Result.UNKNOWN,
-}
+_BY_OUTCOME = {Outcome.SKIPPED: Result.SKIPPED, Outcome.UNKNOWN: Result.UNKNOWN}
 _BY_STATUS = {Status.FAILED: Result.FAILED, Status.ABORTED: Result.ABORTED, Status.SKIPPED: Result.IDLE}
 
 
-def result_of(run: Execution, *, stuck: bool, skip: Skip | None, loaded: bool) -> Result:
-    """Return how a run turned out. `skip` is its verdict as a flagged start, if it was one."""
+def result_of(run: Execution, *, stuck: bool, flagged: FlaggedStart | None, loaded: bool) -> Result:
+    """Return how a run turned out. Whether a skip was silent is for the ledger to say."""
     if stuck:
         return Result.STUCK
-    if skip and skip.kind in _BY_SKIP and run.status != Status.ABORTED:
-        return _BY_SKIP[skip.kind]
+    if flagged and flagged.outcome in _BY_OUTCOME and run.status != Status.ABORTED:
+        return _BY_OUTCOME[flagged.outcome]
     if run.is_open:
         return Result.RUNNING
     if run.status == Status.SUCCESS:

@@ -1,0 +1,1 @@
+"""What each cycle of each batch owed, and what was delivered."""

@@ -1,0 +1,33 @@
+"""The user's word that something is as expected, which is the only way for a loss to become normal."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from catalog_admin.domain.ledger.cells import CellState
+
+_WITHOUT_WORK = frozenset({CellState.DROPPED, CellState.NOT_REACHED, CellState.NOT_STARTED, CellState.IDLE})
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What was said of one package. Its times are on the catalog's clock."""
+
+    package_id: int
+    batch_id: int
+    kind: str  # of the finding that it ended
+    at: datetime
+    causes: frozenset[CellState] = frozenset()  # that are accepted in the cycles due by then
+    has_stopped: bool = False  # so that it owes nothing until it loads again
+    until: datetime | None = None  # or until this time
+    note: str = ""
+    by: str = ""
+
+    def accepts(self, state: CellState, due: datetime, resumed: datetime | None) -> bool:
+        """Whether it covers a package's state in a cycle. `resumed` is the package's first load after it."""
+        if due <= self.at:
+            return state in self.causes
+        return state in _WITHOUT_WORK and self.pauses(due, resumed)
+
+    def pauses(self, time: datetime, resumed: datetime | None) -> bool:
+        """Whether the package owes nothing at this time."""
+        return self.has_stopped and self.at <= time < min(self.until or datetime.max, resumed or datetime.max)

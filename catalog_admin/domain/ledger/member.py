@@ -1,0 +1,294 @@
+"""One package in one batch: its outcome in each cycle. Plain loads have no objects until they are asked for."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from catalog_admin.domain.catalog.likely_start import likely_start
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState
+from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.ledger.owed import Habit
+from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
+
+if TYPE_CHECKING:
+    from catalog_admin.domain.ledger.batch import BatchLedger
+
+_ID = attrgetter("id")
+_BY_RESULT = {
+    Result.SKIPPED: CellState.SKIPPED,
+    Result.FAILED: CellState.FAILED,
+    Result.ABORTED: CellState.ABORTED,
+    Result.STUCK: CellState.ABORTED,  # as its next start will record it
+    Result.IDLE: CellState.IDLE,
+    Result.RUNNING: CellState.PENDING,
+}
+
+
+class Member:
+    """A package, with those of the same name that it replaced. Cycles are known by their numbers."""
+
+    def __init__(
+        self, batch: "BatchLedger", line: Sequence[Package], first: Execution, last: Execution
+    ) -> None:
+        """`first` and `last` are the line's first and last runs in this batch."""
+        self.batch, self.line, self.package, self.first, self.last = batch, line, line[-1], first, last
+        self._starts, self._catalog, self._places = batch.starts, batch.starts.catalog, batch.places
+        self._cells: dict[int, Cell | None] = {}
+
+    @cached_property
+    def loads(self) -> Sequence[Execution]:
+        """Its real loads in any batch, oldest first."""
+        own = [self._starts.real_loads(package.id) for package in self.line]
+        return own[0] if len(own) == 1 else list(chain.from_iterable(own))
+
+    @cached_property
+    def parent_ids(self) -> Sequence[int]:
+        """The batches above it, the nearest first."""
+        return [run.package_id for run in self._catalog.ancestors(self.last)]
+
+    @cached_property
+    def span(self) -> range:
+        """The cycles from its first run until it moved to another batch, or retired."""
+        return range(max(self._places.number_of(self.first), 0), self.batch.ledger.retirement.end_of(self))
+
+    @cached_property
+    def exceptions(self) -> Sequence[int]:
+        """The cycles that may hold anything but one plain load, in order."""
+        numbers, batch = self._load_numbers, self.batch
+        loaded = set(numbers)
+        doubled = (
+            [n for n, times in Counter(numbers).items() if times > 1] if len(loaded) < len(numbers) else []
+        )
+        found = batch.recorded.difference(loaded).union(doubled, self._others, batch.unusual_numbers)
+        return sorted(number for number in found if number in self.span and number in batch.recorded)
+
+    def state(self, number: int) -> CellState | None:
+        """Return how a cycle turned out, or None if it owed no load of the package."""
+        if number not in self.span or number not in self.batch.recorded:
+            return None
+        if number not in self._exceptions:
+            return CellState.LOADED
+        return cell.state if (cell := self.cell(number)) else None
+
+    def cell(self, number: int) -> Cell | None:
+        if number in self._cells:
+            return self._cells[number]
+        cell = self._judge(number) if number in self.span and number in self.batch.recorded else None
+        if number in self._exceptions:
+            self._cells[number] = cell
+        return cell
+
+    def cells(self, first: int = 0, until: int | None = None) -> list[Cell]:
+        """Return the cells that are no plain load, from one cycle until another."""
+        found = self.exceptions
+        numbers = found[
+            bisect_left(found, first) : len(found) if until is None else bisect_left(found, until)
+        ]
+        return [cell for cell in map(self.cell, numbers) if cell and cell.state != CellState.LOADED]
+
+    def next_load(self, cell: Cell) -> Execution | None:
+        """Return its first real load after a cell without one."""
+        if known := cell.run or cell.batch_run:
+            at = bisect_right(self.loads, known.id, key=_ID)
+            return self.loads[at] if at < len(self.loads) else None
+        return self.load_after(cell.cycle.start)
+
+    def has_made_up_for(self, cell: Cell) -> bool:
+        """Whether it has loaded since a cell without a load, or was idle since on a day like its habit."""
+        run = cell.run or cell.batch_run
+        is_own_start = run is not None and run.package_id == cell.package.id and cell.state != CellState.STALE
+        return self.next_load(cell) is not None or bool(
+            run and is_own_start and self._starts.has_made_up_for(run)
+        )
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether anything waits for its data: it has loaded regularly, or its regular batch still starts it."""
+        return self.batch.is_regular and (len(self.loads) >= FEWEST_LOADS or self.is_in_last_run)
+
+    @property
+    def is_in_last_run(self) -> bool:
+        """Whether no run of its batch has gone right through since it last started."""
+        last = self._starts.last_load(self.batch.package.id) if self.parent_ids else None
+        return last is None or last.id < self.last.id
+
+    def load_after(self, time: datetime) -> Execution | None:
+        at = bisect_right(
+            self.loads, time, key=lambda load: likely_start(self._catalog, load) or datetime.min
+        )
+        return self.loads[at] if at < len(self.loads) else None
+
+    def may_have_loaded_in(self, number: int) -> bool:
+        """Whether a cycle has a start of which the catalog cannot tell whether it loaded."""
+        return any(self._starts.own_result(run) == Result.UNKNOWN for run in self._others.get(number, ()))
+
+    def next_try(self, run: Execution) -> Execution | None:
+        """Return its first start after a run that either loaded or failed."""
+        failed = (
+            r for runs in self._others.values() for r in runs if r.status == Status.FAILED and r.id > run.id
+        )
+        at = bisect_right(self.loads, run.id, key=_ID)
+        return min([*failed, *self.loads[at : at + 1]], key=_ID, default=None)
+
+    def is_loss(self, cell: Cell | None) -> bool:
+        """Whether a cell lacks its load, and nobody has said that this is expected."""
+        return cell is not None and cell.state in CAUSES and self.expectation_of(cell) is None
+
+    def expectation_of(self, cell: Cell) -> Expectation | None:
+        found = (e for e, resumed in self.expectations if e.accepts(cell.state, cell.cycle.start, resumed))
+        return next(found, None)
+
+    def is_paused(self, time: datetime) -> bool:
+        """Whether the user has said that it owes nothing at this time."""
+        return any(expected.pauses(time, resumed) for expected, resumed in self.expectations)
+
+    @cached_property
+    def expectations(self) -> Sequence[tuple[Expectation, datetime | None]]:
+        """What the user has said of it, each with the beginning of the cycle in which it next loaded."""
+        ids, found = {*(package.id for package in self.line), *self.parent_ids}, []
+        for expected in (each for each in self.batch.ledger.expected if each.package_id in ids):
+            load = self.load_after(expected.at)
+            number = self._places.number_of(load) if load else -1
+            resumed = self.batch.cycles[number].begins if number >= 0 else self._starts.time_of(load)
+            found.append((expected, resumed))
+        return found
+
+    def habit_at(self, due: datetime) -> Habit:
+        """Return its habit, which is learned afresh once the user has accepted that it was left out."""
+        return self._habits[bisect_left(self._relearned, due)]
+
+    @cached_property
+    def _relearned(self) -> Sequence[datetime]:
+        return sorted(each.at for each, _ in self.expectations if CellState.DROPPED in each.causes)
+
+    @cached_property
+    def _habits(self) -> Sequence[Habit]:
+        batch, catalog = self.batch, self._catalog
+        runs = (catalog.unbroken_runs_of(package.id) for package in self.line)
+        present = set().union(*map(self._places.own_numbers, runs)).difference(batch.record.purged)
+        first = min(present, default=len(batch.cycles))
+        through = batch.run_through(self.parent_ids[0]) if self.parent_ids else frozenset[int]()
+        dues = [batch.cycles[number].start for number in sorted(present)]
+        left_out = [batch.cycles[number].start for number in sorted(through - present) if number > first]
+        habits = [batch.habit_of(dues, left_out)]
+        for at in self._relearned:
+            since = next((due for due in left_out if at - due <= batch.ledger.retirement.period), at)
+            later = dues[bisect_left(dues, since) :]
+            habits.append(batch.habit_of(later, [due for due in left_out if later and due > later[0]], at))
+        return habits
+
+    @cached_property
+    def _exceptions(self) -> frozenset[int]:
+        return frozenset(self.exceptions)
+
+    @cached_property
+    def _load_numbers(self) -> "array[int]":
+        return array("i", self._places.numbers_of(self.loads))
+
+    @cached_property
+    def _load_order(self) -> Sequence[int]:
+        """The places of its loads, by cycle. Only a wrong clock puts them out of order."""
+        numbers = self._load_numbers.tolist()
+        places = range(len(numbers))
+        return places if numbers == sorted(numbers) else array("i", sorted(places, key=numbers.__getitem__))
+
+    def loads_in(self, number: int) -> list[Execution]:
+        order, key = self._load_order, self._load_numbers.__getitem__
+        places = order[bisect_left(order, number, key=key) : bisect_right(order, number, key=key)]
+        return [self.loads[at] for at in places]
+
+    @cached_property
+    def _others(self) -> Mapping[int, Sequence[Execution]]:
+        """Its starts that were no real load, by cycle."""
+        catalog, found = self._catalog, dict[int, Execution]()
+        for package in self.line:
+            past = self._starts.pasts.of(package.id)
+            found |= {run.id: run for run in catalog.unusual_runs_of(package.id)}
+            found |= {id: start.run for id, start in past.flagged.items()}
+            found |= {id: catalog.by_id[id] for id in past.idle}
+        others = (found[id] for id in sorted(found) if not self._starts.is_real_load(found[id]))
+        return grouped(others, self._places.number_of)
+
+    def _judge(self, number: int) -> Cell | None:
+        batch, cycle = self.batch, self.batch.cycles[number]
+        loads, others = self.loads_in(number), self._others.get(number, ())
+        if not cycle.attempts:  # What another batch loads does not make up for a start that never came.
+            loads = [load for load in loads if batch.is_own(load)]
+        others = [run for run in others if batch.is_own(run)]
+        where = self._package_in(number), batch.package, cycle, number
+        if loads:
+            if fresh := [load for load in loads if not batch.is_stale(number, load)]:
+                state = CellState.REPEATED if self._is_repeat(number, fresh) else CellState.LOADED
+                return Cell(*where, state, fresh[-1], loads=fresh)
+            if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
+                return Cell(*where, CellState.STALE, loads[-1])
+            return Cell(*where, CellState.PENDING, None, cycle.attempts[-1] if cycle.attempts else None)
+        state, run, above = self._start_without_load(others) if others else self._absence(number)
+        return None if state is None else Cell(*where, state, run, above)
+
+    def _start_without_load(self, runs: Sequence[Execution]) -> tuple[CellState | None, Execution, None]:
+        starts = self._starts
+        states = [_BY_RESULT.get(starts.own_result(run), CellState.UNKNOWN) for run in runs]
+        if set(states) == {CellState.IDLE} and all(map(starts.is_usually_idle, runs)):
+            return None, runs[-1], None
+        if CellState.PENDING in states:
+            return CellState.PENDING, runs[states.index(CellState.PENDING)], None
+        if states[-1] == CellState.SKIPPED and CellState.UNKNOWN in states:
+            return CellState.UNKNOWN, runs[states.index(CellState.UNKNOWN)], None
+        if states[-1] == CellState.SKIPPED and (flagged := starts.flagged_start(runs[-1])):
+            worked = starts.time_of(starts.last_work(runs[-1].package_id, runs[-1].id))
+            if not self.batch.ledger.would_lose(flagged.flag, runs[-1], worked):
+                return None, runs[-1], None
+        return states[-1], runs[-1], None
+
+    def _absence(self, number: int) -> tuple[CellState | None, None, Execution | None]:
+        """Return why a cycle did not start the package, with the batch run that should have."""
+        batch, due = self.batch, self.batch.cycles[number].start
+        if not self.habit_at(due).owes(due) or self.is_paused(due):
+            return None, None, None
+        above = [run for id in self.parent_ids for run in reversed(batch.runs_in(number, id))]
+        if live := next(filter(self._is_loading, above), None):
+            return CellState.PENDING, None, live
+        if not above:
+            return CellState.PENDING if batch.is_awaited(number) else CellState.NOT_STARTED, None, None
+        went_through = next(filter(self._starts.is_real_load, above), None)
+        if went_through and not any(
+            run.status != Status.SUCCESS for run in above[: above.index(went_through)]
+        ):
+            is_parent = went_through.package_id in batch.ids_like(self.parent_ids[0])
+            if is_parent or not batch.runs_in(number, self.parent_ids[0]):
+                return CellState.DROPPED, None, went_through
+        return CellState.NOT_REACHED, None, above[0]
+
+    def _is_loading(self, run: Execution) -> bool:
+        return self._starts.own_result(run) == Result.RUNNING
+
+    def _package_in(self, number: int) -> Package:
+        """Return the one of its line that stood for it in a cycle."""
+        began = (
+            p
+            for p in self.line[:0:-1]
+            if 0 <= self._places.number_of(self._catalog.runs_of(p.id)[0]) <= number
+        )
+        return next(began, self.line[0])
+
+    def _is_repeat(self, number: int, loads: Sequence[Execution]) -> bool:
+        """Whether it loaded again after an attempt broke off. Another batch's load is no repeat."""
+        cycle, own = self.batch.cycles[number], list(filter(self.batch.is_own, loads))
+        if len(own) < 2 or cycle.is_frequent:
+            return False
+        again = self._catalog.top_run(own[-1])
+        return any(run.id < again.id and self._broke_off(run) for run in cycle.attempts)
+
+    def _broke_off(self, run: Execution) -> bool:
+        was_cut_short = self._starts.own_result(run) in (Result.ABORTED, Result.STUCK)
+        return run.status == Status.FAILED or (was_cut_short and self._catalog.has_children(run))

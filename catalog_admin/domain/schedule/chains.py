@@ -1,0 +1,110 @@
+"""Batches that follow another, as the later steps of one job do."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from statistics import median
+
+from catalog_admin.domain.schedule.cycles import Cycle
+from catalog_admin.domain.schedule.dues import Attempt, Origin
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
+
+_STARTS_COMPARED, _FEWEST_STARTS = 20, 3
+_NEARLY_ALWAYS, _MOSTLY = 0.75, 0.6
+_EARLIEST, _LATEST = -0.1, 10  # minutes after the end of the batch before
+_GRACE = timedelta(minutes=_LATEST)
+
+
+@dataclass(frozen=True)
+class Link:
+    leader_id: int
+    since: float  # the first start that followed it, in minutes
+
+
+class Ends:
+    """When each top-level run of every batch ended."""
+
+    def __init__(self, attempts: Mapping[int, Sequence[Attempt]]) -> None:
+        self._by_batch = {
+            id: sorted(to_minutes(a.run.end) for a in own if a.run.end) for id, own in attempts.items()
+        }
+        self._successes = {id: [a.minutes for a in own if a.run.succeeded] for id, own in attempts.items()}
+        self._all = sorted((end, id) for id, ends in self._by_batch.items() for end in ends)
+
+    def link_of(self, batch_id: int, attempts: Sequence[Attempt], schedule: Schedule | None) -> Link | None:
+        """Return the batch within minutes of whose end this one nearly always begins, if there is one."""
+        starts = [attempt.minutes for attempt in attempts if not attempt.after_failure]
+        recent, lags = starts[-_STARTS_COMPARED:], defaultdict[int, dict[float, float]](dict)
+        for start in recent:
+            first = bisect_left(self._all, (start - _LATEST,))
+            for end, id in self._all[first : bisect_left(self._all, (start - _EARLIEST,))]:
+                lags[id][start] = start - end
+        found = [
+            (median(own.values()), id)
+            for id, own in lags.items()
+            if id != batch_id
+            and len(own) >= max(_FEWEST_STARTS, _NEARLY_ALWAYS * len(recent))
+            and len(own) >= _MOSTLY * self._successes_between(id, recent[0], recent[-1])
+            and not _keeps_the_clock(own, schedule)
+        ]
+        if not found:
+            return None
+        leader_id = min(found)[1]
+        return Link(leader_id, self._first_following(starts, leader_id))
+
+    def _successes_between(self, batch_id: int, first: float, last: float) -> int:
+        starts = self._successes[batch_id]
+        return bisect_right(starts, last) - bisect_left(starts, first)
+
+    def _first_following(self, starts: Sequence[float], leader_id: int) -> float:
+        """Return the start from which on the most of them follow the leader, less those that do not."""
+        ends, score, best = self._by_batch[leader_id], 0, (0, starts[-1])
+        for start in reversed(starts):
+            follows = bisect_left(ends, start - _LATEST) < bisect_left(ends, start - _EARLIEST)
+            if (score := score + (1 if follows else -1)) >= best[0]:
+                best = score, start
+        return best[1]
+
+
+def _keeps_the_clock(lags: Mapping[float, float], schedule: Schedule | None) -> bool:
+    """Whether the clock explains the starts about as well as the other batch's ends do."""
+    on_clock = [schedule.lateness(from_minutes(start)) if schedule else start % DAY for start in lags]
+    return _spread(on_clock) <= 2 * _spread(list(lags.values())) + 0.01
+
+
+def _spread(values: Sequence[float]) -> float:
+    middle = median(values)
+    return median(abs(value - middle) for value in values)
+
+
+def shared_cycles(leaders: Sequence[Cycle], attempts: Sequence[Attempt], since: float) -> list[Cycle]:
+    """Return the leader's cycles from a time on, each with the follower's attempts in place of its own."""
+    bounds = [to_minutes(cycle.begins) for cycle in leaders]
+    first, starts = max(bisect_right(bounds, since) - 1, 0), [attempt.minutes for attempt in attempts]
+    cycles, offsets = [], list[timedelta]()
+    for at in range(first, len(leaders)):
+        until = bisect_left(starts, bounds[at + 1]) if at + 1 < len(bounds) else len(starts)
+        leader, own = leaders[at], attempts[bisect_left(starts, bounds[at]) : until]
+        ended = leader.attempts[-1].end if leader.attempts else None
+        usual = sorted(offsets[-_STARTS_COMPARED:]) if not (ended or own) else ()
+        expected = ended or (leader.started or leader.expected) + (
+            usual[len(usual) // 2] if usual else _GRACE
+        )
+        doubted = (a.run for a in own if leader.is_in_doubt(a.run))
+        cycle = replace(
+            leader,
+            origin=leader.origin
+            if leader.origin == Origin.SILENCE and not leader.attempts
+            else Origin.LEADER,
+            expected=expected,
+            late_at=ended + _GRACE if ended else leader.end if leader.attempts else leader.late_at,
+            started=from_minutes(own[0].minutes) if own else None,
+            attempts=[attempt.run for attempt in own],
+            doubt=next(doubted, None),
+        )
+        cycles.append(cycle)
+        if cycle.started and leader.started:
+            offsets.append(cycle.started - leader.started)
+    return cycles

@@ -1,0 +1,230 @@
+"""A batch's attempts, chained into cycles: which start was the one that was due, and which were reruns."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.schedule.dues import Attempt, Due, Origin
+from catalog_admin.domain.schedule.pattern import DAY, from_minutes
+from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
+
+# In minutes.
+_A_MOMENT = 1e-5
+_ON_THE_DOT = 3
+_SAME_TIME = 10
+_GRACE = 5
+_MOST_DELAY = 120  # A start that came later than this teaches no patience.
+_MOST_LEEWAY_AFTER_FAILURE = 30
+_FAR_TOO_EARLY = 1.5 * DAY
+_SHORTEST_CYCLE = SHORTEST_CYCLE / timedelta(minutes=1)
+_DUES_MEASURED = 100
+
+
+@dataclass(slots=True, eq=False)
+class Cycle:
+    """The attempts that serve one due time. It is built up here, and never changed afterwards."""
+
+    start: datetime  # when it was due
+    end: datetime  # when the next is due, or the restart window closes
+    origin: Origin
+    is_frequent: bool  # so that its next start is its restart
+    expected: datetime  # of its first attempt: later or earlier than `start` in a chain, or after a move
+    late_at: datetime  # with no attempt by then, it was missed
+    begins: datetime  # Whatever starts from then on counts for it.
+    started: datetime | None = None
+    attempts: list[Execution] = field(default_factory=list)
+    doubt: Execution | None = None  # an attempt that may belong to the next cycle, or if the first, the last
+    is_skipped_hour: bool = False  # It was due in an hour that summer time may have skipped.
+
+    def is_in_doubt(self, attempt: Execution) -> bool:
+        """Whether an attempt may turn out to be the start of the next cycle."""
+        return (
+            self.doubt not in (None, *self.attempts[:1])
+            and self.doubt is not None
+            and (attempt.id >= self.doubt.id)
+        )
+
+
+def broke_off(run: Execution) -> bool:
+    """Whether a top-level run failed, was aborted, or has not ended."""
+    return run.is_open or run.status not in (Status.SUCCESS, Status.SKIPPED)
+
+
+class Matcher:
+    """Matches attempts to due times: in order, each once, the nearest first."""
+
+    def __init__(self, attempts: Sequence[Attempt], dues: Sequence[Due], now: float, is_stated: bool) -> None:
+        self._attempts, self._dues, self._now, self._is_stated = attempts, dues, now, is_stated
+        self._starts = [attempt.minutes for attempt in attempts]
+        last = bisect_left(dues, self._starts[-1] + _GRACE if attempts else now, key=lambda due: due.minutes)
+        measured = (
+            at for at in range(max(last - _DUES_MEASURED, 0), last) if dues[at].origin == Origin.SCHEDULE
+        )
+        self._delays = [
+            min((self._starts[n] - dues[at].minutes for n in near), key=abs)
+            for at in measured
+            if (near := self._near(at, 0))
+        ]
+        spread = sorted(map(abs, self._delays))
+        self._leeway = max(_ON_THE_DOT, 2 * spread[(len(spread) - 1) * 3 // 4] if spread else 0)
+
+    def cycles(self, window: float, delay_of: Callable[[float], float]) -> list[Cycle]:
+        """Return a cycle for each due time, also those to come.
+
+        `window` is the restart window. `delay_of` gives the minutes by which a clock change may delay a start.
+        """
+        cycles: list[Cycle] = []
+        taken, delay, moved = (
+            0,
+            None,
+            0.0,
+        )  # the attempts given out; the last delay; the one that has recurred
+        for at, due in enumerate(self._dues):
+            before, after = self._gaps(at)
+            first = self._first_attempt(at, taken, delay)
+            late_at = due.minutes
+            if first is None or self._starts[first] < due.minutes - _ON_THE_DOT:
+                late_at += max(moved, 0) + self._grace(due, min(before, after)) + delay_of(due.minutes)
+            if first is not None and self._now < late_at and self._is_unsettled(first, due, delay):
+                unsettled, first = self._attempts[first], None
+                if not self._is_stated and (unsettled.after_failure or broke_off(unsettled.run)):
+                    cycles[-1].doubt = unsettled.run
+            opens = max(bisect_left(self._starts, due.minutes), taken) if first is None else first
+            if cycles:
+                self._give(cycles[-1], taken, opens)
+            start = from_minutes(due.minutes)
+            cycles.append(
+                Cycle(
+                    start,
+                    from_minutes(due.minutes + after),
+                    due.origin,
+                    min(before, after) < _SHORTEST_CYCLE and not due.origin.is_a_start,
+                    from_minutes(due.minutes + moved) if moved else start,
+                    start if late_at == due.minutes else from_minutes(late_at),
+                    start,
+                )
+            )
+            taken = opens
+            if first is not None:
+                was, delay = delay, self._starts[first] - due.minutes
+                moved = delay if _recurs(delay, was) and abs(delay) > max(self._leeway, _SAME_TIME) else 0
+                self._doubt_if_far_too_early(cycles, self._attempts[first], delay, was)
+                self._give(cycles[-1], first, taken := first + 1)
+        if cycles:
+            self._give(cycles[-1], taken, len(self._attempts))
+            _close_windows(cycles, timedelta(minutes=window))
+        return cycles
+
+    def _gaps(self, at: int) -> tuple[float, float]:
+        """Return the minutes since the due time before this one, and until the next."""
+        dues = self._dues
+        before = dues[at].minutes - dues[at - 1].minutes if at else None
+        after = dues[at + 1].minutes - dues[at].minutes if at + 1 < len(dues) else before or DAY
+        return before or after, after
+
+    def _near(self, at: int, taken: int) -> range:
+        """Return the attempts that can begin a cycle: from the last third of the one before, until its own."""
+        minutes, (before, after) = self._dues[at].minutes, self._gaps(at)
+        first = bisect_left(self._starts, minutes - before / 3, taken)
+        return range(first, bisect_left(self._starts, minutes + after * 2 / 3, first))
+
+    def _first_attempt(self, at: int, taken: int, delay: float | None) -> int | None:
+        near, attempts, due = self._near(at, taken), self._attempts, self._dues[at].minutes
+        if self._dues[at].origin.is_a_start:
+            return bisect_left(self._starts, due, taken)
+        if len(near) < 2:
+            return near[0] if near else None
+
+        def distance(n: int) -> tuple[bool, float]:
+            off = attempts[n].minutes - due
+            return abs(off) > self._leeway or (attempts[n].after_failure and off < -_ON_THE_DOT), abs(off)
+
+        nearest = first = min(near, key=distance)
+        # A rerun can be nearer than the start that failed, unless only the scheduler is so punctual.
+        while attempts[first].after_failure and first - 1 in near:
+            first -= 1
+        if attempts[first].after_failure and attempts[first].minutes < due - self._leeway:
+            return nearest
+        is_schedulers = abs(attempts[nearest].minutes - due) <= self._leeway <= _MOST_LEEWAY_AFTER_FAILURE
+        is_usual = abs(off := attempts[first].minutes - due) <= self._leeway or _recurs(off, delay)
+        return nearest if is_schedulers and not is_usual else first
+
+    def _grace(self, due: Due, interval: float) -> float:
+        """Return how late a start may be: a little later than any has been, where there is a schedule."""
+        if due.origin != Origin.SCHEDULE:
+            return interval / 3 if due.origin == Origin.USUAL_GAP else 0
+        most = min(interval / 4, _MOST_DELAY)
+        latest = max((delay for delay in self._delays if 0 < delay <= most), default=0)
+        return min(max(latest + _GRACE, self._leeway), interval / 3)
+
+    def _is_unsettled(self, first: int, due: Due, delay: float | None) -> bool:
+        """Whether an attempt is so early that the start which is due may still come."""
+        attempt = self._attempts[first]
+        leeway = min(self._leeway, _MOST_LEEWAY_AFTER_FAILURE) if attempt.after_failure else self._leeway
+        if due.origin == Origin.USUAL_GAP:
+            leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else DAY
+        off = attempt.minutes - due.minutes
+        return first > 0 and self._starts[-1] < due.minutes and off < -leeway and not _recurs(off, delay)
+
+    def _doubt_if_far_too_early(
+        self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
+    ) -> None:
+        """Mark a first attempt that may have been an extra run, until the next shows that the day has moved."""
+        if delay < -max(_FAR_TOO_EARLY, self._leeway) and not first.after_failure:
+            if was is not None and was < -_FAR_TOO_EARLY:
+                cycles[-2].doubt = None
+            else:
+                cycles[-1].doubt = first.run
+
+    def _give(self, cycle: Cycle, first: int, until: int) -> None:
+        if first < until:
+            if cycle.started is None:
+                cycle.started = from_minutes(self._starts[first])
+                cycle.begins = min(cycle.start, from_minutes(self._starts[first] - _A_MOMENT))
+            cycle.attempts += [attempt.run for attempt in self._attempts[first:until]]
+
+
+def _recurs(delay: float, before: float | None) -> bool:
+    return before is not None and abs(delay - before) <= _SAME_TIME
+
+
+def _close_windows(cycles: Sequence[Cycle], window: timedelta) -> None:
+    """End a cycle with the restart window, where nothing says when the next is due."""
+    for cycle in cycles:
+        is_last = cycle is cycles[-1]
+        if cycle.attempts and (cycle.origin == Origin.NOTHING or (is_last and cycle.origin == Origin.START)):
+            ended = max(cycle.start, cycle.attempts[0].end or cycle.start)
+            closes = ended + min(window, datetime.max - ended)
+            cycle.end = closes if is_last else min(closes, cycle.end)
+
+
+def is_restart(cycle: Cycle, following: Cycle, window: timedelta) -> bool:
+    """Whether the start that is due for the following cycle only finishes this one, in a frequent batch."""
+    if not (following.is_frequent and cycle.attempts and broke_off(cycle.attempts[-1])):
+        return False
+    return len(cycle.attempts) == 1 or following.start - cycle.start <= window
+
+
+def with_restarts_joined(cycles: Iterable[Cycle], window: timedelta) -> Iterator[Cycle]:
+    """Yield the cycles, with each of a frequent batch holding its restarts and the due times that it outran."""
+    current = None
+    for cycle in cycles:
+        if current and (is_restart(current, cycle, window) if cycle.attempts else _outruns(current, cycle)):
+            current.attempts += cycle.attempts
+            current.end, current.doubt = cycle.end, cycle.doubt
+            continue
+        if current:
+            yield current
+        current = cycle
+    if current:
+        yield current
+
+
+def _outruns(cycle: Cycle, following: Cycle) -> bool:
+    """Whether a run was still under way when the next was due, which a scheduler then leaves out."""
+    if not (following.is_frequent and cycle.attempts):
+        return False
+    end = cycle.attempts[-1].end
+    return end is not None and following.start < end < cycle.start + SHORTEST_CYCLE

@@ -1,0 +1,190 @@
+"""When a batch was due: by its schedules, or else by its usual gap. Times are in minutes."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from enum import Enum, auto
+from itertools import count, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.schedule.eras import Era
+from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
+from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS, FORTNIGHT, LONG_WEEKEND, UsualGap, longest_rest
+
+END_OF_TIME = to_minutes(datetime(9999, 1, 1))
+RETIRING_CYCLES = 3
+_SPARSER = 0.9  # of the starts of the schedule before
+_MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
+_FREAK_PAUSE = 3  # times any other
+_MINUTE = timedelta(minutes=1)
+
+
+class Attempt(NamedTuple):
+    minutes: float
+    run: Execution
+    after_failure: bool
+
+
+class Origin(Enum):
+    """What a due time rests on."""
+
+    SCHEDULE = auto()
+    LEADER = auto()  # the end of the batch before it in a chain
+    USUAL_GAP = auto()
+    SILENCE = auto()  # a pause far beyond any other
+    START = auto()  # the start itself, about a usual gap after the one before
+    NOTHING = auto()  # Nothing was due. The start began a chain, which the restart window ends.
+
+    @property
+    def is_a_start(self) -> bool:
+        return self in (Origin.START, Origin.NOTHING)
+
+
+class Due(NamedTuple):
+    minutes: float
+    origin: Origin = Origin.SCHEDULE
+
+
+class Period(NamedTuple):
+    """A time in which the starts of one era's schedule are owed."""
+
+    era: Era
+    first: float
+
+
+def owed_periods(
+    eras: Sequence[Era], is_stated: bool, accepted: Sequence[float], days: float
+) -> list[Period]:
+    """Return which schedule is owed from when on.
+
+    One that moves is learned at once. A sparser one is learned only when it is stated, at the first of the
+    `accepted` times, or once the starts that it left out have retired after so many `days`.
+    """
+    periods: list[Period] = []
+    for era, following in pairwise([*eras, None]):
+        assert era is not None
+        first = era.schedule.minutes_of(era.first_slot)
+        before = periods[-1].era.schedule if periods else None
+        if before and _rate(era.schedule) < _SPARSER * _rate(before) and (following or not is_stated):
+            retires = first + max(days * DAY, RETIRING_CYCLES / _rate(before))
+            first = min([retires, *(time for time in accepted if time >= first)])
+            if following and first >= to_minutes(following.since):
+                continue
+        periods.append(Period(era, first))
+    return periods
+
+
+def _rate(schedule: Schedule) -> float:
+    return len(schedule.offsets) / schedule.period
+
+
+def scheduled_dues(
+    periods: Sequence[Period], starts: Sequence[float], now: float, days_off: Collection[date]
+) -> Iterator[Due]:
+    """Yield the due times of the schedules, until two have passed both now and the last start."""
+    ahead, horizon = 0, max([now, *starts[-1:]])
+    for (era, first), ends in zip(periods, [*(p.first for p in periods[1:]), END_OF_TIME], strict=False):
+        schedule = era.schedule
+        for slot in _slots(schedule, schedule.slot(first - 0.001) + 1, starts, now):
+            minutes = schedule.minutes_of(slot)
+            if minutes >= ends:
+                break
+            if slot not in era.starts and (
+                from_minutes(minutes).date() in days_off or _gives_way(schedule, slot, ends)
+            ):
+                continue
+            yield Due(minutes)
+            if (ahead := ahead + (minutes > horizon)) == 2:
+                return
+
+
+def _slots(schedule: Schedule, slot: int, starts: Sequence[float], now: float) -> Iterator[int]:
+    """Yield the slots from one on, without the middle of a pause that is too long to list."""
+    while True:
+        yield from range(slot, slot + _MOST_IN_A_PAUSE)
+        after = bisect_left(starts, schedule.minutes_of(slot))
+        pause_ends = starts[after] if after < len(starts) else now
+        slot = max(slot + _MOST_IN_A_PAUSE, schedule.slot(pause_ends) - _MOST_IN_A_PAUSE)
+
+
+def _gives_way(schedule: Schedule, slot: int, ends: float) -> bool:
+    """Whether the first start of the next schedule takes the place of this one."""
+    minutes, following = schedule.minutes_of(slot), schedule.minutes_of(slot + 1)
+    return following > ends and (minutes // DAY == ends // DAY or ends - minutes < (following - minutes) / 2)
+
+
+def usual_gap(attempts: Sequence[Attempt]) -> UsualGap:
+    pairs = (pair for pair in pairwise(attempts) if not (pair[0].after_failure or pair[1].after_failure))
+    return UsualGap([(from_minutes(a.minutes), (b.minutes - a.minutes) * _MINUTE) for a, b in pairs])
+
+
+def guessed_dues(attempts: Sequence[Attempt], until: float, is_last: bool, window: float) -> list[Due]:
+    """Return the due times of attempts that keep no schedule, up to a time.
+
+    If they are the batch's last, that time is now, and a steady batch has a due time after it too.
+    """
+    if not attempts:
+        return []
+    usual = usual_gap(attempts)
+    dues = list(_by_gap(attempts, usual, until) if usual.is_steady else _by_window(attempts, window))
+    if not is_last:
+        last = attempts[-1].minutes
+        margin = usual.typical / _MINUTE / 2
+        return [due for due in dues if due.minutes <= last or due.minutes < until - margin]
+    return dues if usual.is_established else sorted([*dues, *_silences(dues, until)], key=lambda due: due[0])
+
+
+def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterator[Due]:
+    """Yield the starts that come about a usual gap after the one before, and the times at which none came."""
+    starts, due, missed = [attempt.minutes for attempt in attempts], attempts[0].minutes, 0
+    reach = usual.typical / _MINUTE / 3
+    yield Due(due, Origin.START)
+    while (due := due + usual.after(from_minutes(due)) / _MINUTE) < END_OF_TIME:
+        first, last = bisect_left(starts, due - reach), bisect_left(starts, due + reach)
+        if now < due + reach and not any(start >= due for start in starts[first:last]):
+            yield Due(due, Origin.USUAL_GAP)  # A nearer start may still come.
+            return
+        if first < last or (first < len(starts) and (not usual.is_established or missed > _MOST_IN_A_PAUSE)):
+            nearest = min(range(first, max(last, first + 1)), key=lambda at: abs(starts[at] - due))
+            while nearest > first and attempts[nearest].after_failure and not attempts[first].after_failure:
+                nearest -= 1
+            due, missed = starts[nearest], 0
+            yield Due(due, Origin.START)
+        elif usual.is_established and missed <= _MOST_IN_A_PAUSE:
+            missed += 1
+            yield Due(due, Origin.USUAL_GAP)
+        else:
+            return
+
+
+def _by_window(attempts: Sequence[Attempt], window: float) -> Iterator[Due]:
+    """Yield every start but those within the restart window of the failure that began their chain."""
+    closes = -END_OF_TIME
+    for attempt in attempts:
+        if not (attempt.after_failure and attempt.minutes <= closes):
+            closes = attempt.minutes + min(max(attempt.run.seconds or 0, 0) / 60, DAY) + window
+            yield Due(attempt.minutes, Origin.NOTHING)
+
+
+def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
+    """Yield a due time for each usual gap, but at most one a day, of a pause that is far beyond the rest."""
+    starts = [due.minutes for due in dues if due.origin.is_a_start]
+    rest = longest_rest(list(map(from_minutes, starts)), from_minutes(now))
+    if rest is None:
+        return
+    gaps = sorted((b - a, a) for a, b in pairwise(starts))
+    step, pauses = max(median(gap for gap, _ in gaps), DAY), []
+    if now - starts[-1] > rest.limit / _MINUTE and dues[-1].minutes <= starts[-1]:
+        pauses.append((starts[-1], now + step / 2, min(step, rest.limit / _MINUTE)))
+    longest, since = gaps[-1]
+    weekend, is_long_known = LONG_WEEKEND / _MINUTE, starts[-1] - starts[0] - longest >= FORTNIGHT / _MINUTE
+    if is_long_known and len(gaps) > ENOUGH_GAPS and gaps[-2][0] <= min(longest / _FREAK_PAUSE, weekend):
+        pauses.append((since, since + longest, step))
+    for since, until, first in pauses:
+        for number in count():
+            due = since + first + number * step
+            if due > until - step / 2 or number > _MOST_IN_A_PAUSE:
+                break
+            yield Due(due, Origin.SILENCE)

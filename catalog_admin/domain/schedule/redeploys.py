@@ -1,0 +1,100 @@
+"""Batches that took another's place, as after a redeploy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.schedule.cycles import broke_off
+from catalog_admin.domain.schedule.dues import Attempt
+from catalog_admin.domain.schedule.pattern import DAY, WEEK
+
+_OLD_STARTS, _NEW_STARTS = 20, 6  # that are compared
+_NARROWEST_SLOT, _WIDEST_SLOT = 45, 240  # minutes from a time of day at which the old batch started
+_MOST_MISSED = 3  # of the old batch's gaps, before the new one begins
+
+
+@dataclass(frozen=True)
+class Succession:
+    old_id: int
+    new_id: int
+    is_sure: bool  # Its packages have the same names. If not, only the user can tell.
+
+
+def successions(catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> Iterator[Succession]:
+    """Yield each batch that first started in the slot of one which has not started since."""
+    names, taken = _Names(catalog), set[tuple[int, int]]()
+    tops = {
+        id: own
+        for id, own in attempts.items()
+        if own and catalog.batch_of(id) in (None, catalog.packages[id])
+    }
+    found = [
+        Succession(old_id, new_id, names.are_shared(old_id, new_id, old[-1]))
+        for old_id, old in tops.items()
+        for new_id, new in tops.items()
+        if catalog.top_runs[old_id][-1].id < catalog.top_runs[new_id][0].id and _comes_next(old, new)
+    ]
+    for each in sorted(found, key=lambda each: (not each.is_sure, tops[each.new_id][0].run.id, -each.old_id)):
+        old, new = tops[each.old_id], tops[each.new_id]
+        if not {(0, each.old_id), (1, each.new_id)} & taken and _takes_slot(old, new, each.is_sure):
+            taken |= {(0, each.old_id), (1, each.new_id)}
+            yield each
+
+
+def _usual_gap(attempts: Sequence[Attempt]) -> float:
+    starts = [attempt.minutes for attempt in attempts[-_OLD_STARTS:] if not attempt.after_failure]
+    return median([b - a for a, b in pairwise(starts)] or [DAY])
+
+
+def _comes_next(old: Sequence[Attempt], new: Sequence[Attempt]) -> bool:
+    wait = new[0].minutes - old[-1].minutes
+    return wait <= WEEK or wait <= _MOST_MISSED * _usual_gap(old)
+
+
+def _takes_slot(old: Sequence[Attempt], new: Sequence[Attempt], has_same_names: bool) -> bool:
+    """Whether the new batch starts when the old one did, or has so far only rerun its failure."""
+    times = [attempt.minutes for attempt in old[-_OLD_STARTS:] if not attempt.after_failure] or [
+        old[0].minutes
+    ]
+    next_cycle = times[-1] + _usual_gap(old) * 2 / 3
+    later = [a.minutes for a in new[: 3 * _NEW_STARTS] if a.minutes >= next_cycle and not a.after_failure]
+    if not later:
+        return has_same_names and broke_off(old[-1].run)
+    wander = median(_apart(time, times[-1]) for time in times)
+    reach = min(max(_NARROWEST_SLOT, 2 * wander), _WIDEST_SLOT)
+    in_slot = [min(_apart(start, time) for time in times) <= reach for start in later[:_NEW_STARTS]]
+    return 2 * sum(in_slot) >= len(in_slot)
+
+
+def _apart(first: float, second: float) -> float:
+    """Return the minutes between two times of day."""
+    return abs((first - second + DAY / 2) % DAY - DAY / 2)
+
+
+class _Names:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def are_shared(self, old_id: int, new_id: int, last: Attempt) -> bool:
+        """Whether the new batch runs packages with at least half of the old one's names."""
+        catalog = self._catalog
+        old = self._inside(old_id) | {
+            catalog.package_of(r).name.casefold() for r in catalog.descendants(last.run)
+        }
+        if not old:
+            return catalog.packages[old_id].name.casefold() == catalog.packages[new_id].name.casefold()
+        return 2 * len(old & self._inside(new_id)) >= min(len(old), max(len(self._inside(new_id)), 1))
+
+    def _inside(self, batch_id: int) -> set[str]:
+        packages = self._catalog.packages
+        return {packages[id].name.casefold() for id in self._by_batch.get(batch_id, ()) if id != batch_id}
+
+    @cached_property
+    def _by_batch(self) -> Mapping[int | None, Sequence[int]]:
+        catalog = self._catalog
+        have_run = (id for id in catalog.packages if catalog.runs_of(id))
+        return grouped(have_run, lambda id: batch.id if (batch := catalog.batch_of(id)) else None)

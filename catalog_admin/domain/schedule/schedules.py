@@ -1,0 +1,127 @@
+"""Every timetable of a catalog, with the chains and successions between its batches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property, partial
+
+from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.catalog.likely_start import likely_start
+from catalog_admin.domain.catalog.settings import USE_UTC
+from catalog_admin.domain.schedule.chains import Ends, Link
+from catalog_admin.domain.schedule.dues import Attempt
+from catalog_admin.domain.schedule.redeploys import Succession, successions
+from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.timetable import RETIRED_DAYS, Timetable, attempts_of
+
+RESTART_WINDOW_HOURS = 12.0
+LATE_MINUTES = 30.0
+
+
+@dataclass(frozen=True)
+class Statements:
+    """What the user has said that bears on when a batch is due."""
+
+    restart_window_hours: float = RESTART_WINDOW_HOURS
+    batches: Mapping[int, StatedBatch] = field(default_factory=dict)
+    accepted: Mapping[int, Sequence[datetime]] = field(default_factory=dict)  # missed starts, by batch
+    retired_days: float = RETIRED_DAYS
+    late_minutes: float = LATE_MINUTES
+
+
+class Schedules:
+    """Each timetable is worked out once, when first asked for."""
+
+    def __init__(self, catalog: Catalog, statements: Statements) -> None:
+        self._catalog, self.statements = catalog, statements
+        self.restart_window_hours = statements.restart_window_hours
+        self._timetables: dict[int, Timetable] = {}
+        self._links: dict[int, Link | None] = {}
+
+    @property
+    def package_ids(self) -> list[int]:
+        """Return the packages that have run at top level."""
+        return sorted(self._catalog.top_runs)
+
+    def of(self, package_id: int) -> Timetable:
+        """Return a batch's timetable, which carries on from that of any batch that it replaced."""
+        if package_id not in self._timetables:
+            catalog, line, statements = self._catalog, self.line_of(package_id), self.statements
+            inherited = (
+                replace(statements.batches[id], retired_at=None)
+                for id in line[-2::-1]
+                if id in statements.batches
+            )
+            timetable = self._timetables[package_id] = Timetable(
+                self._attempts_of_line(line),
+                catalog.now,
+                self.restart_window_hours,
+                statements.batches.get(package_id) or next(inherited, None),
+                name=catalog.packages[package_id].name if package_id in catalog.packages else "",
+                is_utc=catalog.settings.is_on(USE_UTC),
+                accepted=[time for id in line for time in statements.accepted.get(id, ())],
+                retired_days=statements.retired_days,
+                find_leader=partial(self._leader, package_id),
+            )
+            timetable.is_replaced = self.latest_of(package_id) != package_id
+        return self._timetables[package_id]
+
+    @cached_property
+    def successions(self) -> Mapping[int, Succession]:
+        """What has taken, or may have taken, the place of a batch, by the old one's ID."""
+        return {each.old_id: each for each in successions(self._catalog, self._attempts)}
+
+    def latest_of(self, batch_id: int) -> int:
+        """Return the batch that stands in this one's place now, which is usually itself."""
+        while (found := self.successions.get(batch_id)) and found.is_sure:
+            batch_id = found.new_id
+        return batch_id
+
+    def line_of(self, batch_id: int) -> list[int]:
+        """Return the batches that this one replaced, oldest first, and then itself."""
+        line = [batch_id]
+        while line[0] in self._predecessors:
+            line.insert(0, self._predecessors[line[0]])
+        return line
+
+    def leader_of(self, batch_id: int) -> int | None:
+        """Return the batch that this one follows. Where batches follow each other round, the oldest leads."""
+        chain = [batch_id]
+        while (link := self._link(chain[-1])) and link.leader_id not in chain:
+            chain.append(link.leader_id)
+        if link and link.leader_id == batch_id == min(chain, key=lambda id: self._attempts[id][0].run.id):
+            return None
+        return chain[1] if len(chain) > 1 else None
+
+    @cached_property
+    def _predecessors(self) -> Mapping[int, int]:
+        return {each.new_id: each.old_id for each in self.successions.values() if each.is_sure}
+
+    @cached_property
+    def _attempts(self) -> Mapping[int, Sequence[Attempt]]:
+        catalog = self._catalog
+        start_of = partial(likely_start, catalog)
+        return {id: attempts_of(runs, catalog.now, start_of) for id, runs in catalog.top_runs.items()}
+
+    def _attempts_of_line(self, line: Sequence[int]) -> Sequence[Attempt]:
+        if len(line) == 1:
+            return self._attempts.get(line[0], ())
+        runs = [run for id in line for run in self._catalog.top_runs[id]]
+        return attempts_of(runs, self._catalog.now, partial(likely_start, self._catalog))
+
+    @cached_property
+    def _ends(self) -> Ends:
+        latest = (id for id in self._attempts if self.latest_of(id) == id)
+        return Ends({id: self._attempts_of_line(self.line_of(id)) for id in latest})
+
+    def _link(self, batch_id: int) -> Link | None:
+        if batch_id not in self._links:
+            timetable, link = self.of(batch_id), None
+            if len(self._attempts) > 1 and timetable.attempts and not timetable.is_replaced:
+                link = self._ends.link_of(batch_id, timetable.attempts, timetable.schedule)
+            self._links[batch_id] = None if link and self.of(link.leader_id).is_retired else link
+        return self._links[batch_id]
+
+    def _leader(self, batch_id: int) -> tuple[Timetable, float] | None:
+        leader_id, link = self.leader_of(batch_id), self._link(batch_id)
+        return None if leader_id is None or link is None else (self.of(leader_id), link.since)
