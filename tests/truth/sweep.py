@@ -24,7 +24,13 @@ class Marking:
 
     @property
     def false_alarm(self):
-        return self.estate.all_is_well and any(f.severity == "critical" for f in self.findings)
+        """Whether something is critical though all is well. A package that stays disabled is overdue."""
+        critical = (finding for finding in self.findings if finding.severity == "critical")
+        disabled = self.estate.procedures.disabled
+        return self.estate.all_is_well and any(
+            finding.kind != "no_recent_load" or not disabled.issuperset(finding.package_ids)
+            for finding in critical
+        )
 
     @property
     def read_activity(self):

@@ -1,7 +1,7 @@
 """The ledger of a batch, and of each of its packages, within a range of dates."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 
 from catalog_admin.domain.coverage.dates import DateRange
@@ -13,7 +13,11 @@ from catalog_admin.domain.ledger.member import Member
 class BatchCycles:
     def __init__(self, ledger: BatchLedger, dates: DateRange) -> None:
         self.ledger, self.batch, self.timetable = ledger, ledger.package, ledger.timetable
-        self.numbers = ledger.numbers_between(*dates.times)
+        first, last = dates.times
+        # Tomorrow's cycle can have begun before midnight.
+        self.numbers = ledger.numbers_between(
+            first, last if last < ledger.starts.catalog.now else datetime.max
+        )
         self.cycles = {number: ledger.cycles[number] for number in self.numbers}
 
     @cached_property

@@ -13,6 +13,7 @@ from catalog_admin.domain.forecast.deadlines import Deadline
 from catalog_admin.domain.forecast.rerun import Estimator, RerunPlan, Will, plan_rerun
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 from catalog_admin.domain.start import Start
 
 
@@ -131,10 +132,11 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
     ):
         return Remedy.RUN_MISSING
     # Waiting gives this cycle's loads up, which is right only if the next start is about as soon.
-    is_frequent = plan.cycle is not None and plan.cycle.is_frequent
     at_once = [choice for choice in safe if choice.starts_at == plan.at]
     waiting = [choice for choice in safe if choice.starts_at not in (None, plan.at)]
-    if waiting and (meets_next_start(plan, waiting[0]) or (is_frequent and not at_once)):
+    is_soon = any(choice.starts_at and choice.starts_at - plan.at < SHORTEST_CYCLE for choice in waiting)
+    is_restart = is_soon and plan.cycle is not None and plan.cycle.is_frequent
+    if waiting and (meets_next_start(plan, waiting[0]) or (is_restart and not at_once)):
         return waiting[0].remedy
     return at_once[0].remedy if at_once else Remedy.RUN_MISSING
 

@@ -63,12 +63,12 @@ class Member:
     @cached_property
     def exceptions(self) -> Sequence[int]:
         """The cycles that may hold anything but one plain load, in order."""
-        numbers, batch = self._load_numbers, self.batch
+        (numbers, outside), batch = self._placed_loads, self.batch
         loaded = set(numbers)
         doubled = (
             [n for n, times in Counter(numbers).items() if times > 1] if len(loaded) < len(numbers) else []
         )
-        found = batch.recorded.difference(loaded).union(doubled, self._others, batch.unusual_numbers)
+        found = batch.recorded.difference(loaded).union(doubled, outside, self._others, batch.unusual_numbers)
         return sorted(number for number in found if number in self.span and number in batch.recorded)
 
     def state(self, number: int) -> CellState | None:
@@ -191,18 +191,20 @@ class Member:
         return frozenset(self.exceptions)
 
     @cached_property
-    def _load_numbers(self) -> "array[int]":
-        return array("i", self._places.numbers_of(self.loads))
+    def _placed_loads(self) -> "tuple[array[int], set[int]]":
+        """The cycle of each load, and the cycles with a load from outside the batch."""
+        numbers, outside = self._places.numbers_of(self.loads)
+        return array("i", numbers), outside
 
     @cached_property
     def _load_order(self) -> Sequence[int]:
         """The places of its loads, by cycle. Only a wrong clock puts them out of order."""
-        numbers = self._load_numbers.tolist()
+        numbers = self._placed_loads[0].tolist()
         places = range(len(numbers))
         return places if numbers == sorted(numbers) else array("i", sorted(places, key=numbers.__getitem__))
 
     def loads_in(self, number: int) -> list[Execution]:
-        order, key = self._load_order, self._load_numbers.__getitem__
+        order, key = self._load_order, self._placed_loads[0].__getitem__
         places = order[bisect_left(order, number, key=key) : bisect_right(order, number, key=key)]
         return [self.loads[at] for at in places]
 
@@ -287,7 +289,9 @@ class Member:
         if len(own) < 2 or cycle.is_frequent:
             return False
         again = self._catalog.top_run(own[-1])
-        return any(run.id < again.id and self._broke_off(run) for run in cycle.attempts)
+        before = [run for run in cycle.attempts if run.id < again.id]
+        # Where nothing says when loads are due, a start after a success may be due as well.
+        return any(map(self._broke_off, before if self.batch.timetable.has_due_times else before[-1:]))
 
     def _broke_off(self, run: Execution) -> bool:
         was_cut_short = self._starts.own_result(run) in (Result.ABORTED, Result.STUCK)

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
@@ -40,10 +41,15 @@ class Places(dict[int | None, int | None]):
         number = self.own_number(run)
         return self.number_at(likely_start(self._catalog, run)) if number is None else number
 
-    def numbers_of(self, runs: Sequence[Execution]) -> list[int]:
-        """Return `number_of` for each of one package's runs, quickly."""
-        numbers = map(self.__getitem__, parent_ids_of(runs))
-        return [self.number_of(runs[at]) if number is None else number for at, number in enumerate(numbers)]
+    def numbers_of(self, runs: Sequence[Execution]) -> tuple[list[int], set[int]]:
+        """Return `number_of` for each of one package's runs, and the cycles with one from outside the batch."""
+        numbers: list[Any] = list(map(self.__getitem__, parent_ids_of(runs)))
+        outside = set()
+        for at in [at for at, number in enumerate(numbers) if number is None] if None in numbers else ():
+            numbers[at] = self.number_of(runs[at])
+            if self.own_number(runs[at]) is None:
+                outside.add(numbers[at])
+        return numbers, outside
 
     def own_numbers(self, runs: Sequence[Execution]) -> set[int]:
         """Return the cycles whose attempts hold any of one package's runs."""

@@ -16,6 +16,7 @@ from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS, FORTNIGHT, LONG_WE
 END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 RETIRING_CYCLES = 3
 _SPARSER = 0.9  # of the starts of the schedule before
+_SHORTEST_HABIT = 12 * DAY
 _MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
 _FREAK_PAUSE = 3  # times any other
 _MINUTE = timedelta(minutes=1)
@@ -66,7 +67,9 @@ def owed_periods(
     for era, following in pairwise([*eras, None]):
         assert era is not None
         first = era.schedule.minutes_of(era.first_slot)
-        before = periods[-1].era.schedule if periods else None
+        # A denser start of under two weeks, such as a backfill at go-live, was never the habit.
+        was_kept = bool(periods) and first - periods[-1].first >= _SHORTEST_HABIT
+        before = periods[-1].era.schedule if was_kept else None
         if before and _rate(era.schedule) < _SPARSER * _rate(before) and (following or not is_stated):
             retires = first + max(days * DAY, RETIRING_CYCLES / _rate(before))
             first = min([retires, *(time for time in accepted if time >= first)])
@@ -74,6 +77,16 @@ def owed_periods(
                 continue
         periods.append(Period(era, first))
     return periods
+
+
+def without_hasty_era(eras: Sequence[Era]) -> Sequence[Era]:
+    """Return the eras without a last one that only seems denser, since it has yet to see a whole week."""
+    if len(eras) < 2:
+        return eras
+    before, last = eras[-2].schedule, eras[-1]
+    is_young = max(start.time for start in last.starts.values()) - last.since < timedelta(days=7)
+    is_denser = _SPARSER * _rate(last.schedule) > _rate(before) and last.schedule.interval >= before.interval
+    return eras[:-1] if is_young and is_denser else eras
 
 
 def _rate(schedule: Schedule) -> float:
@@ -180,7 +193,8 @@ def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
         pauses.append((starts[-1], now + step / 2, min(step, rest.limit / _MINUTE)))
     longest, since = gaps[-1]
     weekend, is_long_known = LONG_WEEKEND / _MINUTE, starts[-1] - starts[0] - longest >= FORTNIGHT / _MINUTE
-    if is_long_known and len(gaps) > ENOUGH_GAPS and gaps[-2][0] <= min(longest / _FREAK_PAUSE, weekend):
+    is_freak = len(gaps) > ENOUGH_GAPS and gaps[-2][0] <= min(longest / _FREAK_PAUSE, weekend)
+    if is_long_known and is_freak and since > starts[0]:  # The first start can be long before the others.
         pauses.append((since, since + longest, step))
     for since, until, first in pauses:
         for number in count():

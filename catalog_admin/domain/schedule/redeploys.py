@@ -60,14 +60,15 @@ def _takes_slot(old: Sequence[Attempt], new: Sequence[Attempt], has_same_names: 
     times = [attempt.minutes for attempt in old[-_OLD_STARTS:] if not attempt.after_failure] or [
         old[0].minutes
     ]
-    next_cycle = times[-1] + _usual_gap(old) * 2 / 3
+    gaps = sorted(b - a for a, b in pairwise(times)) or [DAY]
+    next_cycle = times[-1] + gaps[len(gaps) // 4] * 2 / 3
     later = [a.minutes for a in new[: 3 * _NEW_STARTS] if a.minutes >= next_cycle and not a.after_failure]
     if not later:
         return has_same_names and broke_off(old[-1].run)
     wander = median(_apart(time, times[-1]) for time in times)
     reach = min(max(_NARROWEST_SLOT, 2 * wander), _WIDEST_SLOT)
     in_slot = [min(_apart(start, time) for time in times) <= reach for start in later[:_NEW_STARTS]]
-    return 2 * sum(in_slot) >= len(in_slot)
+    return (has_same_names and in_slot[0]) or 2 * sum(in_slot) >= len(in_slot)
 
 
 def _apart(first: float, second: float) -> float:

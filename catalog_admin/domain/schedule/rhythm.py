@@ -17,7 +17,7 @@ FEWEST_LOADS = 3
 _LATELY, _FEWEST_TIMES = timedelta(days=88), 13  # Both lie within what is read of a large catalog.
 _OVERDUE = 1.5  # times the second-longest gap
 _ABOUT_DAILY = timedelta(hours=16), timedelta(hours=32)
-_MOSTLY, _NEARLY_ALL = 0.6, 0.9
+_MOSTLY, _STEADY, _NEARLY_ALL = 0.6, 0.8, 0.9
 
 
 @dataclass(frozen=True)
@@ -58,22 +58,19 @@ class UsualGap:
         is_daily = _ABOUT_DAILY[0] <= self.typical <= _ABOUT_DAILY[1]
         days = grouped(gaps if is_daily else (), lambda each: each[0].weekday())
         self._by_weekday = {
-            day: max(median_low(gap for _, gap in own), self.typical) for day, own in days.items()
+            day: gap for day, own in days.items() if (gap := median_low(g for _, g in own)) > _ABOUT_DAILY[1]
         }
-        near = sum(_is_near(gap, self.typical) for _, gap in gaps)
-        fewest = 1 if self.typical >= _ABOUT_DAILY[0] else ENOUGH_GAPS
-        self.is_steady = bool(self.typical) and near >= max(_MOSTLY * len(gaps), fewest)
+        if len(gaps) < ENOUGH_GAPS:  # So few can be alike by chance, unless they are long and very alike.
+            near = sum(abs(gap - self.typical) <= self.typical / 8 for _, gap in gaps)
+            self.is_steady = self.typical >= _ABOUT_DAILY[0] and near >= _MOSTLY * len(gaps)
+            self.is_established = False
+            return
+        near = sum(abs(gap - self.after(start)) <= self.after(start) / 3 for start, gap in gaps)
+        self.is_steady = bool(self.typical) and near >= _STEADY * len(gaps)
         # Only then is a start that does not come a missed one.
         self.is_established = (
-            self.is_steady
-            and len(gaps) >= ENOUGH_GAPS
-            and gaps[-1][0] - gaps[0][0] >= FORTNIGHT
-            and sum(_is_near(gap, self.after(start)) for start, gap in gaps) >= _NEARLY_ALL * len(gaps)
+            self.is_steady and gaps[-1][0] - gaps[0][0] >= FORTNIGHT and near >= _NEARLY_ALL * len(gaps)
         )
 
     def after(self, start: datetime) -> timedelta:
         return self._by_weekday.get(start.weekday(), self.typical)
-
-
-def _is_near(gap: timedelta, usual: timedelta) -> bool:
-    return abs(gap - usual) <= usual / 3

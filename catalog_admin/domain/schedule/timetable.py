@@ -20,6 +20,7 @@ from catalog_admin.domain.schedule.dues import (
     guessed_dues,
     owed_periods,
     scheduled_dues,
+    without_hasty_era,
 )
 from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras, with_stated
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, from_minutes, to_minutes
@@ -76,7 +77,7 @@ class Timetable:
         self._summer_time = SummerTime([to_minutes(start.time) for start in self._starts], now, is_utc)
         shifts = self._summer_time.shifts
         shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
-        self.eras = self._inferred = inferred_eras(self._starts, shifts)
+        self.eras = self._inferred = without_hasty_era(inferred_eras(self._starts, shifts))
         try:
             schedule, self._is_damaged = self.stated.schedule(), False
         except AdminError:  # The stored file was edited by hand.
@@ -283,7 +284,7 @@ class Timetable:
             return self._own_cycles(self.attempts, to_minutes(self._now))
         leader, since = self._link
         days_off = self.stated.days_off
-        shared = shared_cycles(leader._all, self.attempts, since)
+        shared = list(with_restarts_joined(shared_cycles(leader._all, self.attempts, since), self._window))
         begins = to_minutes(shared[0].begins)
         earlier = self._own_cycles([attempt for attempt in self.attempts if attempt.minutes < begins], begins)
         return [
