@@ -125,7 +125,7 @@ def _batch_json(record: BatchRecord) -> dict[str, Any]:
         "failed": record.failed,
         "cycles": record.cycles,
         "complete": record.complete,
-        "success_rate": round(record.success_rate, 4),
+        "success_rate": round(record.success_rate, 4) if record.cycles else None,
         "usual_recovery_hours": rounded(record.usual_recovery_hours),
         "longest_recovery_hours": rounded(record.longest_recovery_hours),
         "recovered": not record.is_failing,

@@ -66,7 +66,7 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
     recommended = _first_step(then, ledger, plan) or _recommend(then, plan, choices)
     if recommended == Remedy.RUN_MISSING and (flagged := _clearable(then, plan.owed)):
         choices.insert(0, RerunChoice(recommended, at, [], [], flagged))
-    deadline = analysis.outlook.deadline_of(batch.id)
+    deadline = then.outlook.deadline_of(batch.id)
     return RerunAdvice(analysis, ledger, plan, deadline, choices, recommended, rerun_result(ledger))
 
 

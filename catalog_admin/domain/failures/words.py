@@ -191,15 +191,23 @@ def doubt_words(cycle: Cycle, name: str) -> str:
 def caution_words(advice: RerunAdvice) -> list[str]:
     """Return the deadline, and whatever could make the plan wrong."""
     plan, history = advice.plan, advice.analysis.history
-    said = [advice.deadline.words] if advice.deadline else []
+    is_rerun = advice.recommended in (Remedy.RERUN, Remedy.CLEAR_AND_RERUN)
+    said = (
+        [advice.deadline.words] if advice.deadline and (is_rerun or advice.deadline.rerun_by is None) else []
+    )
     if (scheduled := advice.choices[-1].starts_at) and meets_next_start(plan, advice.choices[-1]):
         when = day_and_time(scheduled, history.catalog.now)
         said.append(f"The rerun would still be running at the scheduled start at {when}.")
     due = advice.ledger.deadline(advice.ledger.number_of(plan.cycle)) if plan.cycle and plan.owed else None
     if due and due - plan.at < timedelta(seconds=plan.expected_seconds or 0):
         said.append(f"It would end after its deadline of {due:%H:%M}. Tell those who wait for the data.")
-    if dropped := plan.lacking(CellState.DROPPED):
-        said.append(f"The batch no longer starts {names(dropped)}.")
+    if plan.beyond_reach:
+        said.append(
+            f"A start of the batch will not reach {names(plan.beyond_reach)}, whose last load is missing."
+        )
+    own_days = [package for package in plan.owed if package.id in history.ledger.part_time]
+    if own_days and plan.cycle and plan.cycle.start.date() != plan.at.date():
+        said.append(f"The batch starts {names(own_days)} on some days only, and may leave that out today.")
     if stale := plan.lacking(CellState.STALE):
         said.append(
             f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."

@@ -8,15 +8,17 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import Lost, as_lost, expectation, in_use, is_hiccup, is_recent
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.words import AS_EXPECTED, run_exhibit, sentences, time_ago
+from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, CellState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.schedule.dues import Origin
-from catalog_admin.domain.wording import count, moment
+from catalog_admin.domain.wording import count, listing, moment
 
 _STARTS_SHOWN = 5
+_FEW_HICCUPS, _SHARE_OF_HICCUPS = 3, 0.05  # of the recent cycles. More are a pattern.
 _HARM = "A start that never happens logs nothing and fails nothing, while the data grows old."
 
 
@@ -58,10 +60,10 @@ def _missed(
         if cycle.attempts or cycle.is_skipped_hour:
             continue
         if lost := next(filter(None, (as_lost(analysis, m, m.cell(number)) for m in members)), None):
-            if not has_started:
-                present.append(lost)
-            elif not is_hiccup(lost):
-                past.append(lost)
+            (past if has_started else present).append(lost)
+    recent = sum(is_recent(analysis, cycle) for cycle in batch.cycles) if past else 0
+    if len(past) <= max(_FEW_HICCUPS, _SHARE_OF_HICCUPS * recent):
+        past = [lost for lost in past if not is_hiccup(lost)]
     if present and (first := present[-1].cell.cycle).is_frequent:
         is_held_up = any(map(analysis.history.is_live, batch.timetable.runs[-1:]))
         if is_held_up or analysis.catalog.now - first.start <= analysis.ledger.patience:
@@ -75,7 +77,13 @@ def _missing(
     name, first = batch.package.name, missed[0].cell
     since = "its start at" if len(missed) == 1 else "every start since"
     summary = f"{name} missed {since} {moment(first.cycle.start)}."
+    lacking = [member.package for member in members if member.lacks(missed[-1].cell.number)]
     advice = f"Run {name} now, and check the job or trigger that starts it."
+    if would_load_again(analysis.history, batch.package):
+        rest = (
+            f"Run only {listing([package.name for package in lacking])}." if lacking else "Do not run it now."
+        )
+        advice = f"Some of its packages have loaded since in some other way. {rest} Check what starts it."
     if batch.leader:
         leader = batch.leader.package.name
         summary = f"{name} has not started after {leader} since {first.cycle.start.date()}."
@@ -88,10 +96,17 @@ def _missing(
             f"Its last run has not ended, which holds up the next. Do not start {name} while that is alive."
         )
     advice += " If it was stopped on purpose, state that it is retired, or that this was a day off."
-    is_critical = any(lost.is_critical for lost in (missed[0], missed[-1]))
+    is_critical = bool(lacking) and batch.is_past_due(first.number)
     happened = _schedule_words(analysis, batch)
     return _finding(
-        analysis, batch, members, summary, happened, advice, is_critical=is_critical, is_missing_now=True
+        analysis,
+        batch,
+        members,
+        summary,
+        happened,
+        advice,
+        is_critical=is_critical,
+        is_missing_now=bool(lacking),
     )
 
 

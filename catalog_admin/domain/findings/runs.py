@@ -182,6 +182,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         text = f"{status_words(run.status)} for {span(hours)}{usually}"
         return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
 
+    freak = analysis.history.durations.freak_left_out(first.package_id, began) if began else None
     losses = lost_in(analysis, top)
     is_critical = (harms and not ignored) or any(lost.is_critical for lost in losses)
     # A batch that is not yet stuck itself may be alive, so only what is stuck is closed.
@@ -195,6 +196,9 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
             f"Also open: {listing(others)}." if others else "",
             "That is far longer than it has needed lately, but the catalog cannot tell a live run from a "
             "dead one.",
+            f"Run {freak.id}, which took {duration(freak.seconds or 0)}, is left out as a freak."
+            if freak
+            else "",
         ),
         sentences(
             *harms or ["Its load never finished, though the next start will go ahead."], *contradictions

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import cached_property
 from itertools import pairwise
 
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import DELIVERED, Cell, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.start import LOADING, Start, decide, expires_at
@@ -72,6 +73,7 @@ class RerunPlan:
     expected_seconds: float | None
     cycle: Cycle | None = None  # that the start would serve, if it has begun
     cells: Sequence[Cell] = ()  # the loads that this cycle lacks
+    beyond_reach: Sequence[Package] = ()  # They lack a load, but the start will not reach them.
 
     def that(self, *wills: Will) -> list[Package]:
         return [start.package for start in self.starts if start.will in wills]
@@ -87,7 +89,7 @@ class RerunPlan:
     def owed(self) -> list[Package]:
         """The enabled packages that a start owes a load, or else those that the batch no longer starts."""
         found = [start.package for start in self.starts if start.is_owed and start.will != Will.DISABLED]
-        return found or [package for package in self.lacking(CellState.DROPPED) if package.enabled]
+        return found or list(self.beyond_reach)
 
 
 def plan_rerun(
@@ -100,7 +102,16 @@ def plan_rerun(
     for _ in range(2):
         times = estimate({start.package.id for start in planner.starts(times) if start.will in WORKING})
     cells = [] if planner.number is None else planner.ledger.losses(planner.number)
-    return RerunPlan(batch, at, planner.latest, planner.starts(times), times.seconds, planner.cycle, cells)
+    return RerunPlan(
+        batch,
+        at,
+        planner.latest,
+        planner.starts(times),
+        times.seconds,
+        planner.cycle,
+        cells,
+        planner.beyond_reach,
+    )
 
 
 def would_load_again(history: History, batch: Package) -> list[Package]:
@@ -175,14 +186,25 @@ class _Planner:
         cell = member.cell(self.number)
         if cell is None:
             return bool(member.loads_in(self.number)), False
-        return cell.state in DELIVERED, cell.state == CellState.PENDING or member.is_loss(cell)
+        is_done = cell.state in DELIVERED or (cell.state in CAUSES and member.next_load(cell) is not None)
+        return is_done, not is_done and (cell.state == CellState.PENDING or member.is_loss(cell))
+
+    @property
+    def beyond_reach(self) -> list[Package]:
+        """The enabled packages that still lack their last load, and that the start will not reach."""
+        others = (m for m in self.ledger.members if m.package.id not in self.members and m.package.enabled)
+        owing = (m for m in others if m.is_regular and any(m.lacks(cell.number) for cell in m.last_cells(1)))
+        return [m.package for m in owing if not self.ledger.ledger.retirement.is_retired(m.package.id)]
+
+    @cached_property
+    def _redeployed_ids(self) -> Collection[int]:
+        """The batches that this one replaced, if their packages got new IDs."""
+        has_new_ids = any(len(member.line) > 1 for member in self.ledger.members)
+        return self.ledger.ledger.schedules.line_of(self.latest.package_id)[:-1] if has_new_ids else ()
 
     def _decide(self, package: Package, after_seconds: float) -> Start:
         runs, settings = self.catalog.deciding_runs_of(package.id), self.catalog.settings
-        if (
-            self.catalog.top_run(runs[-1]).package_id
-            in self.ledger.ledger.schedules.line_of(self.latest.package_id)[:-1]
-        ):
+        if self.catalog.top_run(runs[-1]).package_id in self._redeployed_ids:
             return Start.RUN  # Since the redeploy, it has a new ID that has yet to run.
         if package.id in self.cleared:
             runs = [*runs[:-1], replace(runs[-1], next_load=NextLoad.PROCESS)]
@@ -203,4 +225,6 @@ def _served_by_hand(batch: BatchLedger, at: datetime) -> Cycle | None:
     is_missed = cycle is not None and not cycle.attempts and not batch.is_awaited(batch.number_of(cycle))
     if not (batch.timetable.has_due_times or is_missed) and last and broke_off(last.attempts[-1]):
         return last
+    if cycle is None and any(member.lacks(len(batch.cycles) - 1) for member in batch.members):
+        return batch.cycles[-1]
     return cycle

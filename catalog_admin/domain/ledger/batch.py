@@ -211,7 +211,7 @@ class BatchLedger:
             is_inside = self.ledger.schedules.latest_of(batch_id) != self.package.id
             above = self.run_through(parent.package_id) if parent and is_inside else ()
             for number in self.recorded:
-                runs = self.runs_in(number, batch_id)
+                runs = [r for r in self.runs_in(number, batch_id) if self.places.own_number(r) is not None]
                 if any(map(self._has_run_through, runs)) if runs else number in above:
                     found.add(number)
             self._through[batch_id] = frozenset(found)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -94,6 +94,16 @@ class Member:
             bisect_left(found, first) : len(found) if until is None else bisect_left(found, until)
         ]
         return [cell for cell in map(self.cell, numbers) if cell and cell.state != CellState.LOADED]
+
+    def last_cells(self, most: int) -> list[Cell]:
+        """Return the latest of its `cells`, the newest first."""
+        found = (cell for cell in map(self.cell, reversed(self.exceptions)) if cell)
+        return list(islice((cell for cell in found if cell.state != CellState.LOADED), most))
+
+    def lacks(self, number: int) -> bool:
+        """Whether a cycle lost its load, and none has followed."""
+        cell = self.cell(number)
+        return cell is not None and self.is_loss(cell) and not self.has_made_up_for(cell)
 
     def next_load(self, cell: Cell) -> Execution | None:
         """Return its first real load after a cell without one."""

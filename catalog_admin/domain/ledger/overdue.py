@@ -25,7 +25,8 @@ def overdue(members: Sequence[Member], most_hours: float | None) -> Overdue | No
 
     `most_hours` is a limit that the user has set for every package, in place of its rhythm.
     """
-    member = members[-1]
+    lacking = (each for each in members if any(each.lacks(cell.number) for cell in each.last_cells(1)))
+    member = next(lacking, members[-1]) if len(members) > 1 else members[0]
     starts = member.batch.starts
     now = starts.catalog.now
     loaded = starts.time_of(member.loads[-1] if member.loads else member.first)

@@ -59,8 +59,8 @@ class Retirement:
     def is_replaced(self, package_id: int) -> bool:
         """Whether a package of the same name has taken its place, or all that a batch ran has moved on."""
         ledger = self._ledger
-        if self._schedules.latest_of(package_id) != package_id:
-            return True
+        if self._schedules.latest_of(package_id) != package_id:  # unless it now runs inside its successor
+            return not any(map(self._catalog.parent, self._catalog.runs_of(package_id)[-1:]))
         if batch := ledger.batches.get(package_id):
             rest = (m for m in batch.members if m.package.enabled and m.is_in_last_run)
             moved = [self.moved_at(member) is not None for member in rest]
@@ -76,7 +76,7 @@ class Retirement:
         others = (
             each for each in self._ledger.members_of(member.package.id) if each.first.id > member.last.id
         )
-        moved = (each for each in others if _usual_gap(each.batch) <= _SPARSER * _usual_gap(member.batch))
+        moved = (each for each in others if _takes_over(each.batch, member.batch))
         return min(filter(None, (likely_start(self._catalog, each.first) for each in moved)), default=None)
 
     def end_of(self, member: Member) -> int:
@@ -117,6 +117,12 @@ class Retirement:
         began = list(filter(None, map(catalog.absurd.start_of, list(earlier)[-4:])))
         longest = max((b - a for a, b in pairwise(began)), default=timedelta())
         return self.is_long_ago(time) and self.last_activity - time > RETIRING_CYCLES * longest
+
+
+def _takes_over(new: "BatchLedger", old: "BatchLedger") -> bool:
+    """Whether a batch starts regularly, and about as often as another or more. One run by hand does not."""
+    gap, was = _usual_gap(new), _usual_gap(old)
+    return gap <= _SPARSER * was and (new.timetable.has_due_times or was <= _SPARSER * gap)
 
 
 def _usual_gap(batch: "BatchLedger") -> timedelta:

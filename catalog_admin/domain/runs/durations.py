@@ -67,22 +67,25 @@ class Durations:
             return False
         return not any(self._shows_life(child, at) for child in self._catalog.children(run))
 
-    def _longest_wait(self, package_id: int, began: datetime) -> float:
-        loads = self._timed_loads(package_id)
-        if not loads:
-            return _STUCK_WITHOUT_HISTORY
-        last: datetime = _START(loads[-1])
-        since = bisect_left(loads, last - min(LATELY, last - datetime.min), key=_START)
-        lately = loads[min(since, max(len(loads) - FEWEST_BESIDE_A_FREAK - 1, 0)) :]
-        freak = freak_among(lately)
+    def freak_left_out(self, package_id: int, began: datetime) -> Execution | None:
+        """Return the one long load that has no say in whether a run that began then is stuck."""
+        freak = freak_among(self._lately(package_id))
+        if freak is None or freak == self._timed_loads(package_id)[0]:
+            return freak
         # The one month end on record is no freak when the next comes.
-        if (
-            freak
-            and freak != loads[0]
-            and any(abs(_START(freak) - day) < _DAY for day in like_days(began)[0])
-        ):
-            freak = None
-        longest = max(load.seconds or 0 for load in lately if load != freak)
+        return None if any(abs(_START(freak) - day) < _DAY for day in like_days(began)[0]) else freak
+
+    def _lately(self, package_id: int) -> Sequence[Execution]:
+        loads = self._timed_loads(package_id)
+        last: datetime = _START(loads[-1]) if loads else datetime.min
+        since = bisect_left(loads, last - min(LATELY, last - datetime.min), key=_START)
+        return loads[min(since, max(len(loads) - FEWEST_BESIDE_A_FREAK - 1, 0)) :]
+
+    def _longest_wait(self, package_id: int, began: datetime) -> float:
+        if not (lately := self._lately(package_id)):
+            return _STUCK_WITHOUT_HISTORY
+        freak = self.freak_left_out(package_id, began)
+        longest = max(load.seconds or 0 for load in lately if freak is None or load.id != freak.id)
         return max(2 * longest, 3 * (self.usual_seconds(package_id) or 0))
 
     def _shows_life(self, child: Execution, at: datetime) -> bool:

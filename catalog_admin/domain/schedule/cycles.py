@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from math import inf
 
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.schedule.dues import Attempt, Due, Origin
@@ -164,7 +165,7 @@ class Matcher:
         attempt = self._attempts[first]
         leeway = min(self._leeway, _MOST_LEEWAY_AFTER_FAILURE) if attempt.after_failure else self._leeway
         if due.origin == Origin.USUAL_GAP:
-            leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else DAY
+            leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else inf
         off = attempt.minutes - due.minutes
         return first > 0 and self._starts[-1] < due.minutes and off < -leeway and not _recurs(off, delay)
 
@@ -172,7 +173,11 @@ class Matcher:
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
         """Mark a first attempt that may have been an extra run, until the next shows that the day has moved."""
-        if delay < -max(_FAR_TOO_EARLY, self._leeway) and not first.after_failure:
+        if (
+            delay < -max(_FAR_TOO_EARLY, self._leeway)
+            and not first.after_failure
+            and cycles[-1].origin == Origin.SCHEDULE
+        ):
             if was is not None and was < -_FAR_TOO_EARLY:
                 cycles[-2].doubt = None
             else:

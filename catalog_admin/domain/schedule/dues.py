@@ -9,14 +9,22 @@ from statistics import median
 from typing import NamedTuple
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.schedule.eras import Era
+from catalog_admin.domain.schedule.eras import BatchStart, Era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
-from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS, FORTNIGHT, LONG_WEEKEND, UsualGap, longest_rest
+from catalog_admin.domain.schedule.rhythm import (
+    ENOUGH_GAPS,
+    FEWEST_LOADS,
+    FORTNIGHT,
+    LONG_WEEKEND,
+    UsualGap,
+    longest_rest,
+)
 
 END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 RETIRING_CYCLES = 3
 _SPARSER = 0.9  # of the starts of the schedule before
 _SHORTEST_HABIT = 12 * DAY
+_MOSTLY = 0.8
 _MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
 _FREAK_PAUSE = 3  # times any other
 _MINUTE = timedelta(minutes=1)
@@ -79,14 +87,28 @@ def owed_periods(
     return periods
 
 
-def without_hasty_era(eras: Sequence[Era]) -> Sequence[Era]:
-    """Return the eras without a last one that only seems denser, since it has yet to see a whole week."""
-    if len(eras) < 2:
+def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequence[Era]:
+    """Return the eras without a last one that its first week only seems to show, as when a batch is moved.
+
+    Its times were kept in turn rather than together, or later starts ignore it, or it seems denser than the
+    one before only because it has seen no weekend.
+    """
+    if not eras:
         return eras
-    before, last = eras[-2].schedule, eras[-1]
-    is_young = max(start.time for start in last.starts.values()) - last.since < timedelta(days=7)
-    is_denser = _SPARSER * _rate(last.schedule) > _rate(before) and last.schedule.interval >= before.interval
-    return eras[:-1] if is_young and is_denser else eras
+    last, schedule = eras[-1], eras[-1].schedule
+    latest = max(start.time for start in last.starts.values())
+    if latest - last.since >= timedelta(days=7):
+        return eras
+    slots = max(last.starts) - min(last.starts) + 1
+    in_turn = schedule.interval < DAY and len(last.starts) < min(_MOSTLY * slots, 2 * ENOUGH_GAPS)
+    is_ignored = sum(start.time > latest and not start.after_failure for start in starts) > 1
+    before = eras[-2].schedule if len(eras) > 1 else schedule
+    is_denser = _SPARSER * _rate(schedule) > _rate(before) and schedule.interval >= before.interval
+    return (
+        eras[:-1]
+        if in_turn or is_denser or (is_ignored and len(eras) == 1 and schedule.interval >= DAY)
+        else eras
+    )
 
 
 def _rate(schedule: Schedule) -> float:
@@ -159,13 +181,17 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
         if now < due + reach and not any(start >= due for start in starts[first:last]):
             yield Due(due, Origin.USUAL_GAP)  # A nearer start may still come.
             return
-        if first < last or (first < len(starts) and (not usual.is_established or missed > _MOST_IN_A_PAUSE)):
+        # A young batch has missed its starts only once the pause is too long for a weekend.
+        pause = starts[first] - starts[first - 1] if first < len(starts) else 0
+        is_missed = usual.is_established or (len(starts) > FEWEST_LOADS and pause > LONG_WEEKEND / _MINUTE)
+        is_missed = is_missed and missed <= _MOST_IN_A_PAUSE
+        if first < last or (first < len(starts) and not is_missed):
             nearest = min(range(first, max(last, first + 1)), key=lambda at: abs(starts[at] - due))
             while nearest > first and attempts[nearest].after_failure and not attempts[first].after_failure:
                 nearest -= 1
             due, missed = starts[nearest], 0
             yield Due(due, Origin.START)
-        elif usual.is_established and missed <= _MOST_IN_A_PAUSE:
+        elif is_missed:
             missed += 1
             yield Due(due, Origin.USUAL_GAP)
         else:

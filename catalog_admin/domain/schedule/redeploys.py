@@ -11,9 +11,11 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import Attempt
 from catalog_admin.domain.schedule.pattern import DAY, WEEK
+from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 
 _OLD_STARTS, _NEW_STARTS = 20, 6  # that are compared
 _NARROWEST_SLOT, _WIDEST_SLOT = 45, 240  # minutes from a time of day at which the old batch started
+_AS_MANY = 1.5  # times the packages
 _MOST_MISSED = 3  # of the old batch's gaps, before the new one begins
 
 
@@ -27,19 +29,21 @@ class Succession:
 def successions(catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> Iterator[Succession]:
     """Yield each batch that first started in the slot of one which has not started since."""
     names, taken = _Names(catalog), set[tuple[int, int]]()
-    tops = {
-        id: own
-        for id, own in attempts.items()
-        if own and catalog.batch_of(id) in (None, catalog.packages[id])
-    }
+    tops = {id: own for id, own in attempts.items() if own}
+    batches = {id for id in tops if catalog.batch_of(id) in (None, catalog.packages[id])}
     found = [
         Succession(old_id, new_id, names.are_shared(old_id, new_id, old[-1]))
         for old_id, old in tops.items()
+        if old_id in batches or len(old) >= FEWEST_LOADS  # It may now run inside the new one.
         for new_id, new in tops.items()
-        if catalog.top_runs[old_id][-1].id < catalog.top_runs[new_id][0].id and _comes_next(old, new)
+        if new_id in batches
+        and catalog.top_runs[old_id][-1].id < catalog.top_runs[new_id][0].id
+        and _comes_next(old, new)
     ]
     for each in sorted(found, key=lambda each: (not each.is_sure, tops[each.new_id][0].run.id, -each.old_id)):
         old, new = tops[each.old_id], tops[each.new_id]
+        if not (each.is_sure or names.are_about_as_many(each.old_id, each.new_id)):
+            continue
         if not {(0, each.old_id), (1, each.new_id)} & taken and _takes_slot(old, new, each.is_sure):
             taken |= {(0, each.old_id), (1, each.new_id)}
             yield each
@@ -89,6 +93,10 @@ class _Names:
         if not old:
             return catalog.packages[old_id].name.casefold() == catalog.packages[new_id].name.casefold()
         return 2 * len(old & self._inside(new_id)) >= min(len(old), max(len(self._inside(new_id)), 1))
+
+    def are_about_as_many(self, old_id: int, new_id: int) -> bool:
+        fewer, more = sorted(len(self._inside(id)) for id in (old_id, new_id))
+        return more <= _AS_MANY * fewer
 
     def _inside(self, batch_id: int) -> set[str]:
         packages = self._catalog.packages

@@ -77,7 +77,7 @@ class Timetable:
         self._summer_time = SummerTime([to_minutes(start.time) for start in self._starts], now, is_utc)
         shifts = self._summer_time.shifts
         shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
-        self.eras = self._inferred = without_hasty_era(inferred_eras(self._starts, shifts))
+        self.eras = self._inferred = without_hasty_era(inferred_eras(self._starts, shifts), self._starts)
         try:
             schedule, self._is_damaged = self.stated.schedule(), False
         except AdminError:  # The stored file was edited by hand.
