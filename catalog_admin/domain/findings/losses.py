@@ -1,6 +1,6 @@
 """Which of the ledger's missing loads are worth a finding now."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -60,14 +60,18 @@ def in_use(analysis: Analysis, batch: BatchLedger) -> list[Member]:
 
 
 def standing_losses(analysis: Analysis, batch: BatchLedger) -> Iterator[Lost]:
-    """Yield the losses in cycles that started: the recent ones, and any that a regular load still lacks."""
+    """Yield the recent losses in cycles that started, and any before the last start that is still missing."""
     recent = bisect_left(batch.cycles, True, key=lambda cycle: is_recent(analysis, cycle))
+    tried = batch.number_of(batch.timetable.last_tried) if batch.timetable.last_tried else -1
     for member in in_use(analysis, batch):
         last = batch.places.number_of(member.loads[-1]) if member.loads else 0
         first = min(recent, last) if member.is_regular else recent
-        for number in member.exceptions[bisect_left(member.exceptions, first) :]:
-            lost = as_lost(analysis, member, member.cell(number)) if batch.cycles[number].attempts else None
-            if lost and (lost.is_missing_now or (number >= recent and not is_hiccup(lost))):
+        for number in member.exceptions[
+            bisect_left(member.exceptions, first) : bisect_right(member.exceptions, tried)
+        ]:
+            has_started = bool(batch.cycles[number].attempts)
+            lost = as_lost(analysis, member, member.cell(number)) if has_started or number > last else None
+            if lost and (lost.is_missing_now or (has_started and number >= recent and not is_hiccup(lost))):
                 yield lost
 
 

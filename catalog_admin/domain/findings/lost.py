@@ -50,18 +50,23 @@ def lost_loads(analysis: Analysis) -> Iterator[Finding]:
 def _is_told(analysis: Analysis, lost: Lost) -> bool:
     """Whether another kind of finding reports a loss, or a rerun is under way to make it good."""
     history, cell = analysis.history, lost.cell
-    run, last = cell.run or cell.batch_run, cell.cycle.attempts[-1]
-    if run is None or (cell.state != CellState.STALE and history.own_result(run) == Result.SKIPPED):
+    run, member = cell.run or cell.batch_run, lost.member
+    if run is None:  # The batch missed that start. Its later cycles speak for a package that they owe.
+        return member.state(len(member.batch.cycles) - 1) is not None
+    if cell.state != CellState.STALE and history.own_result(run) == Result.SKIPPED:
         return True
     if cell.state == CellState.UNKNOWN and history.flagged_start(run):
         return True
     if history.is_idle(run) and not analysis.catalog.package_of(run).enabled:
         return True
-    if cell.state not in _BY_A_BREAK or cell.cycle is not lost.member.batch.timetable.last_tried:
+    tried = member.batch.timetable.last_tried
+    if cell.state not in _BY_A_BREAK or tried is None:
         return False
-    if history.is_live(last):
-        return analysis.catalog.top_run(run) != last
-    return broke_off(last) or (cell.state == CellState.FAILED and analysis.catalog.top_run(run) == last)
+    if history.is_live(last := tried.attempts[-1]):
+        return cell.cycle is tried and analysis.catalog.top_run(run) != last
+    if broke_off(last):
+        return cell.cycle is tried or member.lacks(member.batch.number_of(tried))
+    return cell.state == CellState.FAILED and analysis.catalog.top_run(run) == last
 
 
 def _evidence(analysis: Analysis, losses: Sequence[Lost]) -> list[Exhibit]:
@@ -86,7 +91,7 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
         lost.cell.package for lost in latest if lost.is_missing_now and lost.cell.state == CellState.DROPPED
     ]
     run = first.run or first.batch_run
-    when = time_ago(analysis, analysis.history.time_of(run))
+    when = time_ago(analysis, analysis.history.time_of(run) or first.cycle.start)
     who = of_batch(dropped or behind or [lost.cell.package for lost in latest], batch.package)
     one = len(dropped or behind or latest) == 1
     if dropped:
@@ -115,7 +120,7 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
         if is_under_way and behind
         else _advice(analysis, latest, behind, dropped),
         _evidence(analysis, losses),
-        run,
+        run or latest[0].member.last,
         subject_id=batch.package.id,
         is_missing_now=bool(behind),
         as_expected=accepting(analysis, Kind.LOST_LOAD, losses),

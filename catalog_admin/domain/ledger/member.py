@@ -296,9 +296,11 @@ class Member:
     def _is_repeat(self, number: int, loads: Sequence[Execution]) -> bool:
         """Whether it loaded again after an attempt broke off. Another batch's load is no repeat."""
         cycle, own = self.batch.cycles[number], list(filter(self.batch.is_own, loads))
-        if len(own) < 2 or cycle.is_frequent:
+        if len(own) < 2:
             return False
         again = self._catalog.top_run(own[-1])
+        if cycle.is_frequent and (self.batch.leader or self.batch.timetable.is_scheduled(again)):
+            return False  # That start was due, and its load with it.
         before = [run for run in cycle.attempts if run.id < again.id]
         # Where nothing says when loads are due, a start after a success may be due as well.
         return any(map(self._broke_off, before if self.batch.timetable.has_due_times else before[-1:]))

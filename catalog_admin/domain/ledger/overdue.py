@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from catalog_admin.domain.ledger.cells import DOUBTFUL, CellState
 from catalog_admin.domain.ledger.member import Member
+from catalog_admin.domain.runs.loads import INSTANT_SECONDS
 from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS, LONG_WEEKEND, SHORTEST_CYCLE, longest_rest
 
 _DAY = timedelta(days=1)
@@ -46,8 +47,14 @@ def overdue(members: Sequence[Member], most_hours: float | None) -> Overdue | No
     is_missing = _has_loss(members, loaded, now)
     if not is_missing and _was_never_due(member, loaded, waited):
         return None
-    is_sure = is_missing or rest.gaps >= ENOUGH_GAPS
+    is_sure = is_missing or (rest.gaps >= ENOUGH_GAPS and not _may_have_become_quick(member))
     return Overdue(member, now - loaded, rest.limit, is_sure and not _is_about_to_load(member))
+
+
+def _may_have_become_quick(member: Member) -> bool:
+    """Whether its last start seems idle, but took long enough to have been a load with little to do."""
+    starts, last = member.batch.starts, member.last
+    return member.package.enabled and starts.is_idle(last) and (last.seconds or 0) >= INSTANT_SECONDS
 
 
 def _is_about_to_load(member: Member) -> bool:

@@ -89,9 +89,14 @@ class Matcher:
             if first is None or self._starts[first] < due.minutes - _ON_THE_DOT:
                 late_at += max(moved, 0) + self._grace(due, min(before, after)) + delay_of(due.minutes)
             if first is not None and self._now < late_at and self._is_unsettled(first, due, delay):
-                unsettled, first = self._attempts[first], None
-                if not self._is_stated and (unsettled.after_failure or broke_off(unsettled.run)):
+                unsettled, is_second = self._attempts[first], bool(cycles[-1].attempts) or taken < first
+                if (
+                    is_second
+                    and not self._is_stated
+                    and (unsettled.after_failure or broke_off(unsettled.run))
+                ):
                     cycles[-1].doubt = unsettled.run
+                first = None
             opens = max(bisect_left(self._starts, due.minutes), taken) if first is None else first
             if cycles:
                 self._give(cycles[-1], taken, opens)
@@ -167,7 +172,13 @@ class Matcher:
         if due.origin == Origin.USUAL_GAP:
             leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else inf
         off = attempt.minutes - due.minutes
-        return first > 0 and self._starts[-1] < due.minutes and off < -leeway and not _recurs(off, delay)
+        return (
+            first > 0
+            and due is not self._dues[0]
+            and self._starts[-1] < due.minutes
+            and off < -leeway
+            and not _recurs(off, delay)
+        )
 
     def _doubt_if_far_too_early(
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None

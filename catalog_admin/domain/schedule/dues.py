@@ -203,7 +203,8 @@ def _by_window(attempts: Sequence[Attempt], window: float) -> Iterator[Due]:
     closes = -END_OF_TIME
     for attempt in attempts:
         if not (attempt.after_failure and attempt.minutes <= closes):
-            closes = attempt.minutes + min(max(attempt.run.seconds or 0, 0) / 60, DAY) + window
+            took = 0 if attempt.run.succeeded else max(attempt.run.seconds or 0, 0) / 60
+            closes = attempt.minutes + min(took, DAY) + window
             yield Due(attempt.minutes, Origin.NOTHING)
 
 

@@ -42,11 +42,17 @@ def attempts_of(
 ) -> list[Attempt]:
     """Return the top-level runs that have a sound start, in order of time."""
     found = (
-        Attempt(to_minutes(start), run, before is not None and broke_off(before))
+        Attempt(to_minutes(start), run, before is not None and _follows_trouble(run, before))
         for before, run in pairwise([None, *runs])
         if run and (start := start_of(run)) and start - now <= timedelta(days=1)
     )
     return sorted(found, key=attrgetter("minutes"))
+
+
+def _follows_trouble(run: Execution, before: Execution) -> bool:
+    """Whether the run before broke off, or was still under way and so had this one refused."""
+    is_refused = run.status == Status.ABORTED and bool(run.start and before.end and run.start < before.end)
+    return broke_off(before) or is_refused
 
 
 class Timetable:

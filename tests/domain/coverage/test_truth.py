@@ -37,7 +37,9 @@ def compare(seed):
         margin = timedelta(minutes=min(timetable.schedule.reach, 30))
         cells = {}
         for cell in estate.cells[row.package.id]:
-            cells.setdefault(row.cycles.number_at(story.wall(cell.due) + margin), []).append(cell)
+            cells.setdefault(row.cycles.ledger.places.number_at(story.wall(cell.due) + margin), []).append(
+                cell
+            )
         for number, cycle in row.cycles.cycles.items():
             shown, truth = row.state(number), cells.get(number, [])
             # The generator's schedule has an end, and a local clock has one hour twice.

@@ -63,7 +63,7 @@ def test_the_advice_changes_once_the_flags_have_expired():
     catalog = live(batch, **options).catalog
     late = advise(catalog, 100)
     assert [start.will for start in late.plan.starts] == ["repeat", "repeat", "retry"]
-    assert late.recommended == Remedy.LEAVE
+    assert late.recommended == Remedy.RUN_MISSING  # Waiting would give up this night.
     tomorrow = advise(catalog, 100, catalog.now + hours(5.1))
     assert [start.will for start in tomorrow.plan.starts] == ["load", "load", "retry"]
 

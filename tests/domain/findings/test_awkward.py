@@ -33,22 +33,23 @@ def repeats(catalog):
 
 
 @pytest.mark.parametrize(
-    ("overhead", "alarm"),
-    [(0.1, "critical no_recent_load"), (8, "warning lost_load"), (60, "warning lost_load")],
+    ("overhead", "severity"),
+    [(0.1, "critical"), (8, "warning"), (60, "warning")],
 )
 @pytest.mark.parametrize("nights", [7, 35])
-def test_weeks_of_disabled_starts_are_neither_loads_nor_a_habit(overhead, alarm, nights):
+def test_weeks_of_disabled_starts_are_neither_loads_nor_a_habit(overhead, severity, nights):
     catalog = nightly([600] * 20 + [overhead] * nights)
-    assert alarms(catalog) == [alarm]
+    assert sorted(alarms(catalog)) == sorted([f"{severity} no_recent_load", "warning lost_load"])
     assert History(catalog).durations.usual_seconds(1) == 600
 
 
 def test_a_package_that_may_only_have_become_quick_is_a_doubt_that_row_counts_settle():
     catalog = nightly([900] * 20 + [3] * 10)
-    (doubt,) = findings_of(catalog)
-    assert (doubt.severity, doubt.run.id) == ("warning", 21)
+    doubt, overdue = findings_of(catalog)
+    assert (doubt.severity, doubt.run.id) == ("warning", 30)
+    assert (overdue.severity, overdue.kind) == ("warning", "no_recent_load")
     assert "may have lost" in doubt.summary
-    assert doubt.advice.startswith("The log of run 21")
+    assert doubt.advice.startswith("The log of run 30")
     assert alarms(replace(catalog, counted=frozenset(range(21, 31)))) == []
 
 
@@ -91,7 +92,8 @@ def test_a_weekly_batch_of_the_same_packages_does_not_replace_a_nightly_one_that
             for package in (CUSTOMER, PRODUCT, ORDER):
                 play.finish(play.start(package, at(night(day, 12)), top), at(night(day, 12), 600))
             play.finish(top, at(night(day, 12), 600))
-    assert "critical missed_schedule" in alarms(estate.catalog(night(41, 15)))
+    assert "warning missed_schedule" in alarms(estate.catalog(night(41, 15)))  # All has just loaded.
+    assert "critical missed_schedule" in alarms(estate.catalog(night(42, 9)))
 
 
 @pytest.mark.parametrize(("day", "reported"), [(285, True), (345, False)])
@@ -191,10 +193,10 @@ def test_months_of_disabled_starts_are_as_critical_in_a_catalog_that_is_read_in_
     with shrunk():
         part = session_on(nightly([600] * 20 + [0.1] * 120)).read(Work()).catalog
     assert len(part.executions) < 140
-    assert alarms(part) == ["critical no_recent_load"]
+    assert alarms(part) == ["critical no_recent_load", "warning lost_load"]
 
 
-@pytest.mark.parametrize(("hours_later", "expected"), [(0.2, []), (24, ["warning failed_batch"])])
+@pytest.mark.parametrize(("hours_later", "expected"), [(0.2, []), (24, ["critical failed_batch"])])
 def test_a_refused_start_needs_a_rerun_only_if_it_was_another_cycles(hours_later, expected):
     rows = [row(day + 1, 1, start=night(day), seconds=3600) for day in range(20)]
     refused = night(20) + hours_later
@@ -223,4 +225,4 @@ def test_with_no_schedule_a_refused_start_is_judged_by_the_restart_window(hours_
         row(6, 1, "A/P", start=150 + hours_later, seconds=0),
     ]
     found = alarms(catalog_of(*rows, settings=NEVER, now=at(154 + hours_later)))
-    assert found == (["warning failed_batch"] if is_reported else [])
+    assert found == (["critical failed_batch"] if is_reported else [])

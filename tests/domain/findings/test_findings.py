@@ -55,7 +55,7 @@ def test_stale_flags_are_one_finding_for_each_failed_batch_run():
 
 def test_flags_that_expire_before_the_next_start_are_not_stale():
     findings = failed_last_night(16).findings(night(20, 9))
-    assert kinds(findings) == ["warning failed_batch"]
+    assert kinds(findings) == ["critical failed_batch"]
     assert "Rerun Nightly before 17:" in findings[0].advice
     assert " failed in Order at " in findings[0].happened
 
@@ -112,7 +112,7 @@ def test_a_killed_run_is_followed_through_both_cycles_that_it_costs():
 
 def test_a_killed_retry_is_one_finding_that_closes_it():
     findings = failed_last_night().run(night(20, 7), kill=ORDER).findings(night(20, 15))
-    assert kinds(findings) == ["critical stuck_run"]
+    assert kinds(findings) == ["critical stuck_run", "critical no_recent_load"]
     assert findings[0].summary.startswith("A retry of Nightly has been open for 8 h")
     assert "steps over the very load" in findings[0].matters
 
@@ -124,14 +124,14 @@ def test_a_stuck_child_does_not_close_a_batch_that_may_be_alive():
 
 def test_a_batch_that_keeps_failing_starves_what_comes_after():
     findings = Estate(16).nights(20).nights(range(20, 23), fail=PRODUCT).findings(night(22, 9))
-    assert kinds(findings) == ["critical no_recent_load", "critical failed_batch"]
-    assert findings[0].package_ids == [PRODUCT, ORDER]
-    assert findings[1].summary.startswith("Nightly has failed 3 times in a row")
+    assert kinds(findings) == ["critical failed_batch", "critical no_recent_load"]
+    assert findings[1].package_ids == [PRODUCT, ORDER]
+    assert findings[0].summary.startswith("Nightly has failed 3 times in a row")
 
 
 def test_a_package_that_keeps_doing_nothing_is_overdue():
     estate = Estate().nights(20).nights(range(20, 22), slow={ORDER: 0.01})
-    (overdue,) = estate.findings(night(21, 9))
+    overdue, _ = estate.findings(night(21, 9))
     assert overdue.summary == "Order of Nightly has had no real load for 55.5 h."
 
 
@@ -146,14 +146,15 @@ def test_a_child_that_failed_in_a_batch_that_went_on_is_reported():
     assert finding.summary == "P2 of P1 failed 3 h ago, with no rerun since."
 
 
-def test_a_missed_start_warns_and_the_second_is_critical():
+def test_a_missed_start_warns_and_is_critical_an_hour_after_its_usual_end():
     estate = Estate().nights(20)
     (missed,) = estate.findings(night(20, 2))
     assert (missed.severity, missed.summary) == ("warning", "Nightly missed its start at 2026-06-21 01:00.")
     assert kinds(estate.findings(night(20, 2), late_minutes=90)) == []
-    assert kinds(estate.findings(night(21, 2))) == ["critical missed_schedule"]
-    estate.simulation.set_enabled(NIGHTLY, False)
-    assert kinds(estate.findings(night(21, 2))) == ["info disabled_package"]
+    assert kinds(estate.findings(night(20, 3))) == ["critical missed_schedule"]
+    assert kinds(estate.findings(night(21, 2))) == ["critical missed_schedule", "critical no_recent_load"]
+    estate.simulation.set_enabled(NIGHTLY, False)  # Being disabled by hand excuses nothing.
+    assert kinds(estate.findings(night(20, 3))) == ["critical missed_schedule", "info disabled_package"]
 
 
 def test_disabling_a_failed_package_warns_of_the_lost_retry():
@@ -170,7 +171,7 @@ def test_a_slowdown_is_news_until_it_is_the_new_normal():
     assert kinds(estate.findings(night(20, 9), slow_factor=10)) == []
     for day in range(21, 30):
         found = kinds(estate.run(night(day), slow={PRODUCT: 60}).findings(night(day, 9)))
-        assert found == (["warning slow_package"] if day < 27 else [])
+        assert found == (["info slow_package"] if day < 27 else [])
 
 
 @pytest.mark.parametrize(

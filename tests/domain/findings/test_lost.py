@@ -15,6 +15,7 @@ from catalog_admin.domain.explain import tell
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.history.history import History
+from catalog_admin.domain.preferences import Preferences
 from tests.estate import CUSTOMER, ORDER, OTHER, PRODUCT, Estate, findings_of, kinds, night
 from tests.support import at, catalog_of, row
 
@@ -50,8 +51,9 @@ def test_a_sunday_load_that_failed_is_lost_though_the_batch_is_green_again():
 
 def test_a_sunday_that_the_batch_missed_is_lost_for_that_package():
     estate = sundays_only(48).nights(range(49, 51), without=[CUSTOMER])
-    (lost,) = (finding for finding in estate.findings(night(50, 9)) if finding.severity != "info")
-    assert (lost.kind, lost.package_ids) == ("lost_load", [CUSTOMER])
+    lost, missed = (finding for finding in estate.findings(night(50, 9)) if finding.severity != "info")
+    assert (lost.severity, lost.kind, lost.package_ids) == ("critical", "lost_load", [CUSTOMER])
+    assert (missed.severity, missed.kind) == ("warning", "missed_schedule")
 
 
 def test_a_silent_skip_stays_however_long_ago():
@@ -174,6 +176,6 @@ def test_a_load_that_often_finds_nothing_is_no_alarm():
 def test_a_package_that_was_dropped_after_failing_has_a_way_out():
     estate = Estate().nights(20).run(night(20), fail=CUSTOMER).nights(range(21, 23), without=[CUSTOMER])
     lost = estate.findings(night(22, 9))[0]
-    assert (lost.kind, "disable what it dropped" in lost.advice) == ("lost_load", True)
-    estate.simulation.set_enabled(CUSTOMER, False)
-    assert "critical lost_load" not in kinds(estate.findings(night(22, 9)))
+    assert (lost.kind, "acknowledge it as expected" in lost.advice) == ("lost_load", True)
+    stated = Preferences().with_expected(lost.as_expected)
+    assert kinds(triage(Analysis(estate.catalog(night(22, 9)), stated)).findings) == ["info as_expected"]

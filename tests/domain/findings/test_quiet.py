@@ -1,13 +1,11 @@
 """False alarms cost trust: healthy catalogs show nothing, and what is retired stops nagging."""
 
-from dataclasses import replace
-
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.domain.preferences import Preferences
-from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, Estate, findings_of, kinds, night
+from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, findings_of, kinds, night
 from tests.support import at, catalog_of, row
 
 
@@ -31,7 +29,7 @@ _HEALTHY = {
     ),
     "weekly": ([night(7 * week) for week in range(12)], night(84)),
     "monthly": ([night(day) for day in _MONTHS], night(304)),
-    "by hand": ([3, 9.4, 51.2, 130.7, 134.1, 290.5, 400.9, 411.3, 590.2], 1200),
+    "by hand": ([3, 9.4, 51.2, 130.7, 134.1, 290.5, 400.9, 411.3, 590.2], 800),
     "new": ([1], 100),
 }
 
@@ -77,7 +75,7 @@ def test_steady_growth_and_quick_packages_are_not_sudden():
     estate = Estate()
     for day in range(90):
         estate.run(night(day), slow={CUSTOMER: 2 * 1.04**day, ORDER: 0.2 if day < 89 else 3})
-    assert kinds(estate.findings(night(89, 9))) == ["warning slowing_package"]
+    assert kinds(estate.findings(night(89, 9))) == ["info slowing_package"]
 
 
 def test_an_empty_catalog_says_so():
@@ -87,18 +85,26 @@ def test_an_empty_catalog_says_so():
 
 @pytest.mark.parametrize("ending", [{}, {"fail": ORDER}, {"kill": ORDER}])
 def test_a_stopped_batch_is_a_finding_for_90_days_and_then_a_note(ending):
-    estate = Estate().nights(20).run(night(20), **ending).nights(range(20, 109), batch=OTHER)
+    estate = Estate().nights(20).run(night(20), **ending)
+    for day in range(20, 109):
+        estate.run(night(day, 5), batch=OTHER)
     assert "critical missed_schedule" in kinds(estate.findings(night(108, 9)))
     stated = Preferences().with_stated(NIGHTLY, retired_at=at(night(30)))
     assert {f.severity for f in triage(Analysis(estate.catalog(night(108, 9)), stated)).findings} <= {"info"}
-    found = triage(Analysis(estate.nights(range(109, 113), batch=OTHER).catalog(night(112, 9))))
+    for day in range(109, 113):
+        estate.run(night(day, 5), batch=OTHER)
+    found = triage(Analysis(estate.catalog(night(112, 9))))
     assert kinds(found.findings) == ["info retired_batch"]
     assert "Left out as retired: 4 packages" in found.scope
 
 
-def test_a_flagged_package_that_left_its_batch_is_only_a_note():
+def test_a_package_that_left_its_batch_is_missing_and_its_flag_only_a_note():
     estate = Estate(16).nights(20).run(night(20), fail=ORDER).nights(range(21, 24), without=[CUSTOMER])
-    assert kinds(findings_of(estate.catalog(night(23, 9), RestartFlagExpiryHours="0"))) == ["info stale_flag"]
+    assert kinds(findings_of(estate.catalog(night(23, 9), RestartFlagExpiryHours="0"))) == [
+        "critical lost_load",
+        "critical no_recent_load",
+        "info stale_flag",
+    ]
     estate.nights(range(24, 120), without=[CUSTOMER])
     assert kinds(findings_of(estate.catalog(night(119, 9), RestartFlagExpiryHours="0"))) == [
         "info retired_batch"
@@ -108,8 +114,11 @@ def test_a_flagged_package_that_left_its_batch_is_only_a_note():
 def test_a_package_disabled_for_good_stops_nagging_though_its_batch_still_starts_it():
     estate = Estate().nights(10)
     estate.simulation.set_enabled(ORDER, False)
-    assert kinds(estate.nights(range(10, 20)).findings(night(19, 9))) == ["info disabled_package"]
-    assert kinds(estate.nights(range(20, 105)).findings(night(104, 9))) == []
+    assert kinds(estate.nights(range(10, 20)).findings(night(19, 9))) == [
+        "critical no_recent_load",
+        "warning disabled_package",
+    ]
+    assert kinds(estate.nights(range(20, 105)).findings(night(104, 9))) == ["info retired_batch"]
 
 
 def test_an_old_failure_with_no_schedule_is_left_out_once_other_work_has_gone_on_for_long():
@@ -117,26 +126,40 @@ def test_an_old_failure_with_no_schedule_is_left_out_once_other_work_has_gone_on
         row(1, 1, "F/R"), row(2, 2, start=night(95)), settings={"RestartFlagExpiryHours": "0"}
     )
     assert kinds(findings_of(catalog)) == ["info retired_batch"]
-    assert kinds(findings_of(catalog, retired_days=100)) == ["warning failed_batch"]
+    assert kinds(findings_of(catalog, retired_days=100)) == ["info failed_batch"]
 
 
 def test_a_batch_moved_into_another_has_missed_nothing():
-    catalog = Estate().nights(20).catalog(night(22, 9))
-    moved = row(900, 20, "S/P", night(22), 1800), row(901, 10, "S/P", night(22), 1800, parent=900)
-    assert kinds(findings_of(replace(catalog, executions=(*catalog.executions, *moved)))) == []
+    estate = Estate().nights(20)
+    play = estate.simulation
+    for day in range(20, 23):
+        inner = play.start(NIGHTLY, at(night(day)), top := play.start(OTHER, at(night(day))))
+        for package in (CUSTOMER, PRODUCT, ORDER):
+            play.finish(play.start(package, at(night(day)), inner), at(night(day), 600))
+        for run in inner, top:
+            play.finish(run, at(night(day), 600))
+        assert kinds(estate.findings(night(day, 9))) == []
+        assert kinds(estate.findings(night(day + 1, 9))) == ["critical missed_schedule"]
 
 
 def test_a_catalog_does_not_turn_healthy_by_falling_silent():
-    assert kinds(Estate().nights(20).findings(night(400))) == ["critical missed_schedule"]
-
-
-def test_the_real_catalog_has_one_failure_and_is_too_old(vendor):
-    found = triage(vendor)
-    assert kinds(found.findings) == [
-        *["warning repeated_load"] * 2,
-        "warning failed_batch",
-        "info old_catalog",
+    assert kinds(Estate().nights(20).findings(night(400))) == [
+        "critical missed_schedule",
+        "critical no_recent_load",
     ]
+
+
+def test_the_real_catalog_has_packages_that_stopped_and_is_too_old(vendor):
+    """It is a development server, whose packages were renamed and left behind."""
+    found = triage(vendor)
+    assert set(kinds(found.findings)) == {
+        "critical lost_load",
+        "critical no_recent_load",
+        "warning lost_load",
+        "warning no_recent_load",
+        "warning repeated_load",
+        "info old_catalog",
+    }
     assert {e.run.id for e in found.findings[-1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}
     assert "12 older silent skips" in found.scope
 

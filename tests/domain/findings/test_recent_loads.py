@@ -57,11 +57,11 @@ def test_an_empty_catalog_expects_nothing():
     assert (found.last_day.worst, found.cycles) == (None, {})
 
 
-def test_a_disabled_package_is_counted_but_does_not_mark_its_batch():
+def test_a_disabled_package_leaves_its_cycles_incomplete():
     estate = Estate().nights(12)
     estate.simulation.set_enabled(PRODUCT, False)
     last = loads_at(estate.nights([12, 13]), night(13, 9)).cycles[NIGHTLY][-1]
-    assert (last.state, last.tally.figure) == (CellState.LOADED, "2 of 3")
+    assert (last.outcome, last.state, last.tally.figure) == ("incomplete", CellState.IDLE, "2 of 3")
 
 
 def test_a_cycle_is_idle_if_an_enabled_package_was_or_if_all_are_disabled():

@@ -90,7 +90,8 @@ def test_a_schedule_that_changed(before, after, words):
 @pytest.mark.parametrize("days_since", [1, 3, 10, 45])
 @pytest.mark.parametrize("shift", [-1, 1])
 def test_daylight_saving_on_a_utc_clock(days_since, shift):
-    found = timetable(times(45, 2) + times(45 + days_since, 2 + shift, first=45))
+    starts = times(45, 2) + times(45 + days_since, 2 + shift, first=45)
+    found = timetable(starts, starts[-1] + hours(3))  # By then, no start at the old time is to come.
     assert found.schedule.interval_hours == 24
     assert all(map(found.is_scheduled, found.runs))
     if days_since >= 10:
@@ -256,6 +257,6 @@ def test_cycles_run_on_through_a_change_of_schedule(before, after):
     assert [cycle.end for cycle in cycles[:-1]] == slots[1:]
 
 
-def test_no_schedule_has_no_cycles_and_no_starts():
+def test_with_no_schedule_each_start_is_a_cycle_and_none_is_expected():
     found = timetable(times(2, 1))
-    assert (found.cycles(datetime.min, datetime.max), list(found.starts_after(FIRST_DAY))) == ([], [])
+    assert ([cycle.started for cycle in found.past], list(found.starts_after(FIRST_DAY))) == (times(2, 1), [])

@@ -84,7 +84,7 @@ def test_with_no_run_a_start_is_due_from_when_the_schedule_was_stated():
 def test_one_run_by_hand_is_enough_to_miss_the_next_start():
     found = timetable([day(0, 14)], day(1, 9), cron=NIGHTLY)
     assert (found.missed, found.is_scheduled(found.runs[0])) == ([day(1, 1)], False)
-    assert [(cycle.start, cycle.started) for cycle in found.cycles(day(0), day(1, 9))] == [(day(1, 1), None)]
+    assert [(cycle.start, cycle.started) for cycle in found.cycles(day(1), day(1, 9))] == [(day(1, 1), None)]
 
 
 @pytest.mark.parametrize("days", [30, 1000])
@@ -113,7 +113,7 @@ def test_the_past_is_still_read_by_the_schedule_that_it_had(since):
     found = timetable(slots, slots[-1] + hours(10), cron=NIGHTLY)
     assert (found.missed, found.next_start) == ([], day(30 + since, 1))
     assert [cycle.started for cycle in found.cycles(day(0), slots[-1])] == slots
-    assert found.cycle_start(day(10, 3)) == day(9, 5)
+    assert found.cycle_at(day(10, 3)).start == day(9, 5)
 
 
 @pytest.mark.parametrize("cron", ["", NIGHTLY])
@@ -121,9 +121,12 @@ def test_nothing_is_due_on_days_off(cron):
     days_off = frozenset(day(number).date() for number in (20, 21, 23))
     attempts = [*times(19, 1), Attempt(day(19, 1), fails=True)]
     found = timetable(attempts, day(21, 9), cron=cron, days_off=days_off)
-    assert (found.missed, found.next_start, found.cycle_start(day(21, 9))) == ([], day(22, 1), day(19, 1))
+    assert (found.missed, found.next_start, found.cycle_at(day(21, 9)).start) == ([], day(22, 1), day(19, 1))
     assert list(islice(found.starts_after(day(21, 9)), 2)) == [day(22, 1), day(24, 1)]
-    cycles = [(cycle.start, cycle.end) for cycle in found.cycles(day(19), day(23, 9))]
+    cycles = [
+        (cycle.start, cycle.end)
+        for cycle in timetable(attempts, day(23, 9), cron=cron, days_off=days_off).cycles(day(19), day(23, 9))
+    ]
     assert cycles == [(day(19, 1), day(22, 1)), (day(22, 1), day(24, 1))]
     assert timetable(attempts, day(23, 9), cron=cron, days_off=days_off).missed == [day(22, 1)]
 

@@ -42,9 +42,9 @@ def test_the_trend_warns_a_month_ahead(minutes, expected):
     assert summaries(nightly(minutes, deadline=None)) == []
 
 
-def test_one_late_night_is_a_note():
+def test_one_late_night_is_a_warning():
     (found,) = summaries(nightly(lambda day: 240 if day == 59 else 100))
-    assert found.startswith("info: P1 last finished")
+    assert found.startswith("warning: P1 last finished")
 
 
 @pytest.mark.parametrize(("first_minutes", "warned"), [(75, False), (120, True)])
