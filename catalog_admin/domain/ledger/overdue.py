@@ -39,8 +39,7 @@ def overdue(members: Sequence[Member], most_hours: float | None) -> Overdue | No
         return Overdue(member, now - loaded, timedelta(hours=most_hours), True) if is_over else None
     if waited <= SHORTEST_CYCLE:
         return None
-    loads = [(time, load) for load in member.loads if (time := starts.time_of(load))]
-    times = sorted(time for time, _ in loads)
+    times = sorted(filter(None, map(starts.catalog.absurd.start_of, member.loads)))
     rest = longest_rest(times, now, lambda at: _has_loss(members, times[at], times[at + 1]))
     if rest is None or waited <= rest.limit:
         return None
@@ -78,7 +77,7 @@ def _days_off(member: Member, since: datetime, until: datetime) -> timedelta:
 
 def _has_loss(members: Sequence[Member], since: datetime, until: datetime) -> bool:
     """Whether a cycle that was due between two times surely lacks the package's load."""
-    for member in members:
+    for member in (each for each in members if each.exceptions):
         cycles, found = member.batch.cycles, member.exceptions
         first = bisect_right(found, since, key=lambda number: cycles[number].begins)
         last = bisect_left(found, until, key=lambda number: cycles[number].begins)

@@ -63,8 +63,8 @@ class Retirement:
             return not any(map(self._catalog.parent, self._catalog.runs_of(package_id)[-1:]))
         if batch := ledger.batches.get(package_id):
             rest = (m for m in batch.members if m.package.enabled and m.is_in_last_run)
-            moved = [self.moved_at(member) is not None for member in rest]
-            return bool(moved) and all(moved) and ledger.batch_of(package_id) is batch
+            moved = map(self.moved_at, rest)
+            return bool(next(moved, None)) and all(moved) and ledger.batch_of(package_id) is batch
         batch = ledger.batch_of(package_id)
         return batch is not None and list(batch.ids_like(package_id))[-1] != package_id
 

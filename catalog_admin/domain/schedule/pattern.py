@@ -23,9 +23,12 @@ def to_minutes(time: datetime) -> float:
     return (time - _EPOCH) / _MINUTE
 
 
+_EARLIEST, _LATEST = to_minutes(datetime.min), to_minutes(datetime.max) - 1
+
+
 def from_minutes(minutes: float) -> datetime:
     """Return the time for a value of `to_minutes`, clamped to the range of `datetime`."""
-    return _EPOCH + _MINUTE * min(max(minutes, to_minutes(datetime.min)), to_minutes(datetime.max) - 1)
+    return _EPOCH + _MINUTE * min(max(minutes, _EARLIEST), _LATEST)
 
 
 @dataclass(frozen=True)
