@@ -26,7 +26,7 @@ class BatchCycles:
 
 
 class CoverageRow:
-    """A package in one batch. `notable` holds the cells that are no plain load, by the number of the cycle."""
+    """A package in one batch. `notable` holds the cells that are no plain load, by cycle."""
 
     def __init__(self, member: Member, cycles: BatchCycles) -> None:
         self.member, self.package, self.cycles = member, member.package, cycles

@@ -182,8 +182,8 @@ def doubt_words(cycle: Cycle, name: str) -> str:
             f"of {moment(cycle.start)} come early. The history of the job that starts it settles that."
         )
     return (
-        f"The catalog cannot tell whether run {cycle.doubt.id} of {name} was started by hand, or is the start "
-        f"of {moment(cycle.end)} come early. Whether it starts again then settles that, as does stating its "
+        f"The catalog cannot tell whether run {cycle.doubt.id} of {name} was started by hand, or is the "
+        f"start of {moment(cycle.end)} come early. Whether it starts again then settles that, as does stating its "
         "schedule."
     )
 

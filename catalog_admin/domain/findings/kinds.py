@@ -19,7 +19,7 @@ _PACKAGE = ReadOn("the package", "packages")
 
 
 class Kind(StrEnum):
-    """Within a severity and after what is missing now, the most harmful first. The values are the `kind` of `check`."""
+    """The most harmful first, as `Finding.rank` takes them. The values are the `kind` of `check`."""
 
     words: str
     link: ReadOn

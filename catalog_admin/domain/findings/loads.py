@@ -97,7 +97,8 @@ def disabled_packages(analysis: Analysis) -> Iterator[Finding]:
             if failed
             else "",
         ),
-        f"Enable what was only meant to pause. {AS_EXPECTED + ' ' if losses else ''}Whatever stays off counts as retired "
+        f"Enable what was only meant to pause. {AS_EXPECTED + ' ' if losses else ''}"
+        "Whatever stays off counts as retired "
         f"{figure(analysis.preferences.thresholds.retired_days)} days after its last load.",
         list(map(exhibit, found)),
         fix=Fix(f"Enable {count(len(found), 'package')}", Enable(tuple(s.package.id for s in found))),

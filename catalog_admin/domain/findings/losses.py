@@ -29,7 +29,7 @@ class Lost:
 
     @property
     def is_critical(self) -> bool:
-        """Whether the data is surely missing, and is overdue or has been passed over by a run that succeeded."""
+        """Whether the data is surely missing, and is overdue or was passed over by a green run."""
         cell, batch = self.cell, self.member.batch
         if not self.is_missing_now or cell.state in DOUBTFUL:
             return False

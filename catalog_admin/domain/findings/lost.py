@@ -93,16 +93,16 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
     run = first.run or first.batch_run
     when = time_ago(analysis, analysis.history.time_of(run) or first.cycle.start)
     who = of_batch(dropped or behind or [lost.cell.package for lost in latest], batch.package)
-    one = len(dropped or behind or latest) == 1
+    has = "has" if len(dropped or behind or latest) == 1 else "have"
     if dropped:
         since = next(lost for lost in losses if lost.cell.package == dropped[0] and lost.is_missing_now)
         summary = f"{name} has not started {naming(dropped)} since {since.cell.cycle.start.date()}."
     elif first.state in DOUBTFUL:
         summary = f"{who} may have lost a load {when}{', with no sure load since' if behind else ''}."
     elif behind:
-        summary = f"{who} lost a load {when}, and {'has' if one else 'have'} not loaded since."
+        summary = f"{who} lost a load {when}, and {has} not loaded since."
     else:
-        summary = f"{who} lost the load of {moment(first.cycle.start)}, and {'has' if one else 'have'} loaded since."
+        summary = f"{who} lost the load of {moment(first.cycle.start)}, and {has} loaded since."
     is_under_way = any(map(analysis.history.is_live, batch.timetable.runs[-1:])) and not dropped
     top = analysis.catalog.top_run(run) if run else None
     return Finding(
@@ -133,7 +133,7 @@ def _advice(
     first = latest[0].cell
     if dropped:
         names = listing([package.name for package in dropped])
-        return f"Look at the last deployment of {first.batch.name}, put {names} back, and run what is missing. {AS_EXPECTED}"
+        return f"Put {names} back into {first.batch.name}, and run what is missing. {AS_EXPECTED}"
     if not behind:
         return f"Backfill any dated snapshot among them, and tick it off. {AS_EXPECTED}"
     if first.state in DOUBTFUL and first.run:

@@ -91,7 +91,7 @@ def stated_as_expected(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(
             Kind.AS_EXPECTED,
             Severity.INFO,
-            f"The missing loads of {naming(packages[each.package_id] for each in found)} are stated to be expected.",
+            f"The missing loads of {naming(packages[each.package_id] for each in found)} are as expected.",
             "Someone said that this is how it is now, which ended a finding.",
             "No check reports those loads. Any new loss is reported.",
             "Nothing, while that holds. Otherwise take it back.",

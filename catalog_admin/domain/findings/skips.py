@@ -135,7 +135,7 @@ def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
     losses, is_owed = _losses(analysis, skips), any(_is_still_owed(analysis, skip) for skip in skips)
     is_made_good = not losses and all(analysis.ledger.cells_of(run) for run in runs)
     if is_made_good:
-        advice = "Nothing: the same cycle has a real load of each. An expiry inside the window prevents most such skips."
+        advice = "Nothing is missing, since the same cycle has a real load of each."
     return Finding(
         Kind.SILENT_SKIP,
         Severity.CRITICAL if is_owed else Severity.INFO if is_made_good else Severity.WARNING,

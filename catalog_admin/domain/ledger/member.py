@@ -1,4 +1,4 @@
-"""One package in one batch: its outcome in each cycle. Plain loads have no objects until they are asked for."""
+"""One package in one batch: its outcome in each cycle. Plain loads get no objects until asked for."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -122,7 +122,7 @@ class Member:
 
     @property
     def is_regular(self) -> bool:
-        """Whether anything waits for its data: it has loaded regularly, or its regular batch still starts it."""
+        """Whether anything waits for its data: it loaded regularly, or its batch still starts it."""
         return self.batch.is_regular and (len(self.loads) >= FEWEST_LOADS or self.is_in_last_run)
 
     @property
@@ -244,8 +244,8 @@ class Member:
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
                 return Cell(*where, CellState.STALE, loads[-1])
             return Cell(*where, CellState.PENDING, None, cycle.attempts[-1] if cycle.attempts else None)
-        state, run, above = self._start_without_load(others) if others else self._absence(number)
-        return None if state is None else Cell(*where, state, run, above)
+        cause, run, above = self._start_without_load(others) if others else self._absence(number)
+        return None if cause is None else Cell(*where, cause, run, above)
 
     def _start_without_load(self, runs: Sequence[Execution]) -> tuple[CellState | None, Execution, None]:
         starts = self._starts

@@ -67,7 +67,7 @@ class Habit:
         return is_next or bool(self.own_days.cycles(due - _NEAR, due + _NEAR))
 
     def _is_still_owed(self, due: datetime) -> bool:
-        """Whether a package that was in every run is owed, though it may be too young to have shown a habit."""
+        """Whether a package that was in every run is owed, though it may be too young to have a habit."""
         present, since = self._present, self._left_out
         if not since or due < since[0]:
             return True

@@ -42,7 +42,7 @@ class Places(dict[int | None, int | None]):
         return self.number_at(likely_start(self._catalog, run)) if number is None else number
 
     def numbers_of(self, runs: Sequence[Execution]) -> tuple[list[int], set[int]]:
-        """Return `number_of` for each of one package's runs, and the cycles with one from outside the batch."""
+        """Return `number_of` for each of one package's runs, and the cycles with one from outside."""
         numbers: list[Any] = list(map(self.__getitem__, parent_ids_of(runs)))
         outside = set()
         for at in [at for at, number in enumerate(numbers) if number is None] if None in numbers else ():

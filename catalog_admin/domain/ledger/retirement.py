@@ -100,7 +100,7 @@ class Retirement:
         return not package.enabled or (batch is not None and not batch.enabled)
 
     def _has_long_stopped(self, package: Package, member: Member | None = None) -> bool:
-        """Whether it has not started, or if disabled not loaded, for the period and for three of its cycles."""
+        """Whether it has not started, or if disabled not loaded, for the period and for three cycles."""
         catalog, starts = self._catalog, self._ledger.starts
         last: Execution | None = member.last if member else catalog.latest(package.id)
         if last and not package.enabled and starts.is_idle(last):

@@ -10,7 +10,7 @@ _SEVERAL = 4
 
 
 def freak_among(runs: Sequence[Execution]) -> Execution | None:
-    """Return the one run of a package that took several times as long as the next longest, if there is one."""
+    """Return the one run of a package that took several times as long as the next longest, if any."""
     if len(runs) <= FEWEST_BESIDE_A_FREAK:
         return None
     longest, second = nlargest(2, runs, key=lambda run: run.seconds or 0)

@@ -74,7 +74,7 @@ class Matcher:
     def cycles(self, window: float, delay_of: Callable[[float], float]) -> list[Cycle]:
         """Return a cycle for each due time, also those to come.
 
-        `window` is the restart window. `delay_of` gives the minutes by which a clock change may delay a start.
+        `window` is the restart window. `delay_of` gives the minutes by which a clock change may delay one.
         """
         cycles: list[Cycle] = []
         taken, delay, moved = (
@@ -131,7 +131,7 @@ class Matcher:
         return before or after, after
 
     def _near(self, at: int, taken: int) -> range:
-        """Return the attempts that can begin a cycle: from the last third of the one before, until its own."""
+        """Return the attempts that can begin a cycle: from the last third before it until its own."""
         minutes, (before, after) = self._dues[at].minutes, self._gaps(at)
         first = bisect_left(self._starts, minutes - before / 3, taken)
         return range(first, bisect_left(self._starts, minutes + after * 2 / 3, first))
@@ -183,7 +183,7 @@ class Matcher:
     def _doubt_if_far_too_early(
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
-        """Mark a first attempt that may have been an extra run, until the next shows that the day has moved."""
+        """Mark a first attempt that may have been an extra run, until the next shows a new day."""
         if (
             delay < -max(_FAR_TOO_EARLY, self._leeway)
             and not first.after_failure
@@ -224,7 +224,7 @@ def is_restart(cycle: Cycle, following: Cycle, window: timedelta) -> bool:
 
 
 def with_restarts_joined(cycles: Iterable[Cycle], window: timedelta) -> Iterator[Cycle]:
-    """Yield the cycles, with each of a frequent batch holding its restarts and the due times that it outran."""
+    """Yield the cycles, joining to a frequent one its restarts and the due times that it outran."""
     current = None
     for cycle in cycles:
         if current and (is_restart(current, cycle, window) if cycle.attempts else _outruns(current, cycle)):

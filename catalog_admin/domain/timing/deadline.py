@@ -112,7 +112,7 @@ class FinishHistory:
 
 
 def due_time(analysis: Analysis, run: Execution) -> datetime | None:
-    """Return by when a run must finish: its cycle's deadline, or for an extra run the first after its start."""
+    """Return by when a run must finish: its cycle's deadline, or for an extra run the next one."""
     if run.start is None or run.id in analysis.catalog.absurd.starts:
         return None
     stated, place = analysis.schedules.of(run.package_id).stated, analysis.ledger.place_of(run)
