@@ -7,12 +7,13 @@ from enum import StrEnum
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.rows import Package, Status
 from catalog_admin.domain.failures.attempts import RerunResult, rerun_result
 from catalog_admin.domain.forecast.deadlines import Deadline
 from catalog_admin.domain.forecast.rerun import Estimator, RerunPlan, Will, plan_rerun
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.schedule.dues import Origin
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 from catalog_admin.domain.start import Start
 
@@ -110,6 +111,7 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
     if (
         plan.batch.id in analysis.schedules.successions
         or plan.lacking(CellState.UNKNOWN)
+        or may_have_been_a_rerun(ledger, plan)
         or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
     ):
         return Remedy.CANNOT_TELL
@@ -118,6 +120,14 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
         if ledger.lacks_input(number) or (not plan.cycle.attempts and ledger.is_awaited(number)):
             return Remedy.WAIT
     return Remedy.CANNOT_TELL if any(p.id in unsafe for p in plan.lacking(CellState.STALE)) else None
+
+
+def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
+    """Whether only the restart window says that the start which skipped was no rerun of the failure before."""
+    if plan.cycle is None or plan.cycle.origin != Origin.NOTHING or not plan.lacking(CellState.SKIPPED):
+        return False
+    number = ledger.number_of(plan.cycle)
+    return number > 0 and any(run.status == Status.FAILED for run in ledger.cycles[number - 1].attempts[-1:])
 
 
 def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoice]) -> Remedy:

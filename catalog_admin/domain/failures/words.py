@@ -6,7 +6,13 @@ from datetime import timedelta
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.failures.attempts import RerunResult
 from catalog_admin.domain.failures.causes import FailureCause
-from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, RerunChoice, meets_next_start
+from catalog_admin.domain.failures.choices import (
+    Remedy,
+    RerunAdvice,
+    RerunChoice,
+    may_have_been_a_rerun,
+    meets_next_start,
+)
 from catalog_admin.domain.forecast.rerun import PlannedStart, RerunPlan, Will
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.runs.contradictions import contradiction_words
@@ -165,6 +171,11 @@ def _doubt_words(advice: RerunAdvice) -> str:
             f"The catalog cannot tell whether {names(unknown)} loaded in this cycle. The engine's log of "
             "that run shows it. Find out before a rerun, which could load twice."
         )
+    if may_have_been_a_rerun(ledger, plan):
+        return (
+            f"{name} keeps no schedule, so the catalog cannot tell whether run {plan.latest.id} was a late "
+            f"rerun or a new start. Whoever started it can. If it was new, run only {names(plan.owed)}."
+        )
     if (tried := ledger.timetable.last_tried) and tried.doubt:
         return f"{doubt_words(tried, name)} Change nothing until then."
     return (
@@ -183,8 +194,8 @@ def doubt_words(cycle: Cycle, name: str) -> str:
         )
     return (
         f"The catalog cannot tell whether run {cycle.doubt.id} of {name} was started by hand, or is the "
-        f"start of {moment(cycle.end)} come early. Whether it starts again then settles that, as does stating its "
-        "schedule."
+        f"start of {moment(cycle.end)} come early. Whether it starts again then settles that, as does "
+        "stating its schedule."
     )
 
 

@@ -18,7 +18,7 @@ from catalog_admin.domain.schedule.dues import Origin
 from catalog_admin.domain.wording import count, listing, moment
 
 _STARTS_SHOWN = 5
-_FEW_HICCUPS, _SHARE_OF_HICCUPS = 3, 0.05  # of the recent cycles. More are a pattern.
+_FEW_HICCUPS, _SHARE_OF_HICCUPS = 2, 0.05  # of the recent cycles. More are a pattern.
 _HARM = "A start that never happens logs nothing and fails nothing, while the data grows old."
 
 

@@ -299,6 +299,8 @@ class Member:
         if len(own) < 2:
             return False
         again = self._catalog.top_run(own[-1])
+        if cycle.is_in_doubt(again):
+            return False
         if cycle.is_frequent and (self.batch.leader or self.batch.timetable.is_scheduled(again)):
             return False  # That start was due, and its load with it.
         before = [run for run in cycle.attempts if run.id < again.id]

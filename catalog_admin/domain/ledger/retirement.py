@@ -95,6 +95,15 @@ class Retirement:
         ) + self.period
         return min(sum(cycle.start <= retired for cycle in batch.cycles), after_last)
 
+    def _is_held_up(self, package: Package, batch: "BatchLedger") -> bool:
+        """Whether a batch that goes on starting still owes a package, and only fails to reach it."""
+        now = self._catalog.now
+        habits = [
+            m.habit_at(now) for m in self._ledger.members_of(package.id) if m.batch is batch and m.parent_ids
+        ]
+        is_owed = any(habit.owes(now) and not habit.has_vanished for habit in habits)
+        return is_owed and not self._has_long_stopped(batch.package)
+
     def _is_switched_off(self, package: Package) -> bool:
         batch = self._catalog.batch_of(package.id)
         return not package.enabled or (batch is not None and not batch.enabled)
@@ -113,6 +122,8 @@ class Retirement:
                 return False
             # A batch that stopped cleanly is a finding only from the first start that it missed.
             time = max([time, *batch.timetable.missed[:1]])
+        elif batch and package.enabled and self._is_held_up(package, batch):
+            return False
         earlier = (run for run in catalog.unbroken_runs_of(package.id) if run.id <= last.id)
         began = list(filter(None, map(catalog.absurd.start_of, list(earlier)[-4:])))
         longest = max((b - a for a, b in pairwise(began)), default=timedelta())

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import pairwise
 from statistics import median
 
 from catalog_admin.domain.schedule.cycles import Cycle
@@ -12,6 +13,7 @@ from catalog_admin.domain.schedule.dues import Attempt, Origin
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
 
 _STARTS_COMPARED, _FEWEST_STARTS = 20, 3
+_BY_HAND = 2  # starts that may follow nothing, however few there are
 _NEARLY_ALWAYS, _MOSTLY = 0.75, 0.6
 _EARLIEST, _LATEST = -0.1, 10  # minutes after the end of the batch before
 _GRACE = timedelta(minutes=_LATEST)
@@ -45,7 +47,7 @@ class Ends:
             (median(own.values()), id)
             for id, own in lags.items()
             if id != batch_id
-            and len(own) >= max(_FEWEST_STARTS, _NEARLY_ALWAYS * len(recent))
+            and len(own) >= max(_FEWEST_STARTS, min(_NEARLY_ALWAYS * len(recent), len(recent) - _BY_HAND))
             and len(own) >= _MOSTLY * self._successes_between(id, recent[0], recent[-1])
             and not _keeps_the_clock(own, schedule)
         ]
@@ -79,14 +81,24 @@ def _spread(values: Sequence[float]) -> float:
     return median(abs(value - middle) for value in values)
 
 
+def _first_after(cycle: Cycle, attempts: Sequence[Attempt], at: int) -> int:
+    """Return the place of the first attempt in a leader's cycle, also where the clock went back in between."""
+    while at and cycle.attempts and attempts[at - 1].run.id > cycle.attempts[0].id:
+        at -= 1
+    return at
+
+
 def shared_cycles(leaders: Sequence[Cycle], attempts: Sequence[Attempt], since: float) -> list[Cycle]:
     """Return the leader's cycles from a time on, each with the follower's attempts in place of its own."""
     bounds = [to_minutes(cycle.begins) for cycle in leaders]
     first, starts = max(bisect_right(bounds, since) - 1, 0), [attempt.minutes for attempt in attempts]
+    edges = [
+        _first_after(cycle, attempts, bisect_left(starts, at))
+        for cycle, at in zip(leaders, bounds, strict=True)
+    ]
     cycles, offsets = [], list[timedelta]()
-    for at in range(first, len(leaders)):
-        until = bisect_left(starts, bounds[at + 1]) if at + 1 < len(bounds) else len(starts)
-        leader, own = leaders[at], attempts[bisect_left(starts, bounds[at]) : until]
+    for leader, (begin, until) in list(zip(leaders, pairwise([*edges, len(starts)]), strict=True))[first:]:
+        own = attempts[begin:until]
         ended = leader.attempts[-1].end if leader.attempts else None
         usual = sorted(offsets[-_STARTS_COMPARED:]) if not (ended or own) else ()
         expected = ended or (leader.started or leader.expected) + (

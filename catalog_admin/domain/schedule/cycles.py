@@ -8,7 +8,7 @@ from math import inf
 
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.schedule.dues import Attempt, Due, Origin
-from catalog_admin.domain.schedule.pattern import DAY, from_minutes
+from catalog_admin.domain.schedule.pattern import DAY, WEEK, from_minutes
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 
 # In minutes.
@@ -18,6 +18,7 @@ _SAME_TIME = 10
 _GRACE = 5
 _MOST_DELAY = 120  # A start that came later than this teaches no patience.
 _MOST_LEEWAY_AFTER_FAILURE = 30
+_A_WEEKEND = 3 * DAY  # by which a monthly start moves with the working days
 _FAR_TOO_EARLY = 1.5 * DAY
 _SHORTEST_CYCLE = SHORTEST_CYCLE / timedelta(minutes=1)
 _DUES_MEASURED = 100
@@ -87,7 +88,9 @@ class Matcher:
             first = self._first_attempt(at, taken, delay)
             late_at = due.minutes
             if first is None or self._starts[first] < due.minutes - _ON_THE_DOT:
-                late_at += max(moved, 0) + self._grace(due, min(before, after)) + delay_of(due.minutes)
+                is_first_to_wait = not cycles or bool(cycles[-1].attempts)
+                late_at += max(moved, 0) + self._grace(due, min(before, after))
+                late_at += delay_of(due.minutes) if is_first_to_wait or cycles[-1].is_frequent else 0
             if first is not None and self._now < late_at and self._is_unsettled(first, due, delay):
                 unsettled, is_second = self._attempts[first], bool(cycles[-1].attempts) or taken < first
                 if (
@@ -169,6 +172,8 @@ class Matcher:
         """Whether an attempt is so early that the start which is due may still come."""
         attempt = self._attempts[first]
         leeway = min(self._leeway, _MOST_LEEWAY_AFTER_FAILURE) if attempt.after_failure else self._leeway
+        if not attempt.after_failure and due.minutes - self._starts[first - 1] > 3 * WEEK:
+            leeway = max(leeway, _A_WEEKEND)
         if due.origin == Origin.USUAL_GAP:
             leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else inf
         off = attempt.minutes - due.minutes
@@ -184,11 +189,9 @@ class Matcher:
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
         """Mark a first attempt that may have been an extra run, until the next shows a new day."""
-        if (
-            delay < -max(_FAR_TOO_EARLY, self._leeway)
-            and not first.after_failure
-            and cycles[-1].origin == Origin.SCHEDULE
-        ):
+        is_monthly = len(cycles) > 1 and cycles[-1].start - cycles[-2].start > timedelta(weeks=3)
+        far = max(_A_WEEKEND if is_monthly else _FAR_TOO_EARLY, self._leeway)
+        if delay < -far and not first.after_failure and cycles[-1].origin == Origin.SCHEDULE:
             if was is not None and was < -_FAR_TOO_EARLY:
                 cycles[-2].doubt = None
             else:
@@ -225,22 +228,25 @@ def is_restart(cycle: Cycle, following: Cycle, window: timedelta) -> bool:
 
 def with_restarts_joined(cycles: Iterable[Cycle], window: timedelta) -> Iterator[Cycle]:
     """Yield the cycles, joining to a frequent one its restarts and the due times that it outran."""
-    current = None
+    current, is_first = None, True
     for cycle in cycles:
-        if current and (is_restart(current, cycle, window) if cycle.attempts else _outruns(current, cycle)):
+        if current and (
+            is_restart(current, cycle, window) if cycle.attempts else _outruns(current, cycle, is_first)
+        ):
             current.attempts += cycle.attempts
             current.end, current.doubt = cycle.end, cycle.doubt
             continue
         if current:
             yield current
+            is_first = False
         current = cycle
     if current:
         yield current
 
 
-def _outruns(cycle: Cycle, following: Cycle) -> bool:
-    """Whether a run was still under way when the next was due, which a scheduler then leaves out."""
-    if not (following.is_frequent and cycle.attempts):
+def _outruns(cycle: Cycle, following: Cycle, is_go_live: bool) -> bool:
+    """Whether a frequent batch's run, or a first load, was still under way when the next start was due."""
+    end = cycle.attempts[-1].end if cycle.attempts else None
+    if end is None or end <= following.start:
         return False
-    end = cycle.attempts[-1].end
-    return end is not None and following.start < end < cycle.start + SHORTEST_CYCLE
+    return is_go_live or (following.is_frequent and end < cycle.start + SHORTEST_CYCLE)

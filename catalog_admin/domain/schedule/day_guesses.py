@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.days import (
+    ANY_DAY,
     EVERY_DAY,
     WEEKDAYS,
     CycleDays,
@@ -22,6 +23,7 @@ FEWEST_STARTS = 3
 LEAST_KEPT = 0.6  # the share of its times that a schedule must have kept
 _PLAINLY_KEPT = 0.85  # With this share kept and explained, days of the week need no rival.
 _LONGEST_PLAIN_CYCLE = 84  # days. Thirteen weeks is more likely a weekday of the quarter.
+_MOST_PLACES = 2  # such as the first and the third Monday
 _LEAST_MONTHLY = 0.7  # the share of the days that days of the month must explain
 _FEWEST_UNUSUAL = 4  # There are so many ways to count a day of the month that three fit by chance.
 _MOVED_WEEKENDS = ((0, 6), (4, 5))  # as UTC shows them far from Greenwich
@@ -143,6 +145,8 @@ def _places(started: Sequence[int], span: range, step: int, phase: int) -> tuple
         found.append(best := max(kept, key=kept.__getitem__))
         explained += hits[best]
         left = [day for day in left if best not in places_in_month(day)]
+    if sum(place.counted != ANY_DAY for place in found) > _MOST_PLACES:
+        return ()  # So many can be picked to fit any weekly schedule that has moved.
     in_order = sorted(found, key=lambda place: (len(place.words), place.words))
     return tuple(in_order) if explained >= _LEAST_MONTHLY * len(started) else ()
 

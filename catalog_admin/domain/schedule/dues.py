@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from enum import Enum, auto
 from itertools import count, pairwise
-from statistics import median
+from statistics import median, median_low
 from typing import NamedTuple
 
 from catalog_admin.domain.catalog.rows import Execution
@@ -88,7 +88,7 @@ def owed_periods(
 
 
 def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequence[Era]:
-    """Return the eras without a last one that its first week only seems to show, as when a batch is moved.
+    """Return the eras without a last one that its starts only seem to show, as when a batch is moved.
 
     Its times were kept in turn rather than together, or later starts ignore it, or it seems denser than the
     one before only because it has seen no weekend.
@@ -97,6 +97,8 @@ def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequ
         return eras
     last, schedule = eras[-1], eras[-1].schedule
     latest = max(start.time for start in last.starts.values())
+    if 2 * sum(slot + 1 in last.starts for slot in last.starts) < len(last.starts) - 1:
+        return eras[:-1]
     if latest - last.since >= timedelta(days=7):
         return eras
     slots = max(last.starts) - min(last.starts) + 1
@@ -151,8 +153,12 @@ def _gives_way(schedule: Schedule, slot: int, ends: float) -> bool:
 
 
 def usual_gap(attempts: Sequence[Attempt]) -> UsualGap:
-    pairs = (pair for pair in pairwise(attempts) if not (pair[0].after_failure or pair[1].after_failure))
-    return UsualGap([(from_minutes(a.minutes), (b.minutes - a.minutes) * _MINUTE) for a, b in pairs])
+    """Return the usual gap. One across a failure counts where it is like the others, as after a rerun."""
+    firsts = [(at, attempt.minutes) for at, attempt in enumerate(attempts) if not attempt.after_failure]
+    gaps = [(a, b - a, later == at + 1) for (at, a), (later, b) in pairwise(firsts)]
+    usual = median_low([gap for _, gap, is_clean in gaps if is_clean] or [0])
+    alike = ((start, gap) for start, gap, is_clean in gaps if is_clean or abs(gap - usual) <= usual / 8)
+    return UsualGap([(from_minutes(start), gap * _MINUTE) for start, gap in alike])
 
 
 def guessed_dues(attempts: Sequence[Attempt], until: float, is_last: bool, window: float) -> list[Due]:
@@ -163,7 +169,7 @@ def guessed_dues(attempts: Sequence[Attempt], until: float, is_last: bool, windo
     if not attempts:
         return []
     usual = usual_gap(attempts)
-    dues = list(_by_gap(attempts, usual, until) if usual.is_steady else _by_window(attempts, window))
+    dues = list(_by_gap(attempts, usual, until) if usual.is_steady else _by_window(attempts, window, usual))
     if not is_last:
         last = attempts[-1].minutes
         margin = usual.typical / _MINUTE / 2
@@ -198,13 +204,13 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
             return
 
 
-def _by_window(attempts: Sequence[Attempt], window: float) -> Iterator[Due]:
-    """Yield every start but those within the restart window of the failure that began their chain."""
+def _by_window(attempts: Sequence[Attempt], window: float, usual: UsualGap) -> Iterator[Due]:
+    """Yield every start but the reruns of a failure: within the restart window, or sooner than any other."""
     closes = -END_OF_TIME
     for attempt in attempts:
         if not (attempt.after_failure and attempt.minutes <= closes):
             took = 0 if attempt.run.succeeded else max(attempt.run.seconds or 0, 0) / 60
-            closes = attempt.minutes + min(took, DAY) + window
+            closes = attempt.minutes + max(min(took, DAY) + window, usual.shortest / _MINUTE)
             yield Due(attempt.minutes, Origin.NOTHING)
 
 
@@ -220,8 +226,9 @@ def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
         pauses.append((starts[-1], now + step / 2, min(step, rest.limit / _MINUTE)))
     longest, since = gaps[-1]
     weekend, is_long_known = LONG_WEEKEND / _MINUTE, starts[-1] - starts[0] - longest >= FORTNIGHT / _MINUTE
-    is_freak = len(gaps) > ENOUGH_GAPS and gaps[-2][0] <= min(longest / _FREAK_PAUSE, weekend)
-    if is_long_known and is_freak and since > starts[0]:  # The first start can be long before the others.
+    days_before = len({start // DAY for start in starts if start <= since})
+    is_freak = days_before > FEWEST_LOADS and gaps[-2][0] <= min(longest / _FREAK_PAUSE, weekend)
+    if is_freak and (longest > weekend or (is_long_known and len(gaps) > ENOUGH_GAPS)):
         pauses.append((since, since + longest, step))
     for since, until, first in pauses:
         for number in count():

@@ -14,7 +14,7 @@ from catalog_admin.domain.schedule.pattern import DAY, WEEK
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 
 _OLD_STARTS, _NEW_STARTS = 20, 6  # that are compared
-_NARROWEST_SLOT, _WIDEST_SLOT = 45, 240  # minutes from a time of day at which the old batch started
+_NARROWEST_SLOT, _WIDEST_SLOT = 65, 240  # minutes from a time of day at which the old batch started
 _AS_MANY = 1.5  # times the packages
 _MOST_MISSED = 3  # of the old batch's gaps, before the new one begins
 

@@ -55,6 +55,10 @@ class UsualGap:
     def __init__(self, gaps: Sequence[tuple[datetime, timedelta]]) -> None:
         """`gaps` holds each start with the time to the next, where no failure came between them."""
         self.typical = median_low([gap for _, gap in gaps] or [timedelta()])
+        # Hardly any gap is shorter. One in ten may be a run by hand.
+        self.shortest = (
+            sorted(gap for _, gap in gaps)[len(gaps) // 10] * 0.9 if len(gaps) >= ENOUGH_GAPS else timedelta()
+        )
         is_daily = _ABOUT_DAILY[0] <= self.typical <= _ABOUT_DAILY[1]
         days = grouped(gaps if is_daily else (), lambda each: each[0].weekday())
         self._by_weekday = {

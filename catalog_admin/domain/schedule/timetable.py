@@ -161,7 +161,9 @@ class Timetable:
         """The cycles that have begun, oldest first. A batch that is retired has none after its last start."""
         last = max((at for at, cycle in enumerate(self._all) if cycle.attempts), default=-1)
         if not (self.is_retired or self.is_replaced):
-            last = max(last, bisect_right(self._all, self._now, key=_START) - 1)
+            due = bisect_right(self._all, self._now, key=_START) - 1
+            is_a_guess = due >= self._coming and self._all[due].origin == Origin.USUAL_GAP
+            last = max(last, due - is_a_guess)
         return self._all[: last + 1]
 
     def cycles(self, first: datetime, last: datetime) -> Sequence[Cycle]:
@@ -309,7 +311,8 @@ class Timetable:
         # What a stated schedule has not yet started was due by no schedule.
         first = to_minutes(self.eras[0].since) + (0 if self.eras[0].starts else 0.001) if self.eras else None
         loose = attempts if first is None else attempts[: bisect_left(starts, first - 1e-6)]
-        guessed = guessed_dues(loose, now if first is None else min(first, now), first is None, window)
+        to_rerun = max(window, self.eras[0].schedule.interval * 2 / 3 if self.eras else 0)
+        guessed = guessed_dues(loose, now if first is None else min(first, now), first is None, to_rerun)
         days_off = self.stated.days_off
         dues = [due for due in guessed if due.origin.is_a_start or not _is_off(due.minutes, days_off)]
         after = dues[-1].minutes if dues else -END_OF_TIME
@@ -324,11 +327,11 @@ class Timetable:
         return HOUR if is_near and self._summer_time.may_delay(last, due) else 0
 
     def _is_owed(self, cycle: Cycle) -> bool:
-        """Mark a start that summer time may have dropped. A daily or rarer batch still lacks that load."""
+        """Mark a start that summer time may have dropped. All but a frequent batch still lack that load."""
         if cycle.attempts or cycle.origin != Origin.SCHEDULE or self.schedule is None:
             return True
         cycle.is_skipped_hour = self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval)
-        return not cycle.is_skipped_hour or self.schedule.interval >= DAY
+        return not (cycle.is_skipped_hour and cycle.is_frequent)
 
     @cached_property
     def _by_attempt(self) -> dict[int, Cycle]:

@@ -31,7 +31,9 @@ class Operator:
     @property
     def _is_in_doubt(self):
         """Whether the log cannot show which cycle the latest start was for, or that another was due."""
-        is_after_event = self.script.way == "on_events" and self.cycle > self.script.onset
+        script = self.script
+        next_may_have_come = self.facts.now - script.dues[self.cycle] >= script.shortest_gap
+        is_after_event = script.way == "on_events" and (self.cycle > script.onset or next_may_have_come)
         return self.look.purpose == "doubt" or is_after_event
 
     def _see_through(self, number, batch):
