@@ -123,7 +123,7 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
 
 
 def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
-    """Whether only the restart window says that the start which skipped was no rerun of the failure before."""
+    """Whether only the restart window says that the start which skipped was no rerun."""
     if plan.cycle is None or plan.cycle.origin != Origin.NOTHING or not plan.lacking(CellState.SKIPPED):
         return False
     number = ledger.number_of(plan.cycle)

@@ -82,7 +82,7 @@ def _spread(values: Sequence[float]) -> float:
 
 
 def _first_after(cycle: Cycle, attempts: Sequence[Attempt], at: int) -> int:
-    """Return the place of the first attempt in a leader's cycle, also where the clock went back in between."""
+    """Return the place of the first attempt in a leader's cycle, even if the clock went back."""
     while at and cycle.attempts and attempts[at - 1].run.id > cycle.attempts[0].id:
         at -= 1
     return at
