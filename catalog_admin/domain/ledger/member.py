@@ -301,11 +301,13 @@ class Member:
         again = self._catalog.top_run(own[-1])
         if cycle.is_in_doubt(again):
             return False
-        if cycle.is_frequent and (self.batch.leader or self.batch.timetable.is_scheduled(again)):
-            return False  # That start was due, and its load with it.
-        before = [run for run in cycle.attempts if run.id < again.id]
+        timetable, before = self.batch.timetable, [run for run in cycle.attempts if run.id < again.id]
+        if cycle.is_frequent and (
+            self.batch.leader or any(map(timetable.is_scheduled, [*before[1:], again]))
+        ):
+            return False  # A further start was due, and its load with it.
         # Where nothing says when loads are due, a start after a success may be due as well.
-        return any(map(self._broke_off, before if self.batch.timetable.has_due_times else before[-1:]))
+        return any(map(self._broke_off, before if timetable.has_due_times else before[-1:]))
 
     def _broke_off(self, run: Execution) -> bool:
         was_cut_short = self._starts.own_result(run) in (Result.ABORTED, Result.STUCK)

@@ -40,7 +40,7 @@ def is_usually_idle(runs: Sequence[Execution], past: PackagePast, run: Execution
     end = bisect_left(past.loads, run.id, key=_ID)
     loads = past.loads[max(end - 2, 0) : end]
     weeks = weeks_before(_days_between(loads[-1], run) if loads else 0)
-    if len(weeks) < _WEEKS and not _are_successive(runs, loads):  # Too little is known of its loads.
+    if len(weeks) < _WEEKS and not _are_successive(past, loads):  # Too little is known of its loads.
         weeks = weeks_before(0)
     if len(weeks) == _WEEKS and all(weeks):
         return True
@@ -58,9 +58,9 @@ def _days_between(earlier: Execution, later: Execution) -> int:
     return max((later.start - earlier.start + SAME_TIME).days, 0)
 
 
-def _are_successive(runs: Sequence[Execution], loads: Sequence[Execution]) -> bool:
-    """Whether there are two loads, with no start between them."""
-    return len(loads) == 2 and runs[bisect_left(runs, loads[0].id, key=_ID) + 1].id == loads[1].id
+def _are_successive(past: PackagePast, loads: Sequence[Execution]) -> bool:
+    """Whether there are two loads, with no idle start between them."""
+    return len(loads) == 2 and not any(loads[0].id < id < loads[1].id for id in past.idle)
 
 
 def _nearest(runs: Sequence[Execution], time: datetime) -> Execution | None:

@@ -9,7 +9,7 @@ from statistics import median, median_low
 from typing import NamedTuple
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.schedule.eras import BatchStart, Era
+from catalog_admin.domain.schedule.eras import Era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
 from catalog_admin.domain.schedule.rhythm import (
     ENOUGH_GAPS,
@@ -24,7 +24,6 @@ END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 RETIRING_CYCLES = 3
 _SPARSER = 0.9  # of the starts of the schedule before
 _SHORTEST_HABIT = 12 * DAY
-_MOSTLY = 0.8
 _MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
 _FREAK_PAUSE = 3  # times any other
 _MINUTE = timedelta(minutes=1)
@@ -61,6 +60,7 @@ class Period(NamedTuple):
 
     era: Era
     first: float
+    is_brief: bool = False  # Too short to show its days, so only the starts that came were due.
 
 
 def owed_periods(
@@ -78,42 +78,19 @@ def owed_periods(
         # A denser start of under two weeks, such as a backfill at go-live, was never the habit.
         was_kept = bool(periods) and first - periods[-1].first >= _SHORTEST_HABIT
         before = periods[-1].era.schedule if was_kept else None
-        if before and _rate(era.schedule) < _SPARSER * _rate(before) and (following or not is_stated):
-            retires = first + max(days * DAY, RETIRING_CYCLES / _rate(before))
+        if before and rate_of(era.schedule) < _SPARSER * rate_of(before) and (following or not is_stated):
+            retires = first + max(days * DAY, RETIRING_CYCLES / rate_of(before))
             first = min([retires, *(time for time in accepted if time >= first)])
             if following and first >= to_minutes(following.since):
                 continue
+        if periods and not was_kept and rate_of(era.schedule) < _SPARSER * rate_of(periods[-1].era.schedule):
+            periods[-1] = periods[-1]._replace(is_brief=True)
         periods.append(Period(era, first))
     return periods
 
 
-def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequence[Era]:
-    """Return the eras without a last one that its starts only seem to show, as when a batch is moved.
-
-    Its times were kept in turn rather than together, or later starts ignore it, or it seems denser than the
-    one before only because it has seen no weekend.
-    """
-    if not eras:
-        return eras
-    last, schedule = eras[-1], eras[-1].schedule
-    latest = max(start.time for start in last.starts.values())
-    if 2 * sum(slot + 1 in last.starts for slot in last.starts) < len(last.starts) - 1:
-        return eras[:-1]
-    if latest - last.since >= timedelta(days=7):
-        return eras
-    slots = max(last.starts) - min(last.starts) + 1
-    in_turn = schedule.interval < DAY and len(last.starts) < min(_MOSTLY * slots, 2 * ENOUGH_GAPS)
-    is_ignored = sum(start.time > latest and not start.after_failure for start in starts) > 1
-    before = eras[-2].schedule if len(eras) > 1 else schedule
-    is_denser = _SPARSER * _rate(schedule) > _rate(before) and schedule.interval >= before.interval
-    return (
-        eras[:-1]
-        if in_turn or is_denser or (is_ignored and len(eras) == 1 and schedule.interval >= DAY)
-        else eras
-    )
-
-
-def _rate(schedule: Schedule) -> float:
+def rate_of(schedule: Schedule) -> float:
+    """Return the starts of a schedule in a minute."""
     return len(schedule.offsets) / schedule.period
 
 
@@ -122,14 +99,16 @@ def scheduled_dues(
 ) -> Iterator[Due]:
     """Yield the due times of the schedules, until two have passed both now and the last start."""
     ahead, horizon = 0, max([now, *starts[-1:]])
-    for (era, first), ends in zip(periods, [*(p.first for p in periods[1:]), END_OF_TIME], strict=False):
+    for (era, first, is_brief), ends in zip(
+        periods, [*(p.first for p in periods[1:]), END_OF_TIME], strict=False
+    ):
         schedule = era.schedule
         for slot in _slots(schedule, schedule.slot(first - 0.001) + 1, starts, now):
             minutes = schedule.minutes_of(slot)
             if minutes >= ends:
                 break
             if slot not in era.starts and (
-                from_minutes(minutes).date() in days_off or _gives_way(schedule, slot, ends)
+                is_brief or from_minutes(minutes).date() in days_off or _gives_way(schedule, slot, ends)
             ):
                 continue
             yield Due(minutes)
@@ -220,7 +199,8 @@ def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
     rest = longest_rest(list(map(from_minutes, starts)), from_minutes(now))
     if rest is None:
         return
-    gaps = sorted((b - a, a) for a, b in pairwise(starts))
+    since_go_live = starts[1:] if len(starts) > FEWEST_LOADS + 1 else starts
+    gaps = sorted((b - a, a) for a, b in pairwise(since_go_live))
     step, pauses = max(median(gap for gap, _ in gaps), DAY), []
     if now - starts[-1] > rest.limit / _MINUTE and dues[-1].minutes <= starts[-1]:
         pauses.append((starts[-1], now + step / 2, min(step, rest.limit / _MINUTE)))

@@ -20,9 +20,9 @@ from catalog_admin.domain.schedule.dues import (
     guessed_dues,
     owed_periods,
     scheduled_dues,
-    without_hasty_era,
 )
 from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras, with_stated
+from catalog_admin.domain.schedule.hasty import without_hasty_era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, from_minutes, to_minutes
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime

@@ -1,0 +1,57 @@
+"""Schedules that a batch's latest starts only seem to show, as when it has just been moved."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from catalog_admin.domain.schedule.dues import rate_of
+from catalog_admin.domain.schedule.eras import BatchStart, Era
+from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule
+
+_WEEK = timedelta(days=7)
+_MOSTLY, _MANY = 0.8, 16  # of its times kept; starts that leave no doubt
+_JUST_BEFORE = timedelta(days=4)
+
+
+def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequence[Era]:
+    """Return the eras without a last one that does not hold up."""
+    if not eras:
+        return eras
+    last = eras[-1]
+    is_hasty = _was_kept_in_turn(last) or (
+        _adds_unkept_days(last, eras[-2].schedule) if len(eras) > 1 else _is_ignored(last, starts)
+    )
+    return eras[:-1] if is_hasty else eras
+
+
+def _age(era: Era) -> timedelta:
+    return max(start.time for start in era.starts.values()) - era.since
+
+
+def _was_kept_in_turn(era: Era) -> bool:
+    """Whether its times are an old one and a new one, which were never kept together."""
+    kept = era.starts
+    if 2 * sum(slot + 1 in kept for slot in kept) < len(kept) - 1:
+        return True
+    slots = max(kept) - min(kept) + 1
+    return _age(era) < _WEEK and era.schedule.interval < DAY and len(kept) < min(_MOSTLY * slots, _MANY)
+
+
+def _adds_unkept_days(era: Era, before: Schedule) -> bool:
+    """Whether a new time comes with days that the old one lacked, and that no start has kept."""
+    schedule = era.schedule
+    if _age(era) >= 3 * _WEEK or schedule.interval < before.interval:
+        return False
+    slots = range(era.first_slot, schedule.slot(schedule.minutes_of(era.first_slot) + 3 * WEEK))
+    added = [slot for slot in slots if abs(before.lateness(schedule.time_of(slot))) > before.interval / 3]
+    is_a_move = 2 * len(added) < len(slots)
+    return is_a_move and bool(added) and not any(slot in era.starts for slot in added)
+
+
+def _is_ignored(era: Era, starts: Sequence[BatchStart]) -> bool:
+    """Whether other starts ignore a first schedule that is under a week old."""
+    if _age(era) >= _WEEK or era.schedule.interval < DAY:
+        return False
+    first_tries = [start.time for start in starts if not start.after_failure]
+    later = sum(time > era.since + _age(era) for time in first_tries)
+    earlier = sum(era.since - _JUST_BEFORE < time < era.since for time in first_tries)
+    return later > 1 or (earlier > 1 and rate_of(era.schedule) * DAY < 1)
