@@ -4,7 +4,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import chain, islice
 from operator import attrgetter
@@ -302,9 +302,10 @@ class Member:
         if cycle.is_in_doubt(again):
             return False
         timetable, before = self.batch.timetable, [run for run in cycle.attempts if run.id < again.id]
-        if cycle.is_frequent and (
-            self.batch.leader or any(map(timetable.is_scheduled, [*before[1:], again]))
-        ):
+        is_joined = timetable.schedule and cycle.end - cycle.start > timedelta(
+            minutes=timetable.schedule.interval
+        )
+        if cycle.is_frequent and (self.batch.leader or is_joined):
             return False  # A further start was due, and its load with it.
         # Where nothing says when loads are due, a start after a success may be due as well.
         return any(map(self._broke_off, before if timetable.has_due_times else before[-1:]))
