@@ -4,19 +4,47 @@ from datetime import timedelta
 
 from catalog_admin.domain.backfill import Backfill
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.demo.story import DAYS, last_night
+from catalog_admin.domain.demo.story import (
+    DAYS,
+    DISABLED,
+    DISABLED_NIGHTS_AGO,
+    REGENERATED_NIGHTS_AGO,
+    REMOVED,
+    last_night,
+)
 from catalog_admin.domain.demo.warehouse import NIGHTLY
+from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
 
 _ALLOWED = timedelta(hours=2, minutes=15)  # which the creeping load will exceed within a month
 _SNAPSHOT = "FACT_StockSnapshot"  # A failure that nobody reran left it without one night.
+_NOTICED_AFTER = timedelta(hours=13)
+_WHY, _WHO = "The old exports are being phased out.", "dba"
+_PHASED_OUT = (  # each with the finding that it raised
+    (REMOVED, REGENERATED_NIGHTS_AGO, "lost_load", CellState.DROPPED),
+    (DISABLED, DISABLED_NIGHTS_AGO, "disabled_package", CellState.IDLE),
+)
 
 
 def stated_for(catalog: Catalog) -> Preferences:
-    """Return a deadline for the nightly batch, and one dated snapshot."""
-    night = last_night(catalog.now)
+    """Return a deadline for the nightly batch, one dated snapshot, and that the old exports may stop."""
+    night, batch_id = last_night(catalog.now), catalog.find_package(NIGHTLY).id
     since = (night - timedelta(days=DAYS - 1)).date()
     backfill = Backfill().with_snapshots([catalog.find_package(_SNAPSHOT).id], since)
-    return Preferences(backfill=backfill).with_stated(
-        catalog.find_package(NIGHTLY).id, deadline=(night + _ALLOWED).time()
+    expected = tuple(
+        Expectation(
+            catalog.find_package(name).id,
+            batch_id,
+            kind,
+            night - timedelta(days=nights_ago) + _NOTICED_AFTER,
+            frozenset({cause}),
+            has_stopped=True,
+            note=_WHY,
+            by=_WHO,
+        )
+        for name, nights_ago, kind, cause in _PHASED_OUT
+    )
+    return Preferences(backfill=backfill, expected=expected).with_stated(
+        batch_id, deadline=(night + _ALLOWED).time()
     )

@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.demo.marks import invent_marks, invent_set_aside, with_thin_loads
 from catalog_admin.domain.demo.present import with_creep, with_reload
 from catalog_admin.domain.demo.simulation import Simulation
-from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, NIGHTLY, WEEKLY, Step, Warehouse
+from catalog_admin.domain.demo.warehouse import CLOUD, FINANCE, FOLLOWER, NIGHTLY, WEEKLY, Step, Warehouse
 from catalog_admin.domain.precedence.links import derive, lineage_runs, package_links
 
 DAYS = 60
@@ -67,11 +67,12 @@ _MISHAPS = {
     (WEEKLY, 2): Mishap("MART_Forecast", None),
 }
 _MINUTES_AFTER_NIGHTLY = {NIGHTLY: 0, FINANCE: 30, CLOUD: 60, WEEKLY: 120}
-_DISABLED, _DISABLED_NIGHTS_AGO = "EXP_LegacyFeed", 9
+DISABLED, DISABLED_NIGHTS_AGO = "EXP_LegacyFeed", 9
 _SLOWED, _SLOWED_NIGHTS_AGO = "FACT_TrialBalance", 2
-_ADDED, _ADDED_NIGHTS_AGO = "AGG_DailySales", 16
-_REMOVED = "EXP_MailingList"  # by the regeneration that added the other
+_ADDED, REMOVED, REGENERATED_NIGHTS_AGO = "AGG_DailySales", "EXP_MailingList", 16
+_DROPPED, _DROPPED_NIGHTS_AGO = "RPT_Campaigns", 2  # by mistake, and so overdue at any time of day
 _STALE_LINKS = 2
+_NEXT_STEP_SECONDS = 3
 _DATA_FACTORY_SLOWER = 15  # times, to start and end a package that does nothing
 
 # Each running package is a generator. It yields the seconds to sleep, and returns whether it succeeded.
@@ -112,6 +113,8 @@ class _Player:
         self.latest_start = self.time = latest_start
         self.random = Random(SEED)
         self.steps = Warehouse(self.random).steps
+        follower = self.steps[FOLLOWER]  # Chance of its own leaves the other batches' runs as they are.
+        self._chance = dict.fromkeys([follower, *follower.steps], Random(SEED + 1))
         self.simulation = Simulation([step.package for step in self.steps.values()], EXPIRY_HOURS)
         self.errors: list[LoggedError] = []
         self.row_counts: list[RowCount] = []
@@ -136,8 +139,8 @@ class _Player:
         return DemoCatalog(catalog, self.errors, counts, invented.moves, invent_set_aside(catalog))
 
     def _run_night(self, batch: str, night: int) -> Process:
-        if batch == NIGHTLY and night == _DISABLED_NIGHTS_AGO:
-            self.simulation.set_enabled(self.steps[_DISABLED].package.id, False)
+        if batch == NIGHTLY and night == DISABLED_NIGHTS_AGO:
+            self.simulation.set_enabled(self.steps[DISABLED].package.id, False)
         mishap = _MISHAPS.get((batch, night))
         try:
             succeeded = yield from self._run(self.steps[batch], None, night, mishap)
@@ -145,14 +148,17 @@ class _Player:
             return False
         if mishap and mishap.rerun_after_hours:
             yield mishap.rerun_after_hours * 3600 + self.random.uniform(0, 900)
-            return (yield from self._run(self.steps[batch], None, night, None))
+            succeeded = yield from self._run(self.steps[batch], None, night, None)
+        if batch == CLOUD and succeeded:
+            yield _NEXT_STEP_SECONDS
+            yield from self._run(self.steps[FOLLOWER], None, night, None)
         return succeeded
 
     def _run(self, step: Step, parent_id: int | None, night: int, mishap: Mishap | None) -> Process:
         run_id = self.simulation.start(step.package.id, self.time, parent_id)
         work = self._run_children if step.steps else self._load
         if not self.simulation.works(run_id):
-            overhead = self.random.uniform(0.6, 1.6)
+            overhead = self._random_for(step).uniform(0.6, 1.6)
             yield overhead * (_DATA_FACTORY_SLOWER if step.package.is_adf else 1)
         elif not (yield from work(step, run_id, night, mishap)):
             self.simulation.fail(run_id, self.time)
@@ -161,8 +167,8 @@ class _Player:
         return True
 
     def _load(self, step: Step, run_id: int, night: int, mishap: Mishap | None) -> Process:
-        name = step.package.name
-        seconds = step.seconds * self.random.lognormvariate(0, 0.1)
+        name, random = step.package.name, self._random_for(step)
+        seconds = step.seconds * random.lognormvariate(0, 0.1)
         if mishap and mishap.package == name:
             yield seconds * 0.7
             if mishap.error is None:
@@ -170,19 +176,18 @@ class _Player:
             self.errors.append(LoggedError(run_id, *mishap.error))
             return False
         yield seconds * (4 if name == _SLOWED and night <= _SLOWED_NIGHTS_AGO else 1)
-        read = int(seconds * self.random.uniform(380, 420))
+        read = int(seconds * random.uniform(380, 420))
         self.row_counts.append(RowCount(run_id, name, "Select", read))
-        self.row_counts.append(RowCount(run_id, name, "Insert", int(read * self.random.uniform(0.02, 0.1))))
+        self.row_counts.append(RowCount(run_id, name, "Insert", int(read * random.uniform(0.02, 0.1))))
         self.simulation.counted.add(run_id)
         return True
 
     def _run_children(self, batch: Step, run_id: int, night: int, mishap: Mishap | None) -> Process:
         """Run a batch's packages in its lanes as they become ready. After a failure nothing new starts."""
-        absent = _REMOVED if night <= _ADDED_NIGHTS_AGO else _ADDED
-        waiting = [step for step in batch.steps if step.package.name != absent]
+        waiting = [step for step in batch.steps if _is_deployed(step.package.name, night)]
         unfinished = {step.package.id for step in waiting}
         running: list[tuple[datetime, int, Process]] = []
-        pause = partial(self.random.uniform, 0.5, 4)
+        pause = partial(self._random_for(batch).uniform, 0.5, 4)
         succeeded = True
         while True:
             while succeeded and len(running) < batch.lanes and (step := _first_ready(waiting, unfinished)):
@@ -200,6 +205,9 @@ class _Player:
             except StopIteration as ended:
                 unfinished.remove(package_id)
                 succeeded = succeeded and ended.value
+
+    def _random_for(self, step: Step) -> Random:
+        return self._chance.get(step, self.random)
 
     def _catalog(self, now: datetime) -> Catalog:
         catalog = self.simulation.catalog(now)
@@ -229,6 +237,12 @@ def _stored_precedence(catalog: Catalog, stale_batch_id: int) -> dict[int, int |
                     del links[package_id]
             stored |= links
     return stored
+
+
+def _is_deployed(name: str, night: int) -> bool:
+    if name == _DROPPED:
+        return night > _DROPPED_NIGHTS_AGO
+    return name != (REMOVED if night <= REGENERATED_NIGHTS_AGO else _ADDED)
 
 
 def _first_ready(waiting: list[Step], unfinished: set[int]) -> Step | None:

@@ -7,6 +7,7 @@ from random import Random
 from catalog_admin.domain.catalog.rows import Package
 
 NIGHTLY, FINANCE, CLOUD, WEEKLY = "Nightly_DW", "Nightly_Finance", "ADF_Cloud_Ingest", "Weekly_Marts"
+FOLLOWER = "Cloud_Marts"  # the next step of the job that runs `CLOUD`
 
 _CORE = (
     "Customer Product Store Supplier Employee Promotion Warehouse Carrier Address Currency "
@@ -21,6 +22,7 @@ _CLOUD = {
     "Web": "Session PageView Basket Search Review Consent",
 }
 _MARTS = "CustomerValue Churn BasketMix SupplierScore StoreRanking Margin Forecast Returns Loyalty Footfall"
+_FOLLOWER_MINUTES = {"RPT_Pipeline": 4, "RPT_Funnel": 6, "RPT_Campaigns": 3}
 _LARGE = {"Order": 4, "OrderLine": 9, "Stock": 6, "Invoice": 3, "JournalLine": 6, "PageView": 6, "Session": 3}
 
 
@@ -45,6 +47,7 @@ class Warehouse:
         self._cloud()
         self._weekly()
         self._add(self.steps[NIGHTLY], "LOAD_Mart", "EXP_MailingList", 2, "DIM_Customer")
+        self._follower()
 
     def _batch(self, project: str, name: str, lanes: int, adf: bool = False) -> Step:
         package = Package(next(self._ids), project, name, adf, declared_order=0, marked_as_batch=True)
@@ -109,3 +112,12 @@ class Warehouse:
             self._add(batch, "LOAD_Analytics", f"PRE_{mart}", 9)
         for mart in _MARTS.split():
             self._add(batch, "LOAD_Analytics", f"MART_{mart}", 16, f"PRE_{mart}")
+
+    def _follower(self) -> None:
+        batch = self._batch("DW_Control", FOLLOWER, lanes=1)
+        for order, (name, minutes) in enumerate(_FOLLOWER_MINUTES.items(), 1):
+            package = Package(
+                next(self._ids), "LOAD_Reports", name, parent_id=batch.package.id, declared_order=order
+            )
+            self.steps[name] = Step(package, 60 * minutes, batch.steps[-1:])
+            batch.steps.append(self.steps[name])
