@@ -22,7 +22,14 @@ class Triage:
 
 
 def one_for_each_failure(findings: Sequence[Finding]) -> list[Finding]:
-    """Return the findings with each failed run and its stale flags joined, in the place of the worse."""
+    """Return the findings with those about one failure joined, in the place of the worst.
+
+    A failed run takes in its stale flags, and any finding takes in the overdue loads that it explains.
+    """
+    return _with_overdue_folded(_with_flags_joined(findings))
+
+
+def _with_flags_joined(findings: Sequence[Finding]) -> list[Finding]:
     shown: list[Finding] = []
     places: dict[int, int] = {}  # by run
     for finding in findings:
@@ -49,6 +56,30 @@ def _joined(worse: Finding, other: Finding) -> Finding:
         as_expected=failure.as_expected,
         folded=[*worse.folded, other],
     )
+
+
+def _with_overdue_folded(findings: Sequence[Finding]) -> list[Finding]:
+    shown = dict(enumerate(findings))  # by place
+    for at, overdue in enumerate(findings):
+        if overdue.kind != Kind.NO_RECENT_LOAD:
+            continue
+        if (place := next((n for n in sorted(shown) if _explains(shown[n], overdue)), None)) is not None:
+            cause = shown.pop(place)
+            del shown[at]
+            shown[min(at, place)] = replace(
+                cause,
+                severity=(overdue if at < place else cause).severity,
+                matters=f"{cause.matters} {overdue.summary}",
+                folded=[*cause.folded, overdue],
+            )
+    return [shown[at] for at in sorted(shown)]
+
+
+def _explains(cause: Finding, overdue: Finding) -> bool:
+    """Whether a finding about the same batch says why each of the overdue packages is missing its data."""
+    parts = [part for part in (cause, *cause.folded) if part.is_missing_now and part.kind != overdue.kind]
+    covered = {id for part in parts for id in (*part.package_ids, *(e.package_id for e in part.as_expected))}
+    return cause.subject_id in (None, overdue.subject_id) and covered.issuperset(overdue.package_ids)
 
 
 def triage(analysis: Analysis, ignored: Collection[Kind] = ()) -> Triage:
