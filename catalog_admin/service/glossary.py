@@ -2,8 +2,11 @@
 
 import re
 
+from catalog_admin.domain.coverage.gaps import Recovery
+from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import next_load_words, status_words
@@ -36,6 +39,28 @@ _OUTCOMES: dict[str, str] = {
     START_WORDS[Start.EXPIRED]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
     START_WORDS[Start.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
 }
+_LOADS = {
+    STATE_WORDS[CellState.ABORTED]: "Its run was refused, or was killed and never ended.",
+    STATE_WORDS[CellState.DROPPED]: "Its batch used to start it, and ran to the end without doing so.",
+    STATE_WORDS[CellState.NOT_REACHED]: "Its batch ran, but did not get as far as starting it.",
+    STATE_WORDS[CellState.NOT_STARTED]: "Its batch was due, and did not start.",
+    STATE_WORDS[CellState.STALE]: "It loaded before the batch that it follows had completed its loads, and "
+    "not since. What it built lacks that cycle's data.",
+    STATE_WORDS[CellState.REPEATED]: "It had loaded in this cycle, and a rerun loaded it again.",
+    STATE_WORDS[CellState.PENDING]: "Its batch is running or about to start, and it has yet to load.",
+    STATE_WORDS[CellState.LOADED]: "It did its work in this cycle.",
+    RECOVERY_WORDS[Recovery.EXPECTED]: "You have said that this is how it is now, so no check reports it.",
+}
+_CYCLES = {
+    f"{outcome.capitalize()} cycle": text
+    for outcome, text in {
+        CycleOutcome.COMPLETE: "Every package that the cycle owed has loaded, at first or in a rerun.",
+        CycleOutcome.LATE: "Every package that the cycle owed has loaded, but after its deadline.",
+        CycleOutcome.INCOMPLETE: "A load that the cycle owed is missing, even if its batch reported success.",
+        CycleOutcome.MISSED: "The batch was due, and did not start.",
+        CycleOutcome.OPEN: "The batch is running or about to start, so the cycle has no outcome yet.",
+    }.items()
+}
 _CODES = {
     next_load_words("P"): "NextLoadStatus P: the next start loads as usual.",
     next_load_words(
@@ -59,7 +84,7 @@ _TERMS = {
     "Batch": "A package that starts other packages.",
     "Ceiling": "From this expiry up, a flag can last until the next scheduled run, which then skips.",
     "Critical path": "The chain of packages, each waiting for the one before, that set when the batch ended.",
-    "Cycle": "The time from one scheduled start of a batch to the next. Each owes one load.",
+    "Cycle": "A start of a batch that was due, with any reruns of it. It owes one load of each package.",
     "Deadline": "The time of day by which you have said that the batch must finish.",
     "Derived predecessor": "The package that it appears to have waited for, judged from start and end times.",
     "Engine": "What runs it: SSIS or Azure Data Factory.",
@@ -77,18 +102,18 @@ _TERMS = {
     "Next load": "NextLoadStatus: Process (P), Skip (C), Retry (R) or, on Databricks, Restart (D). "
     "The vendor says Cancel for C and Rollback for R.",
     "Next real load": "When the package next did its work, after the load that is missing.",
-    "Not reached": "Its batch ran, but did not get as far as starting it.",
     "Over usual": "How much longer it took than its usual time.",
     "Run": "One execution of a package. Its number is the ExecutionID.",
     "Running or stuck": "The catalog has a run of it that has not ended.",
     "Same predecessor": "In how many of the runs compared it followed the same package.",
     "Share": "Its part of the batch's duration.",
     "Since real load": "The time since it last did its work. Skips and idle runs do not count.",
+    "Success rate": "The share of ended cycles in which every package that was owed loaded.",
     "Unsafe to repeat": "You have marked it as a package that a second load would harm.",
     "Usually": "Its usual time: the median of its recent real loads before that run, or of "
     "similar days if those are always heavy or light.",
 }
-GLOSSARY = _OUTCOMES | _CODES | _TERMS
+GLOSSARY = _OUTCOMES | _LOADS | _CYCLES | _CODES | _TERMS
 
 _BY_FOLDED_TERM = {term.casefold(): text for term, text in GLOSSARY.items()}
 _WITH_CODE = re.compile(r"(?P<words>.*) \((?P<code>\w)\)(, .*)?")  # as in "Silent skip (S)"

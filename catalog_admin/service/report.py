@@ -152,6 +152,13 @@ def _typed_words(reading: Analysis) -> list[str]:
         }
         if id in packages and (given := [words for words, value in parts.items() if value]):
             said.append(f"For {packages[id].name}: {listing(given, len(given))}.")
+    known = (each for each in preferences.expected if each.package_id in packages)
+    for (at, by, note, has_stopped), own in grouped(
+        known, lambda e: (e.at, e.by, e.note, e.has_stopped)
+    ).items():
+        names = listing(list(dict.fromkeys(packages[each.package_id].name for each in own)), 10)
+        what = f"no loads of {names} until further notice" if has_stopped else f"the losses of {names} so far"
+        said.append(f"As expected, {f'by {by} ' if by else ''}at {moment(at)}: {what}. {note}".strip())
     if left_out := sorted({id for _, id in preferences.expiry.left_out_runs}):
         said.append(f"Runs left out of the expiry's figures: {listing(list(map(str, left_out)), 10)}.")
     return said

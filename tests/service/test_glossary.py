@@ -1,7 +1,9 @@
 """The one glossary."""
 
+from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.ledger.cells import CycleOutcome
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 from catalog_admin.service.glossary import meaning
@@ -29,3 +31,8 @@ def test_a_term_is_found_in_the_plural_and_with_a_remark():
     )
     assert meaning("Stuck (E)") == f"{meaning(Result.STUCK)}\n{meaning('Executing (E)')}"
     assert meaning("STG_Customer") == ""
+
+
+def test_every_state_of_a_load_and_outcome_of_a_cycle_is_explained():
+    terms = [*STATE_WORDS.values(), *(f"{outcome} cycle" for outcome in CycleOutcome)]
+    assert [term for term in (*terms, "As expected", "Complete cycles") if not meaning(term)] == []
