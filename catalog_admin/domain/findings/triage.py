@@ -45,16 +45,15 @@ def _with_flags_joined(findings: Sequence[Finding]) -> list[Finding]:
 
 def _joined(worse: Finding, other: Finding) -> Finding:
     flags, failure = (worse, other) if worse.kind == Kind.STALE_FLAG else (other, worse)
+    face, behind = (flags, failure) if flags.severity == worse.severity else (failure, flags)
     return replace(
-        worse,
-        summary=flags.summary,
+        face,
         happened=f"{flags.happened} {failure.happened}",
         matters=f"{flags.matters} {failure.matters}",
         advice=f"Fix the error. {flags.advice}",
         evidence=[*flags.evidence, *failure.evidence],
         fix=flags.fix,
-        as_expected=failure.as_expected,
-        folded=[*worse.folded, other],
+        folded=[*face.folded, behind],
     )
 
 
