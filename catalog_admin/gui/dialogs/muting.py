@@ -61,7 +61,10 @@ class AsExpectedDialog(_MuteDialog):
         )
         lasts = any(each.has_stopped for each in finding.as_expected)
         then = "Nothing more is owed until it loads again." if lasts else "Later cycles are judged from here."
-        explanation = f"{finding.summary}\n\nThis is how it is now for {names}. The finding ends, also for check. {then}"
+        explanation = (
+            f"{finding.summary}\n\nThis is how it is now for {names}. {then}\n\n"
+            "The finding ends, also in alerts and the check command. Its note lets you take it back."
+        )
         super().__init__(workspace, parent, "Acknowledge as expected", explanation)
         self.add_actions(
             "It is as expected",

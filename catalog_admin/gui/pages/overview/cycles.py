@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads, LoadTally
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
 from catalog_admin.domain.wording import moment
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import flow
@@ -24,6 +24,7 @@ from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.widgets.text import Label, tooltip
 from catalog_admin.service.columns.coverage import STATE_SIGNS, STATE_TONES
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.glossary import meaning
 
 _STEP, _MARGIN, _HEIGHT = 14, 4, 15  # pixels
 STRIP_WIDTH = RECENT_CYCLES * _STEP + 2 * _MARGIN
@@ -38,7 +39,8 @@ def cycles_words(cycles: Sequence[CycleLoads]) -> str:
 
 def cycle_words(each: CycleLoads) -> str:
     loads = ", ".join(filter(None, [f"{each.tally.figure} loaded", each.tally.exceptions]))
-    return f"{moment(each.cycle.start)}: {loads}"
+    late = ", after the deadline" if each.outcome == CycleOutcome.LATE else ""
+    return f"{moment(each.cycle.start)}: {loads}{late}"
 
 
 def _draw_mark(painter: QPainter, box: QRect, state: CellState) -> None:
@@ -93,6 +95,7 @@ class _LegendEntry(QWidget):
     def __init__(self, state: CellState) -> None:
         super().__init__()
         self.setAccessibleName(STATE_WORDS[state])
+        self.setToolTip(tooltip(meaning(STATE_WORDS[state])))
         self._state = state
 
     def sizeHint(self) -> QSize:

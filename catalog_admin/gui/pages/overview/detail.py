@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QPushButton, QVBoxLayout
 
 from catalog_admin.domain.alerts.muting import Acknowledgement, mute_of
 from catalog_admin.domain.alerts.standing import trouble_key
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
+from catalog_admin.domain.findings.words import naming
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
@@ -152,9 +156,23 @@ class FindingDetail(QFrame):
 
     def _state_as_expected(self) -> None:
         if self.finding and self.finding.kind == Kind.AS_EXPECTED:
-            self._workspace.change_preferences(taking_back(self.finding.as_expected))
+            self._take_back(self.finding.as_expected)
         elif self.finding:
             AsExpectedDialog(self._workspace, self, self.finding).open()
+
+    def _take_back(self, expected: Sequence[Expectation]) -> None:
+        """Take back the only statement, or ask which. One note lists them all."""
+        workspace, packages = self._workspace, self._workspace.analysis.catalog.packages
+        statements = grouped(expected, lambda each: (each.at, each.kind, each.note))
+        if len(statements) == 1:
+            workspace.change_preferences(taking_back(expected))
+            return
+        menu = QMenu(self.as_expected)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for (at, _, _), own in statements.items():
+            words = f"{naming(packages[each.package_id] for each in own)}, stated at {moment(at)}"
+            menu.addAction(literal(words), partial(workspace.change_preferences, taking_back(own)))
+        menu.popup(self.as_expected.mapToGlobal(self.as_expected.rect().bottomLeft()))
 
     def _silence(self) -> None:
         if self.finding and self._workspace.standing:

@@ -35,6 +35,7 @@ class EvidenceTable(DataTable[Exhibit]):
         return self.minimumSize()
 
     def show_evidence(self, evidence: Sequence[Exhibit], from_top: bool) -> None:
+        self.leave_out(set() if any(exhibit.run for exhibit in evidence) else {"Run", "Started"})
         self.set_rows(evidence)
         self.setVisible(bool(evidence))
         if from_top:

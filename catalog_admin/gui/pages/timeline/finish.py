@@ -31,7 +31,7 @@ class FinishView(BatchView):
         self.deadline = Label(wrap=False)
         self.plot = still_plot("Finish times", bottom=time_axis(), left=ClockAxis("left"))
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
-        self.table.empty = "This batch has not succeeded yet."
+        self.table.empty = "No cycle of this batch has been complete yet."
         give_common_menu(self.table, workspace, lambda finish: Focus(finish.run.package_id, finish.run.id))
         self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
         self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
@@ -71,7 +71,7 @@ class FinishView(BatchView):
             ("● Finished", "o", Tone.GOOD, [f for f in finishes if f.is_regular and not f.is_late]),
             ("▲ Late", "t1", Tone.BAD, [f for f in finishes if f.is_late]),
             (
-                "◆ Rerun, extra run or skips",
+                "◆ Rerun or unusual run",
                 "d",
                 Tone.MUTED,
                 [f for f in finishes if not (f.is_regular or f.is_late)],
