@@ -47,7 +47,8 @@ class FailureReport:
     @property
     def summary(self) -> str:
         said = failures_summary(self.causes, self.days, self.search)
-        return said if Feature.ERRORS in self.catalog.features else f"{said} {NO_ERROR_TABLE}"
+        lacks_text = Feature.ERRORS not in self.catalog.features and (self.causes or self.search)
+        return f"{said} {NO_ERROR_TABLE}" if lacks_text else said
 
 
 def family_ids(catalog: Catalog, run: Execution) -> list[int]:

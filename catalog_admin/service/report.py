@@ -1,5 +1,6 @@
 """One self-contained HTML page for a ticket."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -18,10 +19,12 @@ from catalog_admin.domain.expiry.limits import INPUT_WORDS, hours_words
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding
 from catalog_admin.domain.findings.ranking import tally_words
+from catalog_admin.domain.findings.recent_loads import CycleLoads, recent_loads
 from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.forecast.now import START_WORDS, by_urgency
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.words import duration_words, skips_summary
+from catalog_admin.domain.ledger.cells import CycleOutcome
 from catalog_admin.domain.precedence import words as order_words
 from catalog_admin.domain.precedence.layout import Row, lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Timeline
@@ -131,6 +134,12 @@ def _missing_loads(coverage: Coverage) -> list[list[MissingLoad]]:
     return list(groups.values())[::-1]
 
 
+def _outcome_words(cycles: Sequence[CycleLoads]) -> str:
+    """Return a tally such as "17 complete, 3 incomplete"."""
+    numbers = Counter(each.outcome for each in cycles)
+    return ", ".join(f"{numbers[outcome]} {outcome}" for outcome in CycleOutcome if numbers[outcome])
+
+
 def _typed_words(reading: Analysis) -> list[str]:
     """Return what the answers take from the user and not from the catalog, apart from the expiry figures."""
     preferences, usual, packages = reading.preferences, Preferences(), reading.catalog.packages
@@ -201,6 +210,7 @@ def _render(session: Session, reading: Analysis, found: Triage, **parts: object)
         coverage=coverage,
         coverage_words=coverage_words,
         missing=_missing_loads(coverage),
+        outcomes={id: _outcome_words(cycles) for id, cycles in recent_loads(reading).cycles.items()},
         start_words=START_WORDS,
         silent=grouped((s for s in skips if s.silent), lambda s: catalog.top_run(s.start.run)),
         others=grouped((s for s in skips if not s.silent), lambda s: (catalog.top_run(s.start.run), s.kind)),

@@ -48,6 +48,9 @@ def test_huge_empty_and_missing_text(cli, tmp_path):
     assert "Error text not available for P3" in cli("errors", *source).out
     (source[1] / "ExecutionError.csv").unlink()
     assert "no ExecutionError table" in cli("errors", *source).out
+    write_export(source[1], catalog_of(row(1, 1)))
+    (source[1] / "ExecutionError.csv").unlink()
+    assert "ExecutionError" not in cli("errors", *source).out, "Nothing failed, so no error is wanting."
 
 
 def test_check_gives_error_text_only_when_asked(cli, tmp_path):
