@@ -69,11 +69,17 @@ def compared(kind, window):
     return kind(window.workspace, window, path, compare_with(session, path, Work()))
 
 
+def as_expected(kind, window):
+    findings = window.workspace.standing.found.findings
+    return kind(window.workspace, window, max(findings, key=lambda finding: len(finding.as_expected)))
+
+
 OPENERS = {
     "AcknowledgeDialog": lambda kind, w: kind(
         w.workspace, w, w.workspace.standing, next(iter(w.workspace.standing.troubles))
     ),
     "AlertsDialog": lambda kind, w: kind(w, alert_setup.load(), SAVED),
+    "AsExpectedDialog": as_expected,
     "BatchDialog": with_batch,
     "CaptureScriptDialog": alone,
     "ChangeDialog": lambda _, w: propose(w.workspace, w, SetSettings({"RestartFlagExpiryHours": "16"})),

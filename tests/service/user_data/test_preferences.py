@@ -1,11 +1,14 @@
 import json
 import shutil
 from dataclasses import replace
+from datetime import datetime
 
 import pytest
 
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
+from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
@@ -23,6 +26,16 @@ SAMPLE = Choices(
 def test_a_file_of_the_first_format_opens(home):
     shutil.copy(SAMPLES / "catalogs-1.json", home / "catalogs.json")
     assert preferences.load("sample") == Preferences(10, frozenset({101, 102}), SAMPLE)
+
+
+def test_what_is_stated_as_expected_is_read_and_written_in_that_format(home):
+    sample, note = SAMPLES / "catalogs-1-as-expected.json", "Moved to the new platform."
+    dropped = frozenset({CellState.DROPPED})
+    stated = Expectation(101, 100, "lost_load", datetime(2026, 6, 23, 9), dropped, True, note=note, by="ann")
+    preferences.update("sample", lambda kept: kept.with_expected([stated]))
+    assert json.loads((home / "catalogs.json").read_bytes()) == json.loads(sample.read_bytes())
+    shutil.copy(sample, home / "catalogs.json")
+    assert preferences.load("sample") == Preferences(expected=(stated,))
 
 
 def test_choices_and_marks_are_kept_per_catalog():
@@ -49,6 +62,7 @@ def test_an_entry_spoilt_by_hand_is_passed_over(junk, home):
         "window": window | {"left_out_runs": junk},
         "unsafe_to_repeat": junk,
         "restart_window_hours": junk,
+        "as_expected": junk,
     }
     (home / "catalogs.json").write_text(json.dumps({"format": 1, "catalogs": {"one": entry}}))
     assert preferences.load("one") == Preferences(expiry=Choices(typed={None: {}}))
