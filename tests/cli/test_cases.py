@@ -9,16 +9,16 @@ AT = {
     "lost-hour": "2026-03-29T03:30",
 }
 ALARMS = {
-    "slow-skip": {"critical silent_skip"},
-    "quick-expired": set(),
+    "slow-skip": {"critical silent_skip", "warning lost_load"},
+    "quick-expired": {"warning lost_load"},
     "switched-to-utc": {"warning possible_skip", "warning clock_trouble"},
-    "late-flag": {"critical stale_flag", "warning failed_batch", "warning repeated_load"},
-    "disabled-and-flagged": set(),
-    "enabled-again": {"critical no_recent_load"},
+    "late-flag": {"critical stale_flag", "critical failed_batch", "warning repeated_load"},
+    "disabled-and-flagged": {"warning disabled_package", "warning lost_load"},
+    "enabled-again": {"warning lost_load"},  # Two loads are too few for a rhythm.
     "aborted-in-green-batch": {"critical lost_load"},
     "monthly-skip": {"critical silent_skip"},
-    "hung-16-days": {"critical stuck_run", "critical missed_schedule"},
-    "quarterly": {"critical stale_flag", "warning failed_batch"},
+    "hung-16-days": {"critical stuck_run", "critical missed_schedule", "critical no_recent_load"},
+    "quarterly": {"critical stale_flag", "critical failed_batch", "critical no_recent_load"},
     "renamed-batch": set(),
     "lost-hour": set(),
     "heavy-sunday": set(),

@@ -68,10 +68,7 @@ def test_a_note_alerts_nobody(cli, vendor_folder):
         "check",
         "--file",
         vendor_folder,
-        "--ignore",
-        "failed_batch",
-        "--ignore",
-        "repeated_load",
+        *("--ignore", "lost_load", "--ignore", "no_recent_load", "--ignore", "repeated_load"),
         "--format",
         "json",
     )
@@ -82,8 +79,12 @@ def test_a_note_alerts_nobody(cli, vendor_folder):
 def test_check_as_json_and_csv(cli):
     result = cli("check", "--demo", "--format", "json")
     assert (result.code, result.json["status"], result.json["now"]) == (2, "critical", "2026-10-07T20:00:00")
-    first = result.json["findings"][0]
-    assert (first["kind"], first["severity"], len(first["package_ids"])) == ("stale_flag", "critical", 31)
+    first, (flags,) = (
+        result.json["findings"][0],
+        [f for f in result.json["findings"] if f["kind"] == "stale_flag"],
+    )
+    assert (first["kind"], first["severity"], len(first["package_ids"])) == ("failed_batch", "critical", 2)
+    assert (flags["severity"], len(flags["package_ids"])) == ("critical", 31)
     assert first["package_ids"] == sorted(exhibit["package_id"] for exhibit in first["evidence"])
     rows = list(csv.DictReader(io.StringIO(cli("check", "--demo", "--format", "csv").out)))
     assert [line["summary"] for line in rows] == [finding["summary"] for finding in result.json["findings"]]
@@ -97,10 +98,11 @@ def test_thresholds_and_ignored_kinds_change_the_answer(cli):
         *("--ignore", "stuck_run", "--ignore", "failed_batch", "--ignore", "expiry_outside_window"),
         *("--ignore", "low_volume", "--ignore", "stuck_mark", "--ignore", "slowing_package"),
         *("--ignore", "unfilled_gap", "--ignore", "late_finish"),
+        *("--ignore", "lost_load", "--ignore", "no_recent_load"),
     )
     assert (result.code, [finding["kind"] for finding in result.json["findings"]]) == (
         0,
-        ["disabled_package"],
+        ["disabled_package", "as_expected"],
     )
 
 
@@ -200,7 +202,7 @@ def test_catalog_text_stays_text_and_the_scripts_mend_the_catalog(cli, serve, tm
     for script in page.scripts:
         assert not served.database.run(script).errors
     left = cli("check", *served.options(), "--format", "json").json["findings"]
-    assert [finding["kind"] for finding in left] == ["failed_batch"]
+    assert [finding["kind"] for finding in left] == ["failed_batch", "no_recent_load"]
     for script in page.scripts:
         assert_parses(script)
 

@@ -34,7 +34,8 @@ def test_a_file_against_a_later_file_and_a_server(cli, serve, pair, tmp_path):
         assert answer["expiry_verdict"] == "worked"
         assert answer["settings_changed"] == [{"key": "RestartFlagExpiryHours", "was": "0", "now": "16"}]
         assert "stale_flag" in [finding["kind"] for finding in answer["resolved"]]
-        assert (answer["new"], answer["doubts"]) == ([], [])
+        lost = "Sales of Nightly lost the load of 2026-01-24 01:00, and has loaded since."  # Nobody reran it.
+        assert ([finding["summary"] for finding in answer["new"]], answer["doubts"]) == ([lost], [])
         assert "The new expiry has worked." in cli("compare", "--before", before, *source).out
 
 

@@ -56,9 +56,9 @@ class Warehouse:
     def write(self, errors=()):
         write_export(self.folder, self.estate.catalog(self.hour), errors)
 
-    def run(self, fail=None):
+    def run(self, fail=None, hours=2):
         self.estate.run(self.hour, fail=fail)
-        self.hour += 2
+        self.hour += hours
         self.write()
 
 
@@ -74,9 +74,9 @@ def test_failure_repeat_worsening_and_recovery(cli, warehouse, webhook, mail, ho
         return code, [f"{m['type']} {m['title'].split(': Prod')[0]}" for m in posted]
 
     assert round_() == (0, [])
-    warehouse.run(fail=CUSTOMER)
+    warehouse.run(fail=CUSTOMER, hours=0.5)
     assert round_() == (1, ["warning Warning"])
-    warehouse.run(fail=CUSTOMER)
+    warehouse.run(fail=CUSTOMER, hours=0.5)
     assert round_() == (1, [])
     warehouse.run(fail=CUSTOMER)
     assert round_() == (2, ["failure Worse, critical"])
@@ -271,7 +271,7 @@ def test_servers_are_paired_with_their_databases(cli, monkeypatch):
 
 
 def test_only_watched_connections_are_read_and_no_password_is_asked_for(cli, serve, webhook, monkeypatch):
-    served = serve(Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 3)))
+    served = serve(Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 2)))
     profile = served.profile()
     profiles.save(profile)
     assert "none is marked as watched" in cli("watch", "--once").err

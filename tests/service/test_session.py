@@ -14,7 +14,7 @@ from catalog_admin.service import session as sessions
 from catalog_admin.service.explain import explain
 from catalog_admin.service.timeline import open_run
 from catalog_admin.work import Work
-from tests.db.read.support import session_on, shrunk, store
+from tests.db.read.support import session_on, shrunk, store, with_plain_cycles
 from tests.histories import FIRST_DAY, Attempt, Batch, each, hours, live, times
 from tests.support import catalog_of, row
 
@@ -70,13 +70,18 @@ def test_a_weekly_batch_is_not_lost_beside_a_busy_one(large):
     assert part.schedules.of(100).words == "Mondays at 02:00"
     found = [(f.kind, f.severity, f.summary) for f in triage(part).findings]
     assert found == [(f.kind, f.severity, f.summary) for f in triage(Analysis(catalog)).findings]
-    assert found[0][:2] == ("stale_flag", "critical")
+    assert [kind for kind, severity, _ in found if severity == "critical"] == [
+        "failed_batch",
+        "no_recent_load",
+        "stale_flag",
+    ]
 
 
 def test_a_longer_period_leaves_the_latest_state_as_it_was(demo, large):
     session = session_on(demo.catalog)
     latest = session.read(Work())
-    assert session.over(None, Work()).history.skips == Analysis(demo.catalog).history.skips
+    longer, whole = session.over(None, Work()), Analysis(demo.catalog)
+    assert with_plain_cycles(longer.history.skips) == with_plain_cycles(whole.history.skips)
     assert session.latest(Work()) is latest
 
 

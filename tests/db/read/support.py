@@ -1,6 +1,7 @@
 """Large catalogs in small."""
 
 from contextlib import ExitStack
+from dataclasses import astuple, replace
 from unittest.mock import patch
 
 from catalog_admin.db import tables
@@ -39,6 +40,11 @@ def local(catalog, now=None, row_counts=None):
 
 def session_on(catalog, row_counts=None):
     return Session(local(catalog, row_counts=row_counts), SourceKind.SERVER, "test", "test")
+
+
+def with_plain_cycles(items):
+    """Skips or cells, each with its cycle's fields in place of the cycle, which equals only itself."""
+    return [replace(each, cycle=each.cycle and astuple(each.cycle)) for each in items]
 
 
 def answers(history, from_id=0):

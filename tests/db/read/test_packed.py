@@ -20,7 +20,7 @@ from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.explain import tell
 from catalog_admin.work import Work
 from tests.db.read.busy import busy_catalog
-from tests.db.read.support import session_on
+from tests.db.read.support import session_on, with_plain_cycles
 from tests.support import catalog_of, row
 from tests.truth.convert import to_catalog
 from tests.truth.estate import generate
@@ -96,8 +96,14 @@ def every_answer(analysis):
     catalog, history = analysis.catalog, analysis.history
     coverage = Coverage(analysis, DateRange(date(2000, 1, 1), catalog.now.date()))
     return (
-        *(analysis.statuses, history.skips, analysis.outlook.packages, standing_of(analysis)),
-        *(analysis.advice.limits, analysis.replay.at(16), coverage.missing, coverage.repeats),
+        *(
+            analysis.statuses,
+            with_plain_cycles(history.skips),
+            analysis.outlook.packages,
+            standing_of(analysis),
+        ),
+        *(analysis.advice.limits, analysis.replay.at(16), with_plain_cycles(coverage.repeats)),
+        [replace(gap, cell=with_plain_cycles([gap.cell])) for gap in coverage.missing],
         [tell(history, run, {}) for run in catalog.executions[-30:]],
         [history.durations.usual_seconds(id, catalog.now) for id in catalog.packages],
     )

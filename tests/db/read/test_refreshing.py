@@ -19,7 +19,7 @@ from catalog_admin.domain.history.history import History
 from catalog_admin.domain.runs.needs import row_count_ids
 from catalog_admin.service.following import Follower
 from catalog_admin.work import Work
-from tests.db.read.support import answers, local, shrunk, store
+from tests.db.read.support import answers, local, shrunk, store, with_plain_cycles
 from tests.support import at, catalog_of, row
 
 
@@ -46,7 +46,7 @@ def every_answer(catalog):
     found = Analysis(catalog)
     return (
         found.statuses,
-        found.history.skips,
+        with_plain_cycles(found.history.skips),
         found.outlook.packages,
         found.outlook.deadlines,
         found.contradictions,

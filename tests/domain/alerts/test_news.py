@@ -30,15 +30,25 @@ class Follower:
 
 def test_a_failure_is_told_once_then_when_worse_and_when_resolved():
     follower = Follower()
-    assert follower.look(night(20, 2)) == ["New failed_batch"]
-    assert follower.look(night(20, 3)) == []
-    follower.estate.run(night(20, 4), fail=CUSTOMER)
-    assert follower.look(night(20, 5)) == []
-    follower.estate.run(night(20, 6), fail=CUSTOMER)
-    assert follower.look(night(20, 7)) == ["Worse failed_batch"]
+    assert follower.look(night(20, 1.3)) == ["New failed_batch"]
+    assert follower.look(night(20, 1.4)) == []
+    follower.estate.run(night(20, 1.5), fail=CUSTOMER)
+    assert follower.look(night(20, 1.9)) == []
+    follower.estate.run(night(20, 2), fail=CUSTOMER)
+    assert follower.look(night(20, 2.3)) == ["Worse failed_batch"]
     follower.estate.run(night(20, 8))
     assert follower.look(night(20, 9)) == ["Resolved failed_batch"]
     assert follower.look(night(20, 10)) == []
+
+
+def test_a_failure_is_told_again_once_its_data_is_an_hour_overdue():
+    follower = Follower()
+    assert [follower.look(night(20, hour)) for hour in (2, 2.4, 2.6, 5)] == [
+        ["New failed_batch"],
+        [],
+        ["Worse failed_batch"],
+        [],
+    ]
 
 
 def test_a_rerun_that_is_under_way_resolves_nothing():
@@ -64,10 +74,10 @@ def test_a_kind_that_is_ignored_is_not_called_resolved():
 
 def test_one_reminder_comes_in_the_hour_before_the_deadline():
     follower = Follower(expiry=0, fail=ORDER)
-    follower.look(night(20, 2))
+    follower.look(night(20, 22))
     said = {minute: follower.look(night(20, 23) + minute / 60) for minute in range(0, 120, 10)}
     ((minute, news),) = [(minute, news) for minute, news in said.items() if news]
-    assert (60 <= minute <= 70, news) == (True, ["Reminder stale_flag"])
+    assert (60 <= minute <= 70, news) == (True, ["Reminder failed_batch"])
 
 
 def test_a_first_alert_close_to_the_deadline_needs_no_reminder():
@@ -88,15 +98,15 @@ def test_a_silence_holds_for_its_batch_until_its_time():
     follower, until = Follower(), NOON + timedelta(hours=1)
     follower.look(night(20, 2))
     follower.mutes = Mutes().with_silence(follower.standing(night(20, 2)), NIGHTLY, until, "")
-    follower.estate.run(night(20, 3), batch=OTHER, fail=OTHER + 1)
-    assert follower.look(night(20, 4)) == ["New failed_batch"]
-    assert follower.look(night(20, 4), now=until) == ["Still open failed_batch"]
+    follower.estate.run(night(20, 2.1), batch=OTHER, fail=OTHER + 1)
+    assert follower.look(night(20, 2.4)) == ["New failed_batch"]
+    assert follower.look(night(20, 2.4), now=until) == ["Still open failed_batch"]
 
 
 def test_only_a_new_critical_finding_gets_through_a_silence():
     follower = Follower()
     follower.mutes = Mutes().with_silence(follower.standing(night(20, 2)), None, NOON + timedelta(days=1), "")
-    follower.estate.run(night(20, 3), batch=OTHER, fail=OTHER + 1)
-    assert follower.look(night(20, 4)) == []
+    follower.estate.run(night(20, 2.1), batch=OTHER, fail=OTHER + 1)
+    assert follower.look(night(20, 2.4)) == []
     follower.estate.run(night(20, 4), fail=CUSTOMER).run(night(20, 6), fail=CUSTOMER)
     assert follower.look(night(20, 7)) == ["New failed_batch"]

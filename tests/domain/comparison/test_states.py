@@ -65,7 +65,9 @@ def test_settings_and_findings():
     states = compared(lambda site: site.set_expiry(16, DATED).nights(20, 23).at(22))
     assert states.settings == [SettingDifference(EXPIRY, "0", "16")]
     assert kinds(states, Fate.RESOLVED) >= {"stale_flag", "failed_batch", "expiry_outside_window"}
-    assert not kinds(states, Fate.NEW)
+    assert kinds(states, Fate.NEW) == {"lost_load"}, (
+        "Nobody reran the failure, so its cycle ended without a load."
+    )
 
 
 def test_the_same_trouble_is_still_open_and_a_second_one_is_new():

@@ -1,10 +1,13 @@
+import re
 from collections import Counter
 from datetime import datetime, timedelta
 
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.demo.stated import stated_for
 from catalog_admin.domain.demo.story import generate
+from catalog_admin.domain.findings.triage import one_for_each_failure, triage
 
 
 @pytest.mark.parametrize("hour", [0, 1, 5, 6])
@@ -18,9 +21,38 @@ def test_the_story_is_complete_at_any_time_of_day(hour):
     assert {s.next_start for s in reading.statuses} == {"run", "skip", "retry", "abort", "disabled"}
 
 
+@pytest.mark.parametrize(
+    "now",
+    [  # Each day of the week, either side of the changes of start time, a new year and summer time.
+        "2026-10-05 00:59",
+        "2026-10-06 01:00",
+        "2026-10-07 05:59",
+        "2026-10-08 06:00",
+        "2027-01-01 09:00",
+        "2026-10-10 23:30",
+        "2027-03-28 12:00",
+    ],
+)
+def test_it_tells_the_same_story_whenever_it_is_opened(now):
+    catalog = generate(datetime.fromisoformat(now)).catalog
+    found = triage(Analysis(catalog, stated_for(catalog)))
+    assert re.match(r"Nightly_DW failed .* since\. 31 packages will skip the next run", found.headline)
+    shown = one_for_each_failure(found.findings)
+    assert [f"{finding.severity} {finding.kind}" for finding in shown] == [
+        *("critical stale_flag", "critical stuck_run", "critical lost_load"),
+        *("warning silent_skip", "warning lost_load", "warning unfilled_gap", "warning late_finish"),
+        "warning expiry_outside_window",
+        *("info slow_package", "info slowing_package", "info disabled_package", "info as_expected"),
+    ]
+    assert shown[2].summary.startswith("Cloud_Marts has not started RPT_Campaigns since")
+    assert {batch.package.name: batch.schedule for batch in found.batches}[
+        "Cloud_Marts"
+    ] == "After ADF_Cloud_Ingest"
+
+
 def test_the_demo_has_one_of_everything(demo):
     reading = Analysis(demo.catalog)
-    assert 140 <= len(reading.statuses) <= 160
+    assert len(reading.statuses) == 161
     assert {s.package.engine for s in reading.statuses} == {"SSIS", "Data Factory"}
     assert set(Counter(s.kind for s in reading.history.skips)) == {
         "Silent skip",

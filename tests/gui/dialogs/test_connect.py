@@ -53,7 +53,7 @@ def test_from_connecting_to_a_confirmed_change(qtbot, window, serve, demo, home)
     dialog = filled_dialog(qtbot, window, served, database="")
     assert "seems to be in BimlCatalog" in press(qtbot, dialog, "List")
     assert (dialog.database.currentText(), dialog.database.count()) == ("BimlCatalog", 2)
-    assert "The connection works. ✓ Reading: BimlCatalog holds 157 packages in schema bfx." in press(
+    assert "The connection works. ✓ Reading: BimlCatalog holds 161 packages in schema bfx." in press(
         qtbot, dialog, "Test"
     )
     click(qtbot, dialog, "Connect")
@@ -193,7 +193,7 @@ def test_leaving_during_a_read_that_ignores_cancelling(qtbot, window, served, th
     demo = opened(qtbot, window)
     stall.release()
     qtbot.waitUntil(lambda: served.responder.open_connections == 0, timeout=PATIENCE_MS)
-    assert (demo.session.label, len(demo.analysis.statuses)) == ("demo", 157)
+    assert (demo.session.label, len(demo.analysis.statuses)) == ("demo", 161)
     assert "[demo]" in window.windowTitle()
 
 

@@ -24,7 +24,11 @@ def test_searching_the_real_catalog(qtbot, window, open_page, vendor_folder):
 def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_page):
     page = open_page("overview")
     finding = page.findings.shown[0]
-    assert [part.kind for part in (finding, *finding.folded)] == ["stale_flag", "failed_batch"]
+    assert [part.kind for part in (finding, *finding.folded)] == [
+        "stale_flag",
+        "failed_batch",
+        "no_recent_load",
+    ]
     assert "(code 0x" in page.detail.cause.text()
     click(qtbot, page, "Rerun plan")
     dialog = dialog_of(qtbot, window, RerunDialog)

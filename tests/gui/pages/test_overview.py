@@ -1,14 +1,15 @@
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from catalog_admin.db.read import reader
 from catalog_admin.domain.catalog.rows import LoggedError, Package
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
+from catalog_admin.gui.dialogs.muting import AsExpectedDialog
 from catalog_admin.gui.dialogs.report import ReportDialog, ReportSaved
-from tests.estate import Estate, night
-from tests.gui.support import cells, click, dialog_of, settle
+from tests.estate import ORDER, PRODUCT, Estate, night
+from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
 
 
@@ -24,8 +25,10 @@ def explained(qtbot, window):
 
 def test_the_worst_finding_is_open_with_its_evidence(open_page):
     page = open_page("overview")
-    assert page.headline.text().startswith("31 packages will skip the next run of Nightly_DW")
-    assert (page.figures.findings.figure, page.figures.findings.tone) == ("2 critical", "bad")
+    assert page.headline.text().startswith(
+        "Nightly_DW failed 18.1 h ago, with no rerun since. 31 packages will skip the next run of Nightly_DW"
+    )
+    assert (page.figures.findings.figure, page.figures.findings.tone) == ("3 critical", "bad")
     assert page.findings.item(0).text().startswith("Critical: 31 packages")
     assert page.detail.happened.text().startswith("Nightly_DW failed 18.1 h ago and was not rerun. Run ")
     assert len(cells(page.detail.evidence, "Package")) == 33
@@ -42,9 +45,10 @@ def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window)
     dialog.allow.setChecked(True)
     dialog.apply_button.click()
     qtbot.waitUntil(lambda: "stale_flag" not in shown_kinds(page), timeout=60_000)
-    assert page.headline.text().startswith("A run of Weekly_Marts has been open")
-    assert page.detail.fix.text() == "Close 4 runs…"
-    assert (page.detail.fix.property("primary"), window.focusWidget()) == (True, page.findings)
+    assert page.headline.text() == "Nightly_DW failed 18.1 h ago, with no rerun since."
+    assert (page.detail.fix.isVisible(), window.focusWidget()) == (False, page.findings)
+    page.findings.setCurrentRow(1)
+    assert (page.detail.fix.text(), page.detail.fix.property("primary")) == ("Close 4 runs…", True)
 
 
 def test_every_finding_leads_to_its_page(open_page, qtbot, window):
@@ -58,7 +62,9 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
     assert reached == [
         "packages",
         "timeline",
+        "coverage",
         "skips",
+        "timeline",
         "coverage",
         "timeline",
         "coverage",
@@ -67,12 +73,13 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
         "timeline",
         "timeline",
         "packages",
+        "packages",
     ]
 
 
 def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):
     page = open_page("overview")
-    for _ in range(2):
+    for _ in range(3):
         qtbot.keyClick(page.findings, Qt.Key.Key_Down)
     window.workspace.refresh()
     settle(qtbot, window)
@@ -142,3 +149,67 @@ def test_saving_the_report(open_page, qtbot, window, tmp_path):
     chooser.close()
     assert "ticket.html" in dialog_of(qtbot, window, ReportSaved).notice.message.text()
     assert "31 packages will skip" in (tmp_path / "ticket.html").read_text(encoding="utf-8")
+
+
+def parts(page):
+    return [[part.kind for part in (finding, *finding.folded)] for finding in page.findings.shown]
+
+
+def test_a_dropped_package_is_stated_as_expected_and_taken_back(open_page, qtbot, window, cli, tmp_path):
+    estate = Estate(16).nights(20).nights(range(20, 23), without={ORDER})
+    page = open_page("overview", estate.catalog(night(22, 9)))
+    assert parts(page) == [["lost_load", "no_recent_load"]]
+    assert page.detail.matters.text().endswith("Order of Nightly has had no real load for 71.9 h.")
+    click(qtbot, page, "As expected")
+    dialog = dialog_of(qtbot, page, AsExpectedDialog)
+    dialog.note.setText("Moved away")
+    click(qtbot, dialog, "It is as expected")
+    qtbot.waitUntil(lambda: parts(page) == [["as_expected"]], timeout=PATIENCE_MS)
+    assert page.headline.text() == "Nothing needs attention now."
+    assert cells(page.detail.evidence, "Evidence")[0].endswith(": Moved away")
+    assert cli("check", "--file", tmp_path / "export").code == 0
+    click(qtbot, page, "Take it back")
+    qtbot.waitUntil(lambda: parts(page) == [["lost_load", "no_recent_load"]], timeout=PATIENCE_MS)
+    assert cli("check", "--file", tmp_path / "export").code == 2
+    click(qtbot, page, "Show the coverage")
+    settle(qtbot, window)
+    assert window.view.page.loads.model.grid.in_words()[1][-3:] == ["Dropped"] * 3
+
+
+def test_of_several_statements_only_the_chosen_one_is_taken_back(open_page, qtbot, window):
+    page = open_page("overview")
+    page.findings.setCurrentRow(shown_kinds(page).index("as_expected"))
+    click(qtbot, page, "Take it back")
+    menu = page.detail.as_expected.findChild(QMenu)
+    assert [action.text() for action in menu.actions()] == [
+        "EXP_MailingList, stated at 2026-09-21 14:00",
+        "EXP_LegacyFeed, stated at 2026-09-28 14:00",
+    ]
+    menu.actions()[0].trigger()
+    menu.close()
+    question = "Did AGG_DailySales replace EXP_MailingList in Nightly_DW?"
+    qtbot.waitUntil(lambda: question in [f.summary for f in page.findings.shown], timeout=PATIENCE_MS)
+    assert [each.kind for each in window.workspace.analysis.preferences.expected] == ["disabled_package"]
+
+
+def test_flags_and_notes_cannot_be_stated_as_expected(open_page):
+    page, offered = open_page("overview"), []
+    for number, kind in enumerate(shown_kinds(page)):
+        page.findings.setCurrentRow(number)
+        offered += [kind] if page.detail.as_expected.text() == "As expected…" else []
+    assert offered == ["lost_load", "silent_skip", "lost_load"]
+
+
+def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity(open_page):
+    estate = Estate(16).nights(20)
+    estate.simulation.set_enabled(ORDER, False)
+    page = open_page("overview", estate.nights(range(20, 24)).catalog(night(23, 9)))
+    assert parts(page) == [["disabled_package", "no_recent_load"]]
+    assert page.findings.item(0).text() == "Critical: Order is disabled."
+
+
+def test_overdue_loads_with_two_causes_keep_their_own_finding(open_page):
+    estate = Estate(16).nights(20)
+    estate.simulation.set_enabled(ORDER, False)
+    page = open_page("overview", estate.nights(range(20, 24), without={PRODUCT}).catalog(night(23, 9)))
+    assert parts(page) == [["lost_load"], ["no_recent_load"], ["disabled_package"]]

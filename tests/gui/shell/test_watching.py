@@ -18,7 +18,7 @@ from tests.support import write_export
 
 
 def failed():
-    return Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 3))
+    return Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 2))  # still fresh
 
 
 def fits(widget):
