@@ -1,6 +1,5 @@
 """Each batch in use with its schedule and its recent results."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,10 +8,8 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.result import Result
-from catalog_admin.domain.wording import count
 
 RECENT_RUNS = 20
-_NOUNS = (Result.SKIPPED, Result.SILENT)
 
 
 @dataclass(frozen=True)
@@ -23,13 +20,6 @@ class BatchState:
     last_run: Execution
     took: str
     results: Sequence[Result]  # of its recent runs, oldest first
-
-    @property
-    def record(self) -> str:
-        """A tally, in words, of the recent runs that did not simply succeed."""
-        others = Counter(result for result in self.results if result != Result.SUCCESS)
-        words = (count(n, r.lower(), "" if r in _NOUNS else r.lower()) for r, n in others.most_common())
-        return ", ".join(words) or "All succeeded"
 
 
 def batch_states(analysis: Analysis) -> list[BatchState]:
