@@ -63,7 +63,7 @@ class AsExpectedDialog(_MuteDialog):
         then = "Nothing more is owed until it loads again." if lasts else "Later cycles are judged from here."
         explanation = (
             f"{finding.summary}\n\nThis is how it is now for {names}. {then}\n\n"
-            "The finding ends, also in alerts and the check command. Its note lets you take it back."
+            "The finding ends, also in alerts and the check command. You can take this back later."
         )
         super().__init__(workspace, parent, "Acknowledge as expected", explanation)
         self.add_actions(

@@ -103,7 +103,6 @@ class RerunDialog(Dialog):
         self.outcome.say(words.result_words(result) if result else "", tone)
         self.cautions.say(" ".join([*words.caution_words(advice), "This program starts no loads."]))
         self.packages.set_rows(sorted(advice.plan.starts, key=by_harm))
-        self.choices.leave_out(set() if any(map(self._verdict, advice.choices)) else {"Advice"})
         self.choices.set_rows(advice.choices)
         self.tabs.show()
         self.copy.show()
