@@ -148,14 +148,21 @@ def test_a_catalog_that_stores_nothing_says_so():
     assert "no PrecedencePackageID column" in stored_order(evidence_of(old), BATCH).summary
 
 
-def test_the_demo_stores_two_differences_and_a_leftover(demo):
+def test_the_demo_stores_two_differences_and_two_leftovers(demo):
     batch_runs = evidence_of(demo.catalog)
     links = [
         link for b in batch_runs.catalog.top_batches for link in stored_order(batch_runs, b.id).links.values()
     ]
     odd = [link for link in links if link.verdict not in (Agreement.AGREES, Agreement.NOT_STORED)]
-    assert [link.verdict for link in odd] == [Agreement.DIFFERS, Agreement.DIFFERS, Agreement.LEFT_OVER]
-    assert demo.catalog.packages[odd[-1].package_id].name == "EXP_MailingList"
+    assert [link.verdict for link in odd] == [
+        Agreement.LEFT_OVER,
+        *[Agreement.DIFFERS] * 2,
+        Agreement.LEFT_OVER,
+    ]
+    assert [demo.catalog.packages[link.package_id].name for link in odd[::3]] == [
+        "RPT_Campaigns",
+        "EXP_MailingList",
+    ]
 
 
 def test_walking_a_stored_chain_ends():
