@@ -28,7 +28,7 @@ _THRESHOLDS = {
     "days": ("N", "how long a silent skip or a slowdown is reported"),
     "flag_hours": ("H", "report a flag only once it is this old; by default as soon as it will cost a load"),
     "late_minutes": ("M", "a scheduled start this late is missed"),
-    "load_hours": ("H", "every package must have loaded within this; by default its own rhythm count"),
+    "load_hours": ("H", "every package must have loaded within this; by default its own rhythm"),
     "slow_factor": ("X", "a package that takes this many times as long as before is slow"),
     "retired_days": ("N", "a package that has not started for this long is left out"),
 }

@@ -32,7 +32,7 @@ class Told:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class ToldSoFar:
     """What one recipient knows about one catalog."""
 
     told: Mapping[str, Told] = field(default_factory=dict)  # by `trouble_key`
@@ -57,7 +57,7 @@ class News:
         return next((severity for severity in Severity if severity in present), Severity.INFO)
 
 
-def news_for(ledger: Ledger, standing: CatalogStanding, muted: Collection[str]) -> tuple[News, Ledger]:
+def news_for(ledger: ToldSoFar, standing: CatalogStanding, muted: Collection[str]) -> tuple[News, ToldSoFar]:
     """Return what a recipient does not know yet, and what it will know once told."""
     now = standing.found.now
     turns: dict[str, Turn] = {}
@@ -86,7 +86,7 @@ def news_for(ledger: Ledger, standing: CatalogStanding, muted: Collection[str]) 
         ledger.told_unchecked,
         list(told.values()),
     )
-    return news, Ledger(told, far | ledger.to_remind.intersection(standing.running))
+    return news, ToldSoFar(told, far | ledger.to_remind.intersection(standing.running))
 
 
 def _turn(before: Told | None, trouble: Trouble) -> Turn | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog_admin.domain.alerts.news import Ledger, Turn, news_for
+from catalog_admin.domain.alerts.news import ToldSoFar, Turn, news_for
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of, trouble_key
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.known_settings import known_key
@@ -100,7 +100,7 @@ def _finding_changes(
     earlier: CatalogStanding, later: CatalogStanding, after: Analysis
 ) -> list[FindingChange]:
     """Return each finding's fate, which is the news that an alert would bring."""
-    _, ledger = news_for(Ledger(), earlier, ())
+    _, ledger = news_for(ToldSoFar(), earlier, ())
     news, known = news_for(ledger, later, ())
     fates = {Turn.NEW: Fate.NEW, Turn.WORSE: Fate.WORSE}
     turned = {trouble_key(trouble.finding): fates.get(turn, Fate.OPEN) for turn, trouble in news.turns}

@@ -13,7 +13,7 @@ from catalog_admin.domain.forecast.deadlines import Deadline
 from catalog_admin.domain.forecast.rerun import Estimator, RerunPlan, Will, plan_rerun
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CellState
-from catalog_admin.domain.schedule.dues import Origin
+from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 from catalog_admin.domain.start import Start
 
@@ -67,6 +67,13 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
     recommended = _first_step(then, ledger, plan) or _recommend(then, plan, choices)
     if recommended == Remedy.RUN_MISSING and (flagged := _clearable(then, plan.owed)):
         choices.insert(0, RerunChoice(recommended, at, [], [], flagged))
+    # No start of the batch loads these, so they bear on no choice between its starts.
+    choices = [
+        each
+        if each.remedy == Remedy.RUN_MISSING
+        else replace(each, missing=[*each.missing, *plan.beyond_reach])
+        for each in choices
+    ]
     deadline = then.outlook.deadline_of(batch.id)
     return RerunAdvice(analysis, ledger, plan, deadline, choices, recommended, rerun_result(ledger))
 
@@ -85,7 +92,7 @@ def _waiting_choices(analysis: Analysis, plan: RerunPlan, estimate: Estimator) -
     timetable = analysis.schedules.of(plan.batch.id)
     next_start = next(timetable.starts_after(max(plan.at, analysis.catalog.now)), timetable.likely_start)
     if next_start is None or next_start <= plan.at:
-        return [RerunChoice(Remedy.LEAVE, None, [], plan.owed)]
+        return [RerunChoice(Remedy.LEAVE, None, [], [p for p in plan.owed if p not in plan.beyond_reach])]
     then = plan_rerun(analysis.history, plan.batch, next_start, estimate)
     choices = [_choice(Remedy.LEAVE, then)]
     if flagged := _clearable(analysis, [start.decided_by for start in then.missing]):
@@ -124,7 +131,7 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
 
 def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
     """Whether only the restart window says that the start which skipped was no rerun."""
-    if plan.cycle is None or plan.cycle.origin != Origin.NOTHING or not plan.lacking(CellState.SKIPPED):
+    if plan.cycle is None or plan.cycle.origin != DueFrom.NOTHING or not plan.lacking(CellState.SKIPPED):
         return False
     number = ledger.number_of(plan.cycle)
     return number > 0 and any(run.status == Status.FAILED for run in ledger.cycles[number - 1].attempts[-1:])

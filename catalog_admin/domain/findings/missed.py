@@ -14,7 +14,7 @@ from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, CellState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.schedule.dues import Origin
+from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.wording import count, listing, moment
 
 _STARTS_SHOWN = 5
@@ -29,7 +29,7 @@ def missed_schedules(analysis: Analysis) -> Iterator[Finding]:
         present, past = _missed(analysis, batch, members)
         if present and (found := analysis.schedules.successions.get(batch.package.id)):
             yield _replaced(analysis, batch, members, found.new_id)
-        elif present and present[0].cell.cycle.origin != Origin.SILENCE:  # That is an overdue load.
+        elif present and present[0].cell.cycle.origin != DueFrom.SILENCE:  # That is an overdue load.
             yield _missing(analysis, batch, members, present)
         elif past:
             yield _missed_lately(analysis, batch, members, past)

@@ -17,7 +17,7 @@ from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.owed import Habit
 from catalog_admin.domain.ledger.places import Places, Record
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
-from catalog_admin.domain.schedule.dues import Attempt, Origin
+from catalog_admin.domain.schedule.dues import Attempt, DueFrom
 from catalog_admin.domain.schedule.pattern import to_minutes
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 from catalog_admin.domain.schedule.stated import StatedBatch
@@ -143,7 +143,7 @@ class BatchLedger:
         cycle, now = self.cycles[number], self._catalog.now
         if now >= cycle.end:
             return False
-        if cycle.origin == Origin.LEADER and (found := self._leaders_cycle(number)):
+        if cycle.origin == DueFrom.LEADER and (found := self._leaders_cycle(number)):
             leader, at = found
             if not leader.cycles[at].attempts:
                 return leader.is_awaited(at)
@@ -241,9 +241,9 @@ class BatchLedger:
 
     def _leaders_cycle(self, number: int) -> "tuple[BatchLedger, int] | None":
         cycle, leader = self.cycles[number], self.leader
-        if leader is None or not (cycle.origin == Origin.LEADER or self.timetable.is_stated):
+        if leader is None or not (cycle.origin == DueFrom.LEADER or self.timetable.is_stated):
             return None
-        at = leader.places.number_at(cycle.start if cycle.origin == Origin.LEADER else cycle.started)
+        at = leader.places.number_at(cycle.start if cycle.origin == DueFrom.LEADER else cycle.started)
         return (leader, at) if at in leader.recorded else None
 
     @cached_property

@@ -19,7 +19,7 @@ from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.retirement import Retirement
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.schedule.dues import Origin
+from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 from catalog_admin.domain.schedule.schedules import Schedules
 from catalog_admin.domain.schedule.timetable import Timetable
@@ -112,7 +112,7 @@ class Ledger:
             return Loss.NEVER_LOADED
         if cycle and loaded >= cycle.begins:
             return None
-        if cycle and cycle.origin != Origin.NOTHING:
+        if cycle and cycle.origin != DueFrom.NOTHING:
             return Loss.CYCLE_MISSED
         is_old = (hours_between(loaded, at) or 0) > self.schedules.restart_window_hours
         return Loss.LOAD_TOO_OLD if is_old else None

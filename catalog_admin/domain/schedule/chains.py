@@ -9,7 +9,7 @@ from itertools import pairwise
 from statistics import median
 
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.schedule.dues import Attempt, Origin
+from catalog_admin.domain.schedule.dues import Attempt, DueFrom
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
 
 _STARTS_COMPARED, _FEWEST_STARTS = 20, 3
@@ -20,7 +20,7 @@ _GRACE = timedelta(minutes=_LATEST)
 
 
 @dataclass(frozen=True)
-class Link:
+class Following:
     leader_id: int
     since: float  # the first start that followed it, in minutes
 
@@ -35,7 +35,9 @@ class Ends:
         self._successes = {id: [a.minutes for a in own if a.run.succeeded] for id, own in attempts.items()}
         self._all = sorted((end, id) for id, ends in self._by_batch.items() for end in ends)
 
-    def link_of(self, batch_id: int, attempts: Sequence[Attempt], schedule: Schedule | None) -> Link | None:
+    def link_of(
+        self, batch_id: int, attempts: Sequence[Attempt], schedule: Schedule | None
+    ) -> Following | None:
         """Return the batch within minutes of whose end this one nearly always begins, if there is one."""
         starts = [attempt.minutes for attempt in attempts if not attempt.after_failure]
         recent, lags = starts[-_STARTS_COMPARED:], defaultdict[int, dict[float, float]](dict)
@@ -54,7 +56,7 @@ class Ends:
         if not found:
             return None
         leader_id = min(found)[1]
-        return Link(leader_id, self._first_following(starts, leader_id))
+        return Following(leader_id, self._first_following(starts, leader_id))
 
     def _successes_between(self, batch_id: int, first: float, last: float) -> int:
         starts = self._successes[batch_id]
@@ -108,8 +110,8 @@ def shared_cycles(leaders: Sequence[Cycle], attempts: Sequence[Attempt], since: 
         cycle = replace(
             leader,
             origin=leader.origin
-            if leader.origin == Origin.SILENCE and not leader.attempts
-            else Origin.LEADER,
+            if leader.origin == DueFrom.SILENCE and not leader.attempts
+            else DueFrom.LEADER,
             expected=expected,
             late_at=ended + _GRACE if ended else leader.end if leader.attempts else leader.late_at,
             started=from_minutes(own[0].minutes) if own else None,

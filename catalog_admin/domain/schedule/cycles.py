@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from math import inf
 
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.schedule.dues import Attempt, Due, Origin
+from catalog_admin.domain.schedule.dues import Attempt, Due, DueFrom
 from catalog_admin.domain.schedule.pattern import DAY, WEEK, from_minutes
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 
@@ -30,7 +30,7 @@ class Cycle:
 
     start: datetime  # when it was due
     end: datetime  # when the next is due, or the restart window closes
-    origin: Origin
+    origin: DueFrom
     is_frequent: bool  # so that its next start is its restart
     expected: datetime  # of its first attempt: later or earlier than `start` in a chain, or after a move
     late_at: datetime  # with no attempt by then, it was missed
@@ -62,7 +62,7 @@ class Matcher:
         self._starts = [attempt.minutes for attempt in attempts]
         last = bisect_left(dues, self._starts[-1] + _GRACE if attempts else now, key=lambda due: due.minutes)
         measured = (
-            at for at in range(max(last - _DUES_MEASURED, 0), last) if dues[at].origin == Origin.SCHEDULE
+            at for at in range(max(last - _DUES_MEASURED, 0), last) if dues[at].origin == DueFrom.SCHEDULE
         )
         self._delays = [
             min((self._starts[n] - dues[at].minutes for n in near), key=abs)
@@ -162,8 +162,8 @@ class Matcher:
 
     def _grace(self, due: Due, interval: float) -> float:
         """Return how late a start may be: a little later than any has been, where there is a schedule."""
-        if due.origin != Origin.SCHEDULE:
-            return interval / 3 if due.origin == Origin.USUAL_GAP else 0
+        if due.origin != DueFrom.SCHEDULE:
+            return interval / 3 if due.origin == DueFrom.USUAL_GAP else 0
         most = min(interval / 4, _MOST_DELAY)
         latest = max((delay for delay in self._delays if 0 < delay <= most), default=0)
         return min(max(latest + _GRACE, self._leeway), interval / 3)
@@ -174,7 +174,7 @@ class Matcher:
         leeway = min(self._leeway, _MOST_LEEWAY_AFTER_FAILURE) if attempt.after_failure else self._leeway
         if not attempt.after_failure and due.minutes - self._starts[first - 1] > 3 * WEEK:
             leeway = max(leeway, _A_WEEKEND)
-        if due.origin == Origin.USUAL_GAP:
+        if due.origin == DueFrom.USUAL_GAP:
             leeway = _MOST_LEEWAY_AFTER_FAILURE if attempt.after_failure else inf
         off = attempt.minutes - due.minutes
         return (
@@ -191,7 +191,7 @@ class Matcher:
         """Mark a first attempt that may have been an extra run, until the next shows a new day."""
         is_monthly = len(cycles) > 1 and cycles[-1].start - cycles[-2].start > timedelta(weeks=3)
         far = max(_A_WEEKEND if is_monthly else _FAR_TOO_EARLY, self._leeway)
-        if delay < -far and not first.after_failure and cycles[-1].origin == Origin.SCHEDULE:
+        if delay < -far and not first.after_failure and cycles[-1].origin == DueFrom.SCHEDULE:
             if was is not None and was < -_FAR_TOO_EARLY:
                 cycles[-2].doubt = None
             else:
@@ -213,7 +213,9 @@ def _close_windows(cycles: Sequence[Cycle], window: timedelta) -> None:
     """End a cycle with the restart window, where nothing says when the next is due."""
     for cycle in cycles:
         is_last = cycle is cycles[-1]
-        if cycle.attempts and (cycle.origin == Origin.NOTHING or (is_last and cycle.origin == Origin.START)):
+        if cycle.attempts and (
+            cycle.origin == DueFrom.NOTHING or (is_last and cycle.origin == DueFrom.START)
+        ):
             ended = max(cycle.start, cycle.attempts[0].end or cycle.start)
             closes = ended + min(window, datetime.max - ended)
             cycle.end = closes if is_last else min(closes, cycle.end)

@@ -35,7 +35,7 @@ class Attempt(NamedTuple):
     after_failure: bool
 
 
-class Origin(Enum):
+class DueFrom(Enum):
     """What a due time rests on."""
 
     SCHEDULE = auto()
@@ -47,12 +47,12 @@ class Origin(Enum):
 
     @property
     def is_a_start(self) -> bool:
-        return self in (Origin.START, Origin.NOTHING)
+        return self in (DueFrom.START, DueFrom.NOTHING)
 
 
 class Due(NamedTuple):
     minutes: float
-    origin: Origin = Origin.SCHEDULE
+    origin: DueFrom = DueFrom.SCHEDULE
 
 
 class Period(NamedTuple):
@@ -160,11 +160,11 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
     """Yield the starts that come about a usual gap after the one before, and the times at which none came."""
     starts, due, missed = [attempt.minutes for attempt in attempts], attempts[0].minutes, 0
     reach = usual.typical / _MINUTE / 3
-    yield Due(due, Origin.START)
+    yield Due(due, DueFrom.START)
     while (due := due + usual.after(from_minutes(due)) / _MINUTE) < END_OF_TIME:
         first, last = bisect_left(starts, due - reach), bisect_left(starts, due + reach)
         if now < due + reach and not any(start >= due for start in starts[first:last]):
-            yield Due(due, Origin.USUAL_GAP)  # A nearer start may still come.
+            yield Due(due, DueFrom.USUAL_GAP)  # A nearer start may still come.
             return
         # A young batch has missed its starts only once the pause is too long for a weekend.
         pause = starts[first] - starts[first - 1] if first < len(starts) else 0
@@ -175,10 +175,10 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
             while nearest > first and attempts[nearest].after_failure and not attempts[first].after_failure:
                 nearest -= 1
             due, missed = starts[nearest], 0
-            yield Due(due, Origin.START)
+            yield Due(due, DueFrom.START)
         elif is_missed:
             missed += 1
-            yield Due(due, Origin.USUAL_GAP)
+            yield Due(due, DueFrom.USUAL_GAP)
         else:
             return
 
@@ -190,7 +190,7 @@ def _by_window(attempts: Sequence[Attempt], window: float, usual: UsualGap) -> I
         if not (attempt.after_failure and attempt.minutes <= closes):
             took = 0 if attempt.run.succeeded else max(attempt.run.seconds or 0, 0) / 60
             closes = attempt.minutes + max(min(took, DAY) + window, usual.shortest / _MINUTE)
-            yield Due(attempt.minutes, Origin.NOTHING)
+            yield Due(attempt.minutes, DueFrom.NOTHING)
 
 
 def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
@@ -215,4 +215,4 @@ def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
             due = since + first + number * step
             if due > until - step / 2 or number > _MOST_IN_A_PAUSE:
                 break
-            yield Due(due, Origin.SILENCE)
+            yield Due(due, DueFrom.SILENCE)

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.settings import USE_UTC
-from catalog_admin.domain.schedule.chains import Ends, Link
+from catalog_admin.domain.schedule.chains import Ends, Following
 from catalog_admin.domain.schedule.dues import Attempt
 from catalog_admin.domain.schedule.redeploys import Succession, successions
 from catalog_admin.domain.schedule.stated import StatedBatch
@@ -36,7 +36,7 @@ class Schedules:
         self._catalog, self.statements = catalog, statements
         self.restart_window_hours = statements.restart_window_hours
         self._timetables: dict[int, Timetable] = {}
-        self._links: dict[int, Link | None] = {}
+        self._links: dict[int, Following | None] = {}
 
     @property
     def package_ids(self) -> list[int]:
@@ -114,7 +114,7 @@ class Schedules:
         latest = (id for id in self._attempts if self.latest_of(id) == id)
         return Ends({id: self._attempts_of_line(self.line_of(id)) for id in latest})
 
-    def _link(self, batch_id: int) -> Link | None:
+    def _link(self, batch_id: int) -> Following | None:
         if batch_id not in self._links:
             timetable, link = self.of(batch_id), None
             if len(self._attempts) > 1 and timetable.attempts and not timetable.is_replaced:

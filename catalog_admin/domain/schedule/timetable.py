@@ -15,7 +15,7 @@ from catalog_admin.domain.schedule.cycles import Cycle, Matcher, broke_off, is_r
 from catalog_admin.domain.schedule.dues import (
     END_OF_TIME,
     Attempt,
-    Origin,
+    DueFrom,
     Period,
     guessed_dues,
     owed_periods,
@@ -162,7 +162,7 @@ class Timetable:
         last = max((at for at, cycle in enumerate(self._all) if cycle.attempts), default=-1)
         if not (self.is_retired or self.is_replaced):
             due = bisect_right(self._all, self._now, key=_START) - 1
-            is_a_guess = due >= self._coming and self._all[due].origin == Origin.USUAL_GAP
+            is_a_guess = due >= self._coming and self._all[due].origin == DueFrom.USUAL_GAP
             last = max(last, due - is_a_guess)
         return self._all[: last + 1]
 
@@ -244,7 +244,7 @@ class Timetable:
     @property
     def likely_start(self) -> datetime | None:
         """Return `next_start`, or for a steady batch with no schedule the end of its usual gap."""
-        guesses = (c.expected for c in self._all[self._coming :] if c.origin == Origin.USUAL_GAP)
+        guesses = (c.expected for c in self._all[self._coming :] if c.origin == DueFrom.USUAL_GAP)
         guess = None if self.is_retired or self.is_replaced else next(guesses, None)
         return self.next_start or (guess and max(guess, self._now))
 
@@ -328,7 +328,7 @@ class Timetable:
 
     def _is_owed(self, cycle: Cycle) -> bool:
         """Mark a start that summer time may have dropped. All but a frequent batch still lack that load."""
-        if cycle.attempts or cycle.origin != Origin.SCHEDULE or self.schedule is None:
+        if cycle.attempts or cycle.origin != DueFrom.SCHEDULE or self.schedule is None:
             return True
         cycle.is_skipped_hour = self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval)
         return not (cycle.is_skipped_hour and cycle.is_frequent)
@@ -350,7 +350,7 @@ class Timetable:
         """The cycles since the last start that a schedule or a chain has missed."""
         past = reversed(self.past[: self._coming])
         since = list(takewhile(lambda cycle: not cycle.attempts, past))
-        return [cycle for cycle in reversed(since) if cycle.origin in (Origin.SCHEDULE, Origin.LEADER)]
+        return [cycle for cycle in reversed(since) if cycle.origin in (DueFrom.SCHEDULE, DueFrom.LEADER)]
 
     @cached_property
     def _scheduled(self) -> dict[int, Schedule]:

@@ -8,7 +8,7 @@ from statistics import median
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.schedule.dues import Origin
+from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.timing.trend import median_slope, rise_score
 from catalog_admin.domain.timing.workload import has_true_duration
 
@@ -131,7 +131,7 @@ def finish_history(analysis: Analysis, batch_id: int) -> FinishHistory:
         cycle, end = batch.cycles[number], batch.completed_at(number)
         runs = [run for run in cycle.attempts if end and run.start and run.start <= end]
         if end and runs and has_true_duration(analysis, runs[-1]):
-            planned = batch.timetable.is_scheduled(runs[0]) or cycle.origin != Origin.SCHEDULE
+            planned = batch.timetable.is_scheduled(runs[0]) or cycle.origin != DueFrom.SCHEDULE
             is_regular = planned and len(runs) == 1 and analysis.history.is_full_run(runs[0])
             finishes.append(PastFinish(runs[-1], cycle.start, end, batch.deadline(number), is_regular))
     deadline = analysis.schedules.of(batch_id).stated.deadline

@@ -15,7 +15,7 @@ _FIELDS = {
     "days": ("Report a silent skip or a slowdown for:", " days", ""),
     "flag_hours": ("Report a skip flag once it is this old:", " h", "As soon as it will cost a load"),
     "late_minutes": ("A scheduled start is missed after:", " min", ""),
-    "load_hours": ("Every package must have loaded within:", " h", "Two of its starts"),
+    "load_hours": ("Every package must have loaded within:", " h", "Its own rhythm"),
     "slow_factor": ("A load is slow if it takes:", " times as long", ""),
     "retired_days": ("An unused package is retired after:", " days", ""),
 }

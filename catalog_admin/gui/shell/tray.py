@@ -6,7 +6,7 @@ from collections.abc import Collection
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
-from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, Ledger, news_for
+from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, ToldSoFar, news_for
 from catalog_admin.domain.alerts.standing import CatalogStanding, trouble_key
 from catalog_admin.domain.findings.model import SEVERITY_WORDS
 from catalog_admin.service.alerts.checking import Checked
@@ -21,7 +21,7 @@ class Tray(QSystemTrayIcon):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(QApplication.windowIcon(), parent)
-        self._ledgers: dict[str, Ledger] = {}
+        self._ledgers: dict[str, ToldSoFar] = {}
         self._rounds_unchecked = Counter[str]()
         self._last: tuple[Watchable, str] | None = None
         self.messageClicked.connect(self._open_last)
@@ -39,7 +39,7 @@ class Tray(QSystemTrayIcon):
     ) -> None:
         """Notify of the worst that is new or worse, unless the user is looking at it already."""
         key = key_of(target)
-        news, self._ledgers[key] = news_for(self._ledgers.get(key, Ledger()), standing, muted)
+        news, self._ledgers[key] = news_for(self._ledgers.get(key, ToldSoFar()), standing, muted)
         if news.turns and not quietly:
             finding = news.turns[0][1].finding
             self._show(target, trouble_key(finding), SEVERITY_WORDS[finding.severity], finding.summary)

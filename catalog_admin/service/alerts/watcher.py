@@ -16,7 +16,7 @@ from functools import partial
 from filelock import FileLock
 
 from catalog_admin.domain.alerts import words
-from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, Ledger, News, news_for
+from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, News, ToldSoFar, news_for
 from catalog_admin.domain.alerts.words import Message
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, Cancelled
@@ -36,11 +36,11 @@ MOST_WAITING = 200  # messages for one catalog and destination
 
 @dataclass(frozen=True)
 class _Recipient:
-    ledger: Ledger = field(default_factory=Ledger)
+    ledger: ToldSoFar = field(default_factory=ToldSoFar)
     waiting: tuple[Message, ...] = ()
     dropped: int = 0
 
-    def with_message(self, message: Message, ledger: Ledger) -> "_Recipient":
+    def with_message(self, message: Message, ledger: ToldSoFar) -> "_Recipient":
         waiting = (*self.waiting, message)
         return _Recipient(ledger, waiting[-MOST_WAITING:], self.dropped + max(len(waiting) - MOST_WAITING, 0))
 

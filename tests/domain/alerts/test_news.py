@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 from catalog_admin.domain.alerts.muting import Mutes
-from catalog_admin.domain.alerts.news import Ledger, news_for
+from catalog_admin.domain.alerts.news import ToldSoFar, news_for
 from catalog_admin.domain.alerts.standing import standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
@@ -16,7 +16,7 @@ class Follower:
 
     def __init__(self, expiry=16, fail=CUSTOMER):
         self.estate = Estate(expiry).nights(20).run(night(20), fail=fail)
-        self.ledger, self.mutes = Ledger(), Mutes()
+        self.ledger, self.mutes = ToldSoFar(), Mutes()
 
     def standing(self, hour, ignored=()):
         return standing_of(Analysis(self.estate.catalog(hour)), ignored)

@@ -78,6 +78,13 @@ def test_a_rerun_is_recommended_while_it_loads_everything_once():
     assert [package.id for package in advice.result.missing] == [103]
 
 
+def test_a_package_that_its_batch_no_longer_starts_stays_missing_after_any_start(demo):
+    advice = advise(demo.catalog, demo.catalog.find_package("Cloud_Marts").id)
+    missing = {choice.remedy: [package.name for package in choice.missing] for choice in advice.choices}
+    assert missing == {"rerun": ["RPT_Campaigns"], "leave": ["RPT_Campaigns"]}
+    assert advice.recommended == Remedy.RUN_MISSING
+
+
 def test_only_the_flag_on_unfinished_work_is_cleared():
     rows = [row(1, 1, "F/R", seconds=600), row(2, 2, "S/C", parent=1), row(3, 3, "A/C", 0.1, parent=1)]
     advice = advise(catalog_of(*rows, now=at(1)), 1)

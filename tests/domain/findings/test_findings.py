@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Feature, Package
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, Enable, SetSettings
+from catalog_admin.domain.demo.stated import stated_for
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.triage import triage
 from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, findings_of, kinds, night
@@ -25,20 +26,17 @@ def failed_last_night(expiry_hours=0):
 
 
 def test_the_demo_is_ranked_by_harm(demo):
-    found = triage(Analysis(demo.catalog))
+    found = triage(Analysis(demo.catalog, stated_for(demo.catalog)))
     assert kinds(found.findings) == [
-        "critical stale_flag",
-        "critical stuck_run",
-        "warning silent_skip",
-        "warning failed_batch",
+        *("critical failed_batch", "critical stuck_run", "critical lost_load"),
+        *("critical no_recent_load", "critical no_recent_load", "critical stale_flag"),
+        *("warning silent_skip", "warning lost_load", "warning unfilled_gap", "warning late_finish"),
         "warning expiry_outside_window",
-        "warning slow_package",
-        "warning slowing_package",
-        "info disabled_package",
+        *("info slow_package", "info slowing_package", "info disabled_package", "info as_expected"),
     ]
     assert found.headline == (
-        "31 packages will skip the next run of Nightly_DW, due in 5 h. "
-        "Nightly_DW failed 18.1 h ago and was not rerun."
+        "Nightly_DW failed 18.1 h ago, with no rerun since. "
+        "31 packages will skip the next run of Nightly_DW, due in 5 h."
     )
     assert all(f.happened and f.matters and f.advice and f.evidence for f in found.findings)
     assert {batch.package.name: batch.results[-1] for batch in found.batches}["Weekly_Marts"] == "Stuck"
