@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 APP_NAME = "Catalog Admin"
+HOME_VARIABLE = "CATALOG_ADMIN_HOME"
 
 
 def bundled(*parts: str) -> Path:
@@ -22,7 +23,7 @@ def is_portable() -> bool:
 
 def home() -> Path:
     """The folder for profiles, the journal, the demo and logs. It may not exist yet."""
-    if chosen := os.environ.get("CATALOG_ADMIN_HOME"):
+    if chosen := os.environ.get(HOME_VARIABLE):
         return Path(chosen)
     if is_portable():
         return Path(sys.executable).with_name("data")

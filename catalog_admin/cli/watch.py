@@ -1,6 +1,7 @@
 """The `watch` command, and those that go with it."""
 
 import gc
+import os
 import sys
 import time
 from argparse import ArgumentTypeError, Namespace
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing, suppress
 from datetime import time as time_of_day
+from pathlib import Path
 
 from catalog_admin.cli import muting, thresholds
 from catalog_admin.cli.check import CODES, COULD_NOT_CHECK, STATES, check_options, worst_code
@@ -16,6 +18,7 @@ from catalog_admin.cli.output import Answer, say, show
 from catalog_admin.cli.source import targets_of
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.paths import HOME_VARIABLE
 from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.alerts.targets import MissingProfile, Watchable, name_of
@@ -36,6 +39,7 @@ def register(add: AddCommand) -> None:
     parser.add_argument("--summary", type=_clock_value, metavar="HH:MM", help="send a daily summary then")
     parser.add_argument("--error-text", action="store_true", help="quote error messages, which may hold data")
     parser.add_argument("--test", action="store_true", help="send a test message, and check nothing")
+    parser.add_argument("--data-folder", metavar="PATH", help=f"use this folder, as {HOME_VARIABLE} does")
     add_check_options(parser)
     muting.register(add)
     thresholds.register(add)
@@ -51,6 +55,12 @@ def _clock_value(text: str) -> time_of_day:
 def watch(args: Namespace) -> Answer:
     if args.format != "table":
         raise UsageError(f"watch has no {args.format.upper()}.", "Use check for that.")
+    if args.data_folder:
+        if not Path(args.data_folder).is_dir():
+            raise UsageError(
+                f"There is no folder {args.data_folder}.", "Help > Diagnostics names the data folder."
+            )
+        os.environ[HOME_VARIABLE] = args.data_folder  # A scheduled task can set no variable.
     start_log()  # Nobody reads a scheduled task's output.
     try:
         return Answer({}, [], exit_code=_test() if args.test else _watch(args))

@@ -24,7 +24,10 @@ def system_store() -> "KeyringBackend | None":
 
     chosen = keyring.get_keyring()
     trusted = {f"keyring.backends.{name}" for name in _SYSTEM_STORES}
-    return next((b for b in getattr(chosen, "backends", [chosen]) if type(b).__module__ in trusted), None)
+    store = next((b for b in getattr(chosen, "backends", [chosen]) if type(b).__module__ in trusted), None)
+    if store is not None and type(store).__module__ == "keyring.backends.Windows":
+        store.persist = "local machine"  # By default a secret follows a roaming profile to other computers.
+    return store
 
 
 def account(address: Address) -> str:

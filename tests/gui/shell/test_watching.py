@@ -8,7 +8,6 @@ from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
 from catalog_admin.gui.dialogs.connect import ConnectDialog
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
-from catalog_admin.service.alerts import scheduled_task
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.user_data import alert_setup, profiles
 from tests.estate import CUSTOMER, Estate, night
@@ -153,25 +152,6 @@ def test_a_destination_is_checked_tested_saved_and_then_told(qtbot, saved, windo
         click(qtbot, setup, "Close")
         after_a_round(qtbot, window)
         assert [title[:13] for title in webhook.titles()] == ["Warning: Prod"]
-
-
-def test_the_task_is_registered_and_removed(qtbot, window, monkeypatch):
-    registered = []
-
-    def schtasks(arguments, asks=False):
-        if arguments[0] != "/Query":
-            registered[:] = [asks] if arguments[0] == "/Create" else []
-        return int(arguments[0] == "/Query" and not registered)
-
-    monkeypatch.setattr(scheduled_task, "is_available", lambda: True)
-    monkeypatch.setattr(scheduled_task, "_schtasks", schtasks)
-    setup = window.set_up_alerts()
-    for action, expected in (("Register the task", [True]), ("Remove the task", [])):
-        settle(qtbot, setup)
-        click(qtbot, setup, action)
-        settle(qtbot, setup)
-        assert (registered, "is registered" in setup.task_state.text()) == (expected, bool(expected))
-    assert fits(setup)
 
 
 def test_a_catalog_is_watched_from_the_setup_of_alerts(qtbot, saved, window):

@@ -125,6 +125,7 @@ def test_without_a_credential_store_nothing_is_saved():
 
 def test_the_task_runs_on_battery_catches_up_and_cannot_hang_for_days(monkeypatch):
     monkeypatch.setattr("sys.executable", "/R&D tools/python")
+    monkeypatch.setenv("CATALOG_ADMIN_HOME", "/R&D data")
     task = ElementTree.fromstring(scheduled_task.definition(5, signed_out=True).encode("utf-16"))
     values = {element.tag.split("}")[1]: element.text for element in task.iter()}
     expected = {
@@ -134,6 +135,7 @@ def test_the_task_runs_on_battery_catches_up_and_cannot_hang_for_days(monkeypatc
         "ExecutionTimeLimit": "PT20M",
         "LogonType": "Password",
         "Command": '"/R&D tools/python"',
-        "Arguments": "-m catalog_admin watch --once",
+        "Arguments": '-m catalog_admin watch --once --data-folder "/R&D data"',
+        "WakeToRun": "true",
     }
     assert expected.items() <= values.items()

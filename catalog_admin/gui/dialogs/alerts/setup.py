@@ -19,10 +19,11 @@ from PySide6.QtWidgets import (
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
+from catalog_admin.gui.dialogs.alerts.task import TaskControls
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice, show_error
 from catalog_admin.gui.widgets.text import Label, button, caption, row
-from catalog_admin.service.alerts import scheduled_task, sending
+from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.watcher import send_test
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.user_data import alert_setup, profiles
@@ -68,7 +69,8 @@ class AlertsDialog(Dialog):
         every = caption("Check &every", self.every)
         self.body.addLayout(row(every, self.every, None, self.summary, self.summary_at))
         self.body.addWidget(self.error_text)
-        self._add_task_controls()
+        self.task = TaskControls(self.tasks, self.notice, self.every.value)
+        self.body.addWidget(self.task)
         self.body.addWidget(self.notice)
         self.body.addLayout(row(BusyStrip(self.tasks), None, button("Close", self.accept)))
         for changed in (self.every.valueChanged, self.summary.toggled, self.summary_at.timeChanged):
@@ -104,36 +106,6 @@ class AlertsDialog(Dialog):
                 self._show_watched(alert_setup.load())
         except AdminError as error:
             self.notice.say_error(error)
-
-    def _add_task_controls(self) -> None:
-        self.task_state = Label("Alerts are sent only while this window or the watch command is running.")
-        self.body.addWidget(self.task_state)
-        if scheduled_task.is_available():
-            self.signed_out = QCheckBox("Also while signed &out")
-            self.signed_out.setChecked(True)
-            self.signed_out.setToolTip("Windows asks for your password, in a window of its own.")
-            self._remove_task = button("Remove the task", lambda: self._change_task(scheduled_task.remove))
-            register = button("Re&gister the task", self._register)
-            self.body.addLayout(row(register, self.signed_out, None, self._remove_task))
-            self._change_task(lambda: None)
-
-    def _register(self) -> None:
-        self._change_task(partial(scheduled_task.register, self.every.value(), self.signed_out.isChecked()))
-
-    def _change_task(self, change: Callable[[], None]) -> None:
-        def job(_work: object) -> bool:
-            change()
-            return scheduled_task.is_registered()
-
-        def done(registered: bool) -> None:
-            self._remove_task.setEnabled(registered)
-            self.task_state.setText(
-                "The scheduled task is registered. Register it again after changing how often to check."
-                if registered
-                else "With no scheduled task, alerts are sent only while this window is open."
-            )
-
-        self.tasks.run(self, "Asking Task Scheduler", job, done, self.notice.say_error)
 
     def _list(self) -> None:
         self.destinations.clear()
