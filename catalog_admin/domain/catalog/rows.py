@@ -67,6 +67,11 @@ class Package:
         return f"{self.project}/{self.name}"
 
     @property
+    def bare_name(self) -> str:
+        """Its name without case or SQL quoting, which a redeploy can change: `[a].[b]` is `"a"."b"`."""
+        return self.name.casefold().replace("[", "").replace("]", "").replace('"', "")
+
+    @property
     def engine(self) -> str:
         return DATA_FACTORY if self.is_adf else self.other_type or "SSIS"
 

@@ -278,7 +278,7 @@ class BatchLedger:
         lines, by_name = list[list[Package]](), dict[str, list[Package]]()
         for id in sorted(ends, key=lambda id: ends[id][0].id):
             package = self._catalog.packages[id]
-            line = by_name.get(name := package.name.casefold())
+            line = by_name.get(name := package.bare_name)
             if line is None or self._catalog.runs_of(line[-1].id)[-1].id > self._catalog.runs_of(id)[0].id:
                 lines.append(line := [])
                 by_name[name] = line

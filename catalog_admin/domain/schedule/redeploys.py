@@ -87,11 +87,9 @@ class _Names:
     def are_shared(self, old_id: int, new_id: int, last: Attempt) -> bool:
         """Whether the new batch runs packages with at least half of the old one's names."""
         catalog = self._catalog
-        old = self._inside(old_id) | {
-            catalog.package_of(r).name.casefold() for r in catalog.descendants(last.run)
-        }
+        old = self._inside(old_id) | {catalog.package_of(r).bare_name for r in catalog.descendants(last.run)}
         if not old:
-            return catalog.packages[old_id].name.casefold() == catalog.packages[new_id].name.casefold()
+            return catalog.packages[old_id].bare_name == catalog.packages[new_id].bare_name
         return 2 * len(old & self._inside(new_id)) >= min(len(old), max(len(self._inside(new_id)), 1))
 
     def are_about_as_many(self, old_id: int, new_id: int) -> bool:
@@ -100,7 +98,7 @@ class _Names:
 
     def _inside(self, batch_id: int) -> set[str]:
         packages = self._catalog.packages
-        return {packages[id].name.casefold() for id in self._by_batch.get(batch_id, ()) if id != batch_id}
+        return {packages[id].bare_name for id in self._by_batch.get(batch_id, ()) if id != batch_id}
 
     @cached_property
     def _by_batch(self) -> Mapping[int | None, Sequence[int]]:

@@ -72,6 +72,8 @@ def test_a_task_that_never_starts_is_not_proved_by_an_earlier_run(qtbot, window,
     setup = window.set_up_alerts()
     press(qtbot, setup, "Register the task")
     assert setup.notice.title.text() == "Windows did not start the task."
+    state = setup.task.state
+    qtbot.waitUntil(lambda: state.height() >= state.heightForWidth(state.width()))
     assert press(qtbot, setup, "Remove the task").startswith("With no scheduled task")
 
 

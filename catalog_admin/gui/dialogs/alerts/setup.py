@@ -70,6 +70,7 @@ class AlertsDialog(Dialog):
         self.body.addLayout(row(every, self.every, None, self.summary, self.summary_at))
         self.body.addWidget(self.error_text)
         self.task = TaskControls(self.tasks, self.notice, self.every.value)
+        self.task.changed.connect(self._fit_screen, Qt.ConnectionType.QueuedConnection)
         self.body.addWidget(self.task)
         self.body.addWidget(self.notice)
         self.body.addLayout(row(BusyStrip(self.tasks), None, button("Close", self.accept)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from catalog_admin.errors import AdminError
@@ -14,12 +15,12 @@ from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
 
 _NO_TASK = "With no scheduled task, alerts are sent only while this window or the watch command is running."
-_ALWAYS_ON = (
-    "A computer that is always on is a better watcher. Alerts, in the manual, says how to move there."
-)
+_ALWAYS_ON = "A computer that is always on is a better watcher. The manual says how to move."
 
 
 class TaskControls(QWidget):
+    changed = Signal()  # Its text may need more lines.
+
     def __init__(self, tasks: Tasks, notice: Notice, minutes: Callable[[], int]) -> None:
         super().__init__()
         self._tasks, self._notice, self._minutes = tasks, notice, minutes
@@ -68,3 +69,4 @@ class TaskControls(QWidget):
             self.state.say(state.words, Tone.GOOD if state.works and not error else Tone.WARNING)
         if error:
             self._notice.say_error(error)
+        self.changed.emit()
