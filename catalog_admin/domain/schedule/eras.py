@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from catalog_admin.domain.schedule.day_guesses import LEAST_KEPT
@@ -35,7 +36,20 @@ class Era:
 def inferred_eras(starts: Sequence[BatchStart], shifts: Shifts) -> list[Era]:
     """Return the schedules that the starts show, oldest first."""
     ordered, started = _on_schedulers_clock(starts, shifts)
-    return [_era(fit, ordered[first:], shifts) for first, fit in successive_fits(started)]
+    eras = [_era(fit, ordered[first:], shifts) for first, fit in successive_fits(started)]
+    return [*eras[:1], *(_after_reruns(era, before) for before, era in pairwise(eras))]
+
+
+def _after_reruns(era: Era, before: Era) -> Era:
+    """Return an era without a first start that reran the old schedule's last, and only happens to fit."""
+    first, last = era.starts[era.first_slot], max(before.starts.values())
+    is_soon = (
+        to_minutes(first.time) - to_minutes(last.time) < min(e.schedule.interval for e in (era, before)) / 3
+    )
+    if not (first.after_failure and is_soon and len(era.starts) > 1):
+        return era
+    kept = {slot: start for slot, start in era.starts.items() if start != first}
+    return Era(min(kept.values()).time, era.schedule, min(kept), kept)
 
 
 def with_stated(
