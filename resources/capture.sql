@@ -1,7 +1,7 @@
 -- Catalog Admin capture script, for SQL Server 2016 or later and Azure SQL. It changes nothing.
 -- It gives one result: a BimlCatalog's $words,
--- with the database's name, its clock and the column names of those tables. An error's message is left out
--- unless @ErrorText is 1.
+-- with the database's name, its clock and the column names of those tables. What can be customer data is
+-- left out, unless you set @ErrorText or @PrivateValues to 1.
 -- To review it, read part 2, which lists all that leaves the server. The last line runs that one query.
 --
 -- SSMS:    choose the BimlCatalog database, run, right-click the result, Save Results As.
@@ -13,6 +13,7 @@
 
 DECLARE @Days INT = $days;       -- history to include, or NULL for all
 DECLARE @ErrorText BIT = $error_text;   -- 1 includes error messages, which can hold business data
+DECLARE @PrivateValues BIT = $private_values;   -- 1 includes marks that are not dates, and settings that are not the vendor's
 
 SET NOCOUNT ON;
 SET LOCK_TIMEOUT 10000;
@@ -22,6 +23,24 @@ SET DEADLOCK_PRIORITY LOW;
 -- stands for a single one, @_ separates fields, and a column in braces is NULL if this catalog lacks it.
 DECLARE @Schema NVARCHAR(4) = 'bfx', @Query NVARCHAR(MAX), @Column NVARCHAR(100);
 IF OBJECT_ID('bfx.Execution') IS NULL AND OBJECT_ID('ssis.Execution') IS NOT NULL SET @Schema = 'ssis';
+
+-- How a private value is withheld, where ? is its column. A mark that is not a date or a starting value becomes a
+-- hash, so that equal values stay equal. The salt is not in the result, so no guess can be tested against it.
+DECLARE @Salt NVARCHAR(36) = CAST(NEWID() AS NVARCHAR(36));
+DECLARE @Mark NVARCHAR(MAX) = REPLACE(N'CASE
+        WHEN @PrivateValues = 1 OR ISNULL(#, "") IN ("", "0", "-1")
+            OR LEFT(#, 10) IN ("0001-01-01", "1753-01-01", "1900-01-01") THEN ?
+        WHEN # LIKE "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]%" AND TRY_CONVERT(DATE, LEFT(#, 10)) IS NOT NULL
+            AND (LEN(#) = 10 OR SUBSTRING(#, 11, 6) LIKE "[ T][0-9][0-9]:[0-9][0-9]")
+            AND SUBSTRING(#, 17, 200) NOT LIKE "%[^-0-9:.+Z ]%" THEN ?
+        ELSE CONCAT("(hidden ",
+            LEFT(CONVERT(VARCHAR(64), HASHBYTES("SHA2_256", @Salt + CAST(? AS NVARCHAR(200))), 2), 12),
+            IIF(LEN(#) = 8 AND # NOT LIKE "%[^0-9]%" AND LEFT(#, 4) >= "1753" AND TRY_CONVERT(DATE, #) IS NOT NULL,
+                ", reads as a date", ""), ")") END', '#', 'LTRIM(RTRIM(?))');
+DECLARE @Setting NVARCHAR(MAX) = N'IIF(@PrivateValues = 1 OR ISNULL(?, "") = ""
+        OR ConfigurationKey COLLATE Latin1_General_CI_AS IN (
+        $vendors_keys),
+        ?, "$left_out")';
 
 -- 1. Which runs: those of the period and, from before it, the last 10 and the last load of each package.
 SET @Query = N'
@@ -86,4 +105,5 @@ BEGIN
 END;
 SET @Query = REPLACE(REPLACE(@Query, '"', ''''), 'bfx.', @Schema + '.');
 
-EXEC sp_executesql @Query, N'@Days INT, @ErrorText BIT', @Days, @ErrorText;
+DECLARE @Parameters NVARCHAR(100) = N'@Days INT, @ErrorText BIT, @PrivateValues BIT, @Salt NVARCHAR(36)';
+EXEC sp_executesql @Query, @Parameters, @Days, @ErrorText, @PrivateValues, @Salt;

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from catalog_admin.cli.options import AddCommand, add_check_options, given_thresholds, time_value
-from catalog_admin.cli.output import Answer, say, show
+from catalog_admin.cli.output import Answer, details_of, say, show
 from catalog_admin.cli.source import connect, heading, password_of, progress, targets_of, warn_if_past
 from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, Silence, mute_of
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
@@ -162,7 +162,7 @@ def _check_several(args: Namespace, targets: Mapping[str, Target | AdminError]) 
 
 
 def _unknown(name: str, error: AdminError) -> Answer:
-    say(f"{name}: {error.title}", error.remedy, *([f"Details: {error.details}"] if error.details else []))
+    say(f"{name}: {error.title}", error.remedy, *details_of(error))
     data: dict[str, Any] = {
         "now": None,
         "status": "unknown",

@@ -11,6 +11,8 @@ from catalog_admin.errors import UsageError
 from catalog_admin.service import files
 from catalog_admin.service.user_data.store import replacing
 
+_PRIVATE_VALUES = "include marks that are not dates, and unknown settings, which can hold a password"
+
 
 def register(add: AddCommand) -> None:
     parser = add("snapshot", snapshot, "save the catalog as one file that opens anywhere")
@@ -21,6 +23,7 @@ def register(add: AddCommand) -> None:
     text = parser.add_mutually_exclusive_group()
     text.add_argument("--error-text", action="store_true", help="include error messages")
     text.add_argument("--redact", action="store_true", help="replace names and free text")
+    parser.add_argument("--private-values", action="store_true", help=_PRIVATE_VALUES)
     parser.add_argument("--practice", action="store_true", help="make a copy that accepts changes")
 
     parser = add("capture-script", capture_script, "print a SELECT-only script for a client's DBA to run")
@@ -31,10 +34,11 @@ def register(add: AddCommand) -> None:
     )
     period.add_argument("--all", action="store_true", help="capture the whole history")
     parser.add_argument("--error-text", action="store_true", help="include error messages")
+    parser.add_argument("--private-values", action="store_true", help=_PRIVATE_VALUES)
 
 
 def snapshot(args: Namespace) -> Answer:
-    path, contents = _out(args), files.Contents(args.days, args.error_text, args.redact)
+    path, contents = _out(args), files.Contents(args.days, args.error_text, args.redact, args.private_values)
     with opened(args) as session, progress() as work:
         copied = files.save_snapshot(session, path, contents, work, args.practice)
     data = {
@@ -44,6 +48,7 @@ def snapshot(args: Namespace) -> Answer:
         "executions": copied.executions,
         "packages": copied.packages,
         "error_text": contents.error_text,
+        "private_values": contents.private_values,
         "redacted": contents.redact,
         "practice": args.practice,
     }
@@ -51,7 +56,8 @@ def snapshot(args: Namespace) -> Answer:
 
 
 def capture_script(args: Namespace) -> Answer | None:
-    script = files.capture_script(None if args.all else math.ceil(args.days), args.error_text)
+    days = None if args.all else math.ceil(args.days)
+    script = files.capture_script(days, args.error_text, args.private_values)
     if args.out is not None:
         with replacing(_out(args)) as draft:
             draft.write_text(script, encoding="ascii")

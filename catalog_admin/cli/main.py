@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from catalog_admin import __version__
 from catalog_admin.cli.options import Handler, add_common
-from catalog_admin.cli.output import Answer, emit, say
+from catalog_admin.cli.output import Answer, details_of, emit, say
 from catalog_admin.cli.source import target_of
 from catalog_admin.cli.streams import discard_output, is_closed_pipe
 from catalog_admin.errors import AdminError, UsageError
@@ -79,7 +79,7 @@ def run(argv: Sequence[str], open_window: OpenWindow) -> int:
     try:
         return _carry_out(args)
     except AdminError as error:
-        say(error.title, error.remedy, *([f"Details: {error.details}"] if error.details else []))
+        say(error.title, error.remedy, *details_of(error))
         return failure_code or (2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         say("Interrupted.")

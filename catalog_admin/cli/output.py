@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from catalog_admin.cli.text_layout import sentence_lines, table_lines
+from catalog_admin.errors import AdminError
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.csv_text import to_csv
 
@@ -64,6 +65,11 @@ def show(parts: Iterable[str | TextTable], *, stderr: bool = False) -> None:
 
 def say(*lines: str) -> None:
     show(lines, stderr=True)
+
+
+def details_of(error: AdminError) -> list[str]:
+    """Return the lines of an error's details, with all but the first indented."""
+    return f"Details: {error.details}".replace("\n", "\n  ").split("\n") if error.details else []
 
 
 def rounded(hours: float | None) -> float | None:

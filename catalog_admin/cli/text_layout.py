@@ -11,6 +11,7 @@ from catalog_admin.cli.streams import CONTROL
 _MARGIN, _GAP = " ", "  "
 _LONGEST_WORD = 32  # A column is squeezed no further than its longest word, or than this.
 _WORD = re.compile(r" *[^ ]+")
+_SPACING = re.compile(r"[\t\n]")
 
 
 def sentence_lines(text: str, width: int | None) -> list[str]:
@@ -33,8 +34,8 @@ def table_lines(headers: Sequence[str], rows: Iterable[Sequence[object]], width:
 
 
 def _harmless(text: str) -> str:
-    """Catalog text is never a terminal's escape sequence."""
-    return CONTROL.sub(" ", text.replace("\r\n", "\n")).replace("\t", " ")
+    """Catalog text is never a terminal's escape sequence, and never starts a line of its own."""
+    return _SPACING.sub(" ", CONTROL.sub(" ", text.replace("\r\n", "\n")))
 
 
 def _texts(column: Sequence[object]) -> list[str]:
@@ -43,8 +44,6 @@ def _texts(column: Sequence[object]) -> list[str]:
 
 
 def _width(text: str) -> int:
-    if "\n" in text:
-        return max(map(_width, text.split("\n")))
     return len(text) if text.isascii() else cell_len(text)
 
 
@@ -62,27 +61,26 @@ def _squeezed(columns: list[list[str]], room: int) -> list[int]:
 
 def _wrapped(text: str, width: int | None) -> Iterator[str]:
     """Yield lines that break between words, and within a word only if it is wider than a line."""
-    for paragraph in text.split("\n"):
-        if width is None or _width(paragraph) <= width:
-            yield paragraph
+    if width is None or _width(text) <= width:
+        yield text
+        return
+    line = ""
+    for word in _WORD.findall(text):
+        if _width(line + word) <= width:
+            line += word
             continue
-        line = ""
-        for word in _WORD.findall(paragraph):
-            if _width(line + word) <= width:
-                line += word
-                continue
-            if line:
-                yield line
-            line = word.lstrip(" ")
-            if _width(line) > width:
-                *full, line = chop_cells(line, width)
-                yield from full
-        yield line
+        if line:
+            yield line
+        line = word.lstrip(" ")
+        if _width(line) > width:
+            *full, line = chop_cells(line, width)
+            yield from full
+    yield line
 
 
 def _filled(text: str, width: int) -> tuple[str, ...]:
     """Return the lines of a cell, each filled to `width`."""
-    if len(text) <= width and text.isascii() and "\n" not in text:
+    if len(text) <= width and text.isascii():
         return (text.ljust(width),)
     return tuple([line + " " * (width - _width(line)) for line in _wrapped(text, width)])
 

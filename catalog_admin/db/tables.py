@@ -1,12 +1,14 @@
 """The catalog's tables, each declared once, with the server's types for the columns that matter here.
 
 Detection, import, the capture script, snapshots, their indexes and redaction all follow from `declare`.
+So does what a copy or a refusal withholds: see `Private`.
 """
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
 from operator import attrgetter
 from typing import Any
 
@@ -17,9 +19,9 @@ from sqlalchemy.types import TypeDecorator, TypeEngine
 from catalog_admin.domain.catalog.known_settings import KNOWN
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Feature
 from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.domain.wording import TEXT_LEFT_OUT
 
 TOP_LEVEL = -1  # ParentExecutionID of a run that nothing started
-TEXT_LEFT_OUT = "(text left out)"
 
 
 class WallTime(TypeDecorator[datetime]):
@@ -62,6 +64,14 @@ def wall_times(values: Sequence[Any]) -> list[datetime | None]:
     return list(map(_wall_time, values))
 
 
+class Private(Enum):
+    """The ways in which a column can hold customer data, which is copied only if it is asked for."""
+
+    MESSAGE = auto()  # Every value is left out.
+    MARK = auto()  # A value gets a stand-in, unless it is a date or a starting value.
+    SETTING = auto()  # A value is left out, unless its key is one of the vendor's.
+
+
 @dataclass(frozen=True)
 class Numbered:
     """Redacts to names such as Package_001. Columns with equal rules share their numbers."""
@@ -89,8 +99,8 @@ class Traits:
     required: bool = False  # An optional table that lacks a required column counts as absent.
     feature: Feature | None = None  # what the catalog gains by having this column
     indexed: bool = False  # in imports and snapshots
-    redact: Numbered | Fixed | Hashed | None = None  # Text with no rule is emptied.
-    sensitive: bool = False  # It is copied only if error text is asked for.
+    redact: Numbered | Fixed | Hashed | None = None  # Text with no rule is emptied, unless it is a mark.
+    private: Private | None = None  # how it can hold customer data
     prefix: str = ""  # Only rows in which it starts with this are copied.
     captured_since: int = 1  # the first format of the capture that has it
     capture_length: int | None = None  # the number of characters at which a capture cuts it
@@ -153,6 +163,10 @@ def is_required(column: Column[Any]) -> bool:
     return traits_of(column).required
 
 
+def holds_customer_data(table: Table) -> bool:
+    return any(traits_of(column).private for column in table.c)
+
+
 def optional_tables() -> list[Table]:
     return [table for table in DECLARED if table not in REQUIRED_TABLES]
 
@@ -213,6 +227,7 @@ configuration = declare(
         required=True,
         keeps_empty=True,
         holds_separators=True,
+        private=Private.SETTING,
         redact=Numbered("Value"),
     ),
     column("UpdatedDate", WallTime()),
@@ -253,7 +268,7 @@ error = declare(
         "ErrorDescription",
         Unicode(),
         required=True,
-        sensitive=True,
+        private=Private.MESSAGE,
         capture_length=4000,
         holds_separators=True,
         holds_line_breaks=True,
@@ -281,7 +296,7 @@ row_count = declare(
 
 def _mark_columns() -> list[Column[Any]]:
     """Make the columns that a mark and its history share."""
-    value = {"keeps_empty": True, "redact": Numbered("Mark")}
+    value = {"keeps_empty": True, "private": Private.MARK}
     return [
         column("SystemName", String(100), required=True, redact=Numbered("System")),
         column("ObjectName", String(500), required=True, redact=Numbered("Object")),
@@ -297,7 +312,7 @@ mark = declare(
     column("ConfigVariableID", Integer, key=True, required=True),
     *_mark_columns(),
     column("DataTypeOverride", String(50), redact=Numbered("Type", "(big)?int|date(time2?)?")),
-    words="high-water marks with their values",
+    words="high-water marks",
     signature="ConfigVariableID VariableName VariableValue",
     captured="ConfigVariableID ExecutionID DataTypeOverride SystemName ObjectName VariableName "
     "PreviousValue VariableValue",

@@ -14,6 +14,8 @@ _STATUS = {
 }
 _NEXT_LOAD = {"P": "Process", "C": "Skip", "R": "Retry", "D": "Restart"}
 
+TEXT_LEFT_OUT = "(text left out)"
+
 
 def status_words(code: str) -> str:
     return _in_words(code, _STATUS)

@@ -134,8 +134,10 @@ def save_snapshot(
     session: Session, path: Path, contents: Contents, work: Work, practice: bool = False
 ) -> Copied:
     """Write a snapshot. Any file at `path` stays as it is until the new one is complete."""
-    if contents.redact and contents.error_text:
-        raise UsageError("A redacted snapshot cannot hold error text.", "Ask for one or the other.")
+    if contents.redact and (contents.error_text or contents.private_values):
+        raise UsageError(
+            "A redacted snapshot cannot hold error text or private values.", "Ask for one or the other."
+        )
     refuse_to_overwrite_source(session, path)
 
     def write() -> Copied:
@@ -164,15 +166,18 @@ def saved_words(path: Path, copied: Copied, contents: Contents, practice: bool) 
         f" It starts at {moment(copied.since)}, and has each package's latest runs." if copied.since else ""
     )
     text = "It includes error messages." if contents.error_text else "Error messages are left out."
+    text += " It includes private values." if contents.private_values else " Private values are withheld."
     if contents.redact:
         text = "Names and free text are replaced."
     kind = "a practice copy" if practice else "a snapshot"
     return f'Saved "{path}": {kind} with {held}, as of {moment(copied.now)}.{period} {text}'
 
 
-def capture_script(days: int | None = CAPTURE_DAYS, error_text: bool = False) -> str:
+def capture_script(
+    days: int | None = CAPTURE_DAYS, error_text: bool = False, private_values: bool = False
+) -> str:
     """Return the script for a client's DBA to run. `days` is None for the whole history."""
-    return build_script(days and min(days, MAX_DAYS), error_text)
+    return build_script(days and min(days, MAX_DAYS), error_text, private_values)
 
 
 def origin_of(session: Session) -> CopyInfo:

@@ -73,10 +73,10 @@ def test_a_server_its_capture_and_its_snapshot_agree(cli, served, tmp_path):
         assert answers(cli, "--file", path) == live
 
 
-def test_redaction_replaces_marks_and_keeps_their_history(cli, served, tmp_path):
+def test_redaction_replaces_the_names_of_marks_and_keeps_their_dates(cli, served, tmp_path):
     files.save_snapshot(served.open(), tmp_path / "copy", files.Contents(redact=True), Work())
     marks, moves, _ = answers(cli, "--file", tmp_path / "copy")
-    assert marks[0]["value"] == moves[-1]["value"] == "Mark_001"
+    assert marks[0]["value"] == moves[-1]["value"] == "2026-06-20"
     assert not any(word in (tmp_path / "copy").read_bytes() for word in (b"Acme", b"Orders", b"LastLoadDate"))
 
 

@@ -46,8 +46,9 @@ def test_a_terminal_too_narrow_for_the_columns_gets_lists():
     ]
 
 
-def test_a_line_break_in_a_cell_stays_in_its_column():
-    assert table_lines(("A", "B"), [("one\r\ntwo", "x")], None)[3:5] == [" one  x", " two"]
+def test_a_line_break_in_a_name_starts_no_line():
+    assert table_lines(("A", "B"), [("one\r\ntwo", "x")], None)[3:5] == [" one two  x", ""]
+    assert sentence_lines("P1\nOK - nothing failed.", None) == ["P1 OK - nothing failed."]
 
 
 @pytest.mark.parametrize("width", [None, 10])

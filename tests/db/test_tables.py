@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, String, select, text
 from catalog_admin.db import tables
 from catalog_admin.db.tables import Numbered, WallTime, column
 from catalog_admin.domain.catalog.rows import Feature
+from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.paths import bundled
 from catalog_admin.service import files
 from catalog_admin.work import Work
@@ -25,7 +26,7 @@ def extra():
         "bfx.LoadNote",
         column("ExecutionID", BigInteger, required=True, indexed=True),
         column("Subject", String(50), required=True, redact=Numbered("Subject")),
-        column("Note", String(200), sensitive=True, holds_separators=True),
+        column("Note", String(200), private=tables.Private.MESSAGE, holds_separators=True),
         column("NoteDate", WallTime()),
         words="notes",
         signature="ExecutionID Subject",
@@ -67,14 +68,14 @@ def test_it_is_captured(extra, served, tmp_path):
     path.write_text("\n".join(capture(served.database, days=None, error_text=True)))
     assert rows_in(path, extra) == ROWS
     path.write_text("\n".join(capture(served.database, days=2)))
-    assert rows_in(path, extra) == [(30, "Orders", tables.TEXT_LEFT_OUT, at(720))]
+    assert rows_in(path, extra) == [(30, "Orders", TEXT_LEFT_OUT, at(720))]
 
 
 @pytest.mark.parametrize(
     ("contents", "expected"),
     [
         (files.Contents(error_text=True), ROWS),
-        (files.Contents(days=2), [(30, "Orders", tables.TEXT_LEFT_OUT, at(720))]),
+        (files.Contents(days=2), [(30, "Orders", TEXT_LEFT_OUT, at(720))]),
         (files.Contents(redact=True), [(1, "Subject_001", None, at(24)), (30, "Subject_002", None, at(720))]),
     ],
 )

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import time
+import uuid
 from contextlib import contextmanager
 from functools import partial
 
@@ -227,6 +228,7 @@ class Connection:
             "error_number": lambda: self.caught and self.caught.number,
             "getdate": clock("datetime", False),
             "getutcdate": clock("datetime", True),
+            "newid": lambda: str(uuid.uuid4()).upper(),
             "has_dbaccess": self.access,
             "has_perms_by_name": self._has_permission,
             "object_id": lambda *name: (table := self._visible_table(*name)) and table.object_id,

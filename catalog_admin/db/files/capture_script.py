@@ -7,20 +7,25 @@ from typing import Any
 from sqlalchemy import Column, Table
 
 from catalog_admin.db import tables
-from catalog_admin.domain.wording import listing
+from catalog_admin.domain.catalog.known_settings import VENDORS_KEYS
+from catalog_admin.domain.wording import TEXT_LEFT_OUT, listing
 from catalog_admin.paths import bundled
 
 _WIDTH = 115
 _NO_BREAK = "\N{NO-BREAK SPACE}"
+_RULES = {tables.Private.MARK: "@Mark", tables.Private.SETTING: "@Setting"}  # variables of the script
 
 
-def build_script(days: int | None, error_text: bool) -> str:
+def build_script(days: int | None, error_text: bool, private_values: bool) -> str:
     """Return the script. `days` is None for the whole history."""
     ordered = [*reversed(tables.REQUIRED_TABLES), *tables.optional_tables()]
     words = listing([tables.DECLARED[table].words for table in ordered], len(ordered))
     return Template(bundled("resources", "capture.sql").read_text(encoding="ascii")).substitute(
         days=days or "NULL",
         error_text=int(error_text),
+        private_values=int(private_values),
+        left_out=TEXT_LEFT_OUT,
+        vendors_keys=_comma_list([f'"{key}"' for key in VENDORS_KEYS]),
         words="\n-- ".join(textwrap.wrap(words, _WIDTH - 40)),
         names=_comma_list([f'"{table.fullname}"' for table in ordered]),
         selects="\n\n".join(_select(table, part) for part, table in enumerate(ordered, 2)),
@@ -56,9 +61,11 @@ def _field(column: Column[Any]) -> str:
         value = f"CONVERT(VARCHAR(40), {value}, 121)"
     if traits.capture_length:
         value = f"LEFT({value}, {traits.capture_length})"
+    if traits.private in _RULES:
+        value = f"' + REPLACE({_RULES[traits.private]}, '?', '{value}') + N'"
     if traits.keeps_empty:
         value = f'"=" + CAST({value} AS NVARCHAR(MAX))'
-    if traits.sensitive:
+    if traits.private == tables.Private.MESSAGE:
         value = f'IIF(@ErrorText = 1, {value}, "")'
     return value
 

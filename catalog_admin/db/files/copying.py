@@ -6,11 +6,12 @@ from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Column, ColumnElement, Connection, Table, func, literal_column, select
+from sqlalchemy import Column, Connection, Table, func, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import Loader
 from catalog_admin.db.files.redaction import Redactor
+from catalog_admin.db.files.withholding import Withholder
 from catalog_admin.db.read.earlier import read_earlier
 from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
 from catalog_admin.db.read.reader import read_packages, read_settings
@@ -32,6 +33,15 @@ class Contents:
     days: float | None = None  # None for the whole history
     error_text: bool = False
     redact: bool = False
+    private_values: bool = False  # of marks, and of settings that are not the vendor's
+
+    @property
+    def withheld(self) -> list[tables.Private]:
+        return [
+            kind
+            for kind in tables.Private
+            if not (self.error_text if kind == tables.Private.MESSAGE else self.private_values)
+        ]
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,7 @@ class _Copier:
     ) -> None:
         self._source, self._connection, self._loader = source, connection, loader
         self._contents, self._work = contents, work
+        self._withholder = Withholder(contents.withheld)
         self._redactor = Redactor() if contents.redact else None
         self._first: int | None = connection.scalar(select(func.min(_KEY)))
         self._earlier: set[int] = set()  # kept, though below the first
@@ -112,7 +123,8 @@ class _Copier:
         """Stream a table in one statement. With no index by execution, paging would scan it each time."""
         declared, columns = tables.DECLARED[table], self._columns(table)
         self._work.step(f"Copying {declared.words}")
-        query = select(*map(self._selected, columns)).select_from(table).order_by(*table.primary_key)
+        selected = map(self._withholder.selected, columns)
+        query = select(*selected).select_from(table).order_by(*table.primary_key)
         for column in columns:
             if prefix := tables.traits_of(column).prefix:
                 query = query.where(column.like(f"{prefix}%"))
@@ -121,11 +133,6 @@ class _Copier:
             at = [column.name for column in columns].index(_KEY.name)
             rows = (row for row in rows if self._keeps(row[at]))
         yield from rows
-
-    def _selected(self, column: Column[Any]) -> ColumnElement[Any]:
-        if tables.traits_of(column).sensitive and not self._contents.error_text:
-            return literal_column(f"'{tables.TEXT_LEFT_OUT}'").label(None)
-        return column
 
     def _pages(self, result: Any) -> Iterator[Sequence[Sequence[Any]]]:
         with result:
@@ -141,11 +148,14 @@ class _Copier:
     def _store(self, table: Table, rows: Iterable[Sequence[Any]]) -> int:
         columns = self._columns(table)
         times = [at for at, column in enumerate(columns) if isinstance(column.type, tables.WallTime)]
+        is_private = tables.holds_customer_data(table)
 
         def stored(row: Sequence[Any]) -> list[Any]:
             values = list(row)
             for at in times:
                 values[at] = values[at] and values[at].isoformat(" ", "microseconds")
+            if is_private:
+                values = self._withholder.withhold(columns, values)
             return self._redactor.redact(columns, values) if self._redactor else values
 
         names = [column.name for column in columns]

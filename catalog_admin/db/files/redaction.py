@@ -32,6 +32,8 @@ class Redactor:
         ]
 
     def _stand_in(self, column: Column[Any], text: str) -> str | None:
+        if tables.traits_of(column).private == tables.Private.MARK:
+            return text  # It is a date, a starting value or a stand-in already.
         match rule := tables.traits_of(column).redact:
             case tables.Numbered():
                 if re.fullmatch(rule.harmless, text.strip(), re.IGNORECASE):

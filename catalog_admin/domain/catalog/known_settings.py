@@ -123,6 +123,8 @@ KNOWN = {
 }
 TOPICS = tuple(SettingTopic)
 NEWER_KEYS = (EXPIRY, PRESERVE_SKIPS)
+_VERSION_KEYS = ("DatabaseVersion", "RequiredBundleVersion")
+VENDORS_KEYS = (*KNOWN, *_VERSION_KEYS)
 _SPELLINGS = {key.lower(): key for key in KNOWN}
 
 
@@ -132,8 +134,13 @@ def known_key(setting: Setting) -> str | None:
     return _SPELLINGS.get(setting.key.rstrip().lower()) if is_read else None
 
 
+def is_private_setting(key: str, value: str | None) -> bool:
+    """Whether a value can be customer data, as under any key but the vendor's. It may be a password."""
+    return bool(value) and key.rstrip().lower() not in map(str.lower, VENDORS_KEYS)
+
+
 def meaning_of(setting: Setting) -> Meaning:
-    if setting.key.rstrip().lower() in ("databaseversion", "requiredbundleversion"):
+    if setting.key.rstrip().lower() in map(str.lower, _VERSION_KEYS):
         return _VERSION
     return KNOWN.get(known_key(setting) or "", _UNKNOWN)
 

@@ -7,12 +7,12 @@ from enum import StrEnum
 from catalog_admin.domain.alerts.news import ToldSoFar, Turn, news_for
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of, trouble_key
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.known_settings import known_key
+from catalog_admin.domain.catalog.known_settings import is_private_setting, known_key
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.comparison.expiry import ExpiryTrial, try_expiry
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.wording import count, listing
+from catalog_admin.domain.wording import TEXT_LEFT_OUT, count, listing
 
 
 class Fate(StrEnum):
@@ -93,7 +93,18 @@ def _settings_changed(before: Settings, after: Settings, only_known: bool) -> li
         )
         for name, row in sorted({**old, **new}.items())
     )
-    return [difference for difference in each if difference.was != difference.now]
+    return [_without_secrets(difference) for difference in each if _has_changed(difference)]
+
+
+def _has_changed(difference: SettingDifference) -> bool:
+    """A value that a file left out may be the same as any other."""
+    was, now = difference.was, difference.now
+    return was != now and not (was and now and TEXT_LEFT_OUT in (was, now))
+
+
+def _without_secrets(difference: SettingDifference) -> SettingDifference:
+    key, values = difference.key, (difference.was, difference.now)
+    return SettingDifference(key, *(TEXT_LEFT_OUT if is_private_setting(key, v) else v for v in values))
 
 
 def _finding_changes(

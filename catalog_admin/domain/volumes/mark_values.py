@@ -12,6 +12,9 @@ from catalog_admin.errors import AdminError
 LONGEST_VALUE = 200
 _FURTHEST_AHEAD = timedelta(hours=26)  # The source's clock can be in any time zone.
 
+# The capture script writes these too, with a salted hash for the number.
+_STAND_IN = re.compile(r"\(hidden [0-9A-F]{1,12}(, reads as a date)?\)")
+
 
 class MarkKind(StrEnum):
     DATE = "a date"
@@ -55,20 +58,20 @@ def position(text: str | None, kind: MarkKind) -> Decimal | None:
         return None
 
 
+def is_date(text: str | None) -> bool:
+    return position(text, MarkKind.DATE) is not None
+
+
 def is_in_future(text: str | None, now: datetime) -> bool:
-    return (
-        position(text, MarkKind.DATE) is not None and wall_time((text or "").strip()) - now > _FURTHEST_AHEAD
-    )
+    return is_date(text) and wall_time((text or "").strip()) - now > _FURTHEST_AHEAD
 
 
 def reads_as_date(text: str | None) -> bool:
     """Whether a whole number is one that SQL Server can also read as a date, such as 19001010."""
+    if hidden := _STAND_IN.fullmatch(text or ""):
+        return bool(hidden[1])
     found = re.fullmatch(r"(\d{4})(\d\d)(\d\d)", (text or "").strip(), re.ASCII)
-    return (
-        found is not None
-        and found[1] >= "1753"
-        and position("-".join(found.groups()), MarkKind.DATE) is not None
-    )
+    return found is not None and found[1] >= "1753" and is_date("-".join(found.groups()))
 
 
 def is_starting_value(text: str | None) -> bool:
@@ -76,9 +79,24 @@ def is_starting_value(text: str | None) -> bool:
     return bool(re.fullmatch(r"0|-1|(0001|1753|1900)-01-01.*", (text or "").strip()))
 
 
+def is_private_mark(text: str) -> bool:
+    """Whether a value can be customer data, such as an address or an account number."""
+    return bool(text.strip()) and not (is_date(text) or is_starting_value(text) or _STAND_IN.fullmatch(text))
+
+
+def stand_in(text: str, number: int) -> str:
+    """Return what a copy holds for a private value. Every rule judges it as it would the value."""
+    return f"(hidden {number}{', reads as a date' if reads_as_date(text) else ''})"
+
+
 def value_to_set(mark: Mark, text: str, now: datetime) -> str:
     """Return the text to store in a mark, or raise `AdminError` if it is not of the mark's kind."""
     value, kind = text.strip(), kind_of(mark)
+    if any(_STAND_IN.fullmatch(each or "") for each in (mark.value, value)):
+        raise AdminError(
+            "This file holds stand-ins for the mark's values, so the change cannot be worked out.",
+            "Connect to the server, or make the file again with private values (--private-values).",
+        )
     if not value or len(value) > LONGEST_VALUE or not value.isprintable():
         raise AdminError(
             f"A mark holds 1 to {LONGEST_VALUE} characters, on one line.", "Give one of its earlier values."

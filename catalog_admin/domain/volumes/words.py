@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.volumes.loads import ThinLoads, Volume
-from catalog_admin.domain.volumes.mark_values import reads_as_date
+from catalog_admin.domain.volumes.mark_values import is_date, reads_as_date
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.needs import MOST_DAYS
 from catalog_admin.domain.wording import count, figure, listing
@@ -114,7 +114,8 @@ def state_words(status: MarkStatus) -> str:
     if status.state != MarkState.STOPPED:
         return ""
     loads = count(len(status.loads_since), "load")
-    return f"It has stayed at {status.mark.value} through {loads} that moved rows."
+    value = status.mark.value if is_date(status.mark.value) else "one value"  # Others can be customer data.
+    return f"It has stayed at {value} through {loads} that moved rows."
 
 
 def cure_words(status: MarkStatus) -> str:

@@ -51,6 +51,7 @@ _CODE_PAGES = {
     "cp950": "Traditional Chinese (950)",
 }
 ERROR_TEXT = "Include &error messages, which can hold business data"
+_PRIVATE_VALUES = "Include private &values: marks that are not dates, and unknown settings"
 _Button = QDialogButtonBox.StandardButton
 _Role = QDialogButtonBox.ButtonRole
 
@@ -95,6 +96,7 @@ class SnapshotDialog(Dialog):
         self.tasks = Tasks(self)
         self.period = _period_box(None)
         self.error_text = QCheckBox(ERROR_TEXT)
+        self.private_values = QCheckBox(_PRIVATE_VALUES)
         self.redact = QCheckBox("&Redact: replace names and free text with stand-ins")
         self.practice = QCheckBox("Make it a pr&actice copy, which accepts changes")
         self.notice = Notice()
@@ -104,7 +106,8 @@ class SnapshotDialog(Dialog):
         self.body.addWidget(intro)
         self.body.addLayout(row(caption("&Period:", self.period), self.period, None))
         note = Label("Whatever the period, each package keeps its latest runs.", "note")
-        for widget in (note, self.error_text, self.redact, self.practice, self.notice, BusyStrip(self.tasks)):
+        self._choices = (self.error_text, self.private_values, self.redact, self.practice)
+        for widget in (note, *self._choices, self.notice, BusyStrip(self.tasks)):
             self.body.addWidget(widget)
         self.save_button = button("&Save as…", self._ask, primary=True)
         self.add_buttons(_Button.Close).addButton(self.save_button, _Role.ActionRole)
@@ -117,7 +120,10 @@ class SnapshotDialog(Dialog):
     def save_to(self, path: Path) -> None:
         session, practice = self._workspace.session, self.practice.isChecked()
         contents = files.Contents(
-            self.period.currentData(), self.error_text.isChecked(), self.redact.isChecked()
+            self.period.currentData(),
+            self.error_text.isChecked(),
+            self.redact.isChecked(),
+            self.private_values.isChecked(),
         )
         self.notice.hide()
         self.tasks.run(
@@ -135,11 +141,12 @@ class SnapshotDialog(Dialog):
         ask_save_path(self, f"{name} {stamp}{kind}{files.SNAPSHOT_SUFFIX}", "Snapshot", self.save_to)
 
     def _enable(self) -> None:
-        for widget in (self.period, self.error_text, self.redact, self.practice, self.save_button):
+        for widget in (self.period, *self._choices, self.save_button):
             widget.setEnabled(not self.tasks.busy)
         if self.redact.isChecked():
-            self.error_text.setChecked(False)
-            self.error_text.setEnabled(False)
+            for box in (self.error_text, self.private_values):
+                box.setChecked(False)
+                box.setEnabled(False)
 
     def _failed(self, error: AdminError) -> None:
         if isinstance(error, Cancelled):
@@ -153,6 +160,7 @@ class CaptureScriptDialog(Dialog):
         super().__init__(parent, "Capture script")
         self.period = _period_box(files.CAPTURE_DAYS)
         self.error_text = QCheckBox(ERROR_TEXT)
+        self.private_values = QCheckBox(_PRIVATE_VALUES)
         self.script = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.script.setAccessibleName("Script")
         self.script.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
@@ -163,6 +171,7 @@ class CaptureScriptDialog(Dialog):
             )
         )
         self.body.addLayout(row(caption("&Period:", self.period), self.period, self.error_text, None))
+        self.body.addWidget(self.private_values)
         self.body.addWidget(self.script)
         buttons = self.add_buttons(_Button.Close)
         self.copy_button = button("C&opy", self._copy)
@@ -171,11 +180,13 @@ class CaptureScriptDialog(Dialog):
         save.setDefault(True)
         self.period.currentIndexChanged.connect(self._show_script)
         self.error_text.toggled.connect(self._show_script)
+        self.private_values.toggled.connect(self._show_script)
         self._show_script()
         self.resize(820, 430)
 
     def _show_script(self) -> None:
-        self.script.setPlainText(files.capture_script(self.period.currentData(), self.error_text.isChecked()))
+        included = (self.error_text.isChecked(), self.private_values.isChecked())
+        self.script.setPlainText(files.capture_script(self.period.currentData(), *included))
         self.copy_button.setText("C&opy")
 
     def _copy(self) -> None:

@@ -29,7 +29,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def lines(serve, small):
-    return capture(serve(*small).database, error_text=True)
+    return capture(serve(*small).database, error_text=True, private_values=True)
 
 
 def test_the_whole_way_from_a_client_site_to_the_fix(serve, demo, save, cli):
@@ -83,7 +83,7 @@ def test_a_reader_can_run_it_through_the_driver_and_its_query_is_valid_tsql(serv
 
     connection = pyodbc.connect(responder.connection_string("BimlCatalog", "reader"), autocommit=True)
     try:
-        assert [line for (line,) in connection.execute(files.capture_script(error_text=True))] == lines
+        assert [line for (line,) in connection.execute(files.capture_script(90, True, True))] == lines
         ((query,),) = connection.execute(re.sub("(?m)^EXEC .*", "SELECT @Query", files.capture_script()))
     finally:
         connection.close()
@@ -103,7 +103,7 @@ def test_long_text_in_any_script_survives(serve, save):
     package, value = Package(1, "a|b~" * 60, "x " * 127), "v;" * 2000
     errors = [LoggedError(1, "1", "日本 😀 \x1f|" * 200), LoggedError(1, "2", "é" * 9000)]
     served = serve(catalog_of(row(1, 1), packages=[package], settings={"Long": value, "Empty": ""}), errors)
-    found = opened(save(capture(served.database, error_text=True), "sqlcmd"))
+    found = opened(save(capture(served.database, error_text=True, private_values=True), "sqlcmd"))
     assert found.catalog.packages == {1: package}
     assert [setting.value for setting in found.catalog.settings.rows] == [value, ""]
     assert [error.text for error in found.errors] == [errors[0].text, "é" * 4000]

@@ -260,3 +260,32 @@ def test_the_reference_cases(vendor_folder, case, notice):
         assert list(found.state[2].rows) == [replace(s, updated=None) for s in twin.state[2].rows]
     elif case != "false-as-empty":
         assert found.state == twin.state
+
+
+FOR_JSON_HEADER = "JSON_F52E2B61-18A1-11d1-B105-00805F49916B"
+FOR_JSON_SAVED = {
+    "bare": lambda rows: rows,
+    "as text": lambda rows: [FOR_JSON_HEADER, "-" * 256, *rows, "", f"({len(rows)} rows affected)"],
+    "as CSV": lambda rows: [FOR_JSON_HEADER, *('"' + row.replace('"', '""') + '"' for row in rows)],
+}
+
+
+@pytest.mark.parametrize("form", FOR_JSON_SAVED)
+@pytest.mark.parametrize("before_the_cut", ['"ConfigurationValue":"1', '"Configur', "Expiry"])
+def test_for_json_reads_whole_wherever_the_server_cuts_it(export, form, before_the_cut):
+    def as_json(padding):
+        settings = {"Note": "😀" + "x" * padding, "RestartFlagExpiryHours": "16"}
+        rows = [
+            {"ConfigurationCode": "BimlFlex", "ConfigurationKey": key, "ConfigurationValue": value}
+            for key, value in settings.items()
+        ]
+        return json.dumps(rows, separators=(",", ":"), ensure_ascii=False)
+
+    cut = 2_032  # and one more code unit for the emoji
+    padding = cut - as_json(0).rindex(before_the_cut) - len(before_the_cut)
+    whole = as_json(padding)
+    (export / "Configurations.csv").unlink()
+    lines = FOR_JSON_SAVED[form]([whole[:cut], whole[cut:]])
+    (export / "Configurations.json").write_bytes("\r\n".join(lines).encode())
+    settings = opened(export).catalog.settings
+    assert (settings.expiry_hours, settings.value("Note")) == (16, "😀" + "x" * padding)

@@ -38,7 +38,7 @@ def test_a_snapshot_of_a_server_is_that_catalog(serve, small, out, responder, mo
     monkeypatch.setattr(copying, "PAGE_ROWS", 2)
     session = serve(*small).open("reader")
     responder.set_clock(at(400))
-    files.save_snapshot(session, out, Contents(error_text=True), Work())
+    files.save_snapshot(session, out, Contents(error_text=True, private_values=True), Work())
     live, saved = everything(session), opened(out)
     assert saved.state == live.state
     assert replace(saved, catalog=None) == replace(live, catalog=None)
@@ -225,7 +225,7 @@ def test_cancelling_at_any_step_keeps_the_old_file(export, out):
 def test_a_passing_fault_is_retried(serve, small, clean, out, responder, odbc_driver):
     session = serve(*small).open(driver=odbc_driver)
     fault = responder.faults.fail(r"FROM bfx\.\[?RowCount", 1205)
-    files.save_snapshot(session, out, Contents(days=1), Work())
+    files.save_snapshot(session, out, Contents(days=1, private_values=True), Work())
     assert (fault.hits, opened(out).state) == (1, clean.state)
 
 

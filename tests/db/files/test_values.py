@@ -153,7 +153,7 @@ def named(folder, name, encoding):
     ("name", "saved_as", "chosen", "page"),
     [
         *((name, "cp1252", None, "cp1252") for name in ("Müller", "Año_Niño", "Kunden \u2013 €5", "Zoë")),
-        ("Müller", "cp850", None, "cp850"),
+        ("Müller", "cp850", "cp850", "cp850"),
         ("Zoë", "cp850", "850", "cp850"),
         ("Продажи", "cp1251", "windows-1251", "cp1251"),
         ("売上", "cp932", "cp932", "cp932"),
@@ -168,11 +168,21 @@ def test_code_pages(tmp_path, name, saved_as, chosen, page):
         assert [page[2:] in caveat for caveat in said] == ([True] if page else [])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("block", range(140, 160, 3))
-def test_the_first_accent_may_come_late_and_at_the_end_of_a_block(tmp_path, monkeypatch, encoding, block):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", block)
-    assert opened(named(tmp_path, "xé" * 20, encoding)).catalog.packages[1].name == "xé" * 20
+@pytest.mark.parametrize(("encoding", "chosen"), [("utf-8", None), ("cp1252", "cp1252")])
+@pytest.mark.parametrize("size", range(140, 200, 7))
+def test_the_first_accent_may_come_late_and_at_the_end_of_the_sample(
+    tmp_path, monkeypatch, encoding, chosen, size
+):
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", size)
+    assert opened(named(tmp_path, "xé" * 20, encoding), chosen).catalog.packages[1].name == "xé" * 20
+
+
+def test_a_code_page_that_shows_only_beyond_the_sample_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_SAMPLE_BYTES", 100)
+    with closing(files.open_file(named(tmp_path, "Zoë", "cp1252"), Work())) as session:
+        said = " ".join(files.notices(session))
+    assert "Some characters of Package.csv could not be read" in said
+    assert "--encoding" in said
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "base64"])

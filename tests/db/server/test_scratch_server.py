@@ -111,7 +111,9 @@ def test_a_late_script_fails_and_changes_nothing(scratch):
 
 
 def test_a_capture_holds_what_a_read_finds(scratch, tmp_path):
-    lines = [line for (line,) in scratch.run(files.capture_script(days=None, error_text=True))]
+    lines = [
+        line for (line,) in scratch.run(files.capture_script(days=None, error_text=True, private_values=True))
+    ]
     (path := tmp_path / "capture.txt").write_text("\n".join(lines), encoding="ascii")
     captured = opened(path)
     assert (captured.state, captured.errors) == (scratch.state(), ERRORS)

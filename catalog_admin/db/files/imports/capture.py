@@ -18,7 +18,7 @@ from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports import values
-from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, Damage, Fault, shown
+from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, SERVER_ERROR, Damage, Fault, shown
 from catalog_admin.db.files.imports.table import insert
 from catalog_admin.db.files.imports.text import TextFile
 from catalog_admin.db.files.imports.times import usual_time
@@ -26,6 +26,7 @@ from catalog_admin.db.files.local import CopyInfo, Loader
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.catalog.times import wall_time
+from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.errors import AdminError
 
 FORMAT = 2
@@ -36,7 +37,6 @@ _LINE = re.compile(
     rf'[\s",;\ufeff]*CAP([1-{FORMAT}])\|(\d{{1,12}})/(\d{{1,12}})\|([ -}}]*)\|~[\s",;]*', re.ASCII
 )
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+)")
-_SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
 _FIELD_SEPARATOR = "\x1f"
 
 
@@ -107,7 +107,7 @@ class _Reader:
     def _load_table(self, table: Table, records: Iterator[list[str]], with_text: bool) -> None:
         order, names = self._fields(table), self._present(table)
         parsers = {name: _parser(table, name, with_text) for name in names}
-        parse = values.row_parser([(order.index(name) + 1, name, parsers[name]) for name in names])
+        parse = values.row_parser(table, [(order.index(name) + 1, name, parsers[name]) for name in names])
 
         def rows() -> Iterator[Sequence[Any]]:
             for record in records:
@@ -163,8 +163,8 @@ class _Reader:
                 )
             elif tag:
                 raise Fault("the line is cut off or has been changed")
-            elif _SERVER_ERROR.match(text):
-                raise Fault(f"the server reported an error, {shown(text.strip())}")
+            elif error := SERVER_ERROR.match(text):
+                raise Fault(f"the server reported an error, {error[0]}")
 
 
 def _decoded(digits: str) -> list[str]:
@@ -178,8 +178,8 @@ def _parser(table: Table, name: str, with_text: bool) -> values.Parser:
     column = table.c[name]
     if tables.traits_of(column).keeps_empty:  # "=" and the value, or nothing for NULL
         return lambda field: values.within_limit(column, field[1:]) if field else None
-    if tables.traits_of(column).sensitive and not with_text:
-        return lambda _: tables.TEXT_LEFT_OUT
+    if tables.traits_of(column).private == tables.Private.MESSAGE and not with_text:
+        return lambda _: TEXT_LEFT_OUT
     if values.is_free_text(column):
         return lambda field: values.within_limit(column, field) or None
     if isinstance(column.type, tables.WallTime):  # The server wrote it, so no tool has moved it.

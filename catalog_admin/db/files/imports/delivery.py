@@ -184,6 +184,8 @@ def _noting(source: LocalSource, notices: Iterable[str]) -> LocalSource:
 
 def _code_page_notice(page: str, read_as: Iterable[tuple[str, str]]) -> str:
     names = listing([name for name, its_page in read_as if its_page == page])
+    if page.startswith("utf"):
+        return f"Some characters of {names} could not be read, so it may not be Unicode."
     words = f"code page {page[2:]}" if page.startswith("cp") else page
     if page.startswith("cp125"):
         words = f"Windows-{page[2:]}"

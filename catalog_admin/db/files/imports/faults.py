@@ -1,6 +1,7 @@
 """The errors that point into a file, and the remedies that several of them share."""
 
 import lzma
+import re
 import zipfile
 import zlib
 
@@ -13,6 +14,7 @@ SEND_THE_SCRIPT = (
     "or catalog-admin capture-script --out capture.sql."
 )
 NOT_FROM_A_CATALOG = "No catalog holds such data. Check where the file came from."
+SERVER_ERROR = re.compile(r"Msg \d+, Level \d+")
 
 # What a damaged archive, an encrypted one or an unknown compression raise.
 UNREADABLE = (
@@ -38,8 +40,10 @@ class Fault(Exception):
 class BadValue(Fault):
     """A field that its column cannot hold, in a row that is otherwise sound."""
 
-    def __init__(self, column: str, field: str, fault: Fault) -> None:
-        super().__init__(f"{column} {shown(field)} {fault.cause}", fault.remedy)
+    def __init__(self, column: str, field: str | None, fault: Fault) -> None:
+        """`field` is None where it must not be quoted."""
+        subject = column if field is None else f"{column} {shown(field)}"
+        super().__init__(f"{subject} {fault.cause}", fault.remedy)
         self.column, self.problem = column, fault.cause
 
 

@@ -1,13 +1,15 @@
 """The tables in a JSON file, as rows of text."""
 
+import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from catalog_admin.db.files.imports.faults import EXPORT_AGAIN, NOT_FROM_A_CATALOG, Fault, shown, too_large
+from catalog_admin.db.files.imports.footers import is_closing_message, rows_affected
 from catalog_admin.db.files.imports.results import named_table
 from catalog_admin.db.files.imports.text import RowsFile, TextFile, quoted_lines
 from catalog_admin.errors import AdminError
@@ -17,12 +19,16 @@ MAX_JSON_COLUMNS = 200
 MAX_JSON_TABLES = 1_000
 MAX_JSON_CELLS = 20_000_000
 
+_FOR_JSON_ROW = 2_033  # SQL Server returns FOR JSON in rows of this many UTF-16 code units.
+
+_FOR_JSON_HEADER = re.compile(r'"?JSON_F52E2B61-18A1-11d1-B105-00805F49916B"?|-+', re.IGNORECASE)
 _START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
+_QUOTED_START = re.compile(r'"\[?\{""')
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
 def is_json(file: TextFile) -> bool:
-    return bool(_START.match("".join(file.head[:50])))
+    return bool(_START.match(_whole(file.head[:50])))
 
 
 def tables_of(file: TextFile) -> list[RowsFile]:
@@ -33,7 +39,7 @@ def tables_of(file: TextFile) -> list[RowsFile]:
         )
     file.work.step(f"Reading {file.name}")
     with file.opened_as_text() as stream:
-        text = stream.read()
+        text = _whole(io.StringIO(stream.read().removeprefix("\ufeff"), newline=""))
     found: list[RowsFile] = []
     try:
         for key, rows in _arrays(list(_documents(text)), ""):
@@ -48,6 +54,31 @@ def tables_of(file: TextFile) -> list[RowsFile]:
     except Fault as fault:
         raise AdminError(f'"{file.name}": {fault.cause}.', EXPORT_AGAIN) from None
     return found
+
+
+def _whole(lines: Iterable[str]) -> str:
+    """Join the rows into which FOR JSON is cut, and drop what SSMS and sqlcmd write around them."""
+    parts: list[str] = []
+    continues = is_quoted = False
+    for line in lines:
+        row = line.rstrip("\r\n")
+        if not continues and _is_decoration(row.strip()):
+            parts.append("\n")
+            continue
+        is_quoted = is_quoted or (not continues and bool(_QUOTED_START.match(row)))
+        if is_quoted and len(row) > 1 and row[0] == row[-1] == '"':  # a grid that was saved as CSV
+            row = row[1:-1].replace('""', '"')
+        continues = len(row) <= _FOR_JSON_ROW and len(row.encode("utf-16-le", "replace")) == 2 * _FOR_JSON_ROW
+        parts.append(row if continues else row + line[len(line.rstrip("\r\n")) :])
+    return "".join(parts)
+
+
+def _is_decoration(text: str) -> bool:
+    if len(text) > _FOR_JSON_ROW or text.startswith(("{", "[")):
+        return False
+    return (
+        bool(_FOR_JSON_HEADER.fullmatch(text)) or rows_affected(text) is not None or is_closing_message(text)
+    )
 
 
 def _documents(text: str) -> Iterator[Any]:

@@ -54,7 +54,10 @@ class Records:
         header, text = self._header, line.strip("\r\n \ufeff\x1a")
         if (affected := rows_affected(text.strip(header.separator))) is not None:
             if affected != self._uncounted:
-                raise Fault(f"it says {shown(text)}, but the file has {count(self._uncounted, 'row')}")
+                # A line of a message can look like a count.
+                may_quote = header.table is not None and not tables.holds_customer_data(header.table)
+                said = shown(text) if may_quote else "another number of rows"
+                raise Fault(f"it says {said}, but the file has {count(self._uncounted, 'row')}")
             self._uncounted = 0
             return True
         return (

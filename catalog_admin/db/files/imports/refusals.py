@@ -1,8 +1,9 @@
 """What to say of a file that holds no catalog."""
 
 import re
+from itertools import pairwise
 
-from catalog_admin.db.files.imports.faults import EXTRACT, SEND_THE_SCRIPT, shown
+from catalog_admin.db.files.imports.faults import EXTRACT, SEND_THE_SCRIPT, SERVER_ERROR, shown
 from catalog_admin.db.files.imports.header import plain_name
 from catalog_admin.db.files.imports.table import ADD_HEADERS
 from catalog_admin.db.files.imports.text import TextFile
@@ -13,6 +14,8 @@ WHAT_OPENS = (
     "Choose a snapshot, the saved result of the capture script, or table exports: a folder, a zip, "
     "a workbook or JSON."
 )
+# A missing name, a denied permission and a lock timeout. The words of other errors can quote a value.
+_ERRORS_WITHOUT_DATA = tuple(f"Msg {number}," for number in (207, 208, 229, 230, 916, 1222))
 # The queries in the vendor's articles, by the columns that tell their results.
 _ARTICLE_QUERIES = {
     "a list of waiting flags": {"packagename", "flaggedat", "flagagehours"},
@@ -50,11 +53,13 @@ def not_a_catalog(file: TextFile) -> AdminError:
         return AdminError(
             f'"{file.name}" is the capture script itself.', "Run it on the server, and open its saved result."
         )
-    if errors := [at for at, line in enumerate(lines[:-1]) if line.startswith("Msg ")]:
-        return AdminError(
-            f'"{file.name}" holds an error from the server, and no result: {shown(lines[errors[0] + 1])}',
-            "Run the script again in the BimlCatalog database, with a login that may read its tables.",
-        )
+    for line, below in pairwise(lines):
+        if error := SERVER_ERROR.match(line):
+            said = shown(below) if error[0].startswith(_ERRORS_WITHOUT_DATA) else f"{error[0]}."
+            return AdminError(
+                f'"{file.name}" holds an error from the server, and no result: {said}',
+                "Run the script again in the BimlCatalog database, with a login that may read its tables.",
+            )
     if lines and lines[0].lstrip('"')[:1].isdigit():
         return AdminError(f'"{file.name}" has no header that tells which table it is.', ADD_HEADERS)
     return AdminError(f'"{file.name}" {"is not a catalog" if lines else "is empty"}.', WHAT_OPENS)

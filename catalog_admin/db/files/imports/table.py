@@ -85,7 +85,11 @@ def _load_columns(
     def load(records: Records) -> tuple[int, Noticed]:
         noticed = Noticed()
         parse = row_parser(
-            [(header.names.index(c.name.lower()), c.name, parser_for(c, day_first, noticed)) for c in columns]
+            table,
+            [
+                (header.names.index(c.name.lower()), c.name, parser_for(c, day_first, noticed))
+                for c in columns
+            ],
         )
         loader.create(table, names)
         return insert(loader, table, names, map(parse, records), result.file, lambda: records.line), noticed

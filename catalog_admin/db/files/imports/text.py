@@ -23,27 +23,10 @@ MAX_BLANK_LINES = 1_100_000  # a little over an Excel sheet's rows, and not coun
 BLANK = ' \t\r\n,;|"\0\ufeff'
 
 _BLANKS_PER_ROW = 3
-_HEAD_BYTES = 64 * 1024
-_BLOCK_BYTES = 1024 * 1024
-# By preference. The library's own ranking goes by language, which a few names are too little for.
-_ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "cp850": 2, "utf_16_le": 3, "utf_16_be": 3}
-_GARBLED = 1.5  # the library's score for text that is full of control characters
-
-
-def _encoding_of(sample: bytes) -> str:
-    """Return the preferred encoding that fits some bytes. Code page 850 fits any, so there always is one."""
-    from charset_normalizer import from_bytes
-
-    fits = from_bytes(sample, 1, 64, threshold=100, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)
-    return min(fits, key=lambda fit: (fit.chaos > _GARBLED, _ENCODINGS[fit.encoding], fit)).encoding
-
-
-def _blocks(raw: IO[bytes], size: int) -> Iterator[bytes]:
-    """Yield blocks of about this size that do not end inside a character."""
-    while block := bytearray(raw.read(size)):
-        while block[-1] > 127 and len(block) < 2 * size and (more := raw.read(4)):
-            block += more
-        yield bytes(block)
+_HEAD_CHARACTERS = 64 * 1024
+_SAMPLE_BYTES = 4 * 1024**2
+_RECOGNISED = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_USUAL_CODE_PAGE = "cp1252"
 
 
 class TextFile:
@@ -58,6 +41,7 @@ class TextFile:
         self.origin = self  # the file that it is a part of
         self.last_line = ""  # known once `lines` has been read to its end
         self._opener, self._chosen_code_page = opener, code_page
+        self._lost_characters = False  # beyond the sample
         self._readings: list[Generator[str]] = []
 
     @cached_property
@@ -68,15 +52,14 @@ class TextFile:
     @cached_property
     def head(self) -> list[str]:
         """The first lines: enough to tell what the file is."""
-        with self.opened() as raw:
-            block = next(_blocks(raw, _HEAD_BYTES), b"")
-        text = block.decode(_encoding_of(block), "replace").removeprefix("\ufeff")
+        with self.opened_as_text() as stream:
+            text = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
         return io.StringIO(text, newline="").readlines()
 
     @property
     def code_page(self) -> str | None:
-        """The code page that the text is read as, or None for Unicode."""
-        return None if self._encoding.startswith("utf") else self._chosen_code_page or self._encoding
+        """The code page that the text is read as, or None for sound Unicode."""
+        return None if self._encoding.startswith("utf") and not self._lost_characters else self._encoding
 
     def damage(self, line: int, fault: Fault) -> Damage:
         return Damage(f'"{self.name}", line {line:,}', line, fault)
@@ -102,21 +85,22 @@ class TextFile:
     @contextmanager
     def opened_as_text(self) -> Iterator[io.TextIOWrapper]:
         """Yield the decoded stream. A byte that means nothing in its encoding becomes U+FFFD."""
-        encoding = self.code_page or self._encoding
+        encoding = self._encoding
         with self.opened() as raw, io.TextIOWrapper(raw, encoding, "replace", newline="") as text:
             yield text
 
     @cached_property
     def _encoding(self) -> str:
-        """The encoding of the first block with more than ASCII in it, which can come late in an export."""
-        sample = b""
+        from charset_normalizer import from_bytes
+
         with self.opened() as raw:
-            for block in _blocks(raw, _BLOCK_BYTES):
-                self._report("Checking", raw.tell())
-                if not block.isascii():
-                    return _encoding_of(block)
-                sample = sample or block
-        return _encoding_of(sample)
+            sample = raw.read(_SAMPLE_BYTES)
+            while not sample[-1:].isascii() and len(sample) < _SAMPLE_BYTES + 4096 and (more := raw.read(4)):
+                sample += more  # It must not end inside a character.
+        best = from_bytes(sample, cp_isolation=_RECOGNISED, preemptive_behaviour=False).best()
+        if best and best.encoding == "ascii":
+            return (self.size > len(sample) and self._chosen_code_page) or "utf-8"
+        return best.encoding if best else self._chosen_code_page or _USUAL_CODE_PAGE
 
     def _lines(self) -> Generator[str]:
         with self.opened_as_text() as text:
@@ -125,6 +109,8 @@ class TextFile:
             while line:
                 if number % 4096 == 0 or len(line) > 4096:
                     self._report("Reading", cast(IO[bytes], text.buffer).tell())
+                if self.size > _SAMPLE_BYTES and "\ufffd" in line:
+                    self._lost_characters = True
                 number += 1
                 yield line
                 line = text.readline(MAX_RECORD_CHARACTERS + 1)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Boolean, Column, String
+from sqlalchemy import Boolean, Column, String, Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, BadValue, Fault
@@ -65,8 +65,14 @@ def parser_for(column: Column[Any], day_first: DayFirst, noticed: Noticed) -> Pa
     return _key if column.primary_key else _whole
 
 
-def row_parser(columns: Sequence[tuple[int, str, Parser]]) -> Callable[[Sequence[str]], list[Any]]:
-    """Build a parser of whole rows from each column's position, name and parser."""
+def row_parser(
+    table: Table, columns: Sequence[tuple[int, str, Parser]]
+) -> Callable[[Sequence[str]], list[Any]]:
+    """Build a parser of whole rows from each column's position, name and parser.
+
+    Its faults quote nothing from a table with customer data, which a broken row can put in any column.
+    """
+    may_quote = not tables.holds_customer_data(table)
     steps = [(position, parser) for position, _, parser in columns]
 
     def parse(fields: Sequence[str]) -> list[Any]:
@@ -79,7 +85,7 @@ def row_parser(columns: Sequence[tuple[int, str, Parser]]) -> Callable[[Sequence
                 except ZeroBytes as fault:
                     raise Fault(f"{name} {fault.cause}", fault.remedy) from None
                 except Fault as fault:
-                    raise BadValue(name, fields[position], fault) from None
+                    raise BadValue(name, fields[position] if may_quote else None, fault) from None
             raise
 
     return parse

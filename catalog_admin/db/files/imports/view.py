@@ -27,7 +27,13 @@ VIEW = Table(
     column("PackageType", String(20), trimmed=True),  # Batch, Child or Test, and not the engine
     column("ExecutionGUID", String(100), trimmed=True),  # Only SSIS logs one.
     column("ErrorCode", String(50)),
-    column("ErrorDescription", Unicode(), holds_separators=True, holds_line_breaks=True),
+    column(
+        "ErrorDescription",
+        Unicode(),
+        private=tables.Private.MESSAGE,
+        holds_separators=True,
+        holds_line_breaks=True,
+    ),
     schema="rpt",
 )
 VIEW_SIGNATURE = frozenset(["executionid", "executionstatuscode", "nextloadstatuscode"])
