@@ -44,6 +44,7 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CATALOG_ADMIN_HOME", str(folder))
     monkeypatch.delenv("CATALOG_ADMIN_PASSWORD", raising=False)
     monkeypatch.delenv("CATALOG_ADMIN_NOTIFY", raising=False)
+    monkeypatch.delenv("CATALOG_ADMIN_HEARTBEAT", raising=False)
     monkeypatch.setattr(demo_module, "present", lambda: DEMO_NOW)
     monkeypatch.setattr(following, "RETRY_WAITS", (0, 0))
     return folder

@@ -33,7 +33,10 @@ def register(add: AddCommand) -> None:
     end.add_argument(
         "--for", dest="seconds", type=seconds_value, metavar="SPAN", help="such as 90m, 4h or 2d"
     )
-    end.add_argument("--remove", action="store_true", help="end the silence now")
+    end.add_argument("--remove", action="store_true", help="end the silence now, and any that is planned")
+    silencing.add_argument(
+        "--from", dest="starts", type=time_value, metavar="TIME", help="start then, as for maintenance"
+    )
     for parser in (acknowledging, silencing):
         parser.add_argument("--batch", metavar="NAME", help="only this batch")
         parser.add_argument("--note", default="", metavar="TEXT", help="why, for whoever sees it next")
@@ -116,7 +119,8 @@ def acknowledge(args: Namespace) -> Answer:
         raise AdminError("There is no such warning or critical finding now.", "check lists those there are.")
     for key in chosen:
         if args.remove:
-            mutes.withdraw(identity, key)
+            for each in (key, *standing.troubles[key].outage):
+                mutes.withdraw(identity, each)
         else:
             mutes.acknowledge(identity, standing, key, args.note)
     done = "No longer acknowledged" if args.remove else "Acknowledged until it gets worse"
@@ -125,14 +129,17 @@ def acknowledge(args: Namespace) -> Answer:
 
 
 def silence(args: Namespace) -> Answer:
+    if args.remove and args.starts:
+        raise UsageError("--from does not go with --remove.", "Leave one of them out.")
     identity, standing, batch_id = _read(args)
     if args.remove:
         mutes.end_silence(identity, batch_id)
-    else:
-        until = args.until or mutes.local_now().replace(tzinfo=None) + timedelta(seconds=args.seconds)
-        mutes.silence(identity, standing, batch_id, until, args.note)
-    made = mutes.load(identity).silence_of(batch_id, mutes.local_now())
-    text = (
-        [made.words, "A critical finding that is new or worse still alerts."] if made else ["Not silenced."]
-    )
-    return Answer({"batch_id": batch_id, "silenced_until": made and made.until}, text)
+        return Answer(
+            {"batch_id": batch_id, "silenced_from": None, "silenced_until": None}, ["Not silenced."]
+        )
+    start = args.starts or mutes.local_now().replace(tzinfo=None)
+    until = args.until or start + timedelta(seconds=args.seconds)
+    mutes.silence(identity, standing, batch_id, until, args.note, args.starts)
+    made = mutes.load(identity).silences[-1]
+    data = {"batch_id": batch_id, "silenced_from": made.starts, "silenced_until": made.until}
+    return Answer(data, [made.words, "A critical finding that is new or worse still alerts."])

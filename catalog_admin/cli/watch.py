@@ -1,13 +1,15 @@
 """The `watch` command, and those that go with it."""
 
 import gc
+import math
 import os
 import sys
 import time
 from argparse import ArgumentTypeError, Namespace
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import time as time_of_day
 from pathlib import Path
 
@@ -22,9 +24,10 @@ from catalog_admin.paths import HOME_VARIABLE
 from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.alerts.targets import MissingProfile, Watchable, name_of
-from catalog_admin.service.alerts.watcher import Watcher, send_summary, send_test
+from catalog_admin.service.alerts.watcher import Watcher, send_test
 from catalog_admin.service.diagnostics import as_error, start_log
 from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data.alert_setup import AlertSetup
 
 _NOBODY = f"Set up alerts in the window, or set {alert_setup.VARIABLE}."
 
@@ -37,12 +40,22 @@ def register(add: AddCommand) -> None:
     )
     parser.add_argument("--once", action="store_true", help="one round, for a scheduled task")
     parser.add_argument("--summary", type=_clock_value, metavar="HH:MM", help="send a daily summary then")
+    parser.add_argument(
+        "--repeat",
+        type=_repeat_value,
+        metavar="SPAN",
+        help="repeat a critical alert; 4h by default, or never",
+    )
     parser.add_argument("--error-text", action="store_true", help="quote error messages, which may hold data")
     parser.add_argument("--test", action="store_true", help="send a test message, and check nothing")
     parser.add_argument("--data-folder", metavar="PATH", help=f"use this folder, as {HOME_VARIABLE} does")
     add_check_options(parser)
     muting.register(add)
     thresholds.register(add)
+
+
+def _repeat_value(text: str) -> float:
+    return 0 if text == "never" else seconds_value(text) / 3600
 
 
 def _clock_value(text: str) -> time_of_day:
@@ -97,32 +110,63 @@ def _targets(args: Namespace) -> list[Watchable]:
     return list(watched)
 
 
+def _setup(args: Namespace, saved: AlertSetup) -> AlertSetup:
+    """Return what is saved, with the options on top."""
+    return replace(
+        saved,
+        summary_at=args.summary or saved.summary_at,
+        error_text=args.error_text or saved.error_text,
+        repeat_hours=saved.repeat_hours if args.repeat is None else args.repeat,
+    )
+
+
 def _watch(args: Namespace) -> int:
-    setup, targets, destinations = alert_setup.load(), _targets(args), sending.destinations()
+    targets, destinations = _targets(args), sending.destinations()
+    setup, printed = _setup(args, AlertSetup()), dict[Watchable, object]()
+    ending: Future[list[AdminError]] | None = None
     if not destinations:
-        say(f"Nobody will be told. {_NOBODY}")
-    printed: dict[Watchable, object] = {}
+        _print([f"Nobody will be told. {_NOBODY}"], stderr=True)
     with closing(Watcher(check_options(args))) as watcher:
         while True:
-            next_round = time.monotonic() + (args.every or 60 * setup.every_minutes)
-            watcher.begin_round(targets, destinations, args.error_text or setup.error_text)
-            while watcher.under_way and (args.once or time.monotonic() < next_round):
+            is_sound = True
+            try:
+                setup, targets, destinations = (
+                    _setup(args, alert_setup.load()),
+                    _targets(args),
+                    sending.destinations(),
+                )
+            except AdminError as error:
+                is_sound = False
+                _print([f"{as_error(error)} Watching goes on as before."], stderr=True)
+            next_round = (
+                math.inf if args.once else time.monotonic() + (args.every or 60 * setup.every_minutes)
+            )
+            watcher.begin_round(targets, destinations, setup.error_text, setup.repeat_hours)
+            while watcher.under_way and time.monotonic() < next_round:
                 wait(watcher.under_way.values(), 0.5, FIRST_COMPLETED)  # Windows sees Ctrl+C only in between.
                 _print_changes(watcher.collect(), printed)
-            results, unsent = list(watcher.latest.values()), list[AdminError]()
-            if (at := args.summary or setup.summary_at) and watcher.has_checked_all:
-                unsent = send_summary(results, destinations, at)
-                say(*map(str, unsent))
+            ending = ending or watcher.end_round(destinations, setup, is_sound)
+            while not ending.done() and time.monotonic() < next_round:
+                wait([ending], 0.5)
+            if ending.done():
+                unsent, ending = ending.result(), None
+                _print(map(str, unsent), stderr=True)
+                is_sound = is_sound and not unsent
             if args.once:
-                if unsent or any(checked.unsent for checked in results):
+                results = watcher.latest.values()
+                if not is_sound or any(checked.unsent for checked in results):
                     return COULD_NOT_CHECK
                 return worst_code(map(_code, results))
             gc.collect()  # A command otherwise collects so seldom that old rounds would pile up.
             time.sleep(max(next_round - time.monotonic(), 0))
-            try:
-                setup, targets, destinations = alert_setup.load(), _targets(args), sending.destinations()
-            except AdminError as error:
-                say(f"{as_error(error)} Watching goes on as before.")
+
+
+def _print(lines: Iterable[str], *, stderr: bool = False) -> None:
+    """Print, if that can be done. A closed output or a full disk must not end the watch."""
+    if stream := sys.stderr if stderr else sys.stdout:
+        with suppress(OSError, ValueError):
+            show(lines, stderr=stderr)
+            stream.flush()
 
 
 def _code(checked: Checked) -> int:
@@ -133,13 +177,11 @@ def _print_changes(results: Sequence[Checked], printed: dict[Watchable, object])
     """Print a line for each catalog whose state is not the one last printed."""
     for checked in results:
         standing, name = checked.standing, name_of(checked.target)
-        state = _code(checked), standing and set(standing.troubles), len(checked.unsent)
+        state = _code(checked), standing and set(standing.troubles), set(map(str, checked.unsent))
         if printed.get(checked.target) == state:
             continue
         printed[checked.target] = state
         at = moment(checked.at.replace(tzinfo=None))
         summary = standing.found.headline if standing else str(checked.error)
-        with suppress(OSError):  # A closed pipe or a full disk must not end the watch.
-            show([" ".join(f"{at} {name}: {STATES[_code(checked)]} - {summary}".split())])
-            sys.stdout.flush()
-            say(*(f"{name}: {error} It will be tried again." for error in checked.unsent))
+        _print([" ".join(f"{at} {name}: {STATES[_code(checked)]} - {summary}".split())])
+        _print((f"{name}: {error} It will be tried again." for error in checked.unsent), stderr=True)

@@ -1,21 +1,27 @@
 """The real Apprise, against a mail server and a webhook on the loopback address."""
 
+import errno
+import io
 import os
+import random
 import shutil
 import subprocess
 import sys
 import threading
 import time
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
 from catalog_admin.cli import watch as command
+from catalog_admin.cli.main import run
+from catalog_admin.domain.alerts import telling
 from catalog_admin.domain.catalog.rows import LoggedError
 from catalog_admin.service import diagnostics
-from catalog_admin.service.alerts import checking, watcher
+from catalog_admin.service.alerts import attempts, checking, sending, watcher
 from catalog_admin.service.user_data import alert_setup, mutes, profiles
 from catalog_admin.service.user_data.profiles import Auth
 from tests.estate import CUSTOMER, ORDER, Estate, night
@@ -117,7 +123,7 @@ def test_a_dead_receiver_gets_everything_later_and_the_other_nothing_twice(
 
 
 def test_too_many_waiting_messages_are_counted(cli, warehouse, webhook, monkeypatch):
-    monkeypatch.setattr(watcher, "MOST_WAITING", 1)
+    monkeypatch.setattr(telling, "MOST_WAITING", 1)
     webhook.refusing = True
     for fail in (CUSTOMER, None):
         warehouse.run(fail=fail)
@@ -176,10 +182,10 @@ def test_a_kill_during_a_round_repeats_only_the_message_on_its_way(cli, warehous
 
 def test_two_watchers_at_once_send_each_message_once(cli, warehouse, webhook):
     warehouse.run(fail=CUSTOMER)
-    sending = threading.Event()
-    webhook.before_answering = lambda: (sending.set(), time.sleep(1))
+    on_its_way = threading.Event()
+    webhook.before_answering = lambda: (on_its_way.set(), time.sleep(1))
     process = start(warehouse)
-    assert sending.wait(120)  # The first has sent it, and has not yet noted that.
+    assert on_its_way.wait(120)  # The first has sent it, and has not yet noted that.
     assert (cli(*warehouse.once).code, process.wait(120), len(webhook.take())) == (1, 1, 1)
 
 
@@ -302,3 +308,221 @@ def test_a_damaged_record_is_reported_and_left(cli, warehouse, webhook, home):
     record.write_text("{")
     result = cli(*warehouse.once)
     assert (result.code, "is damaged" in result.err, record.read_text()) == (3, True, "{")
+
+
+def headings(server):
+    return [title.split(":")[0] for title in server.titles()]
+
+
+def fill_the_disk(patch):
+    def fsync(_file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    patch.setattr(os, "fsync", fsync)
+
+
+def test_a_leaver_is_reported_once_and_holds_up_nobody(cli, warehouse, mail, monkeypatch):
+    monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", f"{mail.address},left@example.test")
+    mail.refused["left@example.test"] = 550
+    for fail in (CUSTOMER, None):
+        warehouse.run(fail=fail)
+        assert [cli(*warehouse.once).code for _ in range(2)] == [3, 3]
+    assert "left@example.test" in mail.messages[1]["message"]
+    assert headings(mail) == ["Warning", "Alerts are not reaching 1 recipient", "Resolved"]
+
+
+def test_a_message_whose_text_is_refused_blocks_no_later_one(cli, warehouse, webhook):
+    webhook.status_for = lambda body: 413 if "What to do" in body["message"] else 200
+    for fail in (CUSTOMER, None):
+        warehouse.run(fail=fail)
+        cli(*warehouse.once)
+    assert headings(webhook) == ["News about Prod", "Resolved"]
+
+
+def test_a_stalled_destination_holds_up_neither_another_nor_the_next_round(
+    warehouse, webhook, mail, monkeypatch
+):
+    monkeypatch.setattr(attempts, "LIMIT_SECONDS", 600)
+    mail.stalling, arrived = True, threading.Semaphore(0)
+    webhook.before_answering = arrived.release
+    with closing(watcher.Watcher(checking.CheckOptions())) as watching:
+        for fail in (CUSTOMER, None):
+            warehouse.run(fail=fail)
+            watching.begin_round([warehouse.folder], sending.destinations())
+            assert arrived.acquire(timeout=60)
+        mail.stalling = False
+        watching.under_way[warehouse.folder].result(60)
+    assert headings(webhook) == ["Warning", "Resolved"]
+
+
+@pytest.mark.parametrize("fault", ["disk is full", "is damaged"])
+def test_without_its_record_it_alerts_and_says_why(cli, warehouse, webhook, home, monkeypatch, fault):
+    cli(*warehouse.once)
+    if fault == "is damaged":
+        next((home / "watch").glob("*.json")).write_text("{")
+    else:
+        fill_the_disk(monkeypatch)
+    assert cli(*warehouse.once, "--summary", "00:00").code == 3
+    summaries = webhook.take()
+    assert fault != "is damaged" or "1 needing attention" in summaries[0]["title"]
+    warehouse.run(fail=CUSTOMER)
+    with closing(watcher.CatalogWatch(warehouse.folder, checking.CheckOptions())) as watch:
+        for _ in range(2):  # One that keeps running remembers what it sent.
+            watch.round(sending.destinations(), error_text=False)
+    (alert,) = webhook.take()
+    assert (alert["title"][:7], fault in alert["message"]) == ("Warning", True)
+    shutil.rmtree(warehouse.folder)
+    assert (cli(*warehouse.once).code, headings(webhook)) == (3, ["Cannot be checked"])
+
+
+def test_a_closed_output_stops_no_alert(warehouse, webhook, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, _text):
+            raise BrokenPipeError
+
+    warehouse.run(fail=CUSTOMER)
+    for name in ("stdout", "stderr"):
+        monkeypatch.setattr(sys, name, Closed())
+    assert run([*map(str, warehouse.once), "--summary", "00:00"], None) == 1
+    assert headings(webhook) == ["Warning", "Daily summary"]
+
+
+@pytest.mark.parametrize("rows", [1, 2, 30, -2, -4])
+def test_half_an_export_resolves_nothing_and_keeps_an_acknowledgement(cli, warehouse, webhook, rows):
+    warehouse.run(fail=CUSTOMER)
+    cli(*warehouse.once)
+    cli("acknowledge", "failed_batch", "--file", warehouse.folder)
+    runs = warehouse.folder / "Execution.csv"
+    runs.write_bytes(b"".join(runs.read_bytes().splitlines(keepends=True)[:rows]))
+    assert cli(*warehouse.once).code == 3
+    warehouse.write()
+    cli(*warehouse.once)
+    assert headings(webhook) == ["Warning"]
+    assert "Acknowledged by" in cli("check", "--file", warehouse.folder).out
+
+
+def test_another_catalog_at_the_path_resolves_nothing(cli, warehouse, webhook):
+    warehouse.run(fail=CUSTOMER)
+    cli(*warehouse.once)
+    other = Estate(16)
+    for day in range(10):
+        other.run(night(day, 3))
+    write_export(warehouse.folder, other.catalog(night(9, 9)))
+    assert (cli(*warehouse.once).code, headings(webhook)) == (0, ["Warning", "Another catalog"])
+
+
+def test_the_heartbeat_follows_only_a_round_in_which_all_went_well(cli, warehouse, webhook, monkeypatch):
+    with Webhook() as monitor:
+        monkeypatch.setenv("CATALOG_ADMIN_HEARTBEAT", f"http://127.0.0.1:{monitor.port}/SECRET")
+        warehouse.run(fail=CUSTOMER)
+        webhook.refusing = True
+        assert (cli(*warehouse.once).code, monitor.gets) == (3, [])
+        webhook.refusing = False
+        assert (cli(*warehouse.once, "--profile", "Gone").code, monitor.gets) == (3, [])
+        assert (cli(*warehouse.once).code, monitor.gets) == (1, ["/SECRET"])
+        monitor.refusing = True
+        result = cli(*warehouse.once)
+    assert (result.code, "HTTP 503" in result.err, "SECRET" in result.err) == (3, True, False)
+    assert b"SECRET" not in diagnostics.log_path().read_bytes()
+
+
+def test_a_destination_gets_only_what_it_is_limited_to(cli, warehouse, webhook, monkeypatch):
+    limits = ["catalogs=prod&batches=nightly", "catalogs=Test", "batches=Other", "severity=critical"]
+    given = [f"{webhook.address}/{number}#{limit}" for number, limit in enumerate(limits)]
+    monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", " ".join(given))
+    told = []
+    for fail, hours in ((CUSTOMER, 0.5), (CUSTOMER, 0.5), (CUSTOMER, 2), (None, 2)):
+        warehouse.run(fail=fail, hours=hours)
+        cli(*warehouse.once)
+        told.append(sorted(message["path"][-1] for message in webhook.take()))
+    assert told == [["0"], [], ["0", "3"], ["0", "3"]]
+
+
+def test_a_critical_finding_is_repeated_until_it_is_acknowledged(cli, warehouse, webhook, monkeypatch):
+    def told(hours, *options):
+        monkeypatch.setattr(
+            mutes, "local_now", lambda: datetime(2026, 6, 1).astimezone() + timedelta(hours=hours)
+        )
+        cli(*warehouse.once, *options)
+        return headings(webhook)
+
+    for _ in range(3):
+        warehouse.run(fail=CUSTOMER, hours=0.5)
+    again = ["Not acknowledged, critical"]
+    assert [told(hours) for hours in (0, 3.9, 4, 7)] == [["Critical"], [], again, []]
+    assert [told(9, "--repeat", "never"), told(9, "--repeat", "1h")] == [[], again]
+    cli("acknowledge", "failed_batch", "--file", warehouse.folder)
+    assert told(20) == []
+
+
+def test_a_silence_set_in_advance_holds_only_for_its_time(cli, warehouse, webhook, monkeypatch):
+    def at(hour):
+        monkeypatch.setattr(mutes, "local_now", lambda: datetime(2026, 6, 1, hour).astimezone())
+
+    at(0)
+    for start in ("02:00", "06:00"):
+        words = ["--from", f"2026-06-01 {start}", "--for", "2h", "--format", "json"]
+        made = cli("silence", *words, "--file", warehouse.folder).json
+    assert (made["silenced_from"][11:16], made["silenced_until"][11:16]) == ("06:00", "08:00")
+    warehouse.run(fail=CUSTOMER)
+    told = []
+    for hour in (1, 3, 5, 7, 9):
+        at(hour)
+        cli(*warehouse.once)
+        told.append(headings(webhook))
+    assert told == [["Warning"], [], ["Still open, warning"], [], ["Still open, warning"]]
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_everyone_gets_every_alert_in_order_whatever_goes_wrong(cli, warehouse, monkeypatch, home, seed):
+    chance = random.Random(seed)
+    with ExitStack() as stack:
+        steady, hook, post = (stack.enter_context(kind()) for kind in (Webhook, Webhook, MailServer))
+        given = f"{steady.address} {hook.address} {post.address},ops@example.test"
+        monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", given)
+
+        def behave(web, mail):
+            hook.stalling, post.stalling, post.refusing = web == "stall", mail == "stall", mail == 421
+            hook.status_for = lambda _: web
+            post.refused = {"ops@example.test": mail} if mail in (450, 550) else {}
+
+        def killed_round():
+            started = []
+            steady.before_answering = lambda: started[0].kill() or "hang up"
+            started.append(start(warehouse))
+            assert started[0].wait(120) != 0
+            steady.before_answering = lambda: None
+
+        faults = chance.sample(["kill", "disk", "disk", "", "", "", "", ""], 8)
+        for step, fault in enumerate(faults):
+            warehouse.hour = night(20 + step // 2, 1.5 * (step % 2))
+            warehouse.run(fail=None if step % 2 else CUSTOMER, hours=0.5)
+            behave(
+                chance.choice([200, 302, 401, 429, 503, "stall"]),
+                chance.choice([250, 421, 450, 550, "stall"]),
+            )
+            with monkeypatch.context() as patch:
+                patch.setattr(attempts, "LIMIT_SECONDS", 1.5)
+                if fault == "kill":
+                    killed_round()
+                elif fault == "disk":
+                    with monkeypatch.context() as disk:
+                        fill_the_disk(disk)
+                        assert cli(*warehouse.once).code == 3
+                    assert any("disk is full" in message["message"] for message in steady.messages)
+                cli(*warehouse.once)
+        behave(200, 250)
+        assert cli(*warehouse.once).code == 0
+
+    def alerts(messages):
+        """Return each once, in the order in which they first came."""
+        found = (m for m in messages if "Prod as of" in m["message"])
+        return list(
+            dict.fromkeys((m["title"].split(":")[0], m["message"].split("Prod as of")[1][:17]) for m in found)
+        )
+
+    expected = alerts(steady.messages)
+    assert [heading for heading, _ in expected] == ["Warning", "Resolved"] * 4
+    mails = [[m for m in post.messages if m["mail"]["To"].startswith(name)] for name in ("dba", "ops")]
+    assert [alerts(each) for each in (hook.messages, *mails)] == [expected] * 3
+    assert not any(b"SECRET" in path.read_bytes() for path in home.rglob("*") if path.is_file())

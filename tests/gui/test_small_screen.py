@@ -86,6 +86,8 @@ OPENERS = {
     "CompareDialog": compared,
     "ConnectDialog": alone,
     "DestinationDialog": alone,
+    "HeartbeatDialog": alone,
+    "ScopeDialog": lambda kind, w: kind(w, "id", alert_setup.load(), SAVED),
     "DiagnosticsDialog": alone,
     "ErrorDialog": lambda kind, w: kind(
         w, AdminError("The server cannot be reached.", "Check its name. " * 12)

@@ -26,11 +26,20 @@ class Silence:
     batch_id: int | None  # None for the whole catalog
     until: datetime
     note: str = ""
-    known: Mapping[str, Extent] = field(default_factory=dict)  # the troubles when it began
+    known: Mapping[str, Extent] = field(default_factory=dict)  # the troubles when it was set
+    starts: datetime | None = None  # if it was set in advance
 
     @property
     def words(self) -> str:
-        return f"Silenced until {moment(self.until.replace(tzinfo=None))}{_noted(self.note)}"
+        start = f"from {moment(self.starts.replace(tzinfo=None))} " if self.starts else ""
+        return f"Silenced {start}until {moment(self.until.replace(tzinfo=None))}{_noted(self.note)}"
+
+    def holds_at(self, now: datetime) -> bool:
+        return (self.starts or now) <= now < self.until
+
+    def overlaps(self, other: "Silence") -> bool:
+        pairs = (self, other), (other, self)
+        return self.batch_id == other.batch_id and all(not a.starts or a.starts < b.until for a, b in pairs)
 
     def covers(self, key: str, subject_id: int | None, extent: Extent) -> bool:
         """Whether it applies to a trouble. A critical one that is new or worse gets through."""
@@ -60,36 +69,56 @@ class Mutes:
         found: dict[str, Mute] = {}
         for key, trouble in standing.troubles.items():
             for silence in self.silences:
-                if now < silence.until and silence.covers(key, trouble.finding.subject_id, trouble.extent):
+                if silence.holds_at(now) and silence.covers(key, trouble.finding.subject_id, trouble.extent):
                     found[key] = silence
             if key in self.acknowledged and trouble.extent.is_within(self.acknowledged[key].extent):
                 found[key] = self.acknowledged[key]
+        for key, trouble in standing.troubles.items():
+            if trouble.is_echo and not isinstance(found.get(key), Acknowledgement):
+                for cause in map(found.get, sorted(trouble.outage)):
+                    if isinstance(cause, Acknowledgement) and cause.extent.is_as_severe_as(trouble.extent):
+                        found[key] = cause
         return found
 
     def silence_of(self, batch_id: int | None, now: datetime) -> Silence | None:
-        return next((s for s in self.silences if s.batch_id == batch_id and now < s.until), None)
+        return next((s for s in self.silences if s.batch_id == batch_id and s.holds_at(now)), None)
+
+    def silences_of(self, batch_id: int | None, now: datetime) -> list[Silence]:
+        """Return the one that holds and those to come, in order."""
+        left = (s for s in self.silences if s.batch_id == batch_id and now < s.until)
+        return sorted(left, key=lambda silence: silence.until)
 
     def with_acknowledged(
         self, standing: CatalogStanding, key: str, note: str, by: str, now: datetime
     ) -> "Mutes":
-        made = Acknowledgement(standing.troubles[key].extent, note, by, now)
-        return replace(self, acknowledged={**self.acknowledged, key: made})
+        """Return a copy with a trouble acknowledged, and with it all others about the same failure."""
+        keys = sorted({key, *standing.troubles[key].outage})
+        made = {k: Acknowledgement(standing.troubles[k].extent, note, by, now) for k in keys}
+        return replace(self, acknowledged={**self.acknowledged, **made})
 
     def without_acknowledged(self, key: str) -> "Mutes":
         return replace(self, acknowledged={k: a for k, a in self.acknowledged.items() if k != key})
 
     def with_silence(
-        self, standing: CatalogStanding, batch_id: int | None, until: datetime, note: str
+        self,
+        standing: CatalogStanding,
+        batch_id: int | None,
+        until: datetime,
+        note: str,
+        starts: datetime | None = None,
     ) -> "Mutes":
+        """Return a copy with a silence, in the place of any for the same batch that it overlaps."""
         known = {key: trouble.extent for key, trouble in standing.troubles.items()}
-        others = self.without_silence(batch_id).silences
-        return replace(self, silences=(*others, Silence(batch_id, until, note, known)))
+        made = Silence(batch_id, until, note, known, starts)
+        return replace(self, silences=(*(s for s in self.silences if not s.overlaps(made)), made))
 
     def without_silence(self, batch_id: int | None) -> "Mutes":
         return replace(self, silences=tuple(s for s in self.silences if s.batch_id != batch_id))
 
     def without_lapsed(self, standing: CatalogStanding, read_at: datetime) -> "Mutes":
         """Return a copy without what has ended. An acknowledgement made after `read_at` is kept."""
+        if standing.is_partial:
+            return self
         muted = self.covering(standing, read_at)
         return Mutes(
             {key: a for key, a in self.acknowledged.items() if muted.get(key) is a or a.at >= read_at},

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from catalog_admin.domain.alerts.standing import CatalogStanding, Extent, Trouble
+from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Severity
 
 REMINDER_LEAD = timedelta(hours=1)
@@ -17,6 +18,7 @@ class Turn(StrEnum):
     WORSE = "Worse"
     UNMUTED = "Still open"
     REMINDER = "Reminder"
+    REPEAT = "Not acknowledged"
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,18 @@ def news_for(ledger: ToldSoFar, standing: CatalogStanding, muted: Collection[str
     return news, ToldSoFar(told, far | ledger.to_remind.intersection(standing.running))
 
 
+def without_echoes(news: News, before: ToldSoFar) -> News:
+    """Return the news without overdue loads whose cause the recipient knows, and knows to be as bad."""
+
+    def is_known(trouble: Trouble) -> bool:
+        causes = (before.told[key] for key in trouble.outage if key in before.told)
+        return trouble.is_echo and any(cause.extent.is_as_severe_as(trouble.extent) for cause in causes)
+
+    return replace(
+        news, turns=[(turn, t) for turn, t in news.turns if turn == Turn.REMINDER or not is_known(t)]
+    )
+
+
 def _turn(before: Told | None, trouble: Trouble) -> Turn | None:
     if before is None or trouble.extent.is_recurrence_of(before.extent):
         return Turn.NEW
@@ -99,7 +113,7 @@ def _turn(before: Told | None, trouble: Trouble) -> Turn | None:
 
 def _is_undecided(before: Told, standing: CatalogStanding) -> bool:
     """Whether a finding is gone only because it was not looked for, or because a rerun is under way."""
-    if before.kind in standing.ignored:
+    if before.kind in standing.ignored or (standing.is_partial and before.kind != Kind.INCOMPLETE_SOURCE):
         return True
     if before.subject_id is None or before.extent.after_success_id is None:
         return False

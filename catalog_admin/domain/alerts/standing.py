@@ -1,13 +1,13 @@
 """A catalog's findings as values that can be compared from one check to the next."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.findings.triage import Triage, triage
+from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.result import Result
 
@@ -40,6 +40,9 @@ class Extent:
         """Whether the batch succeeded in between, even if no check saw that."""
         return (self.after_success_id or 0) > (earlier.after_success_id or 0)
 
+    def is_as_severe_as(self, other: "Extent") -> bool:
+        return self.severity in (Severity.CRITICAL, other.severity)
+
     def is_within(self, earlier: "Extent") -> bool:
         return not self.is_worse_than(earlier) and not self.is_recurrence_of(earlier)
 
@@ -52,6 +55,12 @@ class Trouble:
     subject: str  # the name of the batch or setting, if there is one
     extent: Extent
     rerun_by: datetime | None
+    outage: frozenset[str] = frozenset()  # the keys of the other troubles about the same failure
+    is_echo: bool = False  # It only says that loads are overdue, and those others say why.
+
+    @property
+    def key(self) -> str:
+        return trouble_key(self.finding)
 
     @property
     def finding(self) -> Finding:
@@ -70,6 +79,13 @@ class CatalogStanding:
     troubles: Mapping[str, Trouble]  # by `trouble_key`, worst first
     running: Mapping[int, int]  # the ID of each running batch, with that of its last success or 0
     ignored: Collection[Kind] = ()
+    highest_id: int = 0  # of the runs
+    has_settings: bool = True
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether rows are known to be missing, so that a finding may only seem to be gone."""
+        return any(finding.kind == Kind.INCOMPLETE_SOURCE for finding in self.found.findings)
 
     @property
     def severity(self) -> Severity:
@@ -94,14 +110,31 @@ def trouble_key(finding: Finding) -> str:
 def standing_of(analysis: Analysis, ignored: Collection[Kind] = ()) -> CatalogStanding:
     """Run every check, and group what deserves an alert."""
     found = triage(analysis, ignored)
-    serious = (finding for finding in found.findings if finding.severity != Severity.INFO)
+    serious = [finding for finding in found.findings if finding.severity != Severity.INFO]
     troubles = {key: _trouble(analysis, same) for key, same in grouped(serious, trouble_key).items()}
     running = {
         batch.package.id: _last_success_id(analysis, batch.package.id, batch.last_run.id)
         for batch in found.batches
         if analysis.history.is_live(batch.last_run)
     }
-    return CatalogStanding(found, str(analysis.catalog.clock), troubles, running, ignored)
+    catalog, troubles = analysis.catalog, _with_outages(troubles, serious)
+    return CatalogStanding(
+        found, str(catalog.clock), troubles, running, ignored, catalog.highest_id, bool(catalog.settings.rows)
+    )
+
+
+def _with_outages(troubles: Mapping[str, Trouble], findings: Sequence[Finding]) -> dict[str, Trouble]:
+    """Return the troubles, each knowing the others that the Overview shows as one with it."""
+    joined = dict(troubles)
+    shown = one_for_each_failure(findings)
+    alone = set(map(trouble_key, shown))
+    for finding in shown:
+        keys = set(map(trouble_key, (finding, *finding.folded)))
+        for key in keys:
+            each = joined[key]
+            is_echo = each.finding.kind == Kind.NO_RECENT_LOAD and key not in alone
+            joined[key] = replace(each, outage=each.outage | (keys - {key}), is_echo=is_echo)
+    return joined
 
 
 def _trouble(analysis: Analysis, findings: Sequence[Finding]) -> Trouble:

@@ -1,8 +1,8 @@
 """The messages, as plain text with one line for each statement."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from catalog_admin.domain.alerts.news import News, Told, Turn
 from catalog_admin.domain.alerts.standing import CatalogStanding, Trouble
@@ -84,8 +84,9 @@ def _resolved_line(told: Told) -> str:
 
 
 def unchecked_message(name: str, rounds: int, error: AdminError, as_of: str, with_details: bool) -> Message:
+    often = f" {rounds:,} times in a row" if rounds > 1 else ""
     lines = [
-        f"{name} could not be checked {rounds:,} times in a row, so a lost load there would go unnoticed.",
+        f"{name} could not be checked{often}, so a lost load there would go unnoticed.",
         error.title,
         f"What to do: {error.remedy}",
     ]
@@ -94,12 +95,16 @@ def unchecked_message(name: str, rounds: int, error: AdminError, as_of: str, wit
     return _message(f"Cannot be checked: {name}", [*lines, f"As of {as_of}."], Severity.CRITICAL)
 
 
-def summary_message(states: Sequence[tuple[str, CatalogStanding | None]], computer: str) -> Message:
-    """Return the daily summary. A catalog with no standing could not be checked."""
+def summary_message(
+    states: Sequence[tuple[str, CatalogStanding | None, Collection[AdminError]]], computer: str
+) -> Message:
+    """Return the daily summary. Each catalog has its standing if it was checked, and its alerts' faults."""
     lines, severities = [], []
-    for name, standing in states:
-        severities.append(standing.severity if standing else Severity.WARNING)
+    for name, standing, faults in states:
+        severity = standing.severity if standing else Severity.WARNING
+        severities.append(Severity.WARNING if faults and severity == Severity.INFO else severity)
         lines.append(f"{name}: {standing.found.headline if standing else 'It could not be checked.'}")
+    lines += dict.fromkeys(_fault_line(fault) for _, _, faults in states for fault in faults)
     troubled = sum(severity != Severity.INFO for severity in severities)
     verdict = f"{troubled:,} needing attention" if troubled else "none needs attention"
     return _message(
@@ -107,6 +112,35 @@ def summary_message(states: Sequence[tuple[str, CatalogStanding | None]], comput
         [*lines, f"Catalog Admin is watching from {computer}."],
         min(severities, key=list(Severity).index, default=Severity.INFO),
     )
+
+
+def _fault_line(fault: AdminError) -> str:
+    return _BREAKS.sub(" ", f"Alerts need attention: {fault}")
+
+
+def with_faults(message: Message, faults: Iterable[AdminError]) -> Message:
+    """Return a message that also says what is wrong with the watcher's own files."""
+    lines = [f"{_fault_line(fault)} Until then, messages may be repeated." for fault in faults]
+    return replace(message, body="\n".join([message.body, *lines]))
+
+
+def unreachable_message(failures: Sequence[AdminError], computer: str) -> Message:
+    lines = [*map(str, failures), f"Their alerts are kept on {computer}, and tried again in each round."]
+    return _message(f"Alerts are not reaching {count(len(failures), 'recipient')}", lines, Severity.WARNING)
+
+
+def stand_in(refused: Message, name: str, cause: str) -> Message:
+    """Return what to send in the place of a message whose text was refused."""
+    lines = [f"The full message could not be sent here: {cause}. Open {name} in Catalog Admin."]
+    return replace(_message(f"News about {name}", lines, refused.severity), topic=refused.topic)
+
+
+def replaced_message(name: str, still_open: Sequence[str]) -> Message:
+    lines = [
+        f"{name} now holds another catalog, which is watched from here on.",
+        f"These were open in the earlier one, and are no longer followed: {listing(still_open, 10)}.",
+    ]
+    return _message(f"Another catalog: {name}", lines, Severity.WARNING)
 
 
 def trial_message(computer: str) -> Message:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 
 from PySide6.QtCore import QDateTime
-from PySide6.QtWidgets import QComboBox, QDateTimeEdit, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
 from catalog_admin.domain.findings.model import Finding
@@ -88,29 +88,43 @@ class SilenceDialog(_MuteDialog):
             self.scope.addItem(name, id)
         self.scope.setCurrentIndex(0 if batch_id is None else self.scope.findData(batch_id))
         self.until = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
-        self._set_until(mutes.local_now() + timedelta(hours=4))
+        _set_time(self.until, mutes.local_now() + timedelta(hours=4))
+        self.later = QCheckBox("&Later, at")
+        self.starts = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
+        self.starts.setAccessibleName("Start of the silence")
+        self.starts.setEnabled(False)
+        _set_time(self.starts, mutes.local_now() + timedelta(hours=1))
+        self.later.toggled.connect(self.starts.setEnabled)
         self.form.insertRow(0, caption("&What:", self.scope), self.scope)
         clock = row(self.until, Label("on this computer's clock", "note", wrap=False), None)
         self.form.insertRow(1, caption("&Until:", self.until), clock)
+        self.form.insertRow(1, caption("Start:", self.later), row(self.later, self.starts, None))
         self._end = button("End the silence", lambda: self.finish(self._end_silence))
         self.add_actions("Silence", self._save, self._end)
         self.scope.currentIndexChanged.connect(self._show_current)
         self._show_current()
 
-    def _set_until(self, time: datetime) -> None:
-        self.until.setDateTime(QDateTime.fromSecsSinceEpoch(int(time.timestamp()) // 60 * 60))
-
     def _show_current(self) -> None:
-        silence = self._workspace.mutes.silence_of(self.scope.currentData(), mutes.local_now())
-        self.notice.say(silence.words if silence else "")
-        self._end.setVisible(silence is not None)
+        silences = self._workspace.mutes.silences_of(self.scope.currentData(), mutes.local_now())
+        self.notice.say("\n".join(silence.words for silence in silences))
+        self._end.setVisible(bool(silences))
 
     def _save(self) -> None:
-        until = datetime.fromisoformat(self.until.dateTime().toString("yyyy-MM-dd HH:mm"))
-        mutes.silence(self._identity, self._standing, self.scope.currentData(), until, self.note.text())
+        until, starts = _time_in(self.until), _time_in(self.starts) if self.later.isChecked() else None
+        mutes.silence(
+            self._identity, self._standing, self.scope.currentData(), until, self.note.text(), starts
+        )
 
     def _end_silence(self) -> None:
         mutes.end_silence(self._identity, self.scope.currentData())
+
+
+def _set_time(field: QDateTimeEdit, time: datetime) -> None:
+    field.setDateTime(QDateTime.fromSecsSinceEpoch(int(time.timestamp()) // 60 * 60))
+
+
+def _time_in(field: QDateTimeEdit) -> datetime:
+    return datetime.fromisoformat(field.dateTime().toString("yyyy-MM-dd HH:mm"))
 
 
 def silence_catalog(workspace: Workspace, parent: QWidget) -> None:

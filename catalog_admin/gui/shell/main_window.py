@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QMargins, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QFileDialog,
+    QLineEdit,
+    QMainWindow,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import whole_number
@@ -25,7 +33,7 @@ from catalog_admin.gui.shell.start_screen import StartScreen, note_recent
 from catalog_admin.gui.shell.tray import Tray
 from catalog_admin.gui.shell.watching import Watching
 from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, show_error
+from catalog_admin.gui.widgets.notice import BusyStrip, Notice, show_error
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.alerts.checking import Checked
@@ -84,7 +92,13 @@ class MainWindow(QMainWindow):
         self.start.edit_wanted.connect(self.edit_connection)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.start)
-        self.setCentralWidget(self._stack)
+        self.alerts_notice = Notice()
+        self.setCentralWidget(centre := QWidget())
+        column = QVBoxLayout(centre)
+        column.setSpacing(0)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.alerts_notice)
+        column.addWidget(self._stack, 1)
         self.busy_strip = BusyStrip(self.tasks)
         self.statusBar().addWidget(self.busy_strip, 1)
         self.statusBar().setFixedHeight(self.busy_strip.sizeHint().height() + 4)
@@ -292,6 +306,10 @@ class MainWindow(QMainWindow):
     def _show_states(self) -> None:
         """Bring the first screen, the tabs and the title up to date."""
         self.start.reload()
+        if self.workspace and (problem := self.watching.problem):  # The first screen has its own notice.
+            self.alerts_notice.say_error(problem, ("Set up alerts", self.set_up_alerts))
+        else:
+            self.alerts_notice.hide()
         saved = sorted(self.start.saved, key=lambda profile: profile.name.casefold())
         # A saved connection that has been removed since loses its tab.
         others = [t for t in self._visited.values() if not (isinstance(t, Profile) and t.name)]

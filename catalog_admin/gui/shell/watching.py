@@ -1,8 +1,7 @@
 """Watching the chosen connections while the window is open."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -10,7 +9,7 @@ from catalog_admin.errors import AdminError
 from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.checking import Checked, CheckOptions, in_background
 from catalog_admin.service.alerts.sending import AlertDestination
-from catalog_admin.service.alerts.watcher import Watcher, send_summary
+from catalog_admin.service.alerts.watcher import Watcher
 from catalog_admin.service.columns import catalogs
 from catalog_admin.service.columns.catalogs import Recent, WatchStatus
 from catalog_admin.service.diagnostics import as_error
@@ -47,7 +46,8 @@ class Watching(QObject):
         self._setup, self._recipients = AlertSetup(), _Recipients([])
         self._setup_error: AdminError | None = None
         self._preparing: Future[_Recipients] | None = None
-        self._summary: Future[list[AdminError]] | None = None
+        self._ending: Future[list[AdminError]] | None = None
+        self._end_is_due, self._unsent = False, list[AdminError]()
         self._rounds, self._poll = QTimer(self), QTimer(self, interval=_POLL_MS)
         self._rounds.timeout.connect(self.check_now)
         self._poll.timeout.connect(self._collect)
@@ -64,9 +64,7 @@ class Watching(QObject):
     def problem(self) -> AdminError | None:
         """Why alerts are not getting out, if they are not."""
         unsent = [error for checked in self.results for error in checked.unsent]
-        if self._summary and self._summary.done():
-            unsent += self._summary.result()
-        return self._setup_error or self._recipients.error or next(iter(unsent), None)
+        return self._setup_error or self._recipients.error or next(iter([*unsent, *self._unsent]), None)
 
     @property
     def tells_nobody(self) -> bool:
@@ -88,11 +86,14 @@ class Watching(QObject):
         except AdminError as error:
             self._setup_error = error
         self._rounds.start(self._setup.every_minutes * 60_000)
+        if self._end_is_due:  # The last round still has a catalog or a recipient that does not answer.
+            self._end_round()
         if self.profiles:
             self._preparing = in_background(_recipients)  # The credential store and Apprise are slow.
             self._poll.start()
         else:
             self._watcher.close()
+            self._unsent = []
         self.changed.emit()
 
     def stop(self) -> None:
@@ -100,19 +101,29 @@ class Watching(QObject):
         self._poll.stop()
         self._watcher.close()
 
+    def _end_round(self) -> None:
+        if not self._ending:
+            is_sound = not (self._setup_error or self._recipients.error)
+            self._ending = self._watcher.end_round(self._recipients.destinations, self._setup, is_sound)
+            self._end_is_due = False
+
     def _collect(self) -> None:
         if self._preparing and self._preparing.done():
-            self._recipients, self._preparing = self._preparing.result(), None
-            self._watcher.begin_round(self.profiles, self._recipients.destinations, self._setup.error_text)
-        if not (results := self._watcher.collect()):
-            if not self._preparing and not self._watcher.under_way:
-                self._poll.stop()
-            return
-        at, is_sending = self._setup.summary_at, self._summary and not self._summary.done()
-        if at and self._watcher.has_checked_all and not is_sending:
-            self._summary = in_background(
-                partial(send_summary, self.results, self._recipients.destinations, at)
+            found, self._preparing = self._preparing.result(), None
+            # If they cannot be read now, those of the last round are still told.
+            self._recipients = replace(self._recipients, error=found.error) if found.error else found
+            self._watcher.begin_round(
+                self.profiles, self._recipients.destinations, self._setup.error_text, self._setup.repeat_hours
             )
-        self.changed.emit()
+            self._end_is_due = True
+        results, unsent = self._watcher.collect(), self._unsent
+        if self._ending and self._ending.done():
+            self._unsent, self._ending = self._ending.result(), None
+        if self._end_is_due and not self._watcher.under_way:
+            self._end_round()
+        if results or unsent != self._unsent:
+            self.changed.emit()
         for checked in results:
             self.checked.emit(checked)
+        if not (self._preparing or self._watcher.under_way or self._ending):
+            self._poll.stop()

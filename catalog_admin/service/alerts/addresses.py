@@ -2,10 +2,13 @@
 
 import re
 from enum import StrEnum
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from catalog_admin.errors import UsageError
 
+VERBATIM = (
+    "?verbatim&"  # The path before it and the query after it are kept from Apprise, which rewrites them.
+)
 _MAILBOX = re.compile(r"[^@\s,;<>]+@[^@\s,;<>]+\.[^@\s,;<>]+")
 _HOST_AND_PORT = re.compile(r"[\w.-]+(:\d{1,5})?")
 
@@ -41,10 +44,9 @@ def webhook_address(url: str) -> str:
             raise wrong
     except ValueError:
         raise wrong from None
-    # Apprise passes on only the parameters that begin with a minus.
-    query = urlencode([(f"-{key}", value) for key, value in parse_qsl(parts.query)], quote_via=quote)
     scheme = "jsons" if parts.scheme == "https" else "json"
-    return f"{scheme}://{parts.netloc}{parts.path}?{query}".removesuffix("?")
+    query = f"{VERBATIM}{parts.query}" if parts.query or "%" in parts.path else ""
+    return f"{scheme}://{parts.netloc}{parts.path}{query}"
 
 
 def pagerduty_address(integration_key: str, region: str = "us") -> str:

@@ -54,7 +54,8 @@ class Checked:
     error: AdminError | None = None
     muted: Mapping[str, Mute] = field(default_factory=dict)
     silenced: bool = False  # as a whole, while it cannot be checked
-    unsent: Collection[AdminError] = ()
+    unsent: Collection[AdminError] = ()  # failures to send, and faults in the watcher's own files
+    unreachable: Mapping[str, AdminError] = field(default_factory=dict)  # the lasting ones, by recipient
 
 
 def open_unattended(target: Watchable, work: Work) -> Session:

@@ -1,76 +1,40 @@
-"""Watching catalogs side by side, and telling each destination what it does not know yet.
+"""Watching catalogs side by side, and telling each recipient what it does not know yet.
 
-A message is stored together with the knowledge that it conveys, and removed once sent. So a kill loses
-nothing, and at worst repeats the message that was on its way. A lock for each catalog is held from the read
-to the last message, so that two watchers neither repeat nor contradict each other.
+A lock for each catalog is held from the read until its news is stored, so that two watchers neither repeat
+nor contradict each other. Sending comes after that, and holds up no later round.
 """
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from datetime import date, time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
-from filelock import FileLock
-
 from catalog_admin.domain.alerts import words
-from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, News, ToldSoFar, news_for
-from catalog_admin.domain.alerts.words import Message
+from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, News
+from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.domain.alerts.telling import Account, Round
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError, Cancelled
-from catalog_admin.paths import home
-from catalog_admin.service.alerts import checking, sending
+from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.checking import Checked, Checker, CheckOptions, in_background
+from catalog_admin.service.alerts.keeping import turn_at
+from catalog_admin.service.alerts.outbox import Outbox, WatchState
+from catalog_admin.service.alerts.round_end import RoundEnd
+from catalog_admin.service.alerts.send_failures import NotSent
 from catalog_admin.service.alerts.sending import AlertDestination
-from catalog_admin.service.alerts.targets import Watchable, key_of, name_of
+from catalog_admin.service.alerts.targets import Watchable, key_of, marks_of, name_of
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.failures import causes_by_run
+from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data import mutes
-from catalog_admin.service.user_data.records import RecordStore
+from catalog_admin.service.user_data.alert_setup import REPEAT_HOURS, AlertSetup
 from catalog_admin.work import Work
 
-MOST_WAITING = 200  # messages for one catalog and destination
-
-
-@dataclass(frozen=True)
-class _Recipient:
-    ledger: ToldSoFar = field(default_factory=ToldSoFar)
-    waiting: tuple[Message, ...] = ()
-    dropped: int = 0
-
-    def with_message(self, message: Message, ledger: ToldSoFar) -> "_Recipient":
-        waiting = (*self.waiting, message)
-        return _Recipient(ledger, waiting[-MOST_WAITING:], self.dropped + max(len(waiting) - MOST_WAITING, 0))
-
-
-@dataclass(frozen=True)
-class _WatchState:
-    identity: str = ""  # as last opened, to find its silence while it cannot be opened
-    rounds_unchecked: int = 0
-    recipients: Mapping[str, _Recipient] = field(default_factory=dict)  # by destination
-
-
-@dataclass(frozen=True)
-class _Summaries:
-    sent_on: Mapping[str, date] = field(default_factory=dict)  # by destination and set of catalogs
-
-
-@contextmanager
-def _turn_at(name: str) -> Iterator[None]:
-    """Wait until no other watcher is working on this."""
-    try:
-        (home() / "watch").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(home() / "watch" / f"{name}.turn").acquire(timeout=2 * checking.LIMIT_SECONDS)
-    except OSError as failure:
-        raise AdminError(
-            "The record of what has been sent could not be locked.",
-            "Check that the data folder may be written to, and that no other watcher hangs.",
-            str(failure),
-        ) from None
-    with lock:
-        yield
+_FAILURES_TO_TELL = 3  # in a row, before the others hear of a recipient that may yet recover
 
 
 class CatalogWatch:
@@ -81,81 +45,118 @@ class CatalogWatch:
         self._name, self._key = name_of(target), key_of(target)
         self._checker = Checker(target, options)
         self._identity = ""
-        self._store = RecordStore(f"watch/{self._key}.json", 1, _WatchState)
+        self._outbox = Outbox(self._key, self._name)
+        self._record = self._outbox.record
+        self.is_reading = threading.Event()  # until the round's news is stored
 
-    def round(self, destinations: Sequence[AlertDestination], error_text: bool) -> Checked:
+    def round(
+        self, destinations: Sequence[AlertDestination], error_text: bool, repeat_hours: float = REPEAT_HOURS
+    ) -> Checked:
         """Check the catalog and send its news. Every failure is in the result."""
-        checked = None
+        checked = Checked(self._target, mutes.local_now())
         try:
-            with _turn_at(self._key):
-                checked = self._check()
-                if not destinations or isinstance(checked.error, Cancelled):
-                    return checked
-                before = self._store.load()
-                state = self._decide(before, checked, destinations, error_text)
-                if state != before:
-                    self._store.update(lambda _: state)
-                waiting = [d for d in destinations if state.recipients[d.id].waiting]
-                deliveries = [in_background(partial(self._deliver, d)) for d in waiting]
-                unsent = [as_error(failure) for each in deliveries if (failure := each.exception())]
-                return replace(checked, unsent=[*checked.unsent, *unsent])
+            try:
+                marks = marks_of(self._target)
+                recipients = sending.recipients_of([d for d in destinations if d.scope.has_catalog(marks)])
+                with turn_at(self._key):
+                    checked = self._check()
+                    if isinstance(checked.error, Cancelled):
+                        return checked
+                    decide = partial(self._decide, checked, recipients, error_text, repeat_hours)
+                    self._record.update(decide)
+                    if checked.error and self._record.fault:  # The count of rounds may be lost.
+                        self._record.update(partial(decide, at_once=True))
+            finally:
+                self.is_reading.clear()
+            return self._delivered(checked, recipients)
         except Exception as failure:
-            checked = checked or self._check()
-            return replace(checked, unsent=[*checked.unsent, as_error(failure)])
+            error = as_error(failure)
+            if checked.standing or checked.error:
+                return replace(checked, unsent=[*checked.unsent, error])
+            return replace(checked, error=error)
 
     def close(self) -> None:
         self._checker.close()
+
+    def _delivered(self, checked: Checked, recipients: Sequence[AlertDestination]) -> Checked:
+        failures = self._outbox.deliver(recipients, list(checked.unsent))
+        errors = {id: as_error(failure) for id, failure in failures.items()}
+        accounts = self._record.load().recipients
+        unreachable = {
+            id: error
+            for id, error in errors.items()
+            if (isinstance(error, NotSent) and error.cause.is_permanent)
+            or accounts.get(id, Account()).failures >= _FAILURES_TO_TELL
+        }
+        unsent = [*errors.values(), *checked.unsent, *filter(None, [self._record.fault])]
+        return replace(checked, unsent=unsent, unreachable=unreachable)
 
     def _check(self) -> Checked:
         began = mutes.local_now()
         try:
             session, standing = self._checker.check()
+            self._refuse_a_part(session, standing)
         except Exception as failure:
             return Checked(self._target, began, error=as_error(failure), silenced=self._is_silenced())
         self._identity = session.identity
         try:
             saved = mutes.load(session.identity)
-            # Under other options than the user's own, a finding may only seem to be gone.
-            if self._options == CheckOptions() and saved.without_lapsed(standing, began) != saved:
-                saved = mutes.update(session.identity, lambda m: m.without_lapsed(standing, began))
         except AdminError as error:  # Better an alert too many.
             return Checked(self._target, began, standing, unsent=[error])
-        return Checked(self._target, began, standing, muted=saved.covering(standing, began))
+        checked = Checked(self._target, began, standing, muted=saved.covering(standing, began))
+        # Under other options than the user's own, a finding may only seem to be gone.
+        if self._options == CheckOptions() and saved.without_lapsed(standing, began) != saved:
+            try:
+                mutes.update(session.identity, lambda m: m.without_lapsed(standing, began))
+            except AdminError as error:
+                return replace(checked, unsent=[error])
+        return checked
+
+    def _refuse_a_part(self, session: Session, standing: CatalogStanding) -> None:
+        """Raise for a file with less than the last one had, in which a finding would seem to be resolved."""
+        last = self._record.load()
+        if session.kind == SourceKind.SERVER or (standing.highest_id and session.identity != last.identity):
+            return
+        if standing.highest_id < last.highest_id or (last.has_settings and not standing.has_settings):
+            raise AdminError(
+                "The file lacks runs or settings that it had when it was last read.",
+                "It may be half written. If this lasts, export all of the catalog again.",
+            )
 
     def _is_silenced(self) -> bool:
         with suppress(AdminError):
-            identity = self._identity or self._store.load().identity
+            identity = self._identity or self._record.load().identity
             return mutes.load(identity).silence_of(None, mutes.local_now()) is not None
         return False
 
     def _decide(
         self,
-        before: _WatchState,
         checked: Checked,
-        destinations: Sequence[AlertDestination],
+        recipients: Sequence[AlertDestination],
         error_text: bool,
-    ) -> _WatchState:
-        """Return the state with each destination's next message waiting in it."""
-        rounds = before.rounds_unchecked + 1 if checked.error else 0
-        is_unchecked = rounds >= ROUNDS_UNCHECKED and not checked.silenced
-        recipients = dict(before.recipients)
-        for destination in destinations:
-            recipient, message = recipients.get(destination.id, _Recipient()), None
-            ledger = recipient.ledger
-            if checked.standing:
-                news, ledger = news_for(ledger, checked.standing, checked.muted)
-                if news:
-                    errors = self._errors(news) if error_text else {}
-                    message = words.news_message(self._name, checked.standing, news, errors)
-            elif checked.error and is_unchecked and not ledger.told_unchecked:
-                as_of = f"{moment(checked.at.replace(tzinfo=None))} on {platform.node()}"
-                message = words.unchecked_message(self._name, rounds, checked.error, as_of, error_text)
-                ledger = replace(ledger, told_unchecked=True)
-            if message:
-                recipients[destination.id] = recipient.with_message(replace(message, topic=self._key), ledger)
-            else:
-                recipients[destination.id] = replace(recipient, ledger=ledger)
-        return _WatchState(self._identity or before.identity, rounds, recipients)
+        repeat_hours: float,
+        before: WatchState,
+        at_once: bool = False,
+    ) -> WatchState:
+        """Return the state with each recipient's next message waiting in it."""
+        accounts = _accounts(before, recipients)
+        if standing := checked.standing:
+            # Only an identity that was taken from the rows shows a change of catalog.
+            if before.identity.startswith("catalog:") and before.identity != self._identity:
+                accounts = {id: each.for_another_catalog(self._name) for id, each in accounts.items()}
+            errors: Callable[[News], Mapping[int, str]] = self._errors if error_text else lambda _: {}
+            repeat = timedelta(hours=repeat_hours)
+            found = Round(self._name, self._key, checked.at, standing, checked.muted, repeat, errors)
+            for each in recipients:
+                accounts[each.id] = accounts[each.id].after(found, each.scope, sending.pages(each))
+            return WatchState(self._identity, 0, accounts, standing.highest_id, standing.has_settings)
+        rounds = before.rounds_unchecked + (not at_once)
+        if checked.error and (at_once or rounds >= ROUNDS_UNCHECKED) and not checked.silenced:
+            as_of = f"{moment(checked.at.replace(tzinfo=None))} on {platform.node()}"
+            message = words.unchecked_message(self._name, rounds, checked.error, as_of, error_text)
+            for each in recipients:
+                accounts[each.id] = accounts[each.id].after_unchecked(message, self._key, sending.pages(each))
+        return replace(before, rounds_unchecked=rounds, recipients=accounts)
 
     def _errors(self, news: News) -> dict[int, str]:
         """Return the root cause of each failed run in the news. The alert goes out without, if need be."""
@@ -165,21 +166,17 @@ class CatalogWatch:
                 return in_background(lambda: causes_by_run(session, ids, Work())).result(30)
         return {}
 
-    def _deliver(self, destination: AlertDestination) -> None:
-        """Send what is waiting, oldest first, until one fails."""
 
-        def keep(recipient: _Recipient) -> _Recipient:
-            self._store.update(lambda s: replace(s, recipients={**s.recipients, destination.id: recipient}))
-            return recipient
-
-        recipient = self._store.load().recipients[destination.id]
-        if recipient.dropped:
-            notice = words.dropped_message(self._name, recipient.dropped)
-            sending.send(destination, replace(notice, topic=self._key))
-            recipient = keep(replace(recipient, dropped=0))
-        while recipient.waiting:
-            sending.send(destination, recipient.waiting[0])
-            recipient = keep(replace(recipient, waiting=recipient.waiting[1:]))
+def _accounts(state: WatchState, recipients: Sequence[AlertDestination]) -> dict[str, Account]:
+    """Return the accounts with one for each recipient, which takes over any that is under a former ID."""
+    stored = state.recipients
+    former = {id for each in recipients for id in each.former_ids}
+    accounts = {id: account for id, account in stored.items() if id not in former}
+    for each in recipients:
+        accounts[each.id] = next(
+            (stored[id] for id in (each.id, *each.former_ids) if id in stored), Account()
+        )
+    return accounts
 
 
 class Watcher:
@@ -190,15 +187,21 @@ class Watcher:
         self._watches: dict[Watchable, CatalogWatch] = {}
         self.under_way: dict[Watchable, Future[Checked]] = {}
         self.latest: dict[Watchable, Checked] = {}
+        self._overtaken: list[Future[Checked]] = []  # rounds that were still sending when the next began
+        self._end = RoundEnd()
 
     @property
     def has_checked_all(self) -> bool:
         return len(self.latest) == len(self._watches)
 
     def begin_round(
-        self, targets: Sequence[Watchable], destinations: Sequence[AlertDestination], error_text: bool = False
+        self,
+        targets: Sequence[Watchable],
+        destinations: Sequence[AlertDestination],
+        error_text: bool = False,
+        repeat_hours: float = REPEAT_HOURS,
     ) -> None:
-        """Start checking each catalog that is not still in its last round, and forget all others."""
+        """Start checking each catalog that is not still being read, and forget all others."""
         for dropped in self._watches.keys() - targets:
             self._watches.pop(dropped).close()
             self.under_way.pop(dropped, None)
@@ -206,43 +209,47 @@ class Watcher:
         for target in targets:
             if target not in self._watches:
                 self._watches[target] = CatalogWatch(target, self._options)
-            if target not in self.under_way:
-                job = partial(self._watches[target].round, destinations, error_text)
-                self.under_way[target] = in_background(job)
+            watch = self._watches[target]
+            if not watch.is_reading.is_set():
+                watch.is_reading.set()
+                if target in self.under_way:
+                    self._overtaken.append(self.under_way[target])
+                self.under_way[target] = in_background(
+                    partial(watch.round, destinations, error_text, repeat_hours)
+                )
 
     def collect(self) -> list[Checked]:
         """Return the results that have arrived since the last call, without waiting."""
-        ended = [target for target, future in self.under_way.items() if future.done()]
-        results = [self.under_way.pop(target).result() for target in ended]
-        self.latest |= {checked.target: checked for checked in results}
+        late = [future for future in self._overtaken if future.done()]
+        self._overtaken = [future for future in self._overtaken if future not in late]
+        ended = [
+            self.under_way.pop(target) for target, future in list(self.under_way.items()) if future.done()
+        ]
+        results = []
+        for checked in (future.result() for future in (*late, *ended)):
+            shown = self.latest.get(checked.target)
+            if checked.target in self._watches and not (shown and shown.at > checked.at and late):
+                self.latest[checked.target] = checked
+                results.append(checked)
         return results
+
+    def end_round(
+        self, destinations: Sequence[AlertDestination], setup: AlertSetup, is_sound: bool = True
+    ) -> "Future[list[AdminError]]":
+        """Start sending what follows a round. Without `is_sound`, the heartbeat is held back."""
+        results = list(self.latest.values()) if self.has_checked_all else []
+        is_whole = is_sound and not self.under_way
+        return in_background(partial(self._end.run, results, destinations, setup, is_whole))
 
     def close(self) -> None:
         self.begin_round([], [])
 
 
-def send_summary(
-    results: Sequence[Checked], destinations: Sequence[AlertDestination], at: time
-) -> list[AdminError]:
-    """Send the day's summary wherever it is due and has not arrived. Return the failures."""
-    now, unsent = mutes.local_now(), list[AdminError]()
-    if now.time() < at or not results or not destinations:
-        return unsent
-    store = RecordStore("watch/summaries.json", 1, _Summaries)
-    states = sorted(((name_of(c.target), c.standing) for c in results), key=lambda state: state[0])
-    catalogs = min(key_of(checked.target) for checked in results)
-    for destination in filter(sending.takes_summaries, destinations):
-        key = f"{destination.id}/{catalogs}"
-        try:
-            with _turn_at("summaries"):
-                sent_on = store.load().sent_on
-                if sent_on.get(key) != now.date():
-                    sending.send(destination, words.summary_message(states, platform.node()))
-                    store.update(partial(replace, sent_on={**sent_on, key: now.date()}))
-        except AdminError as error:
-            unsent.append(as_error(error))
-    return unsent
-
-
 def send_test(destination: AlertDestination) -> None:
-    sending.send(destination, words.trial_message(platform.node()))
+    """Send a test to each of its recipients, and raise one error for all that failed."""
+    message = words.trial_message(platform.node())
+    jobs = [in_background(partial(sending.send, r, message)) for r in sending.recipients_of([destination])]
+    errors = [as_error(failure) for job in jobs if (failure := job.exception())]
+    if errors:
+        remedies = dict.fromkeys(error.remedy for error in errors)
+        raise AdminError(" ".join(error.title for error in errors), " ".join(remedies))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from catalog_admin.domain.alerts.scope import Scope
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.user_data import passwords, profiles
@@ -15,6 +16,9 @@ from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.service.user_data.records import RecordStore
 
 VARIABLE = "CATALOG_ADMIN_NOTIFY"
+HEARTBEAT_VARIABLE = "CATALOG_ADMIN_HEARTBEAT"
+HEARTBEAT = "heartbeat"  # the ID of its URL in the credential store
+REPEAT_HOURS = 4.0
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,12 @@ class AlertSetup:
     every_minutes: Annotated[int, Meta(ge=1, le=60)] = 5
     summary_at: time | None = None
     error_text: bool = False
+    scopes: Mapping[str, Scope] = field(default_factory=dict)  # of the destinations that are limited
+    repeat_hours: Annotated[float, Meta(ge=0, le=8760)] = REPEAT_HOURS  # 0 for never
+    has_heartbeat: bool = False
 
     def watches(self, profile: Profile) -> bool:
-        return place_of(profile) in self.watched or _by_name(profile) in self.watched
+        return place_of(profile) in self.watched or name_mark(profile.name) in self.watched
 
 
 _STORE = RecordStore("alerts.json", 1, AlertSetup)
@@ -36,9 +43,9 @@ def place_of(profile: Profile) -> str:
     return f"server:{profile.address.server.strip()}/{profile.address.database}".lower()
 
 
-def _by_name(profile: Profile) -> str:
+def name_mark(name: str) -> str:
     """Return the second mark of a watched connection, which lasts when its server is changed."""
-    return f"name:{profile.name.casefold()}"
+    return f"name:{name.casefold()}"
 
 
 def load() -> AlertSetup:
@@ -61,7 +68,7 @@ def watched_profiles() -> list[Profile]:
 
 
 def _marks(watched: list[Profile]) -> frozenset[str]:
-    return frozenset(mark for profile in watched for mark in (place_of(profile), _by_name(profile)))
+    return frozenset(mark for profile in watched for mark in (place_of(profile), name_mark(profile.name)))
 
 
 def set_watched(profile: Profile, watched: bool) -> None:
@@ -77,20 +84,44 @@ def address_of(id: str) -> str | None:
     return None
 
 
-def add_destination(id: str, name: str, address: str) -> None:
+def _keep_address(id: str, address: str, variable: str) -> None:
     with suppress(Exception):
         if store := passwords.system_store():
             store.set_password(APP_NAME, f"alert:{id}", address)
     if address_of(id) != address:
         raise AdminError(
             "The credential store did not take the address, and it is never kept in a file.",
-            f"Set {VARIABLE} to the address instead.",
+            f"Set {variable} to the address instead.",
         )
+
+
+def _forget_address(id: str) -> None:
+    with suppress(Exception):
+        if store := passwords.system_store():
+            store.delete_password(APP_NAME, f"alert:{id}")
+
+
+def add_destination(id: str, name: str, address: str) -> None:
+    _keep_address(id, address, VARIABLE)
     _STORE.update(lambda setup: replace(setup, destinations={**setup.destinations, id: name}))
 
 
 def remove_destination(id: str) -> None:
     _STORE.update(lambda s: replace(s, destinations={k: v for k, v in s.destinations.items() if k != id}))
-    with suppress(Exception):
-        if store := passwords.system_store():
-            store.delete_password(APP_NAME, f"alert:{id}")
+    set_scope(id, Scope())
+    _forget_address(id)
+
+
+def set_scope(id: str, scope: Scope) -> None:
+    _STORE.update(
+        lambda s: replace(s, scopes={k: v for k, v in {**s.scopes, id: scope}.items() if v != Scope()})
+    )
+
+
+def set_heartbeat(url: str) -> None:
+    """Save the heartbeat's URL, or remove it for an empty one."""
+    if url:
+        _keep_address(HEARTBEAT, url, HEARTBEAT_VARIABLE)
+    change(has_heartbeat=bool(url))
+    if not url:
+        _forget_address(HEARTBEAT)

@@ -48,16 +48,22 @@ def acknowledge(identity: str, standing: CatalogStanding, key: str, note: str) -
 
 
 def silence(
-    identity: str, standing: CatalogStanding, batch_id: int | None, until: datetime, note: str
+    identity: str,
+    standing: CatalogStanding,
+    batch_id: int | None,
+    until: datetime,
+    note: str,
+    starts: datetime | None = None,
 ) -> None:
     """Silence a batch, or the catalog for None, until a time on this computer's clock."""
     if until <= local_now().replace(tzinfo=None):
         raise UsageError("That time has passed.", "Give a later one, on this computer's clock.")
     if (until - local_now().replace(tzinfo=None)).days > 366:
         raise UsageError("That time is more than a year away.", "Give an earlier one.")
-    update(
-        identity, lambda mutes: mutes.with_silence(standing, batch_id, until.astimezone(), checked_note(note))
-    )
+    if starts and starts >= until:
+        raise UsageError("The silence would end before it starts.", "Give a later end.")
+    made = until.astimezone(), checked_note(note), starts.astimezone() if starts else None
+    update(identity, lambda mutes: mutes.with_silence(standing, batch_id, *made))
 
 
 def withdraw(identity: str, key: str) -> None:

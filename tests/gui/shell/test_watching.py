@@ -5,6 +5,8 @@ from PySide6.QtCore import Qt
 
 from catalog_admin.domain.catalog.known_settings import full_name
 from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
+from catalog_admin.gui.dialogs.alerts.heartbeat import HeartbeatDialog
+from catalog_admin.gui.dialogs.alerts.scope import ScopeDialog
 from catalog_admin.gui.dialogs.connect import ConnectDialog
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
@@ -152,6 +154,49 @@ def test_a_destination_is_checked_tested_saved_and_then_told(qtbot, saved, windo
         click(qtbot, setup, "Close")
         after_a_round(qtbot, window)
         assert [title[:13] for title in webhook.titles()] == ["Warning: Prod"]
+
+
+def test_a_failure_to_send_shows_on_every_page_until_it_is_over(qtbot, saved, window, open_page, monkeypatch):
+    after_a_round(qtbot, window)
+    open_page("settings", Demo())
+    with Webhook() as webhook:
+        monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", webhook.address)
+        for webhook.refusing in (True, False):
+            window.watching.check_now()
+            after_a_round(qtbot, window)
+            assert window.alerts_notice.isVisible() == webhook.refusing
+            assert not webhook.refusing or "HTTP 503" in window.alerts_notice.title.text()
+
+
+def test_a_limit_and_a_heartbeat_are_set_in_the_window(qtbot, saved, window, credential_store, home):
+    after_a_round(qtbot, window)
+    with Webhook() as webhook:
+        alert_setup.add_destination("id", "Ops", webhook.address)
+        setup = window.set_up_alerts()
+        click(qtbot, setup, "Limit")
+        limits = dialog_of(qtbot, setup, ScopeDialog)
+        limits.catalogs.item(0).setCheckState(Qt.CheckState.Checked)  # Fine
+        click(qtbot, limits, "Save")
+        click(qtbot, setup, "Heartbeat")
+        dialog = dialog_of(qtbot, setup, HeartbeatDialog)
+        dialog.url.setText(f"http://127.0.0.1:{webhook.port}/SECRET")
+        click(qtbot, dialog, "Save")
+        qtbot.waitUntil(lambda: alert_setup.load().has_heartbeat, timeout=PATIENCE_MS)
+        assert setup.destinations.item(0).text() == "Ops, limited"
+        click(qtbot, setup, "Close")
+        after_a_round(qtbot, window)
+    assert (webhook.take(), webhook.gets) == ([], ["/SECRET"])
+    assert "SECRET" not in (home / "alerts.json").read_text()
+
+
+def test_a_silence_is_set_in_advance(qtbot, window, open_page):
+    page = open_page("overview", failed())
+    click(qtbot, page.detail, "Silence…")
+    dialog = dialog_of(qtbot, page, SilenceDialog)
+    dialog.later.setChecked(True)
+    click(qtbot, dialog, "Silence")
+    (silence,) = window.workspace.mutes.silences
+    assert (silence.words[:13], window.workspace.muted) == ("Silenced from", {})
 
 
 def test_a_catalog_is_watched_from_the_setup_of_alerts(qtbot, saved, window):

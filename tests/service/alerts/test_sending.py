@@ -1,4 +1,6 @@
 import json
+import smtplib
+import ssl
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -10,9 +12,10 @@ from catalog_admin.domain.alerts import words
 from catalog_admin.domain.alerts.words import Message
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.service.alerts import addresses, scheduled_task
+from catalog_admin.service.alerts import addresses, attempts, scheduled_task, send_failures
 from catalog_admin.service.alerts.addresses import MailSecurity
 from catalog_admin.service.alerts.sending import destination_at, destinations, send
+from catalog_admin.service.alerts.watcher import send_test
 from catalog_admin.service.user_data import alert_setup
 from tests.receivers import MailServer, Webhook
 
@@ -52,13 +55,13 @@ def test_no_markup_or_mention_comes_from_a_name(posted, address):
 
 @pytest.mark.parametrize(("address", "most"), [(TEAMS, 28_000), (SLACK, 40_000), (PAGERDUTY, 1024)])
 def test_a_long_message_is_cut_and_says_so(posted, address, most):
-    send(destination_at(address), Message("Title", "Stage_Order é. " * 20_000, Severity.CRITICAL))
+    send(destination_at(address), Message("Title", "Stage_Order é. " * 20_000, Severity.CRITICAL, "prod"))
     (body,) = posted
     text = body["payload"]["summary"] if address == PAGERDUTY else json.dumps(body, ensure_ascii=False)
     assert (len(text) <= most, "Cut here" in text) == (True, True)
 
 
-def test_pagerduty_has_one_incident_for_a_catalog_until_all_is_well(posted):
+def test_pagerduty_has_one_incident_for_a_topic_until_all_is_well(posted):
     for severity in Severity:
         send(destination_at(PAGERDUTY), Message("Title", "Body", severity, "prod"))
     events = [(body["event_action"], body["dedup_key"]) for body in posted]
@@ -92,11 +95,92 @@ def test_a_mail_password_may_hold_any_sign_and_is_no_part_of_the_id():
     assert destination_at(address("one")).id == destination_at(address("two")).id
 
 
-def test_a_webhook_keeps_its_path_and_parameters():
+@pytest.mark.parametrize(
+    "path", ["/a/b?code=x%2By&to=ops", "/a%2Fb/?blank=&n=1&n=2&s=%2525+x&flag", "/a%2Fb"]
+)
+def test_a_webhook_keeps_its_path_and_parameters(path):
     with Webhook() as server:
-        address = addresses.webhook_address(f"http://127.0.0.1:{server.port}/a/b?code=x%2By&to=ops")
-        send(destination_at(address), about("Prod"))
-    assert server.messages[0]["path"] == "/a/b?code=x%2By&to=ops"
+        send(
+            destination_at(addresses.webhook_address(f"http://127.0.0.1:{server.port}{path}")), about("Prod")
+        )
+    assert server.messages[0]["path"] == path
+
+
+def test_a_test_at_pagerduty_is_resolved_at_once(posted):
+    send_test(destination_at(PAGERDUTY))
+    assert [body["event_action"] for body in posted] == ["trigger", "resolve"]
+    assert posted[0]["dedup_key"] == posted[1]["dedup_key"]
+
+
+def test_a_card_wraps_and_has_no_backslashes_and_slack_has_a_preview(posted):
+    for address in (TEAMS, SLACK):
+        send(destination_at(address), Message("Title", "Stage_Order at 2026-12-30.", Severity.WARNING))
+    blocks = posted[0]["attachments"][0]["content"]["body"]
+    assert [(b["text"], b["wrap"]) for b in blocks] == [("Title", True), ("Stage_Order at 2026-12-30.", True)]
+    assert posted[1]["text"] == "Title"
+
+
+def test_a_workflow_without_a_signature_says_how_to_get_one():
+    with pytest.raises(UsageError, match="Anyone"):
+        destination_at("https://a.logic.azure.com/workflows/abc/triggers/manual/paths/invoke?api-version=1")
+
+
+def test_each_mailbox_gets_its_own_mail_apostrophe_and_all():
+    with MailServer() as server:
+        to = "sean.o'neil@example.test, left@example.test"
+        address = addresses.mail_address(
+            f"127.0.0.1:{server.port}", MailSecurity.NONE, "a@example.test", to, "", ""
+        )
+        server.refused["left@example.test"] = 550
+        with pytest.raises(AdminError, match=r"to left@example.test at .*SMTP 550"):
+            send_test(destination_at(f"{address}&cc=boss@example.test"))
+    assert sorted(m["mail"]["To"] for m in server.messages) == [
+        "boss@example.test",
+        "sean.o'neil@example.test",
+    ]
+
+
+def test_two_mail_destinations_on_one_server_are_two(monkeypatch):
+    given = [f"mailto://127.0.0.1:25?to={name}@example.test&from=a@example.test" for name in ("dba", "ops")]
+    monkeypatch.setenv("CATALOG_ADMIN_NOTIFY", " ".join(given))
+    assert [each.address for each in destinations()] == given
+
+
+@pytest.mark.parametrize("status", [302, 400, 401, 404, 407, 429, 500])
+def test_a_failure_gives_its_status_and_a_redirect_is_not_followed(status, caplog):
+    with Webhook() as server:
+        server.status_for = lambda _: status
+        with pytest.raises(AdminError, match=f"HTTP {status}") as failure:
+            send(destination_at(server.address), about("Prod"))
+    assert (server.gets, "SECRET" in f"{failure.value}{failure.value.details}{caplog.text}") == ([], False)
+
+
+@pytest.mark.parametrize(
+    ("failure", "said"),
+    [
+        (smtplib.SMTPAuthenticationError(535, b"SECRET"), "login was refused (SMTP 535)"),
+        (ssl.SSLCertVerificationError("SECRET"), "certificate is not trusted"),
+        (ConnectionRefusedError("SECRET"), "connection was refused"),
+    ],
+)
+def test_a_failure_to_connect_gives_its_cause(failure, said, monkeypatch):
+    def connect(*_):
+        raise failure
+
+    monkeypatch.setattr(smtplib.SMTP, "connect", connect)
+    with pytest.raises(send_failures.NotSent) as raised:
+        send(destination_at("mailto://127.0.0.1:25?to=a@example.test&from=a@example.test"), about("Prod"))
+    assert (said in str(raised.value), "SECRET" in str(raised.value)) == (True, False)
+
+
+@pytest.mark.parametrize("receiver", [Webhook, MailServer])
+def test_an_answer_that_never_ends_is_cut_off(receiver, monkeypatch):
+    monkeypatch.setattr(attempts, "LIMIT_SECONDS", 1)
+    with receiver() as server:
+        server.stalling = True
+        with pytest.raises(AdminError, match="did not answer in time"):
+            send(destination_at(server.address), about("Prod"))
+        assert server.cut_off.wait(60)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.tasks import Tasks
@@ -53,10 +53,12 @@ class DestinationDialog(Dialog):
             "&User:": self.user,
             "&Password:": self.password,
         }
+        self.in_europe = QCheckBox("The account is in PagerDuty's E&U region")
         self._form = QFormLayout()
         fields = {"&Kind:": self.kind, "&Name:": self.name, "&Address:": self.address, **self._mail_fields}
         for text, field in fields.items():
             self._form.addRow(caption(text, field), field)
+        self._form.addRow("", self.in_europe)
         add = button("Add", lambda: self._run("Saving", _save, self.accept), primary=True)
         add.setDefault(True)
         test = button("Send a &test", lambda: self._run("Sending", send_test, self._say_sent))
@@ -74,6 +76,7 @@ class DestinationDialog(Dialog):
         for field in self._mail_fields.values():
             self._form.setRowVisible(field, channel == sending.MAIL)
         self._form.setRowVisible(self.address, channel != sending.MAIL)
+        self._form.setRowVisible(self.in_europe, channel == sending.PAGERDUTY)
         self.address.setPlaceholderText(_KINDS[channel][1])
         self.notice.hide()
 
@@ -89,7 +92,7 @@ class DestinationDialog(Dialog):
                 self.password.text(),
             )
         if channel == sending.PAGERDUTY:
-            return addresses.pagerduty_address(text)
+            return addresses.pagerduty_address(text, "eu" if self.in_europe.isChecked() else "us")
         return addresses.webhook_address(text) if channel == _WEBHOOK else text
 
     def _run(self, text: str, action: Callable[[AlertDestination], None], done: Callable[[], None]) -> None:

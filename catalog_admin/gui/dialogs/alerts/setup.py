@@ -8,17 +8,20 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, Qt, QTime
 from PySide6.QtWidgets import (
     QCheckBox,
+    QDoubleSpinBox,
+    QGridLayout,
     QListWidget,
     QListWidgetItem,
     QSpinBox,
     QTimeEdit,
-    QVBoxLayout,
     QWidget,
 )
 
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.alerts.destination import DestinationDialog
+from catalog_admin.gui.dialogs.alerts.heartbeat import HeartbeatDialog
+from catalog_admin.gui.dialogs.alerts.scope import ScopeDialog
 from catalog_admin.gui.dialogs.alerts.task import TaskControls
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice, show_error
@@ -57,10 +60,16 @@ class AlertsDialog(Dialog):
         self.summary_at.setAccessibleName("Time of the daily summary")
         self.error_text = QCheckBox("&Quote error messages, which may hold data")
         self.error_text.setChecked(setup.error_text)
-        actions = QVBoxLayout()
-        for action in (button("&Add…", self._add), self._test, self._remove):
-            actions.addWidget(action)
-        actions.addStretch()
+        self.repeat = QDoubleSpinBox(decimals=1, maximum=168, value=setup.repeat_hours, suffix=" h")
+        self.repeat.setSpecialValueText("Never")
+        self._limit = button("&Limit…", self._limit_one)
+        heartbeat = button("&Heartbeat…", lambda: HeartbeatDialog(self).open())
+        actions = QGridLayout()
+        for place, action in enumerate(
+            (button("&Add…", self._add), self._limit, self._test, self._remove, heartbeat)
+        ):
+            actions.addWidget(action, *divmod(place, 2))
+        actions.setRowStretch(3, 1)
         self.body.addWidget(caption("Catalogs to &watch:", self.catalogs))
         self.body.addWidget(self.catalogs)
         self.body.addWidget(self.watched)
@@ -68,7 +77,8 @@ class AlertsDialog(Dialog):
         self.body.addLayout(row(self.destinations, actions), 1)
         every = caption("Check &every", self.every)
         self.body.addLayout(row(every, self.every, None, self.summary, self.summary_at))
-        self.body.addWidget(self.error_text)
+        repeat = caption("Re&peat critical alerts every", self.repeat)
+        self.body.addLayout(row(repeat, self.repeat, None, self.error_text))
         self.task = TaskControls(self.tasks, self.notice, self.every.value)
         self.task.changed.connect(self._fit_screen, Qt.ConnectionType.QueuedConnection)
         self.body.addWidget(self.task)
@@ -76,6 +86,7 @@ class AlertsDialog(Dialog):
         self.body.addLayout(row(BusyStrip(self.tasks), None, button("Close", self.accept)))
         for changed in (self.every.valueChanged, self.summary.toggled, self.summary_at.timeChanged):
             changed.connect(self._save)
+        self.repeat.valueChanged.connect(self._save)
         self.error_text.toggled.connect(self._save)
         self.finished.connect(self.tasks.abandon)
         if not saved:
@@ -110,11 +121,14 @@ class AlertsDialog(Dialog):
 
     def _list(self) -> None:
         self.destinations.clear()
-        for id, name in alert_setup.load().destinations.items():
-            QListWidgetItem(name, self.destinations).setData(Qt.ItemDataRole.UserRole, id)
+        setup = alert_setup.load()
+        for id, name in setup.destinations.items():
+            title = f"{name}, limited" if id in setup.scopes else name
+            QListWidgetItem(title, self.destinations).setData(Qt.ItemDataRole.UserRole, id)
         self.destinations.setCurrentRow(0)
         from_environment = bool(os.environ.get(alert_setup.VARIABLE, "").strip())
         self._remove.setEnabled(self.destinations.count() > 0)
+        self._limit.setEnabled(self.destinations.count() > 0)
         self._test.setEnabled(self.destinations.count() > 0 or from_environment)
         if from_environment:
             self.notice.say(f"{alert_setup.VARIABLE} is set, and its addresses are used instead of these.")
@@ -125,6 +139,12 @@ class AlertsDialog(Dialog):
 
     def _add(self) -> None:
         dialog = DestinationDialog(self)
+        dialog.accepted.connect(self._list)
+        dialog.open()
+
+    def _limit_one(self) -> None:
+        id = self.destinations.currentItem().data(Qt.ItemDataRole.UserRole)
+        dialog = ScopeDialog(self, id, alert_setup.load(), self._saved)
         dialog.accepted.connect(self._list)
         dialog.open()
 
@@ -155,6 +175,7 @@ class AlertsDialog(Dialog):
                 every_minutes=self.every.value(),
                 summary_at=time(at.hour(), at.minute()) if self.summary.isChecked() else None,
                 error_text=self.error_text.isChecked(),
+                repeat_hours=self.repeat.value(),
             )
         except AdminError as error:
             self.notice.say_error(error)

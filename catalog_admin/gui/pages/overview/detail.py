@@ -149,7 +149,8 @@ class FindingDetail(QFrame):
             AcknowledgeDialog(workspace, self, workspace.standing, key).open()
             return
         try:
-            mutes.withdraw(workspace.session.identity, key)
+            for each in (key, *workspace.standing.troubles[key].outage):
+                mutes.withdraw(workspace.session.identity, each)
         except AdminError as error:
             workspace.failed.emit(error)
         workspace.reload_mutes()

@@ -1,0 +1,58 @@
+"""Limiting a destination to catalogs, batches and a least severity."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from catalog_admin.domain.alerts.scope import Scope
+from catalog_admin.domain.findings.model import Severity
+from catalog_admin.errors import AdminError
+from catalog_admin.gui.widgets.notice import Dialog, Notice
+from catalog_admin.gui.widgets.text import button, caption, row
+from catalog_admin.service.alerts.targets import marks_of
+from catalog_admin.service.user_data import alert_setup
+from catalog_admin.service.user_data.alert_setup import AlertSetup
+from catalog_admin.service.user_data.profiles import Profile
+
+
+class ScopeDialog(Dialog):
+    def __init__(self, parent: QWidget, id: str, setup: AlertSetup, saved: Sequence[Profile]) -> None:
+        super().__init__(parent, "Limit a destination")
+        self._id, self._saved, self.notice = id, saved, Notice()
+        scope = setup.scopes.get(id, Scope())
+        self.catalogs = QListWidget()
+        for profile in saved:
+            is_ticked = scope.catalogs & marks_of(profile)
+            state = Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
+            QListWidgetItem(profile.name, self.catalogs).setCheckState(state)
+        self.batches = QLineEdit(", ".join(sorted(scope.batches)), placeholderText="All batches")
+        self.only_critical = QCheckBox("Only c&ritical findings")
+        self.only_critical.setChecked(scope.least == Severity.CRITICAL)
+        save = button("Save", self._save, primary=True)
+        save.setDefault(True)
+        for widget in (
+            caption("Only these &catalogs, or all if none is ticked:", self.catalogs),
+            self.catalogs,
+            caption("Only these &batches, by their full names, with commas between:", self.batches),
+            self.batches,
+            self.only_critical,
+            self.notice,
+        ):
+            self.body.addWidget(widget)
+        self.body.addLayout(row(None, save, button("Cancel", self.reject)))
+
+    def _save(self) -> None:
+        states = (self.catalogs.item(at).checkState() for at in range(len(self._saved)))
+        ticked = [p for p, state in zip(self._saved, states, strict=True) if state == Qt.CheckState.Checked]
+        scope = Scope(
+            frozenset(mark for profile in ticked for mark in marks_of(profile)),
+            frozenset(filter(None, map(str.strip, self.batches.text().split(",")))),
+            Severity.CRITICAL if self.only_critical.isChecked() else Severity.WARNING,
+        )
+        try:
+            alert_setup.set_scope(self._id, scope)
+        except AdminError as error:
+            self.notice.say_error(error)
+            return
+        self.accept()

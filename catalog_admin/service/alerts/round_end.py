@@ -1,0 +1,77 @@
+"""What follows a round: word of who cannot be reached, the daily summary and the heartbeat."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, time
+from functools import partial
+
+from catalog_admin.domain.alerts import words
+from catalog_admin.errors import AdminError
+from catalog_admin.service.alerts import heartbeat, sending
+from catalog_admin.service.alerts.checking import Checked, in_background
+from catalog_admin.service.alerts.keeping import Kept, turn_at
+from catalog_admin.service.alerts.sending import AlertDestination
+from catalog_admin.service.alerts.targets import key_of, marks_of, name_of
+from catalog_admin.service.diagnostics import as_error
+from catalog_admin.service.user_data import mutes
+from catalog_admin.service.user_data.alert_setup import AlertSetup
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """Both are by recipient and set of catalogs."""
+
+    sent_on: Mapping[str, date] = field(default_factory=dict)  # the last summary
+    unreachable: Mapping[str, frozenset[str]] = field(default_factory=dict)  # the others that it knows of
+
+
+class RoundEnd:
+    def __init__(self) -> None:
+        self._record = Kept("summaries", _Sent)
+
+    def run(
+        self,
+        results: Sequence[Checked],
+        destinations: Sequence[AlertDestination],
+        setup: AlertSetup,
+        is_whole: bool,
+    ) -> list[AdminError]:
+        """Return the failures. `is_whole` says that `results` are all of this round, with nothing amiss."""
+        if not results:
+            return []
+        jobs = [
+            in_background(partial(self._tell, recipient, results, setup.summary_at))
+            for recipient in sending.recipients_of(destinations)
+            if not sending.pages(recipient)  # It would wake someone.
+        ]
+        failures = [as_error(failure) for job in jobs if (failure := job.exception())]
+        if self._record.fault:
+            self._record.update(lambda sent: sent)  # The disk may be back.
+        failures += filter(None, [self._record.fault])
+        if is_whole and not failures and all(each.standing and not each.unsent for each in results):
+            try:
+                heartbeat.beat(setup.has_heartbeat)
+            except AdminError as error:
+                failures.append(as_error(error))
+        return failures
+
+    def _tell(self, recipient: AlertDestination, results: Sequence[Checked], at: time | None) -> None:
+        catalogs = min(key_of(checked.target) for checked in results)
+        key, now = f"{recipient.id}/{catalogs}", mutes.local_now()
+        unreachable = {id: error for checked in results for id, error in checked.unreachable.items()}
+        own = [checked for checked in results if recipient.scope.has_catalog(marks_of(checked.target))]
+        with turn_at(f"summaries-{recipient.id}"):
+            sent = self._record.load()
+            known = sent.unreachable.get(key, frozenset())
+            if recipient.id not in unreachable and unreachable.keys() != known:
+                if new := [error for id, error in unreachable.items() if id not in known]:
+                    sending.send(recipient, words.unreachable_message(new, platform.node()))
+                told = {key: frozenset(unreachable)}
+                self._record.update(lambda s: replace(s, unreachable={**s.unreachable, **told}))
+            days = [sent.sent_on.get(f"{id}/{catalogs}") for id in (recipient.id, *recipient.former_ids)]
+            if own and at is not None and now.time() >= at and now.date() not in days:
+                states = sorted(((name_of(c.target), c.standing, c.unsent) for c in own), key=lambda s: s[0])
+                summary = words.summary_message(states, platform.node())
+                sending.send(recipient, words.with_faults(summary, filter(None, [self._record.fault])))
+                self._record.update(lambda s: replace(s, sent_on={**s.sent_on, key: now.date()}))
