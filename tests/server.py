@@ -42,13 +42,13 @@ def serve(responder, monkeypatch):
     responder.skips_delays = True
     monkeypatch.setattr(writer, "LOOK_AGAIN_SECONDS", 0)
 
-    def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog", **more_rows):
-        database = responder.add_database(name)
+    def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog", on=responder, **more_rows):
+        database = on.add_database(name)
         for table, rows in table_rows(catalog, errors, row_counts, **more_rows).items():
             database.create(table)
             database.load(f"[{table.schema}].[{table.name}]", rows)
-        responder.set_clock(catalog.now)
-        return Served(responder, database, sessions)
+        on.set_clock(catalog.now)
+        return Served(on, database, sessions)
 
     yield serve_
     for session in sessions:

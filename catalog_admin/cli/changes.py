@@ -159,7 +159,7 @@ def list_journal(args: Namespace) -> Answer | None:
     identity = None
     if target_of(args) is not None:
         with opened(args) as session, progress() as work:  # Opening settles what is open.
-            identity = session.identity
+            identity = session.journal_key
             entries_with_scripts_checked(session, work)
     rows = [row for row in journal_rows(journal.load(identity)) if args.entry in (None, row.entry.number)]
     entries = [row.entry for row in rows]

@@ -19,7 +19,7 @@ from catalog_admin.service.opening import Target
 # Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
 _MODULES = (
     *("status", "skips", "gaps", "failures", "precedence", "window", "check", "watch", "progress"),
-    *("batch", "explain", "report", "compare", "changes", "marks", "files", "profiles"),
+    *("batch", "explain", "report", "compare", "changes", "marks", "files", "identity", "profiles"),
 )
 
 OpenWindow = Callable[[Target | None], None]

@@ -1,7 +1,7 @@
 """What the user has told the program about one catalog."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from catalog_admin.domain.backfill import Backfill
@@ -48,6 +48,11 @@ class Preferences:
             self.restart_window_hours, self.batches, accepted, limits.retired_days, limits.late_minutes
         )
 
+    def joined_with(self, other: "Preferences") -> "Preferences":
+        """Return all that either states. Where they disagree, this one counts."""
+        joined: Preferences = _joined(self, other)
+        return joined
+
     def with_expected(
         self, added: Iterable[Expectation] = (), removed: Collection[Expectation] = ()
     ) -> "Preferences":
@@ -60,3 +65,21 @@ class Preferences:
 
     def with_unsafe(self, marked: Collection[int] = (), unmarked: Collection[int] = ()) -> "Preferences":
         return replace(self, unsafe_ids=self.unsafe_ids.union(marked).difference(unmarked))
+
+
+def _joined(own: Any, other: Any) -> Any:
+    if isinstance(own, frozenset):
+        return own | other
+    if isinstance(own, tuple):
+        return (*(each for each in own if each not in other), *other)
+    if isinstance(own, Mapping):
+        return {**other, **{k: _joined(v, other[k]) if k in other else v for k, v in own.items()}}
+    if not isinstance(own, Preferences | Choices | Thresholds | Backfill | StatedBatch):
+        return own
+    if isinstance(own, StatedBatch) and own.has_schedule:  # A batch has one schedule.
+        other = replace(other, **own.schedule_fields, scheduled_at=own.scheduled_at)
+    unstated, values = type(own)(), {}
+    for name in (each.name for each in fields(own)):
+        mine, theirs = getattr(own, name), getattr(other, name)
+        values[name] = theirs if mine == getattr(unstated, name) else _joined(mine, theirs)
+    return replace(own, **values)

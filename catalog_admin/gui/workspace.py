@@ -117,12 +117,15 @@ class Workspace(QObject):
 
     def change_preferences(self, change: Callable[[Preferences], Preferences]) -> None:
         """Save a change for this catalog, and work the answers out again without reading it."""
-        session = self.session
         try:
-            session.change_preferences(change)
+            self.session.change_preferences(change)
         except AdminError as error:
             self.failed.emit(error)
-            return
+        else:
+            self.reload_preferences()
+
+    def reload_preferences(self) -> None:
+        session = self.session
 
         def done(analysis: Analysis) -> None:
             if analysis.catalog is self.analysis.catalog:  # or else a refresh has overtaken it

@@ -133,7 +133,7 @@ def hand_out(proposal: Proposal, reason: str = "") -> str:
     """
     session, change, reason = proposal.session, proposal.change, reason.strip()
     try:
-        for last in journal.load(session.identity)[-1:]:
+        for last in journal.load(session.journal_key)[-1:]:
             if (last.outcome, last.change, last.reason) == (ChangeOutcome.SCRIPTED, change, reason):
                 return f"The script is entry {last.number} of the journal."
         with journal.recording(
@@ -206,7 +206,7 @@ def is_writing() -> bool:
 def settle(session: Session, work: Work) -> list[Entry]:
     """Decide each change whose outcome is open by reading its rows, and return their entries."""
     settled = []
-    for entry in journal.load(session.identity):
+    for entry in journal.load(session.journal_key):
         if entry.unsettled and not journal.is_under_way(entry):
             work.step(f"Finding out what became of change {entry.number}")
             settled.append(journal.complete(entry, *_verdict(session, entry.change, work)))
@@ -285,7 +285,7 @@ def _entry_to_undo(session: Session, number: int | None) -> Entry:
     if number is None:
         made = [
             e
-            for e in journal.load(session.identity)
+            for e in journal.load(session.journal_key)
             if e.outcome not in (ChangeOutcome.REFUSED, ChangeOutcome.FAILED) and not e.is_script
         ]
         if not made:
@@ -295,7 +295,7 @@ def _entry_to_undo(session: Session, number: int | None) -> Entry:
         entry = found[0]
     else:
         raise AdminError(f"The journal has no entry {number}.", "The journal command lists them.")
-    if entry.identity != session.identity:
+    if entry.identity != session.journal_key:
         raise AdminError(
             f"Change {number} was made to another catalog.",
             f"Open {entry.database} on {entry.server}, by that name, to undo it.",

@@ -65,7 +65,7 @@ def _likeness(old: Session, session: Session, work: Work) -> Likeness:
     later = files.landmarks_of(session, work)
     earlier = files.landmarks_of(old, work, later.runs.keys())
     likeness = earlier.likeness(files.landmarks_of(session, work, earlier.runs.keys()))
-    if likeness == Likeness.DIFFERENT:
+    if likeness in (Likeness.DIFFERENT, Likeness.FORKED):
         raise AdminError(
             f'"{old.name}" is of another catalog than "{session.name}".',
             "Their packages or their runs differ. Choose an earlier file of the same catalog.",

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -17,12 +16,11 @@ from catalog_admin.db.files.opening import open_path
 from catalog_admin.db.files.protection import refuse_to_overwrite
 from catalog_admin.db.files.snapshot import Snapshot, write_snapshot
 from catalog_admin.domain.comparison.landmarks import Landmarks
-from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError, UsageError
+from catalog_admin.service import identity
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import known_catalogs, preferences
 from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
 
@@ -40,13 +38,6 @@ class PathInCodePage(_SystemPath):
     """The path of a file to open, with the code page that the user chose for it."""
 
     encoding: str | None = None
-
-
-@dataclass(eq=False)
-class FileSession(Session):
-    """An export, a capture or a snapshot. Its identity is its catalog's, wherever the file is."""
-
-    took_over: bool = False  # what an earlier release had stored under its path
 
 
 def in_code_page(path: Path, encoding: str | None) -> Path:
@@ -72,10 +63,10 @@ def open_file(path: Path, work: Work, encoding: str | None = None) -> Session:
 def _identified(source: LocalSource, path: Path, kind: SourceKind, work: Work) -> Session:
     with ExitStack() as on_failure:
         on_failure.callback(source.close)
-        identity = known_catalogs.identify(partial(read_landmarks, source, source.origin, work))
-        took_over = preferences.move(f"file:{path}", identity)
+        session = Session(source, kind, f"file:{path}", str(path))
+        identity.identify(session, partial(landmarks_of, session, work), str(path))
         on_failure.pop_all()
-    return FileSession(source, kind, identity, str(path), took_over=took_over)
+    return session
 
 
 def landmarks_of(session: Session, work: Work, run_ids: Collection[int] = ()) -> Landmarks:
@@ -112,12 +103,7 @@ def notices(session: Session) -> list[str]:
     found = caveats(session)
     if code_page(session):
         found.append("If names look wrong, choose another encoding. In a command, that is --encoding.")
-    if isinstance(session, FileSession) and session.took_over:
-        found.append(
-            "What you had typed for this path now belongs to this catalog. "
-            "If another client's file was here then, check the typed figures."
-        )
-    return found
+    return [*found, *session.remarks]
 
 
 def refuse_to_overwrite_source(session: Session, path: Path) -> None:
@@ -147,17 +133,10 @@ def save_snapshot(
         return copied
 
     copied = with_retries(work, write)
-    if session.kind == SourceKind.SERVER:
+    if session.kind == SourceKind.SERVER and not practice:
         with suppress(AdminError):  # The snapshot is saved, whatever becomes of this.
-            _hand_on_preferences(session, work)
+            identity.note_snapshot(session, landmarks_of(session, work), str(path.resolve()))
     return copied
-
-
-def _hand_on_preferences(session: Session, work: Work) -> None:
-    """Let the files of a server's catalog start with what was typed for the server."""
-    if (typed := session.preferences()) != Preferences():
-        identity = known_catalogs.identify(partial(landmarks_of, session, work))
-        preferences.update(identity, lambda own: typed if own == Preferences() else own)
 
 
 def saved_words(path: Path, copied: Copied, contents: Contents, practice: bool) -> str:

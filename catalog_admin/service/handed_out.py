@@ -34,7 +34,7 @@ def evidence_for(analysis: Analysis, change: Change) -> list[str]:
 
 def entries_with_scripts_checked(session: Session, work: Work) -> list[Entry]:
     """Return the catalog's journal, after marking each script whose rows now hold its values as run."""
-    entries = journal.load(session.identity)
+    entries = journal.load(session.journal_key)
     for at in reversed(range(len(entries))):
         entry = entries[at]
         if entry.outcome != ChangeOutcome.SCRIPTED or _is_overtaken(entry, entries[at + 1 :]):

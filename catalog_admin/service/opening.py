@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from catalog_admin.db.files import demo
@@ -13,10 +14,12 @@ from catalog_admin.db.server.odbc import connection_string
 from catalog_admin.db.server.odbc import driver_limits as driver_limits
 from catalog_admin.db.server.odbc import installed_drivers as installed_drivers
 from catalog_admin.db.server.source import ServerSource
+from catalog_admin.domain.comparison.identity import server_place
 from catalog_admin.domain.wording import count, listing
 from catalog_admin.errors import AdminError
 from catalog_admin.paths import home
-from catalog_admin.service.files import PathInCodePage, open_file
+from catalog_admin.service import identity
+from catalog_admin.service.files import PathInCodePage, landmarks_of, open_file
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data.profiles import Profile
@@ -98,7 +101,14 @@ def _open_server(source: ServerSource, profile: Profile | None, work: Work) -> S
         on_failure.callback(source.close)
         work.step(f"Connecting to {source.server}")
         with_retries(work, lambda: source.detect(work))
+        address = f"server:{source.server}/{source.name}".lower()
+        session = Session(source, SourceKind.SERVER, address, source.server, profile)
+        place = server_place(source.server, source.name)
+        instance = server_place(
+            with_retries(work, lambda: source.own_name(work)) or source.server, source.name
+        )
+        identity.identify(session, partial(landmarks_of, session, work), place, instance)
+        if source.is_by_addr:  # Earlier releases took all of these for one server with no name.
+            identity.take_over(session, f"server:/{source.name}".lower(), "database name")
         on_failure.pop_all()
-    return Session(
-        source, SourceKind.SERVER, f"server:{source.server}/{source.name}".lower(), source.server, profile
-    )
+    return session

@@ -16,6 +16,7 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
 from catalog_admin.domain.catalog.run_lookup import RunName
 from catalog_admin.domain.changes.pauses import pauses_of
+from catalog_admin.domain.comparison.identity import Sighting
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
@@ -47,11 +48,20 @@ class Session:
     reads_volumes: bool = True  # The findings need them. A command that checks nothing turns this off.
 
     def __post_init__(self) -> None:
+        self.key = self.identity  # among the known catalogs. It differs once the user links it to another.
+        self.sighting: Sighting | None = None  # what it was recognised by
+        self.remarks: list[str] = []  # on what it was taken for
         self._follower = Follower(self.source, LATEST_DAYS)
         self._longer: Follower | None = None  # for the longer period that was last asked about
         self._latest: Analysis | None = None
         self._longer_analysis: tuple[Analysis | None, Analysis] | None = None  # with the latest of its time
         self.volumes = VolumeReader(self.source)
+
+    @property
+    def journal_key(self) -> str:
+        """A server and its files have separate journals, since an old file must not settle a change."""
+        prefix = "server:" if self.kind == SourceKind.SERVER else "catalog:"
+        return self.key if self.key.startswith(prefix) or not self.sighting else prefix + self.key
 
     @property
     def database(self) -> str:
@@ -177,7 +187,7 @@ class Session:
 
     def _pauses(self, catalog: Catalog) -> list[Expectation]:
         try:
-            entries = journal.load(self.identity)
+            entries = journal.load(self.journal_key)
         except AdminError:  # A damaged journal excuses nothing, and its own page says what is wrong.
             return []
         return pauses_of(

@@ -1,4 +1,4 @@
-"""Reading from a file the few rows by which its catalog is known again."""
+"""Reading the few rows by which a catalog is known again."""
 
 from collections.abc import Collection
 
@@ -15,18 +15,21 @@ from catalog_admin.domain.comparison.landmarks import (
     Landmark,
     Landmarks,
     name_checksums,
+    spread_ids,
 )
 from catalog_admin.work import Work
 
 
 def read_landmarks(source: Source, origin: CopyInfo, work: Work, run_ids: Collection[int] = ()) -> Landmarks:
-    """Return the first packages, the oldest and newest runs, and those of `run_ids` that are there."""
+    """Return the first packages, runs from all of the history, and those of `run_ids` that are there."""
     layout, c = source.detect(work), tables.execution.c
     runs = select(c.ExecutionID, c.PackageID, c.StartTime).where(c.StartTime.is_not(None))
     queries = [runs.order_by(end).limit(RUNS_AT_EACH_END) for end in (c.ExecutionID, c.ExecutionID.desc())]
-    queries += [runs.where(among(c.ExecutionID, ids)) for ids in in_chunks(run_ids)]
     with source.connect(work) as connection:
         rows = [row for query in queries for row in connection.execute(query)]
+        wanted = {*run_ids, *spread_ids(max((row[0] for row in rows), default=0))}
+        for ids in in_chunks(wanted):
+            rows += connection.execute(runs.where(among(c.ExecutionID, ids)))
         packages = () if origin.redacted else read_packages(connection, layout, MOST_NAMES).values()
     found = {id: Landmark(package_id, start) for id, package_id, start in rows if start}
-    return Landmarks(origin.database, name_checksums(packages), found)
+    return Landmarks(None if origin.redacted else origin.database, name_checksums(packages), found)

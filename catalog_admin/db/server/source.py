@@ -54,7 +54,9 @@ class ServerSource(Source):
         self._has_connected = False
         self._idle_timer: threading.Timer | None = None
         self._idle_lock = threading.Lock()
-        self.server = attributes.get("server") or attributes.get("address") or attributes.get("dsn", "")
+        named = attributes.get("server") or attributes.get("address") or attributes.get("dsn", "")
+        self.server = named or attributes.get("addr", "")
+        self.is_by_addr = not named
         self._is_azure = ".database." in self.server.lower()
         login_seconds = AZURE_LOGIN_SECONDS if self._is_azure else LOGIN_SECONDS
         if attributes.get("authentication", "").lower() == "activedirectoryinteractive":
@@ -80,6 +82,11 @@ class ServerSource(Source):
         event.listen(engine, "checkout", lambda *_: self._disconnect_in(None))
         event.listen(engine, "checkin", lambda made, _: self._disconnect_in(IDLE_SECONDS) if made else None)
         super().__init__(engine, attributes.get("database", ""))
+
+    def own_name(self, work: Work) -> str:
+        """Return what the server calls itself, which is the same by every address."""
+        with self.connect(work) as connection:
+            return connection.scalar(select(cast(literal_column("@@SERVERNAME"), Unicode(128)))) or ""
 
     def _reconnect_after_failover(self, context: ExceptionContext) -> None:
         if not isinstance(context.original_exception, self._pyodbc.Error):

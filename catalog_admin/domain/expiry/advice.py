@@ -75,7 +75,8 @@ class Choices:
     def with_typed(self, batch_id: int | None, name: Input, hours: float | None) -> "Choices":
         """Return a copy with one figure typed. None for `hours` goes back to the measured figure."""
         typed = {other: value for other, value in self.typed.get(batch_id, {}).items() if other != name}
-        return replace(self, typed={**self.typed, batch_id: typed | ({} if hours is None else {name: hours})})
+        every = {**self.typed, batch_id: typed | ({} if hours is None else {name: hours})}
+        return replace(self, typed={id: figures for id, figures in every.items() if figures})
 
     def taking(self, way: WayOut) -> "Choices":
         """Return the choices under which the way out's value fits."""

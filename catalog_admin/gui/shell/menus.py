@@ -11,6 +11,7 @@ from catalog_admin.gui.dialogs.compare import ask_and_compare
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.files import save_capture_script, save_snapshot
+from catalog_admin.gui.dialogs.identity import IdentityDialog
 from catalog_admin.gui.dialogs.muting import silence_catalog
 from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
@@ -58,6 +59,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     file.addSeparator()
     view_entry(file, "&Undo the last change…", lambda shown: shown.undo(), "Ctrl+Z")
     file.addSeparator()
+    catalog_entry(file, "&Which catalog is this…", lambda workspace: IdentityDialog(workspace, window).open())
     catalog_entry(file, "&Close the catalog", lambda _: window.close_catalog(), "Ctrl+W")
     entry(file, "E&xit", window.close, "Ctrl+Q")
 

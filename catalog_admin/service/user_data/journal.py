@@ -5,11 +5,12 @@ import platform
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import msgspec
 from filelock import FileLock, Timeout
 
 from catalog_admin.domain.changes.model import COLUMNS, ENABLED, END, Change, Edit, Table, Value, Values
@@ -52,14 +53,14 @@ OUTCOME_WORDS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class _Heading:
     number: int
     time: datetime  # on the workstation's clock, with its offset
     catalog_time: datetime  # of the preview
     user: str
     workstation: str
     login: str
-    identity: str
+    identity: str  # the `journal_key` of its session
     server: str
     database: str
     environment: str
@@ -67,6 +68,10 @@ class Entry:
     outcome: ChangeOutcome
     note: str
     token: str  # names the lock that is held while the change is under way
+
+
+@dataclass(frozen=True)
+class Entry(_Heading):
     change: Change
 
     @property
@@ -93,6 +98,27 @@ class Entry:
     def outcome_sentence(self) -> str:
         words = OUTCOME_WORDS[self.outcome].lower()
         return f"Change {self.number} ({self.change.title}): {words}. {self.note}".rstrip()
+
+
+class _StoredEdit(msgspec.Struct):
+    table: Table
+    key: int | tuple[str, str]
+    name: str
+    old: dict[str, str | bool | None]
+    new: dict[str, str | bool | None]
+    package_id: int | None = None
+
+
+class _StoredChange(msgspec.Struct):
+    title: str
+    edits: Annotated[list[_StoredEdit], msgspec.Meta(min_length=1)]
+    latest: dict[int, int]
+    highest_id: int
+    undoes: int | None
+
+
+class _JournalFile(msgspec.Struct):
+    entries: list[dict[str, Any]] = []
 
 
 def load(identity: str | None = None) -> list[Entry]:
@@ -127,7 +153,7 @@ def recording(
                 user=_user(),
                 workstation=platform.node(),
                 login=login,
-                identity=session.identity,
+                identity=session.journal_key,
                 server=session.server,
                 database=session.database,
                 environment=session.label,
@@ -151,6 +177,15 @@ def complete(entry: Entry, outcome: ChangeOutcome, note: str = "") -> Entry:
                     return saved
                 content["entries"][at] |= {"outcome": outcome, "note": note}
     return done
+
+
+def move(old: str, new: str) -> None:
+    """File one key's entries under another."""
+    if load(old):
+        with _STORE.edit() as content:
+            for entry, stored in zip(_parse(content), content["entries"], strict=True):
+                if entry.identity == old:
+                    stored["identity"] = new
 
 
 def is_under_way(entry: Entry) -> bool:
@@ -244,43 +279,29 @@ def _stored(entry: Entry) -> dict[str, Any]:
 
 def _parse(content: dict[str, Any]) -> list[Entry]:
     try:
-        entries = content.get("entries", [])
-        _require(isinstance(entries, list))
-        return list(map(_entry, entries))
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as failure:
+        return list(map(_entry, _STORE.validated(content, _JournalFile).entries))
+    except ValueError as failure:
         raise _STORE.damaged(repr(failure)) from None
 
 
 def _entry(saved: dict[str, Any]) -> Entry:
-    stored = saved["change"]
-    change = Change(
-        str(stored["title"]),
-        tuple(map(_edit, stored["edits"])),
-        {int(package): int(run) for package, run in stored["latest"].items()},
-        int(stored["highest_id"]),
-        None if stored["undoes"] is None else int(stored["undoes"]),
-    )
-    _require(set(change.latest) == {edit.package_id for edit in change.edits} - {None})
-    _require(bool(change.edits) and saved["token"].isalnum())
-    texts: dict[str, Any] = {
-        field.name: str(saved[field.name]) for field in fields(Entry) if field.type is str
-    }
-    texts |= {name: datetime.fromisoformat(saved[name]) for name in ("time", "catalog_time")}
-    return Entry(number=int(saved["number"]), outcome=ChangeOutcome(saved["outcome"]), change=change, **texts)
+    stored = _STORE.validated(saved.get("change"), _StoredChange)
+    edits = tuple(map(_edit, stored.edits))
+    change = Change(stored.title, edits, stored.latest, stored.highest_id, stored.undoes)
+    entry = Entry(**asdict(_STORE.validated(saved, _Heading)), change=change)
+    _require(set(change.latest) == {edit.package_id for edit in edits} - {None} and entry.token.isalnum())
+    return entry
 
 
-def _edit(saved: dict[str, Any]) -> Edit:
+def _edit(saved: _StoredEdit) -> Edit:
     """Parse a stored edit, strictly, because an undo writes these values to the catalog."""
-    table = Table(saved["table"])
-    old, new = ({c: _value(c, value) for c, value in saved[side].items()} for side in ("old", "new"))
+    table = saved.table
+    old, new = ({c: _value(c, value) for c, value in side.items()} for side in (saved.old, saved.new))
     _require(old != new and old.keys() == new.keys())
     _require({*COLUMNS[table]} - {END} <= old.keys() <= {*COLUMNS[table]})
-    if table == Table.SETTINGS:
-        code, key = saved["key"]
-        return Edit(table, (str(code), str(key)), str(saved["name"]), old, new)
-    has_no_package = table == Table.MARKS and saved["package_id"] is None
-    package_id = None if has_no_package else int(saved["package_id"])
-    return Edit(table, int(saved["key"]), str(saved["name"]), old, new, package_id)
+    _require(isinstance(saved.key, tuple) == (table == Table.SETTINGS))
+    _require(table == Table.MARKS or (saved.package_id is None) == (table == Table.SETTINGS))
+    return Edit(table, saved.key, saved.name, old, new, saved.package_id)
 
 
 def _value(column: str, saved: Any) -> Value:

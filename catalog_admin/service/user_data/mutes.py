@@ -37,6 +37,23 @@ def update(identity: str, change: Callable[[Mutes], Mutes]) -> Mutes:
     return _STORE.update(changed).catalogs[identity]
 
 
+def copy(old: str, new: str) -> None:
+    """Add one identity's acknowledgements and silences to another's."""
+    if (made := load(old)) != Mutes():
+        update(new, lambda own: _joined(own, made))
+
+
+def move(old: str, new: str) -> None:
+    if load(old) != Mutes():
+        copy(old, new)
+        _STORE.update(lambda file: _MutesFile({key: m for key, m in file.catalogs.items() if key != old}))
+
+
+def _joined(own: Mutes, other: Mutes) -> Mutes:
+    by_batch = {s.batch_id: s for s in sorted((*own.silences, *other.silences), key=lambda s: s.until)}
+    return Mutes({**other.acknowledged, **own.acknowledged}, tuple(by_batch.values()))
+
+
 def covering(identity: str, standing: CatalogStanding) -> dict[str, Mute]:
     """Return what mutes each of these troubles now."""
     return load(identity).covering(standing, local_now())

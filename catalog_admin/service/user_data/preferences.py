@@ -1,15 +1,13 @@
 """Keeping what the user has told the program about each catalog. None of it is written to the catalog."""
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import sys
+from collections.abc import Callable
 from dataclasses import fields
-from math import inf
-from typing import Any, TypeGuard, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
 from catalog_admin.domain.backfill import Backfill
-from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.expiry.measures import DEFAULT_DAYS
@@ -17,49 +15,76 @@ from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.schedule.schedules import RESTART_WINDOW_HOURS
 from catalog_admin.domain.schedule.stated import StatedBatch
-from catalog_admin.errors import AdminError
 from catalog_admin.service.user_data.store import Store
-
-T = TypeVar("T")
 
 _STORE = Store("catalogs.json", version=1)
 _EVERY_BATCH = "all"
 
+_Figure = Annotated[float, msgspec.Meta(ge=0, le=sys.float_info.max)]
+_Positive = Annotated[float, msgspec.Meta(gt=0, le=sys.float_info.max)]
+_BatchKey = Annotated[str, msgspec.Meta(pattern=rf"^({_EVERY_BATCH}|-?[0-9]+)$")]
+
+
+class _StoredChoices(msgspec.Struct, frozen=True):
+    days: Annotated[int, msgspec.Meta(gt=0)] | _Positive | None = DEFAULT_DAYS
+    typed: dict[_BatchKey, dict[Input, _Figure]] = {}
+    left_out_batches: frozenset[int] = frozenset()
+    left_out_runs: dict[Input, frozenset[int]] = {}
+
+
+class _StoredPreferences(msgspec.Struct):
+    restart_window_hours: _Positive = RESTART_WINDOW_HOURS
+    unsafe_to_repeat: frozenset[int] = frozenset()
+    batches: dict[int, StatedBatch] = {}
+    thresholds: dict[str, _Figure | None] = {}  # 0 and None stand for the default
+    backfill: Backfill = msgspec.field(default_factory=Backfill)
+    as_expected: tuple[Expectation, ...] = ()
+    window: _StoredChoices = msgspec.field(default_factory=_StoredChoices)
+
+
+class _PreferencesFile(msgspec.Struct):
+    catalogs: dict[str, _StoredPreferences] = {}  # by identity
+
 
 def load(identity: str) -> Preferences:
-    return _parse(_of(_STORE.read(), identity))
+    return _parse(_STORE.read(), identity)
 
 
 def update(identity: str, change: Callable[[Preferences], Preferences]) -> None:
-    """Apply a change under the file's lock, and write only the entries that it alters."""
+    """Apply a change under the file's lock."""
     with _STORE.edit() as content:
-        stored = _of(content, identity)
-        old = _parse(stored)
-        before, after = _as_json(old), _as_json(change(old))
-        stored.update({key: value for key, value in after.items() if value != before[key]})
+        _write(content, identity, change(_parse(content, identity)))
 
 
-def move(old: str, new: str) -> bool:
+def copy(old: str, new: str) -> None:
+    """Add one identity's entries to another's, which wins where they disagree."""
+    if (stated := load(old)) != Preferences():
+        update(new, lambda own: own.joined_with(stated))
+
+
+def move(old: str, new: str, *, overrules: bool = False) -> bool:
     """Give one identity's entries to another, and return whether there were any.
 
-    Where both have an entry, the new identity keeps its own, and the other is set aside in the file.
+    Where the two disagree, the new one wins unless the old `overrules`. The loser is set aside in the file.
     """
-    if not _of(_STORE.read(), old):
+    if load(old) == Preferences():
         return False
-    with suppress(AdminError), _STORE.edit() as content:  # If it cannot be saved, the next opening tries.
-        moved, own = _of(content, old), _of(content, new)
-        if overruled := {key: value for key, value in moved.items() if own.setdefault(key, value) != value}:
-            _of(content, f"set aside:{old}").update(overruled)
-        del content["catalogs"][old]
+    with _STORE.edit() as content:
+        winner, loser = (_parse(content, each) for each in ((old, new) if overrules else (new, old)))
+        joined = winner.joined_with(loser)
+        if loser.joined_with(joined) != joined:
+            _write(content, f"set aside:{old}", loser)
+        _write(content, new, joined)
+        content["catalogs"].pop(old, None)
     return True
 
 
-def _of(content: dict[str, Any], identity: str) -> dict[str, Any]:
-    catalogs = content.setdefault("catalogs", {})
-    found = catalogs.setdefault(identity, {}) if isinstance(catalogs, dict) else None
-    if not isinstance(found, dict):
-        raise _STORE.damaged("Its entries are not objects.")
-    return found
+def _write(content: dict[str, Any], identity: str, preferences: Preferences) -> None:
+    """Write only the keys that differ, so that those of a later release stay."""
+    before, after = _as_json(_parse(content, identity)), _as_json(preferences)
+    stored = content.setdefault("catalogs", {}).setdefault(identity, {})
+    stored.update({key: value for key, value in after.items() if value != before[key]})
+    _STORE.validated(stored, _StoredPreferences)  # What could not be read again is not saved.
 
 
 def _as_json(preferences: Preferences) -> dict[str, Any]:
@@ -84,65 +109,28 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
     }
 
 
-def _parse(stored: Mapping[str, Any]) -> Preferences:
-    """Return the stored preferences. An entry that makes no sense, after an edit by hand, is ignored."""
-    hours = stored.get("restart_window_hours")
+def _parse(content: dict[str, Any], identity: str) -> Preferences:
+    stored = _STORE.validated(content, _PreferencesFile).catalogs.get(identity, _StoredPreferences())
+    limits = {each.name: value for each in fields(Thresholds) if (value := stored.thresholds.get(each.name))}
     return Preferences(
-        float(hours) if isinstance(hours, int | float) and 0 < hours < inf else RESTART_WINDOW_HOURS,
-        _ids(stored.get("unsafe_to_repeat")),
-        _choices(_object(stored.get("window"))),
-        thresholds=_thresholds(_object(stored.get("thresholds"))),
-        batches={
-            int(id): _typed(stated, StatedBatch, StatedBatch())
-            for id, stated in _object(stored.get("batches")).items()
-            if id.removeprefix("-").isdecimal()
-        },
-        backfill=_typed(stored.get("backfill"), Backfill, Backfill()),
-        expected=_typed(stored.get("as_expected"), tuple[Expectation, ...], ()),
+        stored.restart_window_hours,
+        stored.unsafe_to_repeat,
+        _choices(stored.window),
+        thresholds=Thresholds(**limits),
+        batches=stored.batches,
+        backfill=stored.backfill,
+        expected=stored.as_expected,
     )
 
 
-def _thresholds(kept: Mapping[str, Any]) -> Thresholds:
-    values = {field.name: _typed(kept.get(field.name), float, 0.0) for field in fields(Thresholds)}
-    return Thresholds(**{name: value for name, value in values.items() if 0 < value < inf})
-
-
-def _choices(kept: Mapping[str, Any]) -> Choices:
-    days = kept.get("days", DEFAULT_DAYS)
-    typed = {
-        None if key == _EVERY_BATCH else int(key): {
-            name: float(value) for name in Input if _is_number(value := _object(hours).get(name))
-        }
-        for key, hours in _object(kept.get("typed")).items()
-        if key == _EVERY_BATCH or key.removeprefix("-").isdecimal()
-    }
-    runs = _object(kept.get("left_out_runs"))
+def _choices(stored: _StoredChoices) -> Choices:
     return Choices(
-        days if days is None or (_is_number(days) and days > 0) else DEFAULT_DAYS,
-        typed,
-        _ids(kept.get("left_out_batches")),
-        frozenset((name, id) for name in Input for id in _ids(runs.get(name))),
+        stored.days,
+        {None if key == _EVERY_BATCH else int(key): hours for key, hours in stored.typed.items() if hours},
+        stored.left_out_batches,
+        frozenset((name, id) for name, ids in stored.left_out_runs.items() for id in ids),
     )
 
 
 def _plain(value: object) -> Any:
     return msgspec.to_builtins(value, str_keys=True, order="deterministic")
-
-
-def _typed(stored: object, kind: type[T], default: T) -> T:
-    try:
-        return msgspec.convert(stored, kind, str_keys=True)
-    except msgspec.ValidationError:
-        return default
-
-
-def _object(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _ids(value: object) -> frozenset[int]:
-    return frozenset(id for id in value if type(id) is int) if isinstance(value, list) else frozenset()
-
-
-def _is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and 0 <= value <= EXPIRY_CAP_HOURS

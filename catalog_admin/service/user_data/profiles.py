@@ -1,8 +1,10 @@
 """Saved connections. Their passwords are in the system's credential store, or nowhere."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from enum import StrEnum
 from typing import Any
+
+import msgspec
 
 from catalog_admin.db.server import odbc_options as odbc_options
 from catalog_admin.db.server.odbc import Address as Address
@@ -28,6 +30,17 @@ class Profile:
     address: Address
     environment: Environment | None = None
     read_only: bool = False  # never allows changes
+
+
+class _StoredProfile(msgspec.Struct, forbid_unknown_fields=True):
+    name: str
+    address: dict[str, str | dict[str, str]]
+    environment: Environment | None
+    read_only: bool
+
+
+class _ProfilesFile(msgspec.Struct):
+    profiles: tuple[_StoredProfile, ...] = ()
 
 
 def load() -> list[Profile]:
@@ -81,19 +94,16 @@ def _rewrite(dropped: str, new: list[Profile]) -> None:
 
 
 def _parse(content: dict[str, Any]) -> list[Profile]:
+    saved = _STORE.validated(content, _ProfilesFile).profiles
+    return [Profile(each.name, _address(each.address), each.environment, each.read_only) for each in saved]
+
+
+def _address(stored: dict[str, Any]) -> Address:
+    if unknown := stored.keys() - {field.name for field in fields(Address)}:
+        raise _STORE.damaged(f"An address has the unknown key {min(unknown)}.")
+    options = _STORE.validated(stored.get("odbc_options", {}), dict[str, str])  # Format 1 has none.
     try:
-        return [_profile(**entry) for entry in content.get("profiles", [])]
-    except (KeyError, TypeError, UsageError, ValueError) as failure:
+        pairs = odbc_options.parse_options_line(odbc_options.options_line(options.items()))
+        return _STORE.validated(stored | {"odbc_options": pairs}, Address)
+    except UsageError as failure:
         raise _STORE.damaged(repr(failure)) from None
-
-
-def _profile(name: str, address: dict[str, Any], environment: str | None, read_only: bool) -> Profile:
-    typed: dict[str, Any] = {key: str(value) for key, value in dict(address).items()}
-    typed |= {"auth": Auth(address["auth"]), "encryption": Encryption(address["encryption"])}
-    options = dict(address.get("odbc_options", {}))  # Format 1 has none.
-    typed["odbc_options"] = odbc_options.parse_options_line(
-        odbc_options.options_line((str(key), str(value)) for key, value in options.items())
-    )
-    return Profile(
-        str(name), Address(**typed), Environment(environment) if environment else None, bool(read_only)
-    )

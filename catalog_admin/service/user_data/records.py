@@ -27,7 +27,4 @@ class RecordStore(Generic[T]):
         return changed
 
     def _parse(self, content: dict[str, Any]) -> T:
-        try:
-            return msgspec.convert(content, self._kind, str_keys=True)
-        except msgspec.ValidationError as failure:
-            raise self._store.damaged(failure) from None
+        return self._store.validated(content, self._kind)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import msgspec
 from filelock import FileLock
 
 from catalog_admin.db.files.protection import refuse_to_overwrite_open_files
@@ -22,6 +23,7 @@ T = TypeVar("T")
 # In seconds. On Windows, a reader locks a file for a moment, and a virus scanner holds a new one for longer.
 _READER_WAIT, _SCANNER_WAIT, _PAUSE = 0.5, 15, 0.025
 _ABANDONED_AFTER = 3600  # seconds without a write to a draft
+_DRAFT = re.compile(r"\.catalog-admin-[0-9a-f]{8}\.tmp")
 
 
 def _retrying_if_locked(action: Callable[[], T], seconds: float) -> T:
@@ -62,12 +64,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _remove_abandoned_drafts(path: Path, now: float) -> None:
-    """Remove what killed writes left beside `path`. The first release named a draft after its file."""
-    is_draft = re.compile(rf"\.(catalog-admin-|{re.escape(path.name)}\.)[0-9a-f]{{8}}\.tmp").fullmatch
+    """Remove what killed writes left beside `path`."""
     with suppress(OSError):
         for file in path.parent.glob(".*.tmp"):
             with suppress(OSError):
-                if is_draft(file.name) and now - file.stat().st_mtime > _ABANDONED_AFTER:
+                if _DRAFT.fullmatch(file.name) and now - file.stat().st_mtime > _ABANDONED_AFTER:
                     file.unlink()
 
 
@@ -118,6 +119,13 @@ class Store:
             yield content
             with replacing(self.path) as draft:
                 draft.write_text(json.dumps({"format": self._version, **content}, indent=1), encoding="utf-8")
+
+    def validated(self, content: object, kind: type[T]) -> T:
+        """Return what was read as `kind`. If it is not one, the file counts as damaged."""
+        try:
+            return msgspec.convert(content, kind, str_keys=True)
+        except msgspec.ValidationError as failure:
+            raise self.damaged(failure) from None
 
     def damaged(self, cause: object) -> AdminError:
         return AdminError(

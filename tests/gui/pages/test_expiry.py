@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QMenu
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.limits import Input
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
 from catalog_admin.gui.widgets.text import Label
@@ -94,6 +95,7 @@ def test_nonsense_gets_a_message_at_the_field(window, page, type_in, name, text,
     assert problem.isVisible()
     assert message in problem.text()
     assert not page.use.isEnabled()
+    assert not page.save.isEnabled()
     assert window.workspace.analysis.preferences == kept
     type_in(page, name, "")
     assert page.use.isEnabled()
@@ -108,10 +110,13 @@ def test_the_start_of_a_mistyped_figure_is_not_taken(page, type_in):
     assert page.advice.limits == measured
 
 
-def test_a_typed_figure_is_kept_for_the_catalog(qtbot, window, open_page, page, type_in):
+def test_a_saved_figure_is_kept_for_the_catalog(qtbot, window, open_page, page, type_in):
     measured = page.advice.limits
     page.reveal(Focus(package_id=100))
     type_in(page, Input.RERUN_DELAY, "12")
+    click(qtbot, page, "Save figures")
+    settle(qtbot, window)
+    assert not page.what_if.isVisible()
     again = open_page("expiry", history())
     assert again is not page
     assert again.advice.limits.floor == 13.75
@@ -167,7 +172,24 @@ def test_the_period(qtbot, window, page):
     page.period.setCurrentText("Last 30 days")
     settle(qtbot, window)
     assert "last 30 days" in page.replayed.text()
+    assert window.workspace.session.preferences() == Preferences()
+    click(qtbot, page, "Save figures")
+    settle(qtbot, window)
     assert window.workspace.analysis.preferences.expiry.days == 30
+
+
+def test_a_figure_is_a_what_if_until_it_is_saved(qtbot, window, page, type_in):
+    measured, findings = page.advice.limits, window.workspace.standing.found.findings
+    for name, text in ARTICLE.items():
+        type_in(page, name, text)
+    window.workspace.refresh()
+    settle(qtbot, window)
+    assert (page.advice.limits.recommended, page.what_if.isVisible()) == (16, True)
+    assert window.workspace.session.preferences() == Preferences()
+    assert window.workspace.standing.found.findings == findings
+    click(qtbot, page, "Discard")
+    settle(qtbot, window)
+    assert (page.advice.limits, page.what_if.isVisible(), page.save.isEnabled()) == (measured, False, False)
 
 
 def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, window, page):

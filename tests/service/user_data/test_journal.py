@@ -107,7 +107,7 @@ import os, sys
 from types import SimpleNamespace
 from catalog_admin.service.user_data import journal
 first = journal.load()[0]
-session = SimpleNamespace(identity=first.identity, server="", database="", label="")
+session = SimpleNamespace(journal_key=first.identity, server="", database="", label="")
 for _ in range(10):
     with journal.recording(session, first.change, first.catalog_time, "", "") as entry:
         if sys.argv[1] == "die":

@@ -44,22 +44,34 @@ def test_a_later_snapshot_keeps_what_was_typed(cli, tmp_path, options):
     assert unsafe_ids(tmp_path / "s") == {2}
 
 
-def test_files_with_no_run_in_common_go_by_their_packages(tmp_path):
+def test_files_with_no_run_in_common_inherit_nothing_until_they_are_linked(cli, tmp_path):
     site = Site()
     unsafe_ids(write_export(tmp_path / "first", site.at(19)), 2)
     later = site.nights(20, 60).at(59)
     later = replace(later, executions=later.executions[160:])
     renamed = {id: replace(package, name=f"Other{id}") for id, package in later.packages.items()}
-    assert unsafe_ids(write_export(tmp_path / "other", replace(later, packages=renamed))) == set()
+    other = replace(shifted(later, timedelta(minutes=1)), packages=renamed)
+    assert unsafe_ids(write_export(tmp_path / "other", other)) == set()
     assert unsafe_ids(write_export(tmp_path / "test", shifted(later, timedelta(days=-45)))) == set()
-    assert unsafe_ids(write_export(tmp_path / "later", later)) == {2}
+    assert "looks like" not in cli("status", "--file", tmp_path / "other").err
+    path = write_export(tmp_path / "later", later)
+    assert unsafe_ids(path) == set()
+    assert f'looks like "{tmp_path / "first"}"' in cli("status", "--file", path).err
+    likely = json.loads(cli("identity", "--file", path, "--format", "json").out)["likely"]
+    assert "because you linked them" in cli("identity", "--file", path, "--same-as", likely).out
+    assert unsafe_ids(path) == {2}
+    assert cli("identity", "--file", path, "--separate").code == 0
+    assert (unsafe_ids(path), unsafe_ids(tmp_path / "first")) == (set(), {2})
+    assert "looks like" not in cli("status", "--file", path).err
+    assert cli("identity", "--file", path, "--same-as", "nothing").code == 1
 
 
-@pytest.mark.parametrize("after_id", [0, 60])
-def test_the_same_packages_with_other_runs_are_another_catalog(tmp_path, after_id):
+@pytest.mark.parametrize(("after_id", "copied"), [(0, set()), (60, {2})])
+def test_the_same_packages_with_other_runs_are_another_catalog(tmp_path, after_id, copied):
     catalog = Site().at(19)
     unsafe_ids(write_export(tmp_path / "e", catalog), 2)
-    assert unsafe_ids(write_export(tmp_path / "e", shifted(catalog, timedelta(seconds=7), after_id))) == set()
+    other = shifted(catalog, timedelta(seconds=7), after_id)
+    assert unsafe_ids(write_export(tmp_path / "e", other), 3) == {*copied, 3}
     assert unsafe_ids(write_export(tmp_path / "e", shifted(catalog, timedelta(seconds=0.4)))) == {2}
 
 
@@ -78,20 +90,20 @@ def test_what_the_first_release_stored_by_path_moves_to_the_catalog(cli, home, t
 
 def test_a_move_loses_nothing(home):
     preferences.update("old", lambda kept: replace(kept, restart_window_hours=5).with_unsafe([1]))
-    preferences.update("new", lambda kept: kept.with_unsafe([2]))
+    preferences.update("new", lambda kept: replace(kept, restart_window_hours=7).with_unsafe([2]))
     assert preferences.move("old", "new")
-    assert (preferences.load("new").restart_window_hours, preferences.load("new").unsafe_ids) == (5, {2})
-    assert preferences.load("set aside:old").unsafe_ids == {1}
+    assert (preferences.load("new").restart_window_hours, preferences.load("new").unsafe_ids) == (7, {1, 2})
+    assert preferences.load("set aside:old").restart_window_hours == 5
 
 
 def test_a_servers_snapshot_starts_with_its_figures_but_never_shares_its_journal(serve, tmp_path):
     server = serve(Site().at(19)).open()
     server.change_preferences(lambda kept: kept.with_unsafe([3]))
-    identities = [server.identity]
+    identities = [server.journal_key]
     for name, practice in (("snapshot", False), ("practice", True), ("second practice", True)):
         files.save_snapshot(server, tmp_path / name, files.Contents(), Work(), practice)
         with closing(files.open_file(tmp_path / name, Work())) as session:
-            identities.append(session.identity)
+            identities.append(session.journal_key)
     assert unsafe_ids(tmp_path / "snapshot") == {3}
     assert len(set(identities)) == 4
 
@@ -100,3 +112,16 @@ def test_a_file_of_the_first_format_opens(home):
     shutil.copy(SAMPLES / "known-catalogs-1.json", home / "known-catalogs.json")
     with closing(files.open_file(SAMPLES / "capture-1.txt", Work())) as session:
         assert session.identity == "catalog:sample"
+
+
+def test_a_file_with_places_and_links_opens(home):
+    shutil.copy(SAMPLES / "known-catalogs-1-linked.json", home / "known-catalogs.json")
+    with closing(files.open_file(SAMPLES / "capture-1.txt", Work())) as session:
+        assert (session.key, session.identity) == ("catalog:sample", "server:sql01/bimlcatalog")
+
+
+def test_upgrading_from_two_files_of_one_catalog_keeps_the_marks_of_both(tmp_path):
+    paths = [write_export(tmp_path / name, Site().at(19)) for name in ("one", "two")]
+    for id, path in enumerate(paths, 2):
+        preferences.update(f"file:{path.resolve()}", lambda kept, id=id: kept.with_unsafe([id]))
+    assert [unsafe_ids(path) for path in (*paths, paths[0])] == [{2}, {2, 3}, {2, 3}]

@@ -10,6 +10,7 @@ from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
+from catalog_admin.errors import AdminError
 from catalog_admin.service.user_data import preferences
 from catalog_admin.work import Work
 from tests.db.read.support import session_on
@@ -56,13 +57,26 @@ def test_two_copies_of_the_program_keep_each_others_marks():
 
 
 @pytest.mark.parametrize("junk", ["x", -3, float("nan"), [[]], {"x": "y"}])
-def test_an_entry_spoilt_by_hand_is_passed_over(junk, home):
-    window = {"days": junk, "typed": {"all": {"drift": junk}, "x": junk}, "left_out_batches": junk}
-    entry = {
-        "window": window | {"left_out_runs": junk},
-        "unsafe_to_repeat": junk,
-        "restart_window_hours": junk,
-        "as_expected": junk,
-    }
-    (home / "catalogs.json").write_text(json.dumps({"format": 1, "catalogs": {"one": entry}}))
-    assert preferences.load("one") == Preferences(expiry=Choices(typed={None: {}}))
+@pytest.mark.parametrize(
+    "where",
+    [
+        *("unsafe_to_repeat", "restart_window_hours", "as_expected", "batches", "thresholds/days"),
+        *("backfill/ticks", "window/days", "window/typed/all/drift", "window/left_out_runs"),
+    ],
+)
+def test_a_file_spoilt_by_hand_is_named_and_left_whole(where, junk, home):
+    for key in reversed(where.split("/")):
+        junk = {key: junk}
+    text = json.dumps({"format": 1, "catalogs": {"one": junk}})
+    (home / "catalogs.json").write_text(text)
+    for use in preferences.load, lambda identity: preferences.update(identity, lambda p: p.with_unsafe([1])):
+        with pytest.raises(AdminError, match=r"catalogs\.json. is damaged") as raised:
+            use("one")
+        assert where.split("/")[0] in raised.value.details
+    assert (home / "catalogs.json").read_text() == text
+
+
+def test_a_key_of_a_later_release_outlasts_a_save(home):
+    (home / "catalogs.json").write_text(json.dumps({"format": 1, "catalogs": {"one": {"later": [1]}}}))
+    preferences.update("one", lambda kept: kept.with_unsafe([1]))
+    assert json.loads((home / "catalogs.json").read_text())["catalogs"]["one"]["later"] == [1]

@@ -87,8 +87,8 @@ def test_a_later_write_removes_the_draft_of_a_killed_one(tmp_path):
 
 
 def test_only_this_programs_drafts_are_removed(tmp_path):
-    theirs = {".other.0123abcd.tmp", ".a[1].txt.backup.tmp", "notes.tmp"}
-    for name in (*theirs, ".a[1].txt.0123abcd.tmp"):
+    theirs = {".other.0123abcd.tmp", ".a[1].txt.backup.tmp", "notes.tmp", ".a[1].txt.0123abcd.tmp"}
+    for name in (*theirs, ".catalog-admin-0123abcd.tmp"):
         (tmp_path / name).touch()
     age(tmp_path, 100)
     write(tmp_path / "a[1].txt")

@@ -78,7 +78,6 @@ class Field(QWidget):
 
 class FiguresPanel(QScrollArea):
     edited = Signal(Choices)  # at every keystroke
-    settled = Signal()  # the choices are worth keeping
     batch_changed = Signal()
     run_wanted = Signal(Execution)
 
@@ -196,12 +195,12 @@ class FiguresPanel(QScrollArea):
                 parts.append(
                     duration(run.seconds).replace(" ", "\N{NO-BREAK SPACE}")
                 )  # The field is in hours.
-            parts.append(("ignore\N{NO-BREAK SPACE}run", lambda: self._choose(without)))
+            parts.append(("ignore\N{NO-BREAK SPACE}run", lambda: self.edited.emit(without)))
         batches = [source] if self.batch_id is not None else self._advice.batches
         if left_out := {(name, id) for batch in batches for id in batch.figures[name].left_out}:
             restored = replace(choices, left_out_runs=choices.left_out_runs - left_out)
             parts.append(
-                (f"restore {len(left_out)} ignored".replace(" ", "\xa0"), lambda: self._choose(restored))
+                (f"restore {len(left_out)} ignored".replace(" ", "\xa0"), lambda: self.edited.emit(restored))
             )
         return parts
 
@@ -225,23 +224,22 @@ class FiguresPanel(QScrollArea):
         if finished := [name for name in self._typing if self.fields[name].error is None]:
             for name in finished:
                 del self._typing[name]
-            self._choose(self._choices)
+            self.edited.emit(self._choices)
 
-    def _choose(self, choices: Choices) -> None:
-        self.edited.emit(choices)
-        self.settled.emit()
-
-    def _change_batch(self) -> None:
-        self._finish_typing()
+    def drop_typing(self) -> None:
         self._typing.clear()
         for field in self.fields.values():
             field.error = None
+
+    def _change_batch(self) -> None:
+        self._finish_typing()
+        self.drop_typing()
         self.batch_changed.emit()
 
     def _leave_batch_out(self, left_out: bool) -> None:
         if self.batch_id is not None:
             others = self._choices.left_out_batches - {self.batch_id}
-            self._choose(
+            self.edited.emit(
                 replace(self._choices, left_out_batches=others | {self.batch_id} if left_out else others)
             )
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
@@ -49,17 +50,14 @@ class ExpiryPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.choices = workspace.analysis.preferences.expiry
+        self.choices = self._saved = workspace.analysis.preferences.expiry
         self.advice = calculate({})
         self._measured: _Measured | None = None
         self._wanted_batch: int | None = None
         self._followed: int | None = None  # the recommendation that the value last took
         self.standing = Notice()
         self.period = QComboBox()
-        for days in dict.fromkeys((*_PERIODS, self.choices.days)):
-            self.period.addItem(period_words(days).removeprefix("the ").capitalize(), days)
-            if days == self.choices.days:
-                self.period.setCurrentIndex(self.period.count() - 1)
+        self._show_period()
         self.value = QSpinBox(suffix=" h", maximum=EXPIRY_CAP_HOURS)
         self.value.setSpecialValueText("0 (never)")
         self.value.setValue(workspace.analysis.catalog.settings.expiry_hours)
@@ -72,7 +70,11 @@ class ExpiryPage(Page):
         self.unsafe_button = button("", lambda: UnsafeDialog(workspace, self).open())
         self.way_out_button = button("", self._take_way_out, primary=True)
         self.figures = FiguresPanel()
+        self.save = button("S&ave figures", self._save)
+        self.discard = button("&Discard", lambda: self._take(self._saved))
+        self.what_if = Label("A what-if: findings and alerts go by the saved figures.", role="note")
         self._lay_out()
+        self._show_what_if()
         for label in self.ways_out, self.at_risk, self.way_out_button:
             label.hide()
         self.period.currentIndexChanged.connect(self._change_period)
@@ -80,7 +82,6 @@ class ExpiryPage(Page):
         self.windows.picked.connect(self.figures.choose)
         self.curve.picked.connect(self.value.setValue)
         self.figures.edited.connect(self._edit)
-        self.figures.settled.connect(self._keep)
         self.figures.batch_changed.connect(self._show_advice)
         self.figures.run_wanted.connect(self._show_run)
 
@@ -102,6 +103,8 @@ class ExpiryPage(Page):
         right = QVBoxLayout()
         right.addLayout(flow(caption("&Period", self.period), self.period, None, self.unsafe_button))
         right.addWidget(self.figures, 1)
+        right.addWidget(self.what_if)
+        right.addLayout(row(None, self.save, self.discard))
         columns = row(scrolling(pictures), right)
         columns.setStretch(0, 3)
         columns.setStretch(1, 2)
@@ -115,7 +118,23 @@ class ExpiryPage(Page):
         self.body.addWidget(self.standing)
         self.body.addLayout(columns, 1)
 
-    def show_analysis(self, _latest: Analysis) -> None:
+    def typed(self) -> Any:
+        return super().typed(), None if self.choices == self._saved else self.choices
+
+    def restore(self, typed: Any) -> None:
+        inputs, what_if = typed
+        if what_if:
+            self._take(what_if)
+        super().restore(inputs)
+
+    def show_analysis(self, latest: Analysis) -> None:
+        if self.choices == self._saved:
+            self.choices = latest.preferences.expiry
+        self._saved = latest.preferences.expiry
+        self._measure()
+
+    def _measure(self) -> None:
+        self._show_period()
         session, choices, value = self.workspace.session, self.choices, self.value.value()
         if self._measured is None:
             self.headline.setText("Measuring the batches…")
@@ -139,7 +158,7 @@ class ExpiryPage(Page):
 
     def _show_failure(self, error: AdminError) -> None:
         self.headline.setText("The batches have not been measured.")
-        self.standing.say_error(error, ("Try again", lambda: self.show_analysis(self.workspace.analysis)))
+        self.standing.say_error(error, ("Try again", self._measure))
 
     def _show_measured(self, measured: _Measured) -> None:
         self._measured = measured
@@ -152,14 +171,33 @@ class ExpiryPage(Page):
         self.choices = choices
         self._show_advice()
 
-    def _keep(self) -> None:
-        if self.choices.make_sense:
-            self.workspace.change_preferences(partial(replace, expiry=self.choices))
+    def _take(self, choices: Choices) -> None:
+        self.figures.drop_typing()
+        self._edit(choices)
+        self._measure()
+
+    def _save(self) -> None:
+        self.value.setFocus()  # Saving disables the button.
+        self.workspace.change_preferences(partial(replace, expiry=self.choices))
+
+    def _show_what_if(self) -> None:
+        is_unsaved = self.choices != self._saved
+        self.what_if.setVisible(is_unsaved)
+        self.save.setEnabled(is_unsaved and not self._mistaken)
+        self.discard.setEnabled(is_unsaved or self._mistaken)
+
+    def _show_period(self) -> None:
+        periods = list(dict.fromkeys((*_PERIODS, self._saved.days, self.choices.days)))
+        with QSignalBlocker(self.period):
+            if periods != [self.period.itemData(at) for at in range(self.period.count())]:
+                self.period.clear()
+                for days in periods:
+                    self.period.addItem(period_words(days).removeprefix("the ").capitalize(), days)
+            self.period.setCurrentIndex(periods.index(self.choices.days))
 
     def _change_period(self) -> None:
         self.choices = replace(self.choices, days=self.period.currentData())
-        self.show_analysis(self.workspace.analysis)
-        self._keep()
+        self._measure()
 
     @property
     def _mistaken(self) -> bool:
@@ -173,6 +211,7 @@ class ExpiryPage(Page):
         current = catalog.settings.expiry_hours
         self.figures.show_advice(catalog, advice, self.choices)
         self._show_answer()
+        self._show_what_if()
         self.small_print.say(" ".join([RECORDED_TIMES, *advice.caveats]))
         self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
         self._show_standing(self._measured.analysis)
@@ -198,7 +237,6 @@ class ExpiryPage(Page):
     def _take_way_out(self) -> None:
         if way := self.advice.way_out:
             self._edit(self.choices.taking(way))
-            self._keep()
             self.value.setFocus()
 
     def _mistake_words(self) -> str:

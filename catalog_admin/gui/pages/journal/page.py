@@ -74,7 +74,7 @@ class JournalPage(Page):
         def job(work: Work) -> list[Entry]:
             with suppress(AdminError):  # The journal can be read while the server is away.
                 entries_with_scripts_checked(session, work)
-            return journal.load(None if everywhere else session.identity)
+            return journal.load(None if everywhere else session.journal_key)
 
         self.workspace.run(self, "Reading the journal", job, self._fill, self._fail, key="load")
 
@@ -82,7 +82,7 @@ class JournalPage(Page):
         self.problem.hide()
         grown = len(entries) > len(self.table.rows.values)
         self.table.set_rows(journal_rows(entries)[::-1])
-        here = [entry for entry in entries if entry.identity == self.workspace.session.identity]
+        here = [entry for entry in entries if entry.identity == self.workspace.session.journal_key]
         self.headline.setText(_summary(here))
         standing, undo_wanted, self._undo_wanted = next_to_undo(here), self._undo_wanted, False
         if entries and (undo_wanted or (grown and not self.table.rows.search)):
@@ -100,7 +100,7 @@ class JournalPage(Page):
 
     def _show_entry(self) -> None:
         entry = line.entry if (line := self.table.current()) else None
-        here = entry if entry and entry.identity == self.workspace.session.identity else None
+        here = entry if entry and entry.identity == self.workspace.session.journal_key else None
         self.rows.set_rows(entry.change.edits if entry else ())
         self.rows.fit_columns()
         self.story.setText(_story(entry, here is not None) if entry else "")
