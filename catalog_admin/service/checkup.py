@@ -15,7 +15,7 @@ from catalog_admin.domain.wording import count, listing, moment, span
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.omissions import omissions
-from catalog_admin.service.opening import open_target
+from catalog_admin.service.opening import connect_to
 from catalog_admin.service.session import Session
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
@@ -63,7 +63,7 @@ class Checkup:
 def examine(profile: Profile, work: Work, password: str = "") -> Checkup:
     """Connect, and try the reading, each table, the clock and the right to change. It changes nothing."""
     try:
-        session = open_target(profile, work, password)
+        session = connect_to(profile, work, password)
     except NotACatalog as failure:
         usual, user = Layout(SCHEMAS[0], {}), profile.address.user or "the user"
         grants = [_grant("SELECT", usual, table, user) for table in tables.DECLARED]

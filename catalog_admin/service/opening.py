@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from catalog_admin.db.files import demo
 from catalog_admin.db.server.failures import DatabaseClosed, SignInFailed
@@ -49,11 +50,14 @@ def open_target(target: Target, work: Work, password: str = "") -> Session:
         case Path():
             return open_file(target, work)
         case Profile():
-            return _open_server(
-                ServerSource(connection_string(target.address, password), password), target, work
-            )
+            return _identified(connect_to(target, work, password), work)
         case OdbcString():
-            return _open_server(ServerSource(target.text), None, work)
+            return _identified(_open_server(ServerSource(target.text), None, work), work)
+
+
+def connect_to(profile: Profile, work: Work, password: str) -> Session:
+    """Open a server without reading which catalog it holds, for a test of the connection."""
+    return _open_server(ServerSource(connection_string(profile.address, password), password), profile, work)
 
 
 def list_databases(profile: Profile, work: Work, password: str) -> list[tuple[str, bool]]:
@@ -101,12 +105,18 @@ def _open_server(source: ServerSource, profile: Profile | None, work: Work) -> S
         on_failure.callback(source.close)
         work.step(f"Connecting to {source.server}")
         with_retries(work, lambda: source.detect(work))
-        address = f"server:{source.server}/{source.name}".lower()
-        session = Session(source, SourceKind.SERVER, address, source.server, profile)
-        place = server_place(source.server, source.name)
-        instance = server_place(
-            with_retries(work, lambda: source.own_name(work)) or source.server, source.name
-        )
+        on_failure.pop_all()
+    return Session(
+        source, SourceKind.SERVER, f"server:{source.server}/{source.name}".lower(), source.server, profile
+    )
+
+
+def _identified(session: Session, work: Work) -> Session:
+    source = cast(ServerSource, session.source)
+    with ExitStack() as on_failure:
+        on_failure.callback(session.close)
+        own_name = with_retries(work, lambda: source.own_name(work)) or source.server
+        place, instance = (server_place(name, source.name) for name in (source.server, own_name))
         identity.identify(session, partial(landmarks_of, session, work), place, instance)
         if source.is_by_addr:  # Earlier releases took all of these for one server with no name.
             identity.take_over(session, f"server:/{source.name}".lower(), "database name")
