@@ -30,7 +30,7 @@ from catalog_admin.service.alerts.targets import Watchable, key_of, marks_of, na
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.failures import causes_by_run
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import mutes
+from catalog_admin.service.user_data import known_catalogs, mutes
 from catalog_admin.service.user_data.alert_setup import REPEAT_HOURS, AlertSetup
 from catalog_admin.work import Work
 
@@ -141,8 +141,7 @@ class CatalogWatch:
         """Return the state with each recipient's next message waiting in it."""
         accounts = _accounts(before, recipients)
         if standing := checked.standing:
-            # Only an identity that was taken from the rows shows a change of catalog.
-            if before.identity.startswith("catalog:") and before.identity != self._identity:
+            if known_catalogs.is_another(before.identity, self._identity):
                 accounts = {id: each.for_another_catalog(self._name) for id, each in accounts.items()}
             errors: Callable[[News], Mapping[int, str]] = self._errors if error_text else lambda _: {}
             repeat = timedelta(hours=repeat_hours)

@@ -18,6 +18,16 @@ def load() -> KnownCatalogs:
     return _STORE.load()
 
 
+def is_another(former: str, identity: str) -> bool:
+    """Whether `former` is another known catalog. A key that a path or address gave shows nothing."""
+    if former in ("", identity):
+        return False
+    with suppress(AdminError):
+        known = load()
+        return former in known.catalogs and known.identity(former) != identity
+    return False
+
+
 def save(decide: Decision) -> tuple[str, KnownCatalogs]:
     """Decide under the file's lock. A new copy is recorded only once it has its original's statements."""
     key = ""

@@ -50,8 +50,8 @@ def move(old: str, new: str) -> None:
 
 
 def _joined(own: Mutes, other: Mutes) -> Mutes:
-    by_batch = {s.batch_id: s for s in sorted((*own.silences, *other.silences), key=lambda s: s.until)}
-    return Mutes({**other.acknowledged, **own.acknowledged}, tuple(by_batch.values()))
+    added = (silence for silence in other.silences if silence not in own.silences)
+    return Mutes({**other.acknowledged, **own.acknowledged}, (*own.silences, *added))
 
 
 def covering(identity: str, standing: CatalogStanding) -> dict[str, Mute]:
