@@ -11,14 +11,14 @@ from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, DateRange, date_range
-from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery, ThinLoad
 from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.schedule.plain import parse_date
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service import coverage as covering
-from catalog_admin.service.columns.coverage import GAP_COLUMNS, REPEAT_COLUMNS
+from catalog_admin.service.columns.coverage import GAP_COLUMNS, REPEAT_COLUMNS, THIN_COLUMNS
 from catalog_admin.service.files import refuse_to_overwrite_source
 
 _PRINTED = ("Package", "Batch", "Cycle", "Cause", "Run", "Next load", "State", "Note")
@@ -99,11 +99,14 @@ def gaps(args: Namespace) -> Answer:
         "gaps": list(map(_gap_json, coverage.past_gaps)),
         "open": [_gap_json(each) for each in coverage.missing if each.recovery == Recovery.OPEN],
         "repeats": list(map(_repeat_json, coverage.repeats)),
+        "thin": list(map(_thin_json, coverage.thin)),
         "cycles": list(map(_cycle_json, coverage.cycles)) if args.format == "json" else [],
     }
     text: list[str | TextTable] = list(about)
     if coverage.missing:
         text.append(table_of(GAP_COLUMNS, coverage.missing, _PRINTED))
+    if coverage.thin:
+        text += ["", table_of(THIN_COLUMNS, coverage.thin)]
     if coverage.repeats:
         text += ["", table_of(REPEAT_COLUMNS, coverage.repeats)]
     return Answer(data, [*text, coverage_summary(coverage)], "gaps", _KEYS)
@@ -186,6 +189,20 @@ def _cycle_json(line: CycleLine) -> dict[str, Any]:
         "loaded": line.loaded,
         "completed_at": line.completed_at,
         "execution_ids": [run.id for run in line.cycle.attempts],
+    }
+
+
+def _thin_json(thin: ThinLoad) -> dict[str, Any]:
+    cell, volume = thin.cell, thin.volume
+    return {
+        "package_id": cell.package.id,
+        "package": cell.package.name,
+        "batch": cell.batch.name,
+        "cycle": cell.cycle.start,
+        "execution_id": volume.run.id,
+        "object": volume.object_name or None,
+        "rows": volume.rows,
+        "usual_rows": volume.band and round(volume.band.usual),
     }
 
 

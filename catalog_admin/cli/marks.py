@@ -1,17 +1,20 @@
 """The `marks` and `volumes` commands. `set-mark` is with the other changes."""
 
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from typing import Any
 
+from catalog_admin.cli.gaps import find_load
 from catalog_admin.cli.options import AddCommand, positive_value
 from catalog_admin.cli.output import Answer, TextTable, table_of
 from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.rows import Feature, MarkMove
 from catalog_admin.domain.changes.marks import find_mark
 from catalog_admin.domain.volumes import words
+from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.service import volumes
 from catalog_admin.service.columns.volumes import MARK_COLUMNS, VOLUME_COLUMNS, move_columns
-from catalog_admin.service.volumes import MarkRow, VolumeRow
+from catalog_admin.service.volumes import MarkRow
 
 _MARKS_PRINTED = ("Mark", "Package", "Object", "Name", "Value", "Moved", "Run", "State")
 _MARK_KEYS = "mark_id system object name value previous_value execution_id package_id moved_at package state"
@@ -28,6 +31,17 @@ def register(add: AddCommand) -> None:
     parser.add_argument(
         "--days", type=positive_value, default=volumes.VOLUME_DAYS, metavar="N", help="%(default)s by default"
     )
+    parser.add_argument("--least", type=_rows_value, metavar="ROWS", help="state that a smaller load is thin")
+    parser.add_argument(
+        "--most", type=_rows_value, metavar="ROWS", help="state that a larger load is too much"
+    )
+    parser.add_argument("--forget", action="store_true", help="drop the stated limits, and learn them again")
+
+
+def _rows_value(text: str) -> int:
+    if not text.isdecimal() or len(text) > 15:
+        raise ArgumentTypeError("give a whole number of rows, 0 or more")
+    return int(text)
 
 
 def list_marks(args: Namespace) -> Answer:
@@ -58,6 +72,15 @@ def list_marks(args: Namespace) -> Answer:
 def list_volumes(args: Namespace) -> Answer:
     with opened(args) as session, progress() as work:
         package = session.latest(work).catalog.find_package(args.package)
+        if args.forget or args.least is not None or args.most is not None:
+            find_load(session.latest(work).catalog, args.package)
+            kept = StatedRows() if args.forget else session.preferences().rows.get(package.id, StatedRows())
+            least, most = (
+                (kept.least if args.least is None else args.least),
+                (kept.most if args.most is None else args.most),
+            )
+            session.change_preferences(volumes.stating_rows(package.id, StatedRows(least, most)))
+            session.with_saved_preferences(work)
         found = volumes.package_volumes(session, package.id, args.days, work)
     catalog = found.catalog
     notes = list(filter(None, [words.lacking_words(catalog, Feature.ROW_COUNTS, Feature.SET_ASIDE)]))
@@ -65,13 +88,15 @@ def list_volumes(args: Namespace) -> Answer:
         {
             "package_id": package.id,
             "package": package.name,
+            "least_rows": found.stated.least,
+            "most_rows": found.stated.most,
             "loads": list(map(_volume_data, found.rows)),
             "notes": notes,
         },
         [
             heading(session, catalog),
             *([table_of(VOLUME_COLUMNS, found.rows)] if found.rows else []),
-            words.package_words(catalog, package, [row.volume for row in found.rows]),
+            words.package_words(catalog, package, found.rows),
             *notes,
         ],
         "loads",
@@ -101,8 +126,8 @@ def _move_data(move: MarkMove) -> dict[str, Any]:
     return dict(zip(_MOVE_KEYS.split(), values, strict=True))
 
 
-def _volume_data(row: VolumeRow) -> dict[str, Any]:
-    volume, band = row.volume, row.volume.band
+def _volume_data(volume: Volume) -> dict[str, Any]:
+    band = volume.band
     return {
         "execution_id": volume.run.id,
         "started_at": volume.start,
@@ -110,7 +135,10 @@ def _volume_data(row: VolumeRow) -> dict[str, Any]:
         "counted": volume.is_counted,
         "usual_rows": band and round(band.usual),
         "low_rows": band and round(band.low),
-        "high_rows": band and round(band.high),
+        "high_rows": None if band is None or band.high is None else round(band.high),
         "thin": volume.is_thin,
-        "rows_set_aside": row.set_aside,
+        "rows_set_aside": volume.set_aside,
+        "high": volume.is_high,
+        "holiday": volume.is_holiday,
+        "object": volume.object_name or None,
     }

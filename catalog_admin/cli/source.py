@@ -26,8 +26,8 @@ from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
 _COMMANDS_WITHOUT_VOLUMES = """
-    backfilled batch clear-flags close-run dated-snapshot disable enable errors explain gaps identity journal
-    precedence progress rerun-plan set settings skips slower status thresholds undo volumes window
+    clear-flags close-run disable enable identity journal precedence set settings skips slower status
+    thresholds undo window
 """.split()  # noqa: SIM905
 
 

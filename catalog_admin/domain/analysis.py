@@ -24,7 +24,7 @@ from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.schedules import Schedules
-from catalog_admin.domain.volumes.loads import ThinLoads, thin_loads
+from catalog_admin.domain.volumes.loads import Volumes
 from catalog_admin.domain.volumes.marks import MarkStatus, mark_statuses
 from catalog_admin.domain.volumes.needs import Readings
 
@@ -54,7 +54,10 @@ class Analysis:
 
     @cached_property
     def history(self) -> History:
-        return History(self.catalog, self.preferences.statements, (*self.preferences.expected, *self.pauses))
+        stated = self.preferences
+        return History(
+            self.catalog, stated.statements, (*stated.expected, *self.pauses), self.readings, stated.rows
+        )
 
     @property
     def schedules(self) -> Schedules:
@@ -108,14 +111,10 @@ class Analysis:
         unsafe = self.preferences.unsafe_ids
         return risks(self.history, self.advice, self.replay.at(expiry_hours), unsafe) if unsafe else []
 
-    @cached_property
-    def thin_loads(self) -> Mapping[int, ThinLoads]:
-        """The recent loads that moved too little, by package. Those with the most such loads come first."""
-        rows, days = self._readings.rows, self.preferences.thresholds.days
-        ids = [status.package.id for status in self.usage.in_use] if rows else []
-        loaders = (id for id in ids if id not in self.catalog.batch_ids)
-        found = [(id, thin) for id in loaders if (thin := thin_loads(self.history, id, rows, days))]
-        return dict(sorted(found, key=lambda each: -len(each[1].loads)))
+    @property
+    def volumes(self) -> Volumes:
+        _ = self._readings
+        return self.history.volumes
 
     @cached_property
     def marks(self) -> Sequence[MarkStatus]:

@@ -16,9 +16,11 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.history.words import duration_words
+from catalog_admin.domain.ledger.cells import Cell, CellState
 from catalog_admin.domain.runs.flagged import Outcome, closed_by, was_refused
 from catalog_admin.domain.runs.judging import what_would_settle
 from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _MOST_NAMED = 5
@@ -124,11 +126,21 @@ class _Explainer:
                 return f"Reported Success, but {count(silent, 'package')} in it loaded nothing."
             case _ if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
                 return f"Reported Success, but a package in it {_TROUBLE_INSIDE[worst]}."
+            case _ if any(cell.run == run for cell in self._thin_cells):
+                return "Reported Success, but moved too few rows."
+            case _ if thin := self._thin_cells:
+                return f"Reported Success, but {count(len(thin), 'package')} in it moved too few rows."
             case _ if outcome == Outcome.EXPIRED:
                 return "Ran normally, because its skip flag had expired."
             case _ if outcome == Outcome.RAN:
                 return "Ran in spite of a skip flag."
         return "Succeeded on a retry." if self._was_retry else "Ran and succeeded."
+
+    @property
+    def _thin_cells(self) -> list[Cell]:
+        """The ledger's thin loads that are this run, or inside it."""
+        thin = (cell for cell in self.history.ledger.cells_of(self.run) if cell.state == CellState.THIN)
+        return [c for c in thin if c.run and self.run in (c.run, *self.catalog.ancestors(c.run))]
 
     def fact_lines(self) -> Iterator[Line]:
         run = self.run
@@ -210,6 +222,9 @@ class _Explainer:
             )
 
     def load_lines(self) -> Iterator[Line]:
+        for cell in self._thin_cells:
+            if cell.run and (thin := self.history.volumes.odd(cell.run)):
+                yield _inferred(f"The load of {cell.package.name} was thin. {rows_words(thin)}.")
         if self.result == Result.IDLE and not self.history.flagged_start(self.run):
             counts = " logged no row counts and" if Feature.ROW_COUNTS in self.catalog.features else ""
             yield _inferred(f"It{counts} ended at once{self._usual_clause}.")

@@ -12,6 +12,7 @@ from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.schedule.schedules import LATE_MINUTES, RESTART_WINDOW_HOURS, Statements
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import RETIRED_DAYS
+from catalog_admin.domain.volumes.expected import StatedRows
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Preferences:
     batches: Mapping[int, StatedBatch] = field(default_factory=dict)  # by package ID
     backfill: Backfill = field(default_factory=Backfill)
     expected: tuple[Expectation, ...] = ()
+    rows: Mapping[int, StatedRows] = field(default_factory=dict)  # by package ID
 
     @property
     def statements(self) -> Statements:

@@ -46,6 +46,7 @@ _LOADS = {
     STATE_WORDS[CellState.NOT_STARTED]: "Its batch was due, and did not start.",
     STATE_WORDS[CellState.STALE]: "It loaded before the batch that it follows had completed its loads, and "
     "not since. What it built lacks that cycle's data.",
+    STATE_WORDS[CellState.THIN]: "It reported success, but far fewer rows arrived than are expected of it.",
     STATE_WORDS[CellState.REPEATED]: "It had loaded in this cycle, and a rerun loaded it again.",
     STATE_WORDS[CellState.PENDING]: "Its batch is running or about to start, and it has yet to load.",
     STATE_WORDS[CellState.LOADED]: "It did its work in this cycle.",

@@ -45,7 +45,7 @@ class Session:
     identity: str  # the same each time that this catalog is opened
     server: str  # or the path of the file
     profile: Profile | None = None
-    reads_volumes: bool = True  # The findings need them. A command that checks nothing turns this off.
+    reads_volumes: bool = True  # A command that shows no finding and no cycle turns this off.
 
     def __post_init__(self) -> None:
         self.key = self.identity  # among the known catalogs. It differs once the user links it to another.
@@ -114,7 +114,7 @@ class Session:
     def over(self, days: float | None, work: Work, *, for_checks: bool = False) -> Analysis:
         """Return an analysis that covers the last `days`, or the whole history for None.
 
-        It can give findings only if it is `for_checks`, which takes the volumes.
+        `for_checks` takes the volumes even where the session reads none.
         """
         is_usual = days is not None and days <= LATEST_DAYS
         if is_usual or (self._latest and not self._latest.catalog.gaps.period_from_id):
@@ -128,7 +128,9 @@ class Session:
         elif kept and latest and kept[0] is latest and (kept[1].readings is not None or not for_checks):
             return kept[1]
         follower, self._longer_analysis, kept = self._longer, None, None
-        analysis = self._analyse(follower.refresh(work), work, for_checks)
+        analysis = self._analyse(
+            follower.refresh(work), work, for_checks or self.reads_volumes, VolumeReader(self.source)
+        )
         if follower is self._longer:
             self._longer_analysis = latest, analysis
         return analysis
@@ -177,11 +179,14 @@ class Session:
         return catalog
 
     def _keep(self, catalog: Catalog, work: Work) -> Analysis:
-        self._latest, self._longer_analysis = self._analyse(catalog, work, self.reads_volumes), None
+        self._latest, self._longer_analysis = (
+            self._analyse(catalog, work, self.reads_volumes, self.volumes),
+            None,
+        )
         return self._latest
 
-    def _analyse(self, catalog: Catalog, work: Work, for_checks: bool) -> Analysis:
-        readings = self.volumes.for_checks(catalog, work) if for_checks else None
+    def _analyse(self, catalog: Catalog, work: Work, for_checks: bool, volumes: VolumeReader) -> Analysis:
+        readings = volumes.for_checks(catalog, work) if for_checks else None
         work.step("Working out the answers")
         return Analysis(catalog, self.preferences(), readings=readings, pauses=self._pauses(catalog))
 

@@ -1,17 +1,19 @@
 """The volumes of a package, and the high-water marks with their history."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from catalog_admin.db.read.marks import read_last_moves
-from catalog_admin.db.read.volumes import read_set_aside
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, MarkMove, Package
-from catalog_admin.domain.volumes.loads import Volume, volumes_of
+from catalog_admin.domain.catalog.times import is_within
+from catalog_admin.domain.preferences import Preferences
+from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.marks import MarkStatus
-from catalog_admin.domain.volumes.needs import LOOK_BACK
+from catalog_admin.domain.volumes.series import Volume
+from catalog_admin.errors import UsageError
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
@@ -22,16 +24,11 @@ MOST_MOVES = 1_000  # that are listed of one mark
 
 
 @dataclass(frozen=True)
-class VolumeRow:
-    volume: Volume
-    set_aside: int
-
-
-@dataclass(frozen=True)
 class VolumeList:
     catalog: Catalog
     package: Package
-    rows: Sequence[VolumeRow]  # oldest first
+    rows: Sequence[Volume]  # oldest first
+    stated: StatedRows
 
 
 @dataclass(frozen=True)
@@ -49,24 +46,29 @@ class MarkRow:
 
 
 def rows_of_runs(session: Session, catalog: Catalog, runs: Collection[Execution], work: Work) -> RunRows:
-    def read() -> dict[int, int]:
-        with session.source.connect(work) as connection:
-            return read_set_aside(connection, session.source.layout, catalog, runs, work)
-
-    return RunRows(session.volumes.rows_moved(catalog, runs, work), with_retries(work, read))
+    found = session.volumes.counts(catalog, runs, work)
+    return RunRows(found.rows, found.set_aside)
 
 
 def package_volumes(session: Session, package_id: int, days: float, work: Work) -> VolumeList:
     """Return the real loads of a package's last `days`, each with its rows and its expected band."""
-    # For the usual period, what is held of a large catalog has to do for the look back too.
-    analysis = session.over(days if days <= VOLUME_DAYS else days + LOOK_BACK.days + 1, work)
-    catalog = analysis.catalog
-    since = catalog.now - timedelta(min(days, (catalog.now - datetime.min).days))
-    runs = [run for run in catalog.runs_of(package_id) if run.start and since - run.start <= LOOK_BACK]
-    found = rows_of_runs(session, catalog, runs, work)
-    volumes = volumes_of(analysis.history, package_id, found.moved, since, MOST_LOADS)
-    rows = [VolumeRow(volume, found.set_aside.get(volume.run.id, 0)) for volume in volumes]
-    return VolumeList(catalog, catalog.packages[package_id], rows)
+    analysis = session.over(days, work)
+    catalog, volumes = analysis.catalog, analysis.volumes
+    loads = [each for each in volumes.of_package(package_id) if is_within(each.start, catalog.now, days)]
+    stated = volumes.stated.get(package_id, StatedRows())
+    return VolumeList(catalog, catalog.packages[package_id], loads[-MOST_LOADS:], stated)
+
+
+def stating_rows(package_id: int, stated: StatedRows) -> Callable[[Preferences], Preferences]:
+    """Return the change that saves the least and most rows of a package. With neither, both are learned."""
+    if stated.least is not None and stated.most is not None and stated.least > stated.most:
+        raise UsageError("The least rows are more than the most.", "Lower the one, or raise the other.")
+
+    def change(kept: Preferences) -> Preferences:
+        rows = {**kept.rows, package_id: stated}
+        return replace(kept, rows={id: each for id, each in rows.items() if each != StatedRows()})
+
+    return change
 
 
 def mark_rows(session: Session, analysis: Analysis, work: Work) -> list[MarkRow]:

@@ -6,61 +6,62 @@ are as few statements as possible.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from operator import attrgetter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter, itemgetter
+from sys import intern
+from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Table, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Float, Table, cast, func, null, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks, number
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, RowCount
-from catalog_admin.domain.catalog.volumes import rows_moved
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.volumes import rows_arrived
+from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.work import Work
 
 _RUN = tables.execution.c
 
 
-def read_rows_moved(
-    connection: Connection, layout: Layout, catalog: Catalog, runs: Collection[Execution], work: Work
-) -> dict[int, int]:
-    """Return the rows that each of these runs moved. One with no count is left out."""
-    return rows_moved(_totals(connection, layout, tables.row_count, "CountType", catalog, runs, work))
-
-
-def read_set_aside(
-    connection: Connection, layout: Layout, catalog: Catalog, runs: Collection[Execution], work: Work
-) -> dict[int, int]:
-    """Return how many rows each of these runs set aside. One that set none aside is left out."""
-    found: Counter[int] = Counter()
-    for total in _totals(connection, layout, tables.set_aside, "AuditType", catalog, runs, work):
-        found[total.execution_id] += total.rows or 0
-    return dict(+found)
-
-
-def _totals(
+def read_counts(
     connection: Connection,
     layout: Layout,
-    table: Table,
-    kind: str,
     catalog: Catalog,
     runs: Collection[Execution],
     work: Work,
-) -> Iterator[RowCount]:
-    """Yield each run's total of each kind of count."""
-    key, rows = table.c.ExecutionID, table.c.RowCount
-    if not (layout.has(table) and layout.has(rows)):
-        return
-    groups = [key, table.c[kind]] if layout.has(table.c[kind]) else [key]
-    query = select(func.sum(cast(rows, BigInteger)), *groups).where(rows >= number(0)).group_by(*groups)
+    from_id: int | None = None,
+) -> Readings:
+    """Return the counts of these runs, and of all from an ID on."""
     wanted = {run.id for run in runs}
-    for condition in _conditions(key, catalog, runs):
-        for page in connection.execute(query.where(condition)).partitions(PAGE_ROWS):
-            work.check()
-            for total, id, *name in page:
-                if id in wanted:
-                    yield RowCount(id, "", (name[0] or "") if name else "", int(total))
+
+    def totals(table: Table, *names: str) -> Iterator[Sequence[Any]]:
+        """Yield each run's totals by these columns, with those of one run together."""
+        key, rows = table.c.ExecutionID, table.c.RowCount
+        if not (layout.has(table) and layout.has(rows)):
+            return
+        held = [table.c[name] for name in names if layout.has(table.c[name])]
+        labels = [table.c[name] if layout.has(table.c[name]) else null() for name in names]
+        # Absurd counts would overflow a sum of whole numbers.
+        query = select(key, func.sum(cast(rows, Float)), *labels).where(rows >= number(0))
+        query = query.group_by(key, *held).order_by(key)
+        for condition in [*_conditions(key, catalog, runs), *([] if from_id is None else [key >= from_id])]:
+            for page in connection.execute(query.where(condition)).partitions(PAGE_ROWS):
+                work.check()
+                yield from (r for r in page if (from_id is not None and r[0] >= from_id) or r[0] in wanted)
+
+    set_aside = {id: int(total) for id, total in totals(tables.set_aside) if total}
+    arrived, objects = dict[int, int](), dict[int, str | Mapping[str, int]]()
+    for id, found in groupby(totals(tables.row_count, "CountType", "ObjectName"), itemgetter(0)):
+        counts, by_name = [], dict[str, list[tuple[str, int]]]()
+        for _, total, kind, name in found:
+            counts.append(count := (kind or "", int(total)))
+            by_name.setdefault(name := intern(name or ""), []).append(count)
+        arrived[id] = rows_arrived(counts, set_aside.get(id, 0))
+        objects[id] = name if len(by_name) == 1 else {n: rows_arrived(own) for n, own in by_name.items()}
+    return Readings(arrived, objects=objects, set_aside=set_aside)
 
 
 def _conditions(

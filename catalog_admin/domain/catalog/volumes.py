@@ -1,7 +1,8 @@
 """How many rows a run moved."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from catalog_admin.domain.catalog.rows import RowCount
 
@@ -14,13 +15,24 @@ def rows_moved(counts: Iterable[RowCount]) -> dict[int, int]:
 
     A run with no count is left out: it moved nothing, or its counts were cleaned up or never logged.
     """
-    totals: defaultdict[tuple[int, str], int] = defaultdict(int)  # by run and stage
+    found = defaultdict[int, list[tuple[str, int]]](list)
     for count in counts:
         if count.rows is not None and count.rows >= 0:
-            kind = count.kind.strip().casefold()
-            totals[count.execution_id, "outcome" if kind in _OUTCOMES else kind] += count.rows
+            found[count.execution_id].append((count.kind, count.rows))
+    return {id: rows_arrived(own) for id, own in found.items()}
+
+
+def rows_arrived(counts: Sequence[tuple[str, int]], set_aside: int = 0) -> int:
+    """Return the rows that arrived, from counts by kind. Those that were read and then set aside did not."""
+    stages: dict[str, int] = {}
+    for kind, rows in counts:
+        stage = _stage(kind)
+        stages[stage] = stages.get(stage, 0) + rows
     # The largest total of one stage counts, since a row is counted when read and again when written.
-    moved: dict[int, int] = {}
-    for (id, _), rows in totals.items():
-        moved[id] = max(rows, moved.get(id, 0))
-    return moved
+    return max(stages.get("outcome", 0), max(stages.values()) - set_aside)
+
+
+@cache
+def _stage(kind: str) -> str:
+    kind = kind.strip().casefold()
+    return "outcome" if kind in _OUTCOMES else kind

@@ -15,6 +15,7 @@ from catalog_admin.domain.coverage.rows import BatchCycles, CoverageRow
 from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState, CycleOutcome
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.volumes.mark_values import is_in_future
+from catalog_admin.domain.volumes.series import Volume
 
 
 class Recovery(StrEnum):
@@ -35,6 +36,12 @@ class MissingLoad:
     next_load_at: datetime | None
     recovery: Recovery
     tick: Tick | None
+
+
+@dataclass(frozen=True, slots=True)
+class ThinLoad:
+    cell: Cell
+    volume: Volume
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +95,11 @@ class Coverage:
     @cached_property
     def repeats(self) -> Sequence[Cell]:
         return self._cells_in({CellState.REPEATED})
+
+    @cached_property
+    def thin(self) -> Sequence[ThinLoad]:
+        odd, cells = self.analysis.history.volumes.odd, self._cells_in({CellState.THIN})
+        return [ThinLoad(cell, volume) for cell in cells if cell.run and (volume := odd(cell.run))]
 
     @cached_property
     def cycles(self) -> Sequence[CycleLine]:

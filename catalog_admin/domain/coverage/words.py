@@ -8,6 +8,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.coverage.gaps import Coverage, Recovery
 from catalog_admin.domain.ledger.cells import Cell, CellState
 from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, listing, moment
 
 STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState} | {
@@ -63,6 +64,8 @@ def coverage_summary(coverage: Coverage) -> str:
         parts.append(f"{backfilled:,} backfilled")
     if states[Recovery.EXPECTED]:
         parts.append(f"{states[Recovery.EXPECTED]:,} not loaded, as expected")
+    if coverage.thin:
+        parts.append(f"{len(coverage.thin):,} thin")
     if repeats:
         parts.append(f"{repeats:,} repeated")
     return "; ".join(parts) + "." if parts else "No load is missing or repeated in these days."
@@ -91,6 +94,8 @@ def cell_story(analysis: Analysis, cell: Cell) -> str:
     if cell.state == CellState.REPEATED:
         ids = listing([str(load.id) for load in cell.loads], 5)
         return f"Loaded {len(cell.loads)} times after its batch broke off, in runs {ids}."
+    if cell.state == CellState.THIN and cell.run and (thin := analysis.history.volumes.odd(cell.run)):
+        return f"Loaded too little in run {cell.run.id}. {rows_words(thin)}."
     if cell.run and analysis.history.result(cell.run) == Result.STUCK:
         return f"Run {cell.run.id} is stuck, and was probably killed."
     if (

@@ -117,4 +117,10 @@ def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
         )
     elif analysis.catalog.by_id and Feature.ROW_COUNTS not in analysis.catalog.features:
         said.append("No row counts can be read, so a load that moved no rows goes unnoticed.")
+    volumes = analysis.history.volumes
+    if empty := [s.package.name for s in analysis.usage.in_use if volumes.lacks_healthy_counts(s.package.id)]:
+        said.append(
+            f"The last loads of {listing(empty)} show no rows, and there are too few counts to compare them "
+            "with: none were logged, or the clean-up has deleted them. State the least rows to have them judged."
+        )
     return [*said, *sources.what_a_file_lacks(analysis.catalog)]

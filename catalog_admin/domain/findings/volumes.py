@@ -1,32 +1,69 @@
-"""Loads that moved too little, and high-water marks that have stopped."""
+"""Loads that moved too little or too much, and high-water marks that have stopped."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.coverage.gaps import tick_of
 from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.losses import expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
-from catalog_admin.domain.findings.words import run_exhibit, sentences
+from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
+from catalog_admin.domain.ledger.cells import CAUSES, CellState
+from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.volumes import words
-from catalog_admin.domain.volumes.loads import ThinLoads
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.wording import count, listing, moment
 
 _NAMED = 3
 
 
+def standing_thin(analysis: Analysis) -> dict[int, list[Volume]]:
+    """Return, by package, the ledger's thin loads that are recent or whose rows are not back.
+
+    The packages with the most come first.
+    """
+    volumes, found = analysis.volumes, dict[int, dict[int, Volume]]()
+    for member in _members(analysis):
+        if not volumes.odd_of(member.package.id):
+            continue
+        cells = [c for c in member.cells() if c.state == CellState.THIN and not member.expectation_of(c)]
+        loads = [v for c in cells if c.run and not tick_of(analysis, c) and (v := volumes.odd(c.run))]
+        back = _last_sound_id(analysis, member) if loads else 0
+        if own := {v.run.id: v for v in loads if v.run.id > back or analysis.is_news(v.start)}:
+            found.setdefault(member.package.id, {}).update(own)
+    ordered = {id: [own[run] for run in sorted(own)] for id, own in found.items()}
+    return dict(sorted(ordered.items(), key=lambda each: -len(each[1])))
+
+
+def _last_sound_id(analysis: Analysis, member: Member) -> int:
+    """Return the package's last load that moved rows, and was not thin."""
+    volumes = analysis.volumes
+    moved = (run for run in reversed(member.loads) if volumes.readings.rows.get(run.id))
+    return next((run.id for run in moved if not ((odd := volumes.odd(run)) and odd.is_thin)), 0)
+
+
+def _members(analysis: Analysis) -> Iterator[Member]:
+    return (member for batch in analysis.ledger.batches.values() for member in in_use(analysis, batch))
+
+
 def low_volumes(analysis: Analysis) -> Iterator[Finding]:
     """Yield a warning for the packages that moved too little, and a note for those that have made it up."""
-    found = analysis.thin_loads
-    if lasting := {id: thin for id, thin in found.items() if not thin.was_made_up}:
+    found = standing_thin(analysis)
+    made_up = {id: thin for id, thin in found.items() if analysis.volumes.was_made_up(thin)}
+    if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
         yield _low_volume(
             analysis,
             lasting,
             Severity.WARNING,
             "The loads report success, but the warehouse may lack the rows of those days.",
-            "Check that the source had data then, and that it was no holiday. If the rows are there now, "
-            "see whether the package's high-water mark has passed them.",
+            "Check that the source had data then. If the rows are there now, see whether the package's "
+            f"high-water mark has passed them. {AS_EXPECTED}",
         )
-    if made_up := {id: thin for id, thin in found.items() if thin.was_made_up}:
+    if made_up:
         yield _low_volume(
             analysis,
             made_up,
@@ -37,30 +74,85 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _low_volume(
-    analysis: Analysis, found: dict[int, ThinLoads], severity: Severity, matters: str, advice: str
+    analysis: Analysis, found: dict[int, list[Volume]], severity: Severity, matters: str, advice: str
 ) -> Finding:
     names = [analysis.catalog.packages[id].name for id in found]
     said = [f"{name} {words.thin_words(thin)}." for name, thin in zip(names, found.values(), strict=True)]
-    loads = [load for thin in found.values() for load in thin.loads]
+    loads = [load for thin in found.values() for load in thin]
+    last = f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}."
     return Finding(
         Kind.LOW_VOLUME,
         severity,
         said[0] if len(said) == 1 else f"{listing(names)} moved far fewer rows than usual.",
         sentences(
-            *(
-                said[:_NAMED]
-                if len(said) > 1
-                else [f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}."]
-            ),
+            *(said[:_NAMED] if len(said) > 1 else [last]),
             "" if all(load.is_counted for load in loads) else words.NO_COUNT,
         ),
         matters,
         advice,
-        [
-            run_exhibit(analysis, load.run, f"{moment(load.start)}: {words.rows_words(load)}")
-            for load in loads
-        ],
+        _evidence(analysis, loads),
+        as_expected=_new_levels(analysis, Kind.LOW_VOLUME, found, [CellState.THIN]),
     )
+
+
+def high_volumes(analysis: Analysis) -> Iterator[Finding]:
+    """Yield one finding for the recent loads that moved too much, other than to make up for lost ones."""
+    found: dict[int, list[Volume]] = {}
+    for member in _members(analysis):
+        stated = (each.at for each, _ in member.expectations if each.kind == Kind.HIGH_VOLUME)
+        since = max(stated, default=datetime.min)
+        odd = analysis.volumes.odd_of(member.package.id).values()
+        recent = (
+            load for load in odd if load.is_high and load.start > since and analysis.is_news(load.start)
+        )
+        if own := [load for load in recent if not _catches_up(member, load)]:
+            found[member.package.id] = own
+    if found:
+        loads = [load for own in found.values() for load in own]
+        yield Finding(
+            Kind.HIGH_VOLUME,
+            Severity.WARNING if analysis.preferences.unsafe_ids & found.keys() else Severity.INFO,
+            f"{naming(analysis.catalog.packages[id] for id in found)} moved far more rows than usual.",
+            f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}.",
+            "A mark that was set back, or a join that duplicates, can put rows into the warehouse twice.",
+            f"Check the target for duplicates, and the log for a count that was written twice. {AS_EXPECTED}",
+            _evidence(analysis, loads),
+            as_expected=_new_levels(analysis, Kind.HIGH_VOLUME, found, []),
+        )
+
+
+def _catches_up(member: Member, load: Volume) -> bool:
+    """Whether the cycles just before a load lack about as many rows as it has extra."""
+    earlier = range(member.batch.places.number_of(load.run) - 1, -1, -1)
+    lacking = len(list(takewhile(lambda n: member.state(n) in {*CAUSES, CellState.THIN}, earlier)))
+    return load.band is not None and load.band.times(lacking + 1).holds(load.rows or 0)
+
+
+def holidays(analysis: Analysis) -> Iterator[Finding]:
+    """Yield one note for the recent days on which many feeds were as light as on their weekends."""
+    ids = dict.fromkeys(member.package.id for member in _members(analysis))
+    odd = (load for id in ids for load in analysis.volumes.odd_of(id).values())
+    if loads := [load for load in odd if load.is_holiday and analysis.is_news(load.start)]:
+        days = sorted({str(load.start.date()) for load in loads})
+        yield Finding(
+            Kind.LOW_VOLUME,
+            Severity.INFO,
+            f"The loads of {listing(days)} look like a holiday's.",
+            f"{count(len({load.run.package_id for load in loads}), 'package')} fell to their weekend level.",
+            "If it was a working day, the warehouse lacks its rows.",
+            "Nothing, if it was a holiday. Otherwise check the source that they share.",
+            _evidence(analysis, loads),
+        )
+
+
+def _evidence(analysis: Analysis, loads: Sequence[Volume]) -> list[Exhibit]:
+    return [run_exhibit(analysis, v.run, f"{moment(v.start)}: {words.rows_words(v)}") for v in loads]
+
+
+def _new_levels(
+    analysis: Analysis, kind: Kind, package_ids: Iterable[int], causes: Sequence[CellState]
+) -> list[Expectation]:
+    return [expectation(analysis, kind, analysis.ledger.members_of(id)[-1], causes) for id in package_ids]
 
 
 def stuck_marks(analysis: Analysis) -> Iterator[Finding]:
@@ -111,4 +203,4 @@ def _stuck_mark(
     )
 
 
-CHECKS = (low_volumes, stuck_marks)
+CHECKS = (low_volumes, high_volumes, holidays, stuck_marks)

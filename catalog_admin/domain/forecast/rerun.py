@@ -10,7 +10,7 @@ from itertools import pairwise
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, HAS_RUN, Cell, CellState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.start import LOADING, Start, decide, expires_at
@@ -186,7 +186,7 @@ class _Planner:
         cell = member.cell(self.number)
         if cell is None:
             return bool(member.loads_in(self.number)), False
-        is_done = cell.state in DELIVERED or (cell.state in CAUSES and member.next_load(cell) is not None)
+        is_done = cell.state in HAS_RUN or (cell.state in CAUSES and member.next_load(cell) is not None)
         return is_done, not is_done and (cell.state == CellState.PENDING or member.is_loss(cell))
 
     @property

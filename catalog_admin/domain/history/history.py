@@ -10,12 +10,15 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.history.skips import Skip
-from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.ledger.expected import Expectation, new_levels
 from catalog_admin.domain.ledger.ledger import Ledger, Loss
 from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.schedule.schedules import Schedules, Statements
+from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.domain.volumes.loads import Volumes
+from catalog_admin.domain.volumes.needs import Readings
 
 _WORST_INSIDE = (Result.SILENT, Result.STUCK, Result.ABORTED, Result.UNKNOWN, Result.SKIPPED)
 
@@ -24,16 +27,28 @@ class History(Starts):
     """The starts with their ledger, and so with what each skip cost."""
 
     def __init__(
-        self, catalog: Catalog, statements: Statements | None = None, expected: Sequence[Expectation] = ()
+        self,
+        catalog: Catalog,
+        statements: Statements | None = None,
+        expected: Sequence[Expectation] = (),
+        readings: Readings | None = None,
+        rows: Mapping[int, StatedRows] | None = None,
     ) -> None:
         super().__init__(catalog)
         self.schedules = Schedules(catalog, statements or Statements())
-        self.ledger = Ledger(self, self.schedules, expected)
+        self.volumes = Volumes(self, readings or Readings(), rows or {}, new_levels(expected))
+        self.ledger = Ledger(self, self.schedules, self.volumes, expected)
         self._skips: dict[int, Skip] = {}
 
     def of(self, catalog: Catalog) -> "History":
         """Return the history of another state of the catalog, under the same statements."""
-        return History(catalog, self.schedules.statements, self.ledger.expected)
+        return History(
+            catalog,
+            self.schedules.statements,
+            self.ledger.expected,
+            self.volumes.readings,
+            self.volumes.stated,
+        )
 
     def result(self, run: Execution) -> Result:
         """Return the verdict on a run."""

@@ -109,7 +109,7 @@ class BatchLedger:
             return CycleOutcome.OPEN
         if states.keys() == {CellState.NOT_STARTED}:
             return CycleOutcome.MISSED
-        if CAUSES & states.keys() or (not states and broke_off(attempts[-1])):
+        if CAUSES & states.keys() or CellState.THIN in states or (not states and broke_off(attempts[-1])):
             return CycleOutcome.INCOMPLETE
         deadline = self.deadline(number)
         is_late = deadline is not None and (self.loaded_at(number) or deadline) > deadline

@@ -9,7 +9,7 @@ from catalog_admin.domain.schedule.cycles import Cycle
 
 
 class CellState(StrEnum):
-    """The worst first. Those before `REPEATED` are the causes of a missing load."""
+    """The worst first. Those before `THIN` are the causes of a missing load."""
 
     SKIPPED = "skipped"
     FAILED = "failed"
@@ -20,15 +20,17 @@ class CellState(StrEnum):
     STALE = "stale"
     IDLE = "idle"
     UNKNOWN = "unknown"
+    THIN = "thin"  # It loaded, but too few rows. Loading it again could add them twice.
     REPEATED = "repeated"
     PENDING = "pending"
     LOADED = "loaded"
 
 
 RANKS = {state: rank for rank, state in enumerate(CellState)}
-CAUSES = frozenset(state for state in CellState if RANKS[state] < RANKS[CellState.REPEATED])
+CAUSES = frozenset(state for state in CellState if RANKS[state] < RANKS[CellState.THIN])
 DOUBTFUL = frozenset({CellState.IDLE, CellState.UNKNOWN})  # It may have loaded, or had nothing to load.
 DELIVERED = frozenset({CellState.LOADED, CellState.REPEATED})
+HAS_RUN = DELIVERED | {CellState.THIN}
 
 
 class CycleOutcome(StrEnum):

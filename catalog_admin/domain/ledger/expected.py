@@ -1,8 +1,10 @@
 """The user's word that something is as expected, which is the only way for a loss to become normal."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CellState
 
 _WITHOUT_WORK = frozenset({CellState.DROPPED, CellState.NOT_REACHED, CellState.NOT_STARTED, CellState.IDLE})
@@ -22,6 +24,10 @@ class Expectation:
     note: str = ""
     by: str = ""
 
+    @property
+    def is_of_volume(self) -> bool:
+        return self.kind in ("low_volume", "high_volume")
+
     def accepts(self, state: CellState, due: datetime, resumed: datetime | None) -> bool:
         """Whether it covers a package's state in a cycle. `resumed` is the package's first load after it."""
         if due <= self.at:
@@ -31,3 +37,9 @@ class Expectation:
     def pauses(self, time: datetime, resumed: datetime | None) -> bool:
         """Whether the package owes nothing at this time."""
         return self.has_stopped and self.at <= time < min(self.until or datetime.max, resumed or datetime.max)
+
+
+def new_levels(expected: Iterable[Expectation]) -> dict[int, list[datetime]]:
+    """Return, by package, the times at which the user called its volume expected."""
+    found = grouped((each for each in expected if each.is_of_volume), lambda each: each.package_id)
+    return {id: sorted(each.at for each in own) for id, own in found.items()}

@@ -23,6 +23,7 @@ from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 from catalog_admin.domain.schedule.schedules import Schedules
 from catalog_admin.domain.schedule.timetable import Timetable
+from catalog_admin.domain.volumes.loads import Volumes
 
 
 class Loss(Enum):
@@ -38,9 +39,11 @@ class Loss(Enum):
 class Ledger:
     """Each answer is worked out once, when first asked for."""
 
-    def __init__(self, starts: Starts, schedules: Schedules, expected: Sequence[Expectation] = ()) -> None:
+    def __init__(
+        self, starts: Starts, schedules: Schedules, volumes: Volumes, expected: Sequence[Expectation] = ()
+    ) -> None:
         self.starts, self.schedules, self.expected = starts, schedules, expected
-        self._catalog = starts.catalog
+        self._catalog, self.volumes = starts.catalog, volumes
         self.patience = timedelta(minutes=min(schedules.statements.late_minutes, 10**7))
         self.retirement = Retirement(self)
 

@@ -68,7 +68,11 @@ class Member:
         doubled = (
             [n for n, times in Counter(numbers).items() if times > 1] if len(loaded) < len(numbers) else []
         )
-        found = batch.recorded.difference(loaded).union(doubled, outside, self._others, batch.unusual_numbers)
+        odd = (load for package in self.line for load in batch.ledger.volumes.odd_of(package.id).values())
+        thin = (self._places.number_of(load.run) for load in odd if load.is_thin)
+        found = batch.recorded.difference(loaded).union(
+            doubled, thin, outside, self._others, batch.unusual_numbers
+        )
         return sorted(number for number in found if number in self.span and number in batch.recorded)
 
     def state(self, number: int) -> CellState | None:
@@ -240,6 +244,8 @@ class Member:
         if loads:
             if fresh := [load for load in loads if not batch.is_stale(number, load)]:
                 state = CellState.REPEATED if self._is_repeat(number, fresh) else CellState.LOADED
+                if state == CellState.LOADED and (thin := batch.ledger.volumes.thin_among(fresh)):
+                    return Cell(*where, CellState.THIN, thin.run, loads=fresh)
                 return Cell(*where, state, fresh[-1], loads=fresh)
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
                 return Cell(*where, CellState.STALE, loads[-1])

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove, Package
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.history.history import History
+from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.mark_values import is_in_future, is_starting_value, reads_as_date
 from catalog_admin.domain.volumes.needs import FEWEST_LOADS_PAST_MARK, Readings, resting_marks
 
@@ -31,7 +31,7 @@ class MarkStatus:
     loads_since: Sequence[Execution] = ()  # of a stopped mark: the recent loads that moved rows, but not it
 
 
-def mark_statuses(history: History, readings: Readings) -> list[MarkStatus]:
+def mark_statuses(history: Starts, readings: Readings) -> list[MarkStatus]:
     """Return the status of each mark, by its ID."""
     catalog = history.catalog
     resting = {mark.id for mark in resting_marks(catalog)}
@@ -57,7 +57,7 @@ def earlier_values(mark: Mark, moves: Sequence[MarkMove]) -> list[str]:
 
 
 def _loads_past(
-    history: History, mark: Mark, package: Package, readings: Readings, has_others: bool
+    history: Starts, mark: Mark, package: Package, readings: Readings, has_others: bool
 ) -> list[Execution]:
     """Return the loads that moved rows and left the mark where it was, if they show that it has stopped."""
     moves = readings.moves.get(mark.id, ())

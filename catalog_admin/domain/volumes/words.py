@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Feature, Package
-from catalog_admin.domain.volumes.loads import ThinLoads, Volume
+from catalog_admin.domain.volumes.loads import Volume
 from catalog_admin.domain.volumes.mark_values import is_date, reads_as_date
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
-from catalog_admin.domain.volumes.needs import MOST_DAYS
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.wording import count, figure, listing
 
 NO_COUNT = (
@@ -33,7 +33,7 @@ def marks_lacking_words(catalog: Catalog) -> str:
     return lacking_words(catalog, Feature.MARKS) or lacking_words(catalog, Feature.MARK_HISTORY)
 
 
-def volumes_words(catalog: Catalog, thin: Mapping[int, ThinLoads], days: float) -> str:
+def volumes_words(catalog: Catalog, thin: Mapping[int, Sequence[Volume]], days: float) -> str:
     """Return the answer to "What moved too little?"."""
     if Feature.ROW_COUNTS not in catalog.features:
         return "The rows that loads moved are unknown."
@@ -42,7 +42,7 @@ def volumes_words(catalog: Catalog, thin: Mapping[int, ThinLoads], days: float) 
         return f"{names[0]} {thin_words(*thin.values())}."
     if thin:
         return f"{listing(names)} moved far fewer rows than usual."
-    return f"No thin load was found in the last {figure(min(days, MOST_DAYS))} days."
+    return f"No thin load was found in the last {figure(days)} days."
 
 
 def package_words(catalog: Catalog, package: Package, volumes: Sequence[Volume]) -> str:
@@ -53,8 +53,8 @@ def package_words(catalog: Catalog, package: Package, volumes: Sequence[Volume])
         return f"{package.name} has no {'row counts' if volumes else 'real load'} in this period."
     thin = [volume for volume in volumes if volume.is_thin]
     if not thin and all(volume.band is None for volume in volumes):
-        return f"{package.name} has too few counted loads to tell what is usual. That takes two weeks."
-    said = f"{package.name} {thin_words(ThinLoads(thin, ())) if thin else 'has no thin load in this period'}."
+        return f"{package.name} has too few counted loads to tell what is usual. That takes four, or stated limits."
+    said = f"{package.name} {thin_words(thin) if thin else 'has no thin load in this period'}."
     return said if all(volume.is_counted for volume in thin) else f"{said} {NO_COUNT}"
 
 
@@ -81,30 +81,34 @@ def marks_words(catalog: Catalog, statuses: Sequence[MarkStatus]) -> str:
 
 def rows_words(volume: Volume) -> str:
     """Return "No rows, where about 5,000 are usual"."""
-    moved = count(volume.rows, "row") if volume.rows else "No rows" if volume.is_counted else "No row count"
-    return f"{moved}, where about {about(volume.band.usual)} are usual" if volume.band else moved
+    said = count(volume.rows, "row") if volume.rows else "No rows" if volume.is_counted else "No row count"
+    said += f" for {volume.object_name}" if volume.object_name else ""
+    said += f", where about {about(volume.band.usual)} are usual" if volume.band else ""
+    return f"{said}, and {volume.set_aside:,} set aside" if volume.set_aside else said
 
 
 def verdict_words(volume: Volume) -> str:
     if volume.rows is None:
         return "Not counted"
     if volume.is_thin:
-        return "Too few" if volume.rows else "No rows"
+        return ("Too few" if volume.rows else "No rows") + (volume.object_name and f": {volume.object_name}")
     if volume.band is None:
         return "Not judged"
-    return "More than usual" if volume.rows > volume.band.high else "As expected"
+    return "Holiday" if volume.is_holiday else "Too many" if volume.is_high else "As expected"
 
 
-def thin_words(thin: ThinLoads) -> str:
-    """Return "moved no rows in its last 6 loads", or "moved 10% of its usual rows on 2026-05-03"."""
-    usual = sum(load.band.usual for load in thin.loads if load.band)
-    moved = sum(load.rows or 0 for load in thin.loads)
+def thin_words(thin: Sequence[Volume]) -> str:
+    """Return "moved no rows in 6 loads since 2026-05-03", or "moved 10% of its usual rows on 2026-05-03"."""
+    usual = sum(load.band.usual for load in thin if load.band)
+    moved = sum(load.rows or 0 for load in thin)
     share = f"{moved / usual:.0%}" if moved >= usual / 100 else "under 1%"
     what = f"{share} of its usual rows" if moved else "no rows"
-    first = thin.loads[0].start
-    if len(thin.loads) == 1:
-        return f"moved {what} on {first.date()}"
-    return f"moved {what} in {len(thin.loads)} loads since {first.date()}"
+    if all(load.object_name for load in thin):
+        what += f" for {listing(sorted({load.object_name for load in thin}))}"
+    first = thin[0].start.date()
+    return (
+        f"moved {what} on {first}" if len(thin) == 1 else f"moved {what} in {len(thin)} loads since {first}"
+    )
 
 
 def state_words(status: MarkStatus) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery, ThinLoad
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.ledger.cells import Cell, CellState
 from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 
@@ -23,6 +24,7 @@ STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()
     CellState.STALE: Tone.WARNING,
     CellState.NOT_REACHED: Tone.BAD,
     CellState.NOT_STARTED: Tone.BAD,
+    CellState.THIN: Tone.WARNING,
     CellState.REPEATED: Tone.SPECIAL,
 }
 STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()} | {
@@ -30,6 +32,7 @@ STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()
     CellState.STALE: "◁",
     CellState.NOT_REACHED: "▷",
     CellState.NOT_STARTED: "∅",
+    CellState.THIN: "▽",
     CellState.REPEATED: "②",
 }
 _URGENCY = {Recovery.TO_BACKFILL: 3, Recovery.NOT_LOADED_SINCE: 2, Recovery.OPEN: 1}
@@ -58,6 +61,13 @@ GAP_COLUMNS: list[Column[MissingLoad]] = [
         "State", lambda gap: RECOVERY_WORDS[gap.recovery], tone=lambda gap: _RECOVERY_TONES.get(gap.recovery)
     ),
     Column("Note", lambda gap: gap.tick.note if gap.tick else ""),
+]
+THIN_COLUMNS: list[Column[ThinLoad]] = [
+    Column("Thin package", lambda thin: thin.cell.package.name),
+    Column("Batch", lambda thin: thin.cell.batch.name),
+    time_column("Cycle", lambda thin: thin.cell.cycle.start),
+    number_column("Run", lambda thin: thin.volume.run.id),
+    Column("Rows", lambda thin: rows_words(thin.volume)),
 ]
 REPEAT_COLUMNS: list[Column[Cell]] = [
     Column("Repeated package", lambda cell: cell.package.name),

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import MarkMove
-from catalog_admin.domain.volumes.loads import Volume
 from catalog_admin.domain.volumes.marks import MarkState
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.volumes.words import about, state_words, verdict_words
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
-from catalog_admin.service.volumes import MarkRow, VolumeRow
+from catalog_admin.service.volumes import MarkRow
 
 T = TypeVar("T")
 
@@ -22,25 +22,27 @@ def rows_column(title: str, value: Callable[[T], int | None], **more: Any) -> Co
 
 
 def _band_words(volume: Volume) -> str:
-    return f"{about(volume.band.low)} to {about(volume.band.high)}" if volume.band else ""
+    if (band := volume.band) is None:
+        return ""
+    return f"{about(band.low)} or more" if band.high is None else f"{about(band.low)} to {about(band.high)}"
 
 
-VOLUME_COLUMNS: list[Column[VolumeRow]] = [
-    time_column("Started", lambda row: row.volume.start),
-    rows_column("Rows", lambda row: row.volume.rows),
+VOLUME_COLUMNS: list[Column[Volume]] = [
+    time_column("Started", lambda row: row.start),
+    rows_column("Rows", lambda row: row.rows),
     Column(
         "Verdict",
-        lambda row: verdict_words(row.volume),
-        tone=lambda row: Tone.WARNING if row.volume.is_thin else None,
+        lambda row: verdict_words(row),
+        tone=lambda row: Tone.WARNING if row.is_thin else None,
     ),
     Column(
         "Expected",
-        lambda row: _band_words(row.volume),
-        lambda row: row.volume.band and row.volume.band.usual,
+        lambda row: _band_words(row),
+        lambda row: row.band and row.band.usual,
         right=True,
     ),
     rows_column("Set aside", lambda row: row.set_aside or None),
-    number_column("Run", lambda row: row.volume.run.id, hidden=True),
+    number_column("Run", lambda row: row.run.id, hidden=True),
 ]
 
 MARK_COLUMNS: list[Column[MarkRow]] = [

@@ -15,6 +15,7 @@ from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.schedule.schedules import RESTART_WINDOW_HOURS
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.service.user_data.store import Store
 
 _STORE = Store("catalogs.json", version=1)
@@ -39,6 +40,7 @@ class _StoredPreferences(msgspec.Struct):
     thresholds: dict[str, _Figure | None] = {}  # 0 and None stand for the default
     backfill: Backfill = msgspec.field(default_factory=Backfill)
     as_expected: tuple[Expectation, ...] = ()
+    rows: dict[int, StatedRows] = {}
     window: _StoredChoices = msgspec.field(default_factory=_StoredChoices)
 
 
@@ -100,6 +102,7 @@ def _as_json(preferences: Preferences) -> dict[str, Any]:
         "thresholds": _plain(preferences.thresholds),
         "backfill": _plain(preferences.backfill),
         "as_expected": _plain(preferences.expected),
+        "rows": _plain(preferences.rows),
         "window": {
             "days": choices.days,
             "typed": typed,
@@ -120,6 +123,7 @@ def _parse(content: dict[str, Any], identity: str) -> Preferences:
         batches=stored.batches,
         backfill=stored.backfill,
         expected=stored.as_expected,
+        rows=stored.rows,
     )
 
 

@@ -7,9 +7,13 @@ from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Feature, Package
+from catalog_admin.domain.findings.volumes import standing_thin
 from catalog_admin.domain.volumes import words
+from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.pages.coverage.row_limits import RowLimits
 from catalog_admin.gui.pages.coverage.volumes_chart import VolumeChart
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label
@@ -17,7 +21,7 @@ from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import VOLUME_COLUMNS
-from catalog_admin.service.volumes import VOLUME_DAYS, VolumeList, VolumeRow, package_volumes
+from catalog_admin.service.volumes import VOLUME_DAYS, VolumeList, package_volumes, stating_rows
 
 
 class VolumesView(QWidget):
@@ -28,18 +32,20 @@ class VolumesView(QWidget):
         self._workspace = workspace
         self._thin: dict[int, int] = {}  # how many recent thin loads each package has
         self._wanted_id: int | None = None
-        self._drawn: tuple[int, int] | None = None  # the package and its latest run
+        self._drawn: tuple[object, ...] | None = None  # the package, its latest run and the preferences
         self.packages = DataTable[Package](
             "Packages and volumes", self._columns(), lambda p: p.id, "No loads."
         )
         self.chart = VolumeChart()
-        self.loads = DataTable[VolumeRow]("Volumes", VOLUME_COLUMNS, lambda row: row.volume.run.id)
+        self.loads = DataTable[Volume]("Volumes", VOLUME_COLUMNS, lambda row: row.run.id)
         self.note = Label(role="note")
+        self.limits = RowLimits()
+        self.limits.stated.connect(self._state)
         across, down = QSplitter(), QSplitter(Qt.Orientation.Vertical)
         down.addWidget(self.chart)
         down.addWidget(self.loads)
         across.addWidget(_column(self.packages.search_box(), self.packages))
-        across.addWidget(_column(down, self.note))
+        across.addWidget(_column(down, self.note, self.limits))
         for splitter, sizes in ((across, [3400, 6600]), (down, [5500, 4500])):
             splitter.setChildrenCollapsible(False)
             splitter.setSizes(sizes)
@@ -51,16 +57,17 @@ class VolumesView(QWidget):
         self._pause.timeout.connect(self._read)
         self.packages.chosen.connect(self._pause.start)
         give_common_menu(self.packages, workspace, lambda package: Focus(package.id))
-        give_common_menu(
-            self.loads, workspace, lambda row: Focus(row.volume.run.package_id, row.volume.run.id)
-        )
+        give_common_menu(self.loads, workspace, lambda row: Focus(row.run.package_id, row.run.id))
         self.packages.opened.connect(lambda package: workspace.go("packages", Focus(package.id)))
-        self.loads.opened.connect(lambda row: show_explanation(workspace, self, row.volume.run.id))
+        self.loads.opened.connect(lambda row: show_explanation(workspace, self, row.run.id))
 
     def show_analysis(self, analysis: Analysis) -> None:
-        job = partial(self._fill, analysis)
         self._workspace.run(
-            self, "Judging the volumes", lambda _: analysis.thin_loads, lambda _: job(), key="thin"
+            self,
+            "Judging the volumes",
+            lambda _: standing_thin(analysis),
+            partial(self._fill, analysis),
+            key="thin",
         )
 
     def reveal(self, package_id: int | None) -> None:
@@ -75,16 +82,14 @@ class VolumesView(QWidget):
             Column("Project", lambda package: package.project, hidden=True),
         ]
 
-    def _fill(self, analysis: Analysis) -> None:
+    def _fill(self, analysis: Analysis, thin: dict[int, list[Volume]]) -> None:
         catalog = analysis.catalog
-        self._thin = {id: len(thin.loads) for id, thin in analysis.thin_loads.items()}
+        self._thin = {id: len(loads) for id, loads in thin.items()}
         loaders = [
             p for id, p in catalog.packages.items() if id not in catalog.batch_ids and catalog.latest(id)
         ]
         loaders.sort(key=lambda package: (-self._thin.get(package.id, 0), package.name.casefold()))
-        self.answered.emit(
-            words.volumes_words(catalog, analysis.thin_loads, analysis.preferences.thresholds.days)
-        )
+        self.answered.emit(words.volumes_words(catalog, thin, analysis.preferences.thresholds.days))
         self.packages.set_rows(loaders)
         if self._wanted_id in {package.id for package in loaders}:
             self.packages.reveal([self._wanted_id])
@@ -93,20 +98,25 @@ class VolumesView(QWidget):
         self._wanted_id = None
         self._read()
 
+    def _state(self, stated: StatedRows) -> None:
+        if package := self.packages.current():
+            self._workspace.change_preferences(lambda kept: stating_rows(package.id, stated)(kept))
+
     def _read(self) -> None:
         self._pause.stop()
         package, workspace = self.packages.current(), self._workspace
         if package is None:
             return
         ended = (run.id for run in reversed(workspace.analysis.catalog.runs_of(package.id)) if run.end)
-        if (state := (package.id, next(ended, 0))) != self._drawn:
+        if (state := (package.id, next(ended, 0), workspace.analysis.preferences)) != self._drawn:
             job = partial(package_volumes, workspace.session, package.id, VOLUME_DAYS)
             workspace.run(self, "Reading volumes", job, partial(self._draw, state), key="volumes")
 
-    def _draw(self, state: tuple[int, int], found: VolumeList) -> None:
+    def _draw(self, state: tuple[object, ...], found: VolumeList) -> None:
         if (chosen := self.packages.current()) is None or chosen.id != found.package.id:
             return
-        self._drawn, volumes = state, [row.volume for row in found.rows]
+        self._drawn, volumes = state, found.rows
+        self.limits.show_stated(found.package.id, found.stated)
         self.chart.show_volumes(volumes)
         self.loads.empty = f"No real load in the last {VOLUME_DAYS} days."
         self.loads.leave_out(set() if any(row.set_aside for row in found.rows) else {"Set aside"})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from catalog_admin.domain.volumes.loads import Volume
+from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import CountAxis, make_plot, time_axis, to_axis
 from catalog_admin.gui.widgets.text import Label
@@ -37,7 +37,7 @@ class VolumeChart(QWidget):
         if bands := [(to_axis(volume.start), volume.band) for volume in known if volume.band]:
             times = [time for time, _ in bands]
             lows = pg.PlotCurveItem(times, [band.low for _, band in bands])
-            highs = pg.PlotCurveItem(times, [band.high for _, band in bands])
+            highs = pg.PlotCurveItem(times, [band.high or band.usual for _, band in bands])
             self.plot.addItem(pg.FillBetweenItem(lows, highs, brush=colour(Tone.INFO, 45)))
         for is_thin, symbol, tone, size in ((False, "o", Tone.INFO, 5), (True, "star", Tone.WARNING, 13)):
             if points := [(to_axis(v.start), v.rows) for v in known if v.is_thin == is_thin]:
@@ -45,7 +45,7 @@ class VolumeChart(QWidget):
                 self.plot.addItem(item)
         days = (to_axis(known[0].start), to_axis(known[-1].start) + 1)
         largest = max(1, *(volume.rows or 0 for volume in known))
-        top = min(_HEADROOM * largest, max([largest, *(band.high for _, band in bands)]))
+        top = min(_HEADROOM * largest, max([largest, *(band.high or 0 for _, band in bands)]))
         # Left to itself, the axis drops the labels that do not fit its first width.
         self.plot.getAxis("left").setWidth(self.fontMetrics().horizontalAdvance(f"{top:,.0f}00"))
         self.plot.setRange(xRange=days, yRange=(0, top), padding=0.06)

@@ -1,0 +1,43 @@
+"""Stating the least and the most rows to expect of a package."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSpinBox, QWidget
+
+from catalog_admin.domain.volumes.expected import StatedRows
+
+_LEARNED, _LARGEST = -1, 2**31 - 1
+
+
+class RowLimits(QWidget):
+    stated = Signal(object)  # StatedRows
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[int, StatedRows] | None = None
+        self.least, self.most, self.save = _box("Least"), _box("Most"), QPushButton("Save limits")
+        self.save.clicked.connect(lambda: self.stated.emit(StatedRows(_value(self.least), _value(self.most))))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for part in (self.least, self.most, self.save):
+            layout.addWidget(part)
+        layout.addStretch()
+
+    def show_stated(self, package_id: int, stated: StatedRows) -> None:
+        if self._shown != (package_id, stated):  # A refresh leaves what is being typed.
+            self._shown = package_id, stated
+            for box, rows in ((self.least, stated.least), (self.most, stated.most)):
+                box.setValue(_LEARNED if rows is None else min(rows, _LARGEST))
+
+
+def _box(word: str) -> QSpinBox:
+    box = QSpinBox(minimum=_LEARNED, maximum=_LARGEST, prefix=f"{word}: ")
+    box.setValue(_LEARNED)
+    box.setSpecialValueText(f"{word}: learned")
+    box.setAccessibleName(f"{word} rows of a load")
+    box.setToolTip(f"The {word.lower()} rows to expect of each load. Step below 0 to have it learned.")
+    box.setMinimumWidth(90)
+    return box
+
+
+def _value(box: QSpinBox) -> int | None:
+    return None if box.value() == _LEARNED else box.value()
