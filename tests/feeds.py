@@ -13,7 +13,8 @@ from random import Random
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.volumes.needs import Readings, volume_runs
+from catalog_admin.domain.findings.volumes import standing_thin
+from catalog_admin.domain.volumes.needs import Readings
 from tests.support import catalog_of
 
 WEEKS = {
@@ -38,10 +39,9 @@ class Feed:
     now: datetime
 
     def accused(self):
-        catalog = catalog_of(*self.runs, now=self.now)
-        read = {run.id: self.rows[run.id] for run in volume_runs(catalog) if run.id in self.rows}
-        found = Analysis(catalog, readings=Readings(read)).thin_loads
-        return {load.run.id for thin in found.values() for load in thin.loads}
+        """Return the runs that the check names."""
+        analysis = Analysis(catalog_of(*self.runs, now=self.now), readings=Readings(self.rows))
+        return {load.run.id for thin in standing_thin(analysis).values() for load in thin}
 
 
 def _month_factor(kind, day):
@@ -74,6 +74,7 @@ def generate(seed, plant=False):
         "habit": "none" if plant else random.choice([*HABITS, "wild"]),
         "hours": random.choice([24] * 7 + [168, 12, 4]),
         "growth": random.choice([0, 0, 0.003, 0.015, -0.005]),
+        "incidents": random.choice([0, 0, 1, 2]) if plant else 0,
         "days": random.choice([70, 100, 100]),
         "cleans up": random.random() < 0.5,
     }
@@ -111,14 +112,38 @@ def generate(seed, plant=False):
             runs.append(Execution(len(runs) + 1, None, 1, "S", "P", start, end))
             rows[len(runs)] = number
             if not hours and shape >= 0.5:
-                busy[runs[-1]] = min(ordinary * 1.3, moved)
+                busy[runs[-1]] = min(ordinary * (1 if traits["noise"] == "steady" else 1.3), moved)
     now = runs[-1].end + timedelta(minutes=30)
-    recent = [run.id for run in busy if now - run.start < timedelta(days=6.9) and run.id > len(runs) - 12]
+    recent = [run.id for run in busy if now - run.start < timedelta(days=6.9)]
     planted = set(recent[random.randrange(len(recent)) :][: random.randint(1, 6)] if plant and recent else ())
-    traits["share"] = random.choice([0, 0, 0.01, 0.1])
+    traits["share"] = random.choice([0, 0, 0.01, 0.1, 0.3 if traits["noise"] == "steady" else 0.1])
+    earlier = [run.id for run in busy if timedelta(days=14) < now - run.start < timedelta(days=50)]
+    rows |= dict.fromkeys(random.sample(earlier, min(traits["incidents"], len(earlier))), 0)
     # A tenth of a month-end peak would be an ordinary day, so the share is of no more than a good day.
     rows |= {run.id: round(full * traits["share"]) for run, full in busy.items() if run.id in planted}
     return Feed(traits, runs, {id: n for id, n in rows.items() if n or not traits["cleans up"]}, planted, now)
+
+
+def estate(seed, packages=150, days=100, outage=()):
+    """Return a sound nightly estate's runs, rows and holidays. On the days of `outage`, all move nothing."""
+    random, runs, rows = Random(seed), [], {}
+    first = datetime(2026, 1, 5, 1) + timedelta(weeks=random.randrange(40))
+    holidays = {7 * week + random.randrange(5) for week in random.sample(range(3, days // 7), 3)}
+    kinds = [
+        (random.choice(["even", "office", "office", "closed at weekends"]), random.choice(NOISES))
+        for _ in range(packages)
+    ]
+    sizes, drifts = [10 ** random.uniform(3.5, 7) for _ in kinds], [0.0] * packages
+    for day in range(days):
+        for at, (week, noise) in enumerate(kinds):
+            drifts[at] = 0.8 * drifts[at] + random.gauss(0, 0.1)
+            shape = WEEKS[week][6 if day in holidays else day % 7] * 1.002**day * (day not in outage)
+            start = first + timedelta(day, 20 * at)
+            runs.append(
+                Execution(len(runs) + 1, None, at + 1, "S", "P", start, start + timedelta(seconds=60))
+            )
+            rows[len(runs)] = round(sizes[at] * shape * _noise(noise, random, drifts[at]))
+    return runs, rows, {(first + timedelta(day)).date() for day in holidays}
 
 
 def sweep(seeds):

@@ -10,6 +10,7 @@ from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Feature, Mark, MarkMove
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.volumes.expected import FEWEST_LOADS
 from catalog_admin.domain.volumes.needs import Readings, resting_marks
 from catalog_admin.service.following import with_retries
 from catalog_admin.work import Work
@@ -83,6 +84,10 @@ class VolumeReader:
 
 
 def _before(catalog: Catalog, from_id: int) -> list[Execution]:
-    """Return the few runs that are held from before the period that was read in full."""
-    each = map(catalog.runs_of, catalog.packages.keys() - catalog.batch_ids)
-    return [run for runs in each for run in runs[: bisect_left(runs, from_id, key=_ID)]]
+    """Return the last runs before the period that was read in full, of packages with few runs in it."""
+    found: list[Execution] = []
+    for runs in map(catalog.runs_of, catalog.packages.keys() - catalog.batch_ids):
+        first = bisect_left(runs, from_id, key=_ID)
+        if 0 < len(runs) - first <= FEWEST_LOADS:
+            found += runs[max(first - FEWEST_LOADS, 0) : first]
+    return found

@@ -134,12 +134,14 @@ def test_a_part_of_the_history_and_the_whole_do_not_stand_for_each_other():
         assert session.over(150, Work()).catalog.executions == part
 
 
-def test_a_longer_period_has_volumes_only_for_checks():
+def test_a_longer_period_has_volumes_unless_the_session_reads_none():
     with (
         shrunk(),
         closing(session_on(catalog_of(*(row(id, 1, start=240 * id) for id in range(1, 40))))) as session,
     ):
         latest = session.read(Work())
+        assert session.over(400, Work()).readings == latest.readings
+        session.reads_volumes = False
         with pytest.raises(RuntimeError, match="not read"):
             triage(session.over(None, Work()))
         checked = session.over(None, Work(), for_checks=True)

@@ -55,12 +55,16 @@ def read_counts(
     set_aside = {id: int(total) for id, total in totals(tables.set_aside) if total}
     arrived, objects = dict[int, int](), dict[int, str | Mapping[str, int]]()
     for id, found in groupby(totals(tables.row_count, "CountType", "ObjectName"), itemgetter(0)):
+        own = list(found)
+        if len(own) == 1 and id not in set_aside:  # Most runs have nothing to add up.
+            arrived[id], objects[id] = int(own[0][1]), intern(own[0][3] or "")
+            continue
         counts, by_name = [], dict[str, list[tuple[str, int]]]()
-        for _, total, kind, name in found:
+        for _, total, kind, name in own:
             counts.append(count := (kind or "", int(total)))
             by_name.setdefault(name := intern(name or ""), []).append(count)
         arrived[id] = rows_arrived(counts, set_aside.get(id, 0))
-        objects[id] = name if len(by_name) == 1 else {n: rows_arrived(own) for n, own in by_name.items()}
+        objects[id] = name if len(by_name) == 1 else {n: rows_arrived(each) for n, each in by_name.items()}
     return Readings(arrived, objects=objects, set_aside=set_aside)
 
 

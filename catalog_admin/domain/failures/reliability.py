@@ -58,7 +58,7 @@ def _record(history: History, batch: BatchLedger, days: float | None) -> BatchRe
         if outcome is None:
             continue
         outcomes.append(outcome)
-        completed = batch.loaded_at(number) if outcome.is_whole else None
+        completed = batch.loaded_at(number) if outcome.is_whole or batch.is_only_thin(number) else None
         failed = (run for run in ended if run.status == Status.FAILED)
         down = down or next(
             (run for run in failed if not (completed and run.start and run.start > completed)), None

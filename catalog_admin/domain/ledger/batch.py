@@ -12,7 +12,7 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, CellState, CycleOutcome
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.owed import Habit
 from catalog_admin.domain.ledger.places import Places, Record
@@ -114,6 +114,11 @@ class BatchLedger:
         deadline = self.deadline(number)
         is_late = deadline is not None and (self.loaded_at(number) or deadline) > deadline
         return CycleOutcome.LATE if is_late else CycleOutcome.COMPLETE
+
+    def is_only_thin(self, number: int) -> bool:
+        """Whether every package owed has loaded, so that the cycle has finished, but one moved too little."""
+        states = self.tally(number).keys()
+        return CellState.THIN in states and states <= HAS_RUN
 
     def completed_at(self, number: int) -> datetime | None:
         """Return when a cycle became complete, if it did."""

@@ -4,7 +4,7 @@ from calendar import monthrange
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import groupby, pairwise
-from statistics import median
+from statistics import median, median_high
 
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.durations import like_days
@@ -14,7 +14,8 @@ _LIKE_LAST = 0.72, 1.45  # of the last healthy load on that day of the week, whi
 _HABIT_SPELLS, _HABIT_SHARE = 3, 0.08  # empty spells, and for each load, that make a feed often empty
 _LONGEST_HABIT = 7  # loads in an empty spell, unless earlier ones were over half as long
 _AROUND_WEEKEND = (5, 6, 0)  # Monday's load can be Sunday's data.
-_YOUNG_LOADS = 14
+_YOUNG_LOADS, _WARM_UP = 14, 21
+_FREAK = 1.8  # times the next loads on that day of the week
 _LIGHTEST_TURN = 0.02  # of the usual rows, for a turn of the month that was never seen
 _DAILY, _MONTHLY = 4, 20  # days between loads
 _FEWEST_MONTHS = 2  # The clean-up leaves no more counts of a monthly load.
@@ -43,6 +44,8 @@ class Feed:
         for at, (day, rows) in enumerate(zip(self._days, self._rows, strict=True)):
             while self._accepted and self._accepted[0] < self._starts[at]:
                 self._accept(at, self._accepted.pop(0))
+            if at < _WARM_UP and self._is_early_freak(at):
+                continue
             if self._scale == 1 and rows and least <= rows / last.get(day, -1) <= most:
                 if of_all and (band := learned_band(self._healthy, day, self._fewest)):
                     found[at] = Band(band.usual, min(band.low, rows), band.high and max(band.high, rows))
@@ -79,6 +82,24 @@ class Feed:
         if rows:
             self._healthy.append((day, rows))
             self._last[day] = rows
+
+    def _is_early_freak(self, at: int) -> bool:
+        """Whether a load that came too early to be judged was far above later ones, and its neighbours not."""
+
+        def weeks_after(place: int) -> list[int]:
+            later = range(place + 1, min(place + 22, len(rows)))
+            return [rows[each] for each in later if days[each] == days[place]][:3]
+
+        rows, days = self._rows, self._days
+        later = weeks_after(at)
+        if (
+            self._emptiness.get(days[at], 0) <= -3
+            or len(later) < 2
+            or not 0 < _FREAK * min(later) <= _FREAK * median_high(later) < rows[at]
+        ):
+            return False
+        kept = [own[0] / rows[p] for p in range(at + 1, at + 4) if (own := weeks_after(p)) and rows[p]]
+        return days[at] >= 0 and bool(kept) and median(kept) > _LIKE_LAST[0]
 
     def _can_judge(self, at: int) -> bool:
         """A day of the week that has not come before may be a quiet one."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
+from math import inf
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.runs.starts import Starts
@@ -37,7 +38,7 @@ class Volumes:
             self._odd[package_id] = (
                 {
                     id: replace(load, is_holiday=True)
-                    if _is_like_weekend(series, load) and load.start.date() in self.holidays
+                    if _is_like_weekend(series, load, inf) and load.start.date() in self.holidays
                     else load
                     for id, load in series.odd.items()
                 }
@@ -104,7 +105,7 @@ class Volumes:
         }
 
 
-def _is_like_weekend(series: Series, load: Volume) -> bool:
+def _is_like_weekend(series: Series, load: Volume, most: float = _LIKE_WEEKEND) -> bool:
     if not load.is_thin or load.band is None or load.set_aside > (load.rows or 0):
         return False
     share = (load.rows or 0) / load.band.usual
@@ -113,5 +114,6 @@ def _is_like_weekend(series: Series, load: Volume) -> bool:
     return (
         bool(levels)
         and not is_light_day
-        and min(levels) / _LIKE_WEEKEND <= share <= max(levels) * _LIKE_WEEKEND
+        and min(levels) / _LIKE_WEEKEND <= share
+        and (most == inf or share <= max(levels) * most)
     )

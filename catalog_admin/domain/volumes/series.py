@@ -122,7 +122,9 @@ class Series:
             thin = sorted(at for at, each in found.items() if each.is_thin)
             spells = [[at for _, at in own] for _, own in groupby(enumerate(thin), lambda e: e[1] - e[0])]
             short = [spell for spell in spells if len(spell) <= 2]
-            if len({self._starts[spell[0]].date() for spell in short}) >= _HABIT_DAYS:
+            times = [self._starts[spell[0]] for spell in short]
+            is_scattered = len({t.date() for t in times}) >= _HABIT_DAYS and len({t.hour for t in times}) > 3
+            if is_scattered and short[0][0] < len(rows) / 3:  # Dips that began lately are a fault.
                 by_habit = {at for spell in short for at in spell}
                 return {at: each for at, each in found.items() if at not in by_habit}
         return found

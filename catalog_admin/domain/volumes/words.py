@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Feature, Package
-from catalog_admin.domain.volumes.loads import Volume
 from catalog_admin.domain.volumes.mark_values import is_date, reads_as_date
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
