@@ -57,7 +57,7 @@ _CYCLES = {
     for outcome, text in {
         CycleOutcome.COMPLETE: "Every package that the cycle owed has loaded, at first or in a rerun.",
         CycleOutcome.LATE: "Every package that the cycle owed has loaded, but after its deadline.",
-        CycleOutcome.INCOMPLETE: "A load that the cycle owed is missing or thin, even if its batch reported success.",
+        CycleOutcome.INCOMPLETE: "An owed load is missing or thin, even if the batch reported success.",
         CycleOutcome.MISSED: "The batch was due, and did not start.",
         CycleOutcome.OPEN: "The batch is running or about to start, so the cycle has no outcome yet.",
     }.items()

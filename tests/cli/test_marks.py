@@ -6,7 +6,7 @@ import pytest
 
 from catalog_admin.db.read import volumes as volume_reads
 from catalog_admin.domain.catalog.rows import Mark, MarkMove, RowCount
-from catalog_admin.service import files
+from catalog_admin.service import files, volume_reader
 from catalog_admin.work import Work
 from tests.db.files.support import capture
 from tests.support import SAMPLES, at, catalog_of, row
@@ -92,24 +92,26 @@ def test_a_login_that_may_not_read_the_marks_does_without_them(cli, served):
 
 
 def test_volumes_are_read_once_and_never_for_status(cli, served, monkeypatch):
-    asked, conditions = [], volume_reads._conditions
-    monkeypatch.setattr(volume_reads, "_conditions", lambda *a: asked.append(len(a[2])) or conditions(*a))
+    asked, read = [], volume_reader.read_counts
+    monkeypatch.setattr(volume_reader, "read_counts", lambda *a: asked.append(a) or read(*a))
     cli("status", *served.options())
     assert asked == []
     session = served.open()
     first = session.read(Work()).readings
     assert session.refresh(Work()).readings == first
-    assert (asked, len(first.rows)) == ([20], 20)
+    assert (len(asked), len(first.rows)) == (1, 20)
 
 
 def test_many_runs_are_asked_for_by_range(serve, monkeypatch):
     hourly = [row(100 + n, 2, start=500 + n) for n in range(72)]
     runs = [*RUNS, *hourly]
     served = serve(catalog_of(*runs), row_counts=[RowCount(run.id, "", "Select", run.id) for run in runs])
-    by_name = served.open().read(Work()).readings
+    session, wanted = served.open(), [*RUNS, *hourly[-12:]]
+    analysis = session.read(Work())
+    by_name = session.volumes.counts(analysis.catalog, wanted, Work())
     monkeypatch.setattr(volume_reads, "MOST_NAMED", 5)
-    assert served.open().read(Work()).readings == by_name
-    assert len(RUNS) < len(by_name.rows) < len(runs)
+    assert session.volumes.counts(analysis.catalog, wanted, Work()) == by_name
+    assert (len(by_name.rows), len(analysis.readings.rows)) == (len(wanted), len(runs))
 
 
 def stored(served):

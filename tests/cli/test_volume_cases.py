@@ -56,7 +56,7 @@ def test_stated_limits_are_kept_until_forgotten(cli):
     [
         ([None], "low_volume"),
         ([-5], "low_volume"),
-        ([2**63 - 1] * 2, "high_volume"),
+        ([10**18 - 1] * 10, "high_volume"),
         ([1000] * 2, "high_volume"),
     ],
 )

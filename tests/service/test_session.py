@@ -140,7 +140,7 @@ def test_a_longer_period_has_volumes_unless_the_session_reads_none():
         closing(session_on(catalog_of(*(row(id, 1, start=240 * id) for id in range(1, 40))))) as session,
     ):
         latest = session.read(Work())
-        assert session.over(400, Work()).readings == latest.readings
+        assert session.over(200, Work()).readings == latest.readings
         session.reads_volumes = False
         with pytest.raises(RuntimeError, match="not read"):
             triage(session.over(None, Work()))

@@ -121,6 +121,6 @@ def blind_spots(analysis: Analysis, batches: Sequence[BatchState]) -> list[str]:
     if empty := [s.package.name for s in analysis.usage.in_use if volumes.lacks_healthy_counts(s.package.id)]:
         said.append(
             f"The last loads of {listing(empty)} show no rows, and there are too few counts to compare them "
-            "with: none were logged, or the clean-up has deleted them. State the least rows to have them judged."
+            "with: none were logged, or the clean-up has deleted them. State the least rows to expect."
         )
     return [*said, *sources.what_a_file_lacks(analysis.catalog)]

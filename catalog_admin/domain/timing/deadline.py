@@ -129,7 +129,6 @@ def finish_history(analysis: Analysis, batch_id: int) -> FinishHistory:
     for number in sorted(batch.recorded) if batch else ():
         assert batch is not None
         cycle, end = batch.cycles[number], batch.completed_at(number)
-        end = batch.loaded_at(number) if batch.is_only_thin(number) else end
         runs = [run for run in cycle.attempts if end and run.start and run.start <= end]
         if end and runs and has_true_duration(analysis, runs[-1]):
             planned = batch.timetable.is_scheduled(runs[0]) or cycle.origin != DueFrom.SCHEDULE

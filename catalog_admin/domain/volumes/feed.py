@@ -84,7 +84,7 @@ class Feed:
             self._last[day] = rows
 
     def _is_early_freak(self, at: int) -> bool:
-        """Whether a load that came too early to be judged was far above later ones, and its neighbours not."""
+        """Whether a load too early to be judged was far above later ones, unlike its neighbours."""
 
         def weeks_after(place: int) -> list[int]:
             later = range(place + 1, min(place + 22, len(rows)))

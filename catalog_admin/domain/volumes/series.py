@@ -176,15 +176,22 @@ class Series:
         return median_low(self._waits or [_DAY])
 
     @cached_property
+    def _has_rhythm(self) -> bool:
+        """Without one, as when it is run by hand, no load is extra and no time of day is its own."""
+        usual = self._usual_wait
+        return 4 * sum(0.75 * usual <= wait <= 1.25 * usual for wait in self._waits) >= len(self._waits)
+
+    @cached_property
     def _slots(self) -> int:
         """How many times of day have a feed of their own, since nights differ from noons."""
         is_frequent = len(self.runs) > 1.5 * len(set(map(datetime.toordinal, self._starts)))
-        return max(round(_DAY / max(self._usual_wait, _SHORTEST_SLOT)), 2) if is_frequent else 1
+        slots = max(round(_DAY / max(self._usual_wait, _SHORTEST_SLOT)), 2)
+        return slots if is_frequent and self._has_rhythm else 1
 
     @cached_property
     def _regular(self) -> set[int]:
         """The loads that are neither extra, nor follow a run that failed after moving rows."""
-        shortest = _EARLY_SHARE * self._usual_wait
+        shortest = _EARLY_SHARE * self._usual_wait if self._has_rhythm else 0
         found = {at for at, wait in enumerate([shortest, *self._waits][: len(self.runs)]) if wait >= shortest}
         for run in self._history.catalog.unusual_runs_of(self._id):
             if run.status == Status.FAILED and run.start and self._readings.rows.get(run.id):

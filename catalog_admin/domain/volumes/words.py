@@ -52,7 +52,7 @@ def package_words(catalog: Catalog, package: Package, volumes: Sequence[Volume])
         return f"{package.name} has no {'row counts' if volumes else 'real load'} in this period."
     thin = [volume for volume in volumes if volume.is_thin]
     if not thin and all(volume.band is None for volume in volumes):
-        return f"{package.name} has too few counted loads to tell what is usual. That takes four, or stated limits."
+        return f"{package.name} has too few counted loads to tell what is usual. That takes four."
     said = f"{package.name} {thin_words(thin) if thin else 'has no thin load in this period'}."
     return said if all(volume.is_counted for volume in thin) else f"{said} {NO_COUNT}"
 

@@ -26,7 +26,7 @@ def test_the_calendar_leads_with_problems_and_follows_links(open_page, window, q
     def names():
         return [view.model.headerData(at, Qt.Orientation.Vertical) for at in range(view.model.rowCount())]
 
-    assert names()[:2] == ["RPT_Campaigns", "STG_OrderLine"]
+    assert names()[:3] == ["RPT_Campaigns", "CPY_Web_Basket", "STG_OrderLine"]
     window.workspace.go("coverage", Focus(catalog.find_package("HUB_Product").id))
     settle(qtbot, window)
     assert names() == ["HUB_Product"]

@@ -46,7 +46,8 @@ class Books:
         assert {(gap["cause"], gap["state"]) for gap in self.excused} <= {("idle", "expected")}
         self.missing = [gap for gap in self.listed if gap not in self.excused]
         self.causes, self.cycles = defaultdict(dict), defaultdict(list)
-        for gap in self.missing:
+        self.thin = [thin | {"cause": "thin"} for thin in answer["thin"]]
+        for gap in (*self.missing, *self.thin):
             self.causes[gap["batch"], gap["cycle"]][gap["package"]] = gap["cause"]
         for cycle in answer["cycles"]:
             self.cycles[cycle["batch"]].append(cycle)
@@ -105,7 +106,7 @@ def test_everything_agrees_on_every_cycle(source, qtbot, window, open_page, cli,
 
 def gaps_add_up_to_the_cycles(books):
     every = [cycle for own in books.cycles.values() for cycle in own]
-    assert sum(len(books.causes_in(cycle)) for cycle in every) == len(books.missing)
+    assert sum(len(books.causes_in(cycle)) for cycle in every) == len(books.missing) + len(books.thin)
     for cycle in (cycle for cycle in every if cycle["outcome"] != "open"):
         causes = books.causes_in(cycle)
         assert cycle["owed"] - cycle["loaded"] == len(causes), cycle
@@ -164,7 +165,7 @@ def calendar_agrees(books, cycles, grid):
 
 def explanations_agree(books, ask):
     """Each command reads the catalog anew, so it is asked about one package for each cause and batch."""
-    for gap in {(gap["batch"], gap["cause"]): gap for gap in books.missing}.values():
+    for gap in {(gap["batch"], gap["cause"]): gap for gap in (*books.missing, *books.thin)}.values():
         told = ask("explain", "--package", gap["package"], "--on", gap["cycle"][:10])
         assert (told["cycle"], told["coverage"], told["execution_id"]) == (
             gap["cycle"],
@@ -184,9 +185,10 @@ def plan_agrees(books, cycle, plan):
         for start in plan["packages"]
         if start["will"] in ("skip", "repeat", "abort") and not start["stays_missing"]
     }
-    assert not done & books.causes_in(cycle).keys()
-    assert len(done) == cycle["loaded"], plan["packages"]
-    assert (plan["recommended"] == "leave") == (cycle["outcome"] in WHOLE)
+    thin = {name for name, cause in books.causes_in(cycle).items() if cause == "thin"}
+    assert done & books.causes_in(cycle).keys() == thin
+    assert len(done) == cycle["loaded"] + len(thin), plan["packages"]
+    assert (plan["recommended"] == "leave") == (len(done) == cycle["owed"])
 
 
 def report_agrees(books, page):
@@ -203,6 +205,7 @@ def report_agrees(books, page):
         [unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<td.*?</td>", row)]
         for row in section.split("<tr>")
     )
+    assert page.count("Loaded too little in run") == len(books.thin)
     listed = Counter()
     for when, batch, cause, _, number, _ in filter(None, rows):
         listed[when, batch, cause] += int(number)

@@ -197,7 +197,7 @@ def test_flags_and_notes_cannot_be_stated_as_expected(open_page):
     for number, kind in enumerate(shown_kinds(page)):
         page.findings.setCurrentRow(number)
         offered += [kind] if page.detail.as_expected.text() == "As expected…" else []
-    assert offered == ["lost_load", "silent_skip", "lost_load"]
+    assert offered == ["lost_load", "silent_skip", "lost_load", "low_volume"]
 
 
 def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity(open_page):

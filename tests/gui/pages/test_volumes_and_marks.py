@@ -1,5 +1,6 @@
 from catalog_admin.gui.dialogs.changes import dialog as confirming
 from catalog_admin.gui.pages.coverage import marks
+from catalog_admin.gui.pages.coverage.volumes import VolumesView
 from catalog_admin.gui.workspace import Focus
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 
@@ -31,3 +32,15 @@ def test_the_thin_load_and_the_stopped_mark_of_the_demo(open_page, qtbot, window
     details = window.show_page("packages")
     details.reveal(Focus(page.marks.marks.current().status.package.id))
     qtbot.waitUntil(lambda: any(cells(details.details.runs, "Rows")), timeout=PATIENCE_MS)
+
+
+def test_stated_limits_judge_the_chosen_package(open_page, window, qtbot):
+    page = open_page("coverage")
+    package = window.workspace.analysis.catalog.find_package("STG_Customer")
+    window.workspace.go("coverage", Focus(package.id, topic="volumes"))
+    view = page.findChild(VolumesView)
+    qtbot.waitUntil(lambda: view.note.text().startswith("STG_Customer"), timeout=30_000)
+    view.limits.least.setValue(10**9)
+    view.limits.save.click()
+    qtbot.waitUntil(lambda: "of its usual rows" in view.note.text(), timeout=30_000)
+    assert window.workspace.analysis.preferences.rows[package.id].least == 10**9
