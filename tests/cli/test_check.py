@@ -73,7 +73,7 @@ def test_a_note_alerts_nobody(cli, vendor_folder):
         "json",
     )
     assert (result.code, result.json["status"]) == (0, "ok")
-    assert [finding["kind"] for finding in result.json["findings"]] == ["old_catalog"]
+    assert [finding["kind"] for finding in result.json["findings"]] == ["low_volume", "old_catalog"]
 
 
 def test_check_as_json_and_csv(cli):

@@ -10,7 +10,8 @@ THIN_SHARE = 0.58  # of the usual rows. No load above it is thin, however steady
 _HIGH_FACTOR = 1.75
 _CLEARLY_THIN = 0.36  # Below this share, less doubt is needed.
 _YOUNG_SHARE = 0.2
-_SURE_SPREADS, _SPREADS = 7, 4.5  # standard deviations of the logarithm
+_SURE_SPREADS, _SPREADS = 10, 4.5  # standard deviations of the logarithm
+_STEADY = 0.085  # the spread of a feed that keeps within a tenth, which has the narrowest band
 _MEDIAN_STEP = 0.954  # the median gap between two draws of a normal variable, in standard deviations
 _MEMORY, _LEVEL_LOADS = 56, 9
 _SAME_DAYS = 3  # that show how heavy a day of the week is
@@ -66,7 +67,7 @@ def learned_band(healthy: list[tuple[int, float]], day: int, fewest: int = FEWES
     # Each day's own figure takes up some of the noise, and few steps can look calm by chance.
     spread = median(steps) / _MEDIAN_STEP * (1 + (4 + len(days)) / len(steps))
     spread = min(max(spread, 0 if is_constant else 1 / sqrt(usual)), 10)
-    sure, likely = exp(-_SURE_SPREADS * spread), exp(-_SPREADS * spread)
+    sure, likely = 1 if spread <= _STEADY else exp(-_SURE_SPREADS * spread), exp(-_SPREADS * spread)
     share = min(THIN_SHARE, max(sure, min(_CLEARLY_THIN, likely)))
     if len(healthy) < FEWEST_LOADS:
         share = _YOUNG_SHARE

@@ -4,7 +4,7 @@ from calendar import monthrange
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from itertools import groupby, pairwise
-from statistics import median, median_high
+from statistics import median
 
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.durations import like_days
@@ -14,7 +14,7 @@ _LIKE_LAST = 0.72, 1.45  # of the last healthy load on that day of the week, whi
 _HABIT_SPELLS, _HABIT_SHARE = 3, 0.08  # empty spells, and for each load, that make a feed often empty
 _LONGEST_HABIT = 7  # loads in an empty spell, unless earlier ones were over half as long
 _AROUND_WEEKEND = (5, 6, 0)  # Monday's load can be Sunday's data.
-_YOUNG_LOADS, _WARM_UP = 14, 21
+_YOUNG_LOADS, _WARM_UP = 14, 28
 _FREAK = 1.8  # times the next loads on that day of the week
 _LIGHTEST_TURN = 0.02  # of the usual rows, for a turn of the month that was never seen
 _DAILY, _MONTHLY = 4, 20  # days between loads
@@ -87,15 +87,15 @@ class Feed:
         """Whether a load too early to be judged was far above later ones, unlike its neighbours."""
 
         def weeks_after(place: int) -> list[int]:
-            later = range(place + 1, min(place + 22, len(rows)))
-            return [rows[each] for each in later if days[each] == days[place]][:3]
+            later = range(place + 1, min(place + 29, len(rows)))
+            return [rows[each] for each in later if days[each] == days[place]][:4]
 
         rows, days = self._rows, self._days
         later = weeks_after(at)
         if (
             self._emptiness.get(days[at], 0) <= -3
             or len(later) < 2
-            or not 0 < _FREAK * min(later) <= _FREAK * median_high(later) < rows[at]
+            or not 0 < _FREAK * min(later) <= _FREAK * sorted(later)[1] < rows[at]
         ):
             return False
         kept = [own[0] / rows[p] for p in range(at + 1, at + 4) if (own := weeks_after(p)) and rows[p]]
@@ -143,7 +143,7 @@ class Feed:
             and (found[1] < 1) == (share < 1)
             and not (found[0] + 3 in self._odd and found[0] + 4 in self._odd)
         ]
-        return len(alike) >= (1 if is_turn else 2)
+        return len(alike) >= (1 if is_turn and share > _LIGHTEST_TURN else 2)
 
     def _accept(self, until: int, time: datetime) -> None:
         """Take the loads that were still outside their bands at this time as the new level."""

@@ -20,7 +20,7 @@ from catalog_admin.domain.volumes.needs import Readings
 
 _ID = attrgetter("id")
 _DAY = 86_400
-_SHORTEST_SLOT = 300
+_SHORTEST_SLOT, _SOON = 300, 3600  # seconds
 _EARLY_SHARE = 0.5  # of the usual wait. A load that comes sooner finds little that is new.
 _SAME_ATTEMPT = timedelta(hours=18)
 _HABIT_DAYS = 5  # with a short dip, after which another is no news in a frequent package
@@ -92,7 +92,8 @@ class Series:
         missing = sum(usual) - sum(load.rows or 0 for load in thin)
         for at in range(after, min(after + 3, len(rows))):
             weekly = rows[at - 7] if at >= 7 and self.runs[at - 7].id not in self.odd else 0
-            due = max(usual[-1], weekly) if at in self._regular else 0
+            is_rerun = at not in self._regular or (not self._has_rhythm and self._waits[at - 1] < _SOON)
+            due = 0 if is_rerun else max(usual[-1], weekly)
             if rows[at] - due >= _MADE_UP * missing:
                 return True
         return False

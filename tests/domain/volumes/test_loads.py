@@ -46,6 +46,7 @@ def usual(nights):
         ([0 if n in (5, 11, 16, 24, 30, 43) else 1000 for n in range(44)], []),
         ([0 if n in (5, 11, 16, 24, 30) or n > 43 else 1000 for n in range(54)], list(range(45, 55))),
         ([9000, *usual(40)], []),
+        ([0 if n in (29, 60) else 1000 for n in range(61)], [61]),  # Nor is one empty month end.
         ([*[3] * 40, 0], [41]),
     ],
 )
