@@ -159,3 +159,9 @@ def test_a_real_year_has_its_missed_nights_and_no_invented_gap(cli, shared, name
         assert [
             gap["cycle"][:10] for gap in found["gaps"] + found["open"] if gap["package"] == each
         ] == missed
+
+
+def test_a_name_that_changed_only_its_quoting_raises_no_question(cli, shared):
+    found = cli("check", "--file", shared / "catalogs" / "vendor-2020", "--format", "json").json
+    (question,) = [each["summary"] for each in found["findings"] if each["summary"].startswith("Did ")]
+    assert "replace LOAD_BFX_DM_Address" in question

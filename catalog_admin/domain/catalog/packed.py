@@ -195,9 +195,6 @@ class PackedSelection(_Runs):
     def seconds(self) -> list[float | None]:
         return self._each(_Page.seconds)
 
-    def starts(self) -> list[datetime | None]:
-        return self._each(_Page.start)
-
     def parent_ids(self) -> list[int | None]:
         return self._each(_Page.parent_id)
 

@@ -59,10 +59,6 @@ def seconds_of(runs: Sequence[Execution]) -> list[float | None]:
     return runs.seconds() if isinstance(runs, PackedSelection) else [run.seconds for run in runs]
 
 
-def starts_of(runs: Sequence[Execution]) -> list[datetime | None]:
-    return runs.starts() if isinstance(runs, PackedSelection) else [run.start for run in runs]
-
-
 def parent_ids_of(runs: Sequence[Execution]) -> list[int | None]:
     return runs.parent_ids() if isinstance(runs, PackedSelection) else [run.parent_id for run in runs]
 

@@ -56,7 +56,7 @@ def test_packed_runs_are_the_runs(runs, more):
     assert dict(run_lists.by_id(tight)) == run_lists.by_id(runs)
     for group in (run_lists.by_package, run_lists.by_parent):
         assert {key: list(own) for key, own in group(tight).items()} == group(runs)
-    for column in (run_lists.seconds_of, run_lists.starts_of, run_lists.parent_ids_of):
+    for column in (run_lists.seconds_of, run_lists.parent_ids_of):
         assert all(column(own) == column(list(own)) for own in tight.by_package().values())
 
 

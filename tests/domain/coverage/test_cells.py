@@ -1,1 +1,0 @@
-"""Coverage against estates that know their own truth."""
