@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -28,6 +29,7 @@ class Focus:
     package_id: int | None = None
     execution_id: int | None = None
     topic: str = ""  # the page's own word for a filter or a part of it
+    night: datetime | None = None  # any time in a cycle of the package's batch, such as when it was due
 
 
 class Workspace(QObject):
