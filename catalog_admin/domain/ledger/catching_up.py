@@ -10,7 +10,6 @@ from statistics import median
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.ledger.cells import CAUSES
 from catalog_admin.domain.ledger.member import Member
-from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.series import Volume
 
 _ID = attrgetter("id")
@@ -38,7 +37,7 @@ def like_rows(member: Member, due: datetime, object_name: str = "") -> list[int]
     def plain(numbers: Iterable[int]) -> list[int]:
         found = (member.loads_in(number) for number in dict.fromkeys(numbers) if number >= 0)
         return [
-            rows_of(volumes.readings, own[0], object_name)
+            volumes.rows_of(own[0], object_name)
             for own in found
             if own and not volumes.odd(own[0]) and len(cycles_served(member, own[0])) == 1
         ]
@@ -75,10 +74,23 @@ def loads_soon_after(member: Member, run: Execution) -> Sequence[Execution]:
     return member.loads[after : after + _LOADS_TO_MAKE_UP]
 
 
+def _growth(member: Member, run: Execution, name: str) -> float:
+    """Return how many times their usual rows the few loads before a run moved, and at least 1."""
+    batch, at = member.batch, bisect_left(member.loads, run.id, key=_ID)
+    before = ((load, batch.places.number_of(load)) for load in member.loads[:at][-_LOADS_TO_MAKE_UP:])
+    usual = ((load, usual_rows(member, batch.cycles[number].start, name)) for load, number in before)
+    return max(
+        median([batch.ledger.volumes.rows_of(load, name) / rows for load, rows in usual if rows] or [1]), 1
+    )
+
+
 def was_only_late(member: Member, thin: Sequence[Volume]) -> bool:
     """Whether thin loads' rows came soon after them, besides those of any cycle that was lost meanwhile."""
     volumes, name, cycles = member.batch.ledger.volumes, thin[-1].object_name, member.batch.cycles
-    missing = sum(load.band.usual - (load.rows or 0) for load in thin if load.band)
+    if not (band := thin[-1].band) or any(load.unwritten for load in thin):
+        return False  # Rows that a later load reads are not those that were read and never written.
+    growth = _growth(member, thin[0].run, name)
+    missing = sum(growth * load.band.usual - (load.rows or 0) for load in thin if load.band)
 
     def brings_them(run: Execution) -> bool:
         served = [
@@ -86,16 +98,8 @@ def was_only_late(member: Member, thin: Sequence[Volume]) -> bool:
         ]
         if not member.batch.timetable.has_due_times and run.start and run.start - thin[-1].start < _SOON:
             served = []  # Nothing was due, so it is a second try.
-        due = sum(usual_rows(member, cycles[number].start, name) for number in served)
-        extra = rows_of(volumes.readings, run, name) - due
+        due = growth * sum(usual_rows(member, cycles[number].start, name) or band.usual for number in served)
+        extra = volumes.rows_of(run, name) - due
         return _CHANCE * due < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + _CHANCE * due
 
-    return volumes.was_made_up(thin) and any(map(brings_them, loads_soon_after(member, thin[-1].run)))
-
-
-def rows_of(read: Readings, run: Execution, object_name: str) -> int:
-    """Return the rows that a run moved of one object or, with no name, of all."""
-    objects, rows = read.objects.get(run.id, {}), read.rows.get(run.id, 0)
-    if not object_name or objects == object_name:
-        return rows
-    return 0 if isinstance(objects, str) else objects.get(object_name, 0)
+    return any(map(brings_them, loads_soon_after(member, thin[-1].run)))

@@ -14,7 +14,6 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import (
     cycles_served,
     loads_soon_after,
-    rows_of,
     usual_rows,
     was_only_late,
 )
@@ -169,8 +168,8 @@ class Proofs:
             short, due = {*own, *bad}, {places.number_of(run): rows for run, rows in own.items()}
             for number in {n for run in short for n in cycles_served(member, run)} - due.keys():
                 due[number] = usual_rows(member, cycles[number].start, name)
-            missing = sum(due.values()) - sum(rows_of(read, run, name) for run in short.intersection(plain))
-            again = sum(rows_of(read, load, name) for load in plain)
+            missing = sum(due.values()) - sum(volumes.rows_of(run, name) for run in short.intersection(plain))
+            again = sum(volumes.rows_of(load, name) for load in plain)
             # An earlier reload brought only the new rows for the first time.
             again += sum(round(_new_rows(member, [load], name)[1]) for load in set(loads) - set(plain))
             found.append(RowsOwed(name, again, max(round(missing), 0), round(max(due.values(), default=0))))
@@ -242,7 +241,7 @@ def _by_rows(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> 
 
 
 def _tally(member: Member, reload: MadeReload, loads: Sequence[Execution], owed: RowsOwed) -> Proof:
-    rows = sum(rows_of(member.batch.ledger.volumes.readings, load, owed.object_name) for load in loads)
+    rows = sum(member.batch.ledger.volumes.rows_of(load, owed.object_name) for load in loads)
     least_new, most_new = _new_rows(member, loads, owed.object_name)
     old, short = owed.again + owed.missing, min(owed.missing / 2, _MOST_SHORT * owed.usual)
     chance = _CHANCE * least_new / sqrt(len(cycles_served(member, loads[0])))

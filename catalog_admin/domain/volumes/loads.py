@@ -50,13 +50,15 @@ class Volumes:
         thin = next((found for run in loads if (found := self.odd(run)) and found.is_thin), None)
         if thin is None or thin.band is None or len(loads) == 1:
             return thin
-        later = (self.readings.rows.get(run.id, 0) for run in loads if run.id >= thin.run.id)
-        is_whole = self.was_made_up([thin]) if thin.object_name else sum(later) >= thin.band.low
-        return None if is_whole else thin
+        rows = sum(self.rows_of(run, thin.object_name) for run in loads if run.id >= thin.run.id)
+        return None if rows >= thin.band.low else thin
 
-    def was_made_up(self, thin: Sequence[Volume]) -> bool:
-        """Whether the rows that a package's thin loads lack came soon after them."""
-        return self._series[thin[-1].run.package_id].was_made_up(thin)
+    def rows_of(self, run: Execution, object_name: str = "") -> int:
+        """Return the rows that a run moved of one object or, with no name, of all."""
+        objects, rows = self.readings.objects.get(run.id, {}), self.readings.rows.get(run.id, 0)
+        if not object_name or objects == object_name:
+            return rows
+        return 0 if isinstance(objects, str) else objects.get(object_name, 0)
 
     def of_package(self, package_id: int) -> list[Volume]:
         """Return the volume of each real load, oldest first."""

@@ -22,11 +22,10 @@ from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.shortfalls import left_out
 
 _DAY = 86_400
-_SHORTEST_SLOT, _SOON = 300, 3600  # seconds
+_SHORTEST_SLOT = 300  # seconds
 _EARLY_SHARE = 0.5  # of the usual wait. A load that comes sooner finds little that is new.
 _SAME_ATTEMPT = timedelta(hours=18)
 _HABIT_DAYS = 5  # with a short dip, after which another is no news in a frequent package
-_MADE_UP = 0.7  # of the missing rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,23 +92,6 @@ class Series:
         found = (self._volume(at, self.rows[at], bands.get(at)) for at in range(len(self.runs)))
         plain = (replace(each, band=None) if each.is_thin or each.is_high else each for each in found)
         return [self.odd.get(each.run.id, each) for each in plain]
-
-    def was_made_up(self, thin: Sequence[Volume]) -> bool:
-        """Whether one of the next few loads moved about as many extra rows as these lack."""
-        name, after = thin[-1].object_name, bisect_left(self._ids, thin[-1].run.id) + 1
-        rows = next((own for each, own, _ in self._objects() if each == name), self.rows)
-        usual = [load.band.usual for load in thin if load.band]
-        if any(load.unwritten for load in thin):  # Rows that a later load reads are not these.
-            return False
-        missing = sum(usual) - sum(load.rows or 0 for load in thin)
-        for at in range(after, min(after + 3, len(rows))):
-            weekly = rows[at - 7] if at >= 7 and self.runs[at - 7].id not in self.odd else 0
-            is_rerun = at not in self._regular or (not self._has_rhythm and self._waits[at - 1] < _SOON)
-            band = high.band if (high := self.odd.get(self.runs[at].id)) and not name else None
-            due = 0 if is_rerun else band.usual if band else max(usual[-1], weekly)
-            if rows[at] - due >= _MADE_UP * missing:
-                return True
-        return False
 
     @cached_property
     def light_days(self) -> Mapping[int, float]:

@@ -311,3 +311,11 @@ def test_a_file_with_stand_ins_gives_no_plan():
     site.moves = [replace(move, previous_value="(hidden 1)") for move in site.moves]
     with pytest.raises(AdminError, match="stand-ins"):
         site.plan(35)
+
+
+@pytest.mark.parametrize(("extra", "recovery"), [(0, Recovery.TO_RELOAD), (0.9, Recovery.CAUGHT_UP)])
+def test_a_feed_that_has_grown_makes_up_for_a_thin_load_only_with_rows_beyond_its_new_level(extra, recovery):
+    site = Site().hold_back(ORDERS, 45).nights(0, 48)
+    for night, run in list(enumerate(site.catalog.runs_of(ORDERS)))[33:]:
+        site.rows[run.id] = round(site.rows[run.id] * 1.8 * (1 + extra * (night == 46)))
+    assert states(site) == [recovery]
