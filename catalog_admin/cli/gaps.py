@@ -36,8 +36,8 @@ def register(add: AddCommand) -> None:
     parser.add_argument("--package", metavar="NAME", help="only this package")
     parser.add_argument("--output", type=Path, metavar="PATH", help="also save the list, as .csv or .xlsx")
 
-    parser = add("dated-snapshot", dated_snapshot, "mark packages whose missing days no later load fills")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="with none, list the marked packages")
+    parser = add("dated-snapshot", dated_snapshot, "name dated loads, whose missing days no later load fills")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="with none, list the dated loads")
     how = parser.add_mutually_exclusive_group()
     how.add_argument(
         "--from",
@@ -123,26 +123,24 @@ def dated_snapshot(args: Namespace) -> Answer:
         catalog = session.latest(work).catalog
         ids = [find_load(catalog, name).id for name in args.names]
         if args.remove:
-            session.change_preferences(covering.changing_backfill(lambda kept: kept.without_snapshots(ids)))
+            session.change_preferences(covering.changing_backfill(lambda kept: kept.without_dated_loads(ids)))
         elif ids:
-            marked = session.preferences().backfill.snapshots
-            new = ids if args.first else [id for id in ids if id not in marked]
+            known = session.preferences().backfill.dated_loads
+            new = ids if args.first else [id for id in ids if id not in known]
             since = date_range(catalog.now, args.first).first
             session.change_preferences(
-                covering.changing_backfill(lambda kept: kept.with_snapshots(new, since))
+                covering.changing_backfill(lambda kept: kept.with_dated_loads(new, since))
             )
             session.with_saved_preferences(work)
             covering.read_coverage(session, since, None, work, ids)  # so that its gaps are remembered
-        snapshots = session.preferences().backfill.snapshots
+        dated_loads = session.preferences().backfill.dated_loads
     found = [
         {"package_id": id, "package": catalog.packages[id].name, "from": str(since)}
-        for id, since in sorted(snapshots.items())
+        for id, since in sorted(dated_loads.items())
         if id in catalog.packages
     ]
-    table = TextTable(
-        ("Dated snapshot", "Gaps count from"), [(each["package"], each["from"]) for each in found]
-    )
-    text = table if found else "No package is marked as a dated snapshot."
+    table = TextTable(("Dated load", "Gaps count from"), [(each["package"], each["from"]) for each in found])
+    text = table if found else "No package is a dated load."
     return Answer({"snapshots": found}, [text], "snapshots", ("package_id", "package", "from"))
 
 

@@ -97,7 +97,7 @@ def _test() -> int:
 
 
 def _targets(args: Namespace, setup: AlertSetup) -> list[Watchable]:
-    """Return the catalogs that are named, or else those marked as watched."""
+    """Return the catalogs that are named, or else those that are watched."""
     if args.sources or args.all_profiles:
         return [
             MissingProfile(name) if isinstance(target, AdminError) else target
@@ -105,7 +105,7 @@ def _targets(args: Namespace, setup: AlertSetup) -> list[Watchable]:
         ]
     if not (watched := alert_setup.watched_profiles(setup)):
         raise UsageError(
-            "No catalog is named, and none is marked as watched.",
+            "No catalog is named, and none is watched.",
             "Add --profile or --all-profiles, or choose Watch on the window's first screen.",
         )
     return list(watched)

@@ -65,7 +65,7 @@ class Analysis:
             (*stated.expected, *self.pauses),
             self.readings,
             stated.rows,
-            stated.backfill.snapshots,
+            stated.backfill.dated_loads,
         )
 
     @property
@@ -120,7 +120,7 @@ class Analysis:
         return Replay(self.history, self.preferences.expiry.days)
 
     def risks_at(self, expiry_hours: int) -> list[Risk]:
-        """Return the packages marked unsafe to repeat that this expiry could make load twice."""
+        """Return the packages that are unsafe to repeat that this expiry could make load twice."""
         unsafe = self.preferences.unsafe_ids
         return risks(self.history, self.advice, self.replay.at(expiry_hours), unsafe) if unsafe else []
 

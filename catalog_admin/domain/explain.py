@@ -115,7 +115,7 @@ class _Explainer:
             case Result.ABORTED:
                 return self._aborted_headline
             case Result.RUNNING | Result.STUCK if shown := self.catalog.ssisdb.get(run.id):
-                state = "Dead, and still marked as executing" if shown.has_ended else "Has not ended"
+                state = "Dead, and still recorded as executing" if shown.has_ended else "Has not ended"
                 return f"{state}: SSISDB shows it as {shown.state}."
             case Result.RUNNING:
                 return "Seems to be running still."
@@ -183,7 +183,7 @@ class _Explainer:
             which: tuple[str | int, ...] = ("run ", open_run.id) if open_run else ("an earlier run",)
             yield _inferred("The catalog refused it because ", *which, " was still executing.")
         if self.after and self.run.status == Status.ABORTED and self.run.carries_flag:
-            yield _inferred("It was still marked as executing when a later start aborted it.")
+            yield _inferred("It was still recorded as executing when a later start aborted it.")
         shown = self.catalog.ssisdb.get(self.run.id)
         if self.result == Result.STUCK:
             waited = span(hours_between(self.run.start, self.catalog.now) or 0)

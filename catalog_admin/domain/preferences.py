@@ -87,8 +87,8 @@ class Preferences:
         stated = replace(self.batches.get(batch_id, StatedBatch()), **values)
         return replace(self, batches={**self.batches, batch_id: stated})
 
-    def with_unsafe(self, marked: Collection[int] = (), unmarked: Collection[int] = ()) -> "Preferences":
-        return replace(self, unsafe_ids=self.unsafe_ids.union(marked).difference(unmarked))
+    def with_unsafe(self, added: Collection[int] = (), removed: Collection[int] = ()) -> "Preferences":
+        return replace(self, unsafe_ids=self.unsafe_ids.union(added).difference(removed))
 
 
 def _joined(own: Any, other: Any) -> Any:

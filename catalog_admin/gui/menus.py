@@ -53,7 +53,7 @@ def add_common_actions(
 ) -> None:
     """Add the entries for the chosen packages. One package also gets links, for this run or else its last.
 
-    `owner` is the parent of the dialogs that the entries open. A package marked as a dated snapshot owes
+    `owner` is the parent of the dialogs that the entries open. A package that is a dated load owes
     its loads from `first_day`, by default the first that Coverage shows. `days` are offered for a reload.
     """
     ids = [id for id in dict.fromkeys(package_ids) if id in workspace.analysis.catalog.packages]
@@ -86,27 +86,27 @@ def _add_statements(
 ) -> None:
     """Add what the user can tell the program, which changes nothing in the catalog."""
     analysis = workspace.analysis
-    marked = analysis.preferences.unsafe_ids.issuperset(ids)
+    is_unsafe = analysis.preferences.unsafe_ids.issuperset(ids)
     unsafe = menu.addAction(
         "&Unsafe to repeat",
         lambda: workspace.change_preferences(
-            lambda kept: kept.with_unsafe(unmarked=ids) if marked else kept.with_unsafe(ids)
+            lambda kept: kept.with_unsafe(removed=ids) if is_unsafe else kept.with_unsafe(ids)
         ),
     )
     unsafe.setCheckable(True)
-    unsafe.setChecked(marked)
-    is_snapshot = analysis.preferences.backfill.snapshots.keys() >= set(ids)
+    unsafe.setChecked(is_unsafe)
+    is_dated_load = analysis.preferences.backfill.dated_loads.keys() >= set(ids)
     since = first_day or date_range(analysis.catalog.now).first
     toggle = changing_backfill(
         lambda kept: (
-            kept.without_snapshots(ids)
-            if is_snapshot
-            else kept.with_snapshots([id for id in ids if id not in kept.snapshots], since)
+            kept.without_dated_loads(ids)
+            if is_dated_load
+            else kept.with_dated_loads([id for id in ids if id not in kept.dated_loads], since)
         )
     )
-    snapshot = menu.addAction("D&ated snapshot", lambda: workspace.change_preferences(toggle))
-    snapshot.setCheckable(True)
-    snapshot.setChecked(is_snapshot)
-    snapshot.setEnabled(analysis.catalog.batch_ids.isdisjoint(ids))  # A batch itself loads nothing.
+    dated = menu.addAction("D&ated load", lambda: workspace.change_preferences(toggle))
+    dated.setCheckable(True)
+    dated.setChecked(is_dated_load)
+    dated.setEnabled(analysis.catalog.batch_ids.isdisjoint(ids))  # A batch itself loads nothing.
     if len(ids) == 1 and ids[0] in analysis.catalog.top_runs:
         menu.addAction("Sc&hedule, days off and deadline…", partial(edit_batch, workspace, owner, ids[0]))

@@ -1,4 +1,4 @@
-"""Reading coverage, keeping what the user says about snapshots, and saving the backfill list."""
+"""Reading coverage, keeping what the user says about dated loads, and saving the backfill list."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -10,9 +10,9 @@ from pathlib import Path
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill, Tick
 from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.coverage.dated_loads import with_gaps_remembered
 from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, as_owed_then
-from catalog_admin.domain.coverage.snapshots import with_gaps_remembered
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.columns.calendar import CalendarGrid
@@ -34,7 +34,7 @@ def read_coverage(
     package_ids: Collection[int] | None = None,
     batch: Package | None = None,
 ) -> Coverage:
-    """Return the coverage of a range of dates, and remember the gaps of dated snapshots that were read."""
+    """Return the coverage of a range of dates, and remember the gaps of dated loads that were read."""
     now = session.latest(work).catalog.now
     dates = date_range(now, first, last)
     days = (now - datetime.combine(dates.first, time.min)) / timedelta(days=1)
@@ -46,7 +46,7 @@ def read_coverage(
 
 
 def remember_gaps(session: Session, analysis: Analysis) -> None:
-    """Save the dated snapshots' gaps, so that they stay findings once those days are no longer read."""
+    """Save the dated loads' gaps, so that they stay findings once those days are no longer read."""
     backfill = analysis.preferences.backfill
     if with_gaps_remembered(backfill, analysis) != backfill:
         session.change_preferences(changing_backfill(lambda kept: with_gaps_remembered(kept, analysis)))

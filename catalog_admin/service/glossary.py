@@ -17,7 +17,7 @@ _OUTCOMES: dict[str, str] = {
     Result.SUCCESS: "It ran, did its work and ended without an error.",
     Result.FAILED: "It ended with an error.",
     Result.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
-    Result.STUCK: "It is marked as running, but for far longer than usual, or SSISDB shows it as ended.",
+    Result.STUCK: "It is recorded as running, but for far longer than usual, or SSISDB shows it as ended.",
     Result.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
     "(ExecutionStatus A).",
     Result.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
@@ -31,10 +31,10 @@ _OUTCOMES: dict[str, str] = {
     "Repeated load": "A flag expires before the rerun, so a package that had finished loads again.",
     START_WORDS[Start.RUN]: "Nothing holds it back.",
     START_WORDS[Start.SKIP]: f"It has {_FLAG}, so it will report success without loading.",
-    START_WORDS[Start.ABORT]: "An earlier run is still marked as executing, so the start will be refused.",
+    START_WORDS[Start.ABORT]: "An earlier run is still recorded as executing, so the start will be refused.",
     START_WORDS[
         Start.FAIL
-    ]: "An earlier run is still marked as executing, and PackageRetryLimit is no number.",
+    ]: "An earlier run is still recorded as executing, and PackageRetryLimit is no number.",
     START_WORDS[Start.RETRY]: "Its last run failed (NextLoadStatus R, the vendor's Rollback, or D).",
     START_WORDS[Start.EXPIRED]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
     START_WORDS[Start.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
@@ -110,7 +110,7 @@ _TERMS = {
     "Share": "Its part of the batch's duration.",
     "Since real load": "The time since it last did its work. Skips and idle runs do not count.",
     "Success rate": "The share of ended cycles in which every package that was owed loaded.",
-    "Unsafe to repeat": "You have marked it as a package that a second load would harm.",
+    "Unsafe to repeat": "You have stated that a second load would harm this package.",
     "Usually": "Its usual time: the median of its recent real loads before that run, or of "
     "similar days if those are always heavy or light.",
 }

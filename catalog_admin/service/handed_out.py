@@ -51,7 +51,7 @@ def note_script(session: Session, change: Change, now: datetime, login: str = ""
 
 
 def entries_with_scripts_checked(session: Session, work: Work) -> list[Entry]:
-    """Return the catalog's journal, after marking each script whose rows now hold its values as run."""
+    """Return the catalog's journal, after noting as run each script whose rows now hold its values."""
     entries = journal.load(session.journal_key)
     for at in reversed(range(len(entries))):
         entry = entries[at]

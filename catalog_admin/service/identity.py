@@ -62,7 +62,7 @@ def identify(
     if key not in known.catalogs and about.copy_of and not had_own and _has_statements(about.copy_of):
         session.remarks.append(
             f'This catalog and "{after.name(about.copy_of)}" share their earlier runs, so one is a copy. '
-            "This one starts with the same figures and marks, and with no silence or acknowledgement. "
+            "This one starts with the same figures and statements, and with no silence or acknowledgement. "
             f"If they are one catalog, link them with {_HOW}."
         )
     if former not in after.catalogs:  # or else it is a catalog's own key

@@ -72,7 +72,7 @@ class ReportChart:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """The marks on the time axis: round times of day, each with its place in percent."""
+        """The ticks on the time axis: round times of day, each with its place in percent."""
         origin, seconds = self.timeline.origin, self.timeline.seconds
         step = next((s for s in _TICK_SECONDS if seconds / s <= _MOST_TICKS), int(seconds / _MOST_TICKS))
         first = -(origin - datetime.combine(origin, datetime.min.time())).total_seconds() % step

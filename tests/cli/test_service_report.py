@@ -190,14 +190,15 @@ def test_a_change_is_shown_with_the_incident_that_it_touched(report, cli):
     assert "Clear 31 flags INC-7" in changes
 
 
-@pytest.mark.parametrize(("is_snapshot", "state"), [(False, None), (True, "to_backfill")])
-def test_a_paused_package_is_missing_from_all_answers_or_from_none(report, cli, is_snapshot, state):
-    if is_snapshot:
+@pytest.mark.parametrize(("is_dated_load", "state"), [(False, None), (True, "to_backfill")])
+def test_a_paused_package_is_missing_from_all_answers_or_from_none(report, cli, is_dated_load, state):
+    if is_dated_load:
         cli("dated-snapshot", "--demo", "EXP_LegacyFeed")
     gaps = cli("gaps", "--demo", "--from", "2026-09-29", "--to", "2026-10-01", "--format", "json").json
-    assert [gap["state"] for gap in gaps["gaps"]] == [state] * 3 * is_snapshot
+    assert [gap["state"] for gap in gaps["gaps"]] == [state] * 3 * is_dated_load
     own = [cycle["outcome"] for cycle in gaps["cycles"] if cycle["batch"] == "Nightly_DW"]
-    assert own == ["incomplete" if is_snapshot else "complete"] * 3
+    assert own == ["incomplete" if is_dated_load else "complete"] * 3
     assert (
-        report(["--demo"], "--from", "2026-09-29", "--to", "2026-10-01").json["loads_lost"] == 3 * is_snapshot
+        report(["--demo"], "--from", "2026-09-29", "--to", "2026-10-01").json["loads_lost"]
+        == 3 * is_dated_load
     )

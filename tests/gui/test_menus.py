@@ -58,6 +58,6 @@ def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, win
         "Show on the timeline",
         "Show the package",
         "Disable package…",
-        "Dated snapshot",
+        "Dated load",
     }
     assert [name for name, texts in seen.items() if not common <= set(texts)] == []

@@ -1,4 +1,4 @@
-"""A dated snapshot's gap stays a finding once its day is no longer among the rows read."""
+"""A dated load's gap stays a finding once its day is no longer among the rows read."""
 
 from unittest.mock import patch
 
@@ -21,9 +21,9 @@ def test_a_gap_that_a_check_saw_is_remembered():
     estate = Estate().nights(day for day in range(20) if day != 15)
     since = at(night(12)).date()
     session_on(estate.catalog(0)).change_preferences(
-        changing_backfill(lambda kept: kept.with_snapshots([CUSTOMER], since))
+        changing_backfill(lambda kept: kept.with_dated_loads([CUSTOMER], since))
     )
     with shrunk(), patch.object(sessions, "LATEST_DAYS", 10):
         summaries = [gap_finding(estate, 19)]
         summaries += [gap_finding(estate.nights(range(day - 4, day + 1)), day) for day in (24, 29, 34)]
-    assert summaries == ["The dated snapshot Customer has 1 gap to backfill."] * 4
+    assert summaries == ["The dated load Customer has 1 gap to backfill."] * 4

@@ -123,8 +123,8 @@ class Loader:
 
     def insert(self, table: Table, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
         """Insert rows, with times as text, and count them. A repeated key raises `IntegrityError`."""
-        columns, marks = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
-        statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({marks})'
+        columns, places = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
+        statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({places})'
         return self._driver.executemany(statement, rows).rowcount
 
     def highest(self, column: Column[int]) -> int | None:

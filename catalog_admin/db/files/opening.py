@@ -10,7 +10,7 @@ from catalog_admin.db.files.imports.faults import shown, unreadable
 from catalog_admin.db.files.imports.refusals import WHAT_OPENS, not_a_catalog
 from catalog_admin.db.files.imports.text import RowsFile, TextFile
 from catalog_admin.db.files.local import LocalSource
-from catalog_admin.db.files.snapshot import SQLITE_MARK, Snapshot, open_snapshot
+from catalog_admin.db.files.snapshot import SQLITE_HEADER, Snapshot, open_snapshot
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.work import Work
 
@@ -30,7 +30,7 @@ def open_path(path: Path, work: Work, encoding: str | None = None) -> Snapshot |
             problem = "is not a file or folder" if path.exists() else "does not exist"
             raise AdminError(f'"{path}" {problem}.', WHAT_OPENS)
         file = on_disk(path, work, code_page)
-        if file.start.startswith(SQLITE_MARK):
+        if file.start.startswith(SQLITE_HEADER):
             snapshot = open_snapshot(path, work)
             snapshot.source.protect([path])
             return snapshot

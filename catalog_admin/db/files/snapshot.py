@@ -26,7 +26,7 @@ from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
 FORMAT = 1
-SQLITE_MARK = b"SQLite format 3\0"
+SQLITE_HEADER = b"SQLite format 3\0"
 VERIFIED_UP_TO_BYTES = 256 * 1024**2  # Reading all of a larger file would slow every command.
 
 _APPLICATION_ID = b"BCAS"

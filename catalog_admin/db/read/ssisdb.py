@@ -38,7 +38,7 @@ class SsisdbReader:
         self._ended: dict[Execution, SsisExecution] = {}
 
     def with_executions(self, catalog: Catalog, work: Work) -> Catalog:
-        """Return the catalog with what SSISDB shows of each run that is open or marked as executing."""
+        """Return the catalog with what SSISDB shows of each run that is open or recorded as executing."""
         runs = [run for run in catalog.unusual_runs if run.is_open or run.status == Status.EXECUTING]
         shown = self._executions(catalog, [run for run in runs if run not in self._ended], work)
         if ended := {run.id: run for run, execution in shown.items() if execution.has_ended}:

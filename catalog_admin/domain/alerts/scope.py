@@ -15,8 +15,8 @@ class Scope:
     batches: frozenset[str] = frozenset()  # by name
     least: Severity = Severity.WARNING
 
-    def has_catalog(self, marks: Collection[str]) -> bool:
-        return not self.catalogs or not self.catalogs.isdisjoint(marks)
+    def has_catalog(self, labels: Collection[str]) -> bool:
+        return not self.catalogs or not self.catalogs.isdisjoint(labels)
 
     def has(self, trouble: Trouble, standing: CatalogStanding) -> bool:
         """Whether it wants a trouble. One that is about no batch concerns them all."""

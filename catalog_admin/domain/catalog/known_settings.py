@@ -97,7 +97,7 @@ KNOWN = {
     RETRY_LIMIT: Meaning(
         SettingTopic.RESTARTS,
         Form.NUMBER,
-        "While an earlier run of a package is still marked as executing, starts abort. "
+        "While an earlier run of a package is still recorded as executing, starts abort. "
         "The start that reaches this number goes ahead regardless.",
     ),
     "PipelineRetryLimit": Meaning(
@@ -187,7 +187,7 @@ def mistake(setting: Setting) -> str | None:
 def _retry_limit_effect(setting: Setting) -> str:
     limit = Settings((setting,)).retry_limit
     if limit is None:
-        return "A start that meets a run still marked as executing will fail."
+        return "A start that meets a run still recorded as executing will fail."
     return (
         "The limit is never reached." if limit > 0 else "A start never aborts, so two copies can run at once."
     )

@@ -260,7 +260,7 @@ def _repeat_warnings(
             "twice."
         )
     if hours == was and (names := sorted(again[id].name for id in again.keys() & set(unsafe))):
-        yield f"Marked as unsafe to repeat: {listing(names, len(names))}."  # An expiry has its own list.
+        yield f"Unsafe to repeat: {listing(names, len(names))}."  # An expiry has its own list.
 
 
 def _package_warnings(catalog: Catalog, change: Change) -> Iterator[str]:

@@ -39,7 +39,7 @@ def mark_warnings(catalog: Catalog, edits: Sequence[Edit], unsafe: Collection[in
     )
     return [
         "Rows that were loaded already may be read again. A load with no duplicate check adds them twice.",
-        *([f"Marked as unsafe to repeat: {listing(names, len(names))}."] if names else []),
+        *([f"Unsafe to repeat: {listing(names, len(names))}."] if names else []),
     ]
 
 
@@ -62,7 +62,7 @@ def _warnings(catalog: Catalog, edit: Edit, unsafe: Collection[int]) -> Iterator
         yield "The catalog does not show which package uses this mark. Make sure that it is not running."
         return
     if edit.package_id in unsafe and not goes_forward:
-        yield f"Marked as unsafe to repeat: {catalog.packages[edit.package_id].name}."
+        yield f"Unsafe to repeat: {catalog.packages[edit.package_id].name}."
     batch = catalog.batch_of(edit.package_id)
     if batch and (run := catalog.latest(batch.id)) and run.is_open:
         yield f"A run of {batch.name} is open now, and may yet load with the new value."

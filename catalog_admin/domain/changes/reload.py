@@ -68,10 +68,10 @@ class _ReloadPlanner:
     def __init__(self, coverage: Coverage, request: Reload, moves: Mapping[int, Sequence[MarkMove]]) -> None:
         self.coverage, self.request, self.moves = coverage, request, moves
         self.analysis, self.catalog = coverage.analysis, coverage.analysis.catalog
-        self.snapshots = self.analysis.preferences.backfill.snapshots
+        self.dated_loads = self.analysis.preferences.backfill.dated_loads
         self.unsafe_ids = self.analysis.preferences.unsafe_ids
         self.needs = Needs(coverage, request, moves)
-        self.has_marks = any(self.needs.marks_of(row.member) for row in coverage.rows)
+        self.has_marks = any(self.needs.labels_of(row.member) for row in coverage.rows)
         self.edits, self.reloads = list[Edit](), list[Reloading]()
         self.left_out, self.by_hand = list[LeftOut](), list[ByHand]()
         self.rewound, self.owed = list[Member](), list[Member]()
@@ -88,7 +88,7 @@ class _ReloadPlanner:
         self.by_hand += [
             ByHand(member.package, words.BUILT_ON_BAD_INPUT)
             for member in self._downstream
-            if member.package.id in self.snapshots and member.package.id not in named
+            if member.package.id in self.dated_loads and member.package.id not in named
         ]
         edits = [*self.edits, *(flag_edit(self.catalog, run) for run in cleared)]
         members = [*self.rewound, *self.owed]
@@ -103,7 +103,7 @@ class _ReloadPlanner:
             reloaded=reloaded,
             unsafe=[p for p in reloaded if p.id in self.unsafe_ids and self.request.repeat_unsafe],
             held_back=[each.package for each in self.by_hand if each.is_unsafe],
-            downstream=[member.package for member in self._downstream if self.needs.marks_of(member)],
+            downstream=[member.package for member in self._downstream if self.needs.labels_of(member)],
         )
         return ReloadPlan(
             replace(guarded_change(self.catalog, title, edits), reloads=tuple(self.reloads)),
@@ -117,15 +117,15 @@ class _ReloadPlanner:
     def _meet(self, need: Need) -> None:
         """Add what a package needs to the plan."""
         member = self.analysis.ledger.members_of(need.member.package.id)[-1]
-        package, marks = member.package, self.needs.marks_of(member)
+        package, marks = member.package, self.needs.labels_of(member)
         if need.may_hold_rows and not self.request.repeat_unsafe:
             self.by_hand.append(ByHand(package, words.MAY_HAVE_LOADED, is_unsafe=True))
             return
         if need.is_owed:
             self.owed.append(member)
-        if package.id in self.snapshots:
+        if package.id in self.dated_loads:
             if need.lost_days or need.first_bad is not None:
-                self.by_hand.append(ByHand(package, words.snapshot(need.lost_days)))
+                self.by_hand.append(ByHand(package, words.dated_load(need.lost_days)))
         elif need.first_bad is not None and not marks:
             if need.lost_days or not self.has_marks:
                 self.by_hand.append(ByHand(package, words.NO_MARK))
@@ -144,7 +144,7 @@ class _ReloadPlanner:
             self.by_hand.append(ByHand(package, words.DROPPED))
 
     def _set_back(self, member: Member, need: Need, cycle: Cycle) -> None:
-        marks = self.needs.marks_of(member)
+        marks = self.needs.labels_of(member)
         runs, due = runs_from(member, cycle.begins), cycle.started or cycle.start
         if not runs:
             return
@@ -260,7 +260,7 @@ class _ReloadPlanner:
         for member in (m for m in self._downstream if m not in owed and self._would_skip(m.package.id)):
             if member.package.id in self.unsafe_ids and not self.request.repeat_unsafe:
                 self.by_hand.append(ByHand(member.package, words.KEEPS_ITS_FLAG, is_unsafe=True))
-            elif member.package.id not in self.snapshots:
+            elif member.package.id not in self.dated_loads:
                 wanted.append(member)
         ids = sorted({id for member in wanted for id in (member.package.id, *member.parent_ids)})
         return [run for id in ids if self._would_skip(id) and (run := self.catalog.latest(id))]

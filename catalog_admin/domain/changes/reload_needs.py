@@ -83,17 +83,17 @@ class Needs:
     def __init__(self, coverage: Coverage, request: Reload, moves: Mapping[int, Sequence[MarkMove]]) -> None:
         self.coverage, self.moves, self.analysis = coverage, moves, coverage.analysis
         self.catalog, stated = self.analysis.catalog, self.analysis.preferences
-        self._marked_ids = {*stated.unsafe_ids, *stated.backfill.snapshots}
+        self._unsafe_ids = {*stated.unsafe_ids, *stated.backfill.dated_loads}
         self.marks = grouped(self.catalog.marks, lambda mark: mark.package_id)
         rows = _rows_concerned(coverage)
-        if strays := request.values.keys() - {m.id for row in rows for m in self.marks_of(row.member)}:
+        if strays := request.values.keys() - {m.id for row in rows for m in self.labels_of(row.member)}:
             raise AdminError(
                 f"Mark {min(strays)} is not one of these packages'.", "The marks command lists them."
             )
         needs = list(map(self._need, rows))
         self.looks_whole = not any(need.has_faults for need in needs)
         for need, row in zip(needs, coverage.rows, strict=False):
-            first, marks = row.cycles.numbers[0], self.marks_of(row.member)
+            first, marks = row.cycles.numbers[0], self.labels_of(row.member)
             is_named = need.first_bad is None and any(mark.id in request.values for mark in marks)
             if self.looks_whole or is_named or request.every_load:
                 need.first_bad, need.doubts_every_load = min(first, need.first_bad or first), True
@@ -107,7 +107,7 @@ class Needs:
             {
                 load.start.date()
                 for need in self.all
-                if self.marks_of(need.member)
+                if self.labels_of(need.member)
                 for load in self.analysis.volumes.odd_of(need.member.package.id).values()
                 if load.is_holiday and load.start in self.coverage.dates and not need.reaches(load.run)
             }
@@ -115,7 +115,7 @@ class Needs:
 
     def _need(self, row: CoverageRow) -> Need:
         member, need, places = row.member, Need(row.member), row.member.batch.places
-        is_marked = member.package.id in self._marked_ids
+        is_unsafe = member.package.id in self._unsafe_ids
         bad = []
         for cell in (cell for cell in row.notable.values() if cell.state in LACKING):
             need.has_faults, recovery = True, self.coverage.missing_load(cell).recovery
@@ -125,16 +125,16 @@ class Needs:
             if cell.state == CellState.THIN:
                 bad.append(cell.number)
             elif load := member.next_load(cell):
-                bad += [cell.number] if self.marks_of(member) and fell_short(member, load) else []
+                bad += [cell.number] if self.labels_of(member) and fell_short(member, load) else []
             else:
                 need.is_owed = True
-                need.may_hold_rows |= is_marked and cell.state in MAY_HOLD_ROWS
+                need.may_hold_rows |= is_unsafe and cell.state in MAY_HOLD_ROWS
         for number in map(places.number_of, self.bad_movers(member)):
             if number in row.cycles.cycles and (own := member.cell(number)):
                 need.has_faults = True
                 is_settled = self.coverage.missing_load(own).recovery in SETTLED - {Recovery.CAUGHT_UP}
                 bad += [] if is_settled else [number]
-        for mark in self.marks_of(member):  # Every load since then has passed over its rows.
+        for mark in self.labels_of(member):  # Every load since then has passed over its rows.
             setter = self.catalog.by_id.get(mark.execution_id or 0)
             if setter and is_in_future(mark.value, self.catalog.now) and places.number_of(setter) >= 0:
                 need.has_faults = True
@@ -150,7 +150,7 @@ class Needs:
 
     def bad_movers(self, member: Member) -> list[Execution]:
         """Return the runs that moved a mark but failed, were killed, or read stale input."""
-        if not (marks := self.marks_of(member)):
+        if not (marks := self.labels_of(member)):
             return []
         runs = [run for package in member.line for run in self.catalog.unusual_runs_of(package.id)]
         bad = [run for run in runs if run.status != Status.SUCCESS and not self.analysis.history.is_live(run)]
@@ -192,5 +192,5 @@ class Needs:
         thin = (cell for cell in cells if cell and cell.state == CellState.THIN)
         return [c.package for c in thin if self.coverage.missing_load(c).recovery == Recovery.TO_RELOAD]
 
-    def marks_of(self, member: Member) -> list[Mark]:
+    def labels_of(self, member: Member) -> list[Mark]:
         return [mark for package in member.line for mark in self.marks.get(package.id, ())]

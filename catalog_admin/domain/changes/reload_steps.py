@@ -28,7 +28,7 @@ class ToRun:
     after: Package | None  # the batch that it follows, if that is to run too
     packages: Sequence[Package]  # that need the run; none if it only ran on the bad input
     next_start: datetime | None
-    repeats: Sequence[Package]  # unsafe packages and dated snapshots that a start now would load twice
+    repeats: Sequence[Package]  # unsafe packages and dated loads that a start now would load twice
 
 
 def followers_of(batches: Iterable[BatchLedger]) -> list[BatchLedger]:
@@ -68,12 +68,12 @@ def _repeats(
     analysis: Analysis, batch: BatchLedger, needing: Sequence[Member], cleared: Collection[int]
 ) -> list[Package]:
     stated, number = analysis.preferences, len(batch.cycles) - 1
-    marked = [
+    unsafe = [
         m
         for m in batch.members
-        if m.package.id in stated.unsafe_ids or m.package.id in stated.backfill.snapshots
+        if m.package.id in stated.unsafe_ids or m.package.id in stated.backfill.dated_loads
     ]
-    if not (others := [member for member in marked if member not in needing]):
+    if not (others := [member for member in unsafe if member not in needing]):
         return []
     again = set(would_load_again(analysis.history, batch.package, cleared))
     return [m.package for m in others if m.package in again or m.state(number) in MAY_HOLD_ROWS]

@@ -23,7 +23,7 @@ NO_MARK = (
 NO_VALUE = "No value was given for its mark."
 DISABLED = "It is disabled, and loads nothing until it is enabled."
 DROPPED = "Its batch no longer starts it. Put it back, or run it alone."
-BUILT_ON_BAD_INPUT = "It is a dated snapshot, and may have been built on the bad input. Check those days."
+BUILT_ON_BAD_INPUT = "It is a dated load, and may have been built on the bad input. Check those days."
 KEEPS_ITS_FLAG = "It is unsafe to repeat, so it keeps its flag and will skip what is reloaded before it."
 MAY_HAVE_LOADED = (
     "It is unsafe to repeat, and may hold rows of the cycle that it lost. Check before you run it."
@@ -31,10 +31,10 @@ MAY_HAVE_LOADED = (
 FAR_ENOUGH_BACK = "with a mark that is far enough back already"
 
 
-def snapshot(cycles: Sequence[datetime]) -> str:
+def dated_load(cycles: Sequence[datetime]) -> str:
     days = listing(list(dict.fromkeys(str(cycle.date()) for cycle in cycles)), 5)
     todo = f"Backfill {days}, and tick that off." if days else "Backfill those days."
-    return f"It is a dated snapshot, so no mark brings a day back. {todo}"
+    return f"It is a dated load, so no mark brings a day back. {todo}"
 
 
 def unsafe(runs: Sequence[Execution]) -> str:
@@ -50,7 +50,7 @@ def done_by_hand(load: Execution) -> str:
 
 def left_out(has_faults: bool, lacks_days: bool) -> str:
     if lacks_days:
-        return "with no mark, and loaded since (which fills no dated snapshot)"
+        return "with no mark, and loaded since (which fills no dated load)"
     return "made up for already" if has_faults else "with no bad load in those days"
 
 
@@ -110,7 +110,7 @@ def warnings(
     if reloaded:
         yield "Rows that were loaded before are read again. A load with no duplicate check adds them twice."
     if unsafe:
-        yield f"Marked as unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
+        yield f"Unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
     if held_back:
         yield f"Marked as unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
     if earlier:

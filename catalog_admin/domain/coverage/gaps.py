@@ -26,7 +26,7 @@ class Recovery(StrEnum):
     """Whether a missing load has been made up for, and how."""
 
     OPEN = "open"  # its cycle has not ended, so a rerun can still load it
-    TO_BACKFILL = "to_backfill"  # a dated snapshot, which no later load fills
+    TO_BACKFILL = "to_backfill"  # a dated load, which no later load fills
     NOT_LOADED_SINCE = "not_loaded_since"
     LOADED_SINCE = "loaded_since"  # enough for an incremental load, which the log cannot show it to be
     CAUGHT_UP = "caught_up"  # It has loaded since, from its high-water mark.
@@ -174,7 +174,7 @@ class Coverage:
             return _BY_VERDICT.get(proof.verdict, Recovery.NOT_RECOVERED)
         if cell.cycle.end > self.analysis.catalog.now and not expected and cell.state != CellState.THIN:
             return Recovery.OPEN
-        if cell.package.id in self.analysis.preferences.backfill.snapshots:
+        if cell.package.id in self.analysis.preferences.backfill.dated_loads:
             return Recovery.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
         if expected:
             return Recovery.EXPECTED

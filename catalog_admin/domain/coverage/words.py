@@ -150,11 +150,11 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
     if missing.recovery == Recovery.OPEN:
         return f"It can still load in this cycle, which ends at {moment(cell.cycle.end)}."
     if missing.recovery == Recovery.TO_BACKFILL:
-        return "It is a dated snapshot, so no later load fills this gap. Backfill it, then tick it off."
+        return "It is a dated load, so no later load fills this gap. Backfill it, then tick it off."
     if (load := coverage.next_load(cell)) is None:
         return "It has not loaded since."
     when = f"at {moment(load.start)}" if load.start else f"in run {load.id}"
-    return f"It next loaded {when}. That makes an incremental load whole, but not a dated snapshot."
+    return f"It next loaded {when}. That makes an incremental load whole, but not a dated load."
 
 
 def _why_to_reload(analysis: Analysis, cell: Cell) -> str:

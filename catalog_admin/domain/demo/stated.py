@@ -18,7 +18,7 @@ from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
 
 _ALLOWED = timedelta(hours=2, minutes=27)  # which the creeping load will exceed within a month
-_SNAPSHOT = "FACT_StockSnapshot"  # A failure that nobody reran left it without one night.
+_DATED_LOAD = "FACT_StockSnapshot"  # A failure that nobody reran left it without one night.
 _NOTICED_AFTER = timedelta(hours=13)
 _WHY, _WHO = "The old exports are being phased out.", "dba"
 _PHASED_OUT = (  # each with the finding that it raised
@@ -28,10 +28,10 @@ _PHASED_OUT = (  # each with the finding that it raised
 
 
 def stated_for(catalog: Catalog) -> Preferences:
-    """Return a deadline for the nightly batch, one dated snapshot, and that the old exports may stop."""
+    """Return a deadline for the nightly batch, one dated load, and that the old exports may stop."""
     night, batch_id = last_night(catalog.now), catalog.find_package(NIGHTLY).id
     since = (night - timedelta(days=DAYS - 1)).date()
-    backfill = Backfill().with_snapshots([catalog.find_package(_SNAPSHOT).id], since)
+    backfill = Backfill().with_dated_loads([catalog.find_package(_DATED_LOAD).id], since)
     expected = tuple(
         Expectation(
             catalog.find_package(name).id,

@@ -1,4 +1,4 @@
-"""The packages that are marked unsafe to repeat, and that an expiry could make load twice."""
+"""The packages that are unsafe to repeat, and that an expiry could make load twice."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -113,7 +113,7 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
         status.stuck and status.next_start in (Start.ABORT, Start.FAIL, Start.SKIP) for status in statuses
     ):
         return Remedy.CLOSE_FIRST
-    unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.snapshots}
+    unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.dated_loads}
     tried = ledger.timetable.last_tried
     if (
         plan.batch.id in analysis.schedules.successions

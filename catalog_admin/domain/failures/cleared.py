@@ -8,7 +8,7 @@ from catalog_admin.domain.runs.result import Result
 def was_cleared(history: History, run: Execution) -> bool:
     """Whether the run finished in a batch that failed, and yet holds no flag.
 
-    A disabled start leaves no flag. Nor does a retry that was closed by hand, though it is marked as failed.
+    A disabled start leaves no flag. Nor does a retry that was closed by hand, though recorded as failed.
     In older catalogs, a package that ends after its batch gets none either.
     """
     parent = history.catalog.parent(run)

@@ -31,7 +31,7 @@ def _loaded_again(advice: RerunAdvice, link: JobLink) -> list[str]:
     """Return the batches of later steps that have run already, and need not or must not run again."""
     analysis, cycle = advice.analysis, advice.plan.cycle
     later, found = link.job.path_from(link.step.id)[1:], []
-    unsafe_ids = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.snapshots}
+    unsafe_ids = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.dated_loads}
     for id, batch in analysis.ledger.batches.items():
         if not any(each.job is link.job and each.step in later for each in analysis.schedules.jobs.sure(id)):
             continue

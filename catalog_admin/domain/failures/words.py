@@ -75,7 +75,7 @@ def reason_words(start: PlannedStart) -> str:
     else:
         said = {
             Will.REPEAT: "It has loaded already, and no flag holds it back",
-            Will.ABORT: "An earlier run is still marked as executing",
+            Will.ABORT: "An earlier run is still recorded as executing",
             Will.RETRY: "Its last run failed",
             Will.LOAD: "It has not loaded yet" if start.reached else "The last run did not reach it",
             Will.SKIP: "It has loaded already" if start.is_done else "It has a skip flag",

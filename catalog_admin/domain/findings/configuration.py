@@ -229,7 +229,7 @@ def starts_lost_to_summer_time(analysis: Analysis) -> Iterator[Finding]:
                 Severity.INFO,
                 f"{batch.name} did not start at {moment(lost[-1])}, an hour that summer time skips.",
                 "The clocks went forward over its scheduled time.",
-                "That cycle has no load. A dated snapshot is left with a gap.",
+                "That cycle has no load. A dated load is left with a gap.",
                 "Run it by hand if that matters. A start outside that hour avoids it next year.",
                 subject_id=batch.id,
             )

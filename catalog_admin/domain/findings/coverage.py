@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.coverage.dated_loads import DatedLoadState, dated_load_states
 from catalog_admin.domain.coverage.proof_words import rows_by_run
-from catalog_admin.domain.coverage.snapshots import SnapshotState, snapshot_states
 from catalog_admin.domain.coverage.words import STATE_WORDS, cell_story
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import expectation
@@ -17,19 +17,19 @@ from catalog_admin.domain.wording import count, listing, moment
 
 
 def unfilled_gaps(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each dated snapshot with a gap that is not ticked off, or with unexamined days."""
-    for state in snapshot_states(analysis):
+    """Yield a finding for each dated load with a gap that is not ticked off, or with unexamined days."""
+    for state in dated_load_states(analysis):
         if state.unfilled or state.unexamined:
             yield _unfilled_gap(analysis, state)
 
 
-def _unfilled_gap(analysis: Analysis, state: SnapshotState) -> Finding:
+def _unfilled_gap(analysis: Analysis, state: DatedLoadState) -> Finding:
     package, gaps = state.package, state.unfilled
     evidence = [Exhibit(package, g.run, f"{moment(g.cycle)}: {STATE_WORDS[g.cause]}") for g in gaps]
-    summary = f"The dated snapshot {package.name} has days that were not examined for gaps."
+    summary = f"The dated load {package.name} has days that were not examined for gaps."
     happened, advice = [], []
     if gaps:
-        summary = f"The dated snapshot {package.name} has {count(len(gaps), 'gap')} to backfill."
+        summary = f"The dated load {package.name} has {count(len(gaps), 'gap')} to backfill."
         days = list(dict.fromkeys(str(gap.cycle.date()) for gap in gaps))
         happened.append(f"No load is on record for {listing(days, 5)}.")
         advice.append("Check the target table, backfill what it lacks, and then tick off each gap.")
@@ -42,7 +42,7 @@ def _unfilled_gap(analysis: Analysis, state: SnapshotState) -> Finding:
         Severity.WARNING,
         summary,
         sentences(*happened),
-        "A later load does not fill a dated snapshot's missing day.",
+        "A later load does not fill a dated load's missing day.",
         sentences(*advice),
         evidence,
         next((gap.run for gap in gaps if gap.run), None) or analysis.catalog.latest(package.id),
@@ -62,8 +62,8 @@ def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
         if not (cells := [cell for cell in recent if not _is_reload(analysis, cell, reloading)]):
             continue
         batch, members = ledger.package, dict.fromkeys(map(analysis.ledger.member_of, cells))
-        marked = analysis.preferences.unsafe_ids
-        unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in marked))
+        unsafe_ids = analysis.preferences.unsafe_ids
+        unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in unsafe_ids))
         again = catalog.top_run(cells[0].loads[-1])
         yield Finding(
             Kind.REPEATED_LOAD,
@@ -72,9 +72,9 @@ def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
             f"{time_ago(analysis, again.start)}.",
             sentences(
                 f"Run {again.id} repeated what had already finished in the same cycle.",
-                f"Marked as unsafe to repeat: {listing(unsafe)}." if unsafe else "",
+                f"Unsafe to repeat: {listing(unsafe)}." if unsafe else "",
             ),
-            "A load that only appends, such as a dated snapshot, now holds its rows twice.",
+            "A load that only appends, such as a dated load, now holds its rows twice.",
             sentences(
                 "Check the target tables for duplicates.",
                 rows_by_run(cells[0].loads[1:], f"the repeated rows of {cells[0].package.name}"),
@@ -82,7 +82,7 @@ def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
             ),
             [
                 Exhibit(cell.package, cell.run, cell_story(analysis, cell))
-                for cell in sorted(cells, key=lambda cell: cell.package.id not in marked)
+                for cell in sorted(cells, key=lambda cell: cell.package.id not in unsafe_ids)
             ],
             again,
             subject_id=batch.id,
@@ -105,7 +105,7 @@ def _reloading_runs(analysis: Analysis) -> set[Execution]:
 def _is_reload(analysis: Analysis, cell: Cell, reloading: set[Execution]) -> bool:
     """Whether a package loaded again only to carry out a reload, and may do so."""
     stated, id = analysis.preferences, cell.package.id
-    if id in stated.unsafe_ids or id in stated.backfill.snapshots:
+    if id in stated.unsafe_ids or id in stated.backfill.dated_loads:
         return sum(analysis.proofs.of_load(load) is None for load in cell.loads) < 2
     return sum(analysis.catalog.top_run(load) not in reloading for load in cell.loads) < 2
 

@@ -38,7 +38,7 @@ class Kind(StrEnum):
     LOST_LOAD = "lost_load", "Lost loads", _TIMELINE, True
     STALE_INPUT = "stale_input", "Stale input", ReadOn("the coverage", "coverage", "problems")
     POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
-    UNFILLED_GAP = "unfilled_gap", "Snapshot gaps", ReadOn("the coverage", "coverage", "problems")
+    UNFILLED_GAP = "unfilled_gap", "Days to backfill", ReadOn("the coverage", "coverage", "problems")
     RELOAD = "reload", "Reloads", ReadOn("the coverage", "coverage")
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the coverage", "coverage", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE

@@ -124,7 +124,7 @@ def _missed_lately(
         else f"{count(len(missed), 'start')} from {first} to {last}"
     )
     summary = f"{batch.package.name} missed {which}, and has run since."
-    advice = f"Find out why from its job or trigger, and backfill any dated snapshot. {AS_EXPECTED}"
+    advice = f"Find out why from its job or trigger, and backfill any dated load. {AS_EXPECTED}"
     return _finding(analysis, batch, members, summary, _schedule_words(analysis, batch), advice)
 
 

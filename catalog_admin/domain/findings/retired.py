@@ -66,7 +66,7 @@ def successions(analysis: Analysis) -> Iterator[Finding]:
             f"{naming(batches or (status.package for status in found))} now loads under a new name or ID.",
             "Packages of the same names have taken over, as after a redeploy.",
             "The new ones carry on the old ones' cycles, and owe the same loads.",
-            "Nothing, if that was meant. Mark dated snapshots and unsafe packages again under their new IDs.",
+            "Nothing, if that was meant. Name the dated loads and unsafe packages again under their new IDs.",
             [Exhibit(status.package, status.latest, "Replaced") for status in found],
         )
 

@@ -30,10 +30,10 @@ from catalog_admin.domain.wording import count, duration, listing, moment, span,
 _FAILURES_IN_A_ROW = 3  # before a failure is critical
 _NOTHING_MISSING = "The cycle that it ran in lacks no load for it."
 _HARM_OF_A_STUCK_RUN = {
-    Start.ABORT: "While a run is marked as executing, the next start aborts and loads nothing. A package "
+    Start.ABORT: "While a run is recorded as executing, the next start aborts and loads nothing. A package "
     "that it aborts then skips once more, so a killed run can cost two cycles.",
     Start.FAIL: (
-        "While a run is marked as executing, the next start fails, since the retry limit is no number."
+        "While a run is recorded as executing, the next start fails, since the retry limit is no number."
     ),
     Start.SKIP: "An unfinished retry or skip leaves a skip flag, so the next start steps over the very load "
     "that is missing.",
@@ -195,7 +195,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         f"A {noun} of {name} has been open for {waited}, {verdict}.",
         sentences(
             f"Run {first.id} started {time_ago(analysis, began)} and "
-            + ("never ended." if first.is_open else "is still marked as executing, despite its end time."),
+            + ("never ended." if first.is_open else "is still recorded as executing, despite its end time."),
             f"Also open: {listing(others)}." if others else "",
             grounds,
         ),

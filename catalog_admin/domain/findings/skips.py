@@ -129,9 +129,9 @@ def _subject(analysis: Analysis, runs: Sequence[Execution]) -> str:
 def _silent_skips(analysis: Analysis, skips: Sequence[Skip]) -> Finding:
     runs, behind = [skip.start.run for skip in skips], _behind(analysis, skips)
     top = analysis.catalog.top_run(runs[0])
-    advice = "Check any dated snapshots for a gap. An expiry inside the window prevents most such skips."
+    advice = "Check any dated loads for a gap. An expiry inside the window prevents most such skips."
     if behind:
-        advice = f"{_advice(analysis, behind, top)} Then check any dated snapshots for a gap."
+        advice = f"{_advice(analysis, behind, top)} Then check any dated loads for a gap."
     losses, is_owed = _losses(analysis, skips), any(_is_still_owed(analysis, skip) for skip in skips)
     is_made_good = not losses and all(analysis.ledger.cells_of(run) for run in runs)
     if is_made_good:

@@ -10,7 +10,7 @@ from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import ago, count, listing, moment, span
 
-CATCHING_UP = "An incremental load catches up on its next real run. A dated snapshot is left with a gap."
+CATCHING_UP = "An incremental load catches up on its next real run. A dated load is left with a gap."
 AS_EXPECTED = "If this is how it is meant to be, acknowledge it as expected."
 
 

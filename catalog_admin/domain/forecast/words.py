@@ -77,11 +77,13 @@ def _main_reason(catalog: Catalog, status: PackageStatus) -> str:
     if start == Start.DISABLED:
         return "It is disabled: a start does nothing and reports success."
     if run and start == Start.ABORT:
-        return f"Run {run.id} is still marked as executing, so a start aborts and loads nothing."
+        return f"Run {run.id} is still recorded as executing, so a start aborts and loads nothing."
     if run and start == Start.FAIL:
-        return f"Run {run.id} is still marked as executing, and {RETRY_LIMIT} is no number, so a start fails."
+        return (
+            f"Run {run.id} is still recorded as executing, and {RETRY_LIMIT} is no number, so a start fails."
+        )
     if run and start == Start.RUN and run.status == Status.EXECUTING:
-        return f"Run {run.id} is marked as executing, but the retry limit is reached: a start goes ahead."
+        return f"Run {run.id} is recorded as executing, but the retry limit is reached: a start goes ahead."
     if start == Start.RETRY:
         return "Its last run failed, so a start retries or rolls back. A retry never expires."
     if status.flag is None:

@@ -200,7 +200,7 @@ class Matcher:
     def _doubt_if_far_too_early(
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
-        """Mark a first attempt that may have been an extra run, until the next shows a new day."""
+        """Note a first attempt that may have been an extra run, until the next shows a new day."""
         is_monthly = len(cycles) > 1 and cycles[-1].start - cycles[-2].start > timedelta(weeks=3)
         far = max(_A_WEEKEND if is_monthly else _FAR_TOO_EARLY, self._leeway)
         if delay < -far and not first.after_failure and cycles[-1].origin == DueFrom.SCHEDULE:

@@ -235,7 +235,7 @@ def parse_days_off(text: str) -> frozenset[date]:
         if len(days) + (last - first).days >= MOST_DAYS_OFF:
             raise AdminError(
                 f"That is more than {MOST_DAYS_OFF:,} days off.",
-                "Check the years, or mark the batch as retired.",
+                "Check the years, or state that the batch is retired.",
             )
         days.update(first + timedelta(days=number) for number in range((last - first).days + 1))
     return frozenset(days)

@@ -389,7 +389,7 @@ class Timetable:
         return HOUR if is_near and self._summer_time.may_delay(last, due) else 0
 
     def _is_owed(self, cycle: Cycle) -> bool:
-        """Mark a start that summer time may have dropped. All but a frequent batch still lack that load."""
+        """Note a start that summer time may have dropped. All but a frequent batch still lack that load."""
         if cycle.attempts or cycle.origin != DueFrom.SCHEDULE or self.schedule is None:
             return True
         cycle.is_skipped_hour = self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval)

@@ -71,7 +71,7 @@ def _is_restful(series: Series, load: Volume, most: float) -> bool:
     if not load.is_thin or load.band is None or load.unwritten or 4 * load.set_aside > (load.rows or 0):
         return False
     share, levels = (load.rows or 0) / load.band.usual, series.light_days.values()
-    if not series.days_of_rest:  # It does not follow the working week, as a snapshot or a machine's feed.
+    if not series.days_of_rest:  # It does not follow the working week, as a dated load or a machine's feed.
         return False
     if _is_year_end(load.start.date()) and share >= _UNSEEN_WEEKEND[0]:
         return True

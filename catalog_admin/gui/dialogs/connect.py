@@ -43,7 +43,7 @@ _ENCRYPTION = {
     Encryption.TRUST: "Encrypt, and trust any certificate",
     Encryption.OFF: "Do not ask for encryption",
 }
-_MARKS = {Tone.GOOD: "✓", Tone.INFO: "•", Tone.WARNING: "!", Tone.BAD: "✗"}
+_SIGNS = {Tone.GOOD: "✓", Tone.INFO: "•", Tone.WARNING: "!", Tone.BAD: "✗"}
 _USER_HINTS = {Auth.ENTRA_INTERACTIVE: "name@domain", Auth.ENTRA_SERVICE_PRINCIPAL: "Application (client) ID"}
 
 
@@ -322,7 +322,7 @@ class ConnectDialog(Dialog):
 
     def _test(self) -> None:
         def done(checkup: Checkup) -> None:
-            lines = (f"{_MARKS[probe.tone]} {probe.subject}: {probe.text}" for probe in checkup.probes)
+            lines = (f"{_SIGNS[probe.tone]} {probe.subject}: {probe.text}" for probe in checkup.probes)
             grants = "\n".join(checkup.grants)
             copy = ("Copy GRANT", lambda: QApplication.clipboard().setText(grants)) if grants else None
             details = "\n".join([*checkup.grants, *checkup.details])

@@ -12,8 +12,8 @@ from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import identity
 
 _EFFECTS = (
-    "Linked catalogs share their figures, marks, acknowledgements and silences. "
-    "Separating undoes a link. A copy that you separate keeps the figures and marks only."
+    "Linked catalogs share their figures, statements, acknowledgements and silences. "
+    "Separating undoes a link. A copy that you separate keeps the figures and statements only."
 )
 
 

@@ -38,7 +38,7 @@ def tooltip(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """For a button, tab or menu entry, where & would mark a shortcut and nothing wraps."""
+    """For a button, tab or menu entry, where & would start a shortcut and nothing wraps."""
     if len(text) > _LONGEST_TITLE:
         text = f"{text[: _LONGEST_TITLE // 2]}…{text[-_LONGEST_TITLE // 2 :]}"
     return text.replace("&", "&&")

@@ -7,7 +7,7 @@ from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.alerts.sending import AlertDestination
-from catalog_admin.service.alerts.targets import marks_of
+from catalog_admin.service.alerts.targets import labels_of
 from catalog_admin.service.user_data import alert_setup, profiles
 from catalog_admin.service.user_data.alert_setup import AlertSetup
 
@@ -24,25 +24,25 @@ def faults_in_limits(
     saved = []
     with suppress(AdminError):  # That is reported where the watched ones are read.
         saved = profiles.load()
-    here = frozenset[str]().union(*(marks_of(checked.target) for checked in results))
-    elsewhere = [marks_of(p) for p in saved if setup.watches(p) and here.isdisjoint(marks_of(p))]
+    here = frozenset[str]().union(*(labels_of(checked.target) for checked in results))
+    elsewhere = [labels_of(p) for p in saved if setup.watches(p) and here.isdisjoint(labels_of(p))]
     for each in limited:
-        if names := _unknown_catalogs(each.scope.catalogs, here.union(*map(marks_of, saved))):
+        if names := _unknown_catalogs(each.scope.catalogs, here.union(*map(labels_of, saved))):
             yield _fault(each, names, "no watched or saved catalog")
-        own = [checked.standing for checked in results if each.scope.has_catalog(marks_of(checked.target))]
+        own = [checked.standing for checked in results if each.scope.has_catalog(labels_of(checked.target))]
         if not own or any(map(each.scope.has_catalog, elsewhere)):
             continue
         if names := each.scope.unknown_batches(own):
             yield _fault(each, names, "no batch in use")
 
 
-def _unknown_catalogs(marks: frozenset[str], known: Collection[str]) -> list[str]:
+def _unknown_catalogs(labels: frozenset[str], known: Collection[str]) -> list[str]:
     """Return the names that match nothing. A connection that was only renamed is known by its place."""
-    prefix = alert_setup.name_mark("")
-    names = {mark for mark in marks if mark.startswith(prefix)}
-    if (places := marks - names) and places.issubset(known):
+    prefix = alert_setup.name_label("")
+    names = {label for label in labels if label.startswith(prefix)}
+    if (places := labels - names) and places.issubset(known):
         return []
-    return sorted(mark.removeprefix(prefix) for mark in names.difference(known))
+    return sorted(label.removeprefix(prefix) for label in names.difference(known))
 
 
 def _fault(destination: AlertDestination, names: Sequence[str], what: str) -> AdminError:

@@ -13,7 +13,7 @@ from catalog_admin.service.alerts.checking import Checked, in_background
 from catalog_admin.service.alerts.keeping import Kept, turn_at
 from catalog_admin.service.alerts.limits import faults_in_limits
 from catalog_admin.service.alerts.sending import AlertDestination
-from catalog_admin.service.alerts.targets import key_of, marks_of, name_of
+from catalog_admin.service.alerts.targets import key_of, labels_of, name_of
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.user_data import mutes, team
 from catalog_admin.service.user_data.alert_setup import AlertSetup
@@ -72,7 +72,7 @@ class RoundEnd:
         catalogs = min((key_of(checked.target) for checked in results), default="")
         key, now = f"{recipient.id}/{catalogs}", mutes.local_now()
         unreachable = {id: error for checked in results for id, error in checked.unreachable.items()}
-        own = [checked for checked in results if recipient.scope.has_catalog(marks_of(checked.target))]
+        own = [checked for checked in results if recipient.scope.has_catalog(labels_of(checked.target))]
         with turn_at(f"summaries-{recipient.id}"):
             sent = self._record.load()
             known = sent.unreachable.get(key, frozenset())

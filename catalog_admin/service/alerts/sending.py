@@ -90,7 +90,7 @@ def _limited(text: str) -> AlertDestination:
         raise UsageError(
             "Its limits are not valid.", "Write them as #catalogs=A,B&batches=C&severity=critical."
         )
-    scope = Scope(frozenset(map(alert_setup.name_mark, catalogs)), batches, Severity(least))
+    scope = Scope(frozenset(map(alert_setup.name_label, catalogs)), batches, Severity(least))
     destination = destination_at(address)
     if scope == Scope():
         return destination

@@ -40,10 +40,10 @@ def name_of(target: Watchable) -> str:
             return " on ".join(part.strip("{} ") for part in parts if part) or "ODBC connection"
 
 
-def marks_of(target: Watchable) -> frozenset[str]:
+def labels_of(target: Watchable) -> frozenset[str]:
     """Return what a destination's limit to catalogs may know it by."""
     places = [alert_setup.place_of(target)] if isinstance(target, Profile) else []
-    return frozenset([alert_setup.name_mark(name_of(target)), *places])
+    return frozenset([alert_setup.name_label(name_of(target)), *places])
 
 
 def key_of(target: Watchable) -> str:

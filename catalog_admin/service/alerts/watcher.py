@@ -27,7 +27,7 @@ from catalog_admin.service.alerts.outbox import Outbox, WatchState
 from catalog_admin.service.alerts.round_end import RoundEnd
 from catalog_admin.service.alerts.send_failures import NotSent
 from catalog_admin.service.alerts.sending import AlertDestination
-from catalog_admin.service.alerts.targets import Watchable, key_of, marks_of, name_of
+from catalog_admin.service.alerts.targets import Watchable, key_of, labels_of, name_of
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.failures import causes_by_run
 from catalog_admin.service.session import Session, SourceKind
@@ -57,8 +57,8 @@ class CatalogWatch:
         checked = Checked(self._target, mutes.local_now())
         try:
             try:
-                marks = marks_of(self._target)
-                recipients = sending.recipients_of([d for d in destinations if d.scope.has_catalog(marks)])
+                labels = labels_of(self._target)
+                recipients = sending.recipients_of([d for d in destinations if d.scope.has_catalog(labels)])
                 with turn_at(self._key):
                     checked = self._check()
                     if isinstance(checked.error, Cancelled):

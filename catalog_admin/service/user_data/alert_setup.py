@@ -35,7 +35,7 @@ class AlertSetup:
     has_heartbeat: bool = False
 
     def watches(self, profile: Profile) -> bool:
-        return place_of(profile) in self.watched or name_mark(profile.name) in self.watched
+        return place_of(profile) in self.watched or name_label(profile.name) in self.watched
 
 
 _STORE = RecordStore("alerts.json", 1, AlertSetup)
@@ -47,8 +47,8 @@ def place_of(profile: Profile) -> str:
     return f"server:{profile.address.server.strip()}/{profile.address.database}".lower()
 
 
-def name_mark(name: str) -> str:
-    """Return the second mark of a watched connection, which lasts when its server is changed."""
+def name_label(name: str) -> str:
+    """Return the second label of a watched connection, which lasts when its server is changed."""
     return f"name:{name.casefold()}"
 
 
@@ -94,20 +94,20 @@ def change(**values: Any) -> None:
 
 def watched_profiles(setup: AlertSetup) -> list[Profile]:
     watched = [profile for profile in profiles.load() if setup.watches(profile)]
-    if _marks(watched) != setup.watched:  # One was renamed, moved or removed.
+    if _labels(watched) != setup.watched:  # One was renamed, moved or removed.
         with suppress(AdminError):
-            _update(lambda now: replace(now, watched=_marks(list(filter(now.watches, profiles.load())))))
+            _update(lambda now: replace(now, watched=_labels(list(filter(now.watches, profiles.load())))))
     return watched
 
 
-def _marks(watched: list[Profile]) -> frozenset[str]:
-    return frozenset(mark for profile in watched for mark in (place_of(profile), name_mark(profile.name)))
+def _labels(watched: list[Profile]) -> frozenset[str]:
+    return frozenset(label for profile in watched for label in (place_of(profile), name_label(profile.name)))
 
 
 def set_watched(profile: Profile, watched: bool) -> None:
     """Start or stop watching a catalog, under each of the names that it is saved as."""
-    marks = _marks([profile, *(other for other in profiles.load() if place_of(other) == place_of(profile))])
-    _update(lambda s: replace(s, watched=s.watched | marks if watched else s.watched - marks))
+    labels = _labels([profile, *(other for other in profiles.load() if place_of(other) == place_of(profile))])
+    _update(lambda s: replace(s, watched=s.watched | labels if watched else s.watched - labels))
 
 
 def address_of(id: str) -> str | None:

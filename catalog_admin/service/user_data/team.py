@@ -59,7 +59,7 @@ class _Team:
 
 @dataclass
 class _Progress:
-    merged: object = None  # the files' `_marks` after the last merge
+    merged: object = None  # the files' `_stamps` after the last merge
     fault: AdminError | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -92,7 +92,7 @@ def is_named() -> bool:
 def has_changes() -> bool:
     """Whether there is a team, and anything has been saved since this program last merged."""
     folder = _folder()
-    return folder is not None and _marks(folder) != _own_progress().merged
+    return folder is not None and _stamps(folder) != _own_progress().merged
 
 
 def problem() -> AdminError | None:
@@ -128,15 +128,15 @@ def _not_shared(error: AdminError) -> AdminError:
     return AdminError(f"Not all is shared with the team: {error.title}", error.remedy, error.details)
 
 
-def _marks(folder: TeamFolder) -> list[object]:
+def _stamps(folder: TeamFolder) -> list[object]:
     """Return what changes whenever a file that bears on the merge is replaced."""
     own = (known_catalogs.STORE.store, journal.STORE, *(each.store for each in SHARED.values()))
-    marks: list[object] = [folder.path]
+    stamps: list[object] = [folder.path]
     for store in (*own, *folder.copies().values()):
         with suppress(OSError):
             status = store.path.stat()
-            marks.append((store.path.name, status.st_ino, status.st_mtime_ns, status.st_size))
-    return marks
+            stamps.append((store.path.name, status.st_ino, status.st_mtime_ns, status.st_size))
+    return stamps
 
 
 def _merge_if_changed(folder: TeamFolder) -> bool:
@@ -145,9 +145,9 @@ def _merge_if_changed(folder: TeamFolder) -> bool:
     with progress.lock:
         # A merge that wrote is followed by another, since something may have been saved during it.
         for _ in range(3):
-            if (marks := _marks(folder)) == progress.merged:
+            if (stamps := _stamps(folder)) == progress.merged:
                 break
-            progress.merged, progress.fault = marks, None
+            progress.merged, progress.fault = stamps, None
             try:
                 with folder.own_file() as own:
                     before = dict(own)

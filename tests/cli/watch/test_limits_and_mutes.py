@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from catalog_admin.domain.alerts.scope import Scope
-from catalog_admin.service.alerts.targets import marks_of
+from catalog_admin.service.alerts.targets import labels_of
 from catalog_admin.service.user_data import alert_setup, mutes, profiles
 from tests.cli.watch.support import headings
 from tests.estate import BATCHES, CUSTOMER, NIGHTLY, OTHER, Estate, night
@@ -121,7 +121,7 @@ def test_a_saved_limit_outlasts_a_new_name_and_says_when_its_connection_is_gone(
     monkeypatch.delenv("CATALOG_ADMIN_NOTIFY")
     profile = profiles.Profile("Finance", profiles.Address("sql01", "BimlCatalog"))
     alert_setup.add_destination("id", "Ops", webhook.address)
-    alert_setup.set_scope("id", Scope(marks_of(profile)))
+    alert_setup.set_scope("id", Scope(labels_of(profile)))
     profiles.save(replace(profile, name="Accounts"))
     assert (cli(*warehouse.once).code, webhook.take()) == (0, [])
     profiles.remove("Accounts")

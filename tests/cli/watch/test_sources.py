@@ -87,7 +87,7 @@ def test_only_watched_connections_are_read_and_no_password_is_asked_for(cli, ser
     served = serve(Estate(16).nights(20).run(night(20), fail=CUSTOMER).catalog(night(20, 2)))
     profile = served.profile()
     profiles.save(profile)
-    assert "none is marked as watched" in cli("watch", "--once").err
+    assert "none is watched" in cli("watch", "--once").err
     alert_setup.set_watched(profile, True)
     assert "password of app is not saved" in cli("watch", "--once").out
     interactive = replace(

@@ -20,7 +20,7 @@ def test_it_has_a_deadline_at_risk_and_a_snapshot_to_backfill(monkeypatch, now):
     with closing(open_target(Demo(), Work())) as session:
         found = {finding.kind: finding.summary for finding in triage(session.read(Work())).findings}
     assert found["late_finish"].startswith("Nightly_DW will miss its deadline of")
-    assert found["unfilled_gap"] == "The dated snapshot FACT_StockSnapshot has 1 gap to backfill."
+    assert found["unfilled_gap"] == "The dated load FACT_StockSnapshot has 1 gap to backfill."
 
 
 def test_what_the_user_takes_back_returns_only_with_a_fresh_start():

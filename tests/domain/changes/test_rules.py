@@ -198,4 +198,4 @@ def test_a_run_that_may_be_alive_is_pointed_out():
 
 
 def test_clearing_names_what_is_unsafe_to_repeat():
-    assert told(ClearFlags([CUSTOMER]), unsafe={CUSTOMER, PRODUCT})[1].endswith("unsafe to repeat: Customer.")
+    assert told(ClearFlags([CUSTOMER]), unsafe={CUSTOMER, PRODUCT})[1].endswith("Unsafe to repeat: Customer.")

@@ -44,7 +44,7 @@ def test_what_is_stated_as_expected_is_read_and_written_in_that_format(home):
 def test_choices_and_marks_are_kept_per_catalog():
     preferences.update("one", lambda kept: replace(kept, expiry=SAMPLE))
     preferences.update("one", lambda kept: kept.with_unsafe([1, 2]))
-    preferences.update("one", lambda kept: kept.with_unsafe(unmarked=[2, 3]))
+    preferences.update("one", lambda kept: kept.with_unsafe(removed=[2, 3]))
     assert preferences.load("one") == Preferences(unsafe_ids=frozenset({1}), expiry=SAMPLE)
     assert preferences.load("other") == Preferences()
 

@@ -65,7 +65,7 @@ _WORD = r"[^\W\d_]"
 _HALF = f"{_MORNING}|{_AFTERNOON}"
 _TIME = re.compile(
     rf"(?:{_WORD}+\.?,? )??"  # the weekday
-    r"(?:(?P<first>\d{1,4}) ?(?P<mark>[-/.年년]) ?(?P<middle>\d\d?) ?(?:(?P=mark)|[月월]) ?(?P<last>\d{1,4})"
+    r"(?:(?P<first>\d{1,4}) ?(?P<sep>[-/.年년]) ?(?P<middle>\d\d?) ?(?:(?P=sep)|[月월]) ?(?P<last>\d{1,4})"
     rf"|(?:(?P<before>\d\d?)(?:\.? |-| de ))?(?P<month>{_WORD}{{3,10}})\.?(?:[ -]| de )"
     r"(?:(?P<after>\d\d?),? )?(?P<year>\d{4}|\d\d))"
     r"(?:t|[.,日일]? (?:(?:\u0433\.|ж\.|klo|kl\.|at|à|um|-) )?)"
@@ -163,9 +163,9 @@ def _numeric_date(parts: dict[str, str], day_first: DayFirst) -> tuple[int, int,
         if first < _YEARS.start:
             raise ValueError
         return first, middle, last
-    if len(parts["last"]) != 4 and (parts["mark"] != "." or len(parts["last"]) != 2):
+    if len(parts["last"]) != 4 and (parts["sep"] != "." or len(parts["last"]) != 2):
         raise Fault("has a year of two digits, so the order of its parts is not certain", _USE_ISO)
-    order = True if parts["mark"] == "." or first == middle else day_first()
+    order = True if parts["sep"] == "." or first == middle else day_first()
     if order is None:
         raise Fault("could be day/month or month/day, and no date in the export shows which", _USE_ISO)
     return (last, middle, first) if order else (last, first, middle)

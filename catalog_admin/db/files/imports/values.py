@@ -17,9 +17,11 @@ Parser = Callable[[str], Any]
 
 MAX_NAME_CHARACTERS = 4_000  # for text of a limited length. The longest such column holds this many.
 
-_MARKED_NULLS = frozenset(["null", "(null)", "<null>", "[null]", "{null}", "\\n", "dbnull", "system.dbnull"])
+_EXPLICIT_NULLS = frozenset(
+    ["null", "(null)", "<null>", "[null]", "{null}", "\\n", "dbnull", "system.dbnull"]
+)
 # These could also be meant as text. bcp writes an empty string as a zero byte.
-_NULLS = _MARKED_NULLS | {"", "\0", "none", "nil", "nan", "nat", "na", "n/a", "#n/a", "<na>", "∅", "␀"}
+_NULLS = _EXPLICIT_NULLS | {"", "\0", "none", "nil", "nan", "nat", "na", "n/a", "#n/a", "<na>", "∅", "␀"}
 _TRUE = "1 -1 1.0 true t yes y wahr vrai verdadero vero verdadeiro waar sant sann sand tosi prawda истина ja"
 _FALSE = "0 0.0 false f no n falsch faux falso onwaar falskt usann falsk epätosi fałsz ложь nein"
 _TRUTHS = dict.fromkeys(_TRUE.split(), 1) | dict.fromkeys(_FALSE.split(), 0)
@@ -115,7 +117,7 @@ def _is_null(field: str) -> bool:
 
 def _text_parser(column: Column[Any]) -> Parser:
     traits = tables.traits_of(column)
-    nulls = _MARKED_NULLS if traits.required else _NULLS - {"", "\0"}
+    nulls = _EXPLICIT_NULLS if traits.required else _NULLS - {"", "\0"}
     if traits.required and column.table is tables.package:
         nulls = frozenset()  # Any word can be a name.
 

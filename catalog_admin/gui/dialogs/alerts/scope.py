@@ -10,7 +10,7 @@ from catalog_admin.domain.findings.model import Severity
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import button, caption, row
-from catalog_admin.service.alerts.targets import marks_of
+from catalog_admin.service.alerts.targets import labels_of
 from catalog_admin.service.user_data import alert_setup
 from catalog_admin.service.user_data.alert_setup import AlertSetup
 from catalog_admin.service.user_data.profiles import Profile
@@ -23,7 +23,7 @@ class ScopeDialog(Dialog):
         scope = setup.scopes.get(id, Scope())
         self.catalogs = QListWidget()
         for profile in saved:
-            is_ticked = scope.catalogs & marks_of(profile)
+            is_ticked = scope.catalogs & labels_of(profile)
             state = Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
             QListWidgetItem(profile.name, self.catalogs).setCheckState(state)
         self.batches = QLineEdit(", ".join(sorted(scope.batches)), placeholderText="All batches")
@@ -46,7 +46,7 @@ class ScopeDialog(Dialog):
         states = (self.catalogs.item(at).checkState() for at in range(len(self._saved)))
         ticked = [p for p, state in zip(self._saved, states, strict=True) if state == Qt.CheckState.Checked]
         scope = Scope(
-            frozenset(mark for profile in ticked for mark in marks_of(profile)),
+            frozenset(label for profile in ticked for label in labels_of(profile)),
             frozenset(filter(None, map(str.strip, self.batches.text().split(",")))),
             Severity.CRITICAL if self.only_critical.isChecked() else Severity.WARNING,
         )

@@ -135,10 +135,10 @@ class LoadsView(QWidget):
         self.batch.setCurrentIndex(max(self.batch.findData(self._wanted_batch_id), 0))
         self.search.setText(package.name if package and self._wanted_batch_id is None else "")
         self._fill()
-        snapshots = self._workspace.analysis.preferences.backfill.snapshots
+        dated_loads = self._workspace.analysis.preferences.backfill.dated_loads
         self.views.choose("list" if focus.topic == "problems" else "calendar")
-        if focus.topic == "problems" and snapshots:
-            self.first.setText(str(min(snapshots.values())))
+        if focus.topic == "problems" and dated_loads:
+            self.first.setText(str(min(dated_loads.values())))
             self.last.clear()
             self._wants_first_gap = True
             self.ask()

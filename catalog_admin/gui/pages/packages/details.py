@@ -88,7 +88,7 @@ class PackageDetails(QSplitter):
             contradiction_words([found])
             if (found := analysis.history.contradiction_of(status.latest))
             else "",
-            "It is marked as unsafe to repeat." if package.id in analysis.preferences.unsafe_ids else "",
+            "It is unsafe to repeat." if package.id in analysis.preferences.unsafe_ids else "",
         ]
         self.why.setText("\n\n".join(filter(None, said)))
         if before and before.analysis is analysis and before.status.package == package:

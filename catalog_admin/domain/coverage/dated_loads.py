@@ -1,4 +1,4 @@
-"""The unfilled gaps of dated snapshots, including those older than the rows that were read."""
+"""The unfilled gaps of dated loads, including those older than the rows that were read."""
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -22,19 +22,19 @@ class UnfilledGap:
 
 
 @dataclass(frozen=True)
-class SnapshotState:
+class DatedLoadState:
     package: Package
     unfilled: list[UnfilledGap]
     unexamined: DateRange | None  # days that it owes, which are neither read now nor remembered
 
 
-def snapshot_states(analysis: Analysis) -> list[SnapshotState]:
-    """Return what each marked package still lacks."""
+def dated_load_states(analysis: Analysis) -> list[DatedLoadState]:
+    """Return what each dated load still lacks."""
     backfill, catalog = analysis.preferences.backfill, analysis.catalog
-    if not backfill.snapshots:
+    if not backfill.dated_loads:
         return []
-    read_from, found, states = _first_whole_day(analysis), _snapshot_coverage(analysis), []
-    for id, since in backfill.snapshots.items():
+    read_from, found, states = _first_whole_day(analysis), _dated_load_coverage(analysis), []
+    for id, since in backfill.dated_loads.items():
         if id not in catalog.packages:
             continue
         seen = backfill.examined.get(id, Examined(since))
@@ -50,21 +50,21 @@ def snapshot_states(analysis: Analysis) -> list[SnapshotState]:
             if gap.recovery == Recovery.TO_BACKFILL
         ]
         unexamined = DateRange(seen.until, read_from - _DAY) if seen.until < read_from else None
-        states.append(SnapshotState(catalog.packages[id], remembered + present, unexamined))
+        states.append(DatedLoadState(catalog.packages[id], remembered + present, unexamined))
     return states
 
 
 def with_gaps_remembered(backfill: Backfill, analysis: Analysis) -> Backfill:
-    """Return `backfill` with the snapshots' gaps as this analysis shows them.
+    """Return `backfill` with the dated loads' gaps as this analysis shows them.
 
     Days count as examined only as far as they follow those examined before without a break.
     """
-    if not backfill.snapshots:
+    if not backfill.dated_loads:
         return backfill
     analysis = analysis.preferring(backfill=backfill)
-    read_from, found = _first_whole_day(analysis), _snapshot_coverage(analysis)
+    read_from, found = _first_whole_day(analysis), _dated_load_coverage(analysis)
     examined = {}
-    for id, since in backfill.snapshots.items():
+    for id, since in backfill.dated_loads.items():
         seen = backfill.examined.get(id, Examined(since))
         gaps = {cycle: cause for cycle, cause in seen.gaps.items() if cycle.date() < read_from}
         owed = _owed(found, id, max(since, read_from))
@@ -84,9 +84,9 @@ def _first_whole_day(analysis: Analysis) -> date:
     return held.date() + _DAY if held else date.min
 
 
-def _snapshot_coverage(analysis: Analysis) -> Coverage:
-    snapshots, today = analysis.preferences.backfill.snapshots, analysis.catalog.now.date()
-    return Coverage(analysis, DateRange(min(today, *snapshots.values()), today), snapshots.keys())
+def _dated_load_coverage(analysis: Analysis) -> Coverage:
+    dated_loads, today = analysis.preferences.backfill.dated_loads, analysis.catalog.now.date()
+    return Coverage(analysis, DateRange(min(today, *dated_loads.values()), today), dated_loads.keys())
 
 
 def _owed(coverage: Coverage, package_id: int, since: date) -> list[MissingLoad]:
