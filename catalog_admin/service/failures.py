@@ -1,6 +1,6 @@
 """Root causes, failures by cause, and rerun plans."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from weakref import WeakKeyDictionary
@@ -10,6 +10,7 @@ from catalog_admin.db.read.ssisdb import SsisdbReader
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Feature, Package, Status
+from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.failures.causes import (
     FailedRun,
     FailureCause,
@@ -132,16 +133,24 @@ def failure_report(session: Session, days: float | None, search: str, work: Work
     runs = failed_top_runs(catalog, days)
     roots = root_causes(session, catalog, runs, work)
     if search:
-        work.step("Searching the errors")
-        ids = {id for run in runs for id in family_ids(catalog, run)}
-        logged = with_retries(work, lambda: errors.find_runs_with(session.source, search, ids, work))
-        tops = {catalog.top_run(catalog.by_id[id]).id for id in logged}
-        wanted = search.casefold()
-        runs = [run for run in runs if run.id in tops or wanted in roots[run.id].words.casefold()]
+        found = runs_saying(session, catalog, roots, search, work)
+        runs = [run for run in runs if run.id in found]
     work.step("Grouping the failures")
     lost = loads_lost(history, {run.package_id for run in runs})
     failures = [failed_run(history, run, roots[run.id], lost[run.id]) for run in runs]
-    return FailureReport(catalog, days, search, failures, causes_of(failures), batch_records(history, days))
+    records = batch_records(history, lambda time: is_within(time, catalog.now, days))
+    return FailureReport(catalog, days, search, failures, causes_of(failures), records)
+
+
+def runs_saying(
+    session: Session, catalog: Catalog, roots: Mapping[int, RootCause], text: str, work: Work
+) -> set[int]:
+    """Return the IDs of those top-level runs in `roots` that have a text in any message or package name."""
+    work.step("Searching the errors")
+    ids = {id for top in roots for id in family_ids(catalog, catalog.by_id[top])}
+    logged = with_retries(work, lambda: errors.find_runs_with(session.source, text, ids, work))
+    named = {id for id, root in roots.items() if text.casefold() in root.words.casefold()}
+    return named | {catalog.top_run(catalog.by_id[id]).id for id in logged}
 
 
 def rerun_advice(session: Session, batch_id: int, at: datetime | None, work: Work) -> RerunAdvice:

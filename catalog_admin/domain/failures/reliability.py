@@ -1,13 +1,14 @@
 """What failures cost, and how each batch recovers from them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from statistics import median
 
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.catalog.times import hours_between, is_within
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, CellState, CycleOutcome
@@ -40,21 +41,21 @@ class BatchRecord:
         return max(self.recovery_hours, default=None)
 
 
-def batch_records(history: History, days: float | None) -> list[BatchRecord]:
-    """Return the record of each batch over the last `days`, the least successful first."""
-    found = (_record(history, batch, days) for batch in history.ledger.batches.values())
+def batch_records(history: History, counts: Callable[[datetime | None], bool]) -> list[BatchRecord]:
+    """Return the record of each batch over the times that `counts` accepts, the least successful first."""
+    found = (_record(history, batch, counts) for batch in history.ledger.batches.values())
     wanted = (r for r in found if r.failed or (r.cycles and r.batch.id in history.catalog.batch_ids))
     return sorted(wanted, key=lambda record: (record.success_rate, record.batch.name))
 
 
-def _record(history: History, batch: BatchLedger, days: float | None) -> BatchRecord:
-    now, runs, outcomes, recoveries = history.catalog.now, list[Execution](), [], []
+def _record(history: History, batch: BatchLedger, counts: Callable[[datetime | None], bool]) -> BatchRecord:
+    runs, outcomes, recoveries = list[Execution](), [], []
     down: Execution | None = None
     for number in sorted(batch.recorded):
         cycle = batch.cycles[number]
-        ended = [run for run in cycle.attempts if not run.is_open and is_within(run.last_time, now, days)]
+        ended = [run for run in cycle.attempts if not run.is_open and counts(run.last_time)]
         runs += ended
-        outcome = batch.outcome(number) if ended or is_within(cycle.start, now, days) else None
+        outcome = batch.outcome(number) if ended or counts(cycle.start) else None
         if outcome is None:
             continue
         outcomes.append(outcome)

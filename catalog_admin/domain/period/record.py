@@ -34,11 +34,14 @@ class PeriodRecord:
         changes: Sequence[MadeChange] = (),
     ) -> None:
         """`roots` are by the ID of a failed top-level run. `changes` are of any time, oldest first."""
-        self.days, self.before = (
-            Days(Coverage(as_owed_then(analysis, own), own)) for own in (dates, period_before(dates))
-        )
+        self._as_read, self.days = analysis, _days(analysis, dates)
         self.analysis, self.dates, self._changes = self.days.coverage.analysis, dates, changes
         self.incidents = incidents_of(self.days, roots)
+
+    @cached_property
+    def before(self) -> Days:
+        """The period that this one is compared with."""
+        return _days(self._as_read, period_before(self.dates))
 
     @property
     def loads_lost(self) -> int:
@@ -78,3 +81,7 @@ class PeriodRecord:
     def changes(self) -> list[MadeChange]:
         """The changes that were made in the period."""
         return [made for made in self._changes if made.at in self.dates]
+
+
+def _days(analysis: Analysis, dates: DateRange) -> Days:
+    return Days(Coverage(as_owed_then(analysis, dates), dates))
