@@ -137,7 +137,7 @@ def pages() -> None:
     window = _on_ten_years()
     for key in window.pages:
         _report(window, f"Page {key}", lambda key=key: window.show_page(key))
-    window.show_page("overview")
+    window.show_page("today")
     for _ in range(2):
         _report(window, "Quiet refresh", window.workspace.refresh)
     for _ in range(2):

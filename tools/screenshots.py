@@ -81,7 +81,7 @@ def capture(window: MainWindow) -> QWidget:
 
 
 SCENES = {
-    "overview": page("overview"),
+    "today": page("today"),
     "packages": page("packages", "HUB_Product"),
     "skips": page("skips"),
     "coverage": page("coverage"),

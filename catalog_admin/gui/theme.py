@@ -40,6 +40,7 @@ _PALETTE = {
 _STYLE = """
 QLabel[role="title"] {{ font-size: 22pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 12pt; font-weight: 600; }}
+QLabel[role="page"] {{ font-size: 12pt; color: {muted}; padding-right: 8px; border-right: 1px solid {line}; }}
 QLabel[role="heading"] {{ font-weight: 600; }}
 QLabel[role="note"] {{ color: {muted}; }}
 QPushButton {{ background: {button}; border: 1px solid {line}; border-radius: 3px; padding: 4px 12px;

@@ -21,7 +21,7 @@ def menu_for(page, *chosen):
 
 
 def test_the_entries_lead_to_the_chosen_run_or_else_the_last(open_page, qtbot, window):
-    page = open_page("overview", Estate().nights(3).catalog(night(3)))
+    page = open_page("today", Estate().nights(3).catalog(night(3)))
     assert "Explain run 10" in menu_for(page, [CUSTOMER])
     menu_for(page, [CUSTOMER], 6)["Show on the timeline"].trigger()
     settle(qtbot, window)
@@ -32,7 +32,7 @@ def test_the_entries_lead_to_the_chosen_run_or_else_the_last(open_page, qtbot, w
 
 
 def test_several_packages_get_only_the_changes_and_a_batch_its_schedule(open_page):
-    page = open_page("overview", Estate().nights(3).catalog(night(3)))
+    page = open_page("today", Estate().nights(3).catalog(night(3)))
     several = menu_for(page, [CUSTOMER, PRODUCT], 6)
     assert "Disable 2 packages…" in several
     assert "Show the package" not in several
@@ -44,7 +44,7 @@ OF_OTHER_THINGS = {"Causes", "Row counts", "Lengths by lanes", "Settings", "Jour
 
 
 def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, window):
-    open_page("overview")
+    open_page("today")
     seen = {}
     for _ in scenes(qtbot, window):
         for table in window.view.page.findChildren(DataTable):

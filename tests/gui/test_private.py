@@ -35,7 +35,7 @@ def tables(qtbot, window):
 
 
 def test_no_table_exports_it_unasked(window, open_page, qtbot, tmp_path):
-    open_page("overview", write_export(tmp_path / "export", PLANTED, **ROWS))
+    open_page("today", write_export(tmp_path / "export", PLANTED, **ROWS))
     holding, path = set(), tmp_path / "out.csv"
     for table in tables(qtbot, window):
         texts = ((c.full or c.text)(row) for c in table.rows.columns for row in table.rows.matching)

@@ -131,7 +131,7 @@ def with_long_names(demo, folder):
 @pytest.fixture(params=["demo", "long names"])
 def small(request, window, open_page, monkeypatch, demo, tmp_path):
     monkeypatch.setattr(QScreen, "availableSize", lambda _: SCREEN)
-    open_page("overview", None if request.param == "demo" else with_long_names(demo, tmp_path))
+    open_page("today", None if request.param == "demo" else with_long_names(demo, tmp_path))
     window.resize(SCREEN)
     return window
 

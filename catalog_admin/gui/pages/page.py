@@ -15,12 +15,12 @@ from PySide6.QtWidgets import (
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.gui.widgets.deferred import Deferred
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.text import Label, row
 from catalog_admin.gui.workspace import Focus, Workspace
 
 
 class Page(QWidget):
-    """Built when first shown. It opens with a sentence that answers its question."""
+    """Built when first shown. It opens with its title, and a sentence that answers its question."""
 
     key: ClassVar[str]  # for links
     help_topic: ClassVar[str]  # what F1 opens: a page of docs/, as `name` or `name#heading`
@@ -34,7 +34,10 @@ class Page(QWidget):
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(14, 12, 14, 8)
         self.body.setSpacing(8)
-        self.body.addWidget(self.headline)
+        self.heading = row(Label(self.title, "page", wrap=False), self.headline)
+        self.heading.setSpacing(10)
+        self.heading.setStretch(1, 1)
+        self.body.addLayout(self.heading)
         self._shown: Analysis | None = None
 
     def catch_up(self) -> None:

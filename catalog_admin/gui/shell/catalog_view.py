@@ -17,13 +17,13 @@ from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
 from catalog_admin.gui.pages.failures.page import FailuresPage
 from catalog_admin.gui.pages.journal.page import JournalPage
-from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
-from catalog_admin.gui.pages.overview.page import OverviewPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.page import SettingsPage
 from catalog_admin.gui.pages.skips import SkipsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
+from catalog_admin.gui.pages.today.findings import SEVERITY_TONES
+from catalog_admin.gui.pages.today.page import TodayPage
 from catalog_admin.gui.shell.go_to import GoToBox
 from catalog_admin.gui.shell.rail import NARROW_WIDTH, Rail
 from catalog_admin.gui.shell.top_bar import TopBar
@@ -35,7 +35,7 @@ from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.files import code_page
 
 PAGES: tuple[type[Page], ...] = (
-    OverviewPage,
+    TodayPage,
     PackagesPage,
     CoveragePage,
     SkipsPage,
@@ -105,7 +105,7 @@ class CatalogView(QWidget):
 
     def show_finding(self, key: str) -> None:
         """Show the Overview, at the finding with this `trouble_key`."""
-        if isinstance(page := self.show_page(OverviewPage.key), OverviewPage):
+        if isinstance(page := self.show_page(TodayPage.key), TodayPage):
             page.findings.reveal(key)
 
     def go_back(self) -> None:
@@ -128,13 +128,13 @@ class CatalogView(QWidget):
         """Count each warning and critical finding on the Overview, and on the page that says more."""
         standing, counts = self._workspace.standing, dict[str, tuple[int, Tone]]()
         findings = standing.found.findings if standing else ()  # worst first
-        listed = [(OverviewPage.key, finding) for finding in one_for_each_failure(findings)]
+        listed = [(TodayPage.key, finding) for finding in one_for_each_failure(findings)]
         for key, finding in [*listed, *((finding.link.page, finding) for finding in findings)]:
             if finding.severity != Severity.INFO:
                 number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
                 counts[key] = number + 1, tone
         self.rail.show_counts(counts)
-        if isinstance(overview := self._built.get(OverviewPage.key), OverviewPage):
+        if isinstance(overview := self._built.get(TodayPage.key), TodayPage):
             overview.findings.set_muted(self._workspace.muted)
 
     def typed(self) -> dict[str, Any]:

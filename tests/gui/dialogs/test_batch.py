@@ -16,7 +16,7 @@ NIGHTLY = 100
 
 @pytest.fixture
 def page(open_page):
-    return open_page("overview", live(planned("Nightly", times(20, 1))).catalog)
+    return open_page("today", live(planned("Nightly", times(20, 1))).catalog)
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_a_failure_to_save_loses_nothing_that_was_typed(dialog, qtbot, monkeypat
 
 
 def test_the_job_is_shown_and_can_be_disowned(open_page, qtbot, window):
-    open_page("overview")
+    open_page("today")
     batch_id = window.workspace.analysis.catalog.find_package("Nightly_Finance").id
     dialog = edit_batch(window.workspace, window, batch_id)
     assert dialog.job_words.text().endswith("the job is disabled")

@@ -22,7 +22,7 @@ def fits_a_small_screen(dialog):
 def test_from_the_comparison_to_its_report(open_page, qtbot, window, tmp_path):
     site = Site()
     before = write_export(tmp_path / "before", site.at(19))
-    open_page("overview", site.set_expiry(16, day(19, 10)).nights(20, 23).at(22))
+    open_page("today", site.set_expiry(16, day(19, 10)).nights(20, 23).at(22))
     ask_and_compare(window.workspace, window)
     choose(qtbot, window, before / "Execution.csv")
     dialog = dialog_of(qtbot, window, CompareDialog)
@@ -48,7 +48,7 @@ def test_the_banner_chooses_another_code_page(open_page, qtbot, window, tmp_path
     packages = {**catalog.packages, 2: replace(catalog.packages[2], name="Účetnictví")}
     folder = write_export(tmp_path / "e", replace(catalog, packages=packages))
     (folder / "Package.csv").write_bytes((folder / "Package.csv").read_text("utf-8").encode("cp1250"))
-    open_page("overview", folder)
+    open_page("today", folder)
     box = window.view.notes.findChild(QComboBox)
     box.setCurrentIndex(box.findData("cp1250"))
     box.activated.emit(box.currentIndex())

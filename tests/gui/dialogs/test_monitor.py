@@ -14,7 +14,7 @@ OPEN = "Open in Data Factory's monitor"
 def test_the_link_is_asked_for_once(open_page, qtbot, window, monkeypatch):
     opened = []
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
-    page = open_page("overview", CATALOG)
+    page = open_page("today", CATALOG)
     assert OPEN not in menu_for(page, [3])
     menu_for(page, [2])[OPEN].trigger()
     dialog = dialog_of(qtbot, window, MonitorLinkDialog)

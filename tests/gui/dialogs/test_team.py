@@ -19,7 +19,7 @@ def test_the_window_joins_follows_the_team_and_tells_of_an_outage(
 
     window.sharing.stop()
     (share := tmp_path / "share").mkdir()
-    open_page("overview", Site().at(19))
+    open_page("today", Site().at(19))
     with monkeypatch.context() as colleague:
         colleague.setenv("CATALOG_ADMIN_HOME", str(tmp_path / "ann"))
         colleague.setenv("LOGNAME", "ann")

@@ -97,7 +97,7 @@ def test_the_list_leads_with_what_can_still_load_and_offers_its_plan(open_page):
 
 
 def test_a_snapshots_finding_leads_to_its_gap_and_the_fix(open_page, window, qtbot):
-    page = open_page("overview")
+    page = open_page("today")
     page.findings.setCurrentRow([finding.kind for finding in page.findings.shown].index("unfilled_gap"))
     click(qtbot, page, "Show the coverage")
     settle(qtbot, window)

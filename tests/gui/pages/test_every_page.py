@@ -50,7 +50,7 @@ def scenes(qtbot, window):
 
 def test_long_names_do_not_widen_the_window(qtbot, window, open_page):
     def needed(name):
-        page = open_page("overview", nights(name))
+        page = open_page("today", nights(name))
         widths = [window.minimumSizeHint().width() for _ in scenes(qtbot, window)]
         dialog = propose(window.workspace, page, Disable([2]))
         settle(qtbot, dialog)
@@ -63,7 +63,7 @@ def test_long_names_do_not_widen_the_window(qtbot, window, open_page):
 
 def test_a_long_name_is_copied_as_it_is(qtbot, open_page):
     name = "EXT_Sales_" * 12
-    headline = open_page("overview", nights(name)).headline
+    headline = open_page("today", nights(name)).headline
     headline.setSelection(0, len(QLabel.text(headline)))
     qtbot.keyClick(headline, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     assert f" {name}1" in QGuiApplication.clipboard().text()

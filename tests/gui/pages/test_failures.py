@@ -22,7 +22,7 @@ def test_searching_the_real_catalog(qtbot, window, open_page, vendor_folder):
 
 
 def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_page):
-    page = open_page("overview")
+    page = open_page("today")
     finding = page.findings.shown[0]
     assert [part.kind for part in (finding, *finding.folded)] == [
         "stale_flag",
@@ -39,9 +39,9 @@ def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_pa
 
 def test_a_failed_batch_is_counted_on_failures_and_leads_there(qtbot, window, open_page):
     estate = Estate(16).nights(20).run(night(20), fail=PRODUCT)
-    page = open_page("overview", estate.catalog(night(20, 3)))
+    page = open_page("today", estate.catalog(night(20, 3)))
     counted = {key for key, count in zip(window.pages, window.view.rail.counts, strict=True) if count}
-    assert counted == {"overview", "failures"}
+    assert counted == {"today", "failures"}
     click(qtbot, page, "Show the failure")
     settle(qtbot, window)
     assert window.view.page.detail.runs.current().run == page.detail.finding.run
@@ -54,7 +54,7 @@ def test_an_abort_has_no_error_and_leads_to_the_timeline():
 
 
 def test_any_choice_of_the_plan_can_be_taken_and_its_packages_lead_on(qtbot, window, open_page):
-    click(qtbot, open_page("overview"), "Rerun plan")
+    click(qtbot, open_page("today"), "Rerun plan")
     dialog = dialog_of(qtbot, window, RerunDialog)
     settle(qtbot, window)
     assert not dialog.clear.isVisible()

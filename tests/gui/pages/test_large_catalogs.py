@@ -77,7 +77,7 @@ def test_an_interrupted_longer_read_can_be_asked_for_again(
 
 
 def test_explain_opens_a_run_older_than_the_period(qtbot, window, open_page, nights):
-    workspace, skipped = open_page("overview", nights).workspace, nights.runs_of(101)[6]
+    workspace, skipped = open_page("today", nights).workspace, nights.runs_of(101)[6]
     assert skipped.id not in workspace.analysis.catalog.by_id
     show_explanation(workspace, window, skipped.id)
     dialog = dialog_of(qtbot, window, ExplainDialog)
@@ -115,7 +115,7 @@ def test_the_overview_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path
     catalog = live(weekly, busy).catalog
     assert catalog.now - weeks[-1] > timedelta(days=7)
     folder = write_export(tmp_path / "busy", catalog)
-    page = open_page("overview", folder)
+    page = open_page("today", folder)
     assert page.workspace.analysis.catalog.gaps.period_from_id
     checked = json.loads(cli("check", "--file", folder, "--format", "json").out)["findings"]
     parts = [part for finding in page.findings.shown for part in (finding, *finding.folded)]

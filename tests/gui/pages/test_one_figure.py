@@ -36,7 +36,7 @@ def test_a_batch_has_one_duration(qtbot, window, open_page, cli, tmp_path, overr
     run, last = catalog.latest(NIGHTLY), catalog.latest(ORDER)
     catalog = catalog.with_rows([replace(last, end=last.end + timedelta(minutes=overrun_minutes))])
     took, source = duration(run.seconds), write_export(tmp_path / "export", catalog)
-    assert cells(open_page("overview", source).batches, "Took") == [took]
+    assert cells(open_page("today", source).batches, "Took") == [took]
     table = go(qtbot, window, "packages").table
     assert dict(zip(cells(table, "Package"), cells(table, "Duration"), strict=True))["Nightly"] == took
     timeline = go(qtbot, window, "timeline", NIGHTLY, run.id)
@@ -63,7 +63,7 @@ def test_there_is_one_usual_time(qtbot, window, open_page, cli, tmp_path, packag
         estate.run(night(day), slow={ORDER: 10 * 1.1**day})
     catalog = estate.catalog(night(29, 9))
     run, source = catalog.latest(package_id), write_export(tmp_path / "export", catalog)
-    open_page("overview", source)
+    open_page("today", source)
     durations = window.workspace.analysis.history.durations
     usual = duration(durations.usual_seconds(package_id, run.start))
     assert usual != duration(durations.usual_seconds(package_id))

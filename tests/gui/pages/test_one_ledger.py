@@ -12,7 +12,7 @@ from PySide6.QtCore import QRect
 from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES
 from catalog_admin.domain.wording import moment
-from catalog_admin.gui.pages.overview.cycles import STRIP_WIDTH
+from catalog_admin.gui.pages.today.cycles import STRIP_WIDTH
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.calendar import NOT_DUE
 from tests.estate import NIGHTLY, ORDER, PRODUCT, Estate, night
@@ -78,7 +78,7 @@ def test_everything_agrees_on_every_cycle(source, qtbot, window, open_page, cli,
         settle(qtbot, window)
         return window.view.page
 
-    open_page("overview", path)
+    open_page("today", path)
     if path:
         window.workspace.change_preferences(lambda kept: kept.with_stated(NIGHTLY, deadline=time(6)))
         settle(qtbot, window)
@@ -91,7 +91,7 @@ def test_everything_agrees_on_every_cycle(source, qtbot, window, open_page, cli,
 
     gaps_add_up_to_the_cycles(books)
     rates_and_losses_agree(books, ask("errors"), ask("skips", "--all")["skips"], go("failures").batches)
-    marks_agree(books, go("overview").batches)
+    marks_agree(books, go("today").batches)
     explanations_agree(books, ask)
     ask("report", "--out", report := tmp_path / "report.html")
     report_agrees(books, report.read_text("utf-8"))

@@ -24,7 +24,7 @@ def explained(qtbot, window):
 
 
 def test_the_worst_finding_is_open_with_its_evidence(open_page):
-    page = open_page("overview")
+    page = open_page("today")
     assert page.headline.text().startswith(
         "Nightly_DW failed 18.1 h ago, with no rerun since. 31 packages will skip the next run of Nightly_DW"
     )
@@ -37,7 +37,7 @@ def test_the_worst_finding_is_open_with_its_evidence(open_page):
 
 
 def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window):
-    page = open_page("overview")
+    page = open_page("today")
     assert (page.detail.plan.property("primary"), page.detail.fix.property("primary")) == (True, False)
     click(qtbot, page, "Clear 31 flags")
     dialog = dialog_of(qtbot, window, ChangeDialog)
@@ -52,9 +52,9 @@ def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window)
 
 
 def test_every_finding_leads_to_its_page(open_page, qtbot, window):
-    page, reached = open_page("overview"), []
+    page, reached = open_page("today"), []
     for number in range(page.findings.count()):
-        window.show_page("overview")
+        window.show_page("today")
         page.findings.setCurrentRow(number)
         click(qtbot, page, "Show")
         settle(qtbot, window)
@@ -79,7 +79,7 @@ def test_every_finding_leads_to_its_page(open_page, qtbot, window):
 
 
 def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):
-    page = open_page("overview")
+    page = open_page("today")
     for _ in range(3):
         qtbot.keyClick(page.findings, Qt.Key.Key_Down)
     window.workspace.refresh()
@@ -92,7 +92,7 @@ def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page
 
 
 def test_a_healthy_catalog_says_what_was_checked(open_page):
-    page = open_page("overview", Estate().nights(20).catalog(night(19, 9)))
+    page = open_page("today", Estate().nights(20).catalog(night(19, 9)))
     assert page.headline.text() == "Nothing needs attention now."
     assert page.all_clear.isVisible()
     assert page.all_clear.title.text() == "No check found anything"
@@ -101,7 +101,7 @@ def test_a_healthy_catalog_says_what_was_checked(open_page):
 
 
 def test_explain_asks_follows_links_and_goes_back(open_page, qtbot, window, vendor_folder):
-    click(qtbot, open_page("overview", vendor_folder), "Explain a run")
+    click(qtbot, open_page("today", vendor_folder), "Explain a run")
     dialog = explained(qtbot, window)
     for text, refused in (("nonsense", True), ("10195", False)):
         qtbot.keyClicks(dialog.field, text)
@@ -124,7 +124,7 @@ def test_names_and_errors_stay_text_in_a_story(open_page, qtbot, window, tmp_pat
     catalog = catalog_of(
         row(1, 1, "F/R"), row(2, 2, "F/R", parent=1), packages=[Package(2, "DW", "<b>x</b>")]
     )
-    open_page("overview", write_export(tmp_path / "odd", catalog, [LoggedError(2, "1", "<i>a &amp; b</i>")]))
+    open_page("today", write_export(tmp_path / "odd", catalog, [LoggedError(2, "1", "<i>a &amp; b</i>")]))
     show_explanation(window.workspace, window, 1)
     story = explained(qtbot, window).story.toPlainText()
     assert "run 2 of <b>x</b>" in story
@@ -134,7 +134,7 @@ def test_names_and_errors_stay_text_in_a_story(open_page, qtbot, window, tmp_pat
 def test_explaining_an_old_run_of_a_large_catalog_reads_further_back(open_page, qtbot, window, monkeypatch):
     monkeypatch.setattr(reader, "WHOLE_ROWS", 100)
     monkeypatch.setattr(reader, "FEWEST_ROWS", 8)
-    open_page("overview", Estate().nights(120).catalog(night(120)))
+    open_page("today", Estate().nights(120).catalog(night(120)))
     assert 5 not in window.workspace.analysis.catalog.by_id
     show_explanation(window.workspace, window, 5)
     dialog = explained(qtbot, window)
@@ -143,7 +143,7 @@ def test_explaining_an_old_run_of_a_large_catalog_reads_further_back(open_page, 
 
 
 def test_saving_the_report(open_page, qtbot, window, tmp_path):
-    click(qtbot, open_page("overview"), "Save report")
+    click(qtbot, open_page("today"), "Save report")
     click(qtbot, dialog_of(qtbot, window, ReportDialog), "Save as")
     chooser = dialog_of(qtbot, window, QFileDialog)
     chooser.fileSelected.emit(str(tmp_path / "ticket.html"))
@@ -153,7 +153,7 @@ def test_saving_the_report(open_page, qtbot, window, tmp_path):
 
 
 def test_saving_a_service_report(open_page, qtbot, window, tmp_path):
-    click(qtbot, open_page("overview"), "Save report")
+    click(qtbot, open_page("today"), "Save report")
     form = dialog_of(qtbot, window, ReportDialog)
     form.for_period.setChecked(True)
     assert (form.first.text(), form.last.text(), form.earlier.isVisible()) == (
@@ -179,7 +179,7 @@ def parts(page):
 
 def test_a_dropped_package_is_stated_as_expected_and_taken_back(open_page, qtbot, window, cli, tmp_path):
     estate = Estate(16).nights(20).nights(range(20, 23), without={ORDER})
-    page = open_page("overview", estate.catalog(night(22, 9)))
+    page = open_page("today", estate.catalog(night(22, 9)))
     assert parts(page) == [["lost_load", "no_recent_load"]]
     assert page.detail.matters.text().endswith("Order of Nightly has had no real load for 71.9 h.")
     click(qtbot, page, "As expected")
@@ -199,7 +199,7 @@ def test_a_dropped_package_is_stated_as_expected_and_taken_back(open_page, qtbot
 
 
 def test_of_several_statements_only_the_chosen_one_is_taken_back(open_page, qtbot, window):
-    page = open_page("overview")
+    page = open_page("today")
     page.findings.setCurrentRow(shown_kinds(page).index("as_expected"))
     click(qtbot, page, "Take it back")
     menu = page.detail.as_expected.findChild(QMenu)
@@ -215,7 +215,7 @@ def test_of_several_statements_only_the_chosen_one_is_taken_back(open_page, qtbo
 
 
 def test_flags_and_notes_cannot_be_stated_as_expected(open_page):
-    page, offered = open_page("overview"), []
+    page, offered = open_page("today"), []
     for number, kind in enumerate(shown_kinds(page)):
         page.findings.setCurrentRow(number)
         offered += [kind] if page.detail.as_expected.text() == "As expected…" else []
@@ -225,7 +225,7 @@ def test_flags_and_notes_cannot_be_stated_as_expected(open_page):
 def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity(open_page):
     estate = Estate(16).nights(20)
     estate.simulation.set_enabled(ORDER, False)
-    page = open_page("overview", estate.nights(range(20, 24)).catalog(night(23, 9)))
+    page = open_page("today", estate.nights(range(20, 24)).catalog(night(23, 9)))
     assert parts(page) == [["disabled_package", "no_recent_load"]]
     assert page.findings.item(0).text() == "Critical: Order is disabled."
 
@@ -233,5 +233,5 @@ def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity(open_page):
 def test_overdue_loads_with_two_causes_keep_their_own_finding(open_page):
     estate = Estate(16).nights(20)
     estate.simulation.set_enabled(ORDER, False)
-    page = open_page("overview", estate.nights(range(20, 24), without={PRODUCT}).catalog(night(23, 9)))
+    page = open_page("today", estate.nights(range(20, 24), without={PRODUCT}).catalog(night(23, 9)))
     assert parts(page) == [["lost_load"], ["no_recent_load"], ["disabled_package"]]

@@ -161,7 +161,7 @@ def test_a_skip_has_one_word_tone_and_sign_on_every_page(qtbot, window, open_pag
         return column.text(line).removesuffix(" (S)"), column.tone(line), signed_result(column, line)
 
     estate = Estate().nights(12).run(night(12), fail=PRODUCT).run(hour)
-    found = [shown(open_page("overview", estate.catalog(hour + 2)).batches, "Result", "Nightly")]
+    found = [shown(open_page("today", estate.catalog(hour + 2)).batches, "Result", "Nightly")]
     packages = window.show_page("packages")
     skips, timeline = window.show_page("skips"), window.show_page("timeline")
     settle(qtbot, window)

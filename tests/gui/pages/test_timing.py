@@ -46,7 +46,7 @@ def enter(qtbot, window):
 
 
 def test_the_overview_shows_progress_and_leads_to_the_ghost_bars(qtbot, window, open_page):
-    line = open_page("overview", creeping()).running.lines[0]
+    line = open_page("today", creeping()).running.lines[0]
     assert line.summary.text().startswith("P1: 1 of 3 done. Expected to finish at 0")
     click(qtbot, line, "Timeline")
     settle(qtbot, window)

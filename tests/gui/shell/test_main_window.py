@@ -19,7 +19,7 @@ def test_the_demo_is_labelled_and_starts_read_only(qtbot, window):
     click(qtbot, window.start, "Try the demo")
     settle(qtbot, window)
     bar = window.view.top_bar
-    assert (window.view.page.key, bar.badge.text(), bar.mode.text()) == ("overview", "DEMO", "Read-only")
+    assert (window.view.page.key, bar.badge.text(), bar.mode.text()) == ("today", "DEMO", "Read-only")
     assert bar.clock.text() == "Times are server local time\nRead at 2026-10-07 20:00"
     click(qtbot, bar, "Allow changes")
     assert (window.workspace.session.changes_allowed, bar.mode.text()) == (True, "Changes allowed")
@@ -28,7 +28,7 @@ def test_the_demo_is_labelled_and_starts_read_only(qtbot, window):
 @pytest.mark.parametrize("source", ["demo", "empty", "one run"])
 def test_every_page_answers_and_is_accessible(qtbot, window, open_page, source):
     open_page(
-        "overview", {"demo": None, "empty": catalog_of(), "one run": catalog_of(row(1, 1, seconds=0))}[source]
+        "today", {"demo": None, "empty": catalog_of(), "one run": catalog_of(row(1, 1, seconds=0))}[source]
     )
     for key in window.pages:
         page = window.show_page(key)
@@ -77,7 +77,7 @@ def test_a_catalog_reopens_on_its_last_page_and_another_on_the_overview(qtbot, w
     assert window.view.page.key == "skips"
     window.open(write_export(tmp_path / "other", catalog_of(row(1, 1))))
     settle(qtbot, window)
-    assert window.view.page.key == "overview"
+    assert window.view.page.key == "today"
 
 
 def test_auto_refresh(qtbot, window, open_page):
@@ -109,7 +109,7 @@ def test_a_double_click_opens_the_demo_once(qtbot, window):
         click(qtbot, window.start, "Try the demo")
         click(qtbot, window.start, "Try the demo")
     settle(qtbot, window)
-    assert (run.call_count, window.view.page.key) == (1, "overview")
+    assert (run.call_count, window.view.page.key) == (1, "today")
 
 
 def test_stopping_just_as_a_catalog_opens_leaves_it_in_front(qtbot, window):

@@ -13,7 +13,7 @@ from tests.gui.support import dialog_of, settle
 
 @pytest.fixture
 def view(open_page, window, qtbot):
-    open_page("overview", Estate().nights(9).run(night(9), fail=ORDER).catalog(night(9, 3)))
+    open_page("today", Estate().nights(9).run(night(9), fail=ORDER).catalog(night(9, 3)))
     window.activateWindow()
     qtbot.waitUntil(window.isActiveWindow)
     return window.view
@@ -81,7 +81,7 @@ def test_a_run_is_explained_and_nonsense_goes_nowhere(view, qtbot, window):
     press(qtbot, window, Qt.Key.Key_Return)
     assert view.go_to.choices.model().stringList()[0].startswith("Nothing found")
     qtbot.keyClick(view.go_to.choices.popup(), Qt.Key.Key_Escape)
-    assert (view.page.key, view.go_to.text()) == ("overview", "")
+    assert (view.page.key, view.go_to.text()) == ("today", "")
     qtbot.keyClicks(view.go_to, "40")
     qtbot.keyClick(view.go_to, Qt.Key.Key_Return)
     settle(qtbot, window)
@@ -89,7 +89,7 @@ def test_a_run_is_explained_and_nonsense_goes_nowhere(view, qtbot, window):
 
 
 def test_the_rail_counts_findings_and_shrinks_to_icons_in_a_small_window(open_page, qtbot, window):
-    page, rail = open_page("overview"), window.view.rail
+    page, rail = open_page("today"), window.view.rail
     assert rail.counts[0][1] == Tone.BAD
     assert not any(rail.item(at).icon().isNull() for at in range(rail.count()))
     assert not rail.is_narrow
@@ -101,7 +101,7 @@ def test_the_rail_counts_findings_and_shrinks_to_icons_in_a_small_window(open_pa
 
 
 def test_the_top_bar_fits_a_small_window_at_its_fullest(open_page, window):
-    open_page("overview").workspace.allow_changes()
+    open_page("today").workspace.allow_changes()
     bar = window.view.top_bar
     bar.badge.setText("DEVELOPMENT")
     bar.name.setText("BimlCatalog on a server with a very long name")
@@ -109,7 +109,7 @@ def test_the_top_bar_fits_a_small_window_at_its_fullest(open_page, window):
 
 
 def test_the_key_of_a_page_leaves_the_focus_on_the_rail(qtbot, window, open_page):
-    open_page("overview").findings.setFocus()
+    open_page("today").findings.setFocus()
     (shortcut,) = [each for each in window.findChildren(QShortcut) if each.key().toString() == "Ctrl+3"]
     shortcut.activated.emit()
     assert (window.view.page.key, window.focusWidget()) == ("coverage", window.view.rail)

@@ -82,7 +82,7 @@ def test_a_notification_comes_once_and_opens_its_finding(qtbot, saved, window, m
     qtbot.waitUntil(lambda: window.view is not None and not window.tasks.busy, timeout=PATIENCE_MS)
     assert (window.workspace.session.name, window.view.page.detail.finding.kind) == ("Prod", "failed_batch")
     assert (window.view.rail.item(0).toolTip(), window.windowTitle()[:16]) == (
-        "Overview, 1 finding (Ctrl+1)",
+        "Today, 1 finding (Ctrl+1)",
         "(1 warning) Prod",
     )
 
@@ -94,7 +94,7 @@ def test_switching_is_one_click_and_keeps_the_page_and_what_was_typed(qtbot, win
             settle(qtbot, window)
             qtbot.wait(20)
 
-    open_page("overview", write_export(tmp_path / "Client", failed()))
+    open_page("today", write_export(tmp_path / "Client", failed()))
     page = open_page("settings", Demo())
     (expiry,) = [s for s in page.values.table.rows.values if s.key == "RestartFlagExpiryHours"]
     edits = page.values.typed = {full_name(expiry): "16"}
@@ -108,7 +108,7 @@ def test_switching_is_one_click_and_keeps_the_page_and_what_was_typed(qtbot, win
 
 
 def test_an_acknowledged_or_silenced_finding_stays_listed(qtbot, window, open_page):
-    page = open_page("overview", failed())
+    page = open_page("today", failed())
     click(qtbot, page, "Acknowledge")
     dialog = dialog_of(qtbot, page, AcknowledgeDialog)
     dialog.note.setText("<b>Ticket 7</b>")
@@ -125,7 +125,7 @@ def test_an_acknowledged_or_silenced_finding_stays_listed(qtbot, window, open_pa
 
 
 def test_thresholds_set_in_the_window_reach_check(qtbot, window, open_page, cli, tmp_path):
-    page = open_page("overview", Estate(16).nights(20).catalog(night(19, 9)))
+    page = open_page("today", Estate(16).nights(20).catalog(night(19, 9)))
     before = page.findings.count()
     dialog = ThresholdsDialog(window.workspace, window)
     dialog.open()
@@ -238,7 +238,7 @@ def test_with_a_damaged_setup_the_window_watches_on_and_says_so(qtbot, saved, wi
 
 
 def test_a_silence_is_set_in_advance(qtbot, window, open_page):
-    page = open_page("overview", failed())
+    page = open_page("today", failed())
     click(qtbot, page.detail, "Silence…")
     dialog = dialog_of(qtbot, page, SilenceDialog)
     dialog.later.setChecked(True)

@@ -113,10 +113,7 @@ class ExpiryPage(Page):
         columns.setSpacing(14)
         for column in left, right:
             column.setSpacing(6)
-        self.body.removeWidget(self.headline)
-        answer = row(self.headline, self.way_out_button)
-        answer.setStretch(0, 1)
-        self.body.addLayout(answer)
+        self.heading.addWidget(self.way_out_button)
         self.body.addWidget(self.standing)
         self.body.addLayout(columns, 1)
 

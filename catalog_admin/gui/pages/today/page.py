@@ -13,13 +13,13 @@ from catalog_admin.domain.timing.progress import RunProgress, live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.report import save_report
-from catalog_admin.gui.pages.overview.batches import BatchTable
-from catalog_admin.gui.pages.overview.cycles import CycleLegend
-from catalog_admin.gui.pages.overview.detail import AllClear, FindingDetail
-from catalog_admin.gui.pages.overview.figures import MorningFigures
-from catalog_admin.gui.pages.overview.findings import FindingList
-from catalog_admin.gui.pages.overview.running import RunningPanel
 from catalog_admin.gui.pages.page import Page
+from catalog_admin.gui.pages.today.batches import BatchTable
+from catalog_admin.gui.pages.today.cycles import CycleLegend
+from catalog_admin.gui.pages.today.detail import AllClear, FindingDetail
+from catalog_admin.gui.pages.today.figures import MorningFigures
+from catalog_admin.gui.pages.today.findings import FindingList
+from catalog_admin.gui.pages.today.running import RunningPanel
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Workspace
@@ -28,10 +28,10 @@ from catalog_admin.service.columns.tones import Tone
 _BATCHES_BESIDE_FINDINGS, _BATCHES_ALONE = 5, 20  # rows
 
 
-class OverviewPage(Page):
-    key = "overview"
+class TodayPage(Page):
+    key = "today"
     help_topic = "morning-check"
-    title = "Overview"
+    title = "Today"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

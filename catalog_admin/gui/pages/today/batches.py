@@ -10,7 +10,7 @@ from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads
 from catalog_admin.domain.ledger.cells import RANKS, CellState
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.menus import give_common_menu
-from catalog_admin.gui.pages.overview.cycles import STRIP_WIDTH, CycleMarks, cycle_words, cycles_words
+from catalog_admin.gui.pages.today.cycles import STRIP_WIDTH, CycleMarks, cycle_words, cycles_words
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.workspace import Focus, Workspace

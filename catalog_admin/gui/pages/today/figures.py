@@ -13,7 +13,7 @@ from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL
 from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.timing.words import progress_words
 from catalog_admin.domain.wording import count, day_and_time, listing
-from catalog_admin.gui.pages.overview.tiles import FigureTile
+from catalog_admin.gui.pages.today.tiles import FigureTile
 from catalog_admin.gui.widgets.text import row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.coverage import STATE_TONES

@@ -21,8 +21,8 @@ from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, AsExpectedDialog, SilenceDialog
 from catalog_admin.gui.dialogs.reload import ReloadDialog
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
-from catalog_admin.gui.pages.overview.evidence import EvidenceTable, focus_on
-from catalog_admin.gui.pages.overview.findings import SEVERITY_TONES
+from catalog_admin.gui.pages.today.evidence import EvidenceTable, focus_on
+from catalog_admin.gui.pages.today.findings import SEVERITY_TONES
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.text import Label, button, literal, set_primary
 from catalog_admin.gui.workspace import Focus, Workspace
