@@ -1,6 +1,7 @@
 """What can be customer data is in no output, log or message unless it is asked for."""
 
 import re
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -232,3 +233,11 @@ def test_no_refusal_quotes_the_servers_words(cli, tmp_path):
 def test_the_stopped_mark_of_the_reference_case(cli, shared):
     said = cli("check", "--file", shared / "cases/private/mark-leak").out
     assert ("has stopped" in said, "example.com" in said) == (True, False)
+
+
+def test_no_copy_with_error_text_holds_a_password_in_it(serve, tmp_path):
+    served = serve(catalog_of(*RUNS), [LoggedError(21, "1", f"No login: User=etl;Password={MARKER};")])
+    for copy in copies(served, tmp_path, error_text=True):
+        with closing(files.open_file(copy, Work())) as session, session.source.connect(Work()) as connection:
+            stored = connection.exec_driver_sql("SELECT ErrorDescription FROM ExecutionError").scalar()
+        assert stored == "No login: User=etl;Password=***;"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,6 +21,7 @@ from catalog_admin.db.files import protection
 from catalog_admin.db.schema import Layout, Spelling
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.failures.messages import without_secrets
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
@@ -77,6 +79,10 @@ def create_table(connection: Connection, whole: Table, names: Collection[str]) -
     Table(whole.name, MetaData(), *kept).create(connection)
 
 
+def _masked(at: int, row: Sequence[Any]) -> Sequence[Any]:
+    return [*row[:at], row[at] and without_secrets(row[at]), *row[at + 1 :]]
+
+
 class Loader:
     """Fills a new database from streams of rows. It is unusable until `finish`, so it needs no journal."""
 
@@ -122,7 +128,13 @@ class Loader:
             return {row[0]: row[1] for row in self._connection.execute(query)}
 
     def insert(self, table: Table, names: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
-        """Insert rows, with times as text, and count them. A repeated key raises `IntegrityError`."""
+        """Insert rows, with times as text, and count them. A repeated key raises `IntegrityError`.
+
+        Every copy is filled through this, so here error text loses its passwords and keys.
+        """
+        for at, name in enumerate(names):
+            if tables.traits_of(table.c[name]).private == tables.Private.MESSAGE:
+                rows = map(partial(_masked, at), rows)
         columns, places = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
         statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({places})'
         return self._driver.executemany(statement, rows).rowcount

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from catalog_admin.db import tables
 from catalog_admin.db.files.imports import containers, text
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError, Cancelled
@@ -328,3 +329,9 @@ def test_an_import_reports_progress_and_can_be_cancelled_at_any_step(export):
         work = Work(lambda words, _, last=last: words == last and work.cancel())  # noqa: B023
         with pytest.raises(Cancelled):
             open_file(export, work)
+
+
+@pytest.mark.parametrize("table", [tables.job, tables.job_step, tables.job_schedule], ids=str)
+def test_an_export_of_agent_without_rows_is_named(export, table):
+    (export / f"{table.name}.csv").write_text(",".join(table.c.keys()) + "\n")
+    assert opened(export).caveats == [f"{table.name}.csv has a header but no rows."]

@@ -79,7 +79,7 @@ def _noting_if_optional(table: Table) -> Iterator[None]:
 def _signs_of_a_cut(table: Table, result: QueryResult, header: Header, loaded: LoadedTable) -> Iterator[str]:
     if why := _SUSPECT_COUNTS.get(loaded.rows):
         yield f"{result.name} has exactly {loaded.rows:,} rows, {why}. Later rows may be missing."
-    if not loaded.rows and table in _MAIN:
+    if not loaded.rows and (table in _MAIN or table in tables.ELSEWHERE):
         yield f"{result.name} has a header but no rows."
     watched = [plain_name(c.name) for c in table.c if tables.is_required(c) or c.name in loaded.lost_columns]
     is_unfinished = result.end is None and not result.file.last_line.endswith(("\n", "\r", '"'))
