@@ -6,6 +6,7 @@ from catalog_admin.domain.coverage.gaps import Recovery
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.skips import SkipKind
+from catalog_admin.domain.history.words import SUCCESSFUL_RERUN
 from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.start import Start
@@ -21,6 +22,7 @@ _OUTCOMES: dict[str, str] = {
     Result.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
     "(ExecutionStatus A).",
     Result.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
+    SUCCESSFUL_RERUN: "The batch ended well. Packages that had already loaded skipped, as they should.",
     Result.SILENT: f"It reported success without loading, because it had {_FLAG}. A load was missed.",
     Result.IDLE: "It ended at once, with no flag or trace of work. It was disabled, or had nothing to do.",
     Result.UNKNOWN: "The catalog does not hold enough to tell.",
@@ -32,6 +34,7 @@ _OUTCOMES: dict[str, str] = {
     START_WORDS[Start.RUN]: "Nothing holds it back.",
     START_WORDS[Start.SKIP]: f"It has {_FLAG}, so it will report success without loading.",
     START_WORDS[Start.ABORT]: "An earlier run is still recorded as executing, so the start will be refused.",
+    "Will skip silently": f"It has {_FLAG}, so it will report success and miss a load that is due.",
     START_WORDS[
         Start.FAIL
     ]: "An earlier run is still recorded as executing, and PackageRetryLimit is no number.",
@@ -122,7 +125,7 @@ _WITH_CODE = re.compile(r"(?P<words>.*) \((?P<code>\w)\)(, .*)?")  # as in "Sile
 
 def meaning(term: str) -> str:
     """Return what a term means, in the singular or the plural, or "" if it is not in the glossary."""
-    if (coded := _WITH_CODE.fullmatch(term)) and coded["words"] in list(Result):
+    if (coded := _WITH_CODE.fullmatch(term)) and coded["words"] in (*Result, SUCCESSFUL_RERUN):
         return f"{GLOSSARY[coded['words']]}\n{_CODES.get(status_words(coded['code']), '')}".strip()
     folded = term.casefold()
     return _BY_FOLDED_TERM.get(folded) or _BY_FOLDED_TERM.get(folded.removesuffix("s"), "")

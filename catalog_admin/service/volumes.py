@@ -59,6 +59,16 @@ def package_volumes(session: Session, package_id: int, days: float, work: Work) 
     return VolumeList(catalog, catalog.packages[package_id], loads[-MOST_LOADS:], stated)
 
 
+def thin_loads(analysis: Analysis) -> dict[int, list[Volume]]:
+    """Return, by package, the thin loads of the days that `package_volumes` lists, oldest first."""
+    catalog, found = analysis.catalog, dict[int, list[Volume]]()
+    for id in catalog.packages:
+        for load in sorted(analysis.volumes.odd_of(id).values(), key=lambda load: load.run.id):
+            if load.is_thin and is_within(load.start, catalog.now, VOLUME_DAYS):
+                found.setdefault(id, []).append(load)
+    return found
+
+
 def stating_rows(package_id: int, stated: StatedRows) -> Callable[[Preferences], Preferences]:
     """Return the change that saves the least and most rows of a package. With neither, both are learned."""
     if stated.least is not None and stated.most is not None and stated.least > stated.most:

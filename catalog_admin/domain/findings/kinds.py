@@ -45,9 +45,9 @@ class Kind(StrEnum):
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     JOB_DISABLED = "job_disabled", "Agent jobs", _PACKAGE
     LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")
-    LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "coverage", "volumes")
-    HIGH_VOLUME = "high_volume", "High volumes", ReadOn("the volumes", "coverage", "volumes")
-    STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "coverage", "marks")
+    LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "packages", "volumes")
+    HIGH_VOLUME = "high_volume", "High volumes", ReadOn("the volumes", "packages", "volumes")
+    STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "packages", "marks")
     INVALID_SETTING = "invalid_setting", "Invalid settings", _SETTING
     EXPIRY_OUTSIDE_WINDOW = "expiry_outside_window", "Expiry window", ReadOn("the window", "expiry")
     CLOCK_TROUBLE = "clock_trouble", "Clock", _SETTING

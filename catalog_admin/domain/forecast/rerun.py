@@ -127,6 +127,14 @@ def would_load_again(history: History, batch: Package, cleared: Collection[int] 
     return [s.package for s in starts if s.will == Will.REPEAT or (s.is_done and ignores_its_flag(s))]
 
 
+def skip_would_lose(history: History, flag: Execution, at: datetime) -> bool:
+    """Return whether a flagged package would lose a load by skipping, if its batch were started then."""
+    batch = history.ledger.batches.get(history.catalog.top_run(flag).package_id)
+    loaded = history.time_of(history.last_work(flag.package_id))
+    cycle = _served_by_hand(batch, at) if batch else None
+    return history.ledger.loss_by_skipping(flag, at, loaded, cycle) is not None
+
+
 class _Planner:
     def __init__(self, history: History, batch: Package, at: datetime, cleared: Collection[int]) -> None:
         self.catalog, self.at, self.cleared = history.catalog, at, cleared

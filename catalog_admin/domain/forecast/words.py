@@ -14,8 +14,13 @@ from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import ago, count, listing, moment
 
 
-def summary(catalog: Catalog, found: Sequence[PackageStatus], outlook: Outlook | None) -> str:
-    """Return what the next scheduled starts will do, worst first. With no outlook, starts at once."""
+def summary(
+    catalog: Catalog, found: Sequence[PackageStatus], outlook: Outlook | None, *, brief: bool = False
+) -> str:
+    """Return what the next scheduled starts will do, worst first. With no outlook, starts at once.
+
+    `brief` leaves out the other packages where some will skip.
+    """
     if not found:
         return "This catalog has no packages yet. They appear when a load first logs to it."
     coming = {s.package.id: outlook.coming_start(s) if outlook else s.next_start for s in found}
@@ -33,7 +38,7 @@ def summary(catalog: Catalog, found: Sequence[PackageStatus], outlook: Outlook |
         )
         if number
     ]
-    rest = f" Of the others, {listing(others, 6)}." if others else ""
+    rest = f" Of the others, {listing(others, 6)}." if others and not brief else ""
     skipping = [status for status in found if coming[status.package.id] == Start.SKIP and status.flag]
     if not skipping:
         return "No package will skip its next start." + (f" {listing(others, 6)}." if others else "")

@@ -8,6 +8,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus
+from catalog_admin.domain.forecast.rerun import skip_would_lose
 from catalog_admin.domain.forecast.scheduled import Expected
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
@@ -28,6 +29,7 @@ class PackageRow:
     package_id: int = field(init=False)
     seconds: float | None = field(init=False)
     start: Start = field(init=False)
+    loses: bool = field(init=False)  # a start now would skip, and miss a load
     batch_name: str = field(init=False)
     result: str = field(init=False)
     search_text: str = field(init=False)
@@ -36,13 +38,24 @@ class PackageRow:
         """Work out what sorting and searching need, since rows are made off the GUI thread."""
         latest, batch = self.status.latest, self.status.batch
         self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
+        flag = self.status.flag if self.start == Start.SKIP else None
+        self.loses = flag is not None and skip_would_lose(self.analysis.history, flag, self.status.at)
         self.package_id, self.seconds = self.status.package.id, latest.seconds if latest else None
         self.result = result_words(self.analysis.history, latest) if latest else "Never ran"
         self.search_text = f"{self.status.package.full_name} {batch.name if batch else ''} {self.next_start}"
 
     @property
     def next_start(self) -> str:
-        return START_WORDS[self.status.next_start]
+        return "Will skip silently" if self.loses else START_WORDS[self.start]
+
+    @property
+    def tone(self) -> Tone | None:
+        """The tone of a start now. A package that is merely running is in no trouble."""
+        return Tone.INFO if self.status.running else _start_tone(self.start, self.loses)
+
+
+def _start_tone(start: Start, loses: bool) -> Tone | None:
+    return None if start == Start.SKIP and not loses else START_TONES.get(start)
 
 
 def _of_run(
@@ -68,13 +81,13 @@ def _expires(line: PackageRow) -> datetime | None:
 
 
 def _expected(line: PackageRow) -> str:
-    return f"{moment(line.expected.at)}  {line.expected.words}" if line.expected else ""
+    return f"{line.expected.words}, {moment(line.expected.at)}" if line.expected else ""
 
 
 def _expected_tone(line: PackageRow) -> Tone | None:
     if line.expected is None:
         return None
-    return Tone.WARNING if line.expected.held_by else START_TONES.get(line.expected.then)
+    return Tone.WARNING if line.expected.held_by else _start_tone(line.expected.then, line.expected.silent)
 
 
 PACKAGE_COLUMNS: list[Column[PackageRow]] = [
@@ -86,7 +99,7 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         "If started now",
         lambda line: line.next_start,
         lambda line: URGENCY[line.start],
-        lambda line: START_TONES.get(line.status.next_start),
+        lambda line: line.tone,
     ),
     Column(
         "At its next scheduled start",
@@ -111,13 +124,15 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         _of_run(lambda line, run: duration_words(line.analysis.history, run), _latest),
         lambda line: line.seconds,
         right=True,
+        hidden=True,
     ),
     Column(
         "Flag from",
         _of_run(lambda line, flag: f"run {flag_source(line.analysis.catalog, flag).id}", _flag),
         full=_of_run(lambda line, flag: flag_source_words(line.analysis.catalog, flag), _flag),
+        hidden=True,
     ),
-    hours_column("Flag age", lambda line: line.status.flag_age_hours),
+    hours_column("Flag age", lambda line: line.status.flag_age_hours, hidden=True),
     Column("Expires", lambda line: line.status.expiry_words, _expires),
     hours_column("Since real load", lambda line: line.status.hours_since_load, missing="none"),
 ]
@@ -125,6 +140,4 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
 
 def unused_titles(lines: list[PackageRow]) -> set[str]:
     unused = set() if any(line.expected for line in lines) else {"At its next scheduled start"}
-    return (
-        unused if any(line.status.flag for line in lines) else unused | {"Flag from", "Flag age", "Expires"}
-    )
+    return unused if any(line.status.flag for line in lines) else unused | {"Expires"}

@@ -56,7 +56,7 @@ def _value_column(title: str, value: Callable[[T], str | None], hidden: bool = F
 
 MARK_COLUMNS: list[Column[MarkRow]] = [
     number_column("Mark", lambda row: row.status.mark.id, hidden=True),
-    Column("Package", lambda row: row.status.package.name if row.status.package else ""),
+    Column("Package", lambda row: row.status.package.name if row.status.package else "No package"),
     Column(
         "State",
         lambda row: row.status.state,

@@ -28,9 +28,9 @@ def test_all_views_agree_on_every_run(name, request):
         assert tell(history, run).result == result
         assert run.id not in bars or bars[run.id].result == result
         assert (skip.kind if skip and skip.kind in KINDS.values() else None) == KINDS.get(result)
-        assert (
-            result_words(history, run).partition(", ")[0] == f"{history.overall_result(run)} ({run.status})"
-        )
+        overall = history.overall_result(run)
+        name = "Successful rerun" if (result, overall) == (Result.SUCCESS, Result.SKIPPED) else overall
+        assert result_words(history, run).partition(", ")[0] == f"{name} ({run.status})"
     for status in analysis.statuses:
         assert status.stuck == (
             status.unfinished is not None and history.result(status.unfinished) == Result.STUCK

@@ -1,6 +1,7 @@
+from catalog_admin.gui.pages.coverage.volumes import VolumesView
+
 from catalog_admin.gui.dialogs.changes import dialog as confirming
 from catalog_admin.gui.pages.coverage import marks
-from catalog_admin.gui.pages.coverage.volumes import VolumesView
 from catalog_admin.gui.workspace import Focus
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 

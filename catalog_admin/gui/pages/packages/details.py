@@ -1,7 +1,8 @@
-"""The selected package: why its next start will do what it does, and its recent runs."""
+"""The selected package: why its next start will do what it does, and its runs, volumes and marks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import (
@@ -18,19 +19,23 @@ from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, R
 from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.runs.contradictions import contradiction_words
-from catalog_admin.domain.wording import next_load_words
-from catalog_admin.errors import AdminError
+from catalog_admin.domain.wording import count, next_load_words
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.packages.durations import DurationPlot
+from catalog_admin.gui.pages.packages.marks import MarksView
+from catalog_admin.gui.pages.packages.volumes import VolumesView
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.packages import PackageRow, run_tone
-from catalog_admin.service.columns.tones import START_TONES
 from catalog_admin.service.columns.volumes import rows_column
 from catalog_admin.service.volumes import RunRows, rows_of_runs
+from catalog_admin.work import Work
+
+T = TypeVar("T")
 
 RECENT_RUNS = 100  # whose errors and row counts are read
 _LONGEST_ERROR = 10_000  # characters
@@ -54,33 +59,41 @@ class PackageDetails(QSplitter):
         self.errors = QPlainTextEdit(readOnly=True)
         self.errors.setAccessibleName("Errors")
         self.counts = DataTable[RowCount]("Row counts", _COUNT_COLUMNS, lambda count: count)
+        self.volumes = VolumesView(workspace)
+        self.marks = MarksView(workspace, of_all=False)
+        self._runs_tab = QSplitter(childrenCollapsible=False)
+        self._runs_tab.setContentsMargins(6, 6, 6, 6)
+        self._runs_tab.addWidget(self.runs)
+        self._runs_tab.addWidget(self.durations)
+        self._runs_tab.setSizes([5800, 4200])
         self.tabs = QTabWidget()
-        self.tabs.setAccessibleName("About the recent runs")
-        self.tabs.addTab(self.durations, "Durations")
+        self.tabs.setAccessibleName("About the package")
+        self.tabs.addTab(self._runs_tab, "Runs")
+        self.tabs.addTab(self.volumes, "Volumes")
+        self.tabs.addTab(self.marks, "Marks")
         self.tabs.addTab(self.errors, "Errors")
         self.tabs.addTab(self.counts, "Row counts")
         self._run_buttons = (
             button("&Explain the run", self.explain),
             button("On the ti&meline", self._show_timeline),
         )
-        for part in (self._story(), self.runs, self.tabs):
-            self.addWidget(part)
+        self.addWidget(self._story())
+        self.addWidget(self.tabs)
         self.setChildrenCollapsible(False)
-        self.setSizes([360, 490, 350])
-        # Neither table has an index to use, so stepping through the list must not query at every step.
+        self.setSizes([2800, 7200])
+        # These tables have no index to use, so stepping through the list must not query at every step.
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_tab)
-        self._pause.timeout.connect(self._read_rows)
         self.tabs.currentChanged.connect(self._read_tab)
         self.runs.opened.connect(self.explain)
         give_common_menu(self.runs, workspace, lambda run: Focus(run.package_id, run.id))
 
-    def show_line(self, line: PackageRow, deadline: str) -> None:
+    def show_line(self, line: PackageRow, when: str, deadline: str) -> None:
         before, self._line = self._line, line
         analysis, status = line.analysis, line.status
         package = status.package
         self.title.setText(f"{package.full_name}  ({status.engine})")
-        self.forecast.say(line.next_start, START_TONES.get(status.next_start))
+        self.forecast.say(f"{when}: {line.next_start.lower()}", line.tone)
         said = [
             " ".join(reasons(analysis.catalog, status)),
             line.expected.sentence if line.expected else "",
@@ -102,9 +115,18 @@ class PackageDetails(QSplitter):
             self.runs.selectRow(0)
             self.errors.clear()
             self.counts.set_rows([])
-            if status.failed:
+            self.volumes.choose(package.id)
+            self.marks.choose(package.id)
+            if status.failed and self.tabs.currentWidget() is self._runs_tab:
                 self.tabs.setCurrentWidget(self.errors)
         self._pause.start()
+
+    def show_topic(self, topic: str) -> None:
+        """Bring forward the tab that a link asks for."""
+        if tab := {"volumes": self.volumes, "marks": self.marks}.get(topic):
+            self.tabs.setCurrentWidget(tab)
+        elif self.tabs.currentWidget() is not self.errors:
+            self.tabs.setCurrentWidget(self._runs_tab)
 
     def explain(self) -> None:
         if self._runs:
@@ -125,7 +147,7 @@ class PackageDetails(QSplitter):
         layout = QVBoxLayout(story)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scroll)
-        layout.addLayout(row(*self._run_buttons, None))
+        layout.addLayout(flow(*self._run_buttons))
         return story
 
     def _run_columns(self) -> list[Column[Execution]]:
@@ -168,55 +190,49 @@ class PackageDetails(QSplitter):
         self._workspace.go("timeline", Focus(run.package_id, run.id))
 
     def _read_tab(self) -> None:
-        workspace, tab, ids = (
-            self._workspace,
-            self.tabs.currentWidget(),
-            [run.id for run in self._runs[-RECENT_RUNS:]],
-        )
-        session, features = workspace.session, workspace.analysis.catalog.features
+        readers = self._read_rows, self.volumes.read, self.marks.read, self._read_errors, self._read_counts
+        readers[self.tabs.currentIndex()]()
 
-        def show_errors(errors: list[LoggedError]) -> None:
-            if ids == [run.id for run in self._runs[-RECENT_RUNS:]]:
-                absent = "This catalog has no ExecutionError table."
-                self.errors.setPlaceholderText(
-                    f"No errors in the last {len(ids)} runs." if Feature.ERRORS in features else absent
-                )
-                errors.sort(key=lambda error: -error.execution_id)
-                self.errors.setPlainText("\n\n".join(map(_error_text, errors)))
+    def _read_errors(self) -> None:
+        def show(errors: list[LoggedError]) -> None:
+            errors.sort(key=lambda error: -error.execution_id)
+            self.errors.setPlainText("\n\n".join(map(_error_text, errors)))
 
-        def show_counts(counts: list[RowCount]) -> None:
-            if ids == [run.id for run in self._runs[-RECENT_RUNS:]]:
-                none = "None for these runs. Old counts are trimmed, so this proves nothing."
-                self.counts.empty = (
-                    none if Feature.ROW_COUNTS in features else "This catalog has no RowCount table."
-                )
-                self.counts.set_rows(sorted(counts, key=lambda count: -count.execution_id))
+        none = f"No errors in the last {count(min(len(self._runs), RECENT_RUNS), 'run')}."
+        read = self._workspace.session.errors
+        self._read_logged(Feature.ERRORS, read, show, self.errors.setPlaceholderText, none)
 
-        def failed(error: AdminError) -> None:
-            self.errors.setPlaceholderText(str(error))
-            self.counts.empty = str(error)
+    def _read_counts(self) -> None:
+        def show(counts: list[RowCount]) -> None:
+            self.counts.set_rows(sorted(counts, key=lambda each: -each.execution_id))
+
+        def say(text: str) -> None:
+            self.counts.empty = text
             self.counts.viewport().update()
 
-        self.errors.setPlaceholderText("Reading…")
-        self.counts.empty = "Reading…"
-        if tab is self.errors:
-            workspace.run(
-                self,
-                "Reading errors",
-                lambda work: session.errors(ids, work),
-                show_errors,
-                failed,
-                key="errors",
-            )
-        elif tab is self.counts:
-            workspace.run(
-                self,
-                "Reading row counts",
-                lambda work: session.row_counts(ids, work),
-                show_counts,
-                failed,
-                key="counts",
-            )
+        none = "None for these runs. Old counts are trimmed, so this proves nothing."
+        self._read_logged(Feature.ROW_COUNTS, self._workspace.session.row_counts, show, say, none)
+
+    def _read_logged(
+        self,
+        table: Feature,
+        read: Callable[[list[int], Work], list[T]],
+        show: Callable[[list[T]], None],
+        say: Callable[[str], None],
+        none: str,
+    ) -> None:
+        """Read what the recent runs logged to a table. `say` sets the text that stands while nothing does."""
+        runs, workspace = self._runs, self._workspace
+
+        def done(found: list[T]) -> None:
+            if runs is self._runs:
+                is_there = table in workspace.analysis.catalog.features
+                say(none if is_there else f"This catalog has no {table} table.")
+                show(found)
+
+        say("Reading…")
+        job = partial(read, [run.id for run in runs[-RECENT_RUNS:]])
+        workspace.run(self, f"Reading {table}", job, done, lambda error: say(str(error)), key=table)
 
 
 def _error_text(error: LoggedError) -> str:
@@ -224,13 +240,8 @@ def _error_text(error: LoggedError) -> str:
 
 
 _COUNT_COLUMNS: list[Column[RowCount]] = [
-    number_column("Run", lambda count: count.execution_id),
-    Column("Kind", lambda count: count.kind),
-    Column(
-        "Rows",
-        lambda count: "" if count.rows is None else f"{count.rows:,}",
-        lambda count: count.rows,
-        right=True,
-    ),
-    Column("Object", lambda count: count.object_name),
+    number_column("Run", lambda each: each.execution_id),
+    Column("Kind", lambda each: each.kind),
+    rows_column("Rows", lambda each: each.rows),
+    Column("Object", lambda each: each.object_name),
 ]

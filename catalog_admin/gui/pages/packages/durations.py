@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.words import SUCCESSFUL_RERUN
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import colour
@@ -79,7 +80,10 @@ class DurationPlot(QWidget):
             yRange=(0, max(longest / seconds_each, 1)),
             padding=0.06,
         )
-        legend = [f"{RESULT_SIGNS[result]} {result}" for result in Result if timed[result]]
+        names = (
+            {Result.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
+        )
+        legend = [f"{RESULT_SIGNS[each]} {names.get(each, each)}" for each in Result if timed[each]]
         legend += [f"- - usually {duration(usual)}, as of its last run"] if usual is not None else []
         if suspect := sum(map(history.durations.is_suspect, runs)):
             legend.append(f"{count(suspect, 'suspect duration')} left out")

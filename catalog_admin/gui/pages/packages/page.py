@@ -1,10 +1,10 @@
 """What will each package do next?"""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt, QTimer
@@ -16,12 +16,17 @@ from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatu
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.start import Start
+from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
+from catalog_admin.domain.volumes.series import Volume
+from catalog_admin.domain.volumes.words import marks_words, volumes_words
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.gui.menus import add_common_actions
 from catalog_admin.gui.pages.packages.details import PackageDetails
-from catalog_admin.gui.pages.packages.what_if import WhatIf
+from catalog_admin.gui.pages.packages.later import LaterStart
+from catalog_admin.gui.pages.packages.marks import MarksView
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips, chip
+from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
@@ -31,6 +36,7 @@ from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.volumes import VOLUME_DAYS, thin_loads
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "all": ("All", lambda status: True),
@@ -52,16 +58,16 @@ class _Forecast:
     unused: set[str]  # the titles of columns with nothing to show
 
 
-def _forecast(analysis: Analysis, what_if: tuple[datetime, int] | None) -> _Forecast:
+def _forecast(analysis: Analysis, later: tuple[datetime, int] | None) -> _Forecast:
     found, ahead, prefix = analysis.statuses, analysis.outlook, ""
-    if what_if:
-        found = statuses(analysis.history, *what_if)
-        ahead = analysis.outlook_under(what_if[1])
-        prefix = f"Suppose it is {moment(what_if[0])} and {expiry_words(what_if[1])}. "
+    if later:
+        found = statuses(analysis.history, *later)
+        ahead = analysis.outlook_under(later[1])
+        prefix = f"If started at {moment(later[0])}, and {expiry_words(later[1])}: "
     lines = [PackageRow(analysis, status, ahead.packages.get(status.package.id)) for status in found]
     lines.sort(key=lambda line: (URGENCY[line.status.next_start], line.status.package.name.casefold()))
     return _Forecast(
-        prefix + summary(analysis.catalog, found, None if what_if else ahead),
+        prefix + summary(analysis.catalog, found, None if later else ahead, brief=True),
         ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
         unused_titles(lines),
@@ -95,36 +101,42 @@ class PackagesPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._forecast = _Forecast("", None, {key: [] for key in _FILTERS}, set())
+        self._thin: dict[int, list[Volume]] | None = None  # by package, once judged
+        self._mark_statuses: Sequence[MarkStatus] = ()
         self._focus: Focus | None = None  # a link that waits for the rows
         self.deadlines = Notice()
         self.table = DataTable[PackageRow]("Packages", PACKAGE_COLUMNS, attrgetter("package_id"))
         self.table.rows.search_text = attrgetter("search_text")
-        self.filters = Chips("Quick filters", {key: title for key, (title, _) in _FILTERS.items()})
+        titles = {key: title for key, (title, _) in _FILTERS.items()}
+        self.filters = Chips("Quick filters", titles | {"volumes": "Thin loads", "marks": "Marks"})
         self.group = QComboBox()
         self.group.addItem("Batch", Grouping(attrgetter("batch_name"), _describe_batch))
         self.group.addItem("Project", Grouping(_project, _describe))
         self.group.addItem("Nothing", None)
-        self.what_if = WhatIf()
-        self.what_if_button = chip("&What if…")
+        self.later = LaterStart()
+        self.later_button = chip("Start &later…")
         self.actions_button = QPushButton("&Actions")
         self.actions_button.setMenu(QMenu(self.actions_button))
         self.caveat = Label(role="note")
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.table.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         self._splitter.addWidget(self.table)
-        search = self.table.search_box("Search packages")
-        grouping = caption("&Group by", self.group), self.group
+        self._list = scrolling(self._splitter)
+        self._marks = Deferred(partial(MarksView, workspace, of_all=True))
+        self._marks.hide()
+        search, grouping = self.table.search_box("Search packages"), caption("&Group by", self.group)
+        self._list_controls = search, grouping, self.group, self.later_button, self.actions_button
         self.body.addWidget(self.deadlines)
-        self.body.addLayout(
-            flow(search, self.filters, None, *grouping, self.what_if_button, self.actions_button)
-        )
-        self.body.addWidget(self.what_if)
-        self.body.addWidget(scrolling(self._splitter), 1)
+        self.body.addWidget(self.filters)
+        self.body.addLayout(flow(search, None, *self._list_controls[1:]))
+        self.body.addWidget(self.later)
+        self.body.addWidget(self._list, 1)
+        self.body.addWidget(self._marks, 1)
         self.body.addWidget(self.caveat)
-        self.filters.changed.connect(self._fill)
+        self.filters.changed.connect(self._switch_filter)
         self.group.currentIndexChanged.connect(self._fill)
-        self.what_if_button.toggled.connect(self._toggle_what_if)
-        self.what_if.changed.connect(self._work_out)
+        self.later_button.toggled.connect(self._toggle_later)
+        self.later.changed.connect(self._work_out)
         self.table.chosen.connect(self._show_details)
         self.table.opened.connect(lambda: self.details.explain())
         self.table.menu_wanted.connect(self._add_actions)
@@ -136,33 +148,45 @@ class PackagesPage(Page):
         details = PackageDetails(self.workspace)
         details.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
         self._splitter.addWidget(details)
-        self._splitter.setSizes([320, 220])
+        self._splitter.setSizes([4800, 5200])
         details.hide()
         return details
+
+    @property
+    def marks(self) -> MarksView:
+        return self._marks.content()
 
     def show_analysis(self, analysis: Analysis) -> None:
         self.caveat.say(
             " ".join([analysis.catalog.settings.expiry_sentence, *analysis.contradictions.values()])
         )
         self._work_out()
+        self.workspace.run(
+            self,
+            "Judging the volumes",
+            lambda _: (thin_loads(analysis), analysis.marks),
+            self._count_volumes,
+            key="thin",
+            after_others=True,
+        )
 
     def reveal(self, focus: Focus) -> None:
         self._focus = focus
-        self.what_if_button.setChecked(False)
+        self.later_button.setChecked(False)
         self._work_out()
 
-    def _toggle_what_if(self, on: bool) -> None:
-        self.what_if.reset(self.workspace.analysis.catalog)
-        self.what_if.setVisible(on)
+    def _toggle_later(self, on: bool) -> None:
+        self.later.reset(self.workspace.analysis.catalog)
+        self.later.setVisible(on)
         self._work_out()
 
     def _work_out(self) -> None:
         analysis = self.workspace.analysis
-        what_if = (self.what_if.at, self.what_if.expiry.value()) if self.what_if_button.isChecked() else None
+        later = (self.later.at, self.later.expiry.value()) if self.later_button.isChecked() else None
         self.workspace.run(
             self,
             "Working out the forecast",
-            lambda _: _forecast(analysis, what_if),
+            lambda _: _forecast(analysis, later),
             self._show,
             key="forecast",
         )
@@ -171,18 +195,33 @@ class PackagesPage(Page):
         # Freeing a large catalog takes as long as showing the next, so the last one goes a little later.
         QTimer.singleShot(_LET_GO_MS, self, [self._forecast].clear)
         self._forecast = forecast
-        self.headline.setText(forecast.headline)
         self.filters.set_counts({key: len(lines) for key, lines in forecast.lines.items()})
         self._show_deadlines(forecast.outlook)
-        focus, self._focus = self._focus, None
-        if focus:
-            self.filters.choose(focus.topic if focus.topic in _FILTERS else "all")
         self.table.leave_out(forecast.unused)
         self._fill()
-        if focus and focus.package_id is not None:
+        focus, self._focus = self._focus, None
+        if focus:
+            self._follow(focus)
+
+    def _follow(self, focus: Focus) -> None:
+        """Show a link's package, with the tab that it asks for, or else the list that it asks for."""
+        is_listed = focus.topic in (_FILTERS if focus.package_id is not None else self.filters.buttons)
+        self.filters.choose(focus.topic if is_listed else "all")
+        if focus.package_id is not None:
             self.table.reveal([focus.package_id])
+        if focus.package_id is not None and self.table.current():
+            self.details.show_topic(focus.topic)
             if focus.execution_id is not None:
                 self.details.runs.reveal([focus.execution_id])
+
+    def _count_volumes(self, found: tuple[dict[int, list[Volume]], Sequence[MarkStatus]]) -> None:
+        self._thin, marks = found
+        self._mark_statuses = marks
+        self.filters.set_counts({"volumes": len(self._thin), "marks": len(marks)})
+        if stuck := sum(mark.state != MarkState.NO_FAULT for mark in marks):
+            self.filters.buttons["marks"].setText(f"Marks  {len(marks):,} ({stuck:,} stuck)")
+        if self.filters.chosen not in _FILTERS:
+            self._fill()
 
     def _show_deadlines(self, ahead: Outlook | None) -> None:
         pressing = [d for d in ahead.deadlines if d.next_start or d.rerun_by] if ahead else []
@@ -195,8 +234,35 @@ class PackagesPage(Page):
         self.deadlines.say(" ".join(said) or warning, Tone.BAD if silent else Tone.INFO, action=action)
 
     def _fill(self) -> None:
+        chosen, analysis = self.filters.chosen, self.workspace.analysis
+        self._marks.setVisible(chosen == "marks")
+        for part in (self._list, *self._list_controls):
+            part.setVisible(chosen != "marks")
+        self.later.setVisible(chosen != "marks" and self.later_button.isChecked())
+        if chosen in _FILTERS:
+            self.headline.setText(self._forecast.headline)
+            self._list_packages(self._forecast.lines[chosen])
+        elif self._thin is None:
+            self.headline.setText("Judging the volumes…")
+            self._list_packages([])
+        elif chosen == "marks":
+            self.headline.setText(marks_words(analysis.catalog, self._mark_statuses))
+            self.marks.read()
+        else:
+            self.headline.setText(volumes_words(analysis.catalog, self._thin, VOLUME_DAYS))
+            self._list_packages(
+                [line for line in self._forecast.lines["all"] if line.package_id in self._thin]
+            )
+
+    def _list_packages(self, lines: list[PackageRow]) -> None:
         self.table.empty = "No package matches this filter." if self._forecast.lines["all"] else ""
-        self.table.set_rows(self._forecast.lines[self.filters.chosen], self.group.currentData())
+        self.table.set_rows(lines, self.group.currentData())
+
+    def _switch_filter(self, key: str) -> None:
+        self._fill()
+        if key == "volumes" and (lines := self.table.rows.matching):
+            self.table.reveal([(self.table.current() or lines[0]).package_id])
+            self.details.show_topic(key)
 
     def _show_details(self) -> None:
         line = self.table.current()
@@ -207,7 +273,8 @@ class PackagesPage(Page):
         if line:
             ahead = self._forecast.outlook
             deadline = ahead and ahead.deadline_of(line.status.package.id)
-            self.details.show_line(line, deadline.words if deadline else "")
+            when = "If started then" if self.later_button.isChecked() else "If started now"
+            self.details.show_line(line, when, deadline.words if deadline else "")
         if opening:
             self._splitter.refresh()
             self.table.scrollTo(self.table.currentIndex())

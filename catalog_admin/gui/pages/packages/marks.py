@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QMenu, QSplitter, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
@@ -25,28 +26,37 @@ from catalog_admin.service.volumes import MarkRow, mark_history, mark_rows
 
 
 class MarksView(QWidget):
-    answered = Signal(str)  # the headline
+    """The marks of one package, or of the whole catalog: some belong to no package."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, of_all: bool) -> None:
         super().__init__()
         self._workspace = workspace
         self._history: tuple[Mark, list[MarkMove]] | None = None
-        self._wanted_id: int | None = None  # the package whose mark to select next
-        self.marks = DataTable[MarkRow]("High-water marks", MARK_COLUMNS, lambda each: each.status.mark.id)
+        self._package_id: int | None = None  # None for all
+        self._read: tuple[Analysis | None, list[MarkRow]] = None, []
+        name = "High-water marks" if of_all else "Marks of the package"
+        self.marks = DataTable[MarkRow](name, MARK_COLUMNS, lambda each: each.status.mark.id, "Reading…")
         columns = move_columns(lambda: workspace.analysis.catalog)
-        self.moves = DataTable[MarkMove]("Moves of the mark", columns, lambda move: move)
+        self.moves = DataTable[MarkMove](f"Moves of the mark ({name})", columns, lambda move: move)
         self.note = Label()
         self.set_button = button("Set the mar&k…", self._set_mark)
         self.set_button.setEnabled(False)
-        split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        split = QSplitter(childrenCollapsible=False)
         split.addWidget(self.marks)
         split.addWidget(self.moves)
         split.setSizes([5500, 4500])
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(row(self.marks.search_box(), None, self.set_button))
+        if of_all:
+            split.setOrientation(Qt.Orientation.Vertical)
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.addLayout(row(self.marks.search_box("Search marks"), None))
+        else:
+            layout.setContentsMargins(6, 6, 6, 6)
+            self.marks.leave_out({"Package", "Moved"})
+            self.moves.leave_out({"Package", "From"})
         layout.addWidget(split, 1)
-        layout.addWidget(self.note)
+        layout.addLayout(foot := row(self.note, self.set_button))
+        foot.setStretch(0, 1)
         # The history has no index to use, so stepping through the list must not query at every step.
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_history)
@@ -60,35 +70,35 @@ class MarksView(QWidget):
         self.marks.menu_wanted.connect(self._add_actions)
         self.moves.menu_wanted.connect(self._add_actions)
 
-    def show_analysis(self, analysis: Analysis) -> None:
-        job = partial(mark_rows, self._workspace.session, analysis)
-        self._workspace.run(self, "Reading the marks", job, partial(self._fill, analysis), key="marks")
+    def choose(self, package_id: int) -> None:
+        self._package_id = package_id
+        self._fill(*self._read)
 
-    def reveal(self, package_id: int | None) -> None:
-        rows = self.marks.rows.matching
-        own = [each.status.mark.id for each in rows if each.status.mark.package_id == package_id]
-        self._wanted_id = None if own else package_id
-        if own and package_id is not None:
-            self.marks.reveal(own[:1])
+    def read(self) -> None:
+        if (analysis := self._workspace.analysis) is not self._read[0]:
+            job = partial(mark_rows, self._workspace.session, analysis)
+            self._workspace.run(self, "Reading the marks", job, partial(self._fill, analysis), key="marks")
 
-    def _fill(self, analysis: Analysis, rows: list[MarkRow]) -> None:
-        self.answered.emit(words.marks_words(analysis.catalog, analysis.marks))
-        self.marks.empty = words.marks_lacking_words(analysis.catalog) or "No load has set a mark."
-        rows.sort(key=lambda each: list(MarkState).index(each.status.state))
-        self.marks.set_rows(rows)
-        self.moves.setVisible(bool(rows))
-        if rows and not self.marks.current():
-            self.marks.reveal([rows[0].status.mark.id])
-        self.reveal(self._wanted_id)
-        self._wanted_id = None
-        self._show_choice()
-        self._read_history()
+    def _fill(self, analysis: Analysis | None, rows: list[MarkRow]) -> None:
+        self._read = analysis, rows
+        if analysis:
+            none = "No load has set a mark." if self._package_id is None else "It has set no mark."
+            self.marks.empty = words.marks_lacking_words(analysis.catalog) or none
+        own = [each for each in rows if self._package_id in (None, each.status.mark.package_id)]
+        own.sort(key=lambda each: list(MarkState).index(each.status.state))
+        self.marks.set_rows(own)
+        self.moves.setVisible(bool(own))
+        if own and not self.marks.current() and not self.marks.rows.search:
+            self.marks.reveal([own[0].status.mark.id])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._pause.start()
 
     def _show_choice(self) -> None:
         chosen = self.marks.current()
         self.set_button.setEnabled(chosen is not None)
         if chosen is None:
-            self.note.say("")
+            self.note.setText("")
             return
         status = chosen.status
         said = f"{status.mark.label}. {words.state_words(status)} {words.cure_words(status)}"
@@ -100,7 +110,7 @@ class MarksView(QWidget):
 
     def _read_history(self) -> None:
         self._pause.stop()
-        if (chosen := self.marks.current()) and self._history is None:
+        if (chosen := self.marks.current()) and self._history is None and self.isVisible():
             mark = chosen.status.mark
             job = partial(mark_history, self._workspace.session, mark.id)
             self._workspace.run(

@@ -1,4 +1,4 @@
-"""The controls that ask about another time or another expiry."""
+"""The controls that ask about a later start, under the present expiry or another."""
 
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from catalog_admin.gui.widgets.text import Label, button, caption, row, set_tone
 from catalog_admin.service.columns.tones import Tone
 
 
-class WhatIf(QFrame):
+class LaterStart(QFrame):
     changed = Signal()
 
     def __init__(self) -> None:
@@ -25,8 +25,8 @@ class WhatIf(QFrame):
         self.expiry.setSpecialValueText("never")
         self.later = button("A day later", lambda: self.time.setDateTime(self.time.dateTime().addDays(1)))
         layout = row(
-            *(caption('What if "&now" were', self.time), self.time, self.later),
-            *(caption("and the e&xpiry were", self.expiry), self.expiry),
+            *(caption("&Started at", self.time), self.time, self.later),
+            *(caption("with an e&xpiry of", self.expiry), self.expiry),
             *(Label("This changes nothing in the catalog.", "note", wrap=False), None),
         )
         layout.setContentsMargins(10, 5, 10, 5)
