@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.history.words import result_name
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace, before_regeneration, compare, over_usual
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
@@ -21,6 +22,7 @@ from catalog_admin.work import Work
 class PastRun:
     run: Execution
     result: Result
+    result_name: str
     seconds: float | None  # None where there is no end, or the clock is suspect
 
 
@@ -69,6 +71,7 @@ def open_run(session: Session, batch_id: int | None, run_id: int | None, work: W
             PastRun(
                 past,
                 history.overall_result(past),
+                result_name(history, past),
                 past.seconds if has_true_duration(analysis, past) else None,
             )
             for past in batch_runs.runs(run.package_id)

@@ -63,7 +63,7 @@ def thin_loads(analysis: Analysis) -> dict[int, list[Volume]]:
     """Return, by package, the thin loads of the days that `package_volumes` lists, oldest first."""
     catalog, found = analysis.catalog, dict[int, list[Volume]]()
     for id in catalog.packages:
-        for load in sorted(analysis.volumes.odd_of(id).values(), key=lambda load: load.run.id):
+        for load in analysis.volumes.odd_of(id).values():
             if load.is_thin and is_within(load.start, catalog.now, VOLUME_DAYS):
                 found.setdefault(id, []).append(load)
     return found

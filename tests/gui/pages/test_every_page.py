@@ -70,7 +70,7 @@ def test_a_long_name_is_copied_as_it_is(qtbot, open_page):
 
 
 def test_no_alt_key_has_two_meanings(qtbot, window, open_page):
-    open_page("packages", nights("Customer")).what_if_button.click()
+    open_page("packages", nights("Customer")).later_button.click()
     clashes = set()
     for page, _ in scenes(qtbot, window):
         texts = [action.text() for action in window.menuBar().actions()]

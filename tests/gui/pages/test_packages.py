@@ -6,11 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
 
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.widgets.table_model import signed_result
 from catalog_admin.gui.workspace import Focus
+from catalog_admin.service.columns.packages import PackageRow
 from tests.estate import PRODUCT, Estate, night
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import catalog_of, row
@@ -27,13 +29,22 @@ def test_the_demo_says_what_tonight_will_do(qtbot, open_page, qtmodeltester):
     click(qtbot, page, "Flagged")
     assert cells(page.table, "If started now") == ["Will skip"] * 31
     assert all(
-        text.endswith("Will skip silently") for text in cells(page.table, "At its next scheduled start")
+        text.startswith("Will skip silently") for text in cells(page.table, "At its next scheduled start")
     )
     assert (set(cells(page.table, "Status")), set(cells(page.table, "Next load"))) == (
         {"Success (S)"},
         {"Skip (C)"},
     )
     qtmodeltester.check(page.table.rows)
+
+
+@pytest.mark.parametrize(
+    ("hour", "words", "tone"), [(4, "Will skip", None), (24, "Will skip silently", "bad")]
+)
+def test_only_a_skip_that_loses_a_load_is_red(hour, words, tone):
+    analysis = Analysis(Estate().nights(12).run(night(12), fail=PRODUCT).catalog(night(12) + hour))
+    line = PackageRow(analysis, analysis.status_of(analysis.catalog.find_package("Customer").id), None)
+    assert (line.next_start, line.tone) == (words, tone)
 
 
 def test_the_real_catalog(open_page, vendor_folder):
@@ -65,19 +76,19 @@ def test_search_group_and_sort(qtbot, open_page):
     assert page.table.rows.lines[0].name == "LOAD_Vault"
 
 
-def test_what_if(qtbot, window, open_page):
+def test_a_later_start(qtbot, window, open_page):
     page = open_page("packages")
-    click(qtbot, page, "What if")
-    page.what_if.expiry.setValue(24)
+    click(qtbot, page, "Start later")
+    page.later.expiry.setValue(24)
     settle(qtbot, window)
     assert Counter(cells(page.table, "If started now"))["Will skip"] == 31
     click(qtbot, page, "A day later")
     settle(qtbot, window)
     assert Counter(cells(page.table, "If started now"))["Will run (expired)"] == 31
     assert page.headline.text().startswith(
-        "Suppose it is 2026-10-08 20:00 and flags expire after 24 h. No package"
+        "If started at 2026-10-08 20:00, and flags expire after 24 h: No package"
     )
-    click(qtbot, page, "What if")
+    click(qtbot, page, "Start later")
     settle(qtbot, window)
     assert page.headline.text().startswith("31 packages")
 
@@ -86,7 +97,10 @@ def test_a_package_shows_its_runs_errors_and_row_counts(qtbot, window, open_page
     page = open_page("packages")
     select(page, "STG_OrderLine")
     details = page.details
-    assert (details.forecast.text(), cells(details.runs, "Status")[0]) == ("Will retry", "Failed (F)")
+    assert (details.forecast.text(), cells(details.runs, "Status")[0]) == (
+        "If started now: will retry",
+        "Failed (F)",
+    )
     assert len(details.durations.points[Result.FAILED].data) == 1
     assert len(details.durations.points[Result.SUCCESS].data) > 50
     qtbot.waitUntil(lambda: "timed out" in details.errors.toPlainText(), timeout=PATIENCE_MS)
@@ -165,7 +179,9 @@ def test_a_skip_has_one_word_tone_and_sign_on_every_page(qtbot, window, open_pag
     packages = window.show_page("packages")
     skips, timeline = window.show_page("skips"), window.show_page("timeline")
     settle(qtbot, window)
-    found += [shown(packages.table, "Status", name) for name in ("Nightly", "Customer")]
+    found.append(shown(packages.table, "Status", "Customer"))
     found.append(shown(skips.table, "Outcome", "Customer"))
     assert set(found) == {(word, tone, word)}
-    assert timeline.run_list.itemText(0).endswith(word)
+    of_batch = word.replace("Restart skip", "Successful rerun")
+    assert shown(packages.table, "Status", "Nightly") == (of_batch, tone, word)
+    assert timeline.run_list.itemText(0).endswith(of_batch)

@@ -75,7 +75,7 @@ class PackageDetails(QSplitter):
         self.tabs.addTab(self.counts, "Row counts")
         self._run_buttons = (
             button("&Explain the run", self.explain),
-            button("On the ti&meline", self._show_timeline),
+            button("Ti&meline", self._show_timeline),
         )
         self.addWidget(self._story())
         self.addWidget(self.tabs)
@@ -121,12 +121,15 @@ class PackageDetails(QSplitter):
                 self.tabs.setCurrentWidget(self.errors)
         self._pause.start()
 
-    def show_topic(self, topic: str) -> None:
-        """Bring forward the tab that a link asks for."""
+    def reveal(self, topic: str, run_id: int | None) -> None:
+        """Bring forward the tab and the run that a link asks for."""
         if tab := {"volumes": self.volumes, "marks": self.marks}.get(topic):
             self.tabs.setCurrentWidget(tab)
         elif self.tabs.currentWidget() is not self.errors:
             self.tabs.setCurrentWidget(self._runs_tab)
+        if run_id is not None:
+            self.runs.reveal([run_id])
+            self.volumes.reveal(run_id)
 
     def explain(self) -> None:
         if self._runs:

@@ -46,7 +46,7 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "disabled": ("Disabled", lambda status: not status.package.enabled),
 }
 _DEADLINES_SHOWN = 2
-_LEAST_LINES = 11  # for the list, and for the details. In a smaller window they scroll.
+_LIST_LINES, _DETAILS_LINES = 9, 17  # at the least. In a smaller window they scroll.
 _LET_GO_MS = 300
 
 
@@ -119,7 +119,7 @@ class PackagesPage(Page):
         self.actions_button.setMenu(QMenu(self.actions_button))
         self.caveat = Label(role="note")
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self.table.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
+        self.table.setMinimumHeight(_LIST_LINES * self.fontMetrics().height())
         self._splitter.addWidget(self.table)
         self._list = scrolling(self._splitter)
         self._marks = Deferred(partial(MarksView, workspace, of_all=True))
@@ -146,7 +146,7 @@ class PackagesPage(Page):
     def details(self) -> PackageDetails:
         """Built on the first choice of a package, so that the list comes sooner."""
         details = PackageDetails(self.workspace)
-        details.setMinimumHeight(_LEAST_LINES * self.fontMetrics().height())
+        details.setMinimumHeight(_DETAILS_LINES * self.fontMetrics().height())
         self._splitter.addWidget(details)
         self._splitter.setSizes([4800, 5200])
         details.hide()
@@ -199,20 +199,26 @@ class PackagesPage(Page):
         self._show_deadlines(forecast.outlook)
         self.table.leave_out(forecast.unused)
         self._fill()
-        focus, self._focus = self._focus, None
-        if focus:
-            self._follow(focus)
+        self._follow()
 
-    def _follow(self, focus: Focus) -> None:
+    def _follow(self) -> None:
         """Show a link's package, with the tab that it asks for, or else the list that it asks for."""
-        is_listed = focus.topic in (_FILTERS if focus.package_id is not None else self.filters.buttons)
+        focus = self._focus
+        if focus is None or not self._forecast.headline or (focus.topic == "volumes" and self._thin is None):
+            return
+        self._focus, id = None, focus.package_id
+        is_thin = focus.topic == "volumes" and id in (self._thin or ())
+        is_listed = is_thin or focus.topic in (self.filters.buttons if id is None else _FILTERS)
         self.filters.choose(focus.topic if is_listed else "all")
-        if focus.package_id is not None:
-            self.table.reveal([focus.package_id])
-        if focus.package_id is not None and self.table.current():
-            self.details.show_topic(focus.topic)
-            if focus.execution_id is not None:
-                self.details.runs.reveal([focus.execution_id])
+        if id is not None:
+            self.table.reveal([id])
+            if self.table.current():
+                self._show_topic(focus.topic, focus.execution_id)
+
+    def _show_topic(self, topic: str, run_id: int | None = None) -> None:
+        self.details.reveal(topic, run_id)
+        if topic in ("volumes", "marks"):  # In a low window, the details lie below the edge.
+            QTimer.singleShot(0, self, partial(self._list.ensureWidgetVisible, self.details, 0, 0))
 
     def _count_volumes(self, found: tuple[dict[int, list[Volume]], Sequence[MarkStatus]]) -> None:
         self._thin, marks = found
@@ -222,6 +228,7 @@ class PackagesPage(Page):
             self.filters.buttons["marks"].setText(f"Marks  {len(marks):,} ({stuck:,} stuck)")
         if self.filters.chosen not in _FILTERS:
             self._fill()
+        self._follow()
 
     def _show_deadlines(self, ahead: Outlook | None) -> None:
         pressing = [d for d in ahead.deadlines if d.next_start or d.rerun_by] if ahead else []
@@ -262,7 +269,7 @@ class PackagesPage(Page):
         self._fill()
         if key == "volumes" and (lines := self.table.rows.matching):
             self.table.reveal([(self.table.current() or lines[0]).package_id])
-            self.details.show_topic(key)
+            self._show_topic(key)
 
     def _show_details(self) -> None:
         line = self.table.current()

@@ -19,7 +19,7 @@ from catalog_admin.service.timeline import PastRun
 
 def run_title(past: PastRun) -> str:
     when = moment(past.run.start) if past.run.start else f"Run {past.run.id}"
-    return f"{when}  ·  {past.result}"
+    return f"{when}  ·  {past.result_name}"
 
 
 def run_tip(past: PastRun) -> str:
@@ -49,7 +49,9 @@ class RunList(QComboBox):
         self.setStyleSheet("combobox-popup: 0")  # a list that scrolls, rather than a menu of every run
         self.setMaxVisibleItems(20)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("2000-00-00 00:00  ·  Restart skip") + 36)
+        self.setMinimumWidth(
+            self.fontMetrics().horizontalAdvance("2000-00-00 00:00  ·  Successful rerun") + 36
+        )
         self.activated.connect(lambda at: self.chosen.emit(self._ids[at]))
 
     def show_runs(self, runs: Sequence[PastRun], current_id: int) -> None:
