@@ -35,14 +35,22 @@ def read_coverage(
     batch: Package | None = None,
 ) -> Coverage:
     """Return the coverage of a range of dates, and remember the gaps of dated loads that were read."""
-    now = session.latest(work).catalog.now
-    dates = date_range(now, first, last)
-    days = (now - datetime.combine(dates.first, time.min)) / timedelta(days=1)
-    # A longer read begins earlier, because the first day that it reaches does not count as whole.
-    analysis = session.over(days if days <= LATEST_DAYS else ceil(days) + _MARGIN_DAYS, work)
+    dates = date_range(session.latest(work).catalog.now, first, last)
+    analysis = analysis_since(session, dates.first, work)
+    return Coverage(as_owed_then(analysis, dates), dates, package_ids, batch)
+
+
+def analysis_since(session: Session, first: date | None, work: Work) -> Analysis:
+    """Return an analysis that reaches back to a day, or for None of the whole history."""
+    days = None
+    if first:
+        days = (session.latest(work).catalog.now - datetime.combine(first, time.min)) / timedelta(days=1)
+        # A longer read begins earlier, because the first day that it reaches does not count as whole.
+        days = days if days <= LATEST_DAYS else ceil(days) + _MARGIN_DAYS
+    analysis = session.over(days, work)
     work.step("Working out the coverage")
     remember_gaps(session, analysis)
-    return Coverage(as_owed_then(analysis, dates), dates, package_ids, batch)
+    return analysis
 
 
 def remember_gaps(session: Session, analysis: Analysis) -> None:

@@ -38,8 +38,11 @@ def save_report(workspace: Workspace, parent: QWidget) -> None:
     ReportDialog(workspace, parent).open()
 
 
-def save_service_report(workspace: Workspace, parent: QWidget) -> None:
+def save_service_report(workspace: Workspace, parent: QWidget, dates: DateRange | None = None) -> None:
     dialog = ReportDialog(workspace, parent)
+    if dates:
+        dialog.first.setDate(_qt_date(dates.first))
+        dialog.last.setDate(_qt_date(dates.last))
     dialog.for_period.setChecked(True)
     dialog.for_period.setFocus()
     dialog.open()
@@ -154,10 +157,14 @@ class ReportSaved(Dialog):
 
 
 def _date_field(day: date) -> QDateEdit:
-    field = QDateEdit(QDate(day.year, day.month, day.day))
+    field = QDateEdit(_qt_date(day))
     field.setCalendarPopup(True)
     field.setDisplayFormat("yyyy-MM-dd")
     return field
+
+
+def _qt_date(day: date) -> QDate:
+    return QDate(day.year, day.month, day.day)
 
 
 def _day(field: QDateEdit) -> date:

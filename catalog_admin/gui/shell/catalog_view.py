@@ -16,6 +16,7 @@ from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
 from catalog_admin.gui.pages.failures.page import FailuresPage
+from catalog_admin.gui.pages.history.page import HistoryPage
 from catalog_admin.gui.pages.journal.page import JournalPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
@@ -36,6 +37,7 @@ from catalog_admin.service.files import code_page
 
 PAGES: tuple[type[Page], ...] = (
     TodayPage,
+    HistoryPage,
     PackagesPage,
     CoveragePage,
     SkipsPage,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery, ThinLoad
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.period.incidents import STILL_MISSING
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.service.columns.column import Column, number_column, time_column
@@ -63,7 +64,7 @@ GAP_COLUMNS: list[Column[MissingLoad]] = [
     Column(
         "Cause",
         lambda gap: STATE_WORDS[gap.cell.state],
-        tone=lambda gap: STATE_TONES[gap.cell.state],
+        tone=lambda gap: STATE_TONES[gap.cell.state] if gap.recovery in STILL_MISSING else None,
         result=lambda gap: _RESULTS.get(gap.cell.state),
     ),
     number_column("Run", lambda gap: gap.cell.run.id if gap.cell.run else None, hidden=True),

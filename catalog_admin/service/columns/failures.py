@@ -9,7 +9,7 @@ from catalog_admin.domain.wording import count
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
 
-_NEXT_ATTEMPT = {True: "Loaded", False: "Failed again", None: "None yet"}
+NEXT_ATTEMPT = {True: "Loaded", False: "Failed again", None: "None yet"}
 _WILL_TONES = {Will.REPEAT: Tone.BAD, Will.RETRY: Tone.WARNING, Will.LOAD: Tone.GOOD}
 
 
@@ -51,7 +51,7 @@ FAILED_RUN_COLUMNS: list[Column[FailedRun]] = [
     number_column("Run", lambda failure: failure.run.id),
     time_column("Failed", lambda failure: failure.time),
     Column("Package", lambda failure: failure.root.package.name),
-    Column("Next attempt", lambda failure: _NEXT_ATTEMPT[failure.cured]),
+    Column("Next attempt", lambda failure: NEXT_ATTEMPT[failure.cured]),
     Column("Batch", lambda failure: failure.batch.name, hidden=True),
     number_column("Loads lost", lambda failure: failure.loads_lost, hidden=True),
     Column("Code", _code, hidden=True),

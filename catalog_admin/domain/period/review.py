@@ -1,0 +1,256 @@
+"""A period's record, split by night, by package and by cause."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import IntEnum, auto
+from itertools import chain
+
+from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery
+from catalog_admin.domain.failures.causes import FailedRun, FailureCause, causes_of
+from catalog_admin.domain.failures.reliability import batch_records
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.ledger.cells import RANKS, Cell, CellState, CycleOutcome
+from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, PeriodIncident
+from catalog_admin.domain.period.record import PeriodRecord
+from catalog_admin.domain.schedule.cycles import Cycle
+
+
+class NightState(IntEnum):
+    """How a night stands today, the worst first."""
+
+    STILL_MISSING = auto()
+    CANNOT_TELL = auto()
+    LOADED_TWICE = auto()
+    INCOMPLETE = auto()  # then, but its packages have loaded since, or were settled
+    LATE = auto()
+    NOT_OVER = auto()
+    COMPLETE = auto()
+    NOTHING_DUE = auto()  # or nothing recorded
+
+
+_URGENCY = {
+    Recovery.NOT_RECOVERED: 4,
+    Recovery.TO_BACKFILL: 3,
+    Recovery.TO_RELOAD: 2,
+    Recovery.NOT_LOADED_SINCE: 2,
+    Recovery.OPEN: 1,
+}
+_BY_OUTCOME = {
+    CycleOutcome.COMPLETE: NightState.COMPLETE,
+    CycleOutcome.LATE: NightState.LATE,
+    CycleOutcome.OPEN: NightState.NOT_OVER,
+}
+
+
+@dataclass(slots=True, eq=False, kw_only=True)
+class Share:
+    """What befell some part of a period."""
+
+    key: Hashable = None  # tells it again after a refresh
+    loads: Sequence[MissingLoad] = ()  # missing or thin
+    repeats: Sequence[Cell] = ()
+    runs: Sequence[Execution] = ()  # at top level: a night's attempts, and otherwise those that failed
+    skips: Sequence[Skip] = ()
+    incidents: Sequence[PeriodIncident] = ()
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [*(each.cell for each in self.loads), *self.repeats]
+
+    @property
+    def still_missing(self) -> int:
+        return sum(each.recovery in STILL_MISSING for each in self.loads)
+
+    @property
+    def is_trouble(self) -> bool:
+        return bool(self.loads or self.repeats or self.runs or self.incidents)
+
+
+@dataclass(slots=True, eq=False)
+class Night(Share):
+    """One cycle of one batch."""
+
+    line: CycleLine
+
+    @property
+    def state(self) -> NightState:
+        certain = [each for each in self.loads if each.cell.state != CellState.UNKNOWN]
+        if any(each.recovery in STILL_MISSING for each in certain):
+            return NightState.STILL_MISSING
+        if self.still_missing or (self.loads and not certain):
+            return NightState.CANNOT_TELL
+        return (
+            NightState.LOADED_TWICE
+            if self.repeats
+            else _BY_OUTCOME.get(self.line.outcome, NightState.INCOMPLETE)
+        )
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.state < NightState.NOT_OVER or bool(self.incidents) or any(s.loss for s in self.skips)
+
+
+@dataclass(slots=True, eq=False)
+class PackageShare(Share):
+    package: Package
+    batch: Package
+
+
+@dataclass(slots=True, eq=False)
+class CauseShare(Share):
+    """The failures with one error, or the incidents of one other kind."""
+
+    cause: FailureCause | Cause
+
+    @property
+    def last(self) -> datetime | None:
+        if isinstance(self.cause, FailureCause):
+            return self.cause.last_seen
+        return max(line.cycle.start for incident in self.incidents for line in incident.cycles)
+
+
+class Review:
+    """All is worked out at once, so that whoever shows it has nothing left to wait for.
+
+    Each list has what still lacks data first.
+    """
+
+    def __init__(self, record: PeriodRecord, failures: Sequence[FailedRun]) -> None:
+        """`failures` can reach beyond the period."""
+        self.record, self.analysis, self.dates = record, record.analysis, record.dates
+        coverage, history = record.days.coverage, self.analysis.history
+        self.failures = {each.run.id: each for each in failures}
+        cycles = {line.cycle for line in coverage.cycles}
+
+        def is_inside(cycle: Cycle | None, time: datetime | None) -> bool:
+            return cycle in cycles or self._holds(time)
+
+        failed = [each for each in failures if is_inside(history.ledger.cycle_of(each.run), each.time)]
+        skips = (skip for skip in history.skips if is_inside(skip.cycle, skip.start.run.start))
+        self.whole = Share(
+            loads=urgent_first([*coverage.missing, *(thin.gap for thin in coverage.thin)]),
+            repeats=coverage.repeats[::-1],
+            runs=[each.run for each in reversed(failed)],
+            skips=sorted(skips, key=lambda skip: (not skip.silent, not skip.possible, -skip.start.run.id)),
+        )
+        self.nights, self.packages, self.causes = self._nights(), self._packages(), self._causes(failed)
+        self.batches = batch_records(history, self._holds)
+        self.troubled = [night for night in self.nights if night.is_trouble]
+        days = {night.line.cycle.start.date() for night in self.nights}
+        self.first_day = min(days, default=self.dates.last)
+        self.length = (max({self.dates.last, *days}) - self.first_day).days + 1
+        self.strips = self._strips()
+
+    def night_at(self, batch_id: int | None, time: datetime) -> Night | None:
+        """Return the latest night that had begun by a time, of this batch or else of any."""
+        own = (night for night in self.nights if batch_id in (None, night.line.batch.id))
+        begun = (night for night in own if min(night.line.cycle.begins, night.line.cycle.start) <= time)
+        return max(begun, key=lambda night: night.line.cycle.start, default=None)
+
+    def day_number(self, day: date) -> int:
+        return (day - self.first_day).days
+
+    def _holds(self, time: datetime | None) -> bool:
+        return (
+            time is None or self.dates.first <= min(time, self.analysis.catalog.now).date() <= self.dates.last
+        )
+
+    def _split(
+        self, key: Callable[[Cell], Hashable]
+    ) -> tuple[Mapping[Hashable, Sequence[MissingLoad]], Mapping[Hashable, Sequence[Cell]]]:
+        return grouped(self.whole.loads, lambda each: key(each.cell)), grouped(self.whole.repeats, key)
+
+    def _nights(self) -> list[Night]:
+        loads, repeats = self._split(lambda cell: cell.cycle)
+        skips, incidents = (
+            grouped(self.whole.skips, lambda skip: skip.cycle),
+            dict[Cycle, list[PeriodIncident]](),
+        )
+        for incident in self.record.incidents:
+            for line in incident.cycles:
+                incidents.setdefault(line.cycle, []).append(incident)
+        found = (
+            Night(
+                line,
+                key=(line.batch.id, line.cycle.start),
+                loads=loads.get(line.cycle, ()),
+                repeats=repeats.get(line.cycle, ()),
+                runs=line.cycle.attempts,
+                skips=skips.get(line.cycle, ()),
+                incidents=incidents.get(line.cycle, ()),
+            )
+            for line in reversed(self.record.days.coverage.cycles)
+        )
+        return sorted(found, key=_urgency, reverse=True)
+
+    def _packages(self) -> list[PackageShare]:
+        loads, repeats = self._split(lambda cell: (cell.batch.id, cell.package.id))
+        skips = grouped(self.whole.skips, lambda skip: skip.start.run.package_id)
+        runs = grouped(self.whole.runs, lambda run: self.failures[run.id].root.package.id)
+        found = []
+        for row in self.record.days.coverage.rows:
+            key = row.cycles.batch.id, row.package.id
+            found.append(share := PackageShare(row.package, row.cycles.batch, key=key))
+            share.loads, share.repeats = loads.get(key, ()), repeats.get(key, ())
+            share.runs, share.skips = runs.get(row.package.id, ()), skips.get(row.package.id, ())
+        return sorted(found, key=_harm)
+
+    def _causes(self, failed: Sequence[FailedRun]) -> list[CauseShare]:
+        """Each incident counts once, for its first error, so that the costs add up to the report's."""
+        errors = {cause.id: cause for cause in causes_of(failed)}
+
+        def key_of(incident: PeriodIncident) -> str:
+            first = (
+                incident.roots[0].cause_id if incident.roots and incident.cause == CellState.FAILED else ""
+            )
+            return first if first in errors else incident.cause
+
+        incidents, found = grouped(reversed(self.record.incidents), key_of), []
+        skips = {skip.start.run.id: skip for skip in self.whole.skips}
+        for key in errors | incidents:
+            own, error = incidents.get(key, []), errors.get(key)
+            found.append(share := CauseShare(error or own[0].cause, key=key, incidents=own))
+            share.loads = urgent_first(chain.from_iterable(each.shortfalls for each in own))
+            share.repeats = [cell for each in own for cell in each.repeats]
+            share.runs = [each.run for each in reversed(error.failures)] if error else ()
+            share.skips = [skips[cell.run.id] for cell in share.cells if cell.run and cell.run.id in skips]
+        return sorted(found, key=_harm)
+
+    def _strips(self) -> dict[Package, bytearray]:
+        """Return the worst `NightState` of each batch on each day from `first_day`, the worst batch first."""
+        found = {}
+        for batch, nights in grouped(self.nights, lambda night: night.line.batch).items():
+            found[batch] = strip = bytearray([NightState.NOTHING_DUE]) * self.length
+            for night in nights:
+                at = self.day_number(night.line.cycle.start.date())
+                strip[at] = min(strip[at], night.state)
+        return dict(sorted(found.items(), key=lambda each: (min(each[1]), each[0].name.casefold())))
+
+
+def together(shares: Sequence[Share]) -> Share:
+    """Return what befell several parts of a period."""
+    return Share(
+        loads=[each for share in shares for each in share.loads],
+        repeats=[each for share in shares for each in share.repeats],
+        runs=[each for share in shares for each in share.runs],
+        skips=[each for share in shares for each in share.skips],
+        incidents=list(dict.fromkeys(each for share in shares for each in share.incidents)),
+    )
+
+
+def urgent_first(gaps: Iterable[MissingLoad]) -> list[MissingLoad]:
+    """Return the gaps that still need something before the others, and the latest first within each."""
+    latest_first = sorted(gaps, key=lambda gap: (gap.cell.cycle.start, -RANKS[gap.cell.state]), reverse=True)
+    return sorted(latest_first, key=lambda gap: _URGENCY.get(gap.recovery, 0), reverse=True)
+
+
+def _urgency(night: Night) -> tuple[bool, date, int]:
+    missing = night.still_missing
+    return missing > 0, night.line.cycle.start.date(), missing
+
+
+def _harm(share: Share) -> tuple[int, int, int]:
+    return -share.still_missing, -len(share.cells), -len(share.runs)

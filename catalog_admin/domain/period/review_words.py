@@ -1,0 +1,66 @@
+"""A period's review in words."""
+
+from collections.abc import Sequence
+
+from catalog_admin.domain.catalog.rows import Feature
+from catalog_admin.domain.coverage.words import coverage_notes
+from catalog_admin.domain.failures.causes import FailureCause
+from catalog_admin.domain.failures.words import NO_ERROR_TABLE, cure_words, names
+from catalog_admin.domain.period import words
+from catalog_admin.domain.period.incidents import PeriodIncident
+from catalog_admin.domain.period.review import Review
+from catalog_admin.domain.wording import count
+
+_MOST_INCIDENTS = 3
+
+
+def review_headline(review: Review) -> str:
+    """Return the report's figure, and what is still missing."""
+    missing = review.whole.still_missing
+    lack = f" {count(missing, 'load')} still missing." if missing else ""
+    if review.record.days.judged:
+        return f"{words.headline(review.record)}.{lack}"
+    return (
+        f"No whole day is on record in this period.{lack}"
+        if review.nights
+        else "No load was due in this period."
+    )
+
+
+def period_story(review: Review) -> str:
+    """Return what a period cost, and what the catalog cannot show of it."""
+    features, whole = review.analysis.catalog.features, review.whole
+    lacking = {
+        NO_ERROR_TABLE: whole.runs and Feature.ERRORS not in features,
+        "There is no ExecutionActivity table, so no expiry is on record.": whole.skips
+        and Feature.ACTIVITY not in features,
+        "There is no RowCount table, so outcomes rest on durations alone.": Feature.ROW_COUNTS
+        not in features,
+    }
+    notes = [*coverage_notes(review.record.days.coverage), *filter(lacking.get, lacking)]
+    return " ".join([words.losses_words(review.record), *notes])
+
+
+def incidents_story(review: Review, incidents: Sequence[PeriodIncident]) -> str:
+    """Return a line on what went wrong in each of the first few incidents."""
+    lines = [
+        f"{words.when_words(each)}: {words.cause_words(review.analysis, each, error_text=True)}"
+        for each in incidents[:_MOST_INCIDENTS]
+    ]
+    more = len(incidents) - _MOST_INCIDENTS
+    return "\n".join([*lines, *([f"And {count(more, 'more incident')}."] if more > 0 else [])])
+
+
+def error_story(cause: FailureCause) -> str:
+    """Return where an error struck, and whether running again has cured it."""
+    message, said = (
+        cause.latest.root.message,
+        [f"{count(len(cause.failures), 'failure')} in {names(cause.packages)}."],
+    )
+    if message and message.code_words:
+        said.append(f"Code {message.code_words}.")
+    if not cause.is_cost_known:
+        said.append("Some lie in no cycle, so what they cost is not known.")
+    if not cause.has_text and len(cause.failures) > 1:
+        said.append("With no text to compare, these may be different faults.")
+    return " ".join([*said, cure_words(cause)])

@@ -1,0 +1,94 @@
+"""The review of a period, which the History page shows."""
+
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+from typing import NamedTuple, TypeVar
+
+from catalog_admin.domain.coverage.dates import DateRange
+from catalog_admin.domain.coverage.gaps import CycleLine
+from catalog_admin.domain.failures.causes import FailureCause, failed_run, failed_top_runs
+from catalog_admin.domain.failures.reliability import BatchRecord
+from catalog_admin.domain.period.record import PeriodRecord
+from catalog_admin.domain.period.review import CauseShare, Night, PackageShare, Review, Share, together
+from catalog_admin.domain.period.review_words import error_story, incidents_story
+from catalog_admin.domain.wording import moment
+from catalog_admin.service.columns.column import Column
+from catalog_admin.service.columns.history import cause_title
+from catalog_admin.service.coverage import analysis_since
+from catalog_admin.service.failures import root_causes, runs_saying
+from catalog_admin.service.session import Session
+from catalog_admin.work import Work
+
+T = TypeVar("T")
+
+
+def read_review(session: Session, dates: DateRange | None, work: Work) -> Review:
+    """Return the review of some days, or for None of the whole history."""
+    analysis = analysis_since(session, dates.first if dates else None, work)
+    catalog, today = analysis.catalog, analysis.catalog.now.date()
+    if dates is None:
+        firsts = (batch.cycles[0].start.date() for batch in analysis.ledger.batches.values() if batch.cycles)
+        dates = DateRange(min([today, *firsts]), today)
+    runs = failed_top_runs(catalog, (today - dates.first).days + 1)
+    roots = root_causes(session, catalog, runs, work)
+    work.step("Working out the nights")
+    record = PeriodRecord(analysis, dates, roots)
+    history = record.analysis.history
+    return Review(record, [failed_run(history, run, roots[run.id], 0) for run in runs])
+
+
+class Description(NamedTuple):
+    share: Share
+    title: str = ""
+    story: str = ""
+    days: Collection[tuple[int, date]] = ()  # that it touched, each with its batch's ID
+    package_id: int | None = None  # if it is all about one batch or package
+
+
+def describe(review: Review, rows: Sequence[Share | BatchRecord]) -> Description:
+    """Return what there is to say of some rows of one list of a review."""
+    shares = [row for row in rows if isinstance(row, Share)]
+    if ids := {row.batch.id for row in rows if isinstance(row, BatchRecord)}:
+        shares = [night for night in review.troubled if night.line.batch.id in ids]
+    share, nights = together(shares), [each.line for each in shares if isinstance(each, Night)]
+    ids |= {line.batch.id for line in nights} | {s.package.id for s in shares if isinstance(s, PackageShare)}
+    days = {(each.batch.id, each.cycle.start.date()) for each in nights or share.cells}
+    if not nights:
+        places = filter(None, map(review.analysis.ledger.place_of, share.runs))
+        days |= {(batch.package.id, batch.cycles[number].start.date()) for batch, number in places}
+    title, story = _title(rows), incidents_story(review, share.incidents)
+    match rows:
+        case [CauseShare(cause=FailureCause() as error)]:
+            story = error_story(error)
+        case [Night(line=CycleLine(completed_at=datetime() as done))]:
+            story = f"{story}\nComplete at {moment(done)}.".strip()
+        case [PackageShare(is_trouble=False)]:
+            story = "No load of it is missing, thin or repeated in this period."
+    return Description(share, title, story, days, ids.pop() if len(ids) == 1 else None)
+
+
+def _title(rows: Sequence[Share | BatchRecord]) -> str:
+    match rows:
+        case [Night(line=line)]:
+            return f"{line.batch.name}, {line.cycle.start:%A} {moment(line.cycle.start)}"
+        case [CauseShare() as cause]:
+            return cause_title(cause)
+        case [PackageShare(package=package) | BatchRecord(batch=package)]:
+            return package.name
+    return f"{len(rows):,} selected"
+
+
+def matching(
+    session: Session, review: Review, rows: Sequence[T], columns: Sequence[Column[T]], text: str, work: Work
+) -> list[T]:
+    """Return the rows that show every word of a text, or whose failures logged it in any message."""
+    roots = {run.id: review.failures[run.id].root for run in review.whole.runs}
+    failed, words = runs_saying(session, review.analysis.catalog, roots, text, work), text.casefold().split()
+
+    def matches(row: T) -> bool:
+        share = row if isinstance(row, Share) else Share()
+        names = (cell.package.name for cell in share.cells)
+        shown = " ".join([*(column.text(row) for column in columns), *names]).casefold()
+        return all(word in shown for word in words) or any(run.id in failed for run in share.runs)
+
+    return list(filter(matches, rows))
