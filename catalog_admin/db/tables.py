@@ -10,9 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
-from operator import attrgetter
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, String, Table, Unicode
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
@@ -56,14 +57,12 @@ def _wall_time(value: datetime | str | None) -> datetime | None:
     return value.replace(tzinfo=None) if value and value.tzinfo else value
 
 
-def wall_times(values: Sequence[Any]) -> list[datetime | None]:
-    """Convert a column of driver values to times without offsets. SQLite's text takes a fast path."""
-    parse = datetime.fromisoformat
+def wall_times(values: Sequence[Any]) -> NDArray[np.datetime64]:
+    """Convert driver values to a column of times without offsets. NumPy reads our own copies' text itself."""
     with suppress(TypeError, ValueError):
-        times = [None if value is None else parse(value) for value in values]
-        if not any(map(attrgetter("tzinfo"), filter(None, times))):
-            return times
-    return list(map(_wall_time, values))
+        if set(map(len, filter(None, values))) <= {len(str(datetime.max))}:
+            return np.array(values, "datetime64[us]")
+    return np.array(list(map(_wall_time, values)), "datetime64[us]")
 
 
 class Private(Enum):

@@ -84,7 +84,9 @@ def _named(catalog: Catalog, words: Sequence[str]) -> list[Package]:
 
 def _runs_on(catalog: Catalog, day: date, words: Sequence[str]) -> list[Execution]:
     if words:
-        histories = [catalog.runs_of(package.id) for package in _named(catalog, words)[:MOST_PLACES]]
+        histories: list[Sequence[Execution]] = [
+            catalog.runs_of(package.id) for package in _named(catalog, words)[:MOST_PLACES]
+        ]
     else:
         histories = list(catalog.top_runs.values())
     runs = [run for history in histories for run in history if run.start and run.start.date() == day]

@@ -20,6 +20,7 @@ from catalog_admin.db.read.reader import read_packages, read_settings
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
 from catalog_admin.domain.catalog.catalog import NowFrom
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.work import Work
 
@@ -122,7 +123,7 @@ class _Copier:
             return clock[0], NowFrom.CAPTURE if clock[1] == NowFrom.SERVER else clock[1]
         table = ExecutionTable(self._connection, self._source.layout, self._work)
         newest = table.page(table.lowest_id, table.highest_id, PAGE_ROWS)
-        return last_recorded(newest[::-1]), NowFrom.LAST_RECORD
+        return last_recorded(RunTable.of(newest[::-1])), NowFrom.LAST_RECORD
 
     def _columns(self, table: Table) -> list[Column[Any]]:
         return [column for column in table.c if self._source.layout.has(column)]

@@ -91,7 +91,7 @@ def database_of(home: tables.Home, settings: Settings) -> str:
 
 
 def _converted(column: Column[Any], value: Any) -> Any:
-    return tables.wall_times([value])[0] if isinstance(column.type, tables.WallTime) else value
+    return tables.wall_times([value]).item() if isinstance(column.type, tables.WallTime) else value
 
 
 @contextmanager

@@ -27,9 +27,9 @@ from sqlalchemy import (
 
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
-from catalog_admin.domain.catalog.packed import PackedRuns
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
-from catalog_admin.domain.catalog.run_lists import MOST_UNPACKED, run_list
+from catalog_admin.domain.catalog.run_table import RunTable, texts, whole_numbers
+from catalog_admin.domain.catalog.runs import Columns
 from catalog_admin.work import Work
 
 PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to fetch.
@@ -37,9 +37,8 @@ IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
 WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
 PRIME = 1_000_003  # IDs are reduced by this before they are squared, so that no sum can overflow.
-UNKNOWN_PACKAGE = -1  # Stands for a NULL PackageID.
 
-_CODES = {letter.lower(): letter for letter in "ESFCARDP"} | {None: ""}
+_CODES = {letter.lower(): letter for letter in "ESFCARDP"}
 _C = tables.execution.c
 _STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
 NO_PLAIN_SUCCESS = (
@@ -129,23 +128,19 @@ class ExecutionTable:
         query = self._select().where(_C.ExecutionID.between(down_to, top), *conditions)
         return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
 
-    def between(self, first: int, last: int) -> Sequence[Execution]:
-        """Return all the rows from one ID to another, by rising ID."""
-        runs, in_range = self._rising(first, last), _C.ExecutionID.between(first, last)
-        # Packing from the first row saves the memory of the objects that `run_list` would gather.
-        is_long = last - first > MOST_UNPACKED and self.has_more_than(MOST_UNPACKED, in_range)
-        return PackedRuns.of(runs) if is_long else run_list(runs)
+    def between(self, first: int, last: int) -> RunTable:
+        """Return all the rows from one ID to another."""
+        return RunTable.joined(self._pages(first, last))
 
-    def _rising(self, first: int, last: int) -> Iterator[Execution]:
-        """Yield the rows from one ID to another, by rising ID, a page at a time."""
+    def _pages(self, first: int, last: int) -> Iterator[Columns]:
         lowest = first
         while lowest <= last:
             self.work.step("Reading executions", (lowest - first) / (last - first + 1))
             query = self._select().where(_C.ExecutionID.between(lowest, last))
-            yield from (page := self._fetch(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
-            if len(page) < PAGE_ROWS:
+            yield (page := self._columns(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
+            if len(page.ids) < PAGE_ROWS:
                 return
-            lowest = page[-1].id + 1
+            lowest = page.ids.item(-1) + 1
 
     def scan_back(
         self, first: int, below: int, wanted: Callable[[], ColumnElement[bool] | None], most: int = 0
@@ -229,25 +224,15 @@ class ExecutionTable:
         return select(*self.layout.raw(tables.execution, _C.ServerExecutionID))
 
     def _fetch(self, query: Select[Any]) -> list[Execution]:
-        rows = self.connection.execute(query).all()
-        if not rows:
-            return []
-        ids, parents, packages, statuses, next_loads, starts, ends, externals = zip(*rows, strict=True)
-        # Through these, the runs also share one object for each ID.
-        parent_ids: dict[int, int | None] = {tables.TOP_LEVEL: None}
-        package_ids: dict[int | None, int] = {None: UNKNOWN_PACKAGE}
-        runs = map(
-            Execution,
-            ids,
-            map(parent_ids.setdefault, parents, parents),
-            map(package_ids.setdefault, packages, packages),
-            map(_CODES.get, statuses, statuses),
-            map(_CODES.get, next_loads, next_loads),
-            tables.wall_times(starts),
-            tables.wall_times(ends),
-            [str(id) if id else None for id in externals],
-        )
-        return list(runs)
+        return list(RunTable(self._columns(query)))
+
+    def _columns(self, query: Select[Any]) -> Columns:
+        """Return a query's runs. A NULL parent or package becomes -1."""
+        fields = list(zip(*self.connection.execute(query).all(), strict=True)) or [()] * len(Columns._fields)
+        *ids, statuses, next_loads, starts, ends, externals = fields
+        codes = (texts(each, lambda code: _CODES.get(code, code)) for each in (statuses, next_loads))
+        times = map(tables.wall_times, (starts, ends))
+        return Columns._make([*map(whole_numbers, ids), *codes, *times, texts(externals)])
 
 
 def first_id_since(connection: Connection, since: datetime, most: int | None = None) -> int:

@@ -32,7 +32,6 @@ from catalog_admin.domain.catalog.rows import (
     Package,
     RowCount,
 )
-from catalog_admin.domain.catalog.run_lists import package_ids_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.failures.messages import without_secrets
 from catalog_admin.domain.groups import grouped
@@ -95,7 +94,7 @@ def _with_earlier(table: ExecutionTable, catalog: Catalog) -> Catalog:
     ]
     whole = read_whole_runs(table, last_tops, earlier.rows, below)
     strays = [run for run in whole if run.id not in earlier.rows]
-    strays += table.ancestors((runs[0] for runs in catalog.sibling_groups()), catalog.by_id, earlier.rows)
+    strays += table.ancestors(catalog.orphans, catalog.by_id, earlier.rows)
     gaps = replace(
         catalog.gaps,
         whole_runs=frozenset(run.id for run in whole),
@@ -133,7 +132,7 @@ def with_small_tables(
 
 def with_stand_ins(catalog: Catalog) -> Catalog:
     """Return the catalog with a stand-in for each package that a run names but the table lacks."""
-    named = package_ids_of(catalog.executions) | package_ids_of(catalog.gaps.older_top_runs)
+    named = {*catalog.executions.by_package, *(run.package_id for run in catalog.gaps.older_top_runs)}
     stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in sorted(named - catalog.packages.keys())}
     return replace(catalog, packages={**catalog.packages, **stand_ins}) if stand_ins else catalog
 

@@ -3,14 +3,14 @@
 IDs rise with time, so a start is judged by its neighbours, and an end by its start.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import islice
 from statistics import median_low
 
+import numpy as np
+
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.run_lists import without_orderly_stretches
+from catalog_admin.domain.catalog.runs import NO_TIME, Column, Runs
 
 _MARGIN = timedelta(days=2)  # more than any change of zone or summer time
 _LONGEST_RUN = timedelta(days=7)
@@ -40,19 +40,31 @@ class AbsurdTimes:
         """Return the run's end, or else its start, passing over whichever is absurd."""
         return (None if run.id in self.ends else run.end) or (None if run.id in self.starts else run.start)
 
+    def starts_of(self, runs: Runs) -> Column:
+        """Return the column of `start_of`."""
+        if not self.starts:
+            return runs.starts
+        return np.where(np.isin(runs.ids, list(self.starts)), self.ends_of(runs), runs.starts)
 
-def find_absurd_times(runs: Sequence[Execution], now: datetime | None) -> AbsurdTimes:
+    def ends_of(self, runs: Runs) -> Column:
+        """Return the column of ends, without the absurd."""
+        return _without(runs.ends, runs, self.ends)
+
+
+def _without(times: Column, runs: Runs, ids: frozenset[int]) -> Column:
+    return np.where(np.isin(runs.ids, list(ids)), NO_TIME, times) if ids else times
+
+
+def find_absurd_times(runs: Runs, now: datetime | None) -> AbsurdTimes:
     """Return the absurd times among runs given by rising ID. `now` is None where only they can tell it."""
     starts = _out_of_order(runs)
     latest = now or _last_sound_start(runs, starts)
-    limit, longest = latest + min(_MARGIN, datetime.max - latest), _LONGEST_RUN.total_seconds()
-    odd = [
-        run
-        for _, run in without_orderly_stretches(runs, _EARLIEST, limit, _MARGIN)
-        if not (run.start and run.end and _EARLIEST <= run.start <= run.end <= limit)
-        or (run.seconds or 0) > longest
-        or run.id in starts
-    ]
+    limit = latest + min(_MARGIN, datetime.max - latest)
+    began, ended = runs.starts, runs.ends
+    are_sound = (np.datetime64(_EARLIEST) <= began) & (began <= ended) & (ended <= np.datetime64(limit))
+    odd = runs.where(
+        ~are_sound | (ended - began > np.timedelta64(_LONGEST_RUN)) | np.isin(runs.ids, list(starts))
+    )
     starts |= {run.id for run in odd if run.start and not _EARLIEST <= run.start <= limit}
 
     def has_absurd_end(run: Execution, end: datetime) -> bool:
@@ -69,38 +81,31 @@ def find_absurd_times(runs: Sequence[Execution], now: datetime | None) -> Absurd
     return AbsurdTimes(frozenset(starts), frozenset(r.id for r in odd if r.end and has_absurd_end(r, r.end)))
 
 
-def last_recorded(runs: Sequence[Execution]) -> datetime:
+def last_recorded(runs: Runs) -> datetime:
     """Return the latest time in the rows that is not absurd, which is "now" for a file with no other."""
     absurd = find_absurd_times(runs, None)
-    times = (time for run in runs for time in (absurd.start_of(run), absurd.last_time_of(run)) if time)
-    return max(times, default=datetime(2000, 1, 1))
+    times = np.fmax(absurd.starts_of(runs), absurd.ends_of(runs))
+    return np.fmax.reduce(times, initial=NO_TIME).item() or datetime(2000, 1, 1)
 
 
-def _last_sound_start(runs: Sequence[Execution], out_of_order: set[int]) -> datetime:
-    sound = (run.start for run in reversed(runs) if run.start and run.id not in out_of_order)
-    last = list(islice(sound, _NEIGHBOURS + 1))
+def _last_sound_start(runs: Runs, out_of_order: set[int]) -> datetime:
+    starts = _without(runs.starts, runs, frozenset(out_of_order))
+    last: list[datetime] = starts[~np.isnat(starts)][: -_NEIGHBOURS - 2 : -1].tolist()
     if len(last) > _NEIGHBOURS and last[0] - last[1] > _LONGEST_SILENCE:
         return last[1]
     return last[0] if last else datetime.max
 
 
-def _out_of_order(runs: Sequence[Execution]) -> set[int]:
+def _out_of_order(runs: Runs) -> set[int]:
     """Return the IDs of single starts that are far ahead of the later ones, or far behind the earlier."""
-
-    def nearest_starts(places: Iterable[int]) -> list[datetime]:
-        return list(islice(filter(None, (runs[at].start for at in places)), _NEIGHBOURS))
-
-    found, earlier, earlier_at = set(), datetime.min, 0
-    for at, run in without_orderly_stretches(runs, _EARLIEST, datetime.max, _MARGIN):
-        if (later := run.start) is None:
-            continue
-        if later < earlier and earlier - later > _MARGIN and not nearest_starts(range(earlier_at + 1, at)):
-            before = nearest_starts(reversed(range(earlier_at)))
-            after = nearest_starts(range(at + 1, len(runs)))
-            goes_on_from_later = not after or earlier - median_low(after) > _MARGIN
-            if goes_on_from_later and (not before or median_low(before) - later <= _MARGIN):
-                found.add(runs[earlier_at].id)
-            elif not after or not goes_on_from_later:
-                found.add(run.id)
-        earlier, earlier_at = later, at
+    dated = runs.where(~np.isnat(runs.starts))
+    found, starts = set(), dated.starts
+    for at in np.flatnonzero(np.diff(starts) < -np.timedelta64(_MARGIN)).tolist():
+        earlier, later, *after = starts[at : at + 2 + _NEIGHBOURS].tolist()
+        before = starts[max(at - _NEIGHBOURS, 0) : at].tolist()
+        goes_on_from_later = not after or earlier - median_low(after) > _MARGIN
+        if goes_on_from_later and (not before or median_low(before) - later <= _MARGIN):
+            found.add(dated[at].id)
+        elif not after or not goes_on_from_later:
+            found.add(dated[at + 1].id)
     return found

@@ -1,6 +1,5 @@
 """A catalog as it stood when it was read, with its rows indexed."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -9,9 +8,12 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 
-from catalog_admin.domain.catalog import run_lists
+import numpy as np
+
 from catalog_admin.domain.catalog.absurd_times import AbsurdTimes, find_absurd_times
 from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package, Status
+from catalog_admin.domain.catalog.run_table import RunTable
+from catalog_admin.domain.catalog.runs import NO_PARENT, NO_TIME, Column, Runs
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
 from catalog_admin.domain.catalog.ssisdb import SsisExecution
 from catalog_admin.domain.catalog.times import hours_between
@@ -48,7 +50,7 @@ class Gaps:
 class Catalog:
     now: datetime
     packages: Mapping[int, Package]  # holds every package that an execution names
-    executions: Sequence[Execution]  # by rising ID
+    executions: RunTable
     settings: Settings = field(default_factory=Settings)
     counted: frozenset[int] = frozenset()  # has row counts; complete only for `needs.row_count_ids`
     expiries: Mapping[int, Activity] = field(default_factory=dict)  # by execution
@@ -60,18 +62,21 @@ class Catalog:
     ssisdb: Mapping[int, SsisExecution] = field(default_factory=dict)  # by run, for those left unfinished
     for_report: bool = False  # its answers are read later and elsewhere: no "ago", and no names of pages
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "executions", RunTable.of(self.executions))
+
     @property
     def clock(self) -> str:
         return "UTC" if self.settings.is_on(USE_UTC) else "server local time"
 
-    @cached_property
+    @property
     def by_id(self) -> Mapping[int, Execution]:
-        return run_lists.by_id(self.executions)
+        return self.executions.by_id
 
     @cached_property
     def unusual_runs(self) -> Sequence[Execution]:
         """The runs that are no plain success, by rising ID."""
-        return run_lists.unusual(self.executions)
+        return list(self.executions.where(~self.executions.are_plain_successes))
 
     @property
     def highest_id(self) -> int:
@@ -100,7 +105,7 @@ class Catalog:
 
     def with_rows(self, rows: Iterable[Execution]) -> "Catalog":
         """Return a copy in which each row is added, or replaces the one with its ID."""
-        return replace(self, executions=run_lists.with_rows(self.executions, list(rows)))
+        return replace(self, executions=self.executions.with_rows(rows))
 
     def is_whole(self, run: Execution) -> bool:
         """Whether all of the run's descendants are held."""
@@ -115,7 +120,15 @@ class Catalog:
     @cached_property
     def first_whole_place(self) -> int:
         """The place in `executions` from which on every row is held."""
-        return bisect_left(self.executions, max(self.gaps.period_from_id, self.gaps.copied_from_id), key=_ID)
+        return self.executions.count_below(max(self.gaps.period_from_id, self.gaps.copied_from_id))
+
+    @property
+    def first_start(self) -> datetime | None:
+        """The earliest start that is held and not absurd."""
+        first: datetime | None = np.fmin.reduce(
+            self.absurd.starts_of(self.executions), initial=NO_TIME
+        ).item()
+        return first
 
     @cached_property
     def held_from(self) -> datetime | None:
@@ -139,9 +152,9 @@ class Catalog:
     def package_of(self, run: Execution) -> Package:
         return self.packages[run.package_id]
 
-    def runs_of(self, package_id: int) -> Sequence[Execution]:
+    def runs_of(self, package_id: int) -> Runs:
         """Return a package's runs, oldest first."""
-        return self._by_package.get(package_id, ())
+        return self.executions.by_package.get(package_id) or self.executions[:0]
 
     def unusual_runs_of(self, package_id: int) -> Sequence[Execution]:
         return self._unusual_by_package.get(package_id, ())
@@ -151,11 +164,10 @@ class Catalog:
         latest, unusual = self.runs_of(package_id)[-1:], self.unusual_runs_of(package_id)
         return [*(run for run in unusual if run.status == Status.EXECUTING and run != latest[0]), *latest]
 
-    def unbroken_runs_of(self, package_id: int) -> Sequence[Execution]:
+    def unbroken_runs_of(self, package_id: int) -> Runs:
         """Return a package's runs since the last gap in what is held of them."""
         runs = self.runs_of(package_id)
-        first = bisect_left(runs, max(self._gaps_by_package.get(package_id, ()), default=0), key=_ID)
-        return run_lists.picked(runs, range(first, len(runs))) if first else runs
+        return runs[runs.count_below(max(self._gaps_by_package.get(package_id, ()), default=0)) :]
 
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
@@ -164,47 +176,44 @@ class Catalog:
     def previous(self, run: Execution) -> Execution | None:
         """Return the package's run before this one, if there is one and it is held."""
         runs = self.runs_of(run.package_id)
-        at = bisect_left(runs, run.id, key=_ID)
+        at = runs.count_below(run.id)
         return runs[at - 1] if at and run.id not in self.gaps.after_gap else None
 
     def following(self, run: Execution) -> Execution | None:
         """Return the package's next run that is held."""
         runs = self.runs_of(run.package_id)
-        at = bisect_right(runs, run.id, key=_ID)
+        at = runs.count_below(run.id + 1)
         return runs[at] if at < len(runs) else None
 
     @cached_property
     def flags(self) -> Sequence[Execution]:
         """The latest row of each package that has a flag waiting, by package ID."""
-        return [run for id in sorted(self._by_package) if (run := self._by_package[id][-1]).carries_flag]
+        return [run for runs in self.executions.by_package.values() if (run := runs[-1]).carries_flag]
 
     @cached_property
     def top_runs(self) -> Mapping[int, Sequence[Execution]]:
         """The top-level runs by package, oldest first. They can go further back than `executions`."""
-        held, package_id = self._by_parent.get(None, ()), attrgetter("package_id")
+        held, package_id = list(self.executions.naming_parent(NO_PARENT)), attrgetter("package_id")
         recent = (run for run in held if run.id >= self.gaps.period_from_id)
         unbroken = {run.id: run for run in chain(self.gaps.older_top_runs, recent)}
         # A stray old row is no sample of a schedule, and stands only where the package has no other.
         return grouped(held, package_id) | grouped(sorted(unbroken.values(), key=_ID), package_id)
 
-    def children(self, run: Execution) -> list[Execution]:
+    def children(self, run: Execution) -> Runs:
         """Return the runs that this one started. A parent's ID is lower, so damaged links cannot loop."""
-        return [child for child in self._by_parent.get(run.id, ()) if child.id > run.id]
+        named = self.executions.naming_parent(run.id)
+        return named[named.count_below(run.id + 1) :]
 
     def has_children(self, run: Execution) -> bool:
-        return run.id in self._by_parent and self._by_parent[run.id][-1].id > run.id
-
-    def sibling_groups(self) -> Iterable[Sequence[Execution]]:
-        """Return the runs in groups that name the same parent."""
-        return self._by_parent.values()
+        return run.id in self.executions.named_parents and bool(self.children(run))
 
     def descendants(self, run: Execution) -> Iterator[Execution]:
         """Yield the run's children, their children and so on."""
         waiting = [run]
         while waiting:
-            found = self.children(waiting.pop())
+            found = list(self.children(waiting.pop()))
             yield from found
-            waiting += [child for child in found if child.id in self._by_parent]
+            waiting += [child for child in found if child.id in self.executions.named_parents]
 
     def parent(self, run: Execution) -> Execution | None:
         return self.by_id.get(run.parent_id) if run.parent_id is not None and run.parent_id < run.id else None
@@ -220,17 +229,26 @@ class Catalog:
             run = parent
         return run
 
+    def have_parents(self, runs: Runs) -> Column:
+        """Return which of some runs have a `parent`."""
+        return np.not_equal(self.executions.tops_of(runs).places, runs.places)
+
+    @property
+    def orphans(self) -> Runs:
+        """The runs that name a parent which is not held, or cannot be theirs."""
+        runs = self.executions
+        return runs.where((runs.parent_ids != NO_PARENT) & ~self.have_parents(runs))
+
     @cached_property
     def batch_ids(self) -> frozenset[int]:
         """The packages that have had children. `IsBatch` is no guide: Data Factory children have it too."""
-        return frozenset(
-            run.package_id for parent in self._by_parent if (run := self.by_id.get(parent or -1))
-        )
+        runs = self.executions
+        return frozenset(runs.package_ids[np.isin(runs.ids, list(runs.named_parents))].tolist())
 
     @cached_property
     def top_batches(self) -> Sequence[Package]:
         """The batches that have run at top level, by name. A run whose parent is missing counts as such."""
-        found = (id for id in self.batch_ids if not all(map(self.parent, self.runs_of(id))))
+        found = (id for id in self.batch_ids if not self.have_parents(self.runs_of(id)).all())
         return sorted(
             map(self.packages.__getitem__, found), key=lambda batch: (batch.name.casefold(), batch.id)
         )
@@ -270,16 +288,8 @@ class Catalog:
         return frozenset(mark.execution_id for mark in self.marks)
 
     @cached_property
-    def _by_package(self) -> Mapping[int, Sequence[Execution]]:
-        return run_lists.by_package(self.executions)
-
-    @cached_property
     def _unusual_by_package(self) -> Mapping[int, Sequence[Execution]]:
-        return run_lists.by_package(self.unusual_runs)
-
-    @cached_property
-    def _by_parent(self) -> Mapping[int | None, Sequence[Execution]]:
-        return run_lists.by_parent(self.executions)
+        return grouped(self.unusual_runs, attrgetter("package_id"))
 
     @cached_property
     def _gaps_by_package(self) -> Mapping[int, Sequence[int]]:

@@ -1,10 +1,10 @@
 """The periods whose rows were deleted, as holes in the IDs show."""
 
-from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
+import numpy as np
+
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution
 
 _WEEK = timedelta(days=7)  # Nobody purges what is younger.
 _RESTART_JUMPS = (range(900, 1_010), range(9_000, 10_010))  # in the IDs, when SQL Server restarts
@@ -19,7 +19,9 @@ def purged_periods(catalog: Catalog) -> list[tuple[datetime, datetime]]:
     """
     runs, start_of = catalog.executions, catalog.absurd.start_of
     first = catalog.first_whole_place
-    holes = [(runs[at], runs[at + 1]) for at in _holes(runs, first, len(runs) - 1)]
+    holes = [
+        (runs[at], runs[at + 1]) for at in (first + np.flatnonzero(np.diff(runs.ids[first:]) > 1)).tolist()
+    ]
     began, ended = (start_of(runs[first]), start_of(runs[-1])) if holes else (None, None)
     if not (began and ended and began < ended):
         return []
@@ -42,15 +44,3 @@ def purged_periods(catalog: Catalog) -> list[tuple[datetime, datetime]]:
 
 def _may_be_restart(missing: int) -> bool:
     return any(missing in jump for jump in _RESTART_JUMPS)
-
-
-def _holes(runs: Sequence[Execution], first: int, last: int) -> Iterator[int]:
-    """Yield each place after which IDs are missing, without looking at the stretches that have none."""
-    if first >= last or runs[last].id - runs[first].id == last - first:
-        return
-    if last - first == 1:
-        yield first
-        return
-    middle = (first + last) // 2
-    yield from _holes(runs, first, middle)
-    yield from _holes(runs, middle, last)

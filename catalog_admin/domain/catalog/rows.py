@@ -120,11 +120,6 @@ class Execution:
         return self.status == Status.SUCCESS and self.end is not None
 
     @property
-    def is_plain_success(self) -> bool:
-        """Whether it has ended as a success, and leaves nothing for the next start."""
-        return self.status == Status.SUCCESS and self.next_load == NextLoad.PROCESS and self.end is not None
-
-    @property
     def carries_flag(self) -> bool:
         """Whether it tells the next start to skip. An executing row holds `C` too, but that is no flag."""
         return self.next_load == NextLoad.SKIP and self.status != Status.EXECUTING

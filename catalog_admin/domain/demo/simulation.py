@@ -7,6 +7,7 @@ from datetime import datetime
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Execution, NextLoad, Package, Status
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.settings import EXPIRY, PRESERVE_SKIPS, RETRY_LIMIT, Setting, Settings
 from catalog_admin.domain.start import LOADING, Start, decide, executing_rows
 from catalog_admin.domain.wording import moment
@@ -102,7 +103,7 @@ class Simulation:
         return Catalog(
             now,
             dict(self.packages),
-            tuple(self.rows.values()),
+            RunTable.of(self.rows.values()),
             Settings(settings),
             frozenset(self.counted),
             dict(self.expiries),

@@ -11,6 +11,7 @@ from uuid import UUID
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import LoggedError, MarkMove, RowCount
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.catalog.ssisdb import CANCELLED, RUNNING, SsisExecution
 from catalog_admin.domain.demo.marks import invent_marks, invent_set_aside, with_thin_loads
@@ -213,7 +214,7 @@ class _Player:
 
     def _catalog(self, now: datetime) -> Catalog:
         catalog = self.simulation.catalog(now)
-        executions = tuple(
+        executions = RunTable.of(
             replace(run, external_id=str(UUID(int=self.random.getrandbits(128), version=4)))
             if catalog.packages[run.package_id].is_adf
             else run

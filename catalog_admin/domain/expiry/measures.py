@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.history.history import History
@@ -76,8 +77,8 @@ def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) 
 
 def _without_freaks(samples: dict[Input, list[Sample]]) -> tuple[dict[Input, list[Sample]], list[Execution]]:
     """Return the samples without a freak run of the batch or those of its packages, and that run."""
-    runs = [sample.run for sample in samples[Input.BATCH_RUNTIME]]
-    freak = freak_among(runs) if sum(run.succeeded for run in runs) > FEWEST_BESIDE_A_FREAK else None
+    runs = RunTable.of(sample.run for sample in samples[Input.BATCH_RUNTIME])
+    freak = freak_among(runs) if runs.succeeded.sum() > FEWEST_BESIDE_A_FREAK else None
     if freak is None or freak.start is None or freak.end is None:
         return samples, []
     began, ended = freak.start, freak.end

@@ -176,7 +176,8 @@ def wrong_durations(analysis: Analysis) -> Iterator[Finding]:
         )
         return
     catalog = analysis.catalog
-    suspect = (run for run in history.pasts.suspect.among(catalog.executions) if run not in catalog.absurd)
+    runs = catalog.executions
+    suspect = (run for run in runs.where(history.pasts.suspect.among(runs)) if run not in catalog.absurd)
     if wrong := [run for run in suspect if analysis.is_news(run.start)][::-1]:
         yield Finding(
             Kind.CLOCK_TROUBLE,

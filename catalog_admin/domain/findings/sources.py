@@ -67,15 +67,13 @@ def _packages_without_runs(analysis: Analysis) -> _Sign | None:
 
 def _has_only_childless_batches(catalog: Catalog) -> bool:
     runs = catalog.executions
-    return all(run.parent_id is None for run in runs) and any(
-        catalog.package_of(run).marked_as_batch for run in runs
-    )
+    return not runs.named_parents and any(catalog.packages[id].marked_as_batch for id in runs.by_package)
 
 
 def _skips_ids_on_most_days(catalog: Catalog) -> bool:
     """A restart of SQL Server leaves a hole in the IDs too, but only now and then."""
     days, with_holes = set(), set()
-    for run, before in pairwise(reversed(_unbroken_runs(catalog))):
+    for run, before in pairwise(reversed(catalog.executions[catalog.first_whole_place :])):
         if before.start:
             days.add(before.start.date())
             if run.id - before.id > 1:
@@ -97,7 +95,11 @@ def _runs_without_parents(analysis: Analysis) -> _Sign | None:
         # A purge, or an export from some date on, can cut through its oldest batch run.
         return parent_id > _lowest_id(catalog) or run == catalog.latest(run.package_id)
 
-    orphans = [run for run in reversed(_unbroken_runs(catalog)) if lacks_parent(run)]
+    orphans = [
+        run
+        for run in reversed(catalog.orphans)
+        if run.id >= catalog.gaps.period_from_id and lacks_parent(run)
+    ]
     if all(analysis.ledger.retirement.is_long_ago(run.start) for run in orphans):
         return None
     missing = count(len({run.parent_id for run in orphans}), "batch run")
@@ -113,7 +115,7 @@ def _short_period(analysis: Analysis) -> _Sign | None:
     catalog = analysis.catalog
     if _lowest_id(catalog) <= 1 or catalog.gaps.copied_from_id or catalog.gaps.period_from_id:
         return None
-    first = min(filter(None, map(catalog.absurd.start_of, catalog.executions)), default=None)
+    first = catalog.first_start
     if first is None or catalog.now - first >= SHORTEST_PERIOD:
         return None
     return _Sign(
@@ -125,11 +127,6 @@ def _short_period(analysis: Analysis) -> _Sign | None:
 
 def _lowest_id(catalog: Catalog) -> int:
     return catalog.gaps.lowest_id or (catalog.executions[0].id if catalog.executions else 0)
-
-
-def _unbroken_runs(catalog: Catalog) -> list[Execution]:
-    """Return the runs of the period in which this program itself has left nothing out."""
-    return list(catalog.executions[catalog.first_whole_place :])
 
 
 def lacks_settings(catalog: Catalog) -> bool:

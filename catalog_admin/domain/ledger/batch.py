@@ -8,8 +8,11 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, CellState, CycleOutcome
@@ -43,7 +46,7 @@ class BatchLedger:
         self.record = Record(self._catalog, self.cycles, ledger.purged)
         self.recorded = self.record.numbers
         self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
-        self._through: dict[int, frozenset[int]] = {}
+        self._through: dict[int, Column] = {}
         self._loaded_at: dict[int, datetime | None] = {}
 
     @cached_property
@@ -210,21 +213,25 @@ class BatchLedger:
             self._runs[batch_id] = grouped(filter(self.is_own, runs), self.places.number_of)
         return self._runs[batch_id].get(number, ())
 
-    def run_through(self, batch_id: int) -> frozenset[int]:
-        """Return the cycles in which this batch, or one inside it, ran right to its end or was left out."""
+    def are_run_through(self, batch_id: int) -> Column:
+        """Return in which cycles this batch, or one inside it, ran right to its end or was left out."""
         if batch_id not in self._through:
-            catalog, found = self._catalog, set()
-            last = catalog.runs_of(batch_id)[-1:]
-            parent = catalog.parent(last[0]) if last else None
-            self._through[batch_id] = frozenset()  # Damaged links cannot loop.
+            catalog, last = self._catalog, self._catalog.latest(batch_id)
+            parent = last and catalog.parent(last)
+            self._through[batch_id] = np.zeros(len(self.cycles), bool)  # Damaged links cannot loop.
+            found = self._through[batch_id].copy()
             is_inside = self.ledger.schedules.latest_of(batch_id) != self.package.id
-            above = self.run_through(parent.package_id) if parent and is_inside else ()
+            above = self.are_run_through(parent.package_id) if parent and is_inside else found
             for number in self.recorded:
                 runs = [r for r in self.runs_in(number, batch_id) if self.places.own_number(r) is not None]
-                if any(map(self._has_run_through, runs)) if runs else number in above:
-                    found.add(number)
-            self._through[batch_id] = frozenset(found)
+                found[number] = any(map(self._has_run_through, runs)) if runs else above[number]
+            self._through[batch_id] = found
         return self._through[batch_id]
+
+    @cached_property
+    def dues(self) -> Column:
+        """When each cycle was due, as objects."""
+        return np.array([cycle.start for cycle in self.cycles], object)
 
     def habit_of(
         self, present: Sequence[datetime], left_out: Sequence[datetime], accepted: datetime | None = None

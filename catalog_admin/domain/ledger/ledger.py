@@ -6,12 +6,15 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
 
+import numpy as np
+
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.purges import purged_periods
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.catalog.run_lists import parent_ids_of
+from catalog_admin.domain.catalog.runs import NO_PARENT
 from catalog_admin.domain.catalog.times import hours_between
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.ledger.expected import Expectation
@@ -149,7 +152,8 @@ class Ledger:
         if not member.habit_at(self._catalog.now).has_vanished:
             return None
         last = batch.places.number_of(member.last)
-        lacking = min((n for n in batch.run_through(member.parent_ids[0]) if n >= last), default=last)
+        through = np.flatnonzero(batch.are_run_through(member.parent_ids[0])).tolist()
+        lacking = next((number for number in through if number >= last), last)
         lacking += lacking == last and member.last.succeeded
         new = (m for m in batch.members if m.first.id > member.last.id and m.span.start <= lacking)
         return next((each.package for each in new), None)
@@ -159,12 +163,12 @@ class Ledger:
         catalog, own = self._catalog, self._catalog.top_runs[package_id]
         if self.schedules.latest_of(package_id) != package_id:
             return False
-        inside = next((run for run in reversed(catalog.runs_of(package_id)) if catalog.parent(run)), None)
-        if inside is None:
+        runs = catalog.runs_of(package_id)
+        if not (inside := runs.where(catalog.have_parents(runs))):
             return True
         if package_id in self.schedules.statements.batches and self.schedules.of(package_id).is_stated:
             return True
-        since = {run.start.date() for run in own if run.id > inside.id and run.start}
+        since = {run.start.date() for run in own if run.id > inside[-1].id and run.start}
         return len(since) >= FEWEST_LOADS or (
             len(own) >= FEWEST_LOADS and self.schedules.of(package_id).has_due_times
         )
@@ -172,17 +176,19 @@ class Ledger:
     @cached_property
     def _hosts(self) -> Mapping[int, Mapping[int, tuple[Execution, Execution]]]:
         """By package, its first and last run in each batch that has cycles."""
-        catalog, batch_by_parent, found = self._catalog, _BatchByParent(self), {}
-        for id in catalog.packages:
-            runs = catalog.runs_of(id)
-            batch_by_parent[None] = self._host(id)
-            hosts = list(map(batch_by_parent.__getitem__, parent_ids_of(runs)))
-            found[id] = {
-                host: (runs[hosts.index(host)], runs[-1 - hosts[::-1].index(host)])
-                for host in set(hosts)
-                if host is not None
-            }
-        return found
+        table, found = (
+            self._catalog.executions,
+            defaultdict[int, dict[int, tuple[Execution, Execution]]](dict),
+        )
+        for id, runs in table.by_package.items():
+            top_ids = table.tops_of(runs).package_ids
+            # A run whose parent is not held has no batch.
+            are_placed = self._catalog.have_parents(runs) | (runs.parent_ids == NO_PARENT)
+            for host, tops in grouped(np.unique(top_ids).tolist(), self._host).items():
+                own = runs.where(are_placed & np.logical_or.reduce([top_ids == top for top in tops]))
+                if host is not None and own:
+                    found[id][host] = own[0], own[-1]
+        return dict(found)
 
     def _host(self, top_id: int) -> int | None:
         latest = self.schedules.latest_of(top_id)
@@ -204,15 +210,3 @@ class Ledger:
             for package in member.line:
                 found[package.id].append(member)
         return dict(found)
-
-
-class _BatchByParent(dict[int | None, int | None]):
-    """The batch with cycles above each parent run, looked up once. None where there is no such batch."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._catalog = ledger, ledger.starts.catalog
-
-    def __missing__(self, parent_id: int | None) -> int | None:
-        parent = None if parent_id is None else self._catalog.by_id.get(parent_id)
-        self[parent_id] = self._ledger._host(self._catalog.top_run(parent).package_id) if parent else None
-        return self[parent_id]

@@ -1,17 +1,18 @@
 """One package in one batch: its outcome in each cycle. Plain loads get no objects until asked for."""
 
-from array import array
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, reduce
+from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
+from catalog_admin.domain.catalog.runs import Column, Runs
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState
 from catalog_admin.domain.ledger.expected import Expectation
@@ -45,10 +46,9 @@ class Member:
         self._cells: dict[int, Cell | None] = {}
 
     @cached_property
-    def loads(self) -> Sequence[Execution]:
+    def loads(self) -> Runs:
         """Its real loads in any batch, oldest first."""
-        own = [self._starts.real_loads(package.id) for package in self.line]
-        return own[0] if len(own) == 1 else list(chain.from_iterable(own))
+        return reduce(Runs.followed_by, (self._starts.real_loads(package.id) for package in self.line))
 
     @cached_property
     def parent_ids(self) -> Sequence[int]:
@@ -64,15 +64,16 @@ class Member:
     def exceptions(self) -> Sequence[int]:
         """The cycles that may hold anything but one plain load, in order."""
         (numbers, outside), batch = self._placed_loads, self.batch
-        loaded = set(numbers)
-        doubled = (
-            [n for n, times in Counter(numbers).items() if times > 1] if len(loaded) < len(numbers) else []
-        )
+        loads_in = np.bincount(numbers[numbers >= 0], minlength=len(batch.cycles))
         odd = (load for package in self.line for load in batch.ledger.volumes.odd_of(package.id).values())
         thin = (self._places.number_of(load.run) for load in odd if load.is_thin)
-        found = batch.recorded.difference(loaded).union(
-            doubled, thin, outside, self._others, batch.unusual_numbers
-        )
+        found = {
+            *np.flatnonzero(loads_in != 1).tolist(),
+            *thin,
+            *outside,
+            *self._others,
+            *batch.unusual_numbers,
+        }
         return sorted(number for number in found if number in self.span and number in batch.recorded)
 
     def state(self, number: int) -> CellState | None:
@@ -112,7 +113,7 @@ class Member:
     def next_load(self, cell: Cell) -> Execution | None:
         """Return its first real load after a cell without one."""
         if known := cell.run or cell.batch_run:
-            at = bisect_right(self.loads, known.id, key=_ID)
+            at = self.loads.count_below(known.id + 1)
             return self.loads[at] if at < len(self.loads) else None
         return self.load_after(cell.cycle.start)
 
@@ -150,7 +151,7 @@ class Member:
         failed = (
             r for runs in self._others.values() for r in runs if r.status == Status.FAILED and r.id > run.id
         )
-        at = bisect_right(self.loads, run.id, key=_ID)
+        at = self.loads.count_below(run.id + 1)
         return min([*failed, *self.loads[at : at + 1]], key=_ID, default=None)
 
     def is_loss(self, cell: Cell | None) -> bool:
@@ -187,12 +188,15 @@ class Member:
     @cached_property
     def _habits(self) -> Sequence[Habit]:
         batch, catalog = self.batch, self._catalog
-        runs = (catalog.unbroken_runs_of(package.id) for package in self.line)
-        present = set().union(*map(self._places.own_numbers, runs)).difference(batch.record.purged)
-        first = min(present, default=len(batch.cycles))
-        through = batch.run_through(self.parent_ids[0]) if self.parent_ids else frozenset[int]()
-        dues = [batch.cycles[number].start for number in sorted(present)]
-        left_out = [batch.cycles[number].start for number in sorted(through - present) if number > first]
+        runs = reduce(Runs.followed_by, (catalog.unbroken_runs_of(package.id) for package in self.line))
+        numbers = self._places.own_numbers(runs)
+        is_present, is_through = np.zeros((2, len(batch.cycles)), bool)
+        is_present[numbers[numbers >= 0]] = True
+        is_present[list(batch.record.purged)] = False
+        if self.parent_ids:
+            is_through = batch.are_run_through(self.parent_ids[0])
+        dues = batch.dues[is_present].tolist()
+        left_out = batch.dues[is_through & ~is_present & is_present.cumsum().astype(bool)].tolist()
         habits = [batch.habit_of(dues, left_out)]
         for at in self._relearned:
             since = next((due for due in left_out if at - due <= batch.ledger.retirement.period), at)
@@ -205,22 +209,22 @@ class Member:
         return frozenset(self.exceptions)
 
     @cached_property
-    def _placed_loads(self) -> "tuple[array[int], set[int]]":
+    def _placed_loads(self) -> tuple[Column, set[int]]:
         """The cycle of each load, and the cycles with a load from outside the batch."""
-        numbers, outside = self._places.numbers_of(self.loads)
-        return array("i", numbers), outside
+        return self._places.numbers_of(self.loads)
 
     @cached_property
-    def _load_order(self) -> Sequence[int]:
-        """The places of its loads, by cycle. Only a wrong clock puts them out of order."""
-        numbers = self._placed_loads[0].tolist()
-        places = range(len(numbers))
-        return places if numbers == sorted(numbers) else array("i", sorted(places, key=numbers.__getitem__))
+    def _loads_by_cycle(self) -> tuple[Runs, Sequence[int]]:
+        """Its loads in the order of their cycles, with those. Only a wrong clock gives another order."""
+        numbers = self._placed_loads[0]
+        if (np.diff(numbers) >= 0).all():
+            return self.loads, numbers.data
+        order = np.argsort(numbers, kind="stable")
+        return self.loads.where(order), numbers[order].data
 
     def loads_in(self, number: int) -> list[Execution]:
-        order, key = self._load_order, self._placed_loads[0].__getitem__
-        places = order[bisect_left(order, number, key=key) : bisect_right(order, number, key=key)]
-        return [self.loads[at] for at in places]
+        loads, numbers = self._loads_by_cycle
+        return list(loads[bisect_left(numbers, number) : bisect_right(numbers, number)])
 
     @cached_property
     def _others(self) -> Mapping[int, Sequence[Execution]]:

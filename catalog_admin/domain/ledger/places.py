@@ -4,29 +4,26 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+
+import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.catalog.run_lists import parent_ids_of
+from catalog_admin.domain.catalog.runs import NO_PARENT, Column, Runs
 from catalog_admin.domain.schedule.cycles import Cycle
 
 NO_CYCLE = -1
 
 
-class Places(dict[int | None, int | None]):
-    """By the ID of a run, the number of the cycle whose attempt it is or is part of, or else None."""
-
+class Places:
     def __init__(self, catalog: Catalog, cycles: Sequence[Cycle]) -> None:
-        super().__init__((run.id, number) for number, cycle in enumerate(cycles) for run in cycle.attempts)
         self._catalog, self._cycles = catalog, cycles
         self._bounds = [cycle.begins for cycle in cycles]
-
-    def __missing__(self, id: int | None) -> int | None:
-        run = None if id is None else self._catalog.by_id.get(id)
-        self[id] = self.get(self._catalog.top_run(run).id) if run else None
-        return self[id]
+        self._by_attempt = {run.id: number for number, cycle in enumerate(cycles) for run in cycle.attempts}
+        # The same as two columns, which end in an ID above all others.
+        pairs = [*sorted(self._by_attempt.items()), (np.iinfo(np.int64).max, NO_CYCLE)]
+        self._attempt_ids, self._attempt_numbers = np.array(pairs, np.int64).T.copy()
 
     def number_at(self, time: datetime | None) -> int:
         number = NO_CYCLE if time is None else bisect_right(self._bounds, time) - 1
@@ -34,30 +31,28 @@ class Places(dict[int | None, int | None]):
 
     def own_number(self, run: Execution) -> int | None:
         """Return the cycle of a run that is an attempt or part of one."""
-        return self.get(run.id) if run.parent_id is None else self[run.parent_id]
+        top = self._catalog.top_run(run)  # Of an older attempt, the packages can be held without it.
+        return self._by_attempt.get(top.id if top.parent_id is None else top.parent_id)
 
     def number_of(self, run: Execution) -> int:
         """Return the cycle of a run. One that this batch did not start counts for that in which it falls."""
         number = self.own_number(run)
         return self.number_at(likely_start(self._catalog, run)) if number is None else number
 
-    def numbers_of(self, runs: Sequence[Execution]) -> tuple[list[int], set[int]]:
-        """Return `number_of` for each of one package's runs, and the cycles with one from outside."""
-        numbers: list[Any] = list(map(self.__getitem__, parent_ids_of(runs)))
-        outside = set()
-        for at in [at for at, number in enumerate(numbers) if number is None] if None in numbers else ():
-            numbers[at] = self.number_of(runs[at])
-            if self.own_number(runs[at]) is None:
-                outside.add(numbers[at])
-        return numbers, outside
+    def own_numbers(self, runs: Runs) -> Column:
+        """Return the column of `own_number`, with `NO_CYCLE` for None."""
+        held = self._catalog.executions.tops_of(runs)
+        tops = np.where(held.parent_ids == NO_PARENT, held.ids, held.parent_ids)
+        at = np.searchsorted(self._attempt_ids, tops)
+        return np.where(self._attempt_ids[at] == tops, self._attempt_numbers[at], NO_CYCLE).astype(np.int32)
 
-    def own_numbers(self, runs: Sequence[Execution]) -> set[int]:
-        """Return the cycles whose attempts hold any of one package's runs."""
-        parents = set(parent_ids_of(runs))
-        numbers = set(map(self.__getitem__, parents))
-        if None in parents:
-            numbers.update(self.get(run.id) for run in runs if run.parent_id is None)
-        return {number for number in numbers if number is not None}
+    def numbers_of(self, runs: Runs) -> tuple[Column, set[int]]:
+        """Return the column of `number_of`, and the cycles with a run from outside."""
+        numbers = self.own_numbers(runs)
+        are_outside = numbers == NO_CYCLE
+        outside = [self.number_at(likely_start(self._catalog, run)) for run in runs.where(are_outside)]
+        numbers[are_outside] = outside
+        return numbers, set(outside)
 
 
 class Record:

@@ -69,4 +69,4 @@ def _should_have_aborted(catalog: Catalog, run: Execution) -> bool:
     """Whether a Data Factory start that followed an executing row was not simply at the retry limit."""
     if catalog.package_of(run).engine_of(run) != DATA_FACTORY or (catalog.settings.retry_limit or 0) <= 1:
         return False
-    return not any(was_refused(catalog, other) for other in catalog.runs_of(run.package_id))
+    return not any(was_refused(catalog, other) for other in catalog.unusual_runs_of(run.package_id))

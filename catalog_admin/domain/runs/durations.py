@@ -1,17 +1,18 @@
 """How long each package usually takes, with its weekly and month-end shape, and which runs are stuck."""
 
-from bisect import bisect_left
 from calendar import monthrange
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
 from operator import attrgetter
 from statistics import median
 
+import numpy as np
+
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.run_lists import picked
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.runs.flagged import Outcome
 from catalog_admin.domain.runs.freaks import FEWEST_BESIDE_A_FREAK, freak_among
 from catalog_admin.domain.runs.loads import RECENT_LOADS, Pasts
@@ -31,7 +32,7 @@ _START = attrgetter("start")
 class Durations:
     def __init__(self, catalog: Catalog, pasts: Pasts) -> None:
         self._catalog, self._pasts = catalog, pasts
-        self._timed: dict[int, Sequence[Execution]] = {}
+        self._timed: dict[int, Runs] = {}
 
     def usual_seconds(self, package_id: int, at: datetime | None = None) -> float | None:
         """Return the median of the package's recent real loads.
@@ -39,14 +40,14 @@ class Durations:
         With `at`, they are those before that time, and a day that has been heavy or light has its own figure.
         """
         loads = self._timed_loads(package_id)
-        end = len(loads) if at is None else bisect_left(loads, at, key=_START)
+        end = len(loads) if at is None else loads.count_before(at)
         recent = loads[max(end - RECENT_LOADS, 0) : end] or loads[:RECENT_LOADS]
         if not recent:
             return None
         for earlier in like_days(at) if at else ():
             if (seconds := _own_figure(loads, earlier)) is not None:
                 return seconds
-        return _median_seconds(recent)
+        return float(median(recent.seconds.tolist()))
 
     def is_suspect(self, run: Execution) -> bool:
         """Whether the clock distorted the duration, which so stays out of statistics."""
@@ -78,17 +79,17 @@ class Durations:
         # The one month end on record is no freak when the next comes.
         return None if any(abs(_START(freak) - day) < _DAY for day in like_days(began)[0]) else freak
 
-    def _lately(self, package_id: int) -> Sequence[Execution]:
+    def _lately(self, package_id: int) -> Runs:
         loads = self._timed_loads(package_id)
         last: datetime = _START(loads[-1]) if loads else datetime.min
-        since = bisect_left(loads, last - min(LATELY, last - datetime.min), key=_START)
+        since = loads.count_before(last - min(LATELY, last - datetime.min))
         return loads[min(since, max(len(loads) - FEWEST_BESIDE_A_FREAK - 1, 0)) :]
 
     def _longest_wait(self, package_id: int, began: datetime) -> float:
         if not (lately := self._lately(package_id)):
             return _STUCK_WITHOUT_HISTORY
         freak = self.freak_left_out(package_id, began)
-        longest = max(load.seconds or 0 for load in lately if freak is None or load.id != freak.id)
+        longest = float((lately.seconds[lately.ids != freak.id] if freak else lately.seconds).max())
         return max(2 * longest, 3 * (self.usual_seconds(package_id) or 0))
 
     def _shows_life(self, child: Execution, at: datetime) -> bool:
@@ -100,19 +101,18 @@ class Durations:
             and 0 <= (at - child.end).total_seconds() < _HOUR_SECONDS
         )
 
-    def _timed_loads(self, package_id: int) -> Sequence[Execution]:
+    def _timed_loads(self, package_id: int) -> Runs:
         """Return the real loads whose duration is a fair sample, by their start."""
         if package_id not in self._timed:
-            loads, after_gap = self._pasts.of(package_id).loads, self._catalog.gaps.after_gap
-            fair = list(enumerate(loads))
-            if package_id in self._catalog.batch_ids:  # A restart is short, since most of it skips.
-                fair = [(at, run) for at, run in fair if run.id not in self._runs_with_skips] or fair
-            timed = sorted(
-                (run.start, run.seconds, at)
-                for at, run in fair
-                if run.id not in after_gap and self._pasts.sound_seconds(run) is not None
+            catalog, loads = self._catalog, self._pasts.of(package_id).loads
+            if package_id in catalog.batch_ids:  # A restart is short, since most of it skips.
+                loads = loads.where(~loads.are_in(self._runs_with_skips)) or loads
+            is_timed = ~np.isnan(self._pasts.sound_seconds_of(loads))
+            loads = loads.where(is_timed & ~loads.are_in(catalog.gaps.after_gap))
+            is_in_order = (np.diff(loads.starts) > 0).all()
+            self._timed[package_id] = (
+                loads if is_in_order else loads.where(np.lexsort((loads.ends, loads.starts)))
             )
-            self._timed[package_id] = picked(loads, [at for _, _, at in timed])
         return self._timed[package_id]
 
     @cached_property
@@ -142,25 +142,23 @@ def like_days(time: datetime) -> list[list[datetime]]:
     return [monthly, [time - timedelta(weeks=weeks) for weeks in range(1, 5)]]
 
 
-def _own_figure(loads: Sequence[Execution], earlier: Sequence[datetime]) -> float | None:
+def _own_figure(loads: Runs, earlier: Sequence[datetime]) -> float | None:
     """Return the median of the loads at these times, if all stood out alike from those around them."""
     places = [at for time in earlier if (at := _place_of(loads, time)) is not None][:_NEIGHBOURS]
     ratios = []
     for at in places:
-        around = [*loads[max(at - _NEIGHBOURS, 0) : at], *loads[at + 1 : at + 1 + _NEIGHBOURS]]
-        ratios.append(((loads[at].seconds or 0) + 1) / (_median_seconds(around or [loads[at]]) + 1))
+        first = max(at - _NEIGHBOURS, 0)
+        around = loads[first : at + 1 + _NEIGHBOURS].seconds.tolist()
+        own = around.pop(at - first)
+        ratios.append((own + 1) / (median(around or [own]) + 1))
         if len(ratios) == 1 and 1 / _HEAVIER < ratios[0] < _HEAVIER:
             return None
     stands_out = len(ratios) > 1 and (min(ratios) >= _HEAVIER or max(ratios) <= 1 / _HEAVIER)
-    return _median_seconds(loads[at] for at in places) if stands_out else None
+    return median(loads[at].seconds or 0 for at in places) if stands_out else None
 
 
-def _place_of(loads: Sequence[Execution], time: datetime) -> int | None:
+def _place_of(loads: Runs, time: datetime) -> int | None:
     """Return the index of the load that started nearest to a time, if it is near."""
-    after = bisect_left(loads, time, key=_START)
+    after = loads.count_before(time)
     apart = {at: abs(_START(loads[at]) - time) for at in (after - 1, after) if 0 <= at < len(loads)}
     return min((at for at in apart if apart[at] <= SAME_TIME), key=apart.__getitem__, default=None)
-
-
-def _median_seconds(loads: Iterable[Execution]) -> float:
-    return median(load.seconds or 0 for load in loads)

@@ -143,5 +143,5 @@ def _began_before_flag(catalog: Catalog, suspect: SuspectDurations, flag: Execut
 def _first_refusal_after(catalog: Catalog, aborted: Execution) -> datetime | None:
     """Return when the refused start that aborted this row, or its batch, began."""
     rows = [aborted, *(above for above in catalog.ancestors(aborted) if above.status == Status.ABORTED)]
-    later = (run for row in rows for run in catalog.runs_of(row.package_id) if run.id > row.id)
+    later = (run for row in rows for run in catalog.unusual_runs_of(row.package_id) if run.id > row.id)
     return min((run.start for run in later if run.start and was_refused(catalog, run)), default=None)

@@ -1,21 +1,19 @@
 """Packages that are often idle: on certain days of the week, or whenever they find nothing to load."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from operator import attrgetter
 
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.runs.durations import SAME_TIME, like_days
 from catalog_admin.domain.runs.loads import PackagePast
 
-_ID = attrgetter("id")
 _WEEKS = 2  # in a row, that make a habit
 _DAYS_COMPARED = 28
 _IRREGULAR_DAYS = 3  # of those: idle, though it loaded both a week before and a day later
 
 
-def is_usually_idle(runs: Sequence[Execution], past: PackagePast, run: Execution) -> bool:
+def is_usually_idle(runs: Runs, past: PackagePast, run: Execution) -> bool:
     """Whether a package was idle at this time of earlier weeks, or is often idle on no fixed day.
 
     The weeks are those before its last load, so that being idle for long enough never makes a habit.
@@ -37,7 +35,7 @@ def is_usually_idle(runs: Sequence[Execution], past: PackagePast, run: Execution
     months = [(start - time).days for time in like_days(start)[0]]
     if all(was_idle(days) is False and was_idle(days + 7) for days in months):
         return False  # It loads on this day of the month.
-    end = bisect_left(past.loads, run.id, key=_ID)
+    end = past.loads.count_below(run.id)
     loads = past.loads[max(end - 2, 0) : end]
     weeks = weeks_before(_days_between(loads[-1], run) if loads else 0)
     if len(weeks) < _WEEKS and not _are_successive(past, loads):  # Too little is known of its loads.
@@ -63,9 +61,9 @@ def _are_successive(past: PackagePast, loads: Sequence[Execution]) -> bool:
     return len(loads) == 2 and not any(loads[0].id < id < loads[1].id for id in past.idle)
 
 
-def _nearest(runs: Sequence[Execution], time: datetime) -> Execution | None:
+def _nearest(runs: Runs, time: datetime) -> Execution | None:
     """Return the run that started nearest to a time, if it is near."""
-    after = bisect_left(runs, time, key=lambda run: run.start or datetime.min)
+    after = runs.count_before(time)
     near = [(abs(run.start - time), run) for run in runs[max(after - 1, 0) : after + 1] if run.start]
     gap, run = min(near, key=lambda each: each[0], default=(timedelta.max, None))
     return run if gap <= SAME_TIME else None

@@ -2,17 +2,17 @@
 
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from math import inf
-from operator import attrgetter
+from math import inf, isnan
 from statistics import median, median_low
+
+import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Package, Status
-from catalog_admin.domain.catalog.run_lists import ids_of, picked, seconds_of
+from catalog_admin.domain.catalog.runs import Column, Runs
 from catalog_admin.domain.runs.contradictions import (
     Contradiction,
     batch_and_engine,
@@ -40,37 +40,60 @@ from catalog_admin.domain.runs.suspect import SuspectDurations
 
 INSTANT_SECONDS = 1  # Nothing loads in less, where its loads are known to take far longer.
 RECENT_LOADS = 20
-_ID = attrgetter("id")
 _RARE = 8  # one run in so many
 _FEWEST_LOADS = 2  # One long first load says nothing about the next.
 
 
 @dataclass
 class PackagePast:
+    loads: Runs  # the real ones, oldest first
     flagged: dict[int, FlaggedStart] = field(default_factory=dict)  # by execution ID
     idle: set[int] = field(default_factory=set)  # execution IDs
-    loads: Sequence[Execution] = ()  # the real ones, oldest first
 
 
-def quick_seconds(durations: Iterable[float]) -> float:
+def quick_seconds(durations: Column) -> float:
     """Return the longest that a start which did nothing can have taken, among a package's durations."""
-    return min(max(max(durations, default=0) / FAR_SHORTER, INSTANT_SECONDS), OVERHEAD_SECONDS)
+    longest = float(np.fmax.reduce(durations, initial=0))
+    return min(max(longest / FAR_SHORTER, INSTANT_SECONDS), OVERHEAD_SECONDS)
 
 
-def _typical_seconds(slower: Mapping[int, float], runs: int) -> float | None:
-    """Return how long a package's loads take, from its runs of over a second by their places.
+def _typical_seconds(took: Column, are_sure: Column) -> float | None:
+    """Return how long a package's loads take, from those of its runs that surely took over a second.
 
     It is None where those are rare accidents of a package that is simply quick.
     """
-    if not slower:
+    if not are_sure.any():
         return None
-    typical = median(slower.values())
-    are_regular = _RARE * len(slower) >= runs or any({at + 1, at + 2} <= slower.keys() for at in slower)
+    typical = float(np.median(took[are_sure]))
+    has_three_in_a_row = (are_sure[:-2] & are_sure[1:-1] & are_sure[2:]).any()
+    are_regular = _RARE * are_sure.sum() >= len(took) or has_three_in_a_row
     return (
         typical
         if typical >= 2 * SSIS_OVERHEAD_SECONDS or (are_regular and typical >= 2 * INSTANT_SECONDS)
         else None
     )
+
+
+class _RecentLoads:
+    """The durations of a package's latest loads, while its starts are gone through in order."""
+
+    def __init__(self, seconds: Column, are_plain: Column) -> None:
+        """`are_plain` has the loads that need no `add`."""
+        self._seconds, self._taken = seconds, 0
+        self._plain = np.flatnonzero(are_plain & ~np.isnan(seconds))
+        self._recent: deque[float] = deque(maxlen=RECENT_LOADS)
+
+    def before(self, at: int) -> Sequence[float]:
+        if (until := bisect_left(self._plain.data, at, self._taken)) > self._taken:
+            self._recent += self._seconds[
+                self._plain[max(self._taken, until - RECENT_LOADS) : until]
+            ].tolist()
+            self._taken = until
+        return self._recent
+
+    def add(self, at: int) -> None:
+        if not isnan(seconds := self._seconds.item(at)):
+            self._recent.append(seconds)
 
 
 class Pasts:
@@ -100,58 +123,43 @@ class Pasts:
         """Return how long the run took, or None if the clock spoiled that or something else ended it."""
         return None if run.status == Status.ABORTED or run in self.suspect else run.seconds
 
-    def _work_out(self, package: Package) -> PackagePast:
-        catalog, runs = self._catalog, self._catalog.runs_of(package.id)
-        unusual, took = catalog.unusual_runs_of(package.id), seconds_of(runs)
-        broken = {bisect_left(runs, run.id, key=_ID) for run in unusual if run.status != Status.SUCCESS}
-        successes = [at for at in range(len(runs)) if at not in broken]
-        timed = [seconds for at in successes if (seconds := took[at]) is not None]
-        if (
-            package.enabled
-            and not self.flags_of(package.id)
-            and min(timed, default=inf) > quick_seconds(timed)
-        ):
-            return PackagePast(loads=picked(runs, successes))
-        for run in (*self.suspect.among(runs), *(run for run in unusual if run.status == Status.ABORTED)):
-            took[bisect_left(runs, run.id, key=_ID)] = None
-        return self._go_through(package, took, broken)
+    def sound_seconds_of(self, runs: Runs) -> Column:
+        """Return the column of `sound_seconds`."""
+        return np.where(runs.have_status(Status.ABORTED) | self.suspect.among(runs), np.nan, runs.seconds)
 
-    def _go_through(self, package: Package, took: Sequence[float | None], broken: set[int]) -> PackagePast:
-        """Judge a package's starts in turn, from their sound durations and the places of those that broke."""
-        flags, past, runs = self.flags_of(package.id), PackagePast(), self._catalog.runs_of(package.id)
-        ids = ids_of(runs)
-        sure = {
-            at: seconds
-            for at, seconds in enumerate(took)
-            if seconds and seconds >= INSTANT_SECONDS and at not in broken and ids[at] not in flags
-        }
-        freak = freak_among([run for run in runs if run.succeeded]) if len(sure) == 1 else None
-        typical, quick = None if freak else _typical_seconds(sure, len(runs)), quick_seconds(sure.values())
+    def _work_out(self, package: Package) -> PackagePast:
+        """Take every success for a load, apart from the flagged and the quick, which are judged in turn."""
+        runs, flags = self._catalog.runs_of(package.id), self.flags_of(package.id)
+        took, are_loads = self.sound_seconds_of(runs), runs.have_status(Status.SUCCESS)
+        are_flagged = np.zeros(len(runs), bool)
+        are_flagged[[runs.count_below(id) for id in flags]] = True
+        are_sure = are_loads & ~are_flagged & (took >= INSTANT_SECONDS)
+        sure = took[are_sure]
+        quick = quick_seconds(sure)
+        are_examined = are_flagged | (are_loads & (took <= quick))
+        if not are_examined.any():
+            return PackagePast(runs.where(are_loads))
+        freak = freak_among(runs.where(runs.succeeded)) if len(sure) == 1 else None
+        typical = None if freak else _typical_seconds(took, are_sure)
         last_work_id = inf if package.enabled else self._last_work_id(runs)
-        left_out = freak.id if freak and package.enabled else None
-        recent: deque[float] = deque(maxlen=RECENT_LOADS)
-        loads = []
-        for at, (id, seconds) in enumerate(zip(ids, took, strict=True)):
-            switched_off, flag, loaded = id > last_work_id, flags.get(id), at not in broken
+        samples = took.copy()
+        if freak and package.enabled:
+            samples[runs.count_below(freak.id)] = np.nan
+        past, recent = PackagePast(runs), _RecentLoads(samples, are_loads & ~are_examined)
+        for at in np.flatnonzero(are_examined).tolist():
+            run, before = runs[at], recent.before(at)
+            switched_off, flag = run.id > last_work_id, flags.get(run.id)
             if flag and not (switched_off and flag.id in past.idle):
-                later = (each for place, each in sure.items() if place > at)
-                load_seconds = list(recent) or list(islice(later, RECENT_LOADS))
-                known = self._circumstances(runs[at], flag, seconds, load_seconds, switched_off)
-                start = past.flagged[id] = judge_start(self._catalog, runs[at], flag, known)
-                loaded = loaded and start.outcome in (Outcome.RAN, Outcome.EXPIRED)
-            elif (
-                loaded
-                and seconds is not None
-                and seconds <= quick
-                and self._is_idle(runs[at], recent, typical, switched_off)
-            ):
-                past.idle.add(id)
-                continue
-            if loaded:
-                loads.append(at)
-                if seconds is not None and id != left_out:
-                    recent.append(seconds)
-        past.loads = picked(runs, loads)
+                load_seconds = list(before) or took[at:][are_sure[at:]][:RECENT_LOADS].tolist()
+                known = self._circumstances(run, flag, self.sound_seconds(run), load_seconds, switched_off)
+                start = past.flagged[run.id] = judge_start(self._catalog, run, flag, known)
+                are_loads[at] &= start.outcome in (Outcome.RAN, Outcome.EXPIRED)
+            elif are_loads[at] and took[at] <= quick and self._is_idle(run, before, typical, switched_off):
+                past.idle.add(run.id)
+                are_loads[at] = False
+            if are_loads[at]:
+                recent.add(at)
+        past.loads = runs.where(are_loads)
         return past
 
     def _circumstances(
@@ -211,9 +219,9 @@ class Pasts:
     def _quickest_seconds(self) -> Mapping[tuple[int, str], float]:
         """By batch and engine, the quickest success, which cannot have taken less than the overhead."""
         found: dict[tuple[int, str], float] = {}
-        for id in self._catalog.packages:
-            timed = [run for run in self._catalog.runs_of(id) if run.succeeded and (run.seconds or 0) > 0]
-            if quickest := min(timed, key=attrgetter("seconds"), default=None):
+        for runs in self._catalog.executions.by_package.values():
+            if timed := runs.where(runs.succeeded & (runs.seconds > 0)):
+                quickest = timed[int(timed.seconds.argmin())]
                 key = batch_and_engine(self._catalog, quickest)
                 found[key] = min(quickest.seconds or 0, found.get(key, OVERHEAD_SECONDS))
         return found

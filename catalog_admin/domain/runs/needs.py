@@ -1,14 +1,15 @@
 """Which rows the rules need, so that reading part of a large catalog gives the answers of the whole."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 from operator import attrgetter
 
+import numpy as np
+
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
-from catalog_admin.domain.catalog.run_lists import picked, seconds_of
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.runs.flagged import OVERHEAD_SECONDS, may_have_flagged, starts_after_flags
 from catalog_admin.domain.runs.judging import FAR_SHORTER, SSIS_OVERHEAD_SECONDS
@@ -28,11 +29,9 @@ def row_count_ids(catalog: Catalog, package_ids: Iterable[int] | None = None) ->
     ids: set[int] = set()
     for package_id in catalog.packages if package_ids is None else package_ids:
         runs = catalog.runs_of(package_id)
-        took = seconds_of(runs)
-        most = quick_seconds(filter(None, took)) if catalog.packages[package_id].enabled else OVERHEAD_SECONDS
-        ids.update(
-            [runs[at].id for at, seconds in enumerate(took) if seconds is not None and seconds <= most]
-        )
+        took = runs.seconds
+        most = quick_seconds(took) if catalog.packages[package_id].enabled else OVERHEAD_SECONDS
+        ids.update(runs.ids[took <= most].tolist())
         ids.update(row.id for pair in starts_after_flags(catalog, package_id) for row in pair)
         ids.update(run.id for run in catalog.unusual_runs_of(package_id) if run.status in _BROKEN)
     return ids
@@ -71,7 +70,8 @@ def doubtful_load(earlier: Sequence[Execution], later: Sequence[Execution]) -> E
 
     The two lists are a package's unbroken runs, oldest first, before the period and in it.
     """
-    longest = sorted(filter(None, (*seconds_of(earlier), *seconds_of(later))), reverse=True)[:RHYTHM_LOADS]
+    took = np.concatenate([RunTable.of(runs).seconds for runs in (earlier, later)])
+    longest = np.sort(took[np.abs(took) > 0])[::-1][:RHYTHM_LOADS]
     has_enough = len(longest) == RHYTHM_LOADS and longest[-1] > quick_seconds(longest)
     loads = (
         run
@@ -108,8 +108,8 @@ def needs_older_rows(old: Catalog, new: Catalog, package_id: int) -> bool:
 
     def split(catalog: Catalog) -> tuple[Sequence[Execution], Sequence[Execution]]:
         runs = catalog.unbroken_runs_of(package_id)
-        at = bisect_left(runs, catalog.gaps.period_from_id, key=attrgetter("id"))
-        return runs[:at], picked(runs, range(at, len(runs)))
+        at = runs.count_below(catalog.gaps.period_from_id)
+        return runs[:at], runs[at:]
 
     (earlier, before), (_, now) = split(old), split(new)
     if not earlier or earlier[0].id not in old.gaps.after_gap:  # All of its rows are held.

@@ -1,6 +1,5 @@
 """What each start did, and each package's real loads."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
@@ -9,6 +8,7 @@ from operator import attrgetter
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.runs.contradictions import Contradiction, batch_and_engine
 from catalog_admin.domain.runs.durations import Durations
 from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
@@ -52,7 +52,7 @@ class Starts:
         """Whether being idle on such a day is the package's habit, so that it owes no load."""
         return is_usually_idle(self.catalog.runs_of(run.package_id), self.pasts.of(run.package_id), run)
 
-    def real_loads(self, package_id: int) -> Sequence[Execution]:
+    def real_loads(self, package_id: int) -> Runs:
         """Return a package's real loads, oldest first."""
         return self.pasts.of(package_id).loads
 
@@ -63,8 +63,8 @@ class Starts:
     def starts_since_load(self, package_id: int, before_id: int | None = None) -> Sequence[Execution]:
         """Return the runs that follow `last_load`, up to an execution ID, oldest first."""
         runs, load = self.catalog.runs_of(package_id), self.last_load(package_id, before_id)
-        first = bisect_right(runs, load.id, key=_ID) if load else 0
-        return runs[first : len(runs) if before_id is None else bisect_left(runs, before_id, key=_ID)]
+        first = runs.count_below(load.id + 1) if load else 0
+        return runs[first : len(runs) if before_id is None else runs.count_below(before_id)]
 
     def last_work(self, package_id: int, before_id: int | None = None) -> Execution | None:
         """Return the latest run that did what is due on such a day: a load, or a usual idle start."""
@@ -113,6 +113,6 @@ class Starts:
         return sorted(found, key=attrgetter("run.id"))
 
 
-def _last_before(runs: Sequence[Execution], before_id: int | None) -> Execution | None:
-    index = len(runs) if before_id is None else bisect_left(runs, before_id, key=_ID)
+def _last_before(runs: Runs, before_id: int | None) -> Execution | None:
+    index = len(runs) if before_id is None else runs.count_below(before_id)
     return runs[index - 1] if index else None

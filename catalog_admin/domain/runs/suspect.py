@@ -1,14 +1,13 @@
 """Durations that the catalog's clock got wrong, or that measure no work. They stay out of statistics."""
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import takewhile
 from statistics import median
+
+import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.clock import spans_skipped_hour
 from catalog_admin.domain.catalog.rows import Execution, Feature, Status
-from catalog_admin.domain.catalog.run_lists import seconds_of
+from catalog_admin.domain.catalog.runs import NO_PARENT, Column, Runs
 from catalog_admin.domain.catalog.settings import USE_UTC
 
 _HOUR_SECONDS = 3600
@@ -33,12 +32,16 @@ class SuspectDurations:
             return True
         return seconds >= _HOUR_SECONDS and self._is_inflated(run)
 
-    def among(self, runs: Sequence[Execution]) -> list[Execution]:
-        """Return the suspect ones of many runs. It is quicker than asking about each."""
-        if self._absurd_ids or self.two_clocks_from_id is not None:
-            return [run for run in runs if run in self]
-        odd = (at for at, seconds in enumerate(seconds_of(runs)) if not 0 <= (seconds or 0) < _HOUR_SECONDS)
-        return [run for at in odd if (run := runs[at]) in self]
+    def among(self, runs: Runs) -> Column:
+        """Return which of many runs are suspect."""
+        seconds, ids = runs.seconds, runs.ids
+        found = (seconds < 0) | ((seconds >= _HOUR_SECONDS) & self._local_clock)
+        if self._absurd_ids:
+            found |= np.isin(ids, list(self._absurd_ids))
+        if self.two_clocks_from_id is not None:
+            found |= ids >= self.two_clocks_from_id
+        found[found] = [run in self for run in runs.where(found)]
+        return np.asarray(found)
 
     def _is_inflated(self, run: Execution) -> bool:
         """Whether the run spans a skipped hour, and is nearer to the others' time without that hour."""
@@ -64,20 +67,11 @@ def _two_clocks_from_id(catalog: Catalog) -> int | None:
     if Feature.PACKAGE_TYPE in catalog.features or not catalog.settings.is_on(USE_UTC):
         return None
 
-    def is_short(run: Execution) -> bool:
-        return 0 <= (run.seconds or 0) < _SHORT_SECONDS
-
-    def is_timed(run: Execution) -> bool:
-        return run.seconds is not None and run.status != Status.ABORTED
-
-    newest_first = filter(is_timed, reversed(catalog.executions))
-    rows_since: Counter[int] = Counter()  # by package
-    first_id, has_whole_run = None, False
-    for run in takewhile(lambda run: not is_short(run), newest_first):
-        rows_since[run.package_id] += 1
-        first_id, has_whole_run = run.id, has_whole_run or run.parent_id is None
-    if first_id is None:
+    runs = catalog.executions
+    timed = runs.where(~np.isnan(runs.seconds) & ~runs.have_status(Status.ABORTED))
+    short = timed.where((timed.seconds >= 0) & (timed.seconds < _SHORT_SECONDS))
+    since = timed[timed.count_below(short[-1].id + 1) :] if short else timed
+    if not since:
         return None
-    were_short = {run.package_id for run in filter(is_timed, catalog.executions) if is_short(run)}
-    changed = has_whole_run and sum(rows_since[id] for id in were_short) > 1
-    return first_id if changed or not were_short or rows_since.total() >= _RECENT_ROWS else None
+    changed = NO_PARENT in since.parent_ids and np.isin(since.package_ids, short.package_ids).sum() > 1
+    return since[0].id if changed or not short or len(since) >= _RECENT_ROWS else None

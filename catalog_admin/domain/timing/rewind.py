@@ -3,9 +3,11 @@
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
+
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
-from catalog_admin.domain.catalog.run_lists import run_list
+from catalog_admin.domain.catalog.rows import NextLoad, Status
+from catalog_admin.domain.catalog.run_table import RunTable
 
 
 def as_of(analysis: Analysis, time: datetime) -> Analysis:
@@ -14,13 +16,12 @@ def as_of(analysis: Analysis, time: datetime) -> Analysis:
     if time >= catalog.now:
         return analysis.at(time)
 
-    def as_it_was(run: Execution) -> Execution:
-        if run.end is None or run.end <= time or run.id in catalog.absurd.ends:
-            return run
-        return replace(run, status=Status.EXECUTING, next_load=NextLoad.SKIP, end=None)
-
-    had_started = (run for run in catalog.executions if (catalog.absurd.start_of(run) or time) <= time)
-    then = replace(catalog, now=time, executions=run_list(map(as_it_was, had_started)))
+    runs, absurd, moment = catalog.executions, catalog.absurd, np.datetime64(time)
+    runs_then = runs.where(~(absurd.starts_of(runs) > moment))
+    still_open = runs_then.where(absurd.ends_of(runs_then) > moment)
+    then = replace(catalog, now=time, executions=RunTable.of(runs_then)).with_rows(
+        replace(run, status=Status.EXECUTING, next_load=NextLoad.SKIP, end=None) for run in still_open
+    )
     older = [run for run in catalog.gaps.older_top_runs if run.start and run.start <= time]
     after_gap = frozenset(id for id in catalog.gaps.after_gap if id in then.by_id)
     gaps = replace(catalog.gaps, older_top_runs=older, after_gap=after_gap)

@@ -12,8 +12,9 @@ from math import tau
 from operator import add
 from statistics import median, median_low
 
+import numpy as np
+
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.run_lists import ids_of, picked, starts_of
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import FEWEST_LOADS, THIN_SHARE, Band, StatedRows, with_stated
@@ -66,13 +67,13 @@ class Series:
         self._history, self._id, self._readings = starts, package_id, readings
         self._stated, self._accepted, self._is_lull = stated, accepted, is_lull
         loads, counted = starts.real_loads(package_id), readings.rows
-        ids, times = ids_of(loads), starts_of(loads)
+        ids, times = loads.ids.tolist(), loads.starts.tolist()
         since = bisect_left(ids, first_id)
         first = next(
             (at for at in range(since, len(ids)) if ids[at] in counted), since if stated else len(ids)
         )
         places = [at for at in range(first, len(ids)) if times[at]]
-        self.runs, self.starts = picked(loads, places), list(filter(None, times[first:]))
+        self.runs, self.starts = loads.where(np.array(places, int)), list(filter(None, times[first:]))
         self._ids = [ids[at] for at in places]
         self.rows = [counted.get(id, 0) for id in self._ids]
 

@@ -209,7 +209,7 @@ def test_a_regeneration_shows_as_a_change_in_the_set_of_packages():
 def test_a_run_whose_children_were_not_all_read_is_no_evidence():
     whole = nights(USUAL, USUAL)
     catalog = replace(
-        whole, executions=whole.executions[:2] + whole.executions[4:], gaps=Gaps(period_from_id=20)
+        whole, executions=[*whole.executions[:2], *whole.executions[4:]], gaps=Gaps(period_from_id=20)
     )
     batch_runs = evidence_of(catalog)
     assert [run.id for run in batch_runs.runs(BATCH)] == [20]

@@ -1,0 +1,135 @@
+"""The one table of a catalog's runs, by rising ID, with its indexes."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.runs import NO_PARENT, Column, Columns, Runs, run_maker
+
+_FIELDS = attrgetter("id", "parent_id", "package_id", "status", "next_load", "start", "end", "external_id")
+
+
+def columns_of(rows: Iterable[Sequence[Any]]) -> Columns:
+    """Return the columns of rows that hold the fields of `Execution`. A time may be ISO text."""
+    ids, parents, packages, statuses, next_loads, starts, ends, externals = (
+        list(zip(*rows, strict=True)) or [()] * 8
+    )
+    return Columns(
+        whole_numbers(ids),
+        whole_numbers(parents),
+        whole_numbers(packages),
+        texts(statuses),
+        texts(next_loads),
+        np.array(starts, "datetime64[us]"),
+        np.array(ends, "datetime64[us]"),
+        texts(externals),
+    )
+
+
+def whole_numbers(values: Sequence[int | None]) -> Column:
+    """Return a column of the narrowest type that holds the values, with -1 for a missing one."""
+    column = np.array([-1 if value is None else value for value in values], np.int64)
+    most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
+    return column.astype(np.int16 if most < 2**15 else np.int32 if most < 2**31 else np.int64)
+
+
+def texts(values: Sequence[Any], text_of: Callable[[Any], str] = str) -> Column:
+    """Return a column of text, which is empty for a missing value."""
+    encoded = {value: text_of(value).encode() if value else b"" for value in set(values)}
+    return np.array(list(map(encoded.__getitem__, values)), np.bytes_)
+
+
+class RunTable(Runs):
+    """It never changes, so every copy of a catalog with the same runs shares it and its indexes."""
+
+    def __init__(self, columns: Columns) -> None:
+        super().__init__(columns, run_maker(columns), range(len(columns.ids)))
+
+    @classmethod
+    def of(cls, runs: Iterable[Execution]) -> "RunTable":
+        if isinstance(runs, cls):
+            return runs
+        return cls(runs.columns if isinstance(runs, Runs) else columns_of(map(_FIELDS, runs)))
+
+    @classmethod
+    def joined(cls, pages: Iterable[Columns]) -> "RunTable":
+        """Return the table of pages that follow each other. Only one column is ever held twice."""
+        parts = list(zip(columns_of(()), *pages, strict=True))
+        return cls(Columns(*(np.concatenate(parts.pop(0)) for _ in Columns._fields)))
+
+    def with_rows(self, rows: Iterable[Execution]) -> "RunTable":
+        """Return a table in which each row is added, or replaces the one with its ID."""
+        new = RunTable.of(rows)
+        if not new:
+            return self
+        ids = np.concatenate([self.ids, new.ids])
+        order = np.argsort(ids, kind="stable")
+        kept = order[np.append(np.diff(ids[order]) != 0, True)]
+        pairs = zip(self.columns, new.columns, strict=True)
+        return RunTable(Columns(*(np.concatenate(pair)[kept] for pair in pairs)))
+
+    @cached_property
+    def by_id(self) -> Mapping[int, Execution]:
+        return _ById(self.ids.data, self._run_at)
+
+    @cached_property
+    def by_package(self) -> Mapping[int, Runs]:
+        ordered = self.where(np.argsort(self.package_ids, kind="stable"))
+        ids = ordered.package_ids
+        firsts = np.flatnonzero(np.diff(ids)) + 1
+        bounds = zip([0, *firsts.tolist()], [*firsts.tolist(), len(ids)], strict=True)
+        return {ids.item(first): ordered[first:last] for first, last in bounds if last}
+
+    def naming_parent(self, id: int) -> Runs:
+        """Return the runs that name this ID as their parent."""
+        order, parent_id = self._parent_order, self._columns.parent_ids.item
+        first = bisect_left(order, id, key=parent_id)
+        return Runs(self._columns, self._run_at, order[first : bisect_right(order, id, first, key=parent_id)])
+
+    @cached_property
+    def named_parents(self) -> frozenset[int]:
+        """The IDs that some run names as its parent, whether they are held or not."""
+        ids = self.parent_ids
+        return frozenset(ids[np.append(True, np.diff(ids) != 0)[: len(ids)]].tolist()) - {NO_PARENT}
+
+    @cached_property
+    def top_places(self) -> Column:
+        """The place of the outermost run that each is part of, which may be itself."""
+        own = self.places
+        above = np.searchsorted(self.ids, self.parent_ids).astype(np.int32)
+        # A parent's ID is lower, so damaged links cannot loop.
+        is_held = (above < own) & (self.ids[np.minimum(above, own)] == self.parent_ids)
+        tops = np.where(is_held & (self.parent_ids != NO_PARENT), above, own)
+        while not np.array_equal(higher := tops[tops], tops):
+            tops = higher
+        return tops
+
+    def tops_of(self, runs: Runs) -> Runs:
+        """Return the outermost run that each of these is part of."""
+        return Runs(self._columns, self._run_at, runs.take(self.top_places).data)
+
+    @cached_property
+    def _parent_order(self) -> Sequence[int]:
+        return np.argsort(self.parent_ids, kind="stable").astype(np.int32).data
+
+
+class _ById(Mapping[int, Execution]):
+    def __init__(self, ids: Sequence[int], run_at: Callable[[int], Execution]) -> None:
+        self._ids, self._run_at = ids, run_at
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._ids)
+
+    def __getitem__(self, id: int) -> Execution:
+        at = len(self._ids) if id is None else bisect_left(self._ids, id)
+        if at == len(self._ids) or self._ids[at] != id:
+            raise KeyError(id)
+        return self._run_at(at)
