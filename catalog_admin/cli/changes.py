@@ -48,7 +48,7 @@ def register(add: AddCommand) -> None:
 
     parser = _changing(add("set", set_settings, "change one setting or several"))
     parser.add_argument("key", metavar="KEY", help="as KEY or CODE/KEY")
-    parser.add_argument("value", metavar="VALUE")
+    parser.add_argument("value", metavar="VALUE", help="its new value")
     parser.add_argument("more", nargs="*", metavar="KEY VALUE", help="further settings for the same change")
 
     for name, kind, help in (
@@ -59,23 +59,30 @@ def register(add: AddCommand) -> None:
         parser = _changing(add(name, change_packages, help))
         parser.set_defaults(kind=kind)
         which = parser.add_mutually_exclusive_group(required=True)
-        which.add_argument("--package", action="append", metavar="NAME", help="may be repeated")
-        which.add_argument("--batch", action="append", metavar="NAME", help="a batch and all its packages")
+        which.add_argument("--package", action="append", metavar="NAME", help="repeatable")
+        which.add_argument(
+            "--batch",
+            action="append",
+            metavar="NAME",
+            help="a batch and the packages that last ran in it; repeatable",
+        )
 
     parser = _changing(add("close-run", close_run, "close a run whose process is gone"))
     parser.add_argument("ids", nargs="+", type=int, metavar="ID", help="an execution ID")
 
     parser = _changing(add("set-mark", set_mark, "set a high-water mark, to load a period again"))
     parser.add_argument("id", type=int, metavar="ID", help="as the marks command lists it")
-    parser.add_argument("value", metavar="VALUE")
+    parser.add_argument("value", metavar="VALUE", help="its new value")
 
     parser = _changing(add("reload", reload, "set marks back and clear flags, to load some days again"))
-    parser.add_argument("--from", dest="first", required=True, type=date_value, metavar="DATE")
+    parser.add_argument(
+        "--from", dest="first", required=True, type=date_value, metavar="DATE", help="the first bad day"
+    )
     parser.add_argument(
         "--to", dest="last", type=date_value, metavar="DATE", help="the last bad day; today by default"
     )
-    parser.add_argument("--package", action="append", metavar="NAME", help="may be repeated")
-    parser.add_argument("--batch", action="append", metavar="NAME", help="all its packages; may be repeated")
+    parser.add_argument("--package", action="append", metavar="NAME", help="repeatable")
+    parser.add_argument("--batch", action="append", metavar="NAME", help="all its packages; repeatable")
     parser.add_argument("--all", action="store_true", help="take every load as bad, even if it looks whole")
     parser.add_argument("--repeat-unsafe", action="store_true", help="include packages unsafe to repeat")
     parser.add_argument(
@@ -83,12 +90,13 @@ def register(add: AddCommand) -> None:
         action="append",
         type=_mark_value,
         metavar="ID=VALUE",
-        help="a mark's value before the first bad load; ID can be all, for those with no history",
+        help="a mark's value before the first bad load; the ID all serves those with no history, "
+        "and an empty value leaves the package out",
     )
 
     parser = _changing(add("undo", undo, "reverse a change from the journal"))
     parser.add_argument(
-        "entry", nargs="?", type=int, metavar="ENTRY", help="by default this catalog's latest"
+        "entry", nargs="?", type=int, metavar="ENTRY", help="by default your latest in this catalog"
     )
 
     parser = add("journal", list_journal, "list the changes made to one catalog or to all")
@@ -98,9 +106,15 @@ def register(add: AddCommand) -> None:
 
 def _changing(parser: ArgumentParser) -> ArgumentParser:
     group = parser.add_argument_group("confirming")
-    group.add_argument("--yes", action="store_true", help="do not ask")
-    group.add_argument("--confirm", metavar="DATABASE", help="the database's name, which production needs")
-    group.add_argument("--script", action="store_true", help="print guarded T-SQL and change nothing")
+    group.add_argument(
+        "--yes", action="store_true", help="do not ask; without it or a terminal, only the preview is printed"
+    )
+    group.add_argument(
+        "--confirm",
+        metavar="DATABASE",
+        help="needed with --yes on production; a wrong name is always refused",
+    )
+    group.add_argument("--script", action="store_true", help="print the script and change nothing")
     group.add_argument("--reason", default="", metavar="TEXT", help="why, for the journal or the script")
     return parser
 

@@ -14,7 +14,7 @@ from catalog_admin.service.compare import compare_with
 
 
 def register(add: AddCommand) -> None:
-    parser = add("compare", compare, "show what has changed since an earlier file, and if the expiry worked")
+    parser = add("compare", compare, "show what changed since an earlier file, and if the expiry worked")
     add_before(parser, required=True)
 
 

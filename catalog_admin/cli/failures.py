@@ -27,11 +27,14 @@ def register(add: AddCommand) -> None:
     parser = add("errors", errors, "list the failures by root cause")
     add_period_options(parser, default_days=90)
     parser.add_argument(
-        "--search", default="", metavar="TEXT", help="text in any message, a code, or a package"
+        "--search",
+        default="",
+        metavar="TEXT",
+        help="text in any message, a decimal or hexadecimal code, or a package",
     )
 
     parser = add("rerun-plan", rerun_plan, "say what a rerun of a batch would load, skip or load twice")
-    parser.add_argument("--batch", required=True, metavar="NAME")
+    parser.add_argument("--batch", required=True, metavar="NAME", help="the batch")
     parser.add_argument("--at", type=time_value, metavar="TIME", help="when it would start; now by default")
     parser.add_argument(
         "--script", action="store_true", help="print only the T-SQL that starts its job, and journal that"

@@ -23,7 +23,11 @@ def register(add: AddCommand) -> None:
     )
     text = parser.add_mutually_exclusive_group()
     text.add_argument("--error-text", action="store_true", help="include error messages")
-    text.add_argument("--redact", action="store_true", help="replace names and free text")
+    text.add_argument(
+        "--redact",
+        action="store_true",
+        help="replace names and text; not with --error-text or --private-values",
+    )
     parser.add_argument("--private-values", action="store_true", help=_PRIVATE_VALUES)
     parser.add_argument("--practice", action="store_true", help="make a copy that accepts changes")
 
@@ -31,7 +35,11 @@ def register(add: AddCommand) -> None:
     parser.add_argument("--out", metavar="FILE", help="write it to a file instead")
     period = parser.add_mutually_exclusive_group()
     period.add_argument(
-        "--days", type=positive_value, default=files.CAPTURE_DAYS, metavar="N", help="%(default)s by default"
+        "--days",
+        type=positive_value,
+        default=files.CAPTURE_DAYS,
+        metavar="N",
+        help="how far back; %(default)s by default",
     )
     period.add_argument("--all", action="store_true", help="capture the whole history")
     parser.add_argument("--error-text", action="store_true", help="include error messages")

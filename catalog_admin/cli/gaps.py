@@ -46,7 +46,7 @@ def register(add: AddCommand) -> None:
         metavar="DATE",
         help=f"count gaps from this day; by default those of the last {DEFAULT_DAYS} days",
     )
-    how.add_argument("--remove", action="store_true", help="take the mark away")
+    how.add_argument("--remove", action="store_true", help="take that back")
 
     parser = add("backfilled", backfilled, "tick off a package's gaps or thin loads as backfilled")
     parser.add_argument("name", metavar="NAME", help="the package")

@@ -12,9 +12,14 @@ def register(add: AddCommand) -> None:
     parser = add("identity", show_or_correct, "show or correct which known catalog this is taken for")
     correction = parser.add_mutually_exclusive_group()
     correction.add_argument(
-        "--same-as", type=given_value, metavar="ID", help="link it to another known catalog"
+        "--same-as",
+        type=given_value,
+        metavar="ID",
+        help="link it to another known catalog, and add its statements to that one",
     )
-    correction.add_argument("--separate", action="store_true", help="make it a catalog of its own")
+    correction.add_argument(
+        "--separate", action="store_true", help="undo a link, turn down a likely match, or make it a copy"
+    )
 
 
 def show_or_correct(args: Namespace) -> Answer:

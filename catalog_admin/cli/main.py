@@ -1,7 +1,7 @@
 """Parsing the command line and running a command."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from catalog_admin import __version__
+from catalog_admin.cli.jobs import MODULES, listed_by_job
 from catalog_admin.cli.options import Handler, add_common
 from catalog_admin.cli.output import Answer, details_of, emit, say
 from catalog_admin.cli.source import target_of
@@ -18,12 +19,7 @@ from catalog_admin.service.disk import disk_full_error, is_disk_full
 from catalog_admin.service.opening import Target
 from catalog_admin.service.user_data import team
 
-# Each has `register(add)`. A command that sets the default `failure_code` exits with it on any failure.
-_MODULES = (
-    *("status", "skips", "gaps", "failures", "precedence", "window", "check", "watch", "progress"),
-    *("batch", "explain", "report", "compare", "changes", "marks", "files", "identity", "profiles"),
-    "team",
-)
+_PURPOSE = "See which BimlFlex loads are missing, why, and how to fix them safely."
 
 OpenWindow = Callable[[Target | None], None]
 
@@ -38,15 +34,18 @@ def build_parser(open_window: OpenWindow, wanted: str = "") -> ArgumentParser:
     """Return the parser of all commands, or of just enough of them to run the `wanted` one."""
     parser = _Parser(
         prog="catalog-admin",
-        description="See why a BimlFlex load skipped, what its next run will do, and fix it safely.",
-        epilog="With no command, the window opens.",
+        usage="%(prog)s [--version] COMMAND [OPTIONS]",
+        formatter_class=RawDescriptionHelpFormatter,
+        epilog="With no command, the window opens. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(prog=parser.prog, metavar="COMMAND", required=True, help=SUPPRESS)
+    summaries: dict[str, str] = {}
 
-    def add(name: str, handler: Handler, help: str) -> ArgumentParser:
-        description = f"{help[0].upper()}{help[1:]}."
-        command = commands.add_parser(name, help=help, description=description, allow_abbrev=False)
+    def add(name: str, handler: Handler, help: str, more: str = "") -> ArgumentParser:
+        summaries[name] = help
+        description = f"{help[0].upper()}{help[1:]}. {more}".strip()
+        command = commands.add_parser(name, description=description, allow_abbrev=False)
         command.set_defaults(handler=handler, parser=command)
         add_common(command)
         return command
@@ -58,24 +57,18 @@ def build_parser(open_window: OpenWindow, wanted: str = "") -> ArgumentParser:
         open_window(Path(args.path) if args.path else target)
 
     add("gui", gui, "open the window").add_argument("path", nargs="?", metavar="PATH", help="as for --file")
-    for name in (wanted, *(m for m in _MODULES if m != wanted)) if wanted in _MODULES else _MODULES:
-        if wanted in commands.choices:
-            break
-        import_module(f"catalog_admin.cli.{name}").register(add)
+    for module in {MODULES[wanted]} if wanted in MODULES else dict.fromkeys(MODULES.values()):
+        if module != "main":
+            import_module(f"catalog_admin.cli.{module}").register(add)
+    if wanted not in MODULES:
+        parser.description = f"{_PURPOSE}\n\n{listed_by_job(summaries)}"
     return parser
 
 
 def run(argv: Sequence[str], open_window: OpenWindow) -> int:
-    """Returns the exit code: 0 done, 1 refused or failed, 2 wrong usage."""
+    """Return the exit code: 0 done, 1 refused or failed, 2 wrong usage, or the command's `failure_code`."""
     try:
-        parser = build_parser(open_window, argv[0] if argv else "gui")
-        if argv and argv[0].startswith("-") and not _is_own_option(argv[0]):
-            parser.error("the command comes before its options, as in: status --demo")
-        args, unknown = parser.parse_known_args(argv or ["gui"])
-        if unknown:
-            # Only the first is named, without its value: what follows --password must not be echoed.
-            options = [word.split("=")[0] for word in unknown[:1] if word.startswith("--")]
-            args.parser.error(f"unknown option {options[0]}" if options else "too many arguments")
+        args = _parse(argv or ["gui"], open_window)
     except SystemExit as stop:
         return int(stop.code or 0)
     failure_code = getattr(args, "failure_code", None)
@@ -89,6 +82,18 @@ def run(argv: Sequence[str], open_window: OpenWindow) -> int:
         return failure_code or 1
     finally:
         _tell_the_team()
+
+
+def _parse(argv: Sequence[str], open_window: OpenWindow) -> Namespace:
+    parser = build_parser(open_window, argv[0])
+    if argv[0].startswith("-") and not _is_own_option(argv[0]):
+        parser.error("the command comes before its options, as in: status --demo")
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        # Only the first is named, without its value: what follows --password must not be echoed.
+        first = unknown[0].split("=")[0]
+        args.parser.error(f"unknown option {first}" if first.startswith("--") else "too many arguments")
+    return args
 
 
 def _tell_the_team() -> None:

@@ -26,10 +26,14 @@ def register(add: AddCommand) -> None:
     parser = add("marks", list_marks, "list the high-water marks, or the history of one")
     parser.add_argument("id", nargs="?", type=int, metavar="ID", help="show this mark with its moves")
 
-    parser = add("volumes", list_volumes, "list the rows that a package's loads moved, and what was expected")
-    parser.add_argument("--package", required=True, metavar="NAME")
+    parser = add("volumes", list_volumes, "list the rows that a package moved, and what was expected")
+    parser.add_argument("--package", required=True, metavar="NAME", help="the package")
     parser.add_argument(
-        "--days", type=positive_value, default=volumes.VOLUME_DAYS, metavar="N", help="%(default)s by default"
+        "--days",
+        type=positive_value,
+        default=volumes.VOLUME_DAYS,
+        metavar="N",
+        help="how far back; %(default)s by default",
     )
     parser.add_argument("--least", type=_rows_value, metavar="ROWS", help="state that a smaller load is thin")
     parser.add_argument(

@@ -22,7 +22,11 @@ def register(add: AddCommand) -> None:
     acknowledging.add_argument(
         "kind", choices=[str(kind) for kind in Kind], metavar="KIND", help="as check prints it"
     )
-    acknowledging.add_argument("--remove", action="store_true", help="alert about it again")
+    acknowledging.add_argument(
+        "--remove",
+        action="store_true",
+        help="take that back; the kind as_expected takes back all that is stated so",
+    )
     acknowledging.add_argument(
         "--as-expected", action="store_true", help="this is how it is now: end the finding, also for check"
     )
@@ -39,7 +43,7 @@ def register(add: AddCommand) -> None:
         dest="starts",
         type=time_value,
         metavar="TIME",
-        help="maintenance: hold all alerts from then",
+        help="for maintenance: start then, and hold critical alerts too",
     )
     for parser in (acknowledging, silencing):
         parser.add_argument("--batch", metavar="NAME", help="only this batch")

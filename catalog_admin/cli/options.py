@@ -21,16 +21,16 @@ Handler = Callable[[Namespace], Answer | None]
 
 
 class AddCommand(Protocol):
-    def __call__(self, name: str, handler: Handler, help: str) -> ArgumentParser: ...
+    def __call__(self, name: str, handler: Handler, help: str, more: str = "") -> ArgumentParser: ...
 
 
 _THRESHOLDS = {
-    "days": ("N", "how long a silent skip or a slowdown is reported"),
-    "flag_hours": ("H", "report a flag only once it is this old; by default as soon as it will cost a load"),
+    "days": ("N", "how long a past loss, slowdown or missed deadline is reported"),
+    "flag_hours": ("H", "report a flag only at this age; with no schedule, this replaces the restart window"),
     "late_minutes": ("M", "a scheduled start this late is missed"),
-    "load_hours": ("H", "every package must have loaded within this; by default its own rhythm"),
-    "slow_factor": ("X", "a package that takes this many times as long as before is slow"),
-    "retired_days": ("N", "a package that has not started for this long is left out"),
+    "load_hours": ("H", "every package in use must load within this, instead of its own rhythm"),
+    "slow_factor": ("X", "a load that takes this many times as long is slow"),
+    "retired_days": ("N", "an unused package retires after this"),
 }
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -64,20 +64,26 @@ class _NameSource(Action):
 def add_common(parser: ArgumentParser) -> None:
     parser.register("action", None, _StoreEach)
     parser.set_defaults(sources=[], given=[])
-    source = partial(parser.add_argument_group("which catalog").add_argument, action=_NameSource)
+    which = parser.add_argument_group("which catalog")
+    source = partial(which.add_argument, action=_NameSource)
     source("--file", type=given_value, metavar="PATH", help="a snapshot, a capture or exports")
     source("--profile", metavar="NAME", help="a saved connection")
     source("--server", help=r"the server, as host, host\instance or host,port")
-    source("--odbc", type=given_value, metavar="STRING", help="a full ODBC connection string")
+    source(
+        "--odbc",
+        type=given_value,
+        metavar="STRING",
+        help="a connection string; other users may see a password in it",
+    )
     source("--demo", nargs=0, default=False, help="the built-in practice catalog")
-    parser.add_argument(
+    which.add_argument(
         "--encoding",
         type=given_value,
         metavar="NAME",
         help="the code page of a file that is not Unicode, such as cp1250",
     )
     add_server_options(parser)
-    parser.add_argument(
+    parser.add_argument_group("output").add_argument(
         "--format", choices=["table", "json", "csv"], default="table", help="table by default"
     )
 
@@ -98,27 +104,34 @@ def add_period_options(parser: ArgumentParser, default_days: int) -> None:
 def add_check_options(parser: ArgumentParser) -> None:
     """Add what `check` and `watch` share, and let them take several sources."""
     parser.set_defaults(takes_several=True)
-    parser.add_argument("--all-profiles", action="store_true", help="every saved connection")
-    parser.add_argument(
+    group = parser.add_argument_group(
+        "what to check",
+        "Repeat or mix the sources for several catalogs. Give --database and --user once, or once for each "
+        "server. The other server options apply to all.",
+    )
+    group.add_argument("--all-profiles", action="store_true", help="every saved connection")
+    group.add_argument(
         "--ignore",
         action="append",
         default=[],
         choices=[str(kind) for kind in Kind],
         metavar="KIND",
-        help="leave a kind out, and repeat for more: %(choices)s",
+        help="leave out a kind of finding, such as slow_package; repeatable",
     )
     add_threshold_options(parser)
 
 
 def add_threshold_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("thresholds", "These replace the values saved for the catalog.")
+    group = parser.add_argument_group(
+        "thresholds", "These replace the saved values. Only the thresholds command saves them."
+    )
     for field in fields(Thresholds):
         unit, meaning = _THRESHOLDS[field.name]
         group.add_argument(
             f"--{field.name.replace('_', '-')}",
             type=positive_value,
             metavar=unit,
-            help=meaning + (f"; {field.default} by default" if field.default else ""),
+            help=meaning + (f"; {field.default:g} by default" if field.default else ""),
         )
 
 

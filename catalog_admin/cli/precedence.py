@@ -34,7 +34,7 @@ _COLUMNS = (
 
 def register(add: AddCommand) -> None:
     parser = add("precedence", precedence, "show what ran before what in a batch")
-    parser.add_argument("--batch", required=True, metavar="NAME", help="as NAME or PROJECT/NAME")
+    parser.add_argument("--batch", required=True, metavar="NAME", help="a batch or sub-batch")
     parser.add_argument("--execution", type=int, metavar="ID", help="its run; by default the latest success")
     parser.add_argument("--compare", type=int, metavar="ID", help="another of its runs, to compare with")
     parser.add_argument("--mermaid", action="store_true", help="print the links as a Mermaid diagram")

@@ -18,7 +18,13 @@ _RESULTS = {Tone.GOOD: "ok", Tone.INFO: "note", Tone.WARNING: "warning", Tone.BA
 
 def register(add: AddCommand) -> None:
     parser = add("profiles", manage, "list, add, test or remove saved connections")
-    parser.add_argument("action", nargs="?", choices=["list", "add", "test", "remove"], default="list")
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["list", "add", "test", "remove"],
+        default="list",
+        help="list by default; add takes the server options",
+    )
     parser.add_argument("name", nargs="?", metavar="NAME", help="the connection to add, test or remove")
     parser.add_argument(
         "--environment",

@@ -28,12 +28,12 @@ _GROWTH_KEYS = (
 
 
 def register(add: AddCommand) -> None:
-    parser = add("progress", show_progress, "show how far each running batch is, and when it should finish")
+    parser = add("progress", show_progress, "show when each running batch should finish")
     parser.add_argument(
         "--at", type=time_value, metavar="TIME", help="as it stood, or will stand, at this time"
     )
-    parser = add("slower", slower, "rank a batch's packages by the time that they have added to it")
-    parser.add_argument("--batch", required=True, metavar="NAME", help="as NAME or PROJECT/NAME")
+    parser = add("slower", slower, "list the packages that have made a batch slower")
+    parser.add_argument("--batch", required=True, metavar="NAME", help="the batch")
     parser.add_argument(
         "--from",
         dest="first",

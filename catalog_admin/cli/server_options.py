@@ -31,10 +31,15 @@ SERVER_OPTIONS = (
 def add_server_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("with --server")
     group.add_argument(
-        "--dbms", choices=[str(d) for d in Dbms], metavar="KIND", help="sqlserver, the default, or postgresql"
+        "--dbms",
+        choices=[str(d) for d in Dbms],
+        metavar="KIND",
+        help="sqlserver, the default, or postgresql, which needs --user",
     )
     group.add_argument("--database", help="the BimlCatalog database")
-    group.add_argument("--user", help="a SQL login; Windows authentication without it")
+    group.add_argument(
+        "--user", help="a login, or Entra's user or client ID; by default Windows authentication"
+    )
     group.add_argument("--auth", choices=[str(a) for a in Auth], metavar="KIND", help="one of: %(choices)s")
     group.add_argument("--driver", help="the ODBC driver; by default the best that is installed")
     encryption = group.add_mutually_exclusive_group()
@@ -44,7 +49,7 @@ def add_server_options(parser: ArgumentParser) -> None:
         "--odbc-option",
         action="append",
         metavar="KEY=VALUE",
-        help="a further ODBC keyword, such as MultiSubnetFailover=Yes; may be repeated",
+        help="a further ODBC keyword, such as MultiSubnetFailover=Yes; repeatable",
     )
 
 

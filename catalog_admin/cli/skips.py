@@ -19,7 +19,7 @@ _COLUMNS = (
 
 
 def register(add: AddCommand) -> None:
-    parser = add("skips", skips, "list the starts that had a skip flag, and which of them were silent skips")
+    parser = add("skips", skips, "list the starts that met a flag, and which skipped silently")
     add_period_options(parser, default_days=7)
     parser.add_argument(
         "--restart-window",

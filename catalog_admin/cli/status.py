@@ -31,7 +31,12 @@ _COLUMNS = (
 
 def register(add: AddCommand) -> None:
     parser = add("status", status, "show each package's flag and what its next start will do")
-    parser.add_argument("--at", type=time_value, metavar="TIME", help="what if it started at this time")
+    parser.add_argument(
+        "--at",
+        type=time_value,
+        metavar="TIME",
+        help="what if it started then; this takes no run back, and moves no deadline",
+    )
     parser.add_argument("--expiry-hours", type=expiry_value, metavar="N", help="what if the expiry were N")
 
 

@@ -10,7 +10,12 @@ from catalog_admin.service.columns.team import SHARED_COLUMNS
 
 
 def register(add: AddCommand) -> None:
-    parser = add("team", show_or_choose, "show or choose the folder that a team shares")
+    parser = add(
+        "team",
+        show_or_choose,
+        "show or choose the folder that a team shares",
+        "With a catalog, it lists who stated what.",
+    )
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--join", type=given_value, metavar="FOLDER", help="share through this folder")
     choice.add_argument("--leave", action="store_true", help="stop sharing, and keep what was merged")

@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from datetime import time as time_of_day
 from pathlib import Path
 
-from catalog_admin.cli import muting, thresholds
 from catalog_admin.cli.check import CODES, COULD_NOT_CHECK, STATES, check_options, worst_code
 from catalog_admin.cli.options import AddCommand, add_check_options, seconds_value
 from catalog_admin.cli.output import Answer, say, show
@@ -34,25 +33,36 @@ _NOBODY = f"Set up alerts in the window, or set {alert_setup.VARIABLE}."
 
 
 def register(add: AddCommand) -> None:
-    parser = add("watch", watch, "keep checking, and send what is new, worse or resolved")
+    parser = add(
+        "watch",
+        watch,
+        "keep checking, and send what is new, worse or resolved",
+        "With no catalog named, it takes the watched connections.",
+    )
     parser.set_defaults(failure_code=COULD_NOT_CHECK)
     parser.add_argument(
-        "--every", type=seconds_value, metavar="SPAN", help="such as 30s or 1h; 5m by default"
+        "--every",
+        type=seconds_value,
+        metavar="SPAN",
+        help="such as 30s or 1h; by default as set in the window, or 5m",
     )
     parser.add_argument("--once", action="store_true", help="one round, for a scheduled task")
-    parser.add_argument("--summary", type=_clock_value, metavar="HH:MM", help="send a daily summary then")
+    parser.add_argument(
+        "--summary",
+        type=_clock_value,
+        metavar="HH:MM",
+        help="send a daily summary then, by this computer's clock",
+    )
     parser.add_argument(
         "--repeat",
         type=_repeat_value,
         metavar="SPAN",
-        help="repeat a critical alert; 4h by default, or never",
+        help="repeat a critical alert this often, or never; by default as set in the window, or 4h",
     )
-    parser.add_argument("--error-text", action="store_true", help="quote error messages, which may hold data")
+    parser.add_argument("--error-text", action="store_true", help="include error messages")
     parser.add_argument("--test", action="store_true", help="send a test message, and check nothing")
     parser.add_argument("--data-folder", metavar="PATH", help=f"use this folder, as {HOME_VARIABLE} does")
     add_check_options(parser)
-    muting.register(add)
-    thresholds.register(add)
 
 
 def _repeat_value(text: str) -> float:

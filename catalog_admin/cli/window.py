@@ -20,9 +20,15 @@ _HEADERS = ("Batch", "Schedule", "Runtime", "Rerun wait", "Interval", "Package",
 
 
 def register(add: AddCommand) -> None:
-    parser = add("window", window, "recommend a RestartFlagExpiryHours, from history or from five figures")
+    parser = add(
+        "window",
+        window,
+        "recommend a RestartFlagExpiryHours",
+        "It starts from the figures saved in the window, and saves nothing.",
+    )
     figures = parser.add_argument_group(
-        "figures", "All five without a catalog; with one, any that should override. H is 4, 1.5, 1:30 or 90m."
+        "figures",
+        "Each holds for every batch. With all five, no catalog is needed. H is 4, 1.5, 1:30 or 90m.",
     )
     for name, words in INPUT_WORDS.items():
         figures.add_argument(_option(name), type=_hours_value, metavar="H", help=words.lower())
@@ -30,7 +36,9 @@ def register(add: AddCommand) -> None:
     history.add_argument(
         "--replay", type=expiry_value, metavar="N", help="what an expiry of N would have done"
     )
-    history.add_argument("--leave-out", action="append", metavar="BATCH", help="a batch that sets no limit")
+    history.add_argument(
+        "--leave-out", action="append", metavar="BATCH", help="a batch that sets no limit; repeatable"
+    )
     period = history.add_mutually_exclusive_group()
     period.add_argument("--days", type=positive_value, metavar="N", help="how far back; 90 by default")
     period.add_argument("--all", action="store_true", help="the whole history")

@@ -145,7 +145,8 @@ def test_a_bug_in_check_is_not_mistaken_for_a_warning(cli, monkeypatch):
 
 def test_the_manual_names_every_kind_option_and_key(cli):
     manual = "".join(
-        bundled("docs", name).read_text(encoding="utf-8") for name in ("findings.md", "commands.md")
+        bundled("docs", name).read_text(encoding="utf-8")
+        for name in ("findings.md", "commands.md", "options.md")
     )
     checked, told = (
         cli(*words, "--demo", "--format", "json").json for words in (["check"], ["explain", "1"])

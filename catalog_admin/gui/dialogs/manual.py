@@ -28,8 +28,8 @@ from catalog_admin.gui.widgets.screen_fit import room_for
 READING_ORDER = (
     "getting-started",
     *("morning-check", "failed-batch", "missing-data", "reload", "expiry"),
-    *("alerts", "team", "reports", "client-files"),
-    *("commands", "findings", "rules", "timeline", "changes", "settings", "files"),
+    *("alerts", "team", "reports", "files"),
+    *("commands", "options", "findings", "rules", "timeline", "changes", "settings"),
     *("connecting", "install", "limits"),
 )
 FOR_DEVELOPERS = ("architecture", "development", "performance")
