@@ -33,7 +33,7 @@ from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.session import Session, SourceKind
 
-_PAGES_WITH_PERIODS = ("skips", "failures", "coverage", "expiry")
+_PAGES_WITH_PERIODS = ("history", "expiry")
 _LAUNCH = """
 from PySide6.QtWidgets import QApplication
 QApplication.exec = lambda self: (self.processEvents(), print(flush=True))
@@ -161,14 +161,8 @@ def _report_whole_history(window: MainWindow, key: str) -> None:
     _perform(window, lambda: window.show_page(key))
     page = window.show_page(key)
 
-    def widen() -> None:
-        if key == "coverage":
-            page.loads.first.setText("2017-01-01")
-            page.loads.ask()
-        else:
-            page.period.setCurrentIndex(page.period.count() - 1)
-
-    _report(window, f"Whole history on {key}", widen)
+    box = page.period.box if key == "history" else page.period
+    _report(window, f"Whole history on {key}", lambda: box.setCurrentIndex(box.count() - 1))
 
 
 def soak() -> None:

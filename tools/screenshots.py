@@ -83,9 +83,7 @@ def capture(window: MainWindow) -> QWidget:
 SCENES = {
     "today": page("today"),
     "packages": page("packages", "HUB_Product"),
-    "skips": page("skips"),
-    "coverage": page("coverage"),
-    "failures": page("failures"),
+    "history": page("history"),
     "timeline": page("timeline"),
     "expiry": page("expiry"),
     "connect": connect,

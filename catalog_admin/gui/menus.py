@@ -22,7 +22,6 @@ T = TypeVar("T")
 _LINKS = {
     "timeline": "Show on the &timeline",
     "packages": "Show the &package",
-    "coverage": "Show co&verage",
 }
 
 
@@ -54,7 +53,7 @@ def add_common_actions(
     """Add the entries for the chosen packages. One package also gets links, for this run or else its last.
 
     `owner` is the parent of the dialogs that the entries open. A package that is a dated load owes
-    its loads from `first_day`, by default the first that Coverage shows. `days` are offered for a reload.
+    its loads from `first_day`, by default the first that History shows. `days` are offered for a reload.
     """
     ids = [id for id in dict.fromkeys(package_ids) if id in workspace.analysis.catalog.packages]
     if len(ids) == 1:
@@ -70,6 +69,7 @@ def add_common_actions(
 def _add_links(
     menu: QMenu, workspace: Workspace, owner: QWidget, package_id: int, run_id: int | None
 ) -> None:
+    in_history = Focus(package_id, run_id)  # that run's night, or else the package's losses
     if run_id is None and (latest := workspace.analysis.catalog.latest(package_id)):
         run_id = latest.id
     if run_id is not None:
@@ -79,6 +79,7 @@ def _add_links(
     for page, text in _LINKS.items():
         link = menu.addAction(text, partial(workspace.go, page, Focus(package_id, run_id)))
         link.setEnabled(run_id is not None or page != "timeline")
+    menu.addAction("Show in Histor&y", partial(workspace.go, "history", in_history))
 
 
 def _add_statements(

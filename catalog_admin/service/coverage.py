@@ -15,7 +15,6 @@ from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, as_owed_then
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError, UsageError
-from catalog_admin.service.columns.calendar import CalendarGrid
 from catalog_admin.service.columns.coverage import GAP_COLUMNS
 from catalog_admin.service.csv_text import to_csv
 from catalog_admin.service.session import LATEST_DAYS, Session
@@ -85,13 +84,6 @@ def save_gap_list(path: Path, gaps: Sequence[MissingLoad], about: Sequence[str])
     else:
         rows = ([column.text(gap) for column in GAP_COLUMNS] for gap in gaps)
         content = to_csv([[column.title for column in GAP_COLUMNS], *rows]).encode("utf-8-sig")
-    with replacing(path) as draft:
-        draft.write_bytes(content)
-
-
-def save_calendar(path: Path, grid: CalendarGrid) -> None:
-    """Write the calendar as CSV, with each cell in words."""
-    content = to_csv(grid.in_words()).encode("utf-8-sig")
     with replacing(path) as draft:
         draft.write_bytes(content)
 

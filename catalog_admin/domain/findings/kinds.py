@@ -14,6 +14,8 @@ class ReadOn:
 
 
 _TIMELINE = ReadOn("on the timeline", "timeline")
+_SKIPS = ReadOn("the skips", "history", "skips")
+_GAPS = ReadOn("the gaps", "history", "package")
 _SETTING = ReadOn("the setting", "settings")
 _PACKAGE = ReadOn("the package", "packages")
 
@@ -31,16 +33,16 @@ class Kind(StrEnum):
         return kind
 
     STALE_FLAG = "stale_flag", "Stale flags", ReadOn("the packages", "packages", "flagged"), True
-    FAILED_BATCH = "failed_batch", "Failures not rerun", ReadOn("the failure", "failures"), True
+    FAILED_BATCH = "failed_batch", "Failures not rerun", ReadOn("the failure", "history", "causes"), True
     STUCK_RUN = "stuck_run", "Stuck runs", _TIMELINE, True
-    SILENT_SKIP = "silent_skip", "Silent skips", ReadOn("the skips", "skips", "silent"), True
+    SILENT_SKIP = "silent_skip", "Silent skips", _SKIPS, True
     MISSED_SCHEDULE = "missed_schedule", "Missed schedules", _PACKAGE
     LOST_LOAD = "lost_load", "Lost loads", _TIMELINE, True
-    STALE_INPUT = "stale_input", "Stale input", ReadOn("the coverage", "coverage", "problems")
-    POSSIBLE_SKIP = "possible_skip", "Possible skips", ReadOn("the skips", "skips", "unknown"), True
-    UNFILLED_GAP = "unfilled_gap", "Days to backfill", ReadOn("the coverage", "coverage", "problems")
-    RELOAD = "reload", "Reloads", ReadOn("the coverage", "coverage")
-    REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the coverage", "coverage", "repeated")
+    STALE_INPUT = "stale_input", "Stale input", ReadOn("the night", "history")
+    POSSIBLE_SKIP = "possible_skip", "Possible skips", _SKIPS, True
+    UNFILLED_GAP = "unfilled_gap", "Days to backfill", _GAPS
+    RELOAD = "reload", "Reloads", _GAPS
+    REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the night", "history", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     JOB_DISABLED = "job_disabled", "Agent jobs", _PACKAGE

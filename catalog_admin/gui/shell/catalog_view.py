@@ -13,15 +13,12 @@ from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import code_page_box
 from catalog_admin.gui.memory import recall, remember
-from catalog_admin.gui.pages.coverage.page import CoveragePage
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
-from catalog_admin.gui.pages.failures.page import FailuresPage
 from catalog_admin.gui.pages.history.page import HistoryPage
 from catalog_admin.gui.pages.journal.page import JournalPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.page import SettingsPage
-from catalog_admin.gui.pages.skips import SkipsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
 from catalog_admin.gui.pages.today.findings import SEVERITY_TONES
 from catalog_admin.gui.pages.today.page import TodayPage
@@ -39,9 +36,6 @@ PAGES: tuple[type[Page], ...] = (
     TodayPage,
     HistoryPage,
     PackagesPage,
-    CoveragePage,
-    SkipsPage,
-    FailuresPage,
     TimelinePage,
     ExpiryPage,
     SettingsPage,

@@ -1,7 +1,5 @@
 """The tables of missing and repeated loads."""
 
-from collections.abc import Iterable
-
 from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery, ThinLoad
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.ledger.cells import Cell, CellState
@@ -35,14 +33,6 @@ STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()
     CellState.NOT_STARTED: "∅",
     CellState.THIN: "▽",
     CellState.REPEATED: "②",
-}
-RECOVERED_SIGN = "↺"
-_URGENCY = {
-    Recovery.NOT_RECOVERED: 4,
-    Recovery.TO_BACKFILL: 3,
-    Recovery.TO_RELOAD: 2,
-    Recovery.NOT_LOADED_SINCE: 2,
-    Recovery.OPEN: 1,
 }
 _RECOVERY_TONES = {
     Recovery.OPEN: Tone.INFO,
@@ -88,9 +78,3 @@ REPEAT_COLUMNS: list[Column[Cell]] = [
     time_column("Cycle", lambda cell: cell.cycle.start),
     Column("Runs", lambda cell: ", ".join(str(load.id) for load in cell.loads)),
 ]
-
-
-def urgent_first(gaps: Iterable[MissingLoad]) -> list[MissingLoad]:
-    """Return the gaps that still need something before the others, and the latest first within each."""
-    latest_first = sorted(gaps, key=lambda gap: gap.cell.cycle.start, reverse=True)
-    return sorted(latest_first, key=lambda gap: _URGENCY.get(gap.recovery, 0), reverse=True)

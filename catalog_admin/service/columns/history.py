@@ -8,7 +8,7 @@ from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.history.words import duration_words, result_words
+from catalog_admin.domain.history.words import duration_words, result_name
 from catalog_admin.domain.ledger.cells import RANKS, CellState, CycleOutcome
 from catalog_admin.domain.period.incidents import Cause, Lateness
 from catalog_admin.domain.period.review import CauseShare, Night, NightState, PackageShare, Share
@@ -144,7 +144,7 @@ ATTEMPT_COLUMNS: list[Column[Attempt]] = [
     time_column("Started", lambda each: each.run.start),
     Column(
         "Result",
-        lambda each: result_words(each.history, each.run),
+        lambda each: result_name(each.history, each.run),
         tone=lambda each: tone_of(each.history.overall_result(each.run)),
     ),
     Column("Batch", lambda each: each.history.catalog.package_of(each.run).name, hidden=True),

@@ -24,7 +24,7 @@ def save_as(qtbot, dialog, path):
 
 @pytest.fixture
 def dialog(open_page, window, qtbot):
-    open_page("skips")
+    open_page("history")
     files.save_snapshot(window.workspace, window)
     return dialog_of(qtbot, window, files.SnapshotDialog)
 

@@ -39,12 +39,10 @@ def test_a_thin_cell_is_reloaded_with_a_value_that_is_asked_for_or_ticked_off(
     open_page, window, qtbot, tmp_path
 ):
     site = Site(days=30, logs_moves=False).hold_back(ORDERS, 24).nights(0, 27)
-    page = open_page("coverage", write_export(tmp_path / "a", site.catalog, **site.tables))
+    page = open_page("history", write_export(tmp_path / "a", site.catalog, **site.tables))
     page.reveal(Focus(ORDERS))
-    loads = page.loads
-    loads.grid.setCurrentIndex(loads.model.index(0, 24))
-    assert loads.story.text().endswith("If the source has the rows now, reload that day.")
-    loads._fill_actions(menu := QMenu(loads))
+    assert page.details.row_story.text().endswith("If the source has the rows now, reload that day.")
+    page.details.fill_menu(menu := QMenu(page))
     actions = {action.text(): action for action in menu.actions()}
     assert actions["Tic&k off as backfilled…"].isEnabled()
     actions[RELOAD_WORDS].trigger()
@@ -59,7 +57,7 @@ def test_a_thin_cell_is_reloaded_with_a_value_that_is_asked_for_or_ticked_off(
 
 def test_days_that_cannot_be_reloaded_leave_the_dialog_open(open_page, window, qtbot, tmp_path):
     site = Site(days=30).nights(0, 8)
-    open_page("coverage", write_export(tmp_path / "a", site.catalog, **site.tables))
+    open_page("history", write_export(tmp_path / "a", site.catalog, **site.tables))
     (dialog := ReloadDialog(window.workspace, window, [NIGHTLY])).open()
     for first, last, problem in (
         ("2026-03-05", "2026-03-04", "before it starts"),

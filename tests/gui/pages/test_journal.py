@@ -25,7 +25,7 @@ def test_each_undo_goes_further_back_and_one_can_be_reversed(open_page, qtbot, w
     click(qtbot, page, "Undo change 2")
     assert confirm(qtbot, window) == 16
     assert page.undo_button.text() == "&Undo change 1…"
-    window.show_page("skips")
+    window.show_page("history")
     window.view.undo()
     assert confirm(qtbot, window) == 48
     assert cells(page.table, "Outcome")[2:] == ["Applied, undone by 3", "Applied, undone by 4"]

@@ -35,7 +35,7 @@ def test_a_flag_older_than_the_period_is_shown(open_page):
     assert cells(page.table, "If started now") == ["Will skip", "Will run"]
 
 
-@pytest.mark.parametrize("key", ["skips", "expiry"])
+@pytest.mark.parametrize("key", ["history", "expiry"])
 @pytest.mark.parametrize("interruption", ["Stop", "F5"])
 def test_an_interrupted_longer_read_can_be_asked_for_again(
     qtbot, window, open_page, nights, monkeypatch, key, interruption
@@ -50,8 +50,9 @@ def test_an_interrupted_longer_read_can_be_asked_for_again(
         return refresh(follower, work)
 
     monkeypatch.setattr(Follower, "refresh", hold_the_first)
-    usual, whole = page.period.currentIndex(), page.period.count() - 1
-    page.period.setCurrentIndex(whole)
+    period = page.period.box if key == "history" else page.period
+    usual, whole = period.currentIndex(), period.count() - 1
+    period.setCurrentIndex(whole)
     qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MS)
     if interruption == "Stop":
         window.tasks.cancel()
@@ -62,17 +63,18 @@ def test_an_interrupted_longer_read_can_be_asked_for_again(
 
     def shows_the_old_skips():
         settle(qtbot, window)
-        if key == "skips":
-            return cells(page.table, "Outcome") == ["Silent skip"] * 2
+        if key == "history":
+            page.table.clearSelection()
+            return cells(page.details.skips, "Outcome") == ["Silent skip"] * 2
         page.value.setValue(0)
         return "2 silent skips" in page.replayed.text()
 
     if interruption == "Stop":
         click(qtbot, page, "Try again")
     assert shows_the_old_skips()
-    page.period.setCurrentIndex(usual)
+    period.setCurrentIndex(usual)
     assert not shows_the_old_skips()
-    page.period.setCurrentIndex(whole)
+    period.setCurrentIndex(whole)
     assert shows_the_old_skips()
 
 

@@ -14,12 +14,11 @@ from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES
 from catalog_admin.domain.wording import moment
 from catalog_admin.gui.pages.today.cycles import STRIP_WIDTH
 from catalog_admin.gui.workspace import Focus
-from catalog_admin.service.columns.calendar import NOT_DUE
 from tests.estate import NIGHTLY, ORDER, PRODUCT, Estate, night
 from tests.gui.support import cells, settle
 from tests.support import write_export
 
-WHOLE, PRESENT = ("complete", "late"), ("Loaded", "Repeated")
+WHOLE = ("complete", "late")
 # By night. The others are complete.
 TROUBLED = {20: "incomplete", 21: "incomplete", 24: "missed", 27: "late", 30: "incomplete", 31: "incomplete"}
 
@@ -90,14 +89,15 @@ def test_everything_agrees_on_every_cycle(source, qtbot, window, open_page, cli,
     assert {gap["cause"] for gap in books.missing} >= {"skipped", "failed", "dropped"}
 
     gaps_add_up_to_the_cycles(books)
-    rates_and_losses_agree(books, ask("errors"), ask("skips", "--all")["skips"], go("failures").batches)
+    (history := go("history")).views.choose("batches")
+    rates_and_losses_agree(books, ask("errors"), ask("skips", "--all")["skips"], history.table)
+    nights_agree(books, history)
     marks_agree(books, go("today").batches)
     explanations_agree(books, ask)
     ask("report", "--out", report := tmp_path / "report.html")
     report_agrees(books, report.read_text("utf-8"))
     for name, cycles in books.cycles.items():
         batch_id = cycles[0]["batch_id"]
-        calendar_agrees(books, cycles, go("coverage", batch_id).loads.model.grid)
         finishes = cells(go("timeline", batch_id, topic="finish").finish.table, "Finished")
         assert finishes[::-1] == [minute(c["completed_at"]) for c in cycles if c["outcome"] in WHOLE]
         if cycles[-1]["outcome"] != "open":
@@ -150,17 +150,17 @@ def marks_agree(books, table):
         ]
 
 
-def calendar_agrees(books, cycles, grid):
-    titles, *lines = grid.in_words()
-    assert titles[1:] == [minute(cycle["cycle"]) for cycle in cycles]
-    for column, cycle in enumerate(cycles, 1):
-        due = {line[0]: line[column] for line in lines if line[column] != NOT_DUE}
-        for gap in (g for g in books.excused if (g["batch"], g["cycle"]) == (cycle["batch"], cycle["cycle"])):
-            assert due.pop(gap["package"]) == STATE_WORDS[gap["cause"]]
-        assert (len(due), sum(words in PRESENT for words in due.values())) == (cycle["owed"], cycle["loaded"])
-        assert {name: words for name, words in due.items() if words not in (*PRESENT, "Pending")} == {
-            name: STATE_WORDS[cause] for name, cause in books.causes_in(cycle).items()
-        }
+def nights_agree(books, page):
+    page.views.choose("nights")
+    page.only_trouble.setChecked(False)
+    rows = list(zip(*(cells(page.table, title) for title in ("Batch", "Due", "Loaded")), strict=True))
+    every = [cycle for own in books.cycles.values() for cycle in own]
+    assert len(rows) == len(every)
+    for cycle in every:
+        at = rows.index((cycle["batch"], minute(cycle["cycle"]), f"{cycle['loaded']} of {cycle['owed']}"))
+        excused = (g for g in books.excused if (g["batch"], g["cycle"]) == (cycle["batch"], cycle["cycle"]))
+        shown = {gap.cell.package.name: gap.cell.state for gap in page.table.rows.matching[at].loads}
+        assert shown == books.causes_in(cycle) | {gap["package"]: gap["cause"] for gap in excused}
 
 
 def explanations_agree(books, ask):

@@ -177,10 +177,10 @@ def test_a_skip_has_one_word_tone_and_sign_on_every_page(qtbot, window, open_pag
     estate = Estate().nights(12).run(night(12), fail=PRODUCT).run(hour)
     found = [shown(open_page("today", estate.catalog(hour + 2)).batches, "Result", "Nightly")]
     packages = window.show_page("packages")
-    skips, timeline = window.show_page("skips"), window.show_page("timeline")
+    skips, timeline = window.show_page("history"), window.show_page("timeline")
     settle(qtbot, window)
     found.append(shown(packages.table, "Status", "Customer"))
-    found.append(shown(skips.table, "Outcome", "Customer"))
+    found.append(shown(skips.details.skips, "Outcome", "Customer"))
     assert set(found) == {(word, tone, word)}
     of_batch = word.replace("Restart skip", "Successful rerun")
     assert shown(packages.table, "Status", "Nightly") == (of_batch, tone, word)

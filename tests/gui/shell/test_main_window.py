@@ -66,22 +66,22 @@ def test_a_path_that_is_no_catalog_leaves_the_start_screen(qtbot, window, tmp_pa
 
 
 def test_a_catalog_reopens_on_its_last_page_and_another_on_the_overview(qtbot, window, open_page, tmp_path):
-    open_page("skips")
+    open_page("history")
     try:
         window.set_theme("dark")
-        assert (window.view.page.key, theme.colour("base").lightness() < 50) == ("skips", True)
+        assert (window.view.page.key, theme.colour("base").lightness() < 50) == ("history", True)
     finally:
         window.set_theme("light")
     window.open(Demo(fresh=True))
     settle(qtbot, window)
-    assert window.view.page.key == "skips"
+    assert window.view.page.key == "history"
     window.open(write_export(tmp_path / "other", catalog_of(row(1, 1))))
     settle(qtbot, window)
     assert window.view.page.key == "today"
 
 
 def test_auto_refresh(qtbot, window, open_page):
-    before = open_page("skips").workspace.analysis
+    before = open_page("history").workspace.analysis
     assert not window.auto_refresh.isActive()
     window.set_auto_refresh("5")
     assert (window.auto_refresh.isActive(), window.auto_refresh.interval()) == (True, 300_000)
@@ -93,7 +93,7 @@ def test_auto_refresh(qtbot, window, open_page):
 def test_a_bug_is_shown_and_logged_and_the_window_stays_up(qtbot, window, open_page, monkeypatch):
     monkeypatch.setattr(diagnostics.log, "handlers", [])
     diagnostics.start_log()
-    open_page("skips").workspace.run(window, "Failing", lambda work: 1 / 0, print)
+    open_page("history").workspace.run(window, "Failing", lambda work: 1 / 0, print)
     settle(qtbot, window)
     assert "ZeroDivisionError" in window.view.notice.details.toPlainText()
     show_bug(window, KeyError, KeyError("lost"), None)

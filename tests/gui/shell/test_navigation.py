@@ -35,16 +35,16 @@ def chosen_package(view):
 
 def test_back_and_forward_retrace_pages_and_links(view, qtbot, window):
     assert not view.top_bar.back_button.isEnabled()
-    view.show_page("skips")
+    view.show_page("history")
     for id in (CUSTOMER, PRODUCT):
         window.workspace.go("packages", Focus(id))
         settle(qtbot, window)
     view.rail.setFocus()
     press(qtbot, window, Qt.Key.Key_Left, Qt.KeyboardModifier.AltModifier)
     assert chosen_package(view) == CUSTOMER
-    assert view.top_bar.back_button.toolTip() == "Back to Skips (Alt+Left)"
+    assert view.top_bar.back_button.toolTip() == "Back to History (Alt+Left)"
     view.top_bar.back_button.click()
-    assert view.page.key == "skips"
+    assert view.page.key == "history"
     press(qtbot, window, Qt.Key.Key_Right, Qt.KeyboardModifier.AltModifier)
     assert (view.page.key, chosen_package(view)) == ("packages", CUSTOMER)
 
@@ -53,7 +53,7 @@ def test_back_leaves_what_the_user_chose_after_following_a_link(view, qtbot, win
     window.workspace.go("packages", Focus(CUSTOMER))
     settle(qtbot, window)
     view.page.table.reveal([PRODUCT])
-    view.show_page("skips")
+    view.show_page("history")
     view.go_back()
     settle(qtbot, window)
     assert chosen_package(view) == PRODUCT
@@ -112,4 +112,4 @@ def test_the_key_of_a_page_leaves_the_focus_on_the_rail(qtbot, window, open_page
     open_page("today").findings.setFocus()
     (shortcut,) = [each for each in window.findChildren(QShortcut) if each.key().toString() == "Ctrl+3"]
     shortcut.activated.emit()
-    assert (window.view.page.key, window.focusWidget()) == ("coverage", window.view.rail)
+    assert (window.view.page.key, window.focusWidget()) == ("packages", window.view.rail)

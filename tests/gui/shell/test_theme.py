@@ -23,7 +23,7 @@ def after_a_change_of_theme(qtbot, window):
     return page
 
 
-@pytest.mark.parametrize("page_in_view", ["settings", "skips"])
+@pytest.mark.parametrize("page_in_view", ["settings", "history"])
 def test_typed_settings_are_kept(qtbot, window, open_page, after_a_change_of_theme, page_in_view):
     values = open_page("settings").values
     values.reveal(EXPIRY)
@@ -57,9 +57,7 @@ def test_a_typed_expiry_is_not_replaced_by_the_recommendation(open_page, after_a
     ("key", "choices"),
     [
         ("packages", {"Group by": "Project"}),
-        ("skips", {"Period": "Last 7 days"}),
-        ("failures", {"Period": "Last 7 days"}),
-        ("coverage", {"Show": "Weekly_Marts", "Coverage": "Marks"}),
+        ("history", {"Period": "Last 7 days"}),
         ("expiry", {"Figures for": "Nightly_Finance"}),
         ("timeline", {"Batch": "Weekly_Marts", "Run": "2026-09-28 03:00  ·  Success"}),
     ],

@@ -57,12 +57,12 @@ class ReplayDialog(Dialog):
         self.body.addWidget(Label(replayed.words, "heading"))
         self.body.addLayout(row(self.table.search_box(), None))
         self.body.addWidget(self.table, 1)
-        self.body.addWidget(Label(f"{RECORDED_TIMES} Open a row to see it on the Skips page.", "note"))
+        self.body.addWidget(Label(f"{RECORDED_TIMES} Open a row to see it in History.", "note"))
         self.add_buttons(QDialogButtonBox.StandardButton.Close)
         self.resize(860, 520)
 
     def _show_skip(self, harm: Harm) -> None:
-        self._workspace.go("skips", Focus(harm.package.id, harm.start.run.id))
+        self._workspace.go("history", Focus(harm.package.id, harm.start.run.id, "skips"))
 
 
 class UnsafeDialog(Dialog):

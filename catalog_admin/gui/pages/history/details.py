@@ -146,8 +146,9 @@ class Details(QFrame):
         )
         add_common_actions(menu, workspace, self, ids, run.id if run else None, review.dates.first, days)
         menu.addSeparator()
-        # Unless they are selected, loads that can still run or are settled get no tick.
-        wanting = [gap for gap in gaps if chosen or gap.recovery not in _NOT_TO_RELOAD]
+        # A whole period's loads, and those that can still run or are settled, must be selected for a tick.
+        is_part = self._told.share is not review.whole
+        wanting = [gap for gap in gaps if chosen or (is_part and gap.recovery not in _NOT_TO_RELOAD)]
         menu.addAction("Tic&k off as backfilled…", partial(self._tick_off, wanting)).setEnabled(bool(wanting))
         if any(gap.tick for gap in gaps):
             menu.addAction(

@@ -289,7 +289,7 @@ def _linked(
 ) -> tuple[str, Sequence[Share], str]:
     """Return the view, the rows and the search that show what a link names."""
     catalog, ledger = review.analysis.catalog, review.analysis.ledger
-    id = run.package_id if run else focus.package_id
+    id = focus.package_id
     place = ledger.place_of(run) if run else None
     batch = place[0] if place else None if id is None else ledger.batch_of(id)
     if focus.topic == "causes":

@@ -45,8 +45,9 @@ class PeriodChoice(QWidget):
 
     def show_dates(self, dates: DateRange) -> None:
         """Make these days the ones that typing begins from."""
-        self.first.setText(str(dates.first))
-        self.last.setText(str(dates.last))
+        if self.box.currentText() != _TYPED:
+            self.first.setText(str(dates.first))
+            self.last.setText(str(dates.last))
 
     def reach(self, day: date | None, today: date) -> bool:
         """Choose the shortest period that holds a day, or the whole history. Returns whether it changed."""

@@ -1,24 +1,9 @@
 from PySide6.QtWidgets import QMenu
 
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
-from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.dialogs.rerun import RerunDialog
 from tests.estate import PRODUCT, Estate, night
 from tests.gui.support import cells, click, dialog_of, settle
-
-
-def test_searching_the_real_catalog(qtbot, window, open_page, vendor_folder):
-    page = open_page("failures", vendor_folder)
-    assert page.headline.text().startswith("80 runs failed")
-    page.search.setText("deadlock victim")
-    page.search.returnPressed.emit()
-    settle(qtbot, window)
-    assert cells(page.detail.runs, "Run") == ["30924", "30922", "30921", "30920", "30903"]
-    click(qtbot, page, "Explain run 30924")
-    dialog = dialog_of(qtbot, window, ExplainDialog)
-    settle(qtbot, window)
-    assert "deadlock victim" in dialog.story.toPlainText()
-    assert "Possible failure reasons" not in dialog.story.toPlainText()
 
 
 def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_page):
@@ -35,16 +20,6 @@ def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_pa
     settle(qtbot, window)
     assert {"Retry", "Skip"} <= set(cells(dialog.packages, "Will"))
     assert cells(dialog.choices, "Advice").count("Recommended") == 1
-
-
-def test_a_failed_batch_is_counted_on_failures_and_leads_there(qtbot, window, open_page):
-    estate = Estate(16).nights(20).run(night(20), fail=PRODUCT)
-    page = open_page("today", estate.catalog(night(20, 3)))
-    counted = {key for key, count in zip(window.pages, window.view.rail.counts, strict=True) if count}
-    assert counted == {"today", "failures"}
-    click(qtbot, page, "Show the failure")
-    settle(qtbot, window)
-    assert window.view.page.detail.runs.current().run == page.detail.finding.run
 
 
 def test_an_abort_has_no_error_and_leads_to_the_timeline():
