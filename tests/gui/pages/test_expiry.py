@@ -23,7 +23,9 @@ def history(*more):
 
 @pytest.fixture
 def page(open_page):
-    return open_page("expiry", history())
+    page = open_page("expiry", history())
+    page.figures_button.click()
+    return page
 
 
 @pytest.fixture
@@ -53,7 +55,9 @@ def click_at(chart, x, y):
 def test_from_the_recommendation_to_an_applied_value(qtbot, window, open_page):
     page = open_page("expiry")
     assert page.headline.text().startswith("Use 16 h.")
-    assert "48 h is above the ceiling" in page.standing.message.text()
+    assert page.standing.message.text().startswith("Flags expire after 48 h. That is too long")
+    assert (page.limits.ceiling.figure.text(), page.figures.isVisible()) == ("Ceiling: 22.6 h", False)
+    assert "assuming a longest wait before a rerun of 8 h" in page.limits.floor.words.text()
     assert "none of the" in page.replayed.text()
     click(qtbot, page, "Use this value")
     dialog = dialog_of(qtbot, window, ChangeDialog)
@@ -73,7 +77,10 @@ def test_the_plain_calculator(request, open_page, type_in, source):
     for name, text in ARTICLE.items():
         type_in(page, name, text)
     assert page.headline.text() == "Use 16 h. Anything from 14 to 18 leaves room on both sides."
-    assert (page.figures.floor.text(), page.figures.ceiling.text()) == ("Floor: 12 h", "Ceiling: 21 h")
+    assert (page.limits.floor.figure.text(), page.limits.ceiling.figure.text()) == (
+        "Floor: 12 h",
+        "Ceiling: 21 h",
+    )
     assert "v26.2.206" in page.standing.message.text()
     assert not page.use.isEnabled()
 
@@ -116,7 +123,7 @@ def test_a_saved_figure_is_kept_for_the_catalog(qtbot, window, open_page, page, 
     type_in(page, Input.RERUN_DELAY, "12")
     click(qtbot, page, "Save figures")
     settle(qtbot, window)
-    assert not page.what_if.isVisible()
+    assert not page.unsaved.isVisible()
     again = open_page("expiry", history())
     assert again is not page
     assert again.advice.limits.floor == 13.75
@@ -178,18 +185,18 @@ def test_the_period(qtbot, window, page):
     assert window.workspace.analysis.preferences.expiry.days == 30
 
 
-def test_a_figure_is_a_what_if_until_it_is_saved(qtbot, window, page, type_in):
+def test_a_figure_is_only_tried_until_it_is_saved(qtbot, window, page, type_in):
     measured, findings = page.advice.limits, window.workspace.standing.found.findings
     for name, text in ARTICLE.items():
         type_in(page, name, text)
     window.workspace.refresh()
     settle(qtbot, window)
-    assert (page.advice.limits.recommended, page.what_if.isVisible()) == (16, True)
+    assert (page.advice.limits.recommended, page.unsaved.isVisible()) == (16, True)
     assert window.workspace.session.preferences() == Preferences()
     assert window.workspace.standing.found.findings == findings
     click(qtbot, page, "Discard")
     settle(qtbot, window)
-    assert (page.advice.limits, page.what_if.isVisible(), page.save.isEnabled()) == (measured, False, False)
+    assert (page.advice.limits, page.unsaved.isVisible(), page.save.isEnabled()) == (measured, False, False)
 
 
 def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, window, page):

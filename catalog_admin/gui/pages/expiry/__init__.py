@@ -1,1 +1,1 @@
-"""The Expiry window page."""
+"""The Expiry page."""

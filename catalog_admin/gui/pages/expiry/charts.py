@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
-from catalog_admin.domain.expiry.replay import Replayed
+from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import colour
@@ -86,7 +86,8 @@ class WindowsChart(_HoursChart):
         self.plot.getAxis("left").setTicks([])
         self.plot.getViewBox().sigResized.connect(self._shorten_captions)
 
-    def show_advice(self, advice: Advice, end: int, current: int, chosen: int | None) -> None:
+    def show_advice(self, advice: Advice, end: int, current: int, chosen: int | None, every: bool) -> None:
+        """Without `every`, draw only the batches that set the floor and the ceiling."""
         self._begin(end, current)
         self._bars, self._captions = [], []
         limits = (advice.ceiling_batch, advice.floor_batch)
@@ -95,6 +96,8 @@ class WindowsChart(_HoursChart):
         )
         if all(batch.counts and batch.hours == advice.typed.hours for batch in batches):
             batches = []  # The plain calculator: every bar would be the same.
+        elif not every:
+            batches = [batch for batch in batches if any(batch is limit for limit in limits)]
         self._ids = [None, *(batch.id for batch in batches)]
         self._make_room(len(self._ids))
         self._draw_overlap("All batches" if batches else "Window", advice.limits)
@@ -198,7 +201,7 @@ class ReplayChart(_HoursChart):
     def __init__(self) -> None:
         super().__init__("Replay of each value")
         self.setMinimumHeight(8 * self.fontMetrics().height())
-        self.plot.setToolTip("Click to try a value.")
+        self.plot.setToolTip(tooltip(f"Click to try a value. {RECORDED_TIMES}"))
         self.plot.setLabel("bottom", "RestartFlagExpiryHours")
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
 

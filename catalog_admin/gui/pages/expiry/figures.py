@@ -22,9 +22,8 @@ from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Ori
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
 from catalog_admin.domain.wording import duration
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, NameList, caption, row, set_tone, tooltip
+from catalog_admin.gui.widgets.text import Label, NameList, caption, row, set_tone
 from catalog_admin.service.columns.tones import Tone
-from catalog_admin.service.glossary import meaning
 
 _WIDEST_CHARACTERS = 58
 
@@ -96,9 +95,6 @@ class FiguresPanel(QScrollArea):
         self.leave_out.setToolTip("It then sets no floor or ceiling. The value still applies to it.")
         self.fields = {name: Field(name) for name in Input}
         self.floor, self.ceiling = Label(role="heading"), Label(role="heading")
-        self.floor.setToolTip(tooltip(meaning("Floor")))
-        self.ceiling.setToolTip(tooltip(meaning("Ceiling")))
-        self.floor_sum, self.ceiling_sum = Label(role="note"), Label(role="note")
         self.hint = Label(role="note")
         top = row(caption("Fi&gures for", self.batch), self.batch)
         top.setStretch(1, 1)
@@ -108,8 +104,8 @@ class FiguresPanel(QScrollArea):
         layout.addWidget(self.leave_out)
         layout.addWidget(self.hint)
         fields = list(self.fields.values())
-        layout.addWidget(_card(self.floor, self.floor_sum, *fields[: len(FLOOR_INPUTS)]))
-        layout.addWidget(_card(self.ceiling, self.ceiling_sum, *fields[len(FLOOR_INPUTS) :]))
+        layout.addWidget(_card(self.floor, *fields[: len(FLOOR_INPUTS)]))
+        layout.addWidget(_card(self.ceiling, *fields[len(FLOOR_INPUTS) :]))
         layout.addStretch(1)
         content = QWidget()
         content.setLayout(layout)
@@ -142,10 +138,8 @@ class FiguresPanel(QScrollArea):
         self.leave_out.setEnabled(not (batch and batch.stopped))
         self.hint.say(self._hint(batch))
         floor, ceiling = batch or advice.floor_batch, batch or advice.ceiling_batch
-        self.floor.setText(f"Floor: {floor.floor_words}")
-        self.ceiling.setText(f"Ceiling: {ceiling.ceiling_words}")
-        self.floor_sum.setText(floor.floor_sum)
-        self.ceiling_sum.setText(ceiling.ceiling_sum)
+        self.floor.setText(f"Floor{_of(floor)}: the sum of")
+        self.ceiling.setText(f"Ceiling{_of(ceiling)}: the first, less the others")
         wrong, doubts = choices.mistakes(self.batch_id), advice.doubts(self.batch_id)
         for name, field in self.fields.items():
             source = floor if name in FLOOR_INPUTS else ceiling
@@ -242,6 +236,10 @@ class FiguresPanel(QScrollArea):
             self.edited.emit(
                 replace(self._choices, left_out_batches=others | {self.batch_id} if left_out else others)
             )
+
+
+def _of(batch: BatchLimits) -> str:
+    return f" of {batch.name}" if batch.package else ""
 
 
 def _card(*parts: QWidget) -> QFrame:

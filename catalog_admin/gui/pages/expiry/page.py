@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.settings import EXPIRY, EXPIRY_CAP_HOURS, expiry_mistake
 from catalog_admin.domain.changes.requests import SetSettings
-from catalog_admin.domain.expiry.advice import Choices, advise, calculate
+from catalog_admin.domain.expiry.advice import Choices, Standing, advise, calculate
 from catalog_admin.domain.expiry.measures import Measures, measure
-from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replay, Replayed, axis_end, candidates
+from catalog_admin.domain.expiry.replay import Replay, Replayed, axis_end, candidates
 from catalog_admin.domain.expiry.unsafe import risk_words, risks
 from catalog_admin.domain.history.words import period_words
 from catalog_admin.domain.preferences import Preferences
@@ -22,8 +22,10 @@ from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.expiry.charts import ReplayChart, WindowsChart, replay_legend
 from catalog_admin.gui.pages.expiry.figures import FiguresPanel
+from catalog_admin.gui.pages.expiry.limits import LimitsRow
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
 from catalog_admin.gui.pages.page import Page
+from catalog_admin.gui.widgets.chips import chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
@@ -34,6 +36,11 @@ from catalog_admin.service.user_data.preferences import changing
 from catalog_admin.work import Work
 
 _PERIODS = (30, 90, 180, 365, None)
+_OBJECTIONS = {
+    Standing.NEVER_EXPIRES: "After a failure that is not rerun, the next run skips.",
+    Standing.TOO_LONG: "That is too long: a scheduled run can skip silently.",
+    Standing.TOO_SHORT: "That is too short: a rerun can load twice.",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class _Measured:
 class ExpiryPage(Page):
     key = "expiry"
     help_topic = "expiry"
-    title = "Expiry window"
+    title = "Expiry"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -74,64 +81,74 @@ class ExpiryPage(Page):
         self.figures = FiguresPanel()
         self.save = button("S&ave figures", self._save)
         self.discard = button("&Discard", lambda: self._take(self._saved))
-        self.what_if = Label("A what-if: findings and alerts go by the saved figures.", role="note")
+        self.unsaved = Label("Findings and alerts go by the saved figures.", role="note")
+        self.figures_button = chip("Ad&just the figures")
+        self._side = QWidget()
         self._lay_out()
-        self._show_what_if()
-        for label in self.ways_out, self.at_risk, self.way_out_button:
-            label.hide()
+        self._show_unsaved()
+        for part in self.ways_out, self.at_risk, self.way_out_button, self._side:
+            part.hide()
         self.period.currentIndexChanged.connect(self._change_period)
         self.value.valueChanged.connect(self._show_value)
-        self.windows.picked.connect(self.figures.choose)
+        self.figures_button.toggled.connect(self._draw_windows)
+        self.windows.picked.connect(self._show_figures)
         self.curve.picked.connect(self.value.setValue)
         self.figures.edited.connect(self._edit)
         self.figures.batch_changed.connect(self._show_advice)
         self.figures.run_wanted.connect(self._show_run)
 
     def _lay_out(self) -> None:
+        choice = QFrame()
+        choice.setObjectName("card")
+        middle = QVBoxLayout(choice)
+        middle.addLayout(row(caption("Valu&e", self.value), self.value, self.use))
+        middle.addWidget(self.value_note)
+        middle.addStretch()
+        self.limits = LimitsRow(choice)
         proof = row(self.replayed, self.list_button)
         proof.setStretch(0, 1)
         pictures = QWidget()
-        left = QVBoxLayout(pictures)
-        left.setContentsMargins(0, 0, 0, 0)
+        left, right = QVBoxLayout(pictures), QVBoxLayout(self._side)
         left.addWidget(self.ways_out)
-        left.addLayout(flow(caption("Valu&e", self.value), self.value, self.use, self.value_note))
         left.addWidget(self.windows, 3)
-        left.addSpacing(4)
         left.addLayout(proof)
         left.addWidget(self.at_risk)
-        left.addLayout(replay_legend())
         left.addWidget(self.curve, 2)
+        left.addLayout(replay_legend())
         left.addWidget(self.small_print)
-        right = QVBoxLayout()
         right.addLayout(flow(caption("&Period", self.period), self.period, None, self.unsafe_button))
         right.addWidget(self.figures, 1)
-        right.addWidget(self.what_if)
+        right.addWidget(self.unsaved)
         right.addLayout(row(None, self.save, self.discard))
-        columns = row(scrolling(pictures), right)
-        columns.setStretch(0, 3)
-        columns.setStretch(1, 2)
+        columns = row(scrolling(pictures), self._side)
+        columns.setStretch(0, 5)
+        columns.setStretch(1, 3)
+        self._side.setMaximumWidth(self.figures.maximumWidth())
         columns.setSpacing(14)
         for column in left, right:
+            column.setContentsMargins(0, 0, 0, 0)
             column.setSpacing(6)
         self.heading.addWidget(self.way_out_button)
+        self.heading.addWidget(self.figures_button)
         self.body.addWidget(self.standing)
+        self.body.addLayout(self.limits)
         self.body.addLayout(columns, 1)
 
     def typed(self) -> Any:
         return super().typed(), None if self.choices == self._saved else self.choices
 
     def restore(self, typed: Any) -> None:
-        inputs, what_if = typed
-        if what_if:
-            self._take(what_if)
+        inputs, unsaved = typed
+        if unsaved:
+            self._take(unsaved)
         super().restore(inputs)
 
     def show_analysis(self, latest: Analysis) -> None:
         if self.choices == self._saved:
             self.choices = latest.preferences.expiry
-        elif self._saved != latest.preferences.expiry:  # Someone else has saved during a what-if.
+        elif self._saved != latest.preferences.expiry:  # Someone else has saved meanwhile.
             with suppress(AdminError):  # Saving names a figure that cannot be stored.
-                self.choices = self._what_if_change()(latest.preferences).expiry
+                self.choices = self._unsaved_change()(latest.preferences).expiry
         self._saved = latest.preferences.expiry
         self._measure()
 
@@ -158,13 +175,19 @@ class ExpiryPage(Page):
             self._wanted_batch = focus.package_id
         self.figures.choose(focus.package_id)
 
+    def _show_figures(self, batch_id: int | None) -> None:
+        self.figures_button.setChecked(True)
+        self.figures.choose(batch_id)
+
     def _show_failure(self, error: AdminError) -> None:
         self.headline.setText("The batches have not been measured.")
         self.standing.say_error(error, ("Try again", self._measure))
 
     def _show_measured(self, measured: _Measured) -> None:
-        self._measured = measured
+        is_first, self._measured = self._measured is None, measured
         self._show_advice()
+        if is_first and self.advice.limits.recommended is None:  # The answer waits for a figure.
+            self.figures_button.setChecked(True)
         if self._wanted_batch is not None:
             self.figures.choose(self._wanted_batch)
             self._wanted_batch = None
@@ -180,14 +203,17 @@ class ExpiryPage(Page):
 
     def _save(self) -> None:
         self.value.setFocus()  # Saving disables the button.
-        self.workspace.change_preferences(self._what_if_change())
+        self.workspace.change_preferences(self._unsaved_change())
 
-    def _what_if_change(self) -> Callable[[Preferences], Preferences]:
+    def _unsaved_change(self) -> Callable[[Preferences], Preferences]:
         return changing(Preferences(expiry=self._saved), Preferences(expiry=self.choices))
 
-    def _show_what_if(self) -> None:
+    def _show_unsaved(self) -> None:
         is_unsaved = self.choices != self._saved
-        self.what_if.setVisible(is_unsaved)
+        self.unsaved.setVisible(is_unsaved)
+        self.figures_button.setEnabled(not (is_unsaved or self._mistaken))  # Save stays in view.
+        if is_unsaved:
+            self.figures_button.setChecked(True)
         self.save.setEnabled(is_unsaved and not self._mistaken)
         self.discard.setEnabled(is_unsaved or self._mistaken)
 
@@ -216,9 +242,10 @@ class ExpiryPage(Page):
         current = catalog.settings.expiry_hours
         self.figures.show_advice(catalog, advice, self.choices)
         self._show_answer()
-        self._show_what_if()
-        self.small_print.say(" ".join([RECORDED_TIMES, *advice.caveats]))
-        self.windows.show_advice(advice, axis_end(advice, current), current, self.figures.batch_id)
+        self._show_unsaved()
+        self.limits.show_limits(advice.floor_batch, advice.ceiling_batch)
+        self.small_print.say(" ".join(advice.caveats))
+        self._draw_windows()
         self._show_standing(self._measured.analysis)
         self._draw_curve(self._measured.replay, current)
         if advice.limits.recommended not in (None, self._followed):
@@ -226,6 +253,13 @@ class ExpiryPage(Page):
                 self.value.setValue(advice.limits.recommended or 0)
         self._followed = advice.limits.recommended
         self._show_value()
+
+    def _draw_windows(self) -> None:
+        self._side.setVisible(is_adjusting := self.figures_button.isChecked())
+        if self._measured:
+            current = self._measured.analysis.catalog.settings.expiry_hours
+            end, chosen = axis_end(self.advice, current), self.figures.batch_id
+            self.windows.show_advice(self.advice, end, current, chosen, every=is_adjusting)
 
     def _show_answer(self) -> None:
         way = None if self._mistaken else self.advice.way_out
@@ -246,7 +280,7 @@ class ExpiryPage(Page):
 
     def _mistake_words(self) -> str:
         if self.figures.mistyped or self.choices.mistakes(self.figures.batch_id):
-            return "Correct the marked figure to get a value."
+            return "Correct the figure in red to get a value."
         batch = next((b.name for b in self.advice.batches if self.choices.mistakes(b.id)), "All batches")
         return f"Correct the figures typed for {batch} to get a value."
 
@@ -258,10 +292,10 @@ class ExpiryPage(Page):
         elif mistake := expiry_mistake(settings.value(EXPIRY)):
             self.standing.say(f"The current value is a mistake. {mistake}", Tone.BAD)
         elif fits is False:
-            objection = self.advice.objection(settings.expiry_hours)
-            self.standing.say(f"The current value is outside the range. {objection}", Tone.WARNING)
+            objection = _OBJECTIONS[self.advice.standing(settings.expiry_hours)]
+            self.standing.say(f"{settings.expiry_sentence} {objection}", Tone.WARNING)
         elif fits and not self.advice.way_out:
-            self.standing.say(f"The current value needs no change. {settings.expiry_sentence}", Tone.GOOD)
+            self.standing.say(f"{settings.expiry_sentence} That needs no change.", Tone.GOOD)
         else:
             self.standing.say(settings.expiry_sentence)
 
