@@ -304,7 +304,6 @@ class DataTable(QTableView, Generic[T]):
         self.menu_wanted.emit(menu)
         menu.addSeparator()
         menu.addAction("&Copy", self.copy)
-        menu.addAction("&Export as CSV…", self.export)
         if not self._search_box:
             menu.addAction(
                 literal(f"Filter: {self.rows.search}…") if self.rows.search else "&Filter…", self._ask_filter
