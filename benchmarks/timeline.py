@@ -92,7 +92,7 @@ def measure_page(workspace: Workspace) -> Picture:
     page, chart = pages[0], pages[0].chart
     assert page.view is not None
     for view, zoom in (("rows", 1.1), ("lanes", 1.1), ("lanes", 20)):
-        page.views.choose(view)
+        page.run.compact.setChecked(view == "lanes")
         chart.select(page.view.timeline.spine[-1] if view == "lanes" else None)
         chart.fit()
         chart.zoom(zoom, page.view.timeline.seconds / 2)

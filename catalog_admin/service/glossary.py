@@ -101,7 +101,7 @@ _TERMS = {
     "High-water mark": "The stored value, such as a date, from which the next incremental load reads.",
     "If started now": "What the catalog would tell the package to do if it started at this moment.",
     "In the trend": "Whether the run counts towards the trend of finish times.",
-    "Lanes": "How many packages run at the same time.",
+    "At once": "How many packages run at the same time.",
     "Logged expiries": "Starts that ran because their skip flag had expired.",
     "Next load": "NextLoadStatus: Process (P), Skip (C), Retry (R) or, on Databricks, Restart (D). "
     "The vendor says Cancel for C and Rollback for R.",

@@ -7,7 +7,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.words import result_name
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
-from catalog_admin.domain.precedence.compare import Comparison, Pace, before_regeneration, compare, over_usual
+from catalog_admin.domain.precedence.compare import Comparison, Pace, compare, over_usual
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
 from catalog_admin.domain.runs.result import Result
@@ -24,12 +24,6 @@ class PastRun:
     result: Result
     result_name: str
     seconds: float | None  # None where there is no end, or the clock is suspect
-
-
-@dataclass(frozen=True, eq=False)
-class Changes:
-    comparison: Comparison | None  # None for a batch with one run
-    before_regeneration: Execution | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +83,7 @@ def _causes(session: Session, analysis: Analysis, run: Execution, work: Work) ->
     return cause_lines(session, analysis.catalog, (run, *analysis.catalog.descendants(run)), work)
 
 
-def changes_of(view: RunView, other_id: int | None = None) -> Changes:
+def compared_with(view: RunView, other_id: int | None = None) -> Comparison | None:
     """Compare the run with another: by default the last full run, or failing that the nearest."""
     run = view.timeline.run
     others = {past.run.id: past.run for past in view.runs if past.run.id != run.id}
@@ -97,20 +91,4 @@ def changes_of(view: RunView, other_id: int | None = None) -> Changes:
         others.values(), key=lambda other: (other.id > run.id, abs(other.id - run.id)), default=None
     )
     other = (None if other_id is None else others.get(other_id)) or view.full_run or nearest
-    earlier = before_regeneration(view.batch_runs, run)
-    return Changes(
-        compare(view.timeline, build_timeline(view.batch_runs, other)) if other else None,
-        earlier if earlier and earlier.id in others else None,
-    )
-
-
-def slow_elsewhere(view: RunView) -> Pace | None:
-    """Return the package that lost most time in the latest success of any other batch."""
-    batch_id = view.timeline.batch.id
-    runs = (
-        view.batch_runs.latest_success(batch.id)
-        for batch in view.batch_runs.catalog.top_batches
-        if batch.id != batch_id
-    )
-    paces = (pace for run in runs if run for pace in over_usual(build_timeline(view.batch_runs, run)))
-    return max((p for p in paces if p.is_notable), key=lambda pace: pace.extra_seconds, default=None)
+    return compare(view.timeline, build_timeline(view.batch_runs, other)) if other else None

@@ -50,7 +50,7 @@ def test_what_if(run):
     found = run("precedence", "--batch", "P1", "--lanes", 2, "--format", "json").json["what_if"]
     assert (found["lanes"], found["shortest_seconds"], found["longest_seconds"]) == (2, 1200, 1800)
     out = run("precedence", "--batch", "P1", "--faster", "P3=50%").out
-    assert "With 1 lane and P3 taking 50% less time, P1 would take about 20 min." in out
+    assert "With 1 at once and P3 taking 50% less time, P1 would take about 20 min." in out
     assert "do not slow each other" in out
 
 

@@ -40,7 +40,7 @@ def test_several_packages_get_only_the_changes_and_a_batch_its_schedule(open_pag
     assert menu_for(page, [999]) == {}
 
 
-OF_OTHER_THINGS = {"Causes", "Row counts", "Lengths by lanes", "Settings", "Journal", "Journal rows"}
+OF_OTHER_THINGS = {"Causes", "Row counts", "Lengths of the batch", "Settings", "Journal", "Journal rows"}
 
 
 def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, window):

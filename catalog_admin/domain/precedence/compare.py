@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
+from catalog_admin.domain.precedence.batch_runs import Steadiness
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 
 # A duration has changed when it is this many times the other, and this far from it.
@@ -101,21 +100,6 @@ def over_usual(timeline: Timeline) -> list[Pace]:
     return sorted(
         (p for p in paces if p.extra_seconds > 0), key=lambda p: (not p.is_notable, -p.extra_seconds)
     )
-
-
-def before_regeneration(batch_runs: BatchRuns, run: Execution) -> Execution | None:
-    """Return the latest earlier full run that had a different set of packages.
-
-    A catalog has no other sign of a new build.
-    """
-
-    def members(of: Execution) -> set[int]:
-        return {row.package_id for row in batch_runs.catalog.descendants(of)}
-
-    runs = iter(batch_runs.full_runs(run.package_id, run.id))
-    latest = next(runs, None)
-    wanted = members(latest) if latest else None
-    return next((other for other in runs if members(other) != wanted), None)
 
 
 def _by_package(bars: Iterable[Bar]) -> Mapping[int, Bar]:

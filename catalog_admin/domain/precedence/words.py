@@ -6,10 +6,11 @@ from datetime import timedelta
 from itertools import pairwise
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace
+from catalog_admin.domain.precedence.order_changes import OrderHistory, Shift
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import count, duration, figure, listing, moment
@@ -233,3 +234,41 @@ def changes(catalog: Catalog, comparison: Comparison) -> list[ComparisonLine]:
         was, now = (name_of(catalog, id, "(opener)") for id in (link.was, link.now))
         found.append(ComparisonLine(link.package_id, kind, was, now))
     return found
+
+
+def order_words(batch_runs: BatchRuns, batch: Package, found: OrderHistory) -> str:
+    """Return the answer to "Did the order change, and when?"."""
+    if len(found.runs) < 2:
+        return f"There is too little history to tell: that takes two full runs of {batch.name}."
+    unsure = [change.run for change in found.changes if change.shift == Shift.UNSURE]
+    lasting = [change for change in found.changes if change.shift != Shift.UNSURE]
+    if not lasting:
+        said = f"No lasting change in the {len(found.runs):,} full runs since {_day(found.runs[0])}."
+        recent = f" {count(len(unsure), 'package')} moved too recently to tell." if unsure else ""
+        return said + recent
+    latest = [change for change in lasting if change.run == lasting[0].run]
+    parts = []
+    for shift in (Shift.ADDED, Shift.REMOVED, Shift.MOVED):
+        if ids := [change.package_id for change in latest if change.shift == shift]:
+            who = name_of(batch_runs.catalog, ids[0]) if len(ids) == 1 else count(len(ids), "package")
+            parts.append(f"{who} {shift.lower()}")
+    run, before = latest[0].run, latest[0].before
+    is_exact = _day(before) == _day(run) or not any(
+        before.id < r.id < run.id for r in batch_runs.runs(batch.id)
+    )
+    when = f"on {_day(run)}" if is_exact else f"between {_day(before)} and {_day(run)}"
+    return f"Yes, last {when}: {listing(parts)}."
+
+
+def order_basis(found: OrderHistory) -> str:
+    """Return what the changes of order rest on."""
+    if len(found.runs) < 2:
+        return "A full run is one that succeeded and in which nothing skipped."
+    return (
+        f"From {len(found.runs):,} full runs, {_day(found.runs[0])} to {_day(found.runs[-1])}. A package has "
+        "moved when its steady predecessor gave way, which a slower package can cause too."
+    )
+
+
+def _day(run: Execution) -> str:
+    return str(run.start.date()) if run.start else f"run {run.id}"

@@ -157,7 +157,7 @@ def what_if_words(widening: Widening, length: LengthRange, change: str = "") -> 
     outlasted = today != duration(work.run.seconds or 0)  # A package can end after its batch.
     what = f"{'The packages of run' if outlasted else 'Run'} {work.run.id}"
     return (
-        f"With {count(length.lanes, 'lane')}{change}, {work.catalog.package_of(work.run).name} would take "
+        f"With {length.lanes:,} at once{change}, {work.catalog.package_of(work.run).name} would take "
         f"{range_words(length)}. {what} took {today} with {work.lanes:,}."
     )
 
@@ -169,14 +169,14 @@ def limit_words(widening: Widening) -> str:
         cause = limit.longest.name
         if len(limit.chain) > 1:
             cause = f"a chain of {len(limit.chain):,} packages, of which {cause} is the longest"
-        return f"beyond {limit.lanes:,}, at {rough(limit.seconds)}, set by {cause}"
+        return f"beyond {limit.lanes:,} at once, at {rough(limit.seconds)}, set by {cause}"
 
     held, declared = words(widening.held_limit), words(widening.declared_limit)
     if held == declared:
-        return f"Lanes stop helping {held}."
+        return f"There is no gain {held}."
     return (
-        f"If every order that has always held is needed, lanes stop helping {held}. "
-        f"If only the declared order is, they stop {declared}."
+        f"If every order that has always held is needed, there is no gain {held}. "
+        f"If only the declared order is, there is none {declared}."
     )
 
 
@@ -189,5 +189,5 @@ def basis_words(widening: Widening) -> str:
         text += " No order is declared."
     if abs(widening.replayed_seconds - widening.today_seconds) > _POOR_FIT * widening.today_seconds:
         replayed = rough(widening.replayed_seconds)
-        text += f" Order and lanes alone give {replayed} for that run, so something else affects it too."
+        text += f" Order and packages at once alone give {replayed} for that run, so something else affects it too."
     return f"{text} {ASSUMPTION}"

@@ -81,7 +81,7 @@ GROWTH_COLUMNS: list[Column[Growth]] = [
 ]
 
 LENGTH_COLUMNS: list[Column[LengthRange]] = [
-    number_column("Lanes", lambda length: length.lanes),
+    number_column("At once", lambda length: length.lanes),
     _seconds_column("Shortest", lambda length: length.shortest_seconds),
     _seconds_column("Longest", lambda length: length.longest_seconds),
 ]

@@ -9,7 +9,7 @@ import pytest
 from catalog_admin.domain.catalog.catalog import Gaps
 from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.precedence import words
-from catalog_admin.domain.precedence.compare import before_regeneration, compare, over_usual
+from catalog_admin.domain.precedence.compare import compare, over_usual
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.stored import Agreement, stored_chain, stored_order
@@ -197,13 +197,6 @@ def test_the_slow_package_comes_first_with_what_ran_before_it():
     assert words.slow_words(catalog, timeline, over_usual(timeline)) == (
         "P4 took 6 min 40 s, usually 1 min 40 s. P3 ran just before it (in 3 of the last 3 runs)."
     )
-
-
-def test_a_regeneration_shows_as_a_change_in_the_set_of_packages():
-    catalog = nights(USUAL[:2], USUAL[:2], USUAL, USUAL)
-    batch_runs = evidence_of(catalog)
-    assert before_regeneration(batch_runs, catalog.by_id[40]).id == 20
-    assert before_regeneration(batch_runs, catalog.by_id[20]) is None
 
 
 def test_a_run_whose_children_were_not_all_read_is_no_evidence():

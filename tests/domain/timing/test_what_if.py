@@ -57,9 +57,9 @@ def test_the_short_end_keeps_the_declared_order_where_it_has_held(orders, shorte
 
 def test_it_names_where_lanes_stop_helping_and_why():
     assert words.limit_words(Widening(serial(0, 0, 0))) == (
-        "If every order that has always held is needed, lanes stop helping beyond 1, at 40 min, set by a "
-        "chain of 3 packages, of which P3 is the longest. If only the declared order is, they stop beyond 2, "
-        "at 20 min, set by P3."
+        "If every order that has always held is needed, there is no gain beyond 1 at once, at 40 min, set by "
+        "a chain of 3 packages, of which P3 is the longest. If only the declared order is, there is none "
+        "beyond 2 at once, at 20 min, set by P3."
     )
 
 

@@ -41,8 +41,8 @@ def test_a_batch_has_one_duration(qtbot, window, open_page, cli, tmp_path, overr
     assert dict(zip(cells(table, "Package"), cells(table, "Duration"), strict=True))["Nightly"] == took
     timeline = go(qtbot, window, "timeline", NIGHTLY, run.id)
     assert f" in {took}." in timeline.headline.text()
-    assert ("ended 7 min 00 s after the batch" in timeline.notice.message.text()) == bool(overrun_minutes)
-    timeline.views.choose("what-if")
+    assert ("ended 7 min 00 s after the batch" in timeline.run.notice.message.text()) == bool(overrun_minutes)
+    timeline.questions.choose("what-if")
     settle(qtbot, window)
     assert (
         f"packages of run {run.id} took" if overrun_minutes else f"Run {run.id} took {took} "

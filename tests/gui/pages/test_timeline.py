@@ -17,6 +17,7 @@ from catalog_admin.gui.pages.timeline.exports import as_png
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.tones import RESULT_SIGNS, Tone
+from catalog_admin.service.links_csv import links_csv
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import at, catalog_of, row
 from tests.timelines import article_catalog, batch_run, read_in_part
@@ -36,10 +37,8 @@ def press(qtbot, window):
 
 @pytest.fixture
 def ask(qtbot, window):
-    def ask_(start):
-        questions = window.view.page.questions
-        questions.setCurrentIndex(questions.findText(start, Qt.MatchFlag.MatchStartsWith))
-        questions.activated.emit(questions.currentIndex())
+    def ask_(title):
+        window.view.page.choose("About this run", title)
         settle(qtbot, window)
 
     return ask_
@@ -91,6 +90,10 @@ def export(qtbot, page, entry, path):
     return path
 
 
+def links_of(page):
+    return list(csv.DictReader(links_csv(page.view).splitlines()))
+
+
 def long_run(size):
     return catalog_of(*batch_run(1, *((n + 2, n * 10, n * 10 + 35) for n in range(size))))
 
@@ -98,21 +101,22 @@ def long_run(size):
 def test_the_articles_example_is_drawn_and_a_click_lights_its_chain(open_page, qtbot):
     page = open_page("timeline", article_catalog())
     assert page.headline.text() == "Nightly started 4 packages in 7 min 45 s. STG_Order finished last."
-    assert page.note.text() == (
-        "No links are stored, so these are derived. A link is evidence of order, not a dependency."
+    assert page.run.details.hint.text().endswith(
+        "not a dependency. No links are stored, so these are derived."
     )
     viewport = page.chart.canvas.viewport()
     assert viewport.grab().toImage().pixelColor(point_on(page, 12)) == colour(Tone.GOOD)
     qtbot.mouseClick(viewport, LEFT, pos=point_on(page, 13))
     picture = page.chart.picture
     assert [bar.id for bar, lit in zip(picture.bars, picture.bright, strict=True) if lit] == [11, 13, 14]
-    assert "Started 5 s after STG_Customer ended" in page.details.text.text()
+    assert "Started 5 s after STG_Customer ended" in page.run.details.text.text()
 
 
 def test_the_keys_step_along_the_chain_in_both_arrangements(open_page, qtbot, press):
     page = open_page("timeline", article_catalog())
     for view, rows in (("Rows", 4), ("Lanes", 2)):
-        press(view)
+        if view == "Lanes":
+            press("Compact")
         assert len(page.chart.picture.rows) == rows
         seen = []
         for key in ("End", "Up", "Right", "Right", "Left", "Escape"):
@@ -160,15 +164,15 @@ def test_zoom_pan_and_fit_stay_within_the_run_and_survive_a_refresh(open_page, q
 def test_search_closes_in_on_a_bar_among_hundreds_and_scrolling_keeps_bars_in_view(open_page, qtbot):
     page = open_page("timeline", long_run(700))
     chart = page.chart
-    qtbot.keyClicks(page.search, "p65")
-    assert (selected(page), page.note.text()) == ("P65", "11 matches. Enter goes to the next.")
-    qtbot.keyClick(page.search, Qt.Key.Key_Return)
+    qtbot.keyClicks(page.run.search, "p65")
+    assert (selected(page), page.run.note.text()) == ("P65", "11 matches")
+    qtbot.keyClick(page.run.search, Qt.Key.Key_Return)
     assert chart.bar_at(point_on(page, 650)) is chart.selected
     assert chart.canvas.frame.seconds < page.view.timeline.seconds / 10
     chart.down.setValue(0)
     assert chart.canvas.frame.first_second < 100
-    qtbot.keyClicks(page.search, "x")
-    assert page.note.text() == "No package matches."
+    qtbot.keyClicks(page.run.search, "x")
+    assert page.run.note.text() == "No match"
     assert QImage.fromData(as_png(chart.picture, "UTC")).height() < 1200
 
 
@@ -177,19 +181,20 @@ def test_choosing_a_question_points_at_its_answer(open_page, ask):
     page = open_page(
         "timeline", catalog_of(*usual, *batch_run(40, (2, 0, 50), (4, 60, 460), (5, 470, 500), day=3))
     )
-    ask("What is")
-    assert (selected(page), cells(page.answers.tail.table, "Share")) == ("P5", ["10%", "80%", "6%"])
-    ask("What ran")
+    ask("Slow")
+    ask("Critical path")
+    assert (selected(page), cells(page.run.answers.tail.table, "Share")) == ("P5", ["10%", "80%", "6%"])
+    ask("Slow")
     assert selected(page) == "P4"
-    assert "P2 ran just before it (in 1 of the last 4 runs)" in page.answers.slow.sentence.text()
-    ask("Did the order")
+    assert "P2 ran just before it (in 1 of the last 4 runs)" in page.run.answers.slow.sentence.text()
+    ask("Compare")
     kinds = ["Added", "Removed", "Removed", "Slower", "Faster", "Steady link broke"]
-    assert cells(page.answers.order.table, "Change") == kinds
+    assert cells(page.run.answers.order.table, "Change") == kinds
     assert page.chart.picture.ghost_end.tolist() == [100, 150, 5, 260]
     assert [label for label, _ in page.chart.picture.labels] == ["P2", "P4", "P5", "P3", "P6"]
-    page.answers.order.table.selectRow(1)
+    page.run.answers.order.table.selectRow(1)
     assert selected(page) == "P5"
-    ask("What is")
+    ask("Critical path")
     assert page.chart.picture.other is None
 
 
@@ -198,33 +203,47 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press, ask):
     assert page.view.timeline.run == page.view.runs[-1].run
     press("Show the last full run")
     assert (page.batch.currentText(), page.view.timeline.run) == ("Nightly_DW", page.view.runs[-2].run)
-    press("Links")
-    assert cells(page.links, "Stored value")[:4] == ["Differs", "Differs", "Left over", "Agrees"]
-    assert cells(page.links, "Active set")[:4] == ["Yes", "Yes", "No", "Yes"]
-    press("Rows")
-    ask("Did the order")
-    press("Compare with")
-    assert cells(page.answers.order.table, "Package")[:2] == ["AGG_DailySales", "EXP_MailingList"]
+    links = {link["Package"]: link for link in links_of(page)}
+    odd = [
+        (link["Stored value"], link["Active set"])
+        for link in links.values()
+        if link["Stored value"] != "Agrees"
+    ]
+    assert sorted(odd) == [("Differs", "Yes"), ("Differs", "Yes"), ("Left over", "No")]
 
     restart = max(n for n, past in enumerate(page.view.runs) if past.result == Result.SKIPPED)
     qtbot.mouseClick(page.strip, LEFT, pos=page.strip.box_of(restart).center().toPoint())
     settle(qtbot, window)
-    assert "was a restart" in page.notice.message.text()
+    assert "was a restart" in page.run.notice.message.text()
     press("Show the last full run")
-    assert (page.view.timeline.run, page.notice.isVisible()) == (page.view.runs[restart - 2].run, False)
+    assert (page.view.timeline.run, page.run.notice.isVisible()) == (page.view.runs[restart - 2].run, False)
     qtbot.keyClick(page.strip, Qt.Key.Key_Right)
     settle(qtbot, window)
     assert page.headline.text().endswith("and failed. Failed: HUB_Invoice.")
 
     press("Show the last full run")
-    ask("What ran")
-    press("Show FACT_TrialBalance")
+    page.choose("Batch", "Nightly_Finance")
+    settle(qtbot, window)
+    ask("Slow")
     assert (page.batch.currentText(), selected(page)) == ("Nightly_Finance", "FACT_TrialBalance")
     press("Explain")
     dialog_of(qtbot, page, ExplainDialog).close()
     with qtbot.waitSignal(window.workspace.navigated) as went:
         press("Show the package")
     assert went.args == ["packages", Focus(page.chart.selected.package.id, page.chart.selected.id)]
+
+
+def test_a_change_of_order_is_dated_and_drawn(open_page, qtbot, window, press):
+    usual = [made for day in range(3) for made in batch_run(10 * day + 10, *USUAL, day=day)]
+    later = [made for day in (3, 4) for made in batch_run(10 * day + 10, *USUAL, (5, 270, 300), day=day)]
+    page = open_page("timeline", catalog_of(*usual, *later))
+    press("Did the order change")
+    assert page.headline.text() == "Yes, last on 2026-06-04: P5 added."
+    assert cells(page.order.table, "Predecessor after") == ["P4"]
+    qtbot.keyClick(page.order.table, Qt.Key.Key_Return)
+    settle(qtbot, window)
+    assert (page.view.timeline.run.id, page.chart.picture.other.run.id, selected(page)) == (40, 30, "P5")
+    assert cells(page.run.answers.order.table, "Change") == ["Added"]
 
 
 def test_no_two_results_differ_by_colour_alone():
@@ -241,9 +260,9 @@ def test_a_sub_batch_folds_and_a_link_to_its_child_unfolds_it(open_page, qtbot, 
     follow(package_id=3)
     assert selected(page) == "P3"
     follow(execution_id=5)
-    assert page.notice.message.text() == "Run 5 of P9 ran outside any batch, so it is not on a timeline."
+    assert page.run.notice.message.text() == "Run 5 of P9 ran outside any batch, so it is not on a timeline."
     follow(execution_id=77)
-    assert page.notice.message.text() == "There is no run 77."
+    assert page.run.notice.message.text() == "There is no run 77."
 
 
 def test_folding_a_sub_batch_that_started_itself_selects_the_outer_one(open_page, qtbot, follow):
@@ -270,8 +289,8 @@ def test_a_killed_run_says_what_the_next_starts_will_do(open_page, follow):
     page = open_page("timeline", catalog_of(*rows))
     follow(execution_id=21)
     assert page.headline.text() == "P1 started 1 package and never ended."
-    assert "probably killed" in page.details.text.text()
-    assert "a start aborts" in page.details.text.text()
+    assert "probably killed" in page.run.details.text.text()
+    assert "a start aborts" in page.run.details.text.text()
 
 
 def test_across_a_clock_change_the_axis_and_the_table_agree(open_page):
@@ -285,7 +304,7 @@ def test_across_a_clock_change_the_axis_and_the_table_agree(open_page):
     assert abs(datetime(1970, 1, 1) + timedelta(seconds=value) - bar.run.start) < timedelta(seconds=3)
     canvas.grab()
     assert canvas.axis.tickStrings([value], 1, 60) == ["02:55"]
-    assert cells(page.links, "Started")[1] == "2026-10-25 02:55:10"
+    assert links_of(page)[1]["Started"] == "2026-10-25 02:55:10"
     assert "(suspect)" in hover(page, point_on(page, 3))
 
 
@@ -300,12 +319,13 @@ def test_across_a_clock_change_the_axis_and_the_table_agree(open_page):
 )
 def test_one_poor_run_works_in_every_view(open_page, press, ask, qtbot, rows):
     page = open_page("timeline", catalog_of(*rows))
-    views = "Lanes", "Links", "Finish times", "What got slower", "What if", "Rows", "+"
-    for act, text in [*((press, view) for view in views), (ask, "What ran"), (ask, "Did the order")]:
+    views = "Compact", "Did the order", "Will it finish", "What got slower", "What if", "What ran", "+"
+    for act, text in [*((press, view) for view in views), (ask, "Slow"), (ask, "Compare")]:
         act(text)
         qtbot.keyClick(page.chart, Qt.Key.Key_Down)
         page.grab()
-    assert "too little history" in page.answers.order.sentence.text()
+    assert "too little history" in page.run.answers.order.sentence.text()
+    assert links_of(page) or not page.view.timeline.bars
 
 
 def test_with_no_batch_runs_there_is_too_little_history(open_page):
@@ -321,7 +341,7 @@ def test_exports_hold_the_whole_run_with_names_as_text(open_page, qtbot, tmp_pat
         replace(long_run(60), packages={**long_run(60).packages, 2: names[0], 3: names[1], 4: names[2]}),
     )
     page.chart.zoom(8)
-    page.search.setText("P7")
+    page.run.search.setText("P7")
     image = QImage(str(export(qtbot, page, "PNG", tmp_path / "a.png")))
     assert image.height() > 60 * page.chart.canvas.line_height
     drawing = ElementTree.parse(export(qtbot, page, "SVG", tmp_path / "a.svg"))
@@ -334,11 +354,11 @@ def test_exports_hold_the_whole_run_with_names_as_text(open_page, qtbot, tmp_pat
     assert "r3 --> r7" in export(qtbot, page, "Mermaid", tmp_path / "a.mmd").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("question", ["What is the critical", "What ran before"])
+@pytest.mark.parametrize("question", ["Critical path", "Slow"])
 def test_names_in_an_answer_stay_readable_at_every_width(qtbot, window, open_page, ask, question):
     page = open_page("timeline")
     ask(question)
-    table = page.answers.currentWidget().table
+    table = page.run.answers.currentWidget().table
     for width in range(1000, 1500, 50):
         window.resize(width, 700)
         settle(qtbot, window)

@@ -51,10 +51,10 @@ def test_the_overview_shows_progress_and_leads_to_the_ghost_bars(qtbot, window, 
     click(qtbot, line, "Timeline")
     settle(qtbot, window)
     page = window.view.page
-    assert (page.headline.text(), page.legend.entries[-1]) == (line.summary.text(), "Expected")
+    assert (page.headline.text(), page.run.legend.entries[-1]) == (line.summary.text(), "Expected")
     assert [label for label, _ in page.chart.picture.labels] == ["P2", "P3", "P4"]
     assert page.chart.picture.ghost_start.tolist() == [600, 1200]
-    click(qtbot, page, "Lanes")
+    click(qtbot, page, "Compact")
     assert page.chart.picture.ghost_row.tolist() == [0, 0]
     assert not page.grab().isNull()
 
@@ -92,7 +92,7 @@ def test_what_got_slower_over_a_typed_period(view, enter):
 def test_what_if_answers_as_you_type_and_objects_at_the_field(qtbot, window, view, enter):
     page = view("what-if")
     what_if = page.what_if
-    assert page.headline.text().startswith("With 2 lanes, P1 would take 49 min to 1 h 09 min.")
+    assert page.headline.text().startswith("With 2 at once, P1 would take 49 min to 1 h 09 min.")
     qtbot.keyClick(what_if.package, Qt.Key.Key_Down)
     enter(what_if.percent, "100")
     assert "and P4 taking 100% less time, P1 would take 10 min to 20 min" in page.headline.text()
@@ -120,8 +120,8 @@ def test_a_long_time_axis_has_whole_dates_that_do_not_touch(application):
 def test_every_view_fits_a_small_screen_at_150_percent(qtbot, window, open_page):
     page = open_page("timeline", creeping())
     window.resize(853, 480)
-    for key in page.views.buttons:
-        page.views.choose(key)
+    for key in page.questions.buttons:
+        page.questions.choose(key)
         settle(qtbot, window)
         page.chart.select(page.view.timeline.top_bars[0])
         qtbot.wait(1)

@@ -1,34 +1,27 @@
-"""The panel beside the chart, which answers one of three questions at a time."""
+"""The tabs beside the chart: the critical path, what was slow, and a comparison with another run."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QTabWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
-from catalog_admin.domain.precedence.compare import Pace
+from catalog_admin.domain.precedence.compare import Comparison, Pace
 from catalog_admin.domain.precedence.timeline import Bar
-from catalog_admin.domain.wording import duration, moment
+from catalog_admin.domain.wording import duration
 from catalog_admin.gui.pages.timeline.runs import RunList
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, button, caption, literal
+from catalog_admin.gui.widgets.text import Label, caption, row
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone, tone_of
-from catalog_admin.service.timeline import Changes, RunView
+from catalog_admin.service.timeline import RunView
 
 T = TypeVar("T")
-
-QUESTIONS = {
-    "tail": "What is the critical path?",
-    "order": "Did the order change?",
-    "slow": "What ran before the slow one?",
-}
-
 
 _NAME_CHARACTERS = 16  # that each column of names keeps, before the lesser figures are shown
 _TITLE_MARGIN = 32  # pixels, with the sort arrow
@@ -75,7 +68,7 @@ class _NarrowTable(DataTable[T]):
 
 
 class AnswerPanel(QWidget, Generic[T]):
-    """A sentence, perhaps an offer, and a list whose rows lead to bars."""
+    """A sentence, and a list whose rows lead to bars."""
 
     picked = Signal(object)  # a bar
 
@@ -83,29 +76,18 @@ class AnswerPanel(QWidget, Generic[T]):
         super().__init__()
         self.sentence = Label()
         self.sentence.setMinimumWidth(1)  # One long name must not widen the panel.
-        self.offer = button("", lambda: self._offered())
         self.table = _NarrowTable[T](name, columns)
-        self._offered: Callable[[], object] = self.offer.hide
         self._bar_of = bar_of
         self.body = QVBoxLayout(self)
-        self.body.setContentsMargins(0, 0, 0, 0)
+        self.body.setContentsMargins(6, 6, 6, 6)
         self.body.addWidget(self.sentence)
-        self.body.addWidget(self.offer)
         self.body.addWidget(self.table, 1)
-        self.offer.hide()
-        self.offer.setMinimumWidth(1)
         self.table.chosen.connect(self._pick)
 
     def say(self, sentence: str, rows: list[T], grouping: Grouping[T] | None = None) -> None:
         self.sentence.setText(sentence)
-        self.offer.hide()
         self.table.clearSelection()
         self.table.set_rows(rows, grouping)
-
-    def propose(self, text: str, action: Callable[[], object]) -> None:
-        self.offer.setText(literal(text))
-        self.offer.show()
-        self._offered = action
 
     def follow(self, bar: Bar | None) -> None:
         """Selects the row of the chart's bar, if it has one."""
@@ -128,7 +110,7 @@ class AnswerPanel(QWidget, Generic[T]):
             self.picked.emit(bar)
 
 
-class Answers(QStackedWidget):
+class Answers(QTabWidget):
     picked = Signal(object)  # a bar
     compare_with = Signal(object)  # an execution ID
 
@@ -142,24 +124,16 @@ class Answers(QStackedWidget):
         self.other_run = RunList()
         self.other_run.chosen.connect(self.compare_with)
         self.other_run.setMinimumWidth(1)
-        self.order.body.insertWidget(0, caption("Compare &with", self.other_run))
-        self.order.body.insertWidget(1, self.other_run)
-        self.panels: dict[str, AnswerPanel[Any]] = {
-            "tail": self.tail,
-            "order": self.order,
-            "slow": self.slow,
-        }
-        for answer in self.panels.values():
-            self.addWidget(answer)
+        self.order.body.insertLayout(0, other := row(caption("&With", self.other_run), self.other_run))
+        other.setStretch(1, 1)
+        self.panels: list[AnswerPanel[Any]] = [self.tail, self.slow, self.order]
+        self.setAccessibleName("About this run")
+        for answer, title in zip(self.panels, ("Critical path", "Slow", "Compare"), strict=True):
+            self.addTab(answer, title)
             answer.picked.connect(self.picked)
 
-    def ask(self, question: str) -> None:
-        self.setCurrentWidget(self.panels[question])
-
     def follow(self, bar: Bar | None) -> None:
-        for answer in self.panels.values():
-            if answer is self.currentWidget():
-                answer.follow(bar)
+        self.panels[self.currentIndex()].follow(bar)
 
     def show_view(self, view: RunView) -> None:
         self._view, timeline = view, view.timeline
@@ -168,8 +142,8 @@ class Answers(QStackedWidget):
         self.order.say("Comparing…", [])
         self.slow.say(words.slow_words(view.batch_runs.catalog, timeline, view.slow), list(view.slow))
 
-    def show_changes(self, changes: Changes) -> None:
-        view, comparison = self._view, changes.comparison
+    def show_comparison(self, comparison: Comparison | None) -> None:
+        view = self._view
         self.other_run.setEnabled(comparison is not None)
         if comparison is None:
             self.other_run.clear()
@@ -184,12 +158,6 @@ class Answers(QStackedWidget):
             lambda change: change.kind, lambda members: f"{len(members):,}"
         )
         self.order.say(text, words.changes(view.batch_runs.catalog, comparison), grouping)
-        if (earlier := changes.before_regeneration) and earlier != comparison.other.run:
-            when = moment(earlier.start)[:10] if earlier.start else f"run {earlier.id}"
-            self.order.propose(
-                f"Compare with {when}, before its packages changed",
-                lambda: self.compare_with.emit(earlier.id),
-            )
 
     def _changed_bar(self, change: words.ComparisonLine) -> Bar | None:
         return self._bars.get(change.package_id)

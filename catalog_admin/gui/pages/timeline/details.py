@@ -16,7 +16,7 @@ from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import tone_of
 from catalog_admin.service.timeline import RunView
 
-_HINT = "Click a bar to light its chain. The arrow keys step along it, and Ctrl with the wheel zooms."
+_HINT = "Click a bar to light its chain."
 
 
 def describe(view: RunView, bar: Bar) -> str:
@@ -58,7 +58,7 @@ class Details(QFrame):
             f"{bar.package.name}, run {bar.id}" if bar else "", tone_of(bar.result) if bar else None
         )
         self.text.say(describe(view, bar) if bar else "")
-        self.hint.say("" if bar else _HINT)
+        self.hint.say("" if bar else " ".join(filter(None, (_HINT, words.CAVEAT, view.stored.brief))))
         for shown in self._buttons:
             shown.setVisible(bar is not None)
 

@@ -36,7 +36,9 @@ def fill_menu(
     menu.clear()
     offer("Picture as &PNG…", ".png", "PNG picture", lambda: as_png(picture, clock))
     offer("Picture as &SVG…", ".svg", "SVG picture", lambda: as_svg(picture, clock))
-    offer("Links as &CSV…", " links.csv", "CSV file", lambda: links_csv().encode("utf-8-sig"))
+    offer(
+        "Derived and stored links as &CSV…", " links.csv", "CSV file", lambda: links_csv().encode("utf-8-sig")
+    )
     offer("Links as a &Mermaid diagram…", ".mmd", "Mermaid diagram", lambda: mermaid(timeline).encode())
 
 

@@ -1,9 +1,10 @@
 """When the batch finishes, against its deadline."""
 
+from collections.abc import Callable
 from datetime import timedelta
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
@@ -23,9 +24,7 @@ _LEAST_SPAN = 600  # seconds of the clock axis
 
 
 class FinishView(BatchView):
-    opened = Signal(object)  # a run
-
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, show_run: Callable[[int], None]) -> None:
         super().__init__(workspace)
         self.history: FinishHistory | None = None
         self.deadline = Label(wrap=False)
@@ -33,7 +32,7 @@ class FinishView(BatchView):
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
         self.table.empty = "No cycle of this batch has been complete yet."
         give_common_menu(self.table, workspace, lambda finish: Focus(finish.run.package_id, finish.run.id))
-        self.table.opened.connect(lambda finish: self.opened.emit(finish.run))
+        self.table.opened.connect(lambda finish: show_run(finish.run.id))
         self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})
 

@@ -1,4 +1,4 @@
-"""Would more lanes, or a faster package, shorten the batch?"""
+"""Would more packages at once, or a faster package, shorten the batch?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from catalog_admin.service.columns.timing import LENGTH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView
 
-_LEGEND = "● Keeping every order that has always held    ▼ Keeping only the declared order    - - Lanes today"
+_LEGEND = "● In the order that has always held    ▼ In the declared order only    - - Today"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class _Played:
     basis: str
 
 
-class LanesView(BatchView):
+class WhatIfView(BatchView):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workload: Workload | None = None
@@ -46,20 +46,18 @@ class LanesView(BatchView):
         self.package.setMinimumContentsLength(22)
         self.package.setStyleSheet("combobox-popup: 0")
         self.limit = Label()
-        self.plot = still_plot("Length of the batch by lanes", bottom=CountAxis("bottom"))
-        self.plot.setLabel("bottom", "lanes")
-        self.table = DataTable[LengthRange]("Lengths by lanes", LENGTH_COLUMNS, lambda length: length.lanes)
-        self.body.addLayout(
-            flow(
-                *(
-                    caption("&Lanes", self.lanes),
-                    self.lanes,
-                    caption("Faster &package", self.package),
-                    self.package,
-                ),
-                *(caption("Time saved (%)", self.percent), self.percent, None),
-            )
+        self.plot = still_plot("Length of the batch by packages at once", bottom=CountAxis("bottom"))
+        self.plot.setLabel("bottom", "packages at once")
+        self.table = DataTable[LengthRange](
+            "Lengths of the batch", LENGTH_COLUMNS, lambda length: length.lanes
         )
+        fields = {"What &if": self.lanes, "packages ran at once, &and": self.package, "t&ook": self.percent}
+        parts = [part for text, field in fields.items() for part in (caption(text, field), field)]
+        self.body.addLayout(flow(*parts, Label("% less time?", wrap=False), None))
+        for field, name in zip(
+            fields.values(), ("Packages at once", "Faster package", "Time saved"), strict=True
+        ):
+            field.setAccessibleName(name)
         for part in (self.lanes.problem, self.percent.problem, self.limit):
             self.body.addWidget(part)
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 66, self.table: 34})
@@ -93,7 +91,7 @@ class LanesView(BatchView):
         ids = list(dict.fromkeys(id for _, id in longest_first))
         self._package_ids = [None, *ids]
         self.package.clear()
-        self.package.addItems(["(none)", *(workload.catalog.packages[id].name for id in ids)])
+        self.package.addItems(["no package", *(workload.catalog.packages[id].name for id in ids)])
         self.package.setCurrentIndex(self._package_ids.index(chosen) if chosen in ids else 0)
         self._ask()
 
