@@ -189,5 +189,5 @@ def basis_words(widening: Widening) -> str:
         text += " No order is declared."
     if abs(widening.replayed_seconds - widening.today_seconds) > _POOR_FIT * widening.today_seconds:
         replayed = rough(widening.replayed_seconds)
-        text += f" Order and packages at once alone give {replayed} for that run, so something else affects it too."
+        text += f" The order alone gives {replayed} for that run, so something else affects it too."
     return f"{text} {ASSUMPTION}"
