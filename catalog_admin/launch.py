@@ -1,5 +1,6 @@
 """The two entry points. Qt is imported only if the window opens."""
 
+import atexit
 import gc
 import io
 import os
@@ -19,7 +20,7 @@ _COLLECT_EVERY = 1_000_000  # new objects
 
 
 def console() -> int:
-    gc.set_threshold(_COLLECT_EVERY)
+    _prepare_python()
     from catalog_admin.cli.streams import discard_output, is_closed_pipe, prepare_streams
 
     prepare_streams()
@@ -36,7 +37,7 @@ def console() -> int:
 
 def windowed() -> int:
     """A windowed program has no streams, so whatever the arguments provoke is shown in a box."""
-    gc.set_threshold(_COLLECT_EVERY)
+    _prepare_python()
     said, targets = io.StringIO(), list["Target | None"]()
     code = 0
     if sys.argv[1:]:  # The commands take a tenth of a start to import.
@@ -51,6 +52,12 @@ def windowed() -> int:
         print(error, file=sys.stderr)
         return 1
     return code
+
+
+def _prepare_python() -> None:
+    gc.set_threshold(_COLLECT_EVERY)
+    atexit.register(gc.freeze)  # Nothing needs to be collected as the program ends.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start one for each core, and use none.
 
 
 def _run(arguments: list[str], open_window: Callable[["Target | None"], None]) -> int:

@@ -33,15 +33,19 @@ def columns_of(rows: Iterable[Sequence[Any]]) -> Columns:
 
 def whole_numbers(values: Sequence[int | None]) -> Column:
     """Return a column of the narrowest type that holds the values, with -1 for a missing one."""
-    column = np.array([-1 if value is None else value for value in values], np.int64)
+    try:
+        column = np.fromiter(values, np.int64, len(values))
+    except TypeError:
+        return whole_numbers([-1 if value is None else int(value) for value in values])
     most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
     return column.astype(np.int16 if most < 2**15 else np.int32 if most < 2**31 else np.int64)
 
 
 def texts(values: Sequence[Any], text_of: Callable[[Any], str] = str) -> Column:
     """Return a column of text, which is empty for a missing value."""
-    encoded = {value: text_of(value).encode() if value else b"" for value in set(values)}
-    return np.array(list(map(encoded.__getitem__, values)), np.bytes_)
+    places = {value: at for at, value in enumerate(set(values))}
+    encoded = np.array([text_of(value).encode() if value else b"" for value in places], np.bytes_)
+    return encoded[np.fromiter(map(places.__getitem__, values), np.intp, len(values))]
 
 
 class RunTable(Runs):

@@ -125,7 +125,12 @@ class Pasts:
 
     def sound_seconds_of(self, runs: Runs) -> Column:
         """Return the column of `sound_seconds`."""
-        return np.where(runs.have_status(Status.ABORTED) | self.suspect.among(runs), np.nan, runs.seconds)
+        return np.where(runs.take(self._are_unsound), np.nan, runs.seconds)
+
+    @cached_property
+    def _are_unsound(self) -> Column:
+        runs = self._catalog.executions
+        return np.logical_or(runs.have_status(Status.ABORTED), self.suspect.among(runs))
 
     def _work_out(self, package: Package) -> PackagePast:
         """Take every success for a load, apart from the flagged and the quick, which are judged in turn."""
@@ -134,13 +139,14 @@ class Pasts:
         are_flagged = np.zeros(len(runs), bool)
         are_flagged[[runs.count_below(id) for id in flags]] = True
         are_sure = are_loads & ~are_flagged & (took >= INSTANT_SECONDS)
-        sure = took[are_sure]
-        quick = quick_seconds(sure)
-        are_examined = are_flagged | (are_loads & (took <= quick))
+        are_quick = are_loads & (took <= quick_seconds(took[are_sure]))
+        if are_quick.any():
+            are_quick[are_quick] = ~runs.where(are_quick).are_in(self._catalog.counted)
+        are_examined = are_flagged | are_quick
         if not are_examined.any():
             return PackagePast(runs.where(are_loads))
-        freak = freak_among(runs.where(runs.succeeded)) if len(sure) == 1 else None
-        typical = None if freak else _typical_seconds(took, are_sure)
+        freak = freak_among(runs.where(runs.succeeded)) if np.count_nonzero(are_sure) == 1 else None
+        typical = _typical_seconds(took, are_sure) if are_quick.any() and not freak else None
         last_work_id = inf if package.enabled else self._last_work_id(runs)
         samples = took.copy()
         if freak and package.enabled:
@@ -154,7 +160,7 @@ class Pasts:
                 known = self._circumstances(run, flag, self.sound_seconds(run), load_seconds, switched_off)
                 start = past.flagged[run.id] = judge_start(self._catalog, run, flag, known)
                 are_loads[at] &= start.outcome in (Outcome.RAN, Outcome.EXPIRED)
-            elif are_loads[at] and took[at] <= quick and self._is_idle(run, before, typical, switched_off):
+            elif are_quick[at] and self._is_idle(run, before, typical, switched_off):
                 past.idle.add(run.id)
                 are_loads[at] = False
             if are_loads[at]:
