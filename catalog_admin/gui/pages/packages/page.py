@@ -123,7 +123,9 @@ class PackagesPage(Page):
         self._splitter.addWidget(self.table)
         self._list = scrolling(self._splitter)
         self._marks = Deferred(partial(MarksView, workspace, of_all=True))
-        self._marks.hide()
+        self._marks.setMinimumHeight(2 * _LIST_LINES * self.fontMetrics().height())
+        self._marks_area = scrolling(self._marks)
+        self._marks_area.hide()
         search, grouping = self.table.search_box("Search packages"), caption("&Group by", self.group)
         self._list_controls = search, grouping, self.group, self.later_button, self.actions_button
         self.body.addWidget(self.deadlines)
@@ -131,7 +133,7 @@ class PackagesPage(Page):
         self.body.addLayout(flow(search, None, *self._list_controls[1:]))
         self.body.addWidget(self.later)
         self.body.addWidget(self._list, 1)
-        self.body.addWidget(self._marks, 1)
+        self.body.addWidget(self._marks_area, 1)
         self.body.addWidget(self.caveat)
         self.filters.changed.connect(self._switch_filter)
         self.group.currentIndexChanged.connect(self._fill)
@@ -242,7 +244,7 @@ class PackagesPage(Page):
 
     def _fill(self) -> None:
         chosen, analysis = self.filters.chosen, self.workspace.analysis
-        self._marks.setVisible(chosen == "marks")
+        self._marks_area.setVisible(chosen == "marks")
         for part in (self._list, *self._list_controls):
             part.setVisible(chosen != "marks")
         self.later.setVisible(chosen != "marks" and self.later_button.isChecked())
