@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from operator import attrgetter
 
 from catalog_admin.db.read.marks import read_moves
@@ -44,13 +45,7 @@ class VolumeReader:
         self._features = catalog.features
         self._last = {id: run for id in catalog.packages for run in catalog.runs_of(id)[-1:]}
         self._open = [run.id for id in catalog.packages for run in catalog.unusual_runs_of(id) if not run.end]
-        self._counts = Readings(
-            {**old.rows, **new.rows} if old.rows else new.rows,
-            {mark.id: own for mark, own in self._moves.items()},
-            {**old.objects, **new.objects} if old.objects else new.objects,
-            {**old.set_aside, **new.set_aside},
-            {**old.unwritten, **new.unwritten} if old.unwritten else new.unwritten,
-        )
+        self._counts = replace(old | new, moves={mark.id: own for mark, own in self._moves.items()})
         return self._counts
 
     def _is_continued_by(self, catalog: Catalog) -> bool:

@@ -1,25 +1,23 @@
 """Reading how many rows runs moved or set aside.
 
-The server adds the counts up. Their tables have no index by run, so each statement is one scan, and there
-are as few statements as possible.
+Their tables have no index by run, so each statement is one scan, and there are as few statements as possible.
+The counts are added up here, which spares the server a sort: a run seldom has two of one kind and object.
 """
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import groupby
-from operator import attrgetter, itemgetter
-from sys import intern
+from collections.abc import Collection, Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Float, Table, cast, func, null, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, null, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks, number
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.catalog.volumes import is_outcome, rows_arrived, rows_written
+from catalog_admin.domain.catalog.volumes import CountTable
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.work import Work
 
@@ -37,40 +35,28 @@ def read_counts(
     """Return the counts of these runs, and of all from an ID on."""
     wanted = {run.id for run in runs}
 
-    def totals(table: Table, *names: str) -> Iterator[Sequence[Any]]:
-        """Yield each run's totals by these columns, with those of one run together."""
+    def pages(table: Table, *labels: ColumnElement[Any]) -> Iterator[Sequence[Sequence[Any]]]:
         key, rows = table.c.ExecutionID, table.c.RowCount
         if not (layout.has(table) and layout.has(rows)):
             return
-        held = [table.c[name] for name in names if layout.has(table.c[name])]
-        labels = [table.c[name] if layout.has(table.c[name]) else null() for name in names]
-        # Absurd counts would overflow a sum of whole numbers.
-        query = select(key, func.sum(cast(rows, Float)), *labels).where(rows >= number(0))
-        query = query.group_by(key, *held).order_by(key)
-        for condition in [*_conditions(key, catalog, runs), *([] if from_id is None else [key >= from_id])]:
-            for page in connection.execute(query.where(condition)).partitions(PAGE_ROWS):
-                work.check()
-                yield from (r for r in page if (from_id is not None and r[0] >= from_id) or r[0] in wanted)
+        query = select(key, rows, *labels).where(rows >= number(0))
+        if from_id is not None:
+            yield from _pages(connection, query.where(key >= from_id), work)
+            query = query.where(key < from_id)
+        for condition in _conditions(key, catalog, runs):
+            for page in _pages(connection, query.where(condition), work):
+                yield [row for row in page if row[0] in wanted]
 
-    set_aside = {id: int(total) for id, total in totals(tables.set_aside) if total}
-    arrived, objects = dict[int, int](), dict[int, str | Mapping[str, int]]()
-    unwritten = {}
-    for id, found in groupby(totals(tables.row_count, "CountType", "ObjectName"), itemgetter(0)):
-        own = list(found)
-        if len(own) == 1 and id not in set_aside:  # Most runs have nothing to add up.
-            arrived[id], objects[id] = int(own[0][1]), intern(own[0][3] or "")
-            if not is_outcome(own[0][2] or ""):
-                unwritten[id] = arrived[id]
-            continue
-        counts, by_name = [], dict[str, list[tuple[str, int]]]()
-        for _, total, kind, name in own:
-            counts.append(count := (kind or "", int(total)))
-            by_name.setdefault(name := intern(name or ""), []).append(count)
-        arrived[id] = rows_arrived(counts, set_aside.get(id, 0))
-        if lost := arrived[id] - rows_written(counts):
-            unwritten[id] = lost
-        objects[id] = name if len(by_name) == 1 else {n: rows_arrived(each) for n, each in by_name.items()}
+    set_aside = CountTable(pages(tables.set_aside, null(), null())).totals().without_zeros()
+    labels = layout.or_null(tables.row_count.c.CountType, tables.row_count.c.ObjectName)
+    arrived, unwritten, objects = CountTable(pages(tables.row_count, *labels)).added_up(set_aside)
     return Readings(arrived, objects=objects, set_aside=set_aside, unwritten=unwritten)
+
+
+def _pages(connection: Connection, query: Select[Any], work: Work) -> Iterator[Sequence[Sequence[Any]]]:
+    for page in connection.execute(query).partitions(PAGE_ROWS):
+        work.check()
+        yield page
 
 
 def _conditions(

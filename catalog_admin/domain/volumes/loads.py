@@ -55,10 +55,9 @@ class Volumes:
 
     def rows_of(self, run: Execution, object_name: str = "") -> int:
         """Return the rows that a run moved of one object or, with no name, of all."""
-        objects, rows = self.readings.objects.get(run.id, {}), self.readings.rows.get(run.id, 0)
-        if not object_name or objects == object_name:
-            return rows
-        return 0 if isinstance(objects, str) else objects.get(object_name, 0)
+        if object_name:
+            return self.readings.objects.of_run(run.id).get(object_name, 0)
+        return self.readings.rows.get(run.id, 0)
 
     def of_package(self, package_id: int) -> list[Volume]:
         """Return the volume of each real load, oldest first."""

@@ -6,6 +6,7 @@ import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.volumes import ByRun, CountTable
 from catalog_admin.domain.findings.ranking import blind_spots
 from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, standing_thin
 from catalog_admin.domain.preferences import Preferences, Thresholds
@@ -135,9 +136,11 @@ def test_stated_limits_need_no_history():
     assert [exhibit.run.id for finding in high_volumes(analysis) for exhibit in finding.evidence] == [3]
 
 
-@pytest.mark.parametrize(("last", "thin"), [("Line", [39, 40]), ({"New": 300, "Line": 1000}, [])])
+@pytest.mark.parametrize(("last", "thin"), [({"Line": 1000}, [39, 40]), ({"New": 300, "Line": 1000}, [])])
 def test_an_object_whose_count_has_gone_is_empty_unless_it_was_renamed(last, thin):
-    objects = {id: {"Head": 300, "Line": 1000} if id < 39 else last for id in range(1, 41)}
+    own = {id: {"Head": 300, "Line": 1000} if id < 39 else last for id in range(1, 41)}
+    counts = CountTable([(id, rows, "Insert", name) for name, rows in own[id].items()] for id in own)
+    _, _, objects = counts.added_up(ByRun.of({}))
     assert thin_ids(nightly(usual(40), objects=objects)) == thin
 
 
