@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class ByRun(Mapping[int, int]):
 
     def at(self, ids: NDArray[Any], missing: float = 0) -> NDArray[Any]:
         """Return the rows of each of these runs."""
-        if not self:
+        if not len(self.ids):
             return np.full(len(ids), missing, float)
         places = np.minimum(self.ids.searchsorted(ids), len(self) - 1)
         return np.where(self.ids[places] == ids, self.rows[places], missing)
@@ -70,15 +71,20 @@ class ByObject:
 
     def among(self, ids: NDArray[Any]) -> dict[str, ByRun]:
         """Return each object's rows in these runs, if one of them counted several."""
+        if not self._with_several.at(ids).any():
+            return {}
         firsts = self.ids.searchsorted(ids)
         sizes = self.ids.searchsorted(ids, "right") - firsts
-        if sizes.max(initial=0) < 2:
-            return {}
         own = np.repeat(firsts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
         places: dict[str, list[int]] = {}
         for at, name in zip(own.tolist(), self.names[own].tolist(), strict=True):
             places.setdefault(name, []).append(at)
         return {name: ByRun(self.ids[at], self.rows[at]) for name, at in places.items()}
+
+    @cached_property
+    def _with_several(self) -> ByRun:
+        ids = self.ids[1:][np.diff(self.ids) == 0]
+        return ByRun(ids, np.ones(len(ids)))
 
 
 def _merged(older: Sequence[NDArray[Any]], newer: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:

@@ -1,204 +1,197 @@
-"""Judging a feed's loads in turn, so that a fault never becomes what is expected."""
+"""Judging each feed's loads in turn, so that a fault never becomes what is expected.
 
-from bisect import bisect_right
-from calendar import monthrange
-from collections.abc import Callable, Mapping, Sequence
+A feed is the loads of one object, at most about one a day. Many are judged side by side, as the rows of a
+matrix: first the oldest load of each, then the second, and so on.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import groupby, pairwise
+from math import inf
 from statistics import median
+from typing import Any
 
+import numpy as np
+
+from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.runs.durations import like_days
-from catalog_admin.domain.volumes.expected import FEWEST_LOADS, NARROWEST, WORN_SHARE, Band, learned_band
+from catalog_admin.domain.volumes.expected import ANY_DAY, FEWEST_LOADS, NARROWEST, Band, Healthy
+from catalog_admin.domain.volumes.habits import HABIT_SPELLS, Months, early_freaks, habitual_zeros
+from catalog_admin.domain.volumes.padded import medians, picked, sizes
 from catalog_admin.domain.volumes.shortfalls import missed_peaks
 
-_MARGIN = 0.12  # A load this far inside the last band, against its day's recent loads, needs no new band.
-_PLAIN, _BAND_LOADS = (NARROWEST + _MARGIN, 1 / NARROWEST), 16  # with no band; and how long one serves
-_KEPT_UP = 0.72  # of a load's rows, weeks later
-_MOST_OF_A_MONTH = 25  # loads
-_HABIT_SPELLS, _HABIT_SHARE = 3, 0.08  # empty spells, and for each load, that make a feed often empty
-_LONGEST_HABIT = 7  # loads in an empty spell, unless earlier ones were over half as long
-_AROUND_WEEKEND = (5, 6, 0)  # Monday's load can be Sunday's data.
-_YOUNG_LOADS, _WARM_UP = 14, 28
-_FREAK = 1.8  # times the next loads on that day of the week
-_LIGHTEST_TURN = 0.02  # of the usual rows, for a turn of the month that was never seen
+_MOST_CELLS = 100_000  # of one matrix
+_IS_MIDWEEK = ~np.isin(range(ANY_DAY + 1), (5, 6, 0))  # Monday's load can be Sunday's data.
+_YOUNG_LOADS = 14
+_SETTLED = -3  # the emptiness of a day on which loads can be judged, so that none is taken for a freak
 _DAILY, _MONTHLY = 4, 20  # days between loads
 _FEWEST_MONTHS = 2  # The clean-up leaves no more counts of a monthly load.
 
 
-class Feed:
-    """The loads of one object, at most about one a day, oldest first."""
+@dataclass(frozen=True)
+class Feeds:
+    """The loads of one object of a package, feed after feed, and each feed's oldest first."""
 
-    def __init__(
-        self,
-        starts: Sequence[datetime],
-        rows: Sequence[int],
-        accepted: Sequence[datetime],
-        is_lull: Callable[[date], bool],
-    ) -> None:
-        """`accepted` has the times, in order, at which the user called its volume expected.
+    places: Column  # among the package's loads
+    starts: Column
+    rows: Column
+    lengths: Column  # of the feeds
+    accepted: Sequence[datetime]  # the times, in order, at which the user called the volume expected
+    of_all: bool  # Whether every load's band is wanted, or only those of the loads outside theirs.
 
-        `is_lull` says whether many feeds were light on a day, which then shows no habit of this one.
-        """
-        self._starts, self._rows, self._accepted = starts, rows, list(accepted)
-        wait = median([(later - before).days for before, later in pairwise(starts[-15:])] or [0])
-        self._fewest = _FEWEST_MONTHS if wait > _MONTHLY else FEWEST_LOADS
-        self._days = list(map(datetime.weekday, starts)) if wait < _DAILY else [-1] * len(starts)
-        self._places = grouped(range(min(len(rows), 2 * _WARM_UP + 4)), self._days.__getitem__)
-        self._healthy: list[tuple[int, float]] = []
-        self._last: dict[int, float] = {}  # about the last healthy rows, by day of the week
-        self._most: dict[int, float] = {}  # likewise the most
-        self._plain = _PLAIN
-        self._emptiness: dict[int, int] = {}  # by day: its healthy empty loads, less its other healthy ones
-        self._odd: dict[int, Band] = {}
-        self._shares: dict[date, tuple[int, float]] = {}  # of the usual rows, with the load's place
-        self._scale = 1.0  # the level that the user has accepted, against the learned one
-        self._by_habit = self._habitual_zeros(is_lull) if 0 in rows else set()
 
-    def bands(self, *, of_all: bool = False) -> Mapping[int, Band]:
-        """Return, by place, the bands of the loads that lie outside them, or of all that can be judged."""
-        found, last = {}, self._last
-        for at, (day, rows) in enumerate(zip(self._days, self._rows, strict=True)):
-            while self._accepted and self._accepted[0] < self._starts[at]:
-                self._accept(at, self._accepted.pop(0))
-            if at < _WARM_UP and self._is_early_freak(at):
-                continue
-            if not at % _BAND_LOADS:
-                self._plain = _PLAIN
-            is_like_last = self._scale == 1 and self._plain[0] <= rows / last.get(day, -1) <= self._plain[1]
-            if is_like_last and rows >= WORN_SHARE * self._most[day]:
-                if of_all and (band := learned_band(self._healthy, day, self._fewest)):
-                    found[at] = Band(band.usual, min(band.low, rows), band.high and max(band.high, rows))
-                self._learn(day, rows)
-            elif not rows and self._is_empty_as_usual(at):
-                self._learn(day, 0)
-                if of_all:
-                    found[at] = Band(0, 0, None)
-            elif band := self._judge(at):
-                found[at] = band
-        missed = dict(missed_peaks(self._starts, self._rows)) if self._days[:1] != [-1] else {}
-        return (found if of_all else self._odd) | missed
+def weekdays(times: Column) -> Column:
+    return np.asarray((times.astype("datetime64[D]").astype(int) + 3) % 7)  # 1970 began on a Thursday.
 
-    def _judge(self, at: int) -> Band | None:
-        day, rows, start = self._days[at], self._rows[at], self._starts[at]
-        learned = learned_band(self._healthy, day, self._fewest) if self._can_judge(at) else None
-        if learned is None:
-            self._learn(day, rows / (self._scale or 1))
-            return None
-        if learned.high:
-            self._plain = learned.low / learned.usual + _MARGIN, (1 - _MARGIN) * learned.high / learned.usual
-        if rows and learned.holds(rows) and not (self._scale and learned.times(self._scale).holds(rows)):
-            self._scale = 1 if self._scale < 1 else self._scale  # The rows are back.
-        band = learned.times(self._scale)
-        if band.holds(rows):
-            if self._scale:
-                self._learn(day, rows / self._scale)
-            return band
-        self._shares[start.date()] = at, rows / band.usual
-        if self._is_monthly(at, rows / band.usual):
-            return None
-        self._odd[at] = band
-        return band
 
-    def _learn(self, day: int, rows: float) -> None:
-        self._emptiness[day] = self._emptiness.get(day, 0) + (-1 if rows else 1)
-        if rows:
-            self._healthy.append((day, rows))
-            self._last[day] = (rows + self._last.get(day, rows)) / 2
-            if rows > self._most.get(day, 0):
-                self._most[day] = rows
+def judge(asked: Sequence[Feeds], is_lull: Callable[[date], bool]) -> list[dict[int, Band]]:
+    """Return the bands of each object's loads, by place."""
+    found: list[dict[int, Band]] = [{} for _ in asked]
+    if not any(len(each.places) for each in asked):
+        return found
+    places, starts, rows, lengths = (
+        np.concatenate([getattr(each, name) for each in asked])
+        for name in ("places", "starts", "rows", "lengths")
+    )
+    owners = np.repeat(np.arange(len(asked)), [len(each.lengths) for each in asked])
+    firsts, of_all = lengths.cumsum() - lengths, np.array([each.of_all for each in asked])[owners]
+    # Loads that are all within the narrowest band of each other need no judging.
+    is_uneven = np.minimum.reduceat(rows, firsts) < NARROWEST * np.maximum.reduceat(rows, firsts)
+    left = np.flatnonzero(is_uneven | of_all)
+    left = left[np.argsort(-lengths[left], kind="stable")]
+    while len(left):
+        width = lengths[left[0]]
+        own, left = np.split(left, [_MOST_CELLS // width + 1])
+        cells = firsts[own, None] + np.minimum(np.arange(width), lengths[own, None] - 1)
+        padded = np.where(np.arange(width) < lengths[own, None], rows[cells], np.nan)
+        accepted = [asked[owner].accepted for owner in owners[own].tolist()]
+        for feed, at, band in _Matrix(starts[cells], padded, of_all[own], is_lull).bands(accepted):
+            found[owners[own[feed]]][places.item(cells[feed, at])] = band
+    return found
 
-    def _is_early_freak(self, at: int) -> bool:
-        """Whether a load too early to be judged was far above later ones, unlike its neighbours."""
 
-        def weeks_after(place: int) -> list[int]:
-            own = self._places[days[place]]
-            first = bisect_right(own, place)
-            return [rows[each] for each in own[first : first + 4] if each < place + 29]
+class _Matrix:
+    """Feeds that are judged together, the longest first."""
 
-        rows, days = self._rows, self._days
-        if days[at] < 0 or self._emptiness.get(days[at], 0) <= -3:
-            return False
-        later = sorted(weeks_after(at))
-        if len(later) < 2 or not later[0] or _FREAK * later[1] >= rows[at]:
-            return False
-        following = range(at + 1, min(at + 4, len(rows)))
-        kept = [own[0] / rows[p] for p in following if (own := weeks_after(p)) and rows[p]]
-        return bool(kept) and median(kept) > _KEPT_UP
+    def __init__(self, starts: Column, rows: Column, of_all: Column, is_lull: Callable[[date], bool]) -> None:
+        self._starts, self._rows, self._of_all, self._lengths = starts, rows, of_all, sizes(rows)
+        last = self._lengths[:, None] - np.arange(15, 0, -1)
+        waits = np.diff(picked(starts, np.maximum(last, 0))) // np.timedelta64(1, "D")
+        wait = medians(np.where(last[:, :-1] >= 0, waits, np.nan))
+        self._fewest = np.where(wait > _MONTHLY, _FEWEST_MONTHS, FEWEST_LOADS)
+        self._days = np.where(wait[:, None] >= _DAILY, ANY_DAY, weekdays(starts))
+        self._freaks, self._by_habit = early_freaks(rows, self._days), np.zeros(rows.shape, bool)
+        for feed in np.flatnonzero((rows == 0).sum(1) >= HABIT_SPELLS).tolist():
+            own = (self._own(each, feed) for each in (starts, self._days, rows))
+            self._by_habit[feed, habitual_zeros(next(own), next(own), next(own), is_lull)] = True
+        self._has_habit = np.asarray(self._by_habit.any(1))
+        self._healthy = Healthy(*rows.shape)
+        # By day of the week: whether it has come, and its healthy empty loads less its other healthy ones.
+        self._is_seen = np.zeros((len(rows), ANY_DAY + 1), bool)
+        self._emptiness = np.zeros((len(rows), ANY_DAY + 1), int)
+        self._scale = np.ones(len(rows))  # the level that the user has accepted, against the learned one
+        self._odd = defaultdict[int, dict[int, Band]](dict)
+        self._months: dict[int, Months] = {}
 
-    def _can_judge(self, at: int) -> bool:
-        """A day of the week that has not come before may be a quiet one."""
-        day = self._days[at]
-        if day in self._emptiness:
-            return day in self._last
-        return not self._rows[at] and day not in _AROUND_WEEKEND and len(self._rows) < _YOUNG_LOADS
+    def bands(self, accepted: Sequence[Sequence[datetime]]) -> Iterator[tuple[int, int, Band]]:
+        """Yield the feed, the place and the band of loads. A later band for a load replaces an earlier."""
+        accepting = defaultdict[int, list[tuple[int, datetime]]](list)
+        for feed, times in enumerate(accepted):
+            for time in times:
+                if (later := self._starts[feed] > np.datetime64(time)).any():
+                    accepting[int(later.argmax())].append((feed, time))
+        for at in range(self._rows.shape[1]):
+            for feed, time in accepting[at]:
+                self._accept(feed, at, time)
+            yield from self._step(at)
+        for feed, at, band in missed_peaks(self._starts, self._rows):
+            if self._days[feed, at] != ANY_DAY:
+                yield feed, at, band
 
-    def _is_empty_as_usual(self, at: int) -> bool:
-        return at in self._by_habit or (not self._by_habit and self._emptiness.get(self._days[at], 0) > 0)
-
-    def _habitual_zeros(self, is_lull: Callable[[date], bool]) -> set[int]:
-        """Return the empty loads of a feed that is often empty, without a spell that is far too long."""
-        rows, days = self._rows, self._days
-        last = max((at for at, moved in enumerate(rows) if moved), default=-1)
-        open_days = {days[at] for at in range(last + 1) if rows[at]}
-        places = [at for at in range(len(rows)) if days[at] in open_days]
-        spells = [list(own) for is_empty, own in groupby(places, lambda at: not rows[at]) if is_empty]
-        past = [spell for spell in spells if spell[-1] < last]
-        if len(past) < _HABIT_SPELLS:
-            return set()
-        ended = sorted(
-            len(spell) for spell in past if not all(is_lull(self._starts[at].date()) for at in spell)
+    def _step(self, at: int) -> Iterator[tuple[int, int, Band]]:
+        """Judge each feed's load at one place, and learn from the healthy ones."""
+        feeds = np.flatnonzero(self._lengths > at)
+        days, rows, scale = self._days[feeds, at], self._rows[feeds, at], self._scale[feeds]
+        emptiness = self._emptiness[feeds, days]
+        is_healthy = ~(self._freaks[feeds, at] & (emptiness > _SETTLED))
+        is_empty_as_usual = (rows == 0) & np.where(
+            self._has_habit[feeds], self._by_habit[feeds, at], emptiness > 0
         )
-        if len(ended) < max(_HABIT_SPELLS, _HABIT_SHARE * (len(places) - (len(rows) - 1 - last))):
-            return set()
-        longest = max(_LONGEST_HABIT, 3 * ended[-2])
-        too_long = {at for spell in spells if len(spell) > longest for at in spell}
-        return {at for at, moved in enumerate(rows) if not moved} - too_long
+        for feed in np.flatnonzero(is_empty_as_usual & self._of_all[feeds]).tolist():
+            yield feed, at, Band(0, 0, None)
+        own = np.flatnonzero(is_healthy & ~is_empty_as_usual & self._can_judge(feeds, days, rows))
+        if len(own):
+            may_be_outside = self._healthy.expect(own, days[own]).may_be_outside(rows[own])
+            own = own[may_be_outside | self._of_all[own] | (scale[own] != 1)]
+        if len(own):
+            bands = self._accepted_bands(own, days[own], rows[own])
+            holds = _hold(bands, rows[own])
+            is_healthy[own] = holds & (self._scale[own] > 0)
+            wanted = ~holds | self._of_all[own]
+            for feed, usual, low, high in zip(own[wanted].tolist(), *bands[:, wanted].tolist(), strict=True):
+                band = Band(usual, low, None if high == inf else high)
+                if band.holds(rows[feed]) or self._is_odd(feed, at, band):
+                    yield feed, at, band
+        self._learn(feeds[is_healthy], days[is_healthy], rows[is_healthy])
 
-    def _is_monthly(self, at: int, share: float) -> bool:
-        """Whether this day of the month stood out in the same way before, and not in a longer fault."""
-        start = self._starts[at]
-        if self._days[at] < 0:
-            return False
-        like = [time.date() for time in like_days(start)[0]]
-        if start.day == 1 and not any(
-            t.date() in like and t.weekday() in self._last for t in self._starts[:at]
-        ):
-            return _LIGHTEST_TURN < share < 1 and at - 1 not in self._odd
-        alike = [
-            found[0]
-            for day in like
-            if (found := self._shares.get(day))
-            and found[1] / 3 <= share <= found[1] * 3
-            and (found[1] < 1) == (share < 1)
-        ]
-        if len(alike) > 1:
-            outside = {place for place, _ in self._shares.values()}
-            return not any(outside.issuperset(range(each, each + _MOST_OF_A_MONTH)) for each in alike)
-        is_brief = any(each + 3 not in self._odd or each + 4 not in self._odd for each in alike)
-        return (
-            is_brief and start.day in (1, monthrange(start.year, start.month)[1]) and share > _LIGHTEST_TURN
-        )
+    def _can_judge(self, feeds: Column, days: Column, rows: Column) -> Column:
+        """Return which loads have enough before them. A day of the week that is new may be a quiet one."""
+        is_sudden = (rows == 0) & (self._lengths[feeds] < _YOUNG_LOADS) & _IS_MIDWEEK[days]
+        is_open = np.where(self._is_seen[feeds, days], self._healthy.largest[feeds, days] > 0, is_sudden)
+        return np.asarray(is_open & (self._healthy.counts[feeds] >= self._fewest[feeds]))
 
-    def _accept(self, until: int, time: datetime) -> None:
+    def _accepted_bands(self, feeds: Column, days: Column, rows: Column) -> Column:
+        """Return the bands at the level that the user accepted. A lower one ends when the rows are back."""
+        learned, scale = self._healthy.expect(feeds, days).bands(), self._scale[feeds]
+        is_back = (rows > 0) & (scale < 1) & _hold(learned, rows)
+        is_back &= (scale == 0) | ~_hold(_times(learned, scale), rows)
+        self._scale[feeds[is_back]] = 1
+        return _times(learned, self._scale[feeds])
+
+    def _learn(self, feeds: Column, days: Column, rows: Column) -> None:
+        self._is_seen[feeds, days] = True
+        self._emptiness[feeds, days] += np.where(rows > 0, -1, 1)
+        own, scale = rows > 0, self._scale[feeds]
+        self._healthy.learn(feeds[own], days[own], (rows / np.where(scale > 0, scale, 1))[own])
+
+    def _is_odd(self, feed: int, at: int, band: Band) -> bool:
+        """Note a load outside its band, and say whether its day of the month fails to explain it."""
+        if self._days[feed, at] != ANY_DAY:
+            if feed not in self._months:
+                self._months[feed] = Months(self._own(self._starts, feed), self._odd[feed])
+            share = self._rows.item(feed, at) / band.usual
+            if self._months[feed].explains(at, share, self._healthy.largest[feed] > 0):
+                return False
+        self._odd[feed][at] = band
+        return True
+
+    def _accept(self, feed: int, until: int, time: datetime) -> None:
         """Take the loads that were still outside their bands at this time as the new level."""
-        shares = []
+        starts, days, rows = (self._own(each, feed) for each in (self._starts, self._days, self._rows))
+        shares, odd = [], self._odd[feed]
         for at in range(until - 1, -1, -1):
-            if band := self._odd.get(at):
-                shares.append(self._rows[at] / band.usual)
-            elif self._rows[at] and self._days[at] not in (5, 6):
+            if band := odd.get(at):
+                shares.append(rows[at] / band.usual)
+            elif rows[at] and days[at] not in (5, 6):
                 break
-        if len(shares) > 1 or (shares and until - 1 in self._odd):
-            self._scale *= median(shares[:5])
+        if len(shares) > 1 or (shares and until - 1 in odd):
+            self._scale[feed] *= median(shares[:5])
             return
-        recent = (at for at in self._odd if time - self._starts[at] < timedelta(weeks=3))
-        for day, own in grouped(recent, self._days.__getitem__).items():
-            if day >= 0 and len(own) > 1:  # That day of the week has changed, and is learned afresh.
-                self._healthy = [each for each in self._healthy if each[0] != day]
-                self._last.pop(day, None)
-                self._emptiness[day] = 0
+        recent = (at for at in odd if time - starts[at] < timedelta(weeks=3))
+        for day, own in grouped(recent, days.__getitem__).items():
+            if day != ANY_DAY and len(own) > 1:  # That day of the week has changed, and is learned afresh.
+                self._healthy.forget(feed, day)
+                self._is_seen[feed, day], self._emptiness[feed, day] = True, 0
+
+    def _own(self, matrix: Column, feed: int) -> list[Any]:
+        return list(matrix[feed, : self._lengths[feed]].tolist())
 
 
-def is_even(rows: Sequence[int]) -> bool:
-    """Whether loads are so alike that none can lie outside its band."""
-    return min(rows, default=0) >= NARROWEST * max(rows, default=0)
+def _hold(bands: Column, rows: Column) -> Column:
+    return np.asarray((bands[1] <= rows) & (rows <= bands[2]))
+
+
+def _times(bands: Column, scale: Column) -> Column:
+    """Return the bands at another level. At a level of nothing, no load is too large."""
+    return np.where(scale > 0, bands * np.where(scale > 0, scale, 1), np.c_[[0, 0, inf]])

@@ -1,10 +1,12 @@
 """Telling a holiday, on which most feeds fall together, from an outage."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 from math import inf
 from statistics import median_low
+
+import numpy as np
 
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.volumes.series import Series, Volume
@@ -17,14 +19,12 @@ _YEAR_END = (12, 23), (1, 4)  # with a day for the load that brings the rows of 
 _DAY = timedelta(days=1)
 
 
-def find_holidays(feeds: Collection[Series]) -> frozenset[date]:
+def find_holidays(feeds: Mapping[Series, Mapping[int, Volume]]) -> frozenset[date]:
     """Return the days on which most feeds with the same days of rest fell to the level of those days."""
     fallen = Counter(
         (day, series.days_of_rest)
-        for series in feeds
-        for day in {
-            load.start.date() for load in series.odd.values() if _is_restful(series, load, _LIKE_WEEKEND)
-        }
+        for series, odd in feeds.items()
+        for day in {load.start.date() for load in odd.values() if _is_restful(series, load, _LIKE_WEEKEND)}
     )
     if not (many := {key: number for key, number in fallen.items() if number >= _FEWEST_FEEDS}):
         return frozenset()
@@ -40,11 +40,12 @@ def find_holidays(feeds: Collection[Series]) -> frozenset[date]:
 
 def find_lulls(feeds: Collection[Series]) -> frozenset[date]:
     """Return the days on which far more loads were light than usual on that day of the week."""
-    light = Counter[date]()
-    for series in feeds:
-        least = _UNSEEN_WEEKEND[1] * median_low(series.rows or [0])
-        for start, rows in zip(series.starts, series.rows, strict=True):
-            light[start.date()] += rows < least
+    own = [series for series in feeds if len(series.rows)]
+    usual_rows = [np.sort(series.rows)[(len(series.rows) - 1) // 2] for series in own]
+    is_light = [series.rows < _UNSEEN_WEEKEND[1] * rows for series, rows in zip(own, usual_rows, strict=True)]
+    dates = np.concatenate([series.starts for series in own]).astype("datetime64[D]")
+    dates, date_of = np.unique(dates, return_inverse=True)
+    light = dict(zip(dates.tolist(), np.bincount(date_of, np.concatenate(is_light)).tolist(), strict=True))
     usual = {
         day: median_low(map(light.__getitem__, own)) for day, own in grouped(light, date.weekday).items()
     }

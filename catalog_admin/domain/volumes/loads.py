@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
+from operator import attrgetter
 
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.domain.volumes.feed import judge
 from catalog_admin.domain.volumes.holidays import find_holidays, find_lulls, is_excused_by_a_holiday
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.series import Series, Volume
@@ -24,23 +27,10 @@ class Volumes:
         accepted: Mapping[int, Sequence[datetime]],
     ) -> None:
         self._starts, self.readings, self.stated, self._accepted = starts, readings, stated, accepted
-        self._odd: dict[int, Mapping[int, Volume]] = {}
 
     def odd_of(self, package_id: int) -> Mapping[int, Volume]:
         """Return a package's loads outside their bands, by run and oldest first."""
-        if package_id not in self._odd:
-            series = self._series.get(package_id)
-            self._odd[package_id] = (
-                {
-                    id: replace(load, is_holiday=True)
-                    if is_excused_by_a_holiday(series, load) and load.start.date() in self.holidays
-                    else load
-                    for id, load in series.odd.items()
-                }
-                if series
-                else {}
-            )
-        return self._odd[package_id]
+        return self._odd.get(package_id, {})
 
     def odd(self, run: Execution) -> Volume | None:
         return self.odd_of(run.package_id).get(run.id)
@@ -62,7 +52,8 @@ class Volumes:
     def of_package(self, package_id: int) -> list[Volume]:
         """Return the volume of each real load, oldest first."""
         series, odd = self._series.get(package_id), self.odd_of(package_id)
-        known = {each.run.id: each for each in (series.volumes() if series else ())} | dict(odd)
+        volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], self._is_lull)) if series else ()
+        known = {each.run.id: each for each in volumes} | dict(odd)
         loads = self._starts.real_loads(package_id)
         return [known.get(run.id) or Volume(run, run.start, None, False) for run in loads if run.start]
 
@@ -71,7 +62,28 @@ class Volumes:
 
     @cached_property
     def holidays(self) -> frozenset[date]:
-        return find_holidays(self._series.values())
+        return find_holidays(self._outside)
+
+    @cached_property
+    def _odd(self) -> Mapping[int, Mapping[int, Volume]]:
+        def excused(series: Series, load: Volume) -> Volume:
+            is_holiday = load.start.date() in self.holidays and is_excused_by_a_holiday(series, load)
+            return replace(load, is_holiday=True) if is_holiday else load
+
+        return {
+            id: {run: excused(series, load) for run, load in self._outside[series].items()}
+            for id, series in self._series.items()
+        }
+
+    @cached_property
+    def _outside(self) -> Mapping[Series, Mapping[int, Volume]]:
+        """The loads outside their bands. Judging all packages at once costs little more than one."""
+        asked = {series: series.feeds() for series in self._series.values()}
+        bands = iter(judge([feeds for own in asked.values() for feeds in own.values()], self._is_lull))
+        return {series: series.odd({name: next(bands) for name in own}) for series, own in asked.items()}
+
+    def _is_lull(self, day: date) -> bool:
+        return day in self._lulls
 
     @cached_property
     def _lulls(self) -> frozenset[date]:
@@ -81,19 +93,11 @@ class Volumes:
     def _series(self) -> Mapping[int, Series]:
         """A batch moves no rows of its own."""
         catalog, read = self._starts.catalog, self.readings
-        ids, first = (
-            catalog.packages.keys() - catalog.batch_ids if read.rows else (),
-            min(read.rows, default=0),
-        )
+        failed = catalog.executions.where(catalog.executions.have_status(Status.FAILED))
+        failures = grouped(failed.where(read.rows.at(failed.ids) > 0), attrgetter("package_id"))
         return {
             id: Series(
-                self._starts,
-                id,
-                read,
-                first,
-                self.stated.get(id),
-                self._accepted.get(id, ()),
-                lambda day: day in self._lulls,
+                self._starts, id, read, self.stated.get(id), self._accepted.get(id, ()), failures.get(id, ())
             )
-            for id in ids
+            for id in (catalog.packages.keys() - catalog.batch_ids if read.rows else ())
         }

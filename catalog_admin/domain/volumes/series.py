@@ -1,24 +1,21 @@
 """One package's loads, split into the feeds that are judged: by object, and by time of day."""
 
-from bisect import bisect_left, bisect_right
-from cmath import phase, rect
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby
 from math import tau
-from operator import add
-from statistics import median, median_low
+from statistics import median
 
 import numpy as np
 
-from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.runs import Column
+from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import FEWEST_LOADS, THIN_SHARE, Band, StatedRows, with_stated
-from catalog_admin.domain.volumes.feed import Feed, is_even
+from catalog_admin.domain.volumes.feed import Feeds, weekdays
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.shortfalls import left_out
 
@@ -58,51 +55,75 @@ class Series:
         starts: Starts,
         package_id: int,
         readings: Readings,
-        first_id: int,
         stated: StatedRows | None,
         accepted: Sequence[datetime],
-        is_lull: Callable[[date], bool],
+        failures: Sequence[Execution],
     ) -> None:
-        """`first_id` is the catalog's first run with a count."""
+        """`failures` has its runs that failed after moving rows."""
         self._history, self._id, self._readings = starts, package_id, readings
-        self._stated, self._accepted, self._is_lull = stated, accepted, is_lull
-        loads, counted = starts.real_loads(package_id), readings.rows
-        ids, times = loads.ids.tolist(), loads.starts.tolist()
-        since = bisect_left(ids, first_id)
-        first = next(
-            (at for at in range(since, len(ids)) if ids[at] in counted), since if stated else len(ids)
+        self._stated, self._accepted = stated, accepted
+        loads = starts.real_loads(package_id)
+        ids, times = loads.ids, loads.starts
+        rows = readings.rows.at(ids, -1)
+        is_kept = (
+            ids >= readings.rows.ids[0]
+            if stated and rows.max(initial=-1) < 0
+            else np.logical_or.accumulate(rows >= 0)
         )
-        places = [at for at in range(first, len(ids)) if times[at]]
-        self.runs, self.starts = loads.where(np.array(places, int)), list(filter(None, times[first:]))
-        self._ids = [ids[at] for at in places]
-        self.rows = [counted.get(id, 0) for id in self._ids]
+        is_kept &= ~np.isnat(times)
+        self.runs, self._ids = loads.where(is_kept), ids[is_kept]
+        self.starts, self.rows = times[is_kept], np.maximum(rows[is_kept], 0)
+        self._waits = np.diff(self.starts) / np.timedelta64(1, "s")
+        self._usual_wait = (
+            np.sort(self._waits).item((len(self._waits) - 1) // 2) if len(self._waits) else _DAY
+        )
+        # Without a rhythm, as when it is run by hand, no load is extra and no time of day is its own.
+        on_time = np.count_nonzero(np.abs(self._waits - self._usual_wait) <= self._usual_wait / 4)
+        self._has_rhythm = 4 * on_time >= len(self._waits)
+        # A regular load is neither extra, nor follows one of the failures.
+        self._is_regular = np.ones(len(self.runs), bool)
+        self._is_regular[1:] = self._waits >= _EARLY_SHARE * self._usual_wait * self._has_rhythm
+        for run in failures:
+            at = self.runs.count_below(run.id)
+            if run.start and at < len(self.runs) and self.starts.item(at) - run.start < _SAME_ATTEMPT:
+                self._is_regular[at] = False
 
-    @cached_property
-    def odd(self) -> Mapping[int, Volume]:
-        """The loads outside their bands, by run and oldest first."""
-        found = self._outside("", self.rows, range(len(self.rows)))
-        for name, rows, places in self._objects():
-            thin = {at: each for at, each in self._outside(name, rows, places).items() if each.is_thin}
+    def feeds(self, *, of_all: bool = False) -> dict[str, Feeds]:
+        """Return what is to be judged: all its rows under no name, and those of each of several objects."""
+        places, slots = np.flatnonzero(self._is_regular), self._slot_of_each()
+        places = places[np.argsort(slots[places], kind="stable")]
+
+        def part(own: Column, rows: Column, of_all: bool) -> Feeds:
+            lengths = np.bincount(slots[own])
+            return Feeds(own, self.starts[own], rows[own], lengths[lengths > 0], self._accepted, of_all)
+
+        return {"": part(places, self.rows, of_all or self._stated is not None)} | {
+            name: part(places[(owing.start <= places) & (places < owing.stop)], rows, False)
+            for name, rows, owing in self._owed_objects()
+        }
+
+    def odd(self, bands: Mapping[str, Mapping[int, Band]]) -> dict[int, Volume]:
+        """Return the loads outside the bands that their `feeds` got, by run and oldest first."""
+        found = self._outside("", bands[""])
+        for name in filter(None, bands):
+            thin = {at: each for at, each in self._outside(name, bands[name]).items() if each.is_thin}
             found = found | thin | {at: each for at, each in found.items() if each.is_thin}
         found |= self._left_out()
-        return {self.runs[at].id: found[at] for at in sorted(found)}
+        return {found[at].run.id: found[at] for at in sorted(found)}
 
-    def volumes(self) -> list[Volume]:
-        """Return every load with its band."""
-        bands = self._bands(self.rows, range(len(self.rows)), self._stated, of_all=True)
-        found = (self._volume(at, self.rows[at], bands.get(at)) for at in range(len(self.runs)))
-        plain = (replace(each, band=None) if each.is_thin or each.is_high else each for each in found)
-        return [self.odd.get(each.run.id, each) for each in plain]
+    def volumes(self, bands: Mapping[int, Band]) -> list[Volume]:
+        """Return every load, with its band if it lies inside."""
+        bands = self._adjusted("", bands)
+        found = (self._volume(at, bands.get(at)) for at in range(len(self.runs)))
+        return [replace(each, band=None) if each.is_thin or each.is_high else each for each in found]
 
     @cached_property
     def light_days(self) -> Mapping[int, float]:
         """The days of the week on which it moves far less, with their share of an ordinary day."""
-        totals = defaultdict[int, int](int)
-        for day, rows in zip(map(datetime.toordinal, self.starts), self.rows, strict=True):
-            totals[day] += rows
-        days: dict[int, list[int]] = {}
-        for day, rows in totals.items():
-            days.setdefault((day - 1) % 7, []).append(rows)
+        dates, date_of = np.unique(self.starts.astype("datetime64[D]"), return_inverse=True)
+        days: dict[int, list[float]] = {}
+        for day, rows in zip(weekdays(dates).tolist(), np.bincount(date_of, self.rows).tolist(), strict=True):
+            days.setdefault(day, []).append(rows)
         figures = {day: median(own) for day, own in days.items()}
         usual = median(figures.values()) if figures else 0
         return {day: rows / usual for day, rows in figures.items() if rows < THIN_SHARE * usual}
@@ -110,129 +131,100 @@ class Series:
     @cached_property
     def days_of_rest(self) -> frozenset[int]:
         """The days of the week on which it moves far less, or else the one or two on which it never runs."""
-        idle = frozenset(range(7)) - set(map(datetime.weekday, self.starts))
+        idle = frozenset(range(7)).difference(weekdays(self.starts).tolist())
         return frozenset(self.light_days) or (idle if len(idle) <= 2 else frozenset())
 
     @property
     def lacks_healthy_counts(self) -> bool:
         """Whether its last loads show no rows, and too few counts are left to tell that this is wrong."""
+        if self._stated or np.count_nonzero(self.rows) >= FEWEST_LOADS:
+            return False
         loads = self._history.real_loads(self._id)[-FEWEST_LOADS:]
-        is_empty = len(loads) == FEWEST_LOADS and not any(self._readings.rows.get(run.id) for run in loads)
-        return is_empty and not self._stated and sum(map(bool, self.rows)) < FEWEST_LOADS
+        return len(loads) == FEWEST_LOADS and not self._readings.rows.at(loads.ids).any()
 
     def _left_out(self) -> dict[int, Volume]:
         """Return the loads that set aside, or did not write, an unusual share of what they read."""
-        found, ids = {}, self._ids
-        accepted = bisect_right(self.starts, self._accepted[-1]) if self._accepted else 0
-        if not self._readings.set_aside.keys().isdisjoint(ids):
-            aside = [self._readings.set_aside.get(id, 0) for id in ids]
-            for at, band in left_out(list(map(add, self.rows, aside)), aside, accepted):
-                found[at] = self._volume(at, self.rows[at], band)
-        if not self._readings.unwritten.keys().isdisjoint(ids):
-            lost = [self._readings.unwritten.get(id, 0) for id in ids]
-            for at, band in left_out(self.rows, lost, accepted) if lost != self.rows else ():
-                found[at] = replace(self._volume(at, self.rows[at] - lost[at], band), unwritten=lost[at])
+        if not (self._readings.set_aside or self._readings.unwritten):
+            return {}
+        aside, lost = (each.at(self._ids) for each in (self._readings.set_aside, self._readings.unwritten))
+        accepted = (
+            int(self.starts.searchsorted(np.datetime64(self._accepted[-1]), "right")) if self._accepted else 0
+        )
+        found = {at: self._volume(at, band) for at, band in left_out(self.rows + aside, aside, accepted)}
+        for at, band in left_out(self.rows, lost, accepted) if (lost != self.rows).any() else ():
+            unwritten = int(lost[at])
+            found[at] = replace(
+                self._volume(at, band), rows=int(self.rows[at]) - unwritten, unwritten=unwritten
+            )
         return found
 
-    def _outside(self, name: str, rows: Sequence[int], places: range) -> dict[int, Volume]:
-        stated = None if name else self._stated
-        if not stated and is_even(rows[places.start : places.stop]):
-            return {}
-        bands = self._bands(rows, places, stated, of_all=stated is not None)
-        found = {at: self._volume(at, rows[at], b, name) for at, b in bands.items() if not b.holds(rows[at])}
-        if self._slots > 1 and not stated:
+    def _outside(self, name: str, bands: Mapping[int, Band]) -> dict[int, Volume]:
+        rows = self._rows_of(name)
+        bands = {at: band for at, band in self._adjusted(name, bands).items() if not band.holds(rows[at])}
+        found = {at: self._volume(at, band, name) for at, band in bands.items()}
+        if self._slots > 1 and (name or not self._stated):
             thin = sorted(at for at, each in found.items() if each.is_thin)
             spells = [[at for _, at in own] for _, own in groupby(enumerate(thin), lambda e: e[1] - e[0])]
             short = [spell for spell in spells if len(spell) <= 2]
-            times = [self.starts[spell[0]] for spell in short]
+            times = [found[spell[0]].start for spell in short]
             is_scattered = len({t.date() for t in times}) >= _HABIT_DAYS and len({t.hour for t in times}) > 3
             if is_scattered and short[0][0] < len(rows) / 3:  # Dips that began lately are a fault.
                 by_habit = {at for spell in short for at in spell}
                 return {at: each for at, each in found.items() if at not in by_habit}
         return found
 
-    def _bands(
-        self, rows: Sequence[int], places: range, stated: StatedRows | None, *, of_all: bool
-    ) -> dict[int, Band]:
-        found: dict[int, Band] = {}
-        for whole in self._lanes:
-            lane = whole[bisect_left(whole, places.start) : bisect_left(whole, places.stop)]
-            own = [rows[at] for at in lane]
-            if of_all or not is_even(own):
-                feed = Feed([self.starts[at] for at in lane], own, self._accepted, self._is_lull)
-                found |= {lane[at]: band for at, band in feed.bands(of_all=of_all).items()}
-        found |= {
-            at: self._after_extra(b, at, rows) for at, b in found.items() if at - 1 not in self._regular
+    def _adjusted(self, name: str, bands: Mapping[int, Band]) -> dict[int, Band]:
+        """Return the bands after what extra loads took, and with the limits that the user stated."""
+        rows = self._rows_of(name)
+        found = {at: self._after_extra(band, at, rows) for at, band in bands.items()}
+        if name or not self._stated:
+            return found
+        return {
+            at: with_stated(found.get(at), self._stated) for at in np.flatnonzero(self._is_regular).tolist()
         }
-        return {at: with_stated(found.get(at), stated) for at in self._regular} if stated else found
 
-    def _after_extra(self, band: Band, at: int, rows: Sequence[int]) -> Band:
+    def _after_extra(self, band: Band, at: int, rows: Column) -> Band:
         """Return a band that allows for the rows which an extra load just before, such as a reload, took."""
-        if not (at and band.usual and self._has_rhythm and self._usual_wait):
+        if not (at and band.usual and self._has_rhythm and self._usual_wait) or self._is_regular[at - 1]:
             return band
-        taken = min(rows[at - 1] / band.usual, max(1 - self._waits[at - 1] / self._usual_wait, 0))
+        taken = min(rows.item(at - 1) / band.usual, max(1 - self._waits.item(at - 1) / self._usual_wait, 0))
         return replace(band, low=band.low * (1 - taken))
 
-    def _volume(self, at: int, rows: int, band: Band | None, name: str = "") -> Volume:
-        run, read = self.runs[at], self._readings
-        is_counted = name in self._by_object(run) if name else run.id in read.rows
-        return Volume(run, self.starts[at], rows, is_counted, band, name, read.set_aside.get(run.id, 0))
+    def _volume(self, at: int, band: Band | None, name: str = "") -> Volume:
+        run, counted = self.runs[at], self._objects[name] if name else self._readings.rows
+        rows, aside = counted.get(run.id), self._readings.set_aside.get(run.id, 0)
+        return Volume(run, self.starts.item(at), rows or 0, rows is not None, band, name, aside)
 
-    def _by_object(self, run: Execution) -> Mapping[str, int]:
-        found = self._readings.objects.get(run.id, {})
-        return {found: self._readings.rows[run.id]} if isinstance(found, str) else found
+    def _rows_of(self, name: str) -> Column:
+        return self._objects[name].at(self._ids) if name else self.rows
 
-    def _objects(self) -> Iterator[tuple[str, list[int], range]]:
+    @cached_property
+    def _objects(self) -> Mapping[str, ByRun]:
+        return self._readings.objects.among(self._ids)
+
+    def _owed_objects(self) -> Iterator[tuple[str, Column, range]]:
         """Yield each of several objects, with its rows and the loads that owe them."""
-        if dict not in set(map(type, map(self._readings.objects.get, self._ids))):
-            return
-        counts = list(map(self._by_object, self.runs))
-        seen = grouped(((name, at) for at, own in enumerate(counts) for name in own), lambda each: each[0])
-        firsts = {own[0][1] for own in seen.values()}
-        for name, own in seen.items():
-            if name and len(own) >= FEWEST_LOADS:
-                after = own[-1][1] + 1  # If another name begins there, it was renamed.
-                places = range(own[0][1], after if after in firsts else len(counts))
-                yield name, [each.get(name, 0) for each in counts], places
-
-    @cached_property
-    def _waits(self) -> Sequence[float]:
-        return [(later - before).total_seconds() for before, later in pairwise(self.starts)]
-
-    @cached_property
-    def _usual_wait(self) -> float:
-        return median_low(self._waits or [_DAY])
-
-    @cached_property
-    def _has_rhythm(self) -> bool:
-        """Without one, as when it is run by hand, no load is extra and no time of day is its own."""
-        usual = self._usual_wait
-        return 4 * sum(0.75 * usual <= wait <= 1.25 * usual for wait in self._waits) >= len(self._waits)
+        seen = {name: self._ids.searchsorted(own.ids).tolist() for name, own in self._objects.items()}
+        firsts = {places[0] for places in seen.values()}
+        for name, places in seen.items():
+            if name and len(places) >= FEWEST_LOADS:
+                after = places[-1] + 1  # If another name begins there, it was renamed.
+                yield (
+                    name,
+                    self._rows_of(name),
+                    range(places[0], after if after in firsts else len(self.runs)),
+                )
 
     @cached_property
     def _slots(self) -> int:
         """How many times of day have a feed of their own, since nights differ from noons."""
-        is_frequent = len(self.runs) > 1.5 * len(set(map(datetime.toordinal, self.starts)))
+        is_frequent = len(self.runs) > 1.5 * len(set(self.starts.astype("datetime64[D]").view(int).data))
         slots = max(round(_DAY / max(self._usual_wait, _SHORTEST_SLOT)), 2)
         return slots if is_frequent and self._has_rhythm else 1
 
-    @cached_property
-    def _regular(self) -> set[int]:
-        """The loads that are neither extra, nor follow a run that failed after moving rows."""
-        shortest = _EARLY_SHARE * self._usual_wait if self._has_rhythm else 0
-        found = {at for at, wait in enumerate([shortest, *self._waits][: len(self.runs)]) if wait >= shortest}
-        for run in self._history.catalog.unusual_runs_of(self._id):
-            if run.status == Status.FAILED and run.start and self._readings.rows.get(run.id):
-                at = bisect_left(self._ids, run.id)
-                if at < len(self.runs) and self.starts[at] - run.start < _SAME_ATTEMPT:
-                    found.discard(at)
-        return found
-
-    @cached_property
-    def _lanes(self) -> Sequence[Sequence[int]]:
-        places, slots = sorted(self._regular), self._slots
-        if slots == 1:
-            return [places]
-        turns = [(t.hour * 3600 + t.minute * 60 + t.second) * slots / _DAY for t in self.starts]
-        middle = phase(sum(rect(1, tau * turn) for turn in turns[-200:])) / tau
-        return list(grouped(places, lambda at: round(turns[at] - middle) % slots).values())
+    def _slot_of_each(self) -> Column:
+        if self._slots == 1:
+            return np.zeros(len(self.runs), np.int16)
+        turns = self.starts.astype("datetime64[s]").astype(int) % _DAY * self._slots / _DAY
+        middle = np.angle(np.exp(1j * tau * turns[-200:]).sum()) / tau
+        return np.asarray(np.rint(turns - middle).astype(np.int16) % self._slots)

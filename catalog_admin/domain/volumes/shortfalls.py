@@ -4,24 +4,31 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from statistics import median, median_low
+from statistics import median
 
+import numpy as np
+
+from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.volumes.expected import FEWEST_ROWS, Band
+from catalog_admin.domain.volumes.padded import medians, most, sizes
 
 _LEARNING_LOADS = 8  # A week must have shown what the package usually leaves out.
 _LEAST_SHARE, _UNUSUAL = 0.2, 3  # of the rows read; times the largest share before
 _PEAK = 4  # times the median load
+_TWO_MONTHS = 60  # loads
 _ONE_PEAK = timedelta(days=4)
 _SHORTEST_MONTH, _LONGEST_MONTH = timedelta(days=26.5), timedelta(days=35.5)
 
 
-def left_out(read: Sequence[int], lost: Sequence[int], accepted_before: int) -> Iterator[tuple[int, Band]]:
+def left_out(read: Column, lost: Column, accepted_before: int) -> Iterator[tuple[int, Band]]:
     """Yield the loads that lost a far larger share of the rows that they read than any before them.
 
     The loads up to the place `accepted_before` have been called expected.
     """
+    if not (lost > _LEAST_SHARE * read).any():
+        return
     largest, seen = 0.0, 0
-    for at, (rows, missing) in enumerate(zip(read, lost, strict=True)):
+    for at, (rows, missing) in enumerate(zip(read.tolist(), lost.tolist(), strict=True)):
         if rows < FEWEST_ROWS:
             continue
         limit = max(_LEAST_SHARE, _UNUSUAL * largest)
@@ -31,10 +38,18 @@ def left_out(read: Sequence[int], lost: Sequence[int], accepted_before: int) -> 
             largest, seen = max(largest, missing / rows), seen + 1
 
 
-def missed_peaks(starts: Sequence[datetime], rows: Sequence[int]) -> Iterator[tuple[int, Band]]:
-    """Yield the load by which a feed's monthly peak or file was overdue, each time that it was."""
-    if len(rows) < 60 or max(rows) <= (least := max(_PEAK * (usual := median_low(rows)), FEWEST_ROWS)):
-        return
+def missed_peaks(starts: Column, rows: Column) -> Iterator[tuple[int, int, Band]]:
+    """Yield the feed and the load by which a monthly peak or file was overdue, each time that it was."""
+    usual, lengths = medians(rows, low=True), sizes(rows)
+    least = np.maximum(_PEAK * usual, FEWEST_ROWS)
+    for feed in np.flatnonzero((lengths >= _TWO_MONTHS) & (most(rows) > least)).tolist():
+        times, moved = (each[feed, : lengths[feed]].tolist() for each in (starts, rows))
+        yield from ((feed, *each) for each in _overdue(times, moved, usual.item(feed), least.item(feed)))
+
+
+def _overdue(
+    starts: Sequence[datetime], rows: Sequence[float], usual: float, least: float
+) -> Iterator[tuple[int, Band]]:
     high = [at for at, moved in enumerate(rows) if moved > least]
     peaks = [high[0], *(b for a, b in pairwise(high) if starts[b] - starts[a] > _ONE_PEAK)]
     for at, (peak, following) in enumerate(pairwise([*peaks, len(rows) - 1])):

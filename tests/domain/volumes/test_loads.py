@@ -11,7 +11,9 @@ from catalog_admin.domain.findings.ranking import blind_spots
 from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, standing_thin
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.domain.volumes.feed import judge
 from catalog_admin.domain.volumes.needs import Readings
+from catalog_admin.domain.volumes.series import Series
 from tests import feeds
 from tests.support import catalog_of, row
 
@@ -220,3 +222,15 @@ def test_every_load_of_a_frequent_package_is_judged():
     empty = [runs[-98].id, runs[-2].id]
     catalog = catalog_of(*runs, now=runs[-1].end + timedelta(minutes=1))
     assert thin_ids(Analysis(catalog, readings=Readings(rows | dict.fromkeys(empty, 0)))) == empty
+
+
+def test_the_screen_lets_through_every_load_that_lies_outside_its_band():
+    made = [feeds.generate(seed, plant=seed % 2) for seed in range(60)]
+    analyses = [Analysis(catalog_of(*f.runs, now=f.now), readings=Readings(f.rows)) for f in made]
+    series = [Series(each.history, 1, each.readings, None, (), ()) for each in analyses if each.readings.rows]
+    screened, whole = (
+        judge([each.feeds(of_all=of_all)[""] for each in series], lambda _: False) for of_all in (False, True)
+    )
+    assert sum(map(len, screened)) > 100
+    for own, some, every in zip(series, screened, whole, strict=True):
+        assert some == {at: band for at, band in every.items() if not band.holds(own.rows[at])}
