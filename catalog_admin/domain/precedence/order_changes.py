@@ -67,10 +67,8 @@ def _joins_and_leaves(present: Sequence[int], total: int, is_part_time: bool) ->
     """Yield where a package joined or left. For one that runs only on some days, a usual pause is neither."""
     pauses = [(last + 1, back) for last, back in pairwise(present) if back > last + 1]
     usual_pause = 0
-    if is_part_time or len(pauses) > 1:
-        usual_pause = 2 * max((back - gone for gone, back in pauses), default=total)
-    if is_part_time or len(pauses) > 2 or (usual_pause and len(present) < total / 2):
-        pauses = []
+    if is_part_time or len(pauses) > 2 or (pauses[1:] and len(present) < total / 2):
+        usual_pause, pauses = 2 * max((back - gone for gone, back in pauses), default=total), []
     if present[0] > usual_pause:
         yield present[0], Shift.ADDED
     for gone, back in pauses:

@@ -203,7 +203,7 @@ def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, wi
     click(qtbot, page, "Unsafe to repeat")
     dialog = dialog_of(qtbot, page, UnsafeDialog)
     dialog.table.reveal([101])
-    click(qtbot, dialog, "Mark as unsafe")
+    click(qtbot, dialog, "Unsafe")
     click(qtbot, dialog, "Save")
     settle(qtbot, window)
     assert not page.at_risk.isVisible()
@@ -226,7 +226,7 @@ def test_the_unsafe_list_has_the_common_menu_and_keeps_unsaved_marks(qtbot, wind
     dialog = dialog_of(qtbot, page, UnsafeDialog)
     first, second = (package.id for package in dialog.table.rows.values[:2])
     dialog.table.reveal([first])
-    click(qtbot, dialog, "Mark as unsafe")
+    click(qtbot, dialog, "Unsafe")
     dialog.table.reveal([second])
     dialog.table.menu_wanted.emit(menu := QMenu())
     entries = {action.text(): action for action in menu.actions()}

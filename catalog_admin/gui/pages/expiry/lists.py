@@ -66,19 +66,19 @@ class ReplayDialog(Dialog):
 
 
 class UnsafeDialog(Dialog):
-    """Marks are saved when it is accepted, which following a link to a page also does."""
+    """The list is saved when the dialog is accepted, which following a link to a page also does."""
 
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, _UNSAFE)
         self._workspace = workspace
-        self._marked = set(workspace.analysis.preferences.unsafe_ids)
-        self._was_marked = frozenset(self._marked)
+        self._unsafe = set(workspace.analysis.preferences.unsafe_ids)
+        self._saved = frozenset(self._unsafe)
         catalog = workspace.analysis.catalog
         batches = {id: batch.name if (batch := catalog.batch_of(id)) else "" for id in catalog.packages}
         columns: list[Column[Package]] = [
             Column("Package", lambda package: package.name),
             Column(
-                _UNSAFE, lambda package: "Yes" if package.id in self._marked else "", tone=lambda _: Tone.BAD
+                _UNSAFE, lambda package: "Yes" if package.id in self._unsafe else "", tone=lambda _: Tone.BAD
             ),
             Column("Project", lambda package: package.project),
             Column("Batch", lambda package: batches[package.id]),
@@ -87,42 +87,42 @@ class UnsafeDialog(Dialog):
             _UNSAFE, columns, lambda package: package.id, "There are no packages."
         )
         self._packages = sorted(
-            catalog.packages.values(), key=lambda p: (p.id not in self._marked, p.name.lower())
+            catalog.packages.values(), key=lambda p: (p.id not in self._unsafe, p.name.lower())
         )
         self.table.set_rows(self._packages)
-        self.table.opened.connect(lambda package: self._mark([package], package.id not in self._marked))
+        self.table.opened.connect(lambda package: self._state([package], package.id not in self._unsafe))
         give_common_menu(self.table, workspace, lambda package: Focus(package.id))
         workspace.navigated.connect(self.accept)
-        workspace.changed.connect(self._take_saved_marks)
-        mark = button("&Mark as unsafe", lambda: self._mark(self.table.selected(), True))
-        unmark = button("&Remove the mark", lambda: self._mark(self.table.selected(), False))
-        for action in mark, unmark:
+        workspace.changed.connect(self._take_saved)
+        unsafe = button("&Unsafe", lambda: self._state(self.table.selected(), True))
+        safe = button("Sa&fe", lambda: self._state(self.table.selected(), False))
+        for action in unsafe, safe:
             action.setEnabled(False)
             self.table.chosen.connect(lambda action=action: action.setEnabled(bool(self.table.selected())))
         self.body.addWidget(
             Label(
-                "When a flag expires too soon, a finished package loads again. Mark those where that does "
-                "harm, such as an append with no duplicate check. The marks stay on this computer."
+                "When a flag expires too soon, a finished package loads again. List those where that does "
+                "harm, such as an append with no duplicate check."
             )
         )
-        self.body.addLayout(row(self.table.search_box(), None, mark, unmark))
+        self.body.addLayout(row(self.table.search_box(), None, unsafe, safe))
         self.body.addWidget(self.table, 1)
         self.add_buttons(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
         self.accepted.connect(self._save)
         self.resize(800, 520)
 
-    def _mark(self, packages: Collection[Package], unsafe: bool) -> None:
-        change = self._marked.update if unsafe else self._marked.difference_update
+    def _state(self, packages: Collection[Package], unsafe: bool) -> None:
+        change = self._unsafe.update if unsafe else self._unsafe.difference_update
         change(package.id for package in packages)
         self.table.set_rows(self._packages)
 
-    def _take_saved_marks(self) -> None:
-        """Show what the menu has marked or unmarked, and keep the marks that are not yet saved."""
+    def _take_saved(self) -> None:
+        """Show what the menu has stated, and keep what is not yet saved."""
         saved = self._workspace.analysis.preferences.unsafe_ids
-        self._marked = (self._marked | (saved - self._was_marked)) - (self._was_marked - saved)
-        self._was_marked = saved
+        self._unsafe = (self._unsafe | (saved - self._saved)) - (self._saved - saved)
+        self._saved = saved
         self.table.set_rows(self._packages)
 
     def _save(self) -> None:
-        added, removed = self._marked - self._was_marked, self._was_marked - self._marked
+        added, removed = self._unsafe - self._saved, self._saved - self._unsafe
         self._workspace.change_preferences(lambda kept: kept.with_unsafe(added, removed))

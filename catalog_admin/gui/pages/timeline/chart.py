@@ -172,16 +172,32 @@ class Chart(QFrame):
             self.menu_wanted.emit(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, bar, timeline = Qt.Key, self.selected, self._timeline
-        if timeline is None or not timeline.bars:
-            return super().keyPressEvent(event)
-        ends, panning = (
-            timeline.spine or timeline.top_bars,
-            event.modifiers() & Qt.KeyboardModifier.ShiftModifier,
-        )
+        timeline = self._timeline
+        if not (
+            timeline and timeline.bars and (self._move_view(event) or self._move_selection(event, timeline))
+        ):
+            super().keyPressEvent(event)
+
+    def _move_view(self, event: QKeyEvent) -> bool:
+        """Pan or zoom, and return whether the key asked for that."""
+        key = Qt.Key
         match event.key():
-            case key.Key_Left | key.Key_Right if panning:
+            case key.Key_Left | key.Key_Right if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
                 self.pan(self.canvas.frame.width / (-5 if event.key() == key.Key_Left else 5))
+            case key.Key_PageUp | key.Key_PageDown:
+                self.pan(0, self.down.pageStep() * (-1 if event.key() == key.Key_PageUp else 1))
+            case key.Key_Plus | key.Key_Equal | key.Key_Minus:
+                self.zoom(1 / ZOOM_STEP if event.key() == key.Key_Minus else ZOOM_STEP)
+            case key.Key_0:
+                self.fit()
+            case _:
+                return False
+        return True
+
+    def _move_selection(self, event: QKeyEvent, timeline: Timeline) -> bool:
+        """Select, fold or open a bar, and return whether the key asked for that."""
+        key, bar, ends = Qt.Key, self.selected, timeline.spine or timeline.top_bars
+        match event.key():
             case key.Key_Left if bar:
                 self.select(timeline.predecessor(bar) or bar)
             case key.Key_Right if bar:
@@ -192,12 +208,6 @@ class Chart(QFrame):
                 self.select(ends[0])
             case key.Key_End | key.Key_Left | key.Key_Up:
                 self.select(ends[-1])
-            case key.Key_PageUp | key.Key_PageDown:
-                self.pan(0, self.down.pageStep() * (-1 if event.key() == key.Key_PageUp else 1))
-            case key.Key_Plus | key.Key_Equal | key.Key_Minus:
-                self.zoom(1 / ZOOM_STEP if event.key() == key.Key_Minus else ZOOM_STEP)
-            case key.Key_0:
-                self.fit()
             case key.Key_Space if bar and bar.is_batch:
                 self.toggle(bar)
             case key.Key_Return | key.Key_Enter if bar:
@@ -205,8 +215,8 @@ class Chart(QFrame):
             case key.Key_Escape:
                 self.select(None)
             case _:
-                super().keyPressEvent(event)
-        return None
+                return False
+        return True
 
     @property
     def _is_zoomed(self) -> bool:
