@@ -33,6 +33,7 @@ from catalog_admin.domain.schedule.plain import (
 from catalog_admin.domain.schedule.recurrence import Recurrence, StepUnit
 from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
+from catalog_admin.domain.schedule.words import inferred_words, missed_words, retirement_words
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, UsageError
 
@@ -269,7 +270,7 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
         "starts_on": stated.first_date and stated.first_date.isoformat(),
         "ends_on": stated.last_date and stated.last_date.isoformat(),
         "on_event": stated.on_event or None,
-        "inferred_schedule": timetable.inferred_words,
+        "inferred_schedule": inferred_words(timetable),
         "follows": timetable.leader and timetable.leader.name,
         "cron": stated.cron or None,
         "every": stated.every and {"days": stated.every.days, "from": stated.every.start},
@@ -287,12 +288,14 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
         "Schedule": timetable.words,
         "Agent job": jobs.words(package.id) + (" Choose with --job or --no-job." if unsure else ""),
         "Cron": stated.cron,
-        "Its history shows": timetable.inferred_words if timetable.words != timetable.inferred_words else "",
+        "Its history shows": inferred_words(timetable)
+        if timetable.words != inferred_words(timetable)
+        else "",
         "Days off": days_off_text(stated.days_off) or "None",
         "Deadline": deadline or "None",
-        "Retired": timetable.retirement_words,
+        "Retired": retirement_words(timetable),
         "Next starts": ", ".join(map(moment, starts)) or "None expected",
-        "Missed": timetable.missed_words,
+        "Missed": missed_words(timetable),
     }
     text = [title, *(f"{name + ':':<19}{value}" for name, value in facts.items() if value)]
     if stated == StatedBatch():

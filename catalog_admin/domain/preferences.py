@@ -13,9 +13,9 @@ from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.ledger.expected import Expectation
+from catalog_admin.domain.schedule.own_schedule import RETIRED_DAYS
 from catalog_admin.domain.schedule.schedules import LATE_MINUTES, RESTART_WINDOW_HOURS, Statements
 from catalog_admin.domain.schedule.stated import StatedBatch
-from catalog_admin.domain.schedule.timetable import RETIRED_DAYS
 from catalog_admin.domain.volumes.expected import StatedRows
 
 

@@ -14,11 +14,17 @@ from tests.truth.cycles.ways import WAYS
 
 SEEDS = range(len(PAIRS))
 RARE = {
+    3128: "a young chain that stopped, rerun well before its guessed time",
     3289: "a day of the week given up after two, with the time moved between them",
     3301: "a follower rerun after an early event",
     3759: "a package dropped at an early event",
+    3760: "a young chain's first batch run by hand",
     3886: "a chain that runs while the clock goes back",
     6132: "a start moved back across midnight, on a Thursday",
+    7061: "a working day of the month, which UTC shows on the day after",
+    7157: "a working day of the month, moved across midnight",
+    7314: "a start missed in an hour that summer time skips",
+    7318: "a young daily batch that misses its second weekend",
 }
 
 

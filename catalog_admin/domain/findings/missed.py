@@ -58,7 +58,7 @@ def _missed(
         has_started = has_started or bool(cycle.attempts)
         if has_started and not is_recent(analysis, cycle):
             break
-        if cycle.attempts or cycle.is_skipped_hour:
+        if cycle.attempts:
             continue
         if lost := next(filter(None, (as_lost(analysis, m, m.cell(number)) for m in members)), None):
             (past if has_started else present).append(lost)
@@ -101,7 +101,7 @@ def _missing(
     causes = (
         f'Its job "{each.job.name}" {each.fault}.' for each in stopped_links(analysis, batch.package.id)
     )
-    happened = sentences(_schedule_words(analysis, batch), *causes)
+    happened = sentences(_schedule_words(analysis, batch), *_summer_time_words(missed), *causes)
     return _finding(
         analysis,
         batch,
@@ -125,7 +125,13 @@ def _missed_lately(
     )
     summary = f"{batch.package.name} missed {which}, and has run since."
     advice = f"Find out why from its job or trigger, and backfill any dated load. {AS_EXPECTED}"
-    return _finding(analysis, batch, members, summary, _schedule_words(analysis, batch), advice)
+    happened = sentences(_schedule_words(analysis, batch), *_summer_time_words(missed))
+    return _finding(analysis, batch, members, summary, happened, advice)
+
+
+def _summer_time_words(missed: Sequence[Lost]) -> list[str]:
+    skipped = (lost.cell.cycle.start for lost in missed if lost.cell.cycle.is_skipped_hour)
+    return [f"Summer time may have skipped the hour of {moment(due)}." for due in skipped]
 
 
 def _replaced(analysis: Analysis, batch: BatchLedger, members: Sequence[Member], new_id: int) -> Finding:

@@ -1,5 +1,6 @@
 """How each day of a period turned out. A day is as good as the worst cycle that was due on it."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
@@ -90,17 +91,29 @@ class Days:
         return sum(day < since and own == DayOutcome.COMPLETE for day, own in self.outcomes.items())
 
     def _begins_midway(self, time: datetime) -> bool:
-        """Whether rows that begin at this time lack the day's first cycle, as the next days show it."""
-        dues = [
-            batch.cycles[number].start
+        """Whether rows that begin at this time may lack the day's first cycle, as the next days show it."""
+        midnight, day = datetime.combine(time, datetime.min.time()), time.date()
+        weeks = {
+            batch: [batch.cycles[number].start for number in batch.numbers_between(midnight, time + _WEEK)]
             for batch in self._ledger.batches.values()
-            for number in batch.numbers_between(datetime.combine(time, datetime.min.time()), time + _WEEK)
-        ]
-        own = min((due.time() for due in dues if due.date() == time.date()), default=time.time())
-        return any(due.time() < own for due in dues)
+        }
+        if any(
+            dues and batch.is_regular and batch.timetable.doubts.is_on_events for batch, dues in weeks.items()
+        ):
+            return True
+        own = min(
+            (due.time() for dues in weeks.values() for due in dues if due.date() == day), default=time.time()
+        )
+        earlier = (
+            Counter(map(datetime.date, dues))
+            for dues in weeks.values()
+            if any(due.time() < own for due in dues)
+        )
+        return any(max(by_day.values()) > by_day[day] for by_day in earlier)
 
     def _outcome(self, day: date, cycles: Sequence[CycleLine]) -> DayOutcome:
         found = set(map(self._cycle_outcome, cycles))
+        found.update(outcome for outcome in DayOutcome if (day, outcome) in self._by_doubts)
         if day < self.recorded_from or day in self._cut_by_purges:
             found.add(DayOutcome.NOT_RECORDED)
         if day in self._still_due:
@@ -112,7 +125,26 @@ class Days:
             return DayOutcome(line.outcome)
         batch = self._ledger.batches[line.batch.id]
         wrong = batch.tally(batch.number_of(line.cycle)).keys() & {*CAUSES, CellState.THIN}
-        return DayOutcome.UNKNOWN if wrong == {CellState.UNKNOWN} else DayOutcome.INCOMPLETE
+        is_a_guess = not line.cycle.attempts and line.cycle.start.date() in batch.timetable.doubts.days
+        return DayOutcome.UNKNOWN if is_a_guess or wrong == {CellState.UNKNOWN} else DayOutcome.INCOMPLETE
+
+    @cached_property
+    def _by_doubts(self) -> set[tuple[date, DayOutcome]]:
+        """What each day may have held besides its cycles, where due times are guesses."""
+        found = set()
+        for batch in self._ledger.batches.values():
+            doubts, numbers = batch.timetable.doubts, range(len(batch.cycles))
+            for day in doubts.days:
+                at = bisect_right(batch.cycles, day, key=lambda cycle: cycle.start.date())
+                if any(map(batch.outcome, numbers[max(at - 1, 0) : at + 1])):  # It has not retired.
+                    found.add((day, DayOutcome.UNKNOWN))
+            for cycle, run in doubts.events:
+                outcome = batch.outcome(batch.number_of(cycle))
+                if run.start and outcome and outcome != CycleOutcome.OPEN:
+                    found.add(
+                        (run.start.date(), DayOutcome.COMPLETE if outcome.is_whole else DayOutcome.INCOMPLETE)
+                    )
+        return found
 
     @cached_property
     def _still_due(self) -> set[date]:

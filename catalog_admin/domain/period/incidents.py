@@ -14,8 +14,10 @@ from catalog_admin.domain.failures.causes import RootCause, root_cause
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.places import NO_CYCLE
 from catalog_admin.domain.period.days import Days
 from catalog_admin.domain.schedule.cycles import broke_off
+from catalog_admin.domain.schedule.dues import DueFrom
 
 STILL_MISSING = frozenset(Recovery) - SETTLED - {Recovery.LOADED_SINCE}
 _OWN_CAUSES = (CellState.DROPPED, CellState.IDLE, CellState.THIN)  # whatever befell the batch
@@ -54,6 +56,7 @@ class PeriodIncident:
     missing: list[MissingLoad] = field(default_factory=list)
     thin: list[MissingLoad] = field(default_factory=list)
     repeats: list[Cell] = field(default_factory=list)
+    is_estimate: bool = False  # It cannot be told how many starts were missed.
 
     @property
     def shortfalls(self) -> list[MissingLoad]:
@@ -132,6 +135,7 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
             cells = [cell for _, _, cell in own if cell]
             incident.missing += (coverage.missing_load(cell) for cell in cells if cell.state in CAUSES)
             incident.thin += (coverage.missing_load(cell) for cell in cells if cell.state == CellState.THIN)
+            incident.is_estimate = any(cell.cycle.start in batch.timetable.doubts.dues for cell in cells)
             incident.repeats += (cell for cell in cells if cell.state == CellState.REPEATED)
     return sorted(found, key=lambda incident: incident.began)
 
@@ -180,17 +184,28 @@ def _origin_of(batch: BatchLedger, cell: Cell) -> _Origin:
 
 def _in_leader(batch: BatchLedger, number: int) -> _Origin | None:
     """Return what went wrong in the same cycle of the batch that this one follows, if anything did."""
-    if (found := batch.leaders_cycle(number)) is None:
+    found, cycle = batch.leaders_cycle(number), batch.cycles[number]
+    if batch.leader and cycle.origin == DueFrom.SILENCE:
+        at = batch.leader.places.number_at(cycle.start)
+        found = (batch.leader, at) if at in batch.leader.recorded else None
+    if found is None:
         return None
     losses = (cell for cell in found[0].losses(found[1]) if cell.state not in _OWN_CAUSES)
     return _origin_of(found[0], lost) if (lost := next(losses, None)) else _breakdown(*found)
 
 
 def _hung_before(batch: BatchLedger, cell: Cell) -> _Origin | None:
-    """Return the run that never ended, if the batch has not started since."""
-    earlier = (n for n in range(cell.number, -1, -1) if batch.cycles[n].attempts)
-    last = next(earlier, None)
-    return _breakdown(batch, last) if last is not None and batch.cycles[last].attempts[-1].is_open else None
+    """Return the run that never ended, in the batch or later in its chain, if it has not started since."""
+    last = next((n for n in range(cell.number, -1, -1) if batch.cycles[n].attempts), None)
+    return None if last is None else _hung_in(batch, last)
+
+
+def _hung_in(batch: BatchLedger, number: int) -> _Origin | None:
+    if any(run.is_open for run in batch.cycles[number].attempts[-1:]):
+        return _breakdown(batch, number)
+    followers = (each for each in batch.ledger.batches.values() if each.leader is batch)
+    places = ((each, each.places.number_at(batch.cycles[number].start)) for each in followers)
+    return next(filter(None, (_hung_in(*place) for place in places if place[1] != NO_CYCLE)), None)
 
 
 def _breakdown(batch: BatchLedger, number: int) -> _Origin | None:

@@ -75,6 +75,7 @@ def losses_words(record: PeriodRecord) -> str:
     if not record.incidents:
         return "The catalog shows no incident."
     lost = f"{count(record.loads_lost, 'load')} lost" if record.loads_lost else "no load lost"
+    lost = "about " * any(incident.is_estimate for incident in record.incidents) + lost
     missing = [each for incident in record.incidents for each in incident.missing]
     lost += " or in doubt" * any(each.cell.state == CellState.UNKNOWN for each in missing)
     if thin := sum(len(incident.thin) for incident in record.incidents):
@@ -125,6 +126,11 @@ def method_notes(record: PeriodRecord) -> list[str]:
     ledgers = (each.ledger for each in record.days.coverage.batches)
     if names := [each.package.name for each in ledgers if not each.timetable.has_due_times]:
         notes.append(f"No schedule is known for {listing(names)}, so a missed start may not show.")
+    if any(incident.is_estimate for incident in record.incidents):
+        notes.append(
+            "Estimate: the catalog cannot tell when a stopped batch would have started, since it starts on "
+            "events or summer time may have moved it. State its schedule, if it has one."
+        )
     recoveries = {each.recovery for incident in record.incidents for each in incident.shortfalls}
     if Recovery.RELOADED in recoveries:
         notes.append("Recovered: those days were read again, as the marks and the row counts show.")
@@ -192,7 +198,7 @@ def cost_words(incident: PeriodIncident) -> list[str]:
     """Return the loads that an incident lost, and what else it did to the data."""
     doubtful = sum(each.cell.state == CellState.UNKNOWN for each in incident.missing)
     numbers = {
-        "lost": len(incident.missing) - doubtful,
+        "lost" + " (estimate)" * incident.is_estimate: len(incident.missing) - doubtful,
         "in doubt": doubtful,
         "thin": len(incident.thin),
         "loaded twice": len(incident.repeats),

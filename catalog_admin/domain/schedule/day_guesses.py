@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -59,8 +60,14 @@ def _rules(started: Sequence[int], span: range) -> Iterator[Days]:
     yield _of_the_week(started, span)
     cycles = [*_every_few_days(started), *_every_few_weeks(started, span)]
     yield from (days for days in cycles if days.length <= _LONGEST_PLAIN_CYCLE)
-    yield from _of_the_month(started, span)
+    for later in 0, 1, -1:
+        moved = _of_the_month([day - later for day in started], range(span.start - later, span.stop - later))
+        yield from (replace(days, later=later) for days in moved if not later or _is_by_weekday(days))
     yield from (days for days in cycles if days.length > _LONGEST_PLAIN_CYCLE)
+
+
+def _is_by_weekday(days: MonthDays) -> bool:
+    return len(days.days) == 1 and days.days[0].counted != ANY_DAY
 
 
 def _of_the_week(started: Sequence[int], span: range) -> CycleDays:

@@ -93,6 +93,7 @@ class MonthDays:
     step: int = 1
     phase: int = 0  # what `month_of` leaves when divided by the step
     holidays: frozenset[int] = frozenset()  # which are no working days
+    later: int = 0  # 1 or -1, where the catalog's clock shows the start on the other side of midnight
 
     @property
     def length(self) -> int:
@@ -100,20 +101,22 @@ class MonthDays:
 
     def within(self, span: range) -> list[int]:
         found: set[int] = set()
-        for month in range(month_of(span.start), month_of(span.stop) + 1):
+        for month in range(month_of(span.start - self.later), month_of(span.stop - self.later) + 1):
             if month % self.step == self.phase:
                 for day in self.days:
                     counted = _counted(month, day.counted, self.holidays)
-                    found.update(counted[day.place - 1 :][:1])
+                    found.update(own + self.later for own in counted[day.place - 1 :][:1])
         return sorted(day for day in found if day in span)
 
     @property
     def is_unusual(self) -> bool:
-        return len(self.days) > 1 or self.days[0].is_unusual
+        return len(self.days) > 1 or self.days[0].is_unusual or self.later != 0
 
     @property
     def words(self) -> str:
-        days = listing([day.words for day in self.days], 6)
+        days = ("", "the day after ", "the day before ")[self.later] + listing(
+            [d.words for d in self.days], 6
+        )
         if self.step == 1:
             return f"monthly on {days}"
         if 12 % self.step:

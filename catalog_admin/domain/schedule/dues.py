@@ -26,6 +26,7 @@ _SPARSER = 0.9  # of the starts of the schedule before
 _SHORTEST_HABIT = 12 * DAY
 _MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
 _FREAK_PAUSE = 3  # times any other
+_SAME_GAP = 0.01
 _MINUTE = timedelta(minutes=1)
 
 
@@ -147,6 +148,10 @@ def usual_gap(attempts: Sequence[Attempt]) -> UsualGap:
     firsts = [(at, attempt.minutes) for at, attempt in enumerate(attempts) if not attempt.after_failure]
     gaps = [(a, b - a, later == at + 1) for (at, a), (later, b) in pairwise(firsts)]
     usual = median_low([gap for _, gap, is_clean in gaps if is_clean] or [0])
+    if 2 * sum(abs(gap - usual) <= usual * _SAME_GAP for _, gap, _ in gaps) >= len(gaps):
+        for at in reversed(range(1, len(gaps))):  # An extra run splits one usual gap in two.
+            if abs((whole := gaps[at - 1][1] + gaps[at][1]) - usual) <= usual * _SAME_GAP:
+                gaps[at - 1 : at + 1] = [(gaps[at - 1][0], whole, True)]
     alike = ((start, gap) for start, gap, is_clean in gaps if is_clean or abs(gap - usual) <= usual / 8)
     return UsualGap([(from_minutes(start), gap * _MINUTE) for start, gap in alike])
 
@@ -172,6 +177,9 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
     starts, due, missed = [attempt.minutes for attempt in attempts], attempts[0].minutes, 0
     reach = usual.typical / _MINUTE / 3
     yield Due(due, DueFrom.START)
+    gaps = [(b - a) / reach / 3 for a, b in pairwise(starts[:3])]
+    if len(gaps) == 2 and not attempts[1].after_failure and gaps[0] < 2 / 3 and abs(gaps[1] - 1) <= _SAME_GAP:
+        yield Due(due := starts[1], DueFrom.START)  # The first was a go-live load.
     while (due := (began := due) + usual.after(from_minutes(due)) / _MINUTE) < END_OF_TIME:
         first, last = bisect_left(starts, due - reach), bisect_left(starts, due + reach)
         early = range(0) if usual.is_exact or missed else range(bisect_left(starts, began + reach), first)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from math import remainder
 
 from catalog_admin.domain.schedule.dues import rate_of
 from catalog_admin.domain.schedule.eras import BatchStart, Era
@@ -9,6 +10,7 @@ from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule
 
 _WEEK = timedelta(days=7)
 _MOSTLY, _MANY = 0.8, 16  # of its times kept; starts that leave no doubt
+_SAME_TIME = 3  # minutes
 _JUST_BEFORE = timedelta(days=4)
 
 
@@ -48,10 +50,15 @@ def _adds_unkept_days(era: Era, before: Schedule) -> bool:
 
 
 def _is_ignored(era: Era, starts: Sequence[BatchStart]) -> bool:
-    """Whether other starts ignore a first schedule that is under a week old."""
-    if _age(era) >= _WEEK or era.schedule.interval < DAY:
+    """Whether other starts ignore a young first schedule, or have come at its time on its days off."""
+    if _age(era) >= 2 * _WEEK or era.schedule.interval < DAY:
         return False
     first_tries = [start.time for start in starts if not start.after_failure]
+    off = (era.schedule.lateness(time) for time in first_tries if time > era.since)
+    if sum(abs(late) > DAY / 2 and abs(remainder(late, DAY)) <= _SAME_TIME for late in off) > 1:
+        return True
+    if _age(era) >= _WEEK:
+        return False
     later = sum(time > era.since + _age(era) for time in first_tries)
     earlier = sum(era.since - _JUST_BEFORE < time < era.since for time in first_tries)
     return later > 1 or (earlier > 1 and rate_of(era.schedule) * DAY < 1)

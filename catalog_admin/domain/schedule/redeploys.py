@@ -56,7 +56,7 @@ def _usual_gap(attempts: Sequence[Attempt]) -> float:
 
 def _comes_next(old: Sequence[Attempt], new: Sequence[Attempt]) -> bool:
     wait = new[0].minutes - old[-1].minutes
-    return wait <= WEEK or wait <= _MOST_MISSED * _usual_gap(old)
+    return wait <= WEEK + _WIDEST_SLOT or wait <= _MOST_MISSED * _usual_gap(old)
 
 
 def _takes_slot(old: Sequence[Attempt], new: Sequence[Attempt], has_same_names: bool) -> bool:

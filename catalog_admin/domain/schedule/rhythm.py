@@ -65,6 +65,7 @@ class UsualGap:
             day: gap
             for day, own in days.items()
             if _ABOUT_DAILY[1] < (gap := median_low(g for _, g in own)) < _WEEK  # or else it was an outage
+            and (len(own) > 1 or abs(gap - round(gap / self.typical) * self.typical) <= self.typical / 8)
         }
         # If not, it starts on events, and a start that comes early is no extra one.
         self.is_exact = sum(abs(gap - self.typical) <= self.typical / 8 for _, gap in gaps) >= _MOSTLY * len(

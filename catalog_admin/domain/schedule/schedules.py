@@ -1,23 +1,30 @@
 """Every timetable of a catalog, with the chains and successions between its batches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
+from itertools import pairwise
+from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.jobs import Jobs
 from catalog_admin.domain.catalog.likely_start import likely_start
+from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.schedule.chains import Ends, Following
+from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import Attempt
 from catalog_admin.domain.schedule.job_links import JobLinks
+from catalog_admin.domain.schedule.own_schedule import RETIRED_DAYS
+from catalog_admin.domain.schedule.pattern import to_minutes
 from catalog_admin.domain.schedule.redeploys import Succession, successions
 from catalog_admin.domain.schedule.stated import StatedBatch
-from catalog_admin.domain.schedule.timetable import RETIRED_DAYS, Timetable, attempts_of
+from catalog_admin.domain.schedule.timetable import Timetable
 
 RESTART_WINDOW_HOURS = 12.0
 LATE_MINUTES = 30.0
+_START = attrgetter("start")
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,24 @@ class Statements:
     retired_days: float = RETIRED_DAYS
     late_minutes: float = LATE_MINUTES
     jobs: Jobs = field(default_factory=Jobs)
+
+
+def attempts_of(
+    runs: Sequence[Execution], now: datetime, start_of: Callable[[Execution], datetime | None] = _START
+) -> list[Attempt]:
+    """Return the top-level runs that have a sound start, in order of time."""
+    found = (
+        Attempt(to_minutes(start), run, before is not None and _follows_trouble(run, before))
+        for before, run in pairwise([None, *runs])
+        if run and (start := start_of(run)) and start - now <= timedelta(days=1)
+    )
+    return sorted(found, key=attrgetter("minutes"))
+
+
+def _follows_trouble(run: Execution, before: Execution) -> bool:
+    """Whether the run before broke off, or was still under way and so had this one refused."""
+    is_refused = run.status == Status.ABORTED and bool(run.start and before.end and run.start < before.end)
+    return broke_off(before) or is_refused
 
 
 class Schedules:
@@ -60,13 +85,13 @@ class Schedules:
                 catalog.now,
                 self.restart_window_hours,
                 statements.batches.get(package_id) or next(inherited, None),
-                name=catalog.packages[package_id].name if package_id in catalog.packages else "",
                 is_utc=catalog.settings.is_on(USE_UTC),
                 accepted=[time for id in line for time in statements.accepted.get(id, ())],
                 retired_days=statements.retired_days,
-                find_leader=partial(self._leader, package_id),
                 agent_plan=self.jobs.plan(package_id),
             )
+            timetable.name = catalog.packages[package_id].name if package_id in catalog.packages else ""
+            timetable.find_leader = partial(self._leader, package_id)
             timetable.is_replaced = self.latest_of(package_id) != package_id
         return self._timetables[package_id]
 

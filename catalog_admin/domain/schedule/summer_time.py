@@ -63,6 +63,11 @@ class SummerTime:
         best = max(self._evidence, key=self._evidence.__getitem__, default=None)
         return best.shifts if best and self._evidence[best] > 0 else Shifts()
 
+    @property
+    def untried(self) -> list[Shifts]:
+        """Return the moves that the starts may make on a UTC catalog, if they have shown none."""
+        return [each.shifts for each in self._possible] if self._is_utc and not self.shifts.changes else []
+
     def may_delay(self, since: float, due: float) -> bool:
         """Whether a change between these times may make the start come an hour after `due`."""
         return any(

@@ -1,118 +1,42 @@
 """One batch's starts against its schedule: its cycles, the starts that it missed, and when the next is."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import count as count_from
-from itertools import dropwhile, pairwise, takewhile
+from itertools import takewhile
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.catalog.times import hours_between, is_within
-from catalog_admin.domain.schedule.agents_eras import AgentPlan, with_agents
+from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.schedule.chains import Following, shared_cycles
-from catalog_admin.domain.schedule.cycles import Cycle, Matcher, broke_off, is_restart, with_restarts_joined
+from catalog_admin.domain.schedule.cycles import Cycle, is_restart, with_restarts_joined
+from catalog_admin.domain.schedule.dates import Doubts
 from catalog_admin.domain.schedule.dues import (
     END_OF_TIME,
-    Attempt,
     DueFrom,
-    Period,
-    guessed_dues,
-    owed_periods,
     scheduled_dues,
-    unscheduled_dues,
 )
-from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras, with_era_from, with_stated
-from catalog_admin.domain.schedule.hasty import without_hasty_era
-from catalog_admin.domain.schedule.pattern import DAY, Schedule, Shifts, from_minutes, to_minutes
-from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
-from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime
-from catalog_admin.domain.wording import count, moment
-from catalog_admin.errors import AdminError
+from catalog_admin.domain.schedule.own_schedule import SCHEDULE_DAYS as SCHEDULE_DAYS
+from catalog_admin.domain.schedule.own_schedule import OwnSchedule
+from catalog_admin.domain.schedule.pattern import Schedule, Shifts, from_minutes, to_minutes
+from catalog_admin.domain.schedule.words import MOST_MISSED, schedule_words
 
-SCHEDULE_DAYS = 800  # of top-level runs, from which a schedule is inferred
-RETIRED_DAYS = 90.0
-_ENOUGH_STARTS = 8
-_MOST_MISSED = 100
 _STOPPED_AFTER_MISSES, _STOPPED_AFTER_DAYS = 3, 14
 _START = attrgetter("start")
-_MINUTE = timedelta(minutes=1)
 
 
-def attempts_of(
-    runs: Sequence[Execution], now: datetime, start_of: Callable[[Execution], datetime | None] = _START
-) -> list[Attempt]:
-    """Return the top-level runs that have a sound start, in order of time."""
-    found = (
-        Attempt(to_minutes(start), run, before is not None and _follows_trouble(run, before))
-        for before, run in pairwise([None, *runs])
-        if run and (start := start_of(run)) and start - now <= timedelta(days=1)
-    )
-    return sorted(found, key=attrgetter("minutes"))
+class Timetable(OwnSchedule):
+    """One batch's attempts, matched to its own schedule or to its leader in a chain."""
 
-
-def _follows_trouble(run: Execution, before: Execution) -> bool:
-    """Whether the run before broke off, or was still under way and so had this one refused."""
-    is_refused = run.status == Status.ABORTED and bool(run.start and before.end and run.start < before.end)
-    return broke_off(before) or is_refused
-
-
-class Timetable:
-    """One batch's attempts, matched to its stated schedule, its leader in a chain, its job or its past."""
-
-    def __init__(
-        self,
-        attempts: Sequence[Attempt],
-        now: datetime,
-        restart_window_hours: float,
-        stated: StatedBatch | None = None,
-        *,
-        name: str = "",
-        is_utc: bool = False,
-        accepted: Sequence[datetime] = (),
-        retired_days: float = RETIRED_DAYS,
-        find_leader: Callable[[], "tuple[Timetable, Following] | None"] = lambda: None,
-        agent_plan: AgentPlan | None = None,
-    ) -> None:
-        """`accepted` holds the times at which the user said that missed starts were as expected."""
-        self.attempts, self.stated, self.name = attempts, stated or StatedBatch(), name
-        self.runs = sorted((attempt.run for attempt in attempts), key=attrgetter("id"))
-        self.is_replaced = False  # by a batch that has taken its place
-        self._now, self._window = now, timedelta(hours=min(restart_window_hours, 24 * SCHEDULE_DAYS))
-        self._accepted, self._retired_days, self._find_leader = accepted, retired_days, find_leader
-        sound = [BatchStart(_time_of(a), a.run.id, a.after_failure) for a in attempts]
-        self._last_start = sound[-1].time if sound else None
-        self._starts = [start for start in sound if is_within(start.time, now, SCHEDULE_DAYS)]
-        self._summer_time = SummerTime([to_minutes(start.time) for start in self._starts], now, is_utc)
-        shifts = self._summer_time.shifts
-        shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
-        self.eras = self._inferred = without_hasty_era(inferred_eras(self._starts, shifts), self._starts)
-        try:
-            schedule, self._is_damaged = self.stated.schedule(), False
-        except AdminError:  # The stored file was edited by hand.
-            schedule, self._is_damaged = None, True
-        self.agent_plan, self.is_stated, self._has_agents_eras = agent_plan, schedule is not None, False
-        self._until = END_OF_TIME  # of its schedule
-        if schedule:
-            first, self._until = self.stated.span
-            if self.stated.first_date:
-                self.eras = with_era_from(
-                    self._inferred, schedule.shifted(shifts), self._starts, first, first
-                )
-            else:
-                since = self._last_start or self.stated.scheduled_at or now
-                self.eras = with_stated(self._inferred, schedule, self._starts, shifts, since)
-        elif self.stated.on_event:
-            self.eras, self.is_stated, self._until = [], True, -END_OF_TIME
-        elif agent_plan and (eras := with_agents(self._inferred, agent_plan, self._starts, attempts)):
-            self.eras, self._has_agents_eras = eras, True
-            self._until = to_minutes(agent_plan.until) if agent_plan.until else END_OF_TIME
+    name = ""
+    is_replaced = False  # by a batch that has taken its place
+    find_leader: Callable[[], "tuple[Timetable, Following] | None"] | None = None
 
     @property
-    def is_given(self) -> bool:
-        """Whether its schedule is known from the user or from Agent, and so is no guess."""
-        return self.is_stated or self._has_agents_eras
+    def words(self) -> str:
+        return schedule_words(self)
 
     @property
     def is_agents(self) -> bool:
@@ -126,17 +50,6 @@ class Timetable:
         return "inferred" if self.schedule else "unknown"
 
     @property
-    def schedule(self) -> Schedule | None:
-        """Return the current schedule, if there is one."""
-        return self.eras[-1].schedule if self.eras else None
-
-    @property
-    def owed_schedule(self) -> Schedule | None:
-        """Return the schedule whose starts are owed now. It is an older one if the current one is sparser."""
-        now = to_minutes(self._now)
-        return next((p.era.schedule for p in reversed(self._periods) if p.first <= now), self.schedule)
-
-    @property
     def leader(self) -> "Timetable | None":
         """Return the timetable of the batch that this one follows in a chain."""
         return self._link[0] if self._link else None
@@ -146,60 +59,12 @@ class Timetable:
         """Whether a start that does not come is known to be missed."""
         return (self.schedule is not None and to_minutes(self._now) < self._until) or self.leader is not None
 
-    @property
-    def words(self) -> str:
-        """Return the schedule in words, labelled if the user or Agent gave it."""
-        if self.is_retired:
-            return "Retired (stated)"
-        if self.is_stated:
-            words = self.schedule.words if self.schedule else EVENTS.get(self.stated.on_event, "On an event")
-            return f"{self.stated.dated_words(words)} (stated)"
-        if self.leader:
-            return f"After {self.leader.name}" + (" (Agent)" if self.is_agents else "")
-        if self.is_agents and (plan := self.agent_plan):
-            label = "Agent, on its own clock" if any(plan.schedule.shifts.ahead) else "Agent"
-            first = None if plan.recurs else self.eras[-1].since.date()
-            dates = StatedBatch(first_date=first, last_date=plan.until and (plan.until - _MINUTE).date())
-            return f"{dates.dated_words(plan.schedule.words)} ({label})"
-        if self._is_damaged:
-            return f"{self.inferred_words} (the stated schedule is not valid)"
-        return self.inferred_words
-
-    @property
-    def inferred_words(self) -> str:
-        """Return what the history alone shows."""
-        if not self._inferred:
-            starts = count(len(self._starts), "start")
-            if len(self._starts) < _ENOUGH_STARTS:
-                return f"Too little history to tell a schedule ({starts})"
-            return f"No pattern in its {starts}"
-        era = self._inferred[-1]
-        if self.stopped:
-            return f"{era.schedule.words}, until {self._starts[-1].time.date()}"
-        return era.schedule.words + (f", since {era.since.date()}" if len(self._inferred) > 1 else "")
-
-    @property
-    def missed_words(self) -> str:
-        """Return how many starts were missed and since when, or nothing."""
-        if not self.missed:
-            return ""
-        starts = count(len(self.missed), "start") + (" or more" if len(self.missed) == _MOST_MISSED else "")
-        return f"{starts}, from {moment(self.missed[0])}"
-
-    @property
-    def retirement_words(self) -> str:
-        """Return what became of the statement that it is retired, or nothing if there is none."""
-        if self.stated.retired_at is None:
-            return ""
-        stated = f"Stated on {self.stated.retired_at.date()}"
-        return stated if self.is_retired else f"{stated}, but it has started since and is checked again"
-
     @cached_property
     def past(self) -> Sequence[Cycle]:
         """The cycles that have begun, oldest first. A batch that is retired has none after its last start."""
         last = max((at for at, cycle in enumerate(self._all) if cycle.attempts), default=-1)
         if not (self.is_retired or self.is_replaced):
-            due = bisect_right(self._all, self._now, key=_START) - 1
+            due = bisect_right(self._all, self._now, key=attrgetter("begins")) - 1
             is_a_guess = due >= self._coming and self._all[due].origin == DueFrom.USUAL_GAP
             last = max(last, due - is_a_guess)
         return self._all[: last + 1]
@@ -295,24 +160,22 @@ class Timetable:
 
     @cached_property
     def missed(self) -> list[datetime]:
-        """Return the due times that have passed since the last start."""
-        return [cycle.start for cycle in self._passed if not cycle.is_skipped_hour][:_MOST_MISSED]
+        """The due times that a schedule or a chain has missed since the last start."""
+        since = list(takewhile(lambda cycle: not cycle.attempts, reversed(self.past[: self._coming])))
+        return [c.start for c in reversed(since) if c.origin in (DueFrom.SCHEDULE, DueFrom.LEADER)][
+            :MOST_MISSED
+        ]
 
     @property
     def lost_to_clock_change(self) -> list[datetime]:
-        """Return the times since the last start that are not `missed` only because clocks changed then."""
-        return [cycle.start for cycle in self._passed if cycle.is_skipped_hour]
+        """Return the due times that summer time has skipped, for as long as the start may only be late."""
+        skipped = (cycle.start for cycle in self.past[self._coming :] if cycle.is_skipped_hour)
+        return [due for due in skipped if self._now - due >= timedelta(hours=1)]
 
-    @property
-    def is_retired(self) -> bool:
-        """Whether the user has stated that it is retired, and it has not started since."""
-        since = self.stated.retired_at
-        return since is not None and not (self._last_start and self._last_start > since)
-
-    @property
-    def retiring_time(self) -> datetime:
-        """Return the `retired_at` that retires it now, also where its last start is ahead of the clock."""
-        return max(self._now, self._last_start or self._now)
+    @cached_property
+    def doubts(self) -> Doubts:
+        head = self._head
+        return Doubts(self.past, self._now, self._summer_time.untried) if head is self else head.doubts
 
     @property
     def stopped(self) -> bool:
@@ -323,7 +186,7 @@ class Timetable:
 
     @cached_property
     def _link(self) -> "tuple[Timetable, Following] | None":
-        return self._find_leader()
+        return self.find_leader() if self.find_leader else None
 
     @property
     def _head(self) -> "Timetable":
@@ -346,56 +209,6 @@ class Timetable:
         ]
 
     @cached_property
-    def _periods(self) -> Sequence[Period]:
-        periods = owed_periods(
-            self.eras, self.is_stated, list(map(to_minutes, self._accepted)), self._retired_days
-        )
-        stated_at = self.stated.scheduled_at
-        if not (self.is_stated and stated_at and periods):
-            return periods
-        # The old schedule is owed until the user replaced it, or for as long as it went on starting.
-        starts = (
-            attempt.minutes + HOUR for attempt in self.attempts if attempt.minutes < periods[-1].first - HOUR
-        )
-        until = max(to_minutes(stated_at), self.stated.span[0], *starts)
-        return [*(period._replace(until=until) for period in periods[:-1]), periods[-1]]
-
-    def _own_cycles(self, attempts: Sequence[Attempt], now: float) -> list[Cycle]:
-        starts, window = [attempt.minutes for attempt in attempts], self._window / timedelta(minutes=1)
-        if self._until == -END_OF_TIME:
-            return Matcher(attempts, unscheduled_dues(attempts, window), now, True).cycles(
-                window, self._delay_of
-            )
-        # What a stated schedule has not yet started was due by no schedule.
-        first = to_minutes(self.eras[0].since) + (0 if self.eras[0].starts else 0.001) if self.eras else None
-        loose = attempts if first is None else attempts[: bisect_left(starts, first - 1e-6)]
-        to_rerun = max(window, self.eras[0].schedule.interval * 2 / 3 if self.eras else 0)
-        guessed = guessed_dues(loose, now if first is None else min(first, now), first is None, to_rerun)
-        days_off = self.stated.days_off
-        dues = [due for due in guessed if due.origin.is_a_start or not _is_off(due.minutes, days_off)]
-        after = dues[-1].minutes if dues else -END_OF_TIME
-        scheduled = scheduled_dues(self._periods, starts, min(now, self._until), days_off)
-        dues += (due for due in scheduled if after < due.minutes < self._until)
-        later = dropwhile(attrgetter("after_failure"), attempts[bisect_left(starts, self._until) :])
-        dues += (due for due in unscheduled_dues(list(later), window) if due.minutes > after)
-        by_hand = self.agent_plan.made_by_hand(attempts) if self.agent_plan and self._has_agents_eras else ()
-        cycles = Matcher(attempts, dues, now, self.is_given, by_hand).cycles(window, self._delay_of)
-        return list(with_restarts_joined(filter(self._is_owed, cycles), self._window))
-
-    def _delay_of(self, due: float) -> float:
-        """Return the hour by which a clock change since the last start may delay this one, or else 0."""
-        last = self.attempts[-1].minutes if self.attempts else due
-        is_near = last < due and abs(to_minutes(self._now) - due) < DAY
-        return HOUR if is_near and self._summer_time.may_delay(last, due) else 0
-
-    def _is_owed(self, cycle: Cycle) -> bool:
-        """Note a start that summer time may have dropped. All but a frequent batch still lack that load."""
-        if cycle.attempts or cycle.origin != DueFrom.SCHEDULE or self.schedule is None:
-            return True
-        cycle.is_skipped_hour = self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval)
-        return not (cycle.is_skipped_hour and cycle.is_frequent)
-
-    @cached_property
     def _by_attempt(self) -> dict[int, Cycle]:
         return {run.id: cycle for cycle in self.past for run in cycle.attempts}
 
@@ -408,13 +221,6 @@ class Timetable:
         return at
 
     @cached_property
-    def _passed(self) -> list[Cycle]:
-        """The cycles since the last start that a schedule or a chain has missed."""
-        past = reversed(self.past[: self._coming])
-        since = list(takewhile(lambda cycle: not cycle.attempts, past))
-        return [cycle for cycle in reversed(since) if cycle.origin in (DueFrom.SCHEDULE, DueFrom.LEADER)]
-
-    @cached_property
     def _scheduled(self) -> dict[int, Schedule]:
         found: dict[int, Schedule] = {}
         for era in self.eras:
@@ -425,12 +231,3 @@ class Timetable:
             for run in () if cycle.is_frequent or len(cycle.attempts) < 2 else cycle.attempts[1:]:
                 found.pop(run.id, None)
         return found
-
-
-def _time_of(attempt: Attempt) -> datetime:
-    start = attempt.run.start
-    return start if start and to_minutes(start) == attempt.minutes else from_minutes(attempt.minutes)
-
-
-def _is_off(minutes: float, days_off: Collection[date]) -> bool:
-    return from_minutes(minutes).date() in days_off

@@ -12,6 +12,7 @@ from catalog_admin.domain.schedule.days import DAY_NAMES
 from catalog_admin.domain.schedule.plain import days_off_text, parse_days_off, parse_time
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
+from catalog_admin.domain.schedule.words import inferred_words, missed_words, retirement_words
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.schedule_fields import FieldMessage, ScheduleFields
@@ -38,7 +39,7 @@ class BatchDialog(Dialog):
         timetable = self._timetable = self._analysis.schedules.of(batch_id)
         stated = timetable.stated
         form = QFormLayout()
-        self.inferred = Label(timetable.inferred_words)
+        self.inferred = Label(inferred_words(timetable))
         form.addRow("Its history shows:", self.inferred)
         self._add_job_field(form)
         self.schedule = ScheduleFields(form, stated, catalog.now.date())
@@ -54,8 +55,8 @@ class BatchDialog(Dialog):
         self.retired = QCheckBox("&Retired: it will not start again")
         self.retired.setChecked(timetable.is_retired)
         form.addRow("", self.retired)
-        if timetable.retirement_words:
-            form.addRow("", Label(f"{timetable.retirement_words}.", "note"))
+        if retirement_words(timetable):
+            form.addRow("", Label(f"{retirement_words(timetable)}.", "note"))
         self.words, self.starts, self.missed = Label(), Label(), Label()
         self.starts.setMinimumHeight(_STARTS_SHOWN * self.fontMetrics().lineSpacing())
         self.starts.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -160,6 +161,6 @@ class BatchDialog(Dialog):
         self.words.setText(timetable.words if timetable else "Shown when the fields above are complete.")
         lines = "\n".join(f"{moment(start)}   {DAY_NAMES[start.weekday()]}" for start in starts)
         self.starts.setText(lines or ("None is expected." if timetable else ""))
-        missed = timetable.missed_words if timetable else ""
+        missed = missed_words(timetable) if timetable else ""
         self.missed.say(missed and f"By this schedule it has missed {missed}.", Tone.WARNING)
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))

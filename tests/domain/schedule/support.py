@@ -1,8 +1,9 @@
 from datetime import timedelta
 
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.schedule.schedules import attempts_of
 from catalog_admin.domain.schedule.stated import StatedBatch
-from catalog_admin.domain.schedule.timetable import Timetable, attempts_of
+from catalog_admin.domain.schedule.timetable import Timetable
 from tests.histories import Attempt
 
 

@@ -99,7 +99,7 @@ def test_a_utc_catalog_follows_agents_clock_across_a_change(first, before, after
     for now, missed in (due + timedelta(minutes=2), []), (due + timedelta(hours=3), [due]):
         catalog = catalog_of(*runs, now=now, settings={"UseGETUTCDATE": "Y"})
         found = Analysis(catalog, jobs=Jobs([job], now, lead)).schedules.of(1)
-        assert (found.origin, found.missed + found.lost_to_clock_change) == ("agent", missed)
+        assert (found.origin, found.missed) == ("agent", missed)
         assert [cycle.start for cycle in found.past] == [*starts, due]
 
 

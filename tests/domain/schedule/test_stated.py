@@ -6,6 +6,7 @@ from cronsim import CronSim
 
 from catalog_admin.domain.schedule.cron import cron_schedule
 from catalog_admin.domain.schedule.stated import EveryFewDays
+from catalog_admin.domain.schedule.words import inferred_words
 from catalog_admin.errors import AdminError
 from tests.domain.schedule.support import timetable
 from tests.histories import FIRST_DAY, Attempt, hours, planned, times, weekday
@@ -111,7 +112,7 @@ def test_a_late_scheduler_with_reruns_and_manual_runs():
 
 def test_what_is_stated_beats_a_history_that_lacks_the_weekends():
     found = timetable(times(26, 1, when=weekday), day(26, 9), cron=NIGHTLY)
-    assert (found.missed, found.inferred_words) == ([day(26, 1)], "Weekdays at 01:00")
+    assert (found.missed, inferred_words(found)) == ([day(26, 1)], "Weekdays at 01:00")
     assert sum(not cycle.started for cycle in found.cycles(day(0), day(26))) == 6
 
 

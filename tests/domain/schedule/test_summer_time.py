@@ -86,10 +86,13 @@ def test_a_stated_schedule_can_give_the_times_of_either_season(cron):
     assert all(map(found.is_scheduled, found.runs))
 
 
-def test_a_nightly_start_in_the_skipped_hour_is_not_missed_but_its_day_has_no_load():
+def test_a_nightly_start_in_the_skipped_hour_is_missed_once_it_cannot_be_only_late():
     lost = datetime(2026, 3, 29, 2, 30)
-    found = timetable([lost - hours(24 * days) for days in range(15, 0, -1)], lost + hours(9))
+    starts = [lost - hours(24 * days) for days in range(15, 0, -1)]
+    found = timetable(starts, lost + hours(1.5))
     assert (found.missed, found.lost_to_clock_change) == ([], [lost])
+    found = timetable(starts, lost + hours(2.1))
+    assert (found.missed, found.lost_to_clock_change) == ([lost], [])
     assert [cycle.started for cycle in found.cycles(lost, lost)] == [None]
 
 
