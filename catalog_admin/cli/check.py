@@ -15,7 +15,6 @@ from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, Silence, m
 from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding, Severity
-from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.service.alerts.checking import CheckOptions, in_background, within_limit
@@ -93,7 +92,7 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         heading(session, analysis.catalog),
         *([f"What if it were {moment(args.at)}."] if args.at else []),
     ]
-    lines += [f"{tally_words(found.findings)}. {found.scope}", *notes]
+    lines += [f"{found.tally_words}. {found.scope}", *notes]
     for finding in found.findings:
         lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]
         if finding.run and finding.run.id in causes:
@@ -107,6 +106,7 @@ def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer
         "now": found.now,
         "status": STATES[code].lower(),
         "summary": found.headline,
+        "incidents": {"critical": found.tally.critical, "warning": found.tally.warnings},
         "notes": notes,
         "findings": [
             finding_json(finding) | _mute_json(mute_of(finding, muted)) | {"monitor_url": url_of(finding.run)}
@@ -172,6 +172,7 @@ def _unknown(name: str, error: AdminError) -> Answer:
         "now": None,
         "status": "unknown",
         "summary": error.title,
+        "incidents": None,
         "notes": [],
         "findings": [],
     }

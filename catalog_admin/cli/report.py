@@ -11,7 +11,6 @@ from catalog_admin.cli.options import AddCommand, time_value
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress, read, warn_if_past
 from catalog_admin.domain.coverage.dates import DateRange
-from catalog_admin.domain.findings.ranking import tally_words
 from catalog_admin.domain.period import words
 from catalog_admin.domain.period.dates import month_of, period_name
 from catalog_admin.domain.period.days import Days
@@ -64,7 +63,7 @@ def report(args: Namespace) -> Answer:
         with progress() as work:
             found = write_report(session, args.out, work, options)
     data = {"path": str(args.out), "summary": found.headline}
-    return Answer(data, [f"{tally_words(found.findings)}. The report is in {args.out}."])
+    return Answer(data, [f"{found.tally_words}. The report is in {args.out}."])
 
 
 def _service_report(args: Namespace) -> Answer:

@@ -40,7 +40,7 @@ _PALETTE = {
 _STYLE = """
 QLabel[role="title"] {{ font-size: 22pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 12pt; font-weight: 600; }}
-QLabel[role="page"] {{ font-size: 12pt; color: {muted}; padding-right: 8px; border-right: 1px solid {line}; }}
+QLabel[role="page"] {{ font-size: 12pt; color: {muted}; }}
 QLabel[role="heading"] {{ font-weight: 600; }}
 QLabel[role="note"] {{ color: {muted}; }}
 QPushButton {{ background: {button}; border: 1px solid {line}; border-radius: 3px; padding: 4px 12px;
@@ -64,6 +64,11 @@ QToolButton#export:focus {{ background: {selection}; border-color: {info}; }}
 QToolButton#export:disabled {{ color: {disabled}; }}
 QFrame#topbar {{ background: {base}; border-bottom: 1px solid {line}; }}
 QFrame#card {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
+QFrame#incident {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
+QPushButton#link {{ background: transparent; border: 2px solid transparent; padding: 1px 2px; color: {info}; }}
+QPushButton#link:hover {{ text-decoration: underline; }}
+QPushButton#link:focus {{ background: {selection}; border-color: {info}; }}
+QPushButton#link:disabled {{ color: {disabled}; }}
 QListWidget#rail {{ background: {panel}; border: none; outline: none; padding-top: 8px; }}
 QListWidget#rail::item {{ padding: 0 8px; border-left: 3px solid transparent; }}
 QListWidget#rail::item:selected {{ background: {window}; color: {text}; border-left-color: {accent}; }}
@@ -98,6 +103,9 @@ _TONE_STYLE = """
 QLabel[tone="{tone}"] {{ color: {colour}; }}
 QLabel[role="badge"][tone="{tone}"] {{ background: {colour}; color: {base}; border-radius: 3px;
     padding: 2px 8px; font-weight: 600; }}
+QFrame#incident[tone="{tone}"] {{ border-left: 4px solid {colour};
+    border-top-left-radius: 0; border-bottom-left-radius: 0; }}
+QFrame#incident[tone="{tone}"][focused="true"] {{ border-color: {colour}; background: {faint}; }}
 QFrame#notice[tone="{tone}"] {{ background: {wash}; border-left: 3px solid {colour}; }}
 QFrame#notice[tone="{tone}"][floating="true"] {{ background: {base}; border: 2px solid {colour}; }}
 """
@@ -175,7 +183,8 @@ def apply(choice: str) -> None:
         sheet += _HIGH_CONTRAST_STYLE.format(**names)
     for tone in Tone:
         wash = colour(tone, 30).name(QColor.NameFormat.HexArgb)
-        sheet += _TONE_STYLE.format(tone=tone, colour=names[tone], base=names["base"], wash=wash)
+        faint = _mixed(names["base"], names[tone], 0.05)
+        sheet += _TONE_STYLE.format(tone=tone, colour=names[tone], base=names["base"], wash=wash, faint=faint)
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     application.setPalette(palette)

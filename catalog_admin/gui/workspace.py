@@ -48,6 +48,8 @@ class Workspace(QObject):
         self.notes = notes  # to tell the user once
         self.tasks = tasks
         self.standing: CatalogStanding | None = None
+        self.unchecked: AdminError | None = None  # why there is no standing
+        self._assessed: Analysis | None = None
         self.mutes = Mutes()
         self._read_at = time.monotonic()
 
@@ -61,26 +63,35 @@ class Workspace(QObject):
         return self.session.kind not in (SourceKind.EXPORT, SourceKind.SNAPSHOT)
 
     @property
+    def is_assessed(self) -> bool:
+        """Whether `standing` is that of the present analysis, and not of the one before."""
+        return self._assessed is self.analysis
+
+    @property
     def muted(self) -> dict[str, Mute]:
         """What mutes each trouble that is muted, by its key."""
         return self.mutes.covering(self.standing, mutes.local_now()) if self.standing else {}
 
     def assess(self, then: Callable[[CatalogStanding], object] | None = None) -> None:
-        """Count the findings of the present analysis. The Overview reports a failure to do so."""
+        """Check the present analysis, once for Today and for every count. Today reports a failure."""
         analysis = self.analysis
 
         def done(standing: CatalogStanding) -> None:
-            self.standing = standing
+            self.standing, self.unchecked, self._assessed = standing, None, analysis
             self.reload_mutes()
             if then:
                 then(standing)
+
+        def failed(error: AdminError) -> None:
+            self.standing, self.unchecked = None, error
+            self.standing_changed.emit()
 
         self.run(
             self,
             "Checking the catalog",
             lambda _: standing_of(analysis),
             done,
-            lambda _: None,
+            failed,
             "assess",
             after_others=then is None,
         )

@@ -14,12 +14,10 @@ from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.coverage import words as coverage_words
 from catalog_admin.domain.coverage.dates import date_range
-from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
+from catalog_admin.domain.coverage.gaps import BatchCycles, Coverage, MissingLoad
 from catalog_admin.domain.expiry.limits import INPUT_WORDS
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding
-from catalog_admin.domain.findings.ranking import tally_words
-from catalog_admin.domain.findings.recent_loads import CycleLoads, recent_loads
 from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.forecast.now import START_WORDS, by_urgency
 from catalog_admin.domain.groups import grouped
@@ -51,6 +49,7 @@ _THRESHOLD_WORDS = {
 }
 _MOST_TIMELINES = 2
 _MOST_SCRIPTS = 10
+_RECENT_CYCLES = 20
 _MOST_TIMELINE_ROWS = 150  # Above this, the bars are packed into lanes.
 _MOST_TICKS = 7
 _TICK_SECONDS = (1, 5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
@@ -120,9 +119,9 @@ def _missing_loads(coverage: Coverage) -> list[list[MissingLoad]]:
     return list(groups.values())[::-1]
 
 
-def _outcome_words(cycles: Sequence[CycleLoads]) -> str:
+def _outcome_words(cycles: BatchCycles) -> str:
     """Return a tally such as "17 complete, 3 incomplete"."""
-    numbers = Counter(each.outcome for each in cycles)
+    numbers = Counter(map(cycles.ledger.outcome, cycles.numbers[-_RECENT_CYCLES:]))
     return ", ".join(f"{numbers[outcome]} {outcome}" for outcome in CycleOutcome if numbers[outcome])
 
 
@@ -169,7 +168,6 @@ def _parts(session: Session, reading: Analysis, found: Triage) -> dict[str, obje
         "reading": reading,
         "catalog": catalog,
         "found": found,
-        "tally": tally_words(found.findings),
         "severity_words": SEVERITY_WORDS,
         "typed": _typed_words(reading),
         "input_words": INPUT_WORDS,
@@ -180,7 +178,7 @@ def _parts(session: Session, reading: Analysis, found: Triage) -> dict[str, obje
         "coverage": coverage,
         "coverage_words": coverage_words,
         "missing": _missing_loads(coverage),
-        "outcomes": {id: _outcome_words(cycles) for id, cycles in recent_loads(reading).cycles.items()},
+        "outcomes": {each.batch.id: _outcome_words(each) for each in coverage.batches},
         "start_words": START_WORDS,
         "silent": grouped((s for s in skips if s.silent), lambda s: catalog.top_run(s.start.run)),
         "others": grouped(

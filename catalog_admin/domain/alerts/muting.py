@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from catalog_admin.domain.alerts.standing import CatalogStanding, Extent, trouble_key
 from catalog_admin.domain.catalog.witness import Witness, can_end, is_about, witness_of
+from catalog_admin.domain.findings.incidents import Incident
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.wording import moment
 
@@ -110,7 +111,7 @@ class Mutes:
     def with_acknowledged(
         self, standing: CatalogStanding, key: str, note: str, by: str, now: datetime
     ) -> "Mutes":
-        """Return a copy with a trouble acknowledged, and with it all others about the same failure."""
+        """Return a copy with a trouble acknowledged, and with it all others of its incident."""
         keys = sorted({key, *standing.troubles[key].outage})
         witness = witness_of(standing.catalog)
         made = {k: Acknowledgement(standing.troubles[k].extent, note, by, now, witness) for k in keys}
@@ -169,3 +170,9 @@ class Mutes:
 
 def mute_of(finding: Finding, muted: Mapping[str, Mute]) -> Mute | None:
     return None if finding.severity == Severity.INFO else muted.get(trouble_key(finding))
+
+
+def mute_of_incident(incident: Incident, muted: Mapping[str, Mute]) -> Mute | None:
+    """Return what mutes an incident, unless some part of it still alerts."""
+    mutes = [mute_of(part, muted) for part in incident.alerting]
+    return mutes[0] if mutes and all(mutes) else None

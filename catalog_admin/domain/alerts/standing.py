@@ -6,9 +6,10 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.findings.incidents import Incident
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
+from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.result import Result
 
@@ -56,7 +57,7 @@ class Trouble:
     subject: str  # the name of the batch or setting, if there is one
     extent: Extent
     rerun_by: datetime | None
-    outage: frozenset[str] = frozenset()  # the keys of the other troubles about the same failure
+    outage: frozenset[str] = frozenset()  # the keys of the other troubles of its incident
     is_echo: bool = False  # It only says that loads are overdue, and those others say why.
 
     @property
@@ -121,7 +122,7 @@ def standing_of(analysis: Analysis, ignored: Collection[Kind] = ()) -> CatalogSt
         for batch in found.batches
         if analysis.history.is_live(batch.last_run)
     }
-    catalog, troubles = analysis.catalog, _with_outages(troubles, serious)
+    catalog, troubles = analysis.catalog, _with_outages(troubles, found.incidents)
     has_settings, names = bool(catalog.settings.rows), _batch_names(analysis)
     return CatalogStanding(
         catalog,
@@ -142,13 +143,12 @@ def _batch_names(analysis: Analysis) -> dict[int, frozenset[str]]:
     return {id: frozenset(catalog.packages[b].name.casefold() for b in line) for id, line in lines.items()}
 
 
-def _with_outages(troubles: Mapping[str, Trouble], findings: Sequence[Finding]) -> dict[str, Trouble]:
-    """Return the troubles, each knowing the others that the Overview shows as one with it."""
+def _with_outages(troubles: Mapping[str, Trouble], incidents: Sequence[Incident]) -> dict[str, Trouble]:
+    """Return the troubles, each knowing the others of its incident."""
     joined = dict(troubles)
-    shown = one_for_each_failure(findings)
-    alone = set(map(trouble_key, shown))
-    for finding in shown:
-        keys = set(map(trouble_key, (finding, *finding.folded)))
+    alone = {trouble_key(part) for incident in incidents for part in incident.alerting[:1]}
+    for incident in incidents:
+        keys = set(map(trouble_key, incident.alerting))
         for key in keys:
             each = joined[key]
             is_echo = each.finding.kind == Kind.NO_RECENT_LOAD and key not in alone

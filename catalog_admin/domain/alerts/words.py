@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from catalog_admin.domain.alerts.news import News, Told, Turn
-from catalog_admin.domain.alerts.standing import CatalogStanding, Trouble
+from catalog_admin.domain.alerts.standing import CatalogStanding, Trouble, trouble_key
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Severity
 from catalog_admin.domain.wording import count, listing, moment
@@ -45,10 +45,18 @@ def news_message(name: str, standing: CatalogStanding, news: News, errors: Mappi
     lines += map(_resolved_line, news.resolved)
     if news.checked_again:
         lines.append("Resolved: the catalog can be checked again.")
-    still_open = dict.fromkeys(
-        [*(trouble.title for trouble in standing.troubles.values()), *(t.title for t in news.still_open)]
+    wanted = (
+        filter(None, map(standing.troubles.get, map(trouble_key, each.alerting)))
+        for each in standing.found.incidents
     )
-    lines.append(f"Open now: {listing(list(still_open), 10)}." if still_open else "Nothing else is open.")
+    titles = [lead.title for troubles in wanted if (lead := next(troubles, None))]
+    undecided = {told.title for told in news.still_open} - {each.title for each in standing.troubles.values()}
+    still_open = [*titles, *sorted(undecided)]
+    lines.append(
+        f"Open now: {listing(list(dict.fromkeys(still_open)), 10)}."
+        if still_open
+        else "Nothing else is open."
+    )
     lines.append(f"{name} as of {moment(standing.found.now)}. Times are {standing.clock}.")
     if news.turns:
         turn, trouble = news.turns[0]
@@ -57,7 +65,7 @@ def news_message(name: str, standing: CatalogStanding, news: News, errors: Mappi
         title = f"{state}: {title}" if turn == Turn.NEW else f"{turn}, {state.lower()}: {title}"
     else:
         what = listing([told.title for told in news.resolved], 2) or "it can be checked again"
-        rest = f" ({count(len(still_open), 'finding')} still open)" if still_open else ""
+        rest = f" ({count(len(still_open), 'incident')} still open)" if still_open else ""
         title = f"Resolved{rest}: {name}: {what}"
     return _message(title, lines, news.severity)
 

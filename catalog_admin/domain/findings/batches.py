@@ -1,6 +1,5 @@
-"""Each batch in use with its schedule and its recent results."""
+"""Each batch in use with its schedule and its last run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,8 +7,6 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.result import Result
-
-RECENT_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -19,7 +16,7 @@ class BatchState:
     next_start: datetime | None
     last_run: Execution
     took: str
-    results: Sequence[Result]  # of its recent runs, oldest first
+    result: Result
 
 
 def batch_states(analysis: Analysis) -> list[BatchState]:
@@ -27,13 +24,9 @@ def batch_states(analysis: Analysis) -> list[BatchState]:
     in_use = {status.package.id for status in analysis.usage.in_use}
     states = []
     for batch in analysis.catalog.top_batches:
-        timetable, held = analysis.schedules.of(batch.id), analysis.catalog.unbroken_runs_of(batch.id)
-        runs = [run for run in held[-RECENT_RUNS:] if run.parent_id is None]
+        timetable, runs = analysis.schedules.of(batch.id), analysis.catalog.unbroken_runs_of(batch.id)
         # One that was stated to be retired stays, so that the statement can be taken back.
-        if (batch.id in in_use or timetable.is_retired) and runs and held[-1] == runs[-1]:
-            took, results = (
-                duration_words(analysis.history, runs[-1]),
-                list(map(analysis.history.overall_result, runs)),
-            )
-            states.append(BatchState(batch, timetable.words, timetable.next_start, runs[-1], took, results))
+        if (batch.id in in_use or timetable.is_retired) and runs and (last := runs[-1]).parent_id is None:
+            took, result = duration_words(analysis.history, last), analysis.history.overall_result(last)
+            states.append(BatchState(batch, timetable.words, timetable.next_start, last, took, result))
     return sorted(states, key=lambda state: -state.last_run.id)

@@ -50,7 +50,6 @@ class Finding:
     setting: str = ""  # or the key of the setting
     fix: Fix | None = None
     subject_id: int | None = None  # the batch that it is about, which stays while its `run` may change
-    folded: Sequence["Finding"] = ()  # others about the same failure, which the Overview shows as this one
     is_missing_now: bool = False  # Data is missing, and no later load has followed.
     as_expected: Sequence[Expectation] = ()  # the statements that would end it, or for their note, that stand
 

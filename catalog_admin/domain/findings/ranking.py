@@ -1,6 +1,5 @@
 """All the checks, and their findings in order of harm."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -46,7 +45,6 @@ _MODULES = (
     configuration,
 )
 _ABOUT_THE_CATALOG = (Kind.SLOW_PACKAGE, Kind.CLOCK_TROUBLE, Kind.RETIRED_BATCH)
-_NOUNS = {Severity.CRITICAL: "critical finding", Severity.WARNING: "warning", Severity.INFO: "note"}
 
 
 def find_all(analysis: Analysis) -> list[Finding]:
@@ -86,11 +84,6 @@ def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
     )
 
 
-def tally_words(findings: Sequence[Finding]) -> str:
-    numbers = Counter(finding.severity for finding in findings)
-    return listing([count(numbers[s], noun) for s, noun in _NOUNS.items() if numbers[s]]) or "No findings"
-
-
 def scope_words(analysis: Analysis) -> str:
     """Return what was looked at, and what was left out."""
     if not analysis.catalog.by_id:
@@ -104,7 +97,7 @@ def scope_words(analysis: Analysis) -> str:
         if analysis.catalog.for_report:  # It counts them itself, over a period of its own.
             said += f" The last silent skip was {last}."
         else:
-            said += f" Skips lists {count(len(silent), 'older silent skip')}, the last {last}."
+            said += f" History lists {count(len(silent), 'older silent skip')}, the last {last}."
     if analysis.usage.retired:
         said += f" Left out as retired: {count(len(analysis.usage.retired), 'package')}."
     return said

@@ -26,6 +26,11 @@ class Expected:
     running: bool = False  # `then` assumes that the present run ends well
 
     @property
+    def is_spoilt(self) -> bool:
+        """Whether it will lose its load, although it is enabled."""
+        return self.silent or self.held_by is not None or self.then in (Start.ABORT, Start.FAIL)
+
+    @property
     def words(self) -> str:
         if self.held_by:
             return "Will not be started"

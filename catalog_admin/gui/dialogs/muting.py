@@ -1,4 +1,4 @@
-"""Acknowledging a finding, and silencing a batch or catalog."""
+"""Acknowledging an incident, and silencing a batch or catalog."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -50,7 +50,7 @@ class AcknowledgeDialog(_MuteDialog):
     def __init__(self, workspace: Workspace, parent: QWidget, standing: CatalogStanding, key: str) -> None:
         summary, identity = standing.troubles[key].finding.summary, workspace.session.identity
         explanation = f"{summary}\n\nIt stays listed, and sends no alert or reminder unless it gets worse."
-        super().__init__(workspace, parent, "Acknowledge a finding", explanation)
+        super().__init__(workspace, parent, "Acknowledge an incident", explanation)
         self.add_actions("Acknowledge", lambda: mutes.acknowledge(identity, standing, key, self.note.text()))
 
 

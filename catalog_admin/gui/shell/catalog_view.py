@@ -7,8 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from catalog_admin.domain.findings.model import Severity
-from catalog_admin.domain.findings.triage import one_for_each_failure
+from catalog_admin.domain.findings.incidents import Tally
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import code_page_box
@@ -20,7 +19,6 @@ from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.page import SettingsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
-from catalog_admin.gui.pages.today.findings import SEVERITY_TONES
 from catalog_admin.gui.pages.today.page import TodayPage
 from catalog_admin.gui.shell.go_to import GoToBox
 from catalog_admin.gui.shell.rail import NARROW_WIDTH, Rail
@@ -100,9 +98,8 @@ class CatalogView(QWidget):
         return self.page
 
     def show_finding(self, key: str) -> None:
-        """Show the Overview, at the finding with this `trouble_key`."""
-        if isinstance(page := self.show_page(TodayPage.key), TodayPage):
-            page.findings.reveal(key)
+        """Show Today, at the incident that has this `trouble_key`."""
+        self.show_page(TodayPage.key).reveal(Focus(topic=key))
 
     def go_back(self) -> None:
         self._return_to(self._trail.move(-1))
@@ -121,17 +118,8 @@ class CatalogView(QWidget):
         self.rail.set_narrow(self.width() < _WIDTH_FOR_TITLES or lacks_room)
 
     def _show_counts(self) -> None:
-        """Count each warning and critical finding on the Overview, and on the page that says more."""
-        standing, counts = self._workspace.standing, dict[str, tuple[int, Tone]]()
-        findings = standing.found.findings if standing else ()  # worst first
-        listed = [(TodayPage.key, finding) for finding in one_for_each_failure(findings)]
-        for key, finding in [*listed, *((finding.link.page, finding) for finding in findings)]:
-            if finding.severity != Severity.INFO:
-                number, tone = counts.get(key, (0, SEVERITY_TONES[finding.severity]))
-                counts[key] = number + 1, tone
-        self.rail.show_counts(counts)
-        if isinstance(overview := self._built.get(TodayPage.key), TodayPage):
-            overview.findings.set_muted(self._workspace.muted)
+        standing = self._workspace.standing
+        self.rail.show_tally(standing.found.tally if standing else Tally())
 
     def typed(self) -> dict[str, Any]:
         """What the user has entered and chosen on each page."""
@@ -159,7 +147,6 @@ class CatalogView(QWidget):
         if kind.key not in self._built:
             self._built[kind.key] = kind(self._workspace)
             self._stack.addWidget(self._built[kind.key])
-            self._show_counts()
         self._stack.setCurrentWidget(self.page)
         self._note_visit(kind.key)
         self.page.catch_up()
@@ -197,7 +184,7 @@ class CatalogView(QWidget):
     def _show_analysis(self) -> None:
         self.notice.hide()
         if self.rail.currentRow() < 0:
-            # Another catalog than last time opens on its overview.
+            # Another catalog than last time opens on Today, and so does a page that has gone.
             last = recall("page") if recall("page_of") == self._workspace.session.identity else ""
             last = self._first_page or last
             self.show_page(last if last in self.keys else self.keys[0])

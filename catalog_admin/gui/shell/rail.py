@@ -1,4 +1,4 @@
-"""The list of pages, each with its icon and its count of findings."""
+"""The list of pages. The first, Today, has the counts of the incidents that it lists."""
 
 from collections.abc import Mapping
 
@@ -6,14 +6,14 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
-from catalog_admin.domain.wording import count
+from catalog_admin.domain.findings.incidents import Tally
 from catalog_admin.gui.shell.icons import ICON_SIZE, icon
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.service.columns.tones import Tone
 
 NARROW_WIDTH = 46
-_MARGINS = 74  # beside the longest title: the icon, a count and the gaps between them
+_MARGINS = 90  # beside the longest title: the icon, the counts and the gaps between them
 _MOST_COUNTED = 99
 
 
@@ -31,10 +31,10 @@ class Rail(QListWidget):
         self.setItemDelegate(_RailEntry(self))
         self._titles = titles
         self.is_narrow = False
-        self.counts: list[tuple[int, Tone] | None] = []
+        self.tally = Tally()
         for key, title in titles.items():
             QListWidgetItem(icon(key), title, self)
-        self.show_counts({})
+        self.show_tally(self.tally)
         self.set_narrow(False)
 
     @property
@@ -46,11 +46,10 @@ class Rail(QListWidget):
         self.setFixedWidth(NARROW_WIDTH if narrow else self.full_width)
         self.doItemsLayout()
 
-    def show_counts(self, counts: Mapping[str, tuple[int, Tone]]) -> None:
-        """Show each page's number of findings, in the tone of its worst."""
-        self.counts = [counts.get(key) for key in self._titles]
-        for at, (title, counted) in enumerate(zip(self._titles.values(), self.counts, strict=True)):
-            words = f"{title}, {count(counted[0], 'finding')}" if counted else title
+    def show_tally(self, tally: Tally) -> None:
+        self.tally = tally
+        for at, title in enumerate(self._titles.values()):
+            words = f"{title}, {tally.words}" if tally.total and not at else title
             self.item(at).setData(Qt.ItemDataRole.AccessibleTextRole, words)
             self.item(at).setToolTip(f"{words} (Ctrl+{at + 1})")
         self.viewport().update()
@@ -70,10 +69,12 @@ class _RailEntry(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
-        if counted := self._rail.counts[index.row()]:
-            self._paint_count(painter, option.rect, *counted)
+        tally, room = self._rail.tally, QRect(option.rect)
+        counts = [each for each in ((tally.critical, Tone.BAD), (tally.warnings, Tone.WARNING)) if each[0]]
+        for number, tone in reversed(counts[: 1 if self._rail.is_narrow else 2]) if not index.row() else ():
+            room.setRight(self._paint_count(painter, room, number, tone).left() + 2)
 
-    def _paint_count(self, painter: QPainter, entry: QRect, number: int, tone: Tone) -> None:
+    def _paint_count(self, painter: QPainter, entry: QRect, number: int, tone: Tone) -> QRect:
         font = QFont(self._rail.font())
         font.setBold(True)
         font.setPointSizeF(font.pointSizeF() * 0.85)
@@ -93,3 +94,4 @@ class _RailEntry(QStyledItemDelegate):
         painter.setPen(colour("base"))
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         painter.restore()
+        return box

@@ -1,19 +1,19 @@
 """The table of All catalogs."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.domain.findings.incidents import Tally
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Severity
-from catalog_admin.domain.findings.triage import one_for_each_failure
-from catalog_admin.domain.wording import count, day_and_time, listing, moment
+from catalog_admin.domain.wording import day_and_time, listing, moment
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.user_data.profiles import Profile
 
 Recent = Profile | Path
+SEVERITY_TONES = {Severity.CRITICAL: Tone.BAD, Severity.WARNING: Tone.WARNING, Severity.INFO: Tone.INFO}
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,4 @@ def watch_status(checked: Checked) -> WatchStatus:
 
 def counts_words(standings: Iterable[CatalogStanding]) -> str:
     """Return "2 critical, 1 warning", or nothing if all is well."""
-    shown = (finding for standing in standings for finding in one_for_each_failure(standing.found.findings))
-    numbers = Counter(finding.severity for finding in shown)
-    critical, warnings = numbers[Severity.CRITICAL], numbers[Severity.WARNING]
-    parts = [f"{critical:,} critical" if critical else "", count(warnings, "warning") if warnings else ""]
-    return ", ".join(filter(None, parts))
+    return sum((standing.found.tally for standing in standings), Tally()).words

@@ -22,7 +22,7 @@ def test_a_dead_catalog_is_an_alert_in_the_third_round_and_resolves_nothing(cli,
     assert rounds == [(3, []), (3, []), (3, ["Cannot be checked: Prod"]), (3, [])]
     warehouse.write()
     cli(*warehouse.once)
-    assert webhook.titles() == ["Resolved (1 finding still open): Prod: it can be checked again"]
+    assert webhook.titles() == ["Resolved (1 incident still open): Prod: it can be checked again"]
 
 
 def test_a_stalled_server_holds_up_no_other(cli, warehouse, webhook, serve, monkeypatch):

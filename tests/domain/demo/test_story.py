@@ -7,7 +7,7 @@ import pytest
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.demo.stated import stated_for
 from catalog_admin.domain.demo.story import generate
-from catalog_admin.domain.findings.triage import one_for_each_failure, triage
+from catalog_admin.domain.findings.triage import triage
 
 
 @pytest.mark.parametrize("hour", [0, 1, 5, 6])
@@ -37,14 +37,14 @@ def test_it_tells_the_same_story_whenever_it_is_opened(now):
     catalog = generate(datetime.fromisoformat(now)).catalog
     found = triage(Analysis(catalog, stated_for(catalog)))
     assert re.match(r"Nightly_DW failed .* since\. 31 packages will skip the next run", found.headline)
-    shown = one_for_each_failure(found.findings)
-    assert [f"{finding.severity} {finding.kind}" for finding in shown] == [
-        *("critical stale_flag", "critical stuck_run", "critical lost_load"),
-        *("warning silent_skip", "warning lost_load", "warning unfilled_gap", "warning late_finish"),
+    shown = found.incidents
+    assert [f"{each.severity} {each.lead.kind}" for each in shown] == [
+        *("critical failed_batch", "critical stuck_run", "critical lost_load"),
+        *("warning silent_skip", "warning unfilled_gap", "warning late_finish"),
         "warning expiry_outside_window",
         *("info slow_package", "info slowing_package", "info disabled_package", "info as_expected"),
     ]
-    assert shown[2].summary.startswith("Cloud_Marts has not started RPT_Campaigns since")
+    assert shown[2].lead.summary.startswith("Cloud_Marts has not started RPT_Campaigns since")
     assert {batch.package.name: batch.schedule for batch in found.batches}[
         "Cloud_Marts"
     ] == "After ADF_Cloud_Ingest"

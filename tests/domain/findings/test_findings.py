@@ -39,7 +39,7 @@ def test_the_demo_is_ranked_by_harm(demo):
         "31 packages will skip the next run of Nightly_DW, due in 5 h."
     )
     assert all(f.happened and f.matters and f.advice and f.evidence for f in found.findings)
-    assert {batch.package.name: batch.results[-1] for batch in found.batches}["Weekly_Marts"] == "Stuck"
+    assert {batch.package.name: batch.result for batch in found.batches}["Weekly_Marts"] == "Stuck"
 
 
 def test_stale_flags_are_one_finding_for_each_failed_batch_run():

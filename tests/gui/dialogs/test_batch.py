@@ -1,7 +1,6 @@
 from datetime import date, time
 
 import pytest
-from PySide6.QtCore import Qt
 
 from catalog_admin.domain.schedule.plain import Repeat
 from catalog_admin.errors import AdminError
@@ -21,10 +20,7 @@ def page(open_page):
 
 @pytest.fixture
 def dialog(page, qtbot, window):
-    table = page.batches
-    column = [column.title for column in table.rows.columns].index("Details")
-    cell = table.visualRect(table.rows.index(0, column))
-    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
+    click(qtbot, page, "Schedule and deadline")
     return dialog_of(qtbot, window, BatchDialog)
 
 

@@ -63,10 +63,10 @@ def test_long_names_do_not_widen_the_window(qtbot, window, open_page):
 
 def test_a_long_name_is_copied_as_it_is(qtbot, open_page):
     name = "EXT_Sales_" * 12
-    headline = open_page("today", nights(name)).headline
+    headline = open_page("today", nights(name)).detail.happened
     headline.setSelection(0, len(QLabel.text(headline)))
     qtbot.keyClick(headline, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
-    assert f" {name}1" in QGuiApplication.clipboard().text()
+    assert f" {name}3" in QGuiApplication.clipboard().text()
 
 
 def test_no_alt_key_has_two_meanings(qtbot, window, open_page):
@@ -89,4 +89,4 @@ def test_enter_presses_the_button_that_has_the_focus(qtbot, window):
     settle(qtbot, window)
     settle(qtbot, window)
     qtbot.keyClick(window.view.page.detail.link, Qt.Key.Key_Return)
-    assert window.view.page.key == "packages"
+    assert window.view.page.key == "history"

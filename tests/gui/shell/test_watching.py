@@ -80,9 +80,12 @@ def test_a_notification_comes_once_and_opens_its_finding(qtbot, saved, window, m
     assert shown == ["Warning: Prod"]
     window.tray.messageClicked.emit()
     qtbot.waitUntil(lambda: window.view is not None and not window.tasks.busy, timeout=PATIENCE_MS)
-    assert (window.workspace.session.name, window.view.page.detail.finding.kind) == ("Prod", "failed_batch")
+    assert (window.workspace.session.name, window.view.page.detail.incident.lead.kind) == (
+        "Prod",
+        "failed_batch",
+    )
     assert (window.view.rail.item(0).toolTip(), window.windowTitle()[:16]) == (
-        "Today, 1 finding (Ctrl+1)",
+        "Today, 1 warning (Ctrl+1)",
         "(1 warning) Prod",
     )
 
@@ -113,7 +116,7 @@ def test_an_acknowledged_or_silenced_finding_stays_listed(qtbot, window, open_pa
     dialog = dialog_of(qtbot, page, AcknowledgeDialog)
     dialog.note.setText("<b>Ticket 7</b>")
     click(qtbot, dialog, "Acknowledge")
-    assert page.findings.item(0).text().endswith("(Acknowledged)")
+    assert page.cards.cards[0].state.text() == "Acknowledged"
     assert page.detail.muted.text().endswith(": <b>Ticket 7</b>")
     click(qtbot, page, "Alert again")
     for action, is_silenced in (("Silence", True), ("End the silence", False)):
@@ -121,19 +124,19 @@ def test_an_acknowledged_or_silenced_finding_stays_listed(qtbot, window, open_pa
         dialog = dialog_of(qtbot, page, SilenceDialog)
         assert (dialog.scope.currentText(), fits(dialog)) == ("Nightly", True)
         click(qtbot, dialog, action)
-        assert page.findings.item(0).text().endswith("(Silenced)") == is_silenced
+        assert (page.cards.cards[0].state.text() == "Silenced") == is_silenced
 
 
 def test_thresholds_set_in_the_window_reach_check(qtbot, window, open_page, cli, tmp_path):
     page = open_page("today", Estate(16).nights(20).catalog(night(19, 9)))
-    before = page.findings.count()
+    before = len(page.cards.incidents)
     dialog = ThresholdsDialog(window.workspace, window)
     dialog.open()
     dialog.boxes["load_hours"].setValue(0.1)
     assert fits(dialog)
     click(qtbot, dialog, "Save")
     settle(qtbot, window)
-    assert page.findings.count() > before
+    assert len(page.cards.incidents) > before
     assert cli("check", "--file", tmp_path / "export").code in (1, 2)
 
 

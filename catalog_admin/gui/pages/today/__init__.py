@@ -1,1 +1,1 @@
-"""The Overview page."""
+"""Today: is anything wrong, and what do I do?"""

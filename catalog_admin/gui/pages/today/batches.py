@@ -1,130 +1,132 @@
-"""The batches in use, each with its recent cycles and its next start."""
+"""The batches in use: how last night went, and how the next run will go."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QFont, QKeyEvent, QPainter
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from catalog_admin.domain.findings.batches import BatchState
-from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES, CycleLoads
-from catalog_admin.domain.ledger.cells import RANKS, CellState
+from catalog_admin.domain.period.latest import NextRun
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.menus import give_common_menu
-from catalog_admin.gui.pages.today.cycles import STRIP_WIDTH, CycleMarks, cycle_words, cycles_words
+from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, time_column
-from catalog_admin.service.columns.coverage import STATE_TONES
+from catalog_admin.service.columns.history import NIGHT_TONES, NIGHT_WORDS, why_words
 from catalog_admin.service.columns.tones import RESULT_TONES, Tone
+from catalog_admin.service.today import BatchNights
 
-_CYCLES_AT = 1  # the column of marks
-_EDIT: Column[BatchState] = Column(
-    "Details",
-    lambda _: "Edit…",
-    tone=lambda _: Tone.INFO,
-    tip=lambda _: "State its schedule, days off or deadline, or that it is retired (F2)",
+_MOST_ROWS = 12  # before it scrolls
+_PADDING = 7
+_NEXT_TONES = {
+    **dict.fromkeys((NextRun.STOPPED, NextRun.LOSES), Tone.BAD),
+    **dict.fromkeys((NextRun.MAY_LOSE, NextRun.MAY_MISS, NextRun.LATE), Tone.WARNING),
+    **dict.fromkeys((NextRun.UNKNOWN, NextRun.RETIRED), Tone.MUTED),
+    **dict.fromkeys((NextRun.READY, NextRun.ON_TIME), Tone.GOOD),
+}
+Lines = tuple[str, str, Tone | None]  # the answer, what goes beneath it, and the answer's tone
+_LINES: Sequence[Callable[[BatchNights], Lines]] = (
+    lambda b: (b.batch.package.name, b.batch.schedule, None),
+    lambda b: (
+        NIGHT_WORDS[b.last] if b.night else "No record",
+        b.last_note,
+        NIGHT_TONES.get(b.last, Tone.MUTED),
+    ),
+    lambda b: (b.next, b.next_note, _NEXT_TONES[b.next]),
 )
 
 
-class BatchTable(DataTable[BatchState]):
+def _answer(at: int) -> Callable[[BatchNights], str]:
+    return lambda each: ": ".join(filter(None, _LINES[at](each)[:2]))
+
+
+_COLUMNS: list[Column[BatchNights]] = [
+    Column(
+        "Batch",
+        lambda b: b.batch.package.name,
+        tip=lambda b: f"{b.batch.package.full_name}\n{b.batch.schedule}",
+    ),
+    Column(
+        "Last night",
+        _answer(1),
+        lambda b: b.rank[0],
+        tip=lambda b: f"{_answer(1)(b)}\n{why_words(b.night)}".strip() if b.night else "",
+    ),
+    Column("Next run", _answer(2), lambda b: b.rank[1]),
+    Column("Schedule", lambda b: b.batch.schedule, hidden=True),
+    time_column("Next start", lambda b: b.batch.next_start, hidden=True),
+    time_column("Last start", lambda b: b.batch.last_run.start, hidden=True),
+    Column("Result", lambda b: str(b.batch.result), tone=lambda b: RESULT_TONES[b.batch.result], hidden=True),
+    Column("Took", lambda b: b.batch.took, lambda b: b.batch.last_run.seconds, right=True, hidden=True),
+]
+
+
+class BatchTable(DataTable[BatchNights]):
     def __init__(self, workspace: Workspace) -> None:
-        columns: list[Column[BatchState]] = [
-            Column("Batch", lambda b: b.package.name, tip=lambda b: b.package.full_name),
-            Column(f"Last {RECENT_CYCLES} cycles", lambda b: cycles_words(self._cycles_of(b))),
-            Column(
-                "Loaded",
-                lambda b: last.tally.figure if (last := self._last_cycle(b)) else "",
-                lambda b: last.tally.done - last.tally.expected if (last := self._last_cycle(b)) else None,
-                tone=lambda b: (
-                    STATE_TONES[last.tally.worst or last.state] if (last := self._last_cycle(b)) else None
-                ),
-                tip=lambda b: cycle_words(last) if (last := self._last_cycle(b)) else "",
-                right=True,
-            ),
-            time_column("Next start", lambda b: b.next_start),
-            time_column("Last start", lambda b: b.last_run.start),
-            Column("Result", lambda b: str(b.results[-1]), tone=lambda b: RESULT_TONES[b.results[-1]]),
-            Column("Took", lambda b: b.took, lambda b: b.last_run.seconds, right=True),
-            Column("Schedule", lambda b: b.schedule),
-            _EDIT,
-        ]
-        super().__init__("Batches", columns, lambda batch: batch.package.id)
+        super().__init__("Batches today", _COLUMNS, lambda each: each.batch.package.id)
         self._workspace = workspace
-        self._cycles: Mapping[int, Sequence[CycleLoads]] = {}
-        self._most_rows = 1
-        self.marks = CycleMarks(self, lambda row: self._cycles_of(self.rows.matching[row]))
-        self.setItemDelegateForColumn(_CYCLES_AT, self.marks)
-        self.opened.connect(self._open_timeline)
-        self.clicked.connect(self._edit_if_asked)
-        give_common_menu(self, workspace, lambda batch: Focus(batch.package.id, batch.last_run.id))
-        self.horizontalScrollBar().rangeChanged.connect(self._fit_height)
+        self.verticalHeader().setDefaultSectionSize(2 * (self.fontMetrics().height() + _PADDING))
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setStretchLastSection(False)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAlternatingRowColors(False)
+        for at in range(len(_LINES)):
+            self.setItemDelegateForColumn(at, _TwoLines(self))
+        self.opened.connect(self.show_night)
+        give_common_menu(self, workspace, lambda b: Focus(b.batch.package.id, b.batch.last_run.id))
 
-    def set_batches(self, batches: Sequence[BatchState], most_rows: int) -> None:
-        self._most_rows = most_rows
-        self.leave_out(set() if any(batch.next_start for batch in batches) else {"Next start"})
-        self.set_rows(self._worst_first(batches))
-        self.setVisible(bool(batches))
-        self._fit_height()
-
-    def set_cycles(self, cycles: Mapping[int, Sequence[CycleLoads]]) -> None:
-        """Show each batch's cycles, and put first those whose last cycle went worst."""
-        self._cycles = cycles
-        self.set_rows(self._worst_first(self.rows.values))
-
-    def fit_columns(self) -> None:
-        """The marks need their own width, whatever their words take."""
-        super().fit_columns()
-        if self._natural.pop(_CYCLES_AT, None):
-            self.setColumnWidth(_CYCLES_AT, STRIP_WIDTH)
-            self._share_width()
+    def show_nights(self, nights: Sequence[BatchNights]) -> None:
+        self.set_rows(nights)
+        rows = min(len(nights), _MOST_ROWS) * self.verticalHeader().defaultSectionSize()
+        frame = self.contentsMargins()
+        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + rows + frame.top() + frame.bottom())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_F2 and (batch := self.current()):
-            self._edit(batch)
+        if event.key() == Qt.Key.Key_F2:
+            self.edit_schedule()
         else:
             super().keyPressEvent(event)
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        """A mark leads to its own run, or to Coverage if nothing started."""
-        point = event.position().toPoint()
-        index = self.indexAt(point)
-        is_on_marks = index.column() == _CYCLES_AT
-        cycle = self.marks.cycle_at(index.row(), self.visualRect(index), point) if is_on_marks else None
-        if cycle is None:
-            super().mouseDoubleClickEvent(event)
-        elif cycle.run:
-            self._workspace.go("timeline", Focus(cycle.run.package_id, cycle.run.id))
-        else:
-            self._workspace.go("coverage", Focus(self.rows.matching[index.row()].package.id))
+    def show_night(self) -> None:
+        if each := self.current():
+            night = each.night.line.cycle.start if each.night else None
+            self._workspace.go("history", Focus(each.batch.package.id, night=night))
 
-    def _cycles_of(self, batch: BatchState) -> Sequence[CycleLoads]:
-        return self._cycles.get(batch.package.id, ())
+    def show_timeline(self) -> None:
+        if each := self.current():
+            self._workspace.go("timeline", Focus(each.batch.package.id, each.batch.last_run.id))
 
-    def _last_cycle(self, batch: BatchState) -> CycleLoads | None:
-        return next(reversed(self._cycles_of(batch)), None)
+    def edit_schedule(self) -> None:
+        if each := self.current():
+            edit_batch(self._workspace, self, each.batch.package.id)
 
-    def _worst_first(self, batches: Sequence[BatchState]) -> list[BatchState]:
-        def order(batch: BatchState) -> tuple[int, int]:
-            last = self._last_cycle(batch)
-            return RANKS[last.state if last else CellState.UNKNOWN], -batch.last_run.id
 
-        return sorted(batches, key=order)
+class _TwoLines(QStyledItemDelegate):
+    def __init__(self, table: BatchTable) -> None:
+        super().__init__(table)
+        self._rows = table.rows
 
-    def _fit_height(self) -> None:
-        rows = min(len(self.rows.values), self._most_rows) * self.verticalHeader().defaultSectionSize()
-        scroll_bar, frame = self.horizontalScrollBar(), self.contentsMargins()
-        below = scroll_bar.sizeHint().height() if scroll_bar.maximum() else 0
-        self.setFixedHeight(
-            self.horizontalHeader().sizeHint().height() + rows + below + frame.top() + frame.bottom()
-        )
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        answer, note, tone = _LINES[index.column()](self._rows.matching[index.row()])
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, colour("selection"))
+        painter.setPen(colour("line", 110))
+        painter.drawLine(option.rect.bottomLeft(), option.rect.bottomRight())
+        box = option.rect.adjusted(_PADDING, _PADDING - 1, -2, -_PADDING)
+        _draw(painter, box, Qt.AlignmentFlag.AlignBottom, note, Tone.MUTED, Qt.TextElideMode.ElideRight)
+        bold = QFont(painter.font())
+        bold.setWeight(QFont.Weight.DemiBold)
+        painter.setFont(bold)
+        _draw(painter, box, Qt.AlignmentFlag.AlignTop, answer, tone or "text", Qt.TextElideMode.ElideMiddle)
+        painter.restore()
 
-    def _edit_if_asked(self, index: Index) -> None:
-        if self.rows.columns[index.column()] is _EDIT:
-            self._edit(self.rows.matching[index.row()])
 
-    def _edit(self, batch: BatchState) -> None:
-        edit_batch(self._workspace, self, batch.package.id)
-
-    def _open_timeline(self, batch: BatchState) -> None:
-        self._workspace.go("timeline", Focus(batch.package.id, batch.last_run.id))
+def _draw(
+    painter: QPainter, box: QRect, place: Qt.AlignmentFlag, text: str, tone: str, elide: Qt.TextElideMode
+) -> None:
+    painter.setPen(colour(tone))
+    painter.drawText(box, place, painter.fontMetrics().elidedText(text, elide, box.width()))

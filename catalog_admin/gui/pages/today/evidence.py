@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSize
-
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
+
+_MOST_ROWS = 8  # before it scrolls
 
 
 def focus_on(exhibit: Exhibit, topic: str = "") -> Focus:
@@ -30,14 +30,10 @@ class EvidenceTable(DataTable[Exhibit]):
         self.opened.connect(self._explain)
         give_common_menu(self, workspace, focus_on)
 
-    def sizeHint(self) -> QSize:
-        """The least that is of use. It takes whatever height the page has left."""
-        return self.minimumSize()
-
     def show_evidence(self, evidence: Sequence[Exhibit], from_top: bool) -> None:
         self.leave_out(set() if any(exhibit.run for exhibit in evidence) else {"Run", "Started"})
         self.set_rows(evidence)
-        self.setVisible(bool(evidence))
+        self.setFixedHeight((min(len(evidence), _MOST_ROWS) + 3) * self.verticalHeader().defaultSectionSize())
         if from_top:
             self.clearSelection()
             self.scrollToTop()

@@ -1,155 +1,136 @@
-"""Is anything wrong, and what is running?"""
+"""Is anything wrong, and what do I do?"""
 
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.findings.model import Finding
-from catalog_admin.domain.findings.recent_loads import RecentLoads, recent_loads
-from catalog_admin.domain.findings.triage import Triage, one_for_each_failure, triage
-from catalog_admin.domain.timing.progress import RunProgress, live_progress
+from catalog_admin.domain.findings.triage import Triage
+from catalog_admin.domain.findings.words import sentences
+from catalog_admin.domain.timing.progress import live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
 from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.today.batches import BatchTable
-from catalog_admin.gui.pages.today.cycles import CycleLegend
-from catalog_admin.gui.pages.today.detail import AllClear, FindingDetail
-from catalog_admin.gui.pages.today.figures import MorningFigures
-from catalog_admin.gui.pages.today.findings import FindingList
+from catalog_admin.gui.pages.today.cards import Cards
+from catalog_admin.gui.pages.today.checked import Checked
+from catalog_admin.gui.pages.today.detail import IncidentDetail, link_button
 from catalog_admin.gui.pages.today.running import RunningPanel
+from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.text import Label, button, row
-from catalog_admin.gui.workspace import Workspace
-from catalog_admin.service.columns.tones import Tone
+from catalog_admin.gui.widgets.text import Label, button
+from catalog_admin.gui.workspace import Focus, Workspace
+from catalog_admin.service.today import BatchNights, batch_nights, nights_words
 
-_BATCHES_BESIDE_FINDINGS, _BATCHES_ALONE = 5, 20  # rows
+_SIDE_BY_SIDE = 160  # characters of width, below which the batches go beneath the cards
 
 
 class TodayPage(Page):
     key = "today"
-    help_topic = "morning-check"
+    help_topic = "getting-started#the-morning-check"
     title = "Today"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.headline.setText("Checking the catalog…")
-        self.scope = Label(role="note")
-        self.problem = Notice()
-        self.running = RunningPanel(workspace)
-        self.findings = FindingList()
-        self.detail = FindingDetail(workspace)
-        self.all_clear = AllClear()
-        self.batches = BatchTable(workspace)
-        self.legend = CycleLegend()
-        self.figures = MorningFigures(workspace, self._show_findings, self._show_batch)
-        self._found = QWidget()
-        self._found.setLayout(pair := row(self.findings, self.detail))
-        pair.setContentsMargins(0, 0, 0, 0)
-        pair.setStretch(0, 1)
-        pair.setStretch(1, 2)
-        content = QWidget()
+        self._found: Triage | None = None
+        self.nights, self.problem, self.scope = Label(), Notice(), Label(role="note")
+        self.detail = IncidentDetail(workspace)
+        self.cards, self.checked = Cards(self.detail), Checked()
+        self.running, self.batches = RunningPanel(workspace), BatchTable(workspace)
+        self._batch_links = QWidget()
+        self._batch_links.setLayout(
+            flow(
+                link_button("Open the night", self.batches.show_night),
+                link_button("Open its timeline", self.batches.show_timeline),
+                link_button("Schedule and deadline…", self.batches.edit_schedule),
+                None,
+            )
+        )
+        self.heading.addWidget(button("Explain a r&un…", lambda: ask_and_explain(workspace, self)))
+        self.heading.addWidget(button("Save &report…", lambda: save_report(workspace, self)))
+        self._columns = QBoxLayout(QBoxLayout.Direction.LeftToRight, content := QWidget())
+        self._columns.setContentsMargins(0, 0, 0, 0)
+        self._columns.setSpacing(14)
+        for parts in (self.checked, self.cards), (self.running, self.batches, self._batch_links, self.scope):
+            self._columns.addLayout(column := QVBoxLayout())
+            column.setSpacing(6)
+            for part in parts:
+                column.addWidget(part)
+                part.hide()
+            column.addStretch()
         self.scroller = QScrollArea(widgetResizable=True)
         self.scroller.setFrameShape(QFrame.Shape.NoFrame)
         self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroller.setWidget(content)
-        foot = row(
-            self.scope,
-            button("Explain a r&un…", lambda: ask_and_explain(workspace, self)),
-            button("Save &report…", lambda: save_report(workspace, self)),
-        )
-        foot.setStretch(0, 1)
-        column = QVBoxLayout(content)
-        column.setContentsMargins(0, 0, 0, 0)
-        for part in (self.figures, self.problem, self.running, self._found, self.legend, self.batches):
-            column.addWidget(part, 1 if part is self._found else 0)
-        column.addWidget(self.all_clear)
-        column.addStretch()
-        column.addLayout(foot)
+        self.body.addWidget(self.nights)
+        self.body.addWidget(self.problem)
         self.body.addWidget(self.scroller, 1)
-        for waiting in (self._found, self.batches, self.all_clear):
-            waiting.hide()
-        self.findings.chosen.connect(self.detail.show_finding)
-        self.findings.activated.connect(self._focus_first_button)
+        self.cards.moved.connect(self._bring_into_view)
+        self.batches.chosen.connect(lambda: self._batch_links.setEnabled(self.batches.current() is not None))
+        workspace.standing_changed.connect(self._show_standing)
 
     def show_analysis(self, analysis: Analysis) -> None:
-        self.workspace.run(
-            self, "Checking the catalog", lambda _: triage(analysis), self._fill, self._fail, key="check"
-        )
-        self.workspace.run(
-            self,
-            "Working out the progress",
-            lambda _: live_progress(analysis),
-            self._show_running,
-            key="progress",
-            after_others=True,
-        )
+        self._show_standing()
 
-    def _fill(self, found: Triage) -> None:
-        self.problem.hide()
-        self.headline.setText(found.headline)
-        shown = one_for_each_failure(found.findings)
-        self.scope.setText(found.scope)
-        self.figures.show_findings(shown, has_runs=bool(found.scope))
-        self.figures.show_starts(found)
-        self._list_findings(shown)
-        self.all_clear.show_checks(bool(found.scope), found.blind_spots)
-        self._found.setVisible(bool(found.findings))
-        self.all_clear.setVisible(not found.findings)
-        self.batches.set_batches(
-            found.batches, _BATCHES_BESIDE_FINDINGS if found.findings else _BATCHES_ALONE
-        )
-        analysis = self.workspace.analysis  # The loads are counted last, so that no finding waits for them.
-        self.workspace.run(
-            self,
-            "Counting the loads",
-            lambda _: recent_loads(analysis),
-            self._show_loads,
-            self._fail_loads,
-            "loads",
-            after_others=True,
-        )
+    def reveal(self, focus: Focus) -> None:
+        """The topic is the `trouble_key` of a finding."""
+        self.cards.reveal(focus.topic)
 
-    def _list_findings(self, findings: Sequence[Finding]) -> None:
-        """If the chosen finding has gone, take the focus off its buttons, which now act on another."""
-        focus, before = self.window().focusWidget(), self.detail.finding
-        was_in_detail = focus is not None and self.detail.isAncestorOf(focus)
-        self.findings.set_findings(findings)
-        if was_in_detail and before and all(finding.key != before.key for finding in findings):
-            (self.findings if findings else self.figures.findings).setFocus()
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
 
-    def _show_loads(self, loads: RecentLoads) -> None:
-        self.figures.show_loads(loads)
-        self.batches.set_cycles(loads.cycles)
-        shown = (loads.cycles.get(batch.package.id, ()) for batch in self.batches.rows.values)
-        self.legend.explain({each.state for cycles in shown for each in cycles})
+    def _arrange(self) -> None:
+        """Put the batches beside the cards if there is room, and give them the whole width on a calm day."""
+        has_room = self.width() >= _SIDE_BY_SIDE * self.fontMetrics().averageCharWidth()
+        is_wide = has_room and bool(self._found and self._found.tally.total)
+        ways = QBoxLayout.Direction
+        self._columns.setDirection(ways.LeftToRight if is_wide else ways.TopToBottom)
+        for at, share in enumerate((4, 3) if is_wide else (0, 1)):
+            self._columns.setStretch(at, share)
 
-    def _show_running(self, found: Sequence[RunProgress]) -> None:
-        self.figures.show_running(found)
-        self.running.show_running(found)
+    def _show_standing(self) -> None:
+        workspace, analysis = self.workspace, self.workspace.analysis
+        if workspace.unchecked:
+            self.headline.setText("The catalog was not checked.")
+            for part in (self.cards, self.checked, self.scope):
+                part.hide()
+            self._fail(workspace.unchecked)
+        if workspace.standing is None or not workspace.is_assessed:
+            return
+        found = workspace.standing.found
+        self.headline.setText(found.answer)
+        self.checked.show_checks(found)
+        self.scope.say(sentences(found.scope, *found.blind_spots) if found.tally.total else "")
+        self.cards.show_incidents(found.incidents, found.now, workspace.muted)
+        self.cards.setVisible(bool(found.incidents))
+        if found is not self._found:  # The batches come second, so that no incident waits for them.
+            self._found = found
+            self.problem.hide()
+            self._arrange()
+            run = partial(workspace.run, self, "Checking the batches", failed=self._fail, after_others=True)
+            run(lambda _: batch_nights(analysis, found), self._show_nights, key="nights")
+            run(lambda _: live_progress(analysis), self.running.show_running, key="progress")
 
-    def _show_findings(self) -> None:
-        self.scroller.ensureWidgetVisible(self._found if self.findings.shown else self.all_clear, 0, 0)
-        if self.findings.shown:
-            self.findings.setFocus()
-
-    def _focus_first_button(self) -> None:
-        self.detail.focus_first_button()
-        self.scroller.ensureWidgetVisible(self.detail.focusWidget())
-
-    def _show_batch(self, batch_id: int | None) -> None:
-        self.scroller.ensureWidgetVisible(self.batches)
-        self.batches.reveal([batch_id])
-        self.batches.focus_rows()
-
-    def _fail_loads(self, error: AdminError) -> None:
-        self.figures.loads.say("Unknown", "The loads were not counted", Tone.MUTED)
-        self.batches.set_cycles({})
-        self.problem.say_error(error, ("Check again", lambda: self.show_analysis(self.workspace.analysis)))
+    def _show_nights(self, nights: Sequence[BatchNights]) -> None:
+        self.nights.say(nights_words(nights))
+        self.batches.show_nights(nights)
+        if self.batches.current() is None:
+            self.batches.selectRow(0)
+        for part in (self.batches, self._batch_links):
+            part.setVisible(bool(nights))
 
     def _fail(self, error: AdminError) -> None:
-        self.headline.setText("The catalog was not checked.")
-        self.figures.findings.say("Unknown", "The checks did not finish", Tone.MUTED)
-        self._fail_loads(error)
+        """Leave no earlier answer standing as if it were the present one."""
+        self._show_nights([])
+        self.running.hide()
+        self.problem.say_error(error, ("Check again", self.workspace.assess))
+
+    def _bring_into_view(self, widget: QWidget) -> None:
+        QTimer.singleShot(
+            0, widget, partial(self.scroller.ensureWidgetVisible, widget, 0, 0)
+        )  # once laid out

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.wording import listing
+from catalog_admin.gui.pages.today.detail import link_button
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 
@@ -20,20 +21,21 @@ class RunningLine(QWidget):
         super().__init__()
         self._focus = Focus()
         self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedSize(80, 10)
+        self.bar.setFixedHeight(4)
         self.bar.setStyleSheet(
             f"QProgressBar {{ border: none; background: {colour('line').name()}; }}"
             f"QProgressBar::chunk {{ background: {colour(Tone.INFO).name()}; }}"
         )
         self.summary, self.activity = Label(), Label(role="note")
         text = QVBoxLayout()
-        text.setSpacing(0)
+        text.setSpacing(3)
         text.addWidget(self.summary)
+        text.addWidget(self.bar)
         text.addWidget(self.activity)
-        self.link = button("Timeline", lambda: workspace.go("timeline", self._focus))
-        self.setLayout(line := row(self.bar, text, self.link))
+        self.link = link_button("Timeline", lambda: workspace.go("timeline", self._focus))
+        self.setLayout(line := row(text, self.link))
         line.setContentsMargins(0, 0, 0, 0)
-        line.setStretch(1, 1)
+        line.setStretch(0, 1)
 
     def show_progress(self, progress: RunProgress) -> None:
         self._focus = Focus(progress.batch.id, progress.run.id)
@@ -56,7 +58,7 @@ class RunningPanel(QFrame):
         self.lines = [RunningLine(workspace) for _ in range(_MOST_SHOWN)]
         self.others = Label(role="note")
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 6, 8, 6)
+        layout.setContentsMargins(12, 8, 8, 8)
         for part in (*self.lines, self.others):
             layout.addWidget(part)
         self.hide()

@@ -1,20 +1,26 @@
+import json
+
+import pytest
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QLabel, QMenu
 
 from catalog_admin.db.read import reader
 from catalog_admin.domain.catalog.rows import LoggedError, Package
+from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
-from catalog_admin.gui.dialogs.muting import AsExpectedDialog
+from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, AsExpectedDialog
 from catalog_admin.gui.dialogs.report import ReportDialog, ReportSaved
+from catalog_admin.gui.dialogs.rerun import RerunDialog
+from catalog_admin.gui.pages.today import cards
 from tests.estate import ORDER, PRODUCT, Estate, night
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
 
 
 def shown_kinds(page):
-    return [finding.kind for finding in page.findings.shown]
+    return [incident.lead.kind for incident in page.cards.incidents]
 
 
 def explained(qtbot, window):
@@ -23,20 +29,40 @@ def explained(qtbot, window):
     return dialog
 
 
-def test_the_worst_finding_is_open_with_its_evidence(open_page):
+def failed():
+    return Estate(48).nights(20).run(night(20), fail=PRODUCT).catalog(night(20, 3))
+
+
+def in_view(page):
+    return [card for card in page.cards.cards if card.isVisible()]
+
+
+def test_the_worst_incident_is_open_and_said_once_and_every_count_agrees(open_page, qtbot, window, cli):
     page = open_page("today")
-    assert page.headline.text().startswith(
-        "Nightly_DW failed 18.1 h ago, with no rerun since. 31 packages will skip the next run of Nightly_DW"
-    )
-    assert (page.figures.findings.figure, page.figures.findings.tone) == ("3 critical", "bad")
-    assert page.findings.item(0).text().startswith("Critical: 31 packages")
-    assert page.detail.happened.text().startswith("Nightly_DW failed 18.1 h ago and was not rerun. Run ")
-    assert len(cells(page.detail.evidence, "Package")) == 33
-    assert "Daily at 01:00 (Agent)" in cells(page.batches, "Schedule")
-    assert not page.grab().isNull()
+    assert page.headline.text() == "10 incidents need attention: 3 critical, 7 warnings."
+    assert window.windowTitle().startswith("(3 critical, 7 warnings)")
+    assert window.view.rail.item(0).toolTip() == "Today, 3 critical, 7 warnings (Ctrl+1)"
+    assert [card.severity.text() for card in in_view(page)] == 3 * ["Critical"] + 7 * ["Warning"]
+    assert json.loads(cli("check", "--demo", "--format", "json").out)["incidents"] == {
+        "critical": 3,
+        "warning": 7,
+    }
+    assert in_view(page)[0].title.text() == "Nightly_DW failed 18.1 h ago, with no rerun since."
+    assert "(code 0x" in page.detail.cause.text()
+    assert page.detail.deadline.text().startswith("01:00 tomorrow, in ")
+    said = " ".join(label.text() for label in window.findChildren(QLabel) if label.isVisible())
+    assert said.count("31 packages will skip") == 1
+    assert cells(page.batches, "Last night")[0] == "Still missing: 31 of 78 loaded"
+    assert cells(page.batches, "Next run")[0] == "Will lose loads: 01:00 tomorrow"
+    assert any(words.startswith("Will not start") for words in cells(page.batches, "Next run"))
+    click(qtbot, page, "Rerun plan")
+    dialog = dialog_of(qtbot, window, RerunDialog)
+    settle(qtbot, window)
+    assert {"Retry", "Skip"} <= set(cells(dialog.packages, "Will"))
+    assert cells(dialog.choices, "Advice").count("Recommended") == 1
 
 
-def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window):
+def test_the_button_mends_the_incident_and_the_plan_comes_first(open_page, qtbot, window):
     page = open_page("today")
     assert (page.detail.plan.property("primary"), page.detail.fix.property("primary")) == (True, False)
     click(qtbot, page, "Clear 31 flags")
@@ -44,60 +70,103 @@ def test_the_button_mends_the_finding_and_it_goes_away(open_page, qtbot, window)
     settle(qtbot, dialog)
     dialog.allow.setChecked(True)
     dialog.apply_button.click()
-    qtbot.waitUntil(lambda: "stale_flag" not in shown_kinds(page), timeout=60_000)
-    assert page.headline.text() == "Nightly_DW failed 18.1 h ago, with no rerun since."
-    assert (page.detail.fix.isVisible(), window.focusWidget()) == (False, page.findings)
-    page.findings.setCurrentRow(1)
+    qtbot.waitUntil(lambda: not page.detail.fix.isVisible(), timeout=60_000)
+    assert "stale_flag" not in parts(page)[0]
+    assert window.focusWidget() is page.cards
+    qtbot.mouseClick(in_view(page)[1], Qt.MouseButton.LeftButton)
     assert (page.detail.fix.text(), page.detail.fix.property("primary")) == ("Close 4 runs…", True)
 
 
-def test_every_finding_leads_to_its_page(open_page, qtbot, window):
-    page, reached = open_page("today"), []
-    for number in range(page.findings.count()):
-        window.show_page("today")
-        page.findings.setCurrentRow(number)
+def test_every_card_leads_to_a_page_and_only_losses_can_be_expected(open_page, qtbot, window):
+    page, reached, offered = open_page("today"), [], []
+    window.workspace.navigated.disconnect()
+    window.workspace.navigated.connect(lambda key, _: reached.append(key))
+    for at, kind in enumerate(shown_kinds(page)):
+        page.cards.open_at(at)
         click(qtbot, page, "Show")
-        settle(qtbot, window)
-        reached.append(window.view.page.key)
-    assert reached == [
-        "packages",
-        "timeline",
-        "coverage",
-        "skips",
-        "timeline",
-        "coverage",
-        "packages",
-        "timeline",
-        "coverage",
-        "coverage",
-        "expiry",
-        "timeline",
-        "timeline",
-        "packages",
-        "packages",
-    ]
+        if page.detail.as_expected.isVisible() and page.detail.as_expected.text() == "As expected…":
+            offered.append(kind)
+    assert len(reached) == len(page.cards.incidents)
+    assert set(reached) == {"history", "timeline", "packages", "expiry"}
+    assert offered == ["failed_batch", "lost_load", "silent_skip", "low_volume"]
 
 
-def test_the_keyboard_walks_the_findings_and_a_refresh_keeps_the_place(open_page, qtbot, window):
+def test_the_keyboard_walks_the_cards_and_a_refresh_keeps_the_place(open_page, qtbot, window):
     page = open_page("today")
+    window.resize(853, 440)
     for _ in range(3):
-        qtbot.keyClick(page.findings, Qt.Key.Key_Down)
+        qtbot.keyClick(page.cards, Qt.Key.Key_Down)
     window.workspace.refresh()
     settle(qtbot, window)
-    assert page.detail.finding.kind == "silent_skip"
-    assert not page.detail.fix.isVisible()
+    assert [part.kind for part in page.detail.incident.parts] == ["silent_skip", "lost_load"]
+    qtbot.keyClick(page.cards, Qt.Key.Key_Return)
+    assert window.focusWidget() is page.detail.reload
+    qtbot.waitUntil(lambda: page.detail.reload.visibleRegion().boundingRect() == page.detail.reload.rect())
+    click(qtbot, page, "Evidence")
     page.detail.evidence.selectRow(0)
     qtbot.keyClick(page.detail.evidence, Qt.Key.Key_Return)
     assert explained(qtbot, window).headline.text() == "Reported Success but loaded nothing."
 
 
-def test_a_healthy_catalog_says_what_was_checked(open_page):
+def test_one_acknowledgement_covers_the_whole_incident(open_page, qtbot, window):
+    page = open_page("today", failed())
+    click(qtbot, page, "Acknowledge")
+    click(qtbot, dialog_of(qtbot, page, AcknowledgeDialog), "Acknowledge")
+    assert sorted(key.split("/")[0] for key in window.workspace.muted) == ["failed_batch", "stale_flag"]
+    assert [card.state.text() for card in in_view(page)] == ["Acknowledged", ""]
+    click(qtbot, page, "Alert again")
+    assert window.workspace.muted == {}
+
+
+def test_many_incidents_are_unfolded_some_at_a_time(open_page, qtbot, monkeypatch):
+    monkeypatch.setattr(cards, "_AT_A_TIME", 1)
+    page = open_page("today", failed())
+    click(qtbot, page, "Unfold 1 more incident")
+    assert (len(in_view(page)), page.cards.more.isVisible()) == (2, False)
+
+
+def test_a_healthy_catalog_is_calm_and_says_what_was_checked(open_page):
     page = open_page("today", Estate().nights(20).catalog(night(19, 9)))
     assert page.headline.text() == "Nothing needs attention now."
-    assert page.all_clear.isVisible()
-    assert page.all_clear.title.text() == "No check found anything"
-    assert "does not say when it was made" in page.all_clear.blind_spots.text()
-    assert cells(page.batches, "Last 20 cycles") == ["All loaded"]
+    assert (page.checked.isVisible(), page.cards.isVisible()) == (True, False)
+    assert "does not say when it was made" in page.checked.blind_spots.text()
+    assert cells(page.batches, "Last night") == ["Complete: 3 of 3 loaded"]
+
+
+def test_a_batch_opens_its_night_and_its_timeline(open_page, qtbot, window):
+    page, asked = open_page("today", failed()), []
+    window.workspace.navigated.connect(
+        lambda key, focus: asked.append((key, focus.night, focus.execution_id))
+    )
+    qtbot.keyClick(page.batches, Qt.Key.Key_Return)
+    window.view.go_back()
+    click(qtbot, page, "Open its timeline")
+    run = page.detail.incident.lead.run
+    assert asked == [
+        ("history", run.start.replace(second=0, microsecond=0), None),
+        ("timeline", None, run.id),
+    ]
+
+
+@pytest.mark.parametrize("step", ["pages.today.page.batch_nights", "workspace.standing_of"])
+def test_a_failure_leaves_no_old_green_answer(open_page, qtbot, window, monkeypatch, step):
+    def refuse(*_):
+        raise AdminError("It failed.", "Try again.")
+
+    page = open_page("today", Estate().nights(20).catalog(night(19, 9)))
+    with monkeypatch.context() as broken:
+        broken.setattr(f"catalog_admin.gui.{step}", refuse)
+        window.workspace.full_refresh()
+        settle(qtbot, window)
+    assert (page.batches.isVisible(), page.nights.isVisible(), page.problem.isVisible()) == (
+        False,
+        False,
+        True,
+    )
+    assert page.checked.isVisible() == ("batch" in step)
+    click(qtbot, page, "Check again")
+    settle(qtbot, window)
+    assert (page.batches.isVisible(), page.checked.isVisible()) == (True, True)
 
 
 def test_explain_asks_follows_links_and_goes_back(open_page, qtbot, window, vendor_folder):
@@ -174,33 +243,32 @@ def test_saving_a_service_report(open_page, qtbot, window, tmp_path):
 
 
 def parts(page):
-    return [[part.kind for part in (finding, *finding.folded)] for finding in page.findings.shown]
+    return [[part.kind for part in incident.parts] for incident in page.cards.incidents]
 
 
 def test_a_dropped_package_is_stated_as_expected_and_taken_back(open_page, qtbot, window, cli, tmp_path):
     estate = Estate(16).nights(20).nights(range(20, 23), without={ORDER})
     page = open_page("today", estate.catalog(night(22, 9)))
     assert parts(page) == [["lost_load", "no_recent_load"]]
-    assert page.detail.matters.text().endswith("Order of Nightly has had no real load for 71.9 h.")
+    assert page.detail.effects.text() == ("Order of Nightly has had no real load for 71.9 h.")
     click(qtbot, page, "As expected")
     dialog = dialog_of(qtbot, page, AsExpectedDialog)
     dialog.note.setText("Moved away")
     click(qtbot, dialog, "It is as expected")
     qtbot.waitUntil(lambda: parts(page) == [["as_expected"]], timeout=PATIENCE_MS)
     assert page.headline.text() == "Nothing needs attention now."
+    assert not in_view(page)
+    click(qtbot, page, "Unfold 1 note")
     assert cells(page.detail.evidence, "Evidence")[0].endswith(": Moved away")
     assert cli("check", "--file", tmp_path / "export").code == 0
     click(qtbot, page, "Take it back")
     qtbot.waitUntil(lambda: parts(page) == [["lost_load", "no_recent_load"]], timeout=PATIENCE_MS)
     assert cli("check", "--file", tmp_path / "export").code == 2
-    click(qtbot, page, "Show the coverage")
-    settle(qtbot, window)
-    assert window.view.page.loads.model.grid.in_words()[1][-3:] == ["Dropped"] * 3
 
 
 def test_of_several_statements_only_the_chosen_one_is_taken_back(open_page, qtbot, window):
     page = open_page("today")
-    page.findings.setCurrentRow(shown_kinds(page).index("as_expected"))
+    page.cards.open_at(shown_kinds(page).index("as_expected"))
     click(qtbot, page, "Take it back")
     menu = page.detail.as_expected.findChild(QMenu)
     assert [action.text() for action in menu.actions()] == [
@@ -210,28 +278,7 @@ def test_of_several_statements_only_the_chosen_one_is_taken_back(open_page, qtbo
     menu.actions()[0].trigger()
     menu.close()
     question = "Did AGG_DailySales replace EXP_MailingList in Nightly_DW?"
-    qtbot.waitUntil(lambda: question in [f.summary for f in page.findings.shown], timeout=PATIENCE_MS)
+    qtbot.waitUntil(
+        lambda: question in [each.lead.summary for each in page.cards.incidents], timeout=PATIENCE_MS
+    )
     assert [each.kind for each in window.workspace.analysis.preferences.expected] == ["disabled_package"]
-
-
-def test_flags_and_notes_cannot_be_stated_as_expected(open_page):
-    page, offered = open_page("today"), []
-    for number, kind in enumerate(shown_kinds(page)):
-        page.findings.setCurrentRow(number)
-        offered += [kind] if page.detail.as_expected.text() == "As expected…" else []
-    assert offered == ["lost_load", "silent_skip", "lost_load", "low_volume"]
-
-
-def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity(open_page):
-    estate = Estate(16).nights(20)
-    estate.simulation.set_enabled(ORDER, False)
-    page = open_page("today", estate.nights(range(20, 24)).catalog(night(23, 9)))
-    assert parts(page) == [["disabled_package", "no_recent_load"]]
-    assert page.findings.item(0).text() == "Critical: Order is disabled."
-
-
-def test_overdue_loads_with_two_causes_keep_their_own_finding(open_page):
-    estate = Estate(16).nights(20)
-    estate.simulation.set_enabled(ORDER, False)
-    page = open_page("today", estate.nights(range(20, 24), without={PRODUCT}).catalog(night(23, 9)))
-    assert parts(page) == [["lost_load"], ["no_recent_load"], ["disabled_package"]]

@@ -1,0 +1,29 @@
+"""What was checked, and what no check could see, so that a calm page can be trusted."""
+
+from PySide6.QtWidgets import QFrame, QVBoxLayout
+
+from catalog_admin.domain.findings.triage import Triage
+from catalog_admin.gui.widgets.text import Label
+from catalog_admin.service.columns.tones import Tone
+
+
+class Checked(QFrame):
+    """Shown while there is no incident."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.title, self.scope, self.blind_spots = Label(role="headline"), Label(), Label(role="note")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 14, 16, 14)
+        for part in (self.title, self.scope, self.blind_spots):
+            layout.addWidget(part)
+
+    def show_checks(self, found: Triage) -> None:
+        if not found.scope:
+            self.title.say("Run a load, then press F5 to read the catalog again.", Tone.MUTED)
+        else:
+            self.title.say("\N{CHECK MARK} No incidents", Tone.GOOD)
+        self.scope.say(found.scope)
+        self.blind_spots.say("\n".join(found.blind_spots))
+        self.setVisible(not found.tally.total)

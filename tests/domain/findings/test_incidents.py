@@ -1,0 +1,47 @@
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.findings.triage import triage
+from tests.estate import ORDER, PRODUCT, Estate, night
+
+
+def found_in(estate, hour):
+    return triage(Analysis(estate.catalog(hour)))
+
+
+def kinds(found):
+    return [[part.kind for part in incident.parts] for incident in found.incidents]
+
+
+def test_a_failure_and_its_flags_are_one_incident_that_says_each_thing_once():
+    found = found_in(Estate(48).nights(20).run(night(20), fail=PRODUCT), night(20, 4))
+    incident = found.incidents[0]
+    assert kinds(found)[0] == ["failed_batch", "stale_flag"]
+    words = " ".join([found.answer, incident.lead.summary, incident.lead.happened, incident.effects])
+    assert f"{words} {incident.advice}".count("will skip") == 1
+    assert (f"{incident.due:%d %H:%M}", incident.severity) == ("22 01:00", "critical")
+    assert found.tally_words == "2 incidents (1 critical, 1 warning), from 3 findings"
+
+
+def test_the_deadline_is_the_expiry_where_a_later_rerun_would_load_twice():
+    (incident,) = found_in(Estate(16).nights(20).run(night(20), fail=PRODUCT), night(20, 4)).incidents
+    assert f"{incident.due:%d %H}" == "21 17"
+
+
+def test_the_skips_and_the_losses_of_one_failure_are_one_incident():
+    estate = Estate(48).nights(20).run(night(20), fail=PRODUCT).run(night(21))
+    incident = found_in(estate, night(21, 9)).incidents[0]
+    assert {"silent_skip", "lost_load"} <= {part.kind for part in incident.parts}
+
+
+def test_an_overdue_load_is_shown_with_its_cause_at_its_own_severity():
+    estate = Estate(16).nights(20)
+    estate.simulation.set_enabled(ORDER, False)
+    found = found_in(estate.nights(range(20, 24)), night(23, 9))
+    assert kinds(found) == [["disabled_package", "no_recent_load"]]
+    assert (found.incidents[0].lead.summary, found.tally.words) == ("Order is disabled.", "1 critical")
+
+
+def test_overdue_loads_with_two_causes_stay_an_incident_of_their_own():
+    estate = Estate(16).nights(20)
+    estate.simulation.set_enabled(ORDER, False)
+    found = found_in(estate.nights(range(20, 24), without={PRODUCT}), night(23, 9))
+    assert kinds(found) == [["lost_load"], ["no_recent_load"], ["disabled_package"]]
