@@ -65,7 +65,8 @@ QToolButton#export:disabled {{ color: {disabled}; }}
 QFrame#topbar {{ background: {base}; border-bottom: 1px solid {line}; }}
 QFrame#card {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
 QFrame#incident {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
-QPushButton#link {{ background: transparent; border: 2px solid transparent; padding: 1px 2px; color: {info}; }}
+QPushButton#link {{ background: transparent; border: 2px solid transparent; padding: 1px 2px;
+    color: {info}; }}
 QPushButton#link:hover {{ text-decoration: underline; }}
 QPushButton#link:focus {{ background: {selection}; border-color: {info}; }}
 QPushButton#link:disabled {{ color: {disabled}; }}

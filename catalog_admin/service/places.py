@@ -1,16 +1,17 @@
-"""Finding the packages, batches and runs that a few typed words name."""
+"""Finding the packages, batches, runs and nights that a few typed words name."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.run_lookup import RunName
+from catalog_admin.domain.ledger.cells import CycleOutcome
 from catalog_admin.domain.wording import moment
 
 MOST_PLACES = 50
@@ -29,6 +30,7 @@ class PlaceKind(StrEnum):
     PACKAGE = "Package"
     RUN = "Run"  # named by its ID
     DATED_RUN = "Run on a date"
+    NIGHT = "Night"  # which has no run to show
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Place:
     words: str
     package_id: int | None = None
     run_name: str = ""  # an execution ID, or whatever may name a run that is too old to have been read
+    night: datetime | None = None
 
 
 def find_places(analysis: Analysis, text: str) -> list[Place]:
@@ -45,8 +48,7 @@ def find_places(analysis: Analysis, text: str) -> list[Place]:
     if not text:
         return []
     if (found := _DATE.search(text)) and (day := _day_of(found, catalog.now.date())):
-        runs = _runs_on(catalog, day, _DATE.sub("", text, count=1).split())
-        return [_run_place(analysis, run, PlaceKind.DATED_RUN) for run in runs[:MOST_PLACES]]
+        return _places_on(analysis, day, _DATE.sub("", text, count=1).split())[:MOST_PLACES]
     places = [_package_place(catalog, package) for package in _named(catalog, text.split())[:MOST_PLACES]]
     name = RunName(text.removeprefix("run ").removeprefix("#"))
     if name.number is None and not name.guids:
@@ -80,6 +82,28 @@ def _named(catalog: Catalog, words: Sequence[str]) -> list[Package]:
 
     names = ((package, package.full_name.casefold()) for package in catalog.packages.values())
     return sorted((package for package, name in names if all(word in name for word in words)), key=rank)
+
+
+def _places_on(analysis: Analysis, day: date, words: Sequence[str]) -> list[Place]:
+    """Return a day's nights that never started and then its runs, or for want of both the day in History."""
+    catalog, ledger = analysis.catalog, analysis.ledger
+    named = _named(catalog, words)[:MOST_PLACES] if words else []
+    batches = dict.fromkeys(ledger.batch_of(p.id) for p in named) if words else ledger.batches.values()
+    first, last = datetime.combine(day, time.min), datetime.combine(day, time.max)
+    places = []
+    for batch in filter(None, batches):
+        numbers = (n for n in batch.numbers_between(first, last) if batch.outcome(n) == CycleOutcome.MISSED)
+        if dues := [batch.cycles[number].start for number in numbers]:
+            more = f", and {len(dues) - 1:,} more" if len(dues) > 1 else ""
+            said = f"{batch.package.name}  ·  {moment(dues[0])}{more}  ·  Never started"
+            places.append(Place(PlaceKind.NIGHT, said, batch.package.id, night=dues[0]))
+    places += (
+        _run_place(analysis, run, PlaceKind.DATED_RUN) for run in _runs_on(catalog, day, words)[:MOST_PLACES]
+    )
+    if places or day > catalog.now.date() or (words and not named):
+        return places
+    id, name = (named[0].id, f" of {named[0].name}") if named else (None, "")
+    return [Place(PlaceKind.NIGHT, f"Look for {day} in the history{name}", id, night=min(last, catalog.now))]
 
 
 def _runs_on(catalog: Catalog, day: date, words: Sequence[str]) -> list[Execution]:

@@ -14,7 +14,8 @@ from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.coverage import words as coverage_words
 from catalog_admin.domain.coverage.dates import date_range
-from catalog_admin.domain.coverage.gaps import BatchCycles, Coverage, MissingLoad
+from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
+from catalog_admin.domain.coverage.rows import BatchCycles
 from catalog_admin.domain.expiry.limits import INPUT_WORDS
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import SEVERITY_WORDS, Finding

@@ -57,7 +57,7 @@ def test_a_frequent_batch_hides_no_other():
     for quarter in range(80):
         estate.run(quarter / 4, minutes=1)
     places = find_places(Analysis(estate.run(21, OTHER).catalog(23)), "today")
-    assert (len(places), places[1].package_id) == (MOST_PLACES, OTHER)
+    assert (len(places), places[0].kind, places[2].package_id) == (MOST_PLACES, PlaceKind.NIGHT, OTHER)
 
 
 @pytest.mark.parametrize(
@@ -65,3 +65,17 @@ def test_a_frequent_batch_hides_no_other():
 )
 def test_nonsense_finds_nothing(analysis, text):
     assert find_places(analysis, text) == []
+
+
+@pytest.mark.parametrize("text", ["yesterday", "nightly yesterday", "customer yesterday"])
+def test_a_night_that_never_started_is_found(text):
+    (place,) = find_places(Analysis(Estate().nights([*range(12), 13]).catalog(night(13, 9))), text)
+    assert (place.kind, place.package_id, place.night) == (PlaceKind.NIGHT, NIGHTLY, at(night(12)))
+    assert place.words.endswith("Never started")
+
+
+def test_a_past_day_with_nothing_read_can_still_be_looked_for(analysis):
+    assert [place.words for place in find_places(analysis, "2020-02-03")] == [
+        "Look for 2020-02-03 in the history"
+    ]
+    assert find_places(analysis, "2999-02-03") == find_places(analysis, "nobody 2020-02-03") == []

@@ -1,15 +1,13 @@
-"""A tab for each catalog, to switch with one click."""
-
-from collections.abc import Sequence
+"""A tab for each catalog, with its health, to switch with one click."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QTabBar, QWidget
+from PySide6.QtWidgets import QMenuBar, QTabBar
 
+from catalog_admin.gui.shell.catalogs import Catalogs
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import literal, tooltip
 from catalog_admin.service.alerts.targets import name_of
-from catalog_admin.service.columns.catalogs import WatchStatus
 from catalog_admin.service.opening import Target
 
 
@@ -18,26 +16,40 @@ class CatalogTabs(QTabBar):
 
     wanted = Signal(object)  # a target, or None for All catalogs
 
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent, drawBase=False, expanding=False, usesScrollButtons=True)
+    def __init__(self, catalogs: Catalogs, bar: QMenuBar) -> None:
+        super().__init__(bar, drawBase=False, expanding=False, usesScrollButtons=True)
         self.setAccessibleName("Catalogs")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._catalogs, self._bar = catalogs, bar
         self._targets: list[Target | None] = [None]
         self.addTab("All catalogs")
+        catalogs.changed.connect(self._show_catalogs)
 
-    def show_catalogs(self, catalogs: Sequence[tuple[Target, WatchStatus]], current: int) -> None:
-        """`current` counts from 0 for All catalogs."""
-        self._targets = [None, *(target for target, _ in catalogs)]
+    def want_next(self) -> None:
+        self.wanted.emit(self._targets[(self.currentIndex() + 1) % len(self._targets)])
+
+    def fit(self) -> None:
+        """Take the room that the menus leave."""
+        menus = sum(
+            self.fontMetrics().horizontalAdvance(action.text()) + 24 for action in self._bar.actions()
+        )
+        self.setMaximumWidth(max(self.window().width() - menus - 20, 120))
+        self._bar.setCornerWidget(self)  # which lays the bar out again
+
+    def _show_catalogs(self) -> None:
+        targets = self._catalogs.tabs
+        self._targets = [None, *targets]
         while self.count() > len(self._targets):
             self.removeTab(self.count() - 1)
-        for at, (target, status) in enumerate(catalogs, 1):
+        for at, target in enumerate(targets, 1):
             if at == self.count():
                 self.addTab("")
-            state = f" ({status.state.lower()})" if status.needs_attention else ""
-            self.setTabText(at, literal(name_of(target)) + state)
-            self.setTabTextColor(at, colour(status.tone if state else "text"))
-            self.setTabToolTip(at, tooltip(status.finding))
-        self.setCurrentIndex(current)
+            health = self._catalogs.health(target)
+            self.setTabText(at, literal(name_of(target)) + (f" ({health.brief})" if health.brief else ""))
+            self.setTabTextColor(at, colour(health.tone if health.needs_attention else "text"))
+            self.setTabToolTip(at, tooltip(f"{health.state}\n{health.incident}".strip()))
+        self.setCurrentIndex(self._targets.index(self._catalogs.shown))
+        self.fit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         at = self.tabAt(event.position().toPoint())

@@ -93,6 +93,8 @@ class GoToBox(QLineEdit):
         self._close()
         if place.kind == PlaceKind.RUN:
             show_explanation(self._workspace, self.window(), place.run_name)
+        elif place.kind == PlaceKind.NIGHT:
+            self._workspace.go("history", Focus(place.package_id, night=place.night))
         elif place.kind == PlaceKind.PACKAGE:
             self._workspace.go("packages", Focus(place.package_id))
         else:

@@ -62,11 +62,12 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     file.addSeparator()
     catalog_entry(file, "&Which catalog is this…", lambda workspace: IdentityDialog(workspace, window).open())
     entry(file, "&Team folder…", window.set_up_team)
-    catalog_entry(file, "&Close the catalog", lambda _: window.close_catalog(), "Ctrl+W")
+    catalog_entry(file, "&Close the catalog", lambda _: window.close_tab(), "Ctrl+W")
     entry(file, "E&xit", window.close, "Ctrl+Q")
 
     view = window.menuBar().addMenu("&View")
     entry(view, "All &catalogs", lambda: window.switch_to(None), "Ctrl+Shift+A")
+    entry(view, "&Next catalog", window.tabs.want_next, "Ctrl+F6")
     view_entry(view, "&Back", lambda shown: shown.go_back(), "Alt+Left")
     view_entry(view, "For&ward", lambda shown: shown.go_forward(), "Alt+Right")
     view_entry(view, "&Go to a package, batch, run or date", lambda shown: shown.go_to.begin(), "Ctrl+K")
@@ -74,7 +75,10 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     catalog_entry(view, "&Refresh", Workspace.refresh, "F5")
     catalog_entry(view, "&Full refresh", Workspace.full_refresh, "Ctrl+F5")
     _add_choices(
-        view.addMenu("&Auto-refresh"), _AUTO_REFRESH, recall("auto_refresh", "0"), window.set_auto_refresh
+        view.addMenu("&Auto-refresh"),
+        _AUTO_REFRESH,
+        recall("auto_refresh", "0"),
+        window.auto_refresh.set_minutes,
     )
     catalog_entry(view, "&Search this page", lambda _: window.focus_search(), "Ctrl+F")
     catalog_entry(view, "&Explain a run…", lambda workspace: ask_and_explain(workspace, window), "Ctrl+E")
@@ -83,7 +87,9 @@ def add_menus(window: "MainWindow") -> list[QAction]:
 
     alerts = window.menuBar().addMenu("Aler&ts")
     entry(alerts, "Set &up alerts…", window.set_up_alerts)
-    tray: QAction = entry(alerts, "Show desktop &notifications", lambda: window.set_tray(tray.isChecked()))
+    tray: QAction = entry(
+        alerts, "Show desktop &notifications", lambda: window.tray.set_wanted(tray.isChecked())
+    )
     tray.setCheckable(True)
     tray.setChecked(recall("tray") == "on")
     tray.setEnabled(QSystemTrayIcon.isSystemTrayAvailable())
@@ -92,9 +98,15 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     catalog_entry(alerts, "&Silence…", lambda workspace: silence_catalog(workspace, window))
 
     help = window.menuBar().addMenu("&Help")
-    entry(help, "&Manual", window.show_help, "F1")
+    entry(help, "&Manual", partial(_show_help, window), "F1")
     entry(help, "&Diagnostics…", lambda: DiagnosticsDialog(window).open())
     return needing_catalog
+
+
+def _show_help(window: "MainWindow") -> None:
+    from catalog_admin.gui.dialogs.manual import show_manual  # Its parser would slow every start.
+
+    show_manual(window, window.view.page.help_topic if window.view else "getting-started")
 
 
 def _add_choices(menu: QMenu, titles: Mapping[str, str], chosen: str, choose: Callable[[str], None]) -> None:

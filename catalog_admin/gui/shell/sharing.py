@@ -2,13 +2,17 @@
 
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from catalog_admin.errors import AdminError
+from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.alerts.checking import in_background
+from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.diagnostics import as_error
-from catalog_admin.service.user_data import team
+from catalog_admin.service.user_data import mutes, team
 
 _TICK_MS = 1000
 _FETCH_SECONDS = 60
@@ -18,9 +22,12 @@ class Sharing(QObject):
     """Sends what is saved at once, and fetches each minute. It is no task, and shows no progress."""
 
     merged = Signal()
+    setup_wanted = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self.notice = Notice()  # for the window to place
+        self.workspace: Workspace | None = None
         self.problem: AdminError | None = None
         self._job: Future[None] | None = None
         self._fetch_at = 0.0
@@ -45,9 +52,23 @@ class Sharing(QObject):
         elif self._job.done():
             failure, self._job = self._job.exception(), None
             self.problem = as_error(failure) if failure else team.problem()
-            self.merged.emit()
+            self._take_merged()
 
     def _report(self, problem: AdminError | None) -> None:
         if str(problem) != str(self.problem):
             self.problem = problem
-            self.merged.emit()
+            self._take_merged()
+
+    def _take_merged(self) -> None:
+        if error := self.problem:
+            action = "Team folder…", self.setup_wanted.emit
+            self.notice.say(error.remedy, Tone.WARNING, error.title, error.details, action)
+        else:
+            self.notice.hide()
+        if workspace := self.workspace:
+            with suppress(AdminError):  # The notice names a damaged file.
+                if workspace.session.preferences() != workspace.analysis.preferences:
+                    workspace.reload_preferences()
+                elif mutes.load(workspace.session.identity) != workspace.mutes:
+                    workspace.reload_mutes()
+        self.merged.emit()

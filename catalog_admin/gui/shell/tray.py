@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 from catalog_admin.domain.alerts.news import ROUNDS_UNCHECKED, ToldSoFar, news_for
 from catalog_admin.domain.alerts.standing import CatalogStanding, trouble_key
 from catalog_admin.domain.findings.model import SEVERITY_WORDS
+from catalog_admin.gui.memory import recall, remember
 from catalog_admin.service.alerts.checking import Checked
 from catalog_admin.service.alerts.sending import inert
 from catalog_admin.service.alerts.targets import Watchable, key_of, name_of
@@ -25,6 +26,11 @@ class Tray(QSystemTrayIcon):
         self._rounds_unchecked = Counter[str]()
         self._last: tuple[Watchable, str] | None = None
         self.messageClicked.connect(self._open_last)
+        self.setVisible(recall("tray") == "on")
+
+    def set_wanted(self, wanted: bool) -> None:
+        remember("tray", "on" if wanted else "off")
+        self.setVisible(wanted)
 
     def note_round(self, checked: Checked) -> None:
         key = key_of(checked.target)

@@ -11,8 +11,6 @@ from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.checking import Checked, CheckOptions, in_background
 from catalog_admin.service.alerts.sending import AlertDestination
 from catalog_admin.service.alerts.watcher import Watcher
-from catalog_admin.service.columns import catalogs
-from catalog_admin.service.columns.catalogs import Recent, WatchStatus
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.user_data import alert_setup
 from catalog_admin.service.user_data.alert_setup import AlertSetup
@@ -71,14 +69,6 @@ class Watching(QObject):
     @property
     def tells_nobody(self) -> bool:
         return bool(self.results) and not self._recipients.destinations
-
-    def status_of(self, recent: Recent) -> WatchStatus:
-        if not isinstance(recent, Profile):
-            return catalogs.NOT_A_SERVER
-        if recent not in self.profiles:
-            return catalogs.NOT_WATCHED
-        checked = self._watcher.latest.get(recent)
-        return catalogs.watch_status(checked) if checked else catalogs.CHECKING
 
     def check_now(self) -> None:
         """Begin a round, with the connections and destinations as they are saved now."""

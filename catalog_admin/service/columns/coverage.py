@@ -7,7 +7,7 @@ from catalog_admin.domain.period.incidents import STILL_MISSING
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.service.columns.column import Column, number_column, time_column
-from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
+from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 _RESULTS = {
     CellState.SKIPPED: Result.SILENT,
@@ -25,14 +25,6 @@ STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()
     CellState.NOT_STARTED: Tone.BAD,
     CellState.THIN: Tone.WARNING,
     CellState.REPEATED: Tone.SPECIAL,
-}
-STATE_SIGNS = {state: RESULT_SIGNS[result] for state, result in _RESULTS.items()} | {
-    CellState.DROPPED: "\N{MINUS SIGN}",
-    CellState.STALE: "◁",
-    CellState.NOT_REACHED: "▷",
-    CellState.NOT_STARTED: "∅",
-    CellState.THIN: "▽",
-    CellState.REPEATED: "②",
 }
 _RECOVERY_TONES = {
     Recovery.OPEN: Tone.INFO,

@@ -133,7 +133,7 @@ def test_options_are_saved_and_come_back_but_a_secret_is_refused(qtbot, window, 
 
 def test_without_a_credential_store_the_password_is_asked_for_each_time(qtbot, window, served):
     profiles.save(served.profile())
-    window.start.reload()
+    window.catalogs.reload()
     click(qtbot, window.start.table.parent(), "Open", exactly=True)
     dialog = dialog_of(qtbot, window, ConnectDialog)
     settle(qtbot, dialog)

@@ -18,8 +18,7 @@ def previewed(qtbot, window):
 
 def test_from_the_demos_thin_loads_to_a_reload_that_waits(open_page, window, qtbot):
     page = open_page("today")
-    thin = next(each for each in window.workspace.standing.found.findings if each.kind == Kind.LOW_VOLUME)
-    page.detail.show_finding(thin)
+    page.cards.open_at([each.lead.kind for each in page.cards.incidents].index(Kind.LOW_VOLUME))
     click(qtbot, page, "Reload these days")
     dialog = previewed(qtbot, window)
     assert [edit.name for edit in dialog.proposal.change.edits] == [

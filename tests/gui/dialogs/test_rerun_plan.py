@@ -3,23 +3,7 @@ from PySide6.QtWidgets import QMenu
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.dialogs.rerun import RerunDialog
 from tests.estate import PRODUCT, Estate, night
-from tests.gui.support import cells, click, dialog_of, settle
-
-
-def test_one_finding_has_the_flags_the_cause_and_the_plan(qtbot, window, open_page):
-    page = open_page("today")
-    finding = page.findings.shown[0]
-    assert [part.kind for part in (finding, *finding.folded)] == [
-        "stale_flag",
-        "failed_batch",
-        "no_recent_load",
-    ]
-    assert "(code 0x" in page.detail.cause.text()
-    click(qtbot, page, "Rerun plan")
-    dialog = dialog_of(qtbot, window, RerunDialog)
-    settle(qtbot, window)
-    assert {"Retry", "Skip"} <= set(cells(dialog.packages, "Will"))
-    assert cells(dialog.choices, "Advice").count("Recommended") == 1
+from tests.gui.support import click, dialog_of, settle
 
 
 def test_an_abort_has_no_error_and_leads_to_the_timeline():

@@ -37,10 +37,10 @@ def test_the_window_joins_follows_the_team_and_tells_of_an_outage(
     window.sharing._timer.start(10)
     sync()
     assert {mute.by for mute in window.workspace.muted.values()} == {"ann"}
-    assert window.team_notice.isHidden()
+    assert window.sharing.notice.isHidden()
     share.rename(tmp_path / "away")
     window.sharing.fetch_soon()
-    qtbot.waitUntil(window.team_notice.isVisible, timeout=PATIENCE_MS)
+    qtbot.waitUntil(window.sharing.notice.isVisible, timeout=PATIENCE_MS)
     assert window.workspace.muted
 
 

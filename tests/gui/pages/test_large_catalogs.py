@@ -110,7 +110,7 @@ def test_earlier_runs_goes_back_to_the_first_run(qtbot, window, open_page, night
     assert oldest[0] > oldest[-1] == nights.runs_of(100)[0].id
 
 
-def test_the_overview_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path):
+def test_today_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path):
     weeks = times(120, 2, when=lambda day: day.weekday() == 0)
     weekly = Batch("Weekly", [Attempt(at, fails=at == weeks[-1]) for at in weeks])
     busy = Batch("Busy", [Attempt(at) for at in each(6, 128)], package_hours=(0.01,) * 12)
@@ -120,7 +120,7 @@ def test_the_overview_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path
     page = open_page("today", folder)
     assert page.workspace.analysis.catalog.gaps.period_from_id
     checked = json.loads(cli("check", "--file", folder, "--format", "json").out)["findings"]
-    parts = [part for finding in page.findings.shown for part in (finding, *finding.folded)]
+    parts = [part for incident in page.cards.incidents for part in incident.parts]
     shown = [(part.kind, part.severity, part.summary) for part in parts]
     assert sorted(shown) == sorted((each["kind"], each["severity"], each["summary"]) for each in checked)
     assert any(severity == "critical" and "Weekly" in summary for _, severity, summary in shown)

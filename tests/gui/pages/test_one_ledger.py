@@ -7,12 +7,9 @@ from html import unescape
 from itertools import pairwise
 
 import pytest
-from PySide6.QtCore import QRect
 
 from catalog_admin.domain.coverage.words import STATE_WORDS
-from catalog_admin.domain.findings.recent_loads import RECENT_CYCLES
 from catalog_admin.domain.wording import moment
-from catalog_admin.gui.pages.today.cycles import STRIP_WIDTH
 from catalog_admin.gui.workspace import Focus
 from tests.estate import NIGHTLY, ORDER, PRODUCT, Estate, night
 from tests.gui.support import cells, settle
@@ -54,10 +51,6 @@ class Books:
     def causes_in(self, cycle):
         return self.causes.get((cycle["batch"], cycle["cycle"]), {})
 
-    def worst_in(self, cycle):
-        best = "pending" if cycle["outcome"] == "open" else "loaded"
-        return min([*self.causes_in(cycle).values(), best], key=list(STATE_WORDS).index)
-
     def rates(self):
         ended = {
             name: [c["outcome"] for c in own if c["outcome"] != "open"] for name, own in self.cycles.items()
@@ -92,7 +85,7 @@ def test_everything_agrees_on_every_cycle(source, qtbot, window, open_page, cli,
     (history := go("history")).views.choose("batches")
     rates_and_losses_agree(books, ask("errors"), ask("skips", "--all")["skips"], history.table)
     nights_agree(books, history)
-    marks_agree(books, go("today").batches)
+    last_nights_agree(books, go("today").batches)
     explanations_agree(books, ask)
     ask("report", "--out", report := tmp_path / "report.html")
     report_agrees(books, report.read_text("utf-8"))
@@ -140,14 +133,12 @@ def rates_and_losses_agree(books, errors, skips, table):
     )
 
 
-def marks_agree(books, table):
+def last_nights_agree(books, table):
     assert set(cells(table, "Batch")) == set(books.cycles)
-    for row, name in enumerate(cells(table, "Batch")):
-        marks = [mark for _, mark in table.marks.boxes(row, QRect(0, 0, STRIP_WIDTH, 20))]
-        assert [(moment(m.cycle.start), m.outcome, m.state, m.tally.figure) for m in marks] == [
-            (minute(c["cycle"]), c["outcome"], books.worst_in(c), f"{c['loaded']} of {c['owed']}")
-            for c in books.cycles[name][-RECENT_CYCLES:]
-        ]
+    for line in (each.night.line for each in table.rows.values):
+        last = books.cycles[line.batch.name][-1]
+        shown = moment(line.cycle.start), line.outcome, line.loaded, line.owed
+        assert shown == (minute(last["cycle"]), last["outcome"], last["loaded"], last["owed"])
 
 
 def nights_agree(books, page):
@@ -193,7 +184,7 @@ def plan_agrees(books, cycle, plan):
 
 def report_agrees(books, page):
     for name, own in books.cycles.items():
-        outcomes = Counter(cycle["outcome"] for cycle in own[-RECENT_CYCLES:])
+        outcomes = Counter(cycle["outcome"] for cycle in own[-20:])
         (said,) = re.findall(
             f">{name}</td>(?:(?!</tr>).)*<td>([^<]*)</td></tr>",
             page.split("<h2>Batches")[1].split("</table>")[0],

@@ -65,7 +65,7 @@ def test_a_path_that_is_no_catalog_leaves_the_start_screen(qtbot, window, tmp_pa
     assert window.start.isVisible()
 
 
-def test_a_catalog_reopens_on_its_last_page_and_another_on_the_overview(qtbot, window, open_page, tmp_path):
+def test_a_catalog_reopens_on_its_last_page_and_another_on_today(qtbot, window, open_page, tmp_path):
     open_page("history")
     try:
         window.set_theme("dark")
@@ -83,7 +83,7 @@ def test_a_catalog_reopens_on_its_last_page_and_another_on_the_overview(qtbot, w
 def test_auto_refresh(qtbot, window, open_page):
     before = open_page("history").workspace.analysis
     assert not window.auto_refresh.isActive()
-    window.set_auto_refresh("5")
+    window.auto_refresh.set_minutes("5")
     assert (window.auto_refresh.isActive(), window.auto_refresh.interval()) == (True, 300_000)
     window.auto_refresh.timeout.emit()
     settle(qtbot, window)

@@ -6,7 +6,6 @@ from PySide6.QtGui import QShortcut
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.workspace import Focus
-from catalog_admin.service.columns.tones import Tone
 from tests.estate import CUSTOMER, ORDER, PRODUCT, Estate, night
 from tests.gui.support import dialog_of, settle
 
@@ -88,9 +87,9 @@ def test_a_run_is_explained_and_nonsense_goes_nowhere(view, qtbot, window):
     assert dialog_of(qtbot, window, ExplainDialog).subject.text().count("Order") == 1
 
 
-def test_the_rail_counts_findings_and_shrinks_to_icons_in_a_small_window(open_page, qtbot, window):
+def test_the_rail_counts_incidents_and_shrinks_to_icons_in_a_small_window(open_page, qtbot, window):
     page, rail = open_page("today"), window.view.rail
-    assert rail.counts[0][1] == Tone.BAD
+    assert (rail.tally.critical, rail.item(1).toolTip()) == (3, "History (Ctrl+2)")
     assert not any(rail.item(at).icon().isNull() for at in range(rail.count()))
     assert not rail.is_narrow
     window.resize(853, 440)
@@ -109,7 +108,16 @@ def test_the_top_bar_fits_a_small_window_at_its_fullest(open_page, window):
 
 
 def test_the_key_of_a_page_leaves_the_focus_on_the_rail(qtbot, window, open_page):
-    open_page("today").findings.setFocus()
+    open_page("today").cards.setFocus()
     (shortcut,) = [each for each in window.findChildren(QShortcut) if each.key().toString() == "Ctrl+3"]
     shortcut.activated.emit()
     assert (window.view.page.key, window.focusWidget()) == ("packages", window.view.rail)
+
+
+def test_a_night_that_never_started_is_searched_for_and_opens_in_history(qtbot, window, open_page):
+    open_page("today", Estate().nights([*range(12), 13]).catalog(night(13, 9)))
+    qtbot.keyClicks(window.view.go_to, "yesterday")
+    qtbot.keyClick(window.view.go_to, Qt.Key.Key_Return)
+    settle(qtbot, window)
+    assert window.view.page.key == "history"
+    assert window.view.page.table.current().line.outcome == "missed"

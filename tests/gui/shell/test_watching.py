@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from PySide6.QtCore import Qt
@@ -11,6 +12,7 @@ from catalog_admin.gui.dialogs.alerts.scope import ScopeDialog
 from catalog_admin.gui.dialogs.connect import ConnectDialog
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, SilenceDialog
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
+from catalog_admin.gui.shell import catalogs
 from catalog_admin.service.opening import Demo
 from catalog_admin.service.user_data import alert_setup, profiles
 from tests.estate import CUSTOMER, Estate, night
@@ -50,15 +52,42 @@ def test_the_first_screen_lists_what_is_watched_worst_first(qtbot, saved, window
     after_a_round(qtbot, window)
     table = window.start.table
     states = list(zip(cells(table, "Name"), cells(table, "State"), strict=True))
-    assert states == [("Prod", "Warning"), ("Fine", "OK"), ("Other", "Not watched")]
-    assert cells(table, "Worst finding")[0].startswith("Nightly failed")
+    assert states == [("Prod", "1 warning"), ("Fine", "OK"), ("Other", "Not checked")]
+    assert cells(table, "Worst incident")[0].startswith("Nightly failed")
     assert cells(table, "Next start")[0].endswith("tomorrow, Nightly")
-    assert window.start.headline.text() == "1 of 2 watched catalogs needs attention."
+    assert window.start.headline.text() == "1 of 2 catalogs needs attention: 1 warning."
     assert (window.windowTitle(), fits(window)) == ("(1 warning) Catalog Admin", True)
     table.reveal([saved["Other"]])
     click(qtbot, window.start, "Watch")
     after_a_round(qtbot, window)
-    assert cells(table, "State") == ["Warning", "Warning", "OK"]
+    assert cells(table, "State") == ["1 warning", "1 warning", "OK"]
+
+
+def test_open_files_have_their_health_in_the_list_and_on_the_tabs(qtbot, window, open_page, tmp_path):
+    for name, catalog in {"Fine": Estate(16).nights(21).catalog(night(20, 3)), "Bad": failed()}.items():
+        open_page("today", write_export(tmp_path / name, catalog))
+    assert [window.tabs.tabText(at) for at in (1, 2)] == ["Fine (OK)", "Bad (1 warning)"]
+    window.tabs.want_next()
+    assert cells(window.start.table, "State") == ["1 warning", "OK"]
+    assert window.start.headline.text() == "1 of 2 catalogs needs attention: 1 warning."
+    assert (window.tray.toolTip(), window.windowTitle()) == (
+        "Catalog Admin: 1 warning",
+        "(1 warning) Catalog Admin",
+    )
+    open_page("today", tmp_path / "Bad")
+    window.close_tab()
+    assert (window.tabs.count(), cells(window.start.table, "State")) == (2, ["OK", "Not checked"])
+
+
+def test_a_server_that_nobody_watches_does_not_stay_ok(qtbot, saved, window, monkeypatch):
+    alert_setup.set_watched(saved["Fine"], False)
+    window.watching.check_now()
+    after_a_round(qtbot, window)
+    window.open(saved["Fine"])
+    qtbot.waitUntil(lambda: window.tabs.tabText(1) == "Fine (OK)", timeout=PATIENCE_MS)
+    monkeypatch.setattr(catalogs, "FRESH_FOR", timedelta())
+    window.switch_to(None)
+    assert window.tabs.tabText(1) == "Fine (Was OK)"
 
 
 def test_a_missing_password_is_shown_and_not_asked_for(qtbot, saved, window, monkeypatch):
@@ -261,4 +290,4 @@ def test_a_catalog_is_watched_from_the_setup_of_alerts(qtbot, saved, window):
     click(qtbot, setup, "Close")
     after_a_round(qtbot, window)
     after_a_round(qtbot, window)
-    assert cells(window.start.table, "State") == ["Warning", "Warning", "OK"]
+    assert cells(window.start.table, "State") == ["1 warning", "1 warning", "OK"]

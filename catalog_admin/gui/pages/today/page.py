@@ -31,7 +31,7 @@ _SIDE_BY_SIDE = 160  # characters of width, below which the batches go beneath t
 
 class TodayPage(Page):
     key = "today"
-    help_topic = "getting-started#the-morning-check"
+    help_topic = "morning-check"
     title = "Today"
 
     def __init__(self, workspace: Workspace) -> None:
