@@ -11,7 +11,8 @@ from catalog_admin.domain.failures.reliability import BatchRecord
 from catalog_admin.domain.period.record import PeriodRecord
 from catalog_admin.domain.period.review import CauseShare, Night, PackageShare, Review, Share, together
 from catalog_admin.domain.period.review_words import error_story, incidents_story
-from catalog_admin.domain.wording import moment
+from catalog_admin.domain.period.words import losses_words
+from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.history import cause_title
 from catalog_admin.service.coverage import analysis_since
@@ -46,7 +47,9 @@ class Description(NamedTuple):
 
 
 def describe(review: Review, rows: Sequence[Share | BatchRecord]) -> Description:
-    """Return what there is to say of some rows of one list of a review."""
+    """Return what there is to say of some rows of one list of a review, or for none of its whole period."""
+    if not rows:
+        return Description(review.whole, "The whole period", losses_words(review.record))
     shares = [row for row in rows if isinstance(row, Share)]
     if ids := {row.batch.id for row in rows if isinstance(row, BatchRecord)}:
         shares = [night for night in review.troubled if night.line.batch.id in ids]
@@ -62,6 +65,12 @@ def describe(review: Review, rows: Sequence[Share | BatchRecord]) -> Description
             story = error_story(error)
         case [Night(line=CycleLine(completed_at=datetime() as done))]:
             story = f"{story}\nComplete at {moment(done)}.".strip()
+        case [BatchRecord(usual_recovery_hours=usual, longest_recovery_hours=longest)]:
+            story = (
+                f"It usually recovers from a failure in {span(usual)}, and at worst in {span(longest)}."
+                if usual and longest
+                else ""
+            )
         case [PackageShare(is_trouble=False)]:
             story = "No load of it is missing, thin or repeated in this period."
     return Description(share, title, story, days, ids.pop() if len(ids) == 1 else None)
@@ -81,9 +90,10 @@ def _title(rows: Sequence[Share | BatchRecord]) -> str:
 def matching(
     session: Session, review: Review, rows: Sequence[T], columns: Sequence[Column[T]], text: str, work: Work
 ) -> list[T]:
-    """Return the rows that show every word of a text, or whose failures logged it in any message."""
+    """Return the rows that show every word of a text, and the causes that logged it in any message."""
     roots = {run.id: review.failures[run.id].root for run in review.whole.runs}
-    failed, words = runs_saying(session, review.analysis.catalog, roots, text, work), text.casefold().split()
+    is_of_causes, words = bool(rows) and isinstance(rows[0], CauseShare), text.casefold().split()
+    failed = runs_saying(session, review.analysis.catalog, roots, text, work) if is_of_causes else set()
 
     def matches(row: T) -> bool:
         share = row if isinstance(row, Share) else Share()

@@ -1,6 +1,6 @@
 """A period's record, split by night, by package and by cause."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import IntEnum, auto
@@ -12,6 +12,7 @@ from catalog_admin.domain.failures.causes import FailedRun, FailureCause, causes
 from catalog_admin.domain.failures.reliability import batch_records
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip
+from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import RANKS, Cell, CellState, CycleOutcome
 from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
@@ -144,31 +145,24 @@ class Review:
         self.length = (max({self.dates.last, *days}) - self.first_day).days + 1
         self.strips = self._strips()
 
-    def night_at(self, batch_id: int | None, time: datetime) -> Night | None:
+    def night_at(self, batch: BatchLedger | None, time: datetime) -> Night | None:
         """Return the latest night that had begun by a time, of this batch or else of any."""
-        own = (night for night in self.nights if batch_id in (None, night.line.batch.id))
+        own = (night for night in self.nights if batch is None or night.line.batch == batch.package)
         begun = (night for night in own if min(night.line.cycle.begins, night.line.cycle.start) <= time)
         return max(begun, key=lambda night: night.line.cycle.start, default=None)
 
-    def day_number(self, day: date) -> int:
-        return (day - self.first_day).days
+    def has_day(self, day: date) -> bool:
+        """Whether a day is in the period. One that is still to come counts as today."""
+        return self.dates.first <= min(day, self.analysis.catalog.now.date()) <= self.dates.last
 
     def _holds(self, time: datetime | None) -> bool:
-        return (
-            time is None or self.dates.first <= min(time, self.analysis.catalog.now).date() <= self.dates.last
-        )
-
-    def _split(
-        self, key: Callable[[Cell], Hashable]
-    ) -> tuple[Mapping[Hashable, Sequence[MissingLoad]], Mapping[Hashable, Sequence[Cell]]]:
-        return grouped(self.whole.loads, lambda each: key(each.cell)), grouped(self.whole.repeats, key)
+        return time is None or self.has_day(time.date())
 
     def _nights(self) -> list[Night]:
-        loads, repeats = self._split(lambda cell: cell.cycle)
-        skips, incidents = (
-            grouped(self.whole.skips, lambda skip: skip.cycle),
-            dict[Cycle, list[PeriodIncident]](),
-        )
+        loads = grouped(self.whole.loads, lambda each: each.cell.cycle)
+        repeats = grouped(self.whole.repeats, lambda cell: cell.cycle)
+        skips = grouped(self.whole.skips, lambda skip: skip.cycle)
+        incidents: dict[Cycle, list[PeriodIncident]] = {}
         for incident in self.record.incidents:
             for line in incident.cycles:
                 incidents.setdefault(line.cycle, []).append(incident)
@@ -187,7 +181,8 @@ class Review:
         return sorted(found, key=_urgency, reverse=True)
 
     def _packages(self) -> list[PackageShare]:
-        loads, repeats = self._split(lambda cell: (cell.batch.id, cell.package.id))
+        loads = grouped(self.whole.loads, lambda each: (each.cell.batch.id, each.cell.package.id))
+        repeats = grouped(self.whole.repeats, lambda cell: (cell.batch.id, cell.package.id))
         skips = grouped(self.whole.skips, lambda skip: skip.start.run.package_id)
         runs = grouped(self.whole.runs, lambda run: self.failures[run.id].root.package.id)
         found = []
@@ -225,7 +220,7 @@ class Review:
         for batch, nights in grouped(self.nights, lambda night: night.line.batch).items():
             found[batch] = strip = bytearray([NightState.NOTHING_DUE]) * self.length
             for night in nights:
-                at = self.day_number(night.line.cycle.start.date())
+                at = (night.line.cycle.start.date() - self.first_day).days
                 strip[at] = min(strip[at], night.state)
         return dict(sorted(found.items(), key=lambda each: (min(each[1]), each[0].name.casefold())))
 

@@ -6,6 +6,7 @@ from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.failures.causes import FailureCause
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, cure_words, names
+from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.period import words
 from catalog_admin.domain.period.incidents import PeriodIncident
 from catalog_admin.domain.period.review import Review
@@ -15,30 +16,27 @@ _MOST_INCIDENTS = 3
 
 
 def review_headline(review: Review) -> str:
-    """Return the report's figure, and what is still missing."""
-    missing = review.whole.still_missing
-    lack = f" {count(missing, 'load')} still missing." if missing else ""
-    if review.record.days.judged:
-        return f"{words.headline(review.record)}.{lack}"
-    return (
-        f"No whole day is on record in this period.{lack}"
-        if review.nights
-        else "No load was due in this period."
-    )
+    """Return the report's figure, and what the period cost."""
+    if not review.nights:
+        return "No load was due in this period."
+    said = words.headline(review.record) if review.record.days.judged else "No whole day is on record"
+    if loads := review.whole.loads:
+        thin = " or thin" * any(each.cell.state == CellState.THIN for each in loads)
+        missing = review.whole.still_missing
+        said += f". {count(len(loads), 'load')} lost{thin}" + f", {missing:,} still missing" * bool(missing)
+    return f"{said}."
 
 
-def period_story(review: Review) -> str:
-    """Return what a period cost, and what the catalog cannot show of it."""
-    features, whole = review.analysis.catalog.features, review.whole
-    lacking = {
-        NO_ERROR_TABLE: whole.runs and Feature.ERRORS not in features,
-        "There is no ExecutionActivity table, so no expiry is on record.": whole.skips
-        and Feature.ACTIVITY not in features,
-        "There is no RowCount table, so outcomes rest on durations alone.": Feature.ROW_COUNTS
-        not in features,
-    }
-    notes = [*coverage_notes(review.record.days.coverage), *filter(lacking.get, lacking)]
-    return " ".join([words.losses_words(review.record), *notes])
+def limits_words(review: Review) -> str:
+    """Return what the catalog cannot show of a period."""
+    features, notes = review.analysis.catalog.features, coverage_notes(review.record.days.coverage)
+    if review.whole.runs and Feature.ERRORS not in features:
+        notes.append(NO_ERROR_TABLE)
+    if review.whole.skips and Feature.ACTIVITY not in features:
+        notes.append("There is no ExecutionActivity table, so no expiry is on record.")
+    if Feature.ROW_COUNTS not in features:
+        notes.append("There is no RowCount table, so outcomes rest on durations alone.")
+    return " ".join(notes)
 
 
 def incidents_story(review: Review, incidents: Sequence[PeriodIncident]) -> str:

@@ -65,10 +65,8 @@ def why_words(night: Night) -> str:
         f"{cells[0].package.name if len(cells) == 1 else f'{len(cells):,}'} {_VERBS[state]}"
         for state, cells in by_state.items()
     ]
-    broken = sum(broke_off(run) and not run.is_open for run in night.runs)
-    if broken and not by_state.keys() & {CellState.FAILED, CellState.ABORTED}:
-        was_rerun = not broke_off(night.runs[-1])
-        parts.insert(0, f"{count(broken, 'attempt')} broke off{', then rerun' * was_rerun}")
+    if not parts and (broken := sum(broke_off(run) and not run.is_open for run in night.runs)):
+        return f"{count(broken, 'attempt')} broke off{', then rerun' * (not broke_off(night.runs[-1]))}"
     return ", ".join(parts) or ("Finished after the deadline" if night.state == NightState.LATE else "")
 
 

@@ -38,7 +38,7 @@ def search(qtbot, window, page, text):
 
 
 def test_it_opens_on_what_is_still_missing_and_offers_the_plan(troubled, qtbot, window):
-    assert troubled.headline.text() == "25 of 34 nights complete. 2 loads still missing."
+    assert troubled.headline.text() == "25 of 34 nights complete. 25 loads lost, 2 still missing."
     assert cells(troubled.table, "Outcome") == ["Still missing"] + ["Incomplete"] * 8
     failed = "Product failed, Order not reached"
     assert cells(troubled.table, "Why") == [failed, *["The batch did not start"] * 7, failed]
@@ -55,7 +55,7 @@ def test_every_view_adds_up_to_the_reports_figures(open_page):
         page.views.choose(view)
         lost, missing = (sum(int(n or 0) for n in cells(page.table, t)) for t in ("Lost", "Still missing"))
         assert (lost, missing) == (record.loads_lost, record.still_missing)
-    assert page.headline.text().endswith(f" {record.still_missing} loads still missing.")
+    assert page.headline.text().endswith(f" {record.still_missing} still missing.")
 
 
 def test_a_missing_week_leads_to_its_reload_and_is_ticked_off(troubled, qtbot, window):
@@ -94,7 +94,7 @@ def test_bad_dates_are_refused_and_the_report_is_of_the_period(troubled, qtbot, 
     assert "Put the earlier date first" in troubled.problem.message.text()
     period.box.setCurrentText("Last month")
     settle(qtbot, window)
-    assert troubled.headline.text() == "23 of 30 nights complete."
+    assert troubled.headline.text() == "23 of 30 nights complete. 20 loads lost."
     click(qtbot, troubled, "Report")
     dialog = dialog_of(qtbot, window, ReportDialog)
     assert (dialog.first.text(), dialog.last.text()) == ("2026-06-01", "2026-06-30")
@@ -159,7 +159,7 @@ def test_the_real_catalogs_skips_and_errors(qtbot, window, open_page, vendor_fol
     details, outcomes = page.details, cells(page.details.skips, "Outcome")
     assert Counter(outcomes) == {"Silent skip": 12, "Restart skip": 42, "Ran anyway": 22}
     assert (outcomes[:12], len(details.runs.rows.values)) == (["Silent skip"] * 12, 80)
-    assert "no ExecutionActivity table" in details.story.text()
+    assert "no ExecutionActivity table" in page.notes.text()
     details.reveal(Focus(execution_id=30576, topic="skips"))
     assert "aborted run" in details.row_story.text()
     assert "Inferred: took 0.07 s" in details.row_story.text()

@@ -52,7 +52,7 @@ class Details(QFrame):
         self.runs = DataTable[Attempt]("Attempts", ATTEMPT_COLUMNS, lambda each: each.run.id, "No run.")
         self.skips = DataTable[SkipRow]("Skips", SKIP_COLUMNS, lambda each: each.run.id)
         self._tables: dict[str, DataTable[Any]] = {
-            "Loads": self.loads,
+            "Gaps": self.loads,
             "Twice": self.repeats,
             "Runs": self.runs,
             "Skips": self.skips,

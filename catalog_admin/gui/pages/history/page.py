@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.period.review import Review, Share
-from catalog_admin.domain.period.review_words import period_story, review_headline
+from catalog_admin.domain.period.review_words import limits_words, review_headline
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.report import save_service_report
 from catalog_admin.gui.pages.history.details import Details
@@ -24,7 +24,7 @@ from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import button
+from catalog_admin.gui.widgets.text import Label, button
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns import history as columns
 from catalog_admin.service.columns.failures import BATCH_RECORD_COLUMNS
@@ -33,6 +33,7 @@ from catalog_admin.service.history import Description, describe, matching, read_
 from catalog_admin.work import Work
 
 _VIEWS = {"nights": "By night", "packages": "By package", "causes": "By cause", "batches": "By batch"}
+_FILTERED = ("nights", "packages")  # the views that can also list what went well
 _TYPING_PAUSE_MS = 400  # A search of the causes reads the error table.
 _CHARACTERS_FOR_BOTH = 160  # of width, below which the details open in place of the list
 _LINES_PER_STRIP = 7  # of the page's height
@@ -46,7 +47,7 @@ class HistoryPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.review: Review | None = None
-        self._story = ""  # of the whole period
+        self.notes = Label(role="note")
         self._link: Focus | None = None  # that waits for the review
         self._keys: list[Hashable] | None = None  # of the rows to select once they are there
         self._is_reading = self._is_open = self._is_long = False
@@ -86,6 +87,7 @@ class HistoryPage(Page):
             table.chosen.connect(self._show_details)
             table.opened.connect(lambda: self._open(True))
             table.menu_wanted.connect(self.details.fill_menu)
+        self.tables["batches"].leave_out({"Runs", "Usual recovery", "Longest recovery"})
         self.details.heading.addWidget(self.whole, 0, Qt.AlignmentFlag.AlignTop)
         self.details.heading.addWidget(self.back, 0, Qt.AlignmentFlag.AlignTop)
         split = QSplitter(childrenCollapsible=False, handleWidth=8)
@@ -98,6 +100,7 @@ class HistoryPage(Page):
         self.body.addWidget(self.strips)
         self.body.addLayout(flow(self.views, None, self.only_trouble, self.search, self.opener))
         self.body.addWidget(split, 1)
+        self.body.addWidget(self.notes)
 
     @property
     def table(self) -> DataTable[Any]:
@@ -129,7 +132,7 @@ class HistoryPage(Page):
 
         def job(work: Work) -> tuple[Review, str, str]:
             review = read_review(session, dates, work)
-            return review, review_headline(review), period_story(review)
+            return review, review_headline(review), limits_words(review)
 
         self._let_go()
         self._is_reading = True
@@ -143,6 +146,7 @@ class HistoryPage(Page):
     def _clear(self, headline: str) -> None:
         self._keys = self._keys or [getattr(row, "key", None) for row in self.table.selected()] or None
         self.review = None
+        self.notes.say("")
         self.headline.setText(headline)
         for table in self.tables.values():
             table.empty = ""
@@ -156,7 +160,8 @@ class HistoryPage(Page):
 
     def _show(self, found: tuple[Review, str, str]) -> None:
         is_first, self._is_reading = self.review is None, False
-        self.review, headline, self._story = found
+        self.review, headline, notes = found
+        self.notes.say(notes)
         self._is_long = self.review.analysis.catalog is not self.workspace.analysis.catalog
         self.headline.setText(headline)
         self.period.show_dates(self.review.dates)
@@ -177,17 +182,17 @@ class HistoryPage(Page):
         self._pause.stop()
         if (review := self.review) is None:
             return
-        table, text, only_trouble = self.table, self.search.text().strip(), self.only_trouble.isChecked()
+        table, text = self.table, self.search.text().strip()
+        only_trouble = self.only_trouble.isChecked() and self.views.chosen in _FILTERED
         rows: Sequence[Any] = getattr(review, self.views.chosen)
-        if only_trouble and self.views.chosen in ("nights", "packages"):
+        if only_trouble:
             rows = review.troubled if self.views.chosen == "nights" else [r for r in rows if r.is_trouble]
 
         def show(found: Sequence[Any]) -> None:
             if review is not self.review or table is not self.table or text != self.search.text().strip():
                 return
-            table.empty = (
-                f'Nothing matches "{text}".' if text else "No trouble in this period." * bool(review.nights)
-            )
+            what = "trouble" if only_trouble or self.views.chosen == "causes" else "row"
+            table.empty = f'No {what} matches "{text}".' if text else f"No {what} in this period."
             with QSignalBlocker(table):  # The details are filled once.
                 table.set_rows(found)
                 if self._keys is not None:
@@ -214,8 +219,7 @@ class HistoryPage(Page):
     def _show_details(self) -> None:
         review, rows = self.review, self.table.selected()
         self.whole.setVisible(bool(rows))
-        told = Description(review.whole, "The whole period", self._story) if review else Description(Share())
-        told = describe(review, rows) if review and rows else told
+        told = describe(review, rows) if review else Description(Share())
         self.details.show_part(review, told)
         self.strips.light(told.days)
 
@@ -233,7 +237,7 @@ class HistoryPage(Page):
         self._is_open, is_covered = is_open, is_narrow and is_open
         for part in (self._stack, self.strips, self.views, self.search):
             part.setVisible(not is_covered)
-        self.only_trouble.setVisible(not is_covered and self.views.chosen in ("nights", "packages"))
+        self.only_trouble.setVisible(not is_covered and self.views.chosen in _FILTERED)
         self.details.setVisible(is_covered or not is_narrow)
         self.opener.setVisible(is_narrow and not is_covered)
         self.back.setVisible(is_covered)
@@ -267,15 +271,14 @@ class HistoryPage(Page):
         since = analysis.preferences.backfill.snapshots.get(focus.package_id or 0)
         day = since if focus.topic == "package" else time.date() if time else None
         today = analysis.catalog.now.date()
-        is_outside = not review.dates.first <= min(day, today) <= review.dates.last if day else False
-        if (
-            (is_outside or (focus.execution_id and not run))
-            and self.period.reach(day, today)
-            and self._is_reading
-        ):
+        is_outside = not review.has_day(day) if day else bool(focus.execution_id and not run)
+        if is_outside and self.period.reach(day, today) and self._is_reading:
             return
         self._link = None
-        self._select(*_linked(review, focus, run, time))
+        view, shares, name = _linked(review, focus, run, time)
+        if name and all(night.line.batch.name != name for night in review.troubled):
+            self.only_trouble.setChecked(False)
+        self._select(view, shares, name)
         self.details.reveal(focus)
         if time or focus.topic == "package":
             self._arrange(True)
@@ -289,17 +292,12 @@ def _linked(
 ) -> tuple[str, Sequence[Share], str]:
     """Return the view, the rows and the search that show what a link names."""
     catalog, ledger = review.analysis.catalog, review.analysis.ledger
-    id = focus.package_id
     place = ledger.place_of(run) if run else None
-    batch = place[0] if place else None if id is None else ledger.batch_of(id)
+    batch = place[0] if place else ledger.batch_of(focus.package_id) if focus.package_id else None
     if focus.topic == "causes":
         return "causes", [each for each in review.causes if run and catalog.top_run(run) in each.runs], ""
-    if (
-        time
-        and focus.topic != "package"
-        and (night := review.night_at(batch.package.id if batch else None, time))
-    ):
+    if time and focus.topic != "package" and (night := review.night_at(batch, time)):
         return "nights", [night], ""
-    if own := [each for each in review.packages if each.package.id == id]:
+    if own := [each for each in review.packages if each.package.id == focus.package_id]:
         return "packages", own, ""
     return "nights", [], batch.package.name if batch else ""
