@@ -20,7 +20,8 @@ from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.reloads import MadeReload, Rewind, Verdict
+from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.ledger.set_back import MadeReload, Rewind, set_back_by_hand
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.volumes.needs import Readings
 
@@ -190,7 +191,8 @@ class Site:
             for aim in change.reloads
         ]
         readings = Readings(dict(self.rows) if self.counts_rows else {})
-        return Analysis(self.catalog, self.preferences, readings=readings, reloads=reloads)
+        reloads += set_back_by_hand(catalog := self.catalog, moves)
+        return Analysis(catalog, self.preferences, readings=readings, reloads=reloads)
 
     def coverage(self, first=0, last=None, ids=None):
         return Coverage(

@@ -21,7 +21,8 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.ledger import Ledger
-from catalog_admin.domain.ledger.reloads import MadeReload, Proofs
+from catalog_admin.domain.ledger.reloads import Proofs
+from catalog_admin.domain.ledger.set_back import MadeReload
 from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.runs.contradictions import contradiction_words
@@ -41,7 +42,7 @@ class Analysis:
     readings: Readings | None = field(default_factory=Readings)  # None where nothing is to be checked
     pauses: Sequence[Expectation] = ()  # of the packages that the journal shows to have been disabled
     jobs: Jobs = field(default_factory=Jobs)  # of SQL Server Agent
-    reloads: Sequence[MadeReload] = ()  # that the journal holds, oldest first
+    reloads: Sequence[MadeReload] = ()  # the journal's, oldest first, and those made by hand
 
     def at(self, time: datetime) -> "Analysis":
         """Return the answers as they would be if nothing ran until this time."""

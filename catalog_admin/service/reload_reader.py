@@ -1,16 +1,15 @@
 """Reading what became of the reloads that the journal holds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from catalog_admin.db.read.marks import read_moves_of_packages
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Mark, MarkMove
-from catalog_admin.domain.changes.model import MARK_VALUE, Edit, Table
+from catalog_admin.domain.changes.model import MARK_VALUE, Table
 from catalog_admin.domain.changes.withholding import lacks_values
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.reloads import MadeReload, Rewind
-from catalog_admin.domain.volumes.mark_values import is_before
+from catalog_admin.domain.ledger.set_back import MadeReload, Rewind, may_have_been_set_back, set_back_by_hand
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.user_data import journal
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
@@ -18,50 +17,56 @@ from catalog_admin.work import Work
 
 
 class ReloadReader:
-    """Reads a mark's moves only while a reload has it set back, and only when it has moved."""
+    """Reads the moves of the marks that were or may have been set back, each move once."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._known: dict[tuple[str, int], Rewind] = {}  # by the entry's token and the mark
+        self._seen: dict[int, Mark] = {}
+        self._moves: dict[int, list[MarkMove]] = {}  # by mark, of those that were worth reading
 
-    def read(self, catalog: Catalog, entries: list[Entry], work: Work) -> list[MadeReload]:
-        """Return the reloads that stand, oldest first."""
-        marks, found, known = {mark.full_name: mark for mark in catalog.marks}, [], {}
-        for entry in _standing_reloads(catalog, entries):
-            change = entry.change
-            edits = [] if lacks_values(change) else change.of(Table.MARKS)  # Then only rows can tell.
-            pairs = [(edit, marks[edit.name]) for edit in edits if edit.name in marks]
-            last_runs = {mark: change.latest[edit.package_id or 0] for edit, mark in pairs}
-            unread = [m for m, last in last_runs.items() if self._is_unread(entry, m, last)]
-            ids = {*change.latest, *(mark.package_id or 0 for mark in unread)}
-            moves = moves_of(self._source, unread, ids, min(last_runs.values(), default=0) + 1, work)
-            rewinds = dict[int | None, list[Rewind]]()
-            for edit, mark in pairs:
-                kept = self._known.get((entry.token, mark.id))
-                own = moves.get(mark.id, kept.moves if kept else ())
-                known[entry.token, mark.id] = rewind = _rewind(edit, mark, own)
-                rewinds.setdefault(edit.package_id, []).append(rewind)
-            found += [
-                MadeReload(
-                    aim,
-                    entry.number,
-                    entry.catalog_time,
-                    change.latest[aim.package_id],
-                    rewinds.get(aim.package_id, ()),
-                    is_script=not entry.took_effect,
-                )
-                for aim in change.reloads
-            ]
-        self._known = known
-        return found
+    def read(
+        self, catalog: Catalog, entries: list[Entry], rows: Mapping[int, int], work: Work
+    ) -> list[MadeReload]:
+        """Return the journal's reloads that stand, oldest first, and then those that were made by hand."""
+        standing, marks = (
+            _standing_reloads(catalog, entries),
+            {mark.full_name: mark for mark in catalog.marks},
+        )
+        names = {edit.name for entry in standing for edit in entry.change.of(Table.MARKS)}
+        moved = [mark for mark in catalog.marks if mark != self._seen.get(mark.id)]
+        wanted = [m for m in moved if m.id in self._moves or may_have_been_set_back(catalog, m, rows)]
+        wanted += [marks[name] for name in names & marks.keys() if marks[name].id not in self._moves]
+        ids, moves = {id for entry in standing for id in entry.change.latest}, dict(self._moves)
+        for is_known, own in grouped(dict.fromkeys(wanted), lambda mark: mark.id in self._moves).items():
+            # A run that is still open can move a mark twice, and a restore takes runs away.
+            last_ids = (each.execution_id or 0 for mark in own for each in (mark, self._seen[mark.id]))
+            from_id = min(last_ids) if is_known else catalog.gaps.period_from_id
+            read = moves_of(self._source, own, ids | {mark.package_id or 0 for mark in own}, from_id, work)
+            for id, new in read.items():
+                moves[id] = [move for move in moves.get(id, ()) if (move.execution_id or 0) < from_id] + new
+        self._seen, self._moves = {mark.id: mark for mark in catalog.marks}, moves
+        made = [reload for entry in standing for reload in _made_by(entry, marks, moves)]
+        return made + set_back_by_hand(catalog, moves)
 
-    def _is_unread(self, entry: Entry, mark: Mark, last_run_id: int) -> bool:
-        if (mark.execution_id or 0) <= last_run_id:
-            return False
-        kept = self._known.get((entry.token, mark.id))
-        if kept is None or (kept.mark.execution_id or 0) <= last_run_id:
-            return True
-        return kept.mark != mark and is_before(mark, kept.mark.value, kept.old)
+
+def _made_by(
+    entry: Entry, marks: Mapping[str, Mark], moves: Mapping[int, Sequence[MarkMove]]
+) -> list[MadeReload]:
+    change, rewinds = entry.change, dict[int | None, list[Rewind]]()
+    for edit in [] if lacks_values(change) else change.of(Table.MARKS):  # Without them only rows can tell.
+        if mark := marks.get(edit.name):
+            old, new, last = edit.old[MARK_VALUE], edit.new[MARK_VALUE], change.latest[edit.package_id or 0]
+            since = [move for move in moves.get(mark.id, ()) if (move.execution_id or 0) > last]
+            rewinds.setdefault(edit.package_id, []).append(
+                Rewind(mark, None if old is None else str(old), str(new), since)
+            )
+    time, is_script = entry.catalog_time, not entry.took_effect
+    return [
+        MadeReload(
+            aim, entry.number, time, change.latest[aim.package_id], rewinds.get(aim.package_id, ()), is_script
+        )
+        for aim in change.reloads
+    ]
 
 
 def moves_of(
@@ -94,8 +99,3 @@ def _standing_reloads(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
         and (held is None or held <= entry.catalog_time)
         and entry.change.highest_id <= catalog.highest_id  # or else this is an older copy
     ]
-
-
-def _rewind(edit: Edit, mark: Mark, moves: Sequence[MarkMove]) -> Rewind:
-    old, new = edit.old[MARK_VALUE], edit.new[MARK_VALUE]
-    return Rewind(mark, None if old is None else str(old), str(new), moves)

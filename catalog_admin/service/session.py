@@ -203,7 +203,7 @@ class Session:
         jobs = self._job_reader.read(catalog, work)
         readings = volumes.for_checks(catalog, work) if for_checks else None
         entries = self._journal()
-        reloads = self._reloads.read(catalog, entries, work) if for_checks else []
+        reloads = self._reloads.read(catalog, entries, readings.rows, work) if readings else []
         work.step("Working out the answers")
         made = (
             (e.seen.since, only_enabling(e.change)) if e.seen else (e.catalog_time, e.change)

@@ -72,6 +72,22 @@ def test_a_reload_its_undo_and_its_proof(served, site, cli):
     assert made["rows"][0]["new"][MARK_VALUE] not in found.out
 
 
+def test_a_mark_that_was_set_back_on_the_server_by_hand_needs_no_tick(served, site, cli):
+    followed = served.open()
+    followed.read(Work())
+    served.database.execute(
+        f"UPDATE bfx.ConfigVariable SET VariableValue = '{day(23)}' WHERE ConfigVariableID = {ORDERS}"
+    )
+    for night in (27, 28):
+        load_a_night(served, site, night)
+        assert [own[0].verdict for own in followed.refresh(Work()).proofs.by_package.values()] == [
+            "recovered"
+        ]
+    found = cli("gaps", *served.options(), *JSON).json
+    assert [each["state"] for each in found["thin"]] == ["recovered", "to_reload"]
+    assert [each["entry"] for each in found["reloads"]] == [None]
+
+
 def test_a_script_counts_only_once_it_has_been_run(served, site, cli):
     script = cli(*RELOAD, *served.options(), "--script").out
     assert "-- 1. Run Nightly" in script

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.known_settings import value_words
-from catalog_admin.domain.ledger.reloads import Reloading
+from catalog_admin.domain.ledger.set_back import Reloading
 from catalog_admin.domain.wording import count, moment, next_load_words, status_words
 from catalog_admin.errors import AdminError
 

@@ -18,7 +18,7 @@ from catalog_admin.domain.changes.plan import (
     mark_edit,
     running_load,
 )
-from catalog_admin.domain.changes.reload_needs import Need, Needs, runs_from
+from catalog_admin.domain.changes.reload_needs import Need, Needs
 from catalog_admin.domain.changes.reload_steps import (
     ByHand,
     ToRun,
@@ -30,7 +30,8 @@ from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.member import Member
-from catalog_admin.domain.ledger.reloads import Reloading, has_brought
+from catalog_admin.domain.ledger.reloads import runs_from
+from catalog_admin.domain.ledger.set_back import Reloading, overshoot
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.start import Start, decide
 from catalog_admin.domain.volumes.mark_values import is_before, refuse_stand_ins, value_to_set
@@ -71,7 +72,7 @@ class _ReloadPlanner:
         self.dated_loads = self.analysis.preferences.backfill.dated_loads
         self.unsafe_ids = self.analysis.preferences.unsafe_ids
         self.needs = Needs(coverage, request, moves)
-        self.has_marks = any(self.needs.labels_of(row.member) for row in coverage.rows)
+        self.has_marks = any(self.needs.marks_of(row.member) for row in coverage.rows)
         self.edits, self.reloads = list[Edit](), list[Reloading]()
         self.left_out, self.by_hand = list[LeftOut](), list[ByHand]()
         self.rewound, self.owed = list[Member](), list[Member]()
@@ -95,15 +96,19 @@ class _ReloadPlanner:
         title = (
             words.title(self.coverage.dates, [m.package for m in members]) if edits else "Nothing to change"
         )
-        reloaded = [self.catalog.packages[each.package_id] for each in self.reloads]
+        ids = {each.package_id: None for each in self.reloads}
+        reloaded = [self.catalog.packages[id] for id in ids]
         warnings = words.warnings(
             earlier=self.needs.bad_before,
             holidays=self.needs.holidays,
+            in_doubt=[
+                n.member.package for n in self.needs.all if n.days_in_doubt and n.member.package.id in ids
+            ],
             looks_whole=self.needs.looks_whole,
             reloaded=reloaded,
             unsafe=[p for p in reloaded if p.id in self.unsafe_ids and self.request.repeat_unsafe],
             held_back=[each.package for each in self.by_hand if each.is_unsafe],
-            downstream=[member.package for member in self._downstream if self.needs.labels_of(member)],
+            downstream=[member.package for member in self._downstream if self.needs.marks_of(member)],
         )
         return ReloadPlan(
             replace(guarded_change(self.catalog, title, edits), reloads=tuple(self.reloads)),
@@ -117,7 +122,7 @@ class _ReloadPlanner:
     def _meet(self, need: Need) -> None:
         """Add what a package needs to the plan."""
         member = self.analysis.ledger.members_of(need.member.package.id)[-1]
-        package, marks = member.package, self.needs.labels_of(member)
+        package, marks = member.package, self.needs.marks_of(member)
         if need.may_hold_rows and not self.request.repeat_unsafe:
             self.by_hand.append(ByHand(package, words.MAY_HAVE_LOADED, is_unsafe=True))
             return
@@ -144,12 +149,11 @@ class _ReloadPlanner:
             self.by_hand.append(ByHand(package, words.DROPPED))
 
     def _set_back(self, member: Member, need: Need, cycle: Cycle) -> None:
-        marks = self.needs.labels_of(member)
+        marks = self.needs.marks_of(member)
         runs, due = runs_from(member, cycle.begins), cycle.started or cycle.start
         if not runs:
             return
         package, since = member.package, min(likely_start(self.catalog, runs[0]) or due, due)
-        loads = [load for load in member.loads[-len(runs) :] if load.id >= runs[0].id]
         last = self.analysis.proofs.by_package.get(package.id, ())[-1:]
         is_back = any(not proof.loads and proof.reload.aim.since < since for proof in last)
         moved = [
@@ -159,15 +163,14 @@ class _ReloadPlanner:
         ]
         if moved and package.id in self.unsafe_ids and not self.request.repeat_unsafe:
             rows = self.analysis.volumes.readings.rows
-            if repeated := [run for run in runs if rows.get(run.id, run in loads)]:
-                self.by_hand.append(ByHand(package, words.unsafe(repeated), is_unsafe=True))
+            if repeated := [run for run in runs if rows.get(run.id, member.batch.starts.is_real_load(run))]:
+                self.by_hand.append(
+                    ByHand(package, words.unsafe(repeated, need.days_in_doubt), is_unsafe=True)
+                )
                 return
-        values = {mark: self._value_for(mark, runs, loads) for mark in moved}
+        values = {mark: self._value_for(mark, member, runs) for mark in moved}
         if "" in values.values():
             self.by_hand.append(ByHand(package, words.NO_VALUE))
-            return
-        by_hand = self.needs.rereads(values, loads)
-        if by_hand and not need.doubts_every_load and self._was_done_by_hand(need, since, loads, by_hand):
             return
         self.unknown |= {mark: since for mark, value in values.items() if value is None}
         edits = [
@@ -178,39 +181,29 @@ class _ReloadPlanner:
         self.rewound.append(member)
         if edits:
             self.edits += edits
-            owed = self.analysis.proofs.rows_owed(
-                member, loads, self.needs.short_runs(need, runs[0].id), by_hand
-            )
+            shares = [self._overshoot(member, runs, mark, value) for mark, value in values.items() if value]
+            share = None if None in shares else max(filter(None, shares), default=0)
+            owed = self.analysis.proofs.rows_owed(member, runs, self.needs.short_runs(need), share)
             self.reloads.append(Reloading(package.id, since, owed))
         else:
             self.left_out.append(LeftOut(package.name, words.FAR_ENOUGH_BACK))
 
-    def _was_done_by_hand(
-        self, need: Need, since: datetime, loads: Sequence[Execution], rereads: Sequence[Execution]
-    ) -> bool:
-        """Whether the last of these brought the rows. If so, plan only for the bad loads after it."""
-        member, last, odd = need.member, rereads[-1], self.analysis.volumes.odd
-        short = self.needs.short_runs(need, runs_from(member, since)[0].id)
-        before, after = loads[: loads.index(last)], loads[loads.index(last) + 1 :]
-        owed = self.analysis.proofs.rows_owed(member, before, [r for r in short if r.id < last.id], rereads)
-        if not has_brought(member, Reloading(member.package.id, since, owed), last):
-            return False
-        later = [*(r for r in short if r.id > last.id), *(r for r in after if (v := odd(r)) and v.is_thin)]
-        numbers = [
-            n for n in map(member.batch.places.number_of, later) if n > member.batch.places.number_of(last)
-        ]
-        if numbers:
-            self._set_back(member, need, member.batch.cycles[min(numbers)])
-        else:
-            self.by_hand.append(ByHand(member.package, words.done_by_hand(last)))
-        return True
+    def _overshoot(self, member: Member, runs: Sequence[Execution], mark: Mark, value: str) -> float | None:
+        """Return the share of the load before some runs that a value has it read again, if that is known."""
+        if value == self._found_by(mark, member, runs):
+            return 0
+        before = [str(load.start) for load in member.loads if load.id < runs[0].id][-2:]
+        return overshoot(mark, value, *before) if len(before) == 2 else None
 
-    def _value_for(self, mark: Mark, runs: Sequence[Execution], loads: Sequence[Execution]) -> str | None:
+    def _found_by(self, mark: Mark, member: Member, runs: Sequence[Execution]) -> str | None:
+        first_load = next(filter(member.batch.starts.is_real_load, runs), runs[-1])
+        return value_found_by(mark, self.moves.get(mark.id, ()), runs[0].id, first_load.id)
+
+    def _value_for(self, mark: Mark, member: Member, runs: Sequence[Execution]) -> str | None:
         """Return what to set a mark to: None if nothing shows that, and "" if the user leaves it alone."""
         found = self.request.values.get(mark.id)
         if found is None:
-            first_load = loads[0] if loads else runs[-1]
-            found = value_found_by(mark, self.moves.get(mark.id, ()), runs[0].id, first_load.id)
+            found = self._found_by(mark, member, runs)
             if found is not None:
                 refuse_stand_ins(mark.value, found)
                 return found

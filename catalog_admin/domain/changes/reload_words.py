@@ -11,7 +11,7 @@ from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.proof_words import about, rows_by_run
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.reloads import Reloading
+from catalog_admin.domain.ledger.set_back import Reloading
 from catalog_admin.domain.wording import count, listing, moment
 
 _MOST_NAMED = 8
@@ -32,20 +32,17 @@ FAR_ENOUGH_BACK = "with a mark that is far enough back already"
 
 
 def dated_load(cycles: Sequence[datetime]) -> str:
-    days = listing(list(dict.fromkeys(str(cycle.date()) for cycle in cycles)), 5)
+    days = _dates(cycles)
     todo = f"Backfill {days}, and tick that off." if days else "Backfill those days."
     return f"It is a dated load, so no mark brings a day back. {todo}"
 
 
-def unsafe(runs: Sequence[Execution]) -> str:
+def unsafe(runs: Sequence[Execution], in_doubt: Sequence[datetime]) -> str:
+    doubt = f"The catalog cannot tell whether it caught up on {_dates(in_doubt)}. Tick off what is whole. "
     return (
-        f"It is unsafe to repeat. First delete what it has loaded since. {rows_by_run(runs)} "
-        "Then reload it, allowing unsafe packages (--repeat-unsafe)."
+        f"{doubt * bool(in_doubt)}It is unsafe to repeat. First delete what it has loaded since. "
+        f"{rows_by_run(runs)} Then reload it, allowing unsafe packages (--repeat-unsafe)."
     )
-
-
-def done_by_hand(load: Execution) -> str:
-    return f"Its mark was set back before, and run {load.id} has read those days again. Tick them off."
 
 
 def left_out(has_faults: bool, lacks_days: bool) -> str:
@@ -104,6 +101,7 @@ def warnings(
     downstream: Sequence[Package],
     holidays: Sequence[date],
     earlier: Sequence[Package],
+    in_doubt: Sequence[Package],
 ) -> Iterator[str]:
     if looks_whole and reloaded:
         yield "No load of those days is missing or thin, so all of them are taken as bad."
@@ -113,6 +111,8 @@ def warnings(
         yield f"Unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
     if held_back:
         yield f"Marked as unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
+    if in_doubt:
+        yield f"The catalog cannot tell whether these caught up, so they reach back: {_names(in_doubt)}."
     if earlier:
         yield f"The load before these days was thin too, and is not read again: {_names(earlier)}."
     if holidays:
@@ -152,6 +152,10 @@ def run_advice(step: ToRun) -> str:
 
 def _missing(reload: Reloading) -> int:
     return sum(each.missing for each in reload.rows)
+
+
+def _dates(cycles: Sequence[datetime]) -> str:
+    return listing(list(dict.fromkeys(str(cycle.date()) for cycle in cycles)), 5)
 
 
 def _days(dates: DateRange) -> str:

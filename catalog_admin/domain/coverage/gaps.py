@@ -12,11 +12,10 @@ from catalog_admin.domain.backfill import Tick
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dates import DateRange, is_same_cycle
 from catalog_admin.domain.coverage.rows import BatchCycles, CoverageRow
-from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.catching_up import fell_short
+from catalog_admin.domain.ledger.catching_up import Verdict, caught_up
 from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState, CycleOutcome
 from catalog_admin.domain.ledger.member import Member
-from catalog_admin.domain.ledger.reloads import LACKING, Proof, Verdict
+from catalog_admin.domain.ledger.reloads import LACKING, Proof
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.volumes.mark_values import is_in_future
 from catalog_admin.domain.volumes.series import Volume
@@ -28,7 +27,7 @@ class Recovery(StrEnum):
     OPEN = "open"  # its cycle has not ended, so a rerun can still load it
     TO_BACKFILL = "to_backfill"  # a dated load, which no later load fills
     NOT_LOADED_SINCE = "not_loaded_since"
-    LOADED_SINCE = "loaded_since"  # enough for an incremental load, which the log cannot show it to be
+    LOADED_SINCE = "loaded_since"  # The catalog cannot tell whether that brought the rows.
     CAUGHT_UP = "caught_up"  # It has loaded since, from its high-water mark.
     BACKFILLED = "backfilled"
     EXPECTED = "expected"  # as the user has said
@@ -40,7 +39,16 @@ class Recovery(StrEnum):
 
 SETTLED = frozenset({Recovery.CAUGHT_UP, Recovery.BACKFILLED, Recovery.EXPECTED, Recovery.RELOADED})
 _BROKEN = (CellState.FAILED, CellState.ABORTED)
-_BY_VERDICT = {Verdict.WAITING: Recovery.AWAITS_RELOAD, Verdict.RECOVERED: Recovery.RELOADED}
+_BY_VERDICT = {
+    Verdict.WAITING: Recovery.AWAITS_RELOAD,
+    Verdict.RECOVERED: Recovery.RELOADED,
+    Verdict.CANNOT_TELL: Recovery.LOADED_SINCE,
+}
+_BY_COUNTS = {
+    Verdict.RECOVERED: Recovery.CAUGHT_UP,
+    Verdict.CANNOT_TELL: Recovery.LOADED_SINCE,
+    Verdict.MOVED_TOO_LITTLE: Recovery.TO_RELOAD,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +96,7 @@ class Coverage:
         package_ids: Collection[int] | None = None,
         batch: Package | None = None,
     ) -> None:
-        self.analysis, self.dates, self._late = analysis, dates, dict[Member, set[Execution]]()
+        self.analysis, self.dates, self._caught_up = analysis, dates, dict[tuple[Member, int], Verdict]()
         ledger, self.rows, self.batches = analysis.ledger, list[CoverageRow](), list[BatchCycles]()
         batch_id = analysis.schedules.latest_of(batch.id) if batch else None
         for id, own in ledger.batches.items():
@@ -178,29 +186,27 @@ class Coverage:
             return Recovery.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
         if expected:
             return Recovery.EXPECTED
-        if cell.state == CellState.THIN:
-            return Recovery.CAUGHT_UP if cell.run in self._made_up(cell) else Recovery.TO_RELOAD
-        if next_load and cell.package.id in self._incremental:
-            has_passed = cell.run is not None and self.analysis.catalog.has_moved_mark(cell.run)
-            if (has_passed and cell.state in _BROKEN) or fell_short(
-                self.analysis.ledger.member_of(cell), next_load
-            ):
-                return Recovery.TO_RELOAD
-            return Recovery.LOADED_SINCE if cell.state == CellState.STALE else Recovery.CAUGHT_UP
-        return Recovery.LOADED_SINCE if next_load else Recovery.NOT_LOADED_SINCE
+        if cell.state == CellState.THIN and cell.run:
+            return _BY_COUNTS[self.analysis.proofs.lateness(cell.run)]
+        if not (next_load and cell.package.id in self._incremental):
+            return Recovery.LOADED_SINCE if next_load else Recovery.NOT_LOADED_SINCE
+        return self._catching_up(cell, next_load)
 
-    def _made_up(self, cell: Cell) -> set[Execution]:
-        """Return the thin loads of a cell's package whose rows were only late, judged spell by spell."""
-        member = self.analysis.ledger.member_of(cell)
-        if member not in self._late:
-            cells = [each for each in member.cells() if each.state == CellState.THIN]
-            spells = grouped(enumerate(cells), lambda each: each[1].number - each[0]).values()
-            odd = self.analysis.history.volumes.odd
-            loads = ([thin for _, c in spell if c.run and (thin := odd(c.run))] for spell in spells)
-            self._late[member] = {
-                v.run for own in loads if self.analysis.proofs.was_made_up(own) for v in own
-            }
-        return self._late[member]
+    def _catching_up(self, cell: Cell, load: Execution) -> Recovery:
+        """Return what the next load from a mark did for a lost cycle. With no count, its mark decides."""
+        if cell.run and cell.state in _BROKEN and self.analysis.catalog.has_moved_mark(cell.run):
+            return Recovery.TO_RELOAD
+        member, is_counted = (
+            self.analysis.ledger.member_of(cell),
+            load.id in self.analysis.volumes.readings.rows,
+        )
+        key = member, load.id
+        if key not in self._caught_up:
+            self._caught_up[key] = caught_up(member, load) if is_counted else Verdict.RECOVERED
+        found = _BY_COUNTS[self._caught_up[key]]
+        return (
+            Recovery.LOADED_SINCE if found == Recovery.CAUGHT_UP and cell.state == CellState.STALE else found
+        )
 
     @cached_property
     def _incremental(self) -> frozenset[int]:

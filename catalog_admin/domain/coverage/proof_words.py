@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.ledger.reloads import Proof, Verdict
+from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.ledger.reloads import Proof
 from catalog_admin.domain.wording import count, listing, moment
 
 _MOST_IDS = 12
@@ -11,7 +12,10 @@ _MOST_IDS = 12
 
 def proof_story(proof: Proof) -> str:
     """Return what the loads after a reload show, in a sentence or two."""
-    day, change = proof.reload.aim.since.date(), f"change {proof.reload.entry}"
+    day, change = (
+        proof.reload.aim.since.date(),
+        f"change {entry}" if (entry := proof.reload.entry) else "a change by hand",
+    )
     if not proof.loads:
         return f"Its mark was set back to {day} by {change}, and it has not loaded since."
     last = proof.loads[-1]
@@ -21,7 +25,7 @@ def proof_story(proof: Proof) -> str:
         case Verdict.WAITING if proof.rows is not None:
             return f"{run} read again from {day}, and {moved}. The next load will show whether that was all."
         case Verdict.CANNOT_TELL if proof.rows is not None:
-            return f"{run} {moved}. The missing ones are too few to be told from the new ones."
+            return f"{run} {moved}. The counts cannot show whether the missing ones were among them."
         case Verdict.WAITING:
             return f"It is reading again from {day}, but its mark is not yet back where it was."
         case Verdict.DID_NOT_REACH_BACK:

@@ -12,7 +12,8 @@ from catalog_admin.domain.findings.losses import is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import naming, sentences
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.reloads import Proof, Verdict
+from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.ledger.reloads import Proof
 from catalog_admin.domain.wording import listing
 
 _NAMED = 3

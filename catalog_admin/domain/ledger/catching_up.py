@@ -3,24 +3,126 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from enum import StrEnum
+from functools import cached_property
 from itertools import takewhile
+from math import hypot, sqrt
 from operator import attrgetter
 from statistics import median
 
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.rows import Execution, MarkMove, Status
 from catalog_admin.domain.ledger.cells import CAUSES
 from catalog_admin.domain.ledger.member import Member
+from catalog_admin.domain.volumes.expected import FEWEST_LOADS
 from catalog_admin.domain.volumes.series import Volume
 
-_ID = attrgetter("id")
+LOST_SHARE = 0.8  # of a cycle's rows: the smallest loss that a proof has to rule out
+
+_ID, _START = attrgetter("id"), attrgetter("start")
 _MINUTE, _SOON, _WEEK = timedelta(minutes=1), timedelta(hours=1), timedelta(weeks=1)
-_WEEKS, _RECENT_CYCLES, _LOADS_TO_MAKE_UP = 5, 7, 3
+_WEEKS, _RECENT_CYCLES, _SPREAD_CYCLES, _FEW_LOADS = 5, 7, 28, 3
+_SPREADS, _UNKNOWN_SPREAD = 3.5, 0.2  # standard deviations that chance can reach, and one of a young feed
+_GROWN = 1.25
 _MADE_UP = 0.7  # of the missing rows
 _MOST_MADE_UP = 1.5  # More than that is rows read again, after a mark was set back.
-_CHANCE = 0.15  # of a usual load, which it can have extra on any day
-_STEADY = 0.6  # of the most rows of like cycles
+_LEAST_LATE = 0.15  # of a usual load, which it can have extra on any day
 _FEWEST_ROWS = 100  # Fewer can be the same rows at the mark, read every time.
 _LEAST_OF_LARGEST, _LEAST_OF_OTHERS = 0.5, 0.9  # of the cycles' rows, since one that changed twice comes once
+
+
+class Verdict(StrEnum):
+    """Whether missing rows came, the worst first. The values are the `verdict` of `gaps`."""
+
+    DID_NOT_REACH_BACK = "did_not_reach_back"
+    MOVED_TOO_LITTLE = "moved_too_little"
+    CANNOT_TELL = "cannot_tell"
+    WAITING = "waiting"
+    RECOVERED = "recovered"
+
+
+class Yardstick:
+    """What a package's cycles usually move, of one object or of all, as of one of its runs."""
+
+    def __init__(self, member: Member, run: Execution, object_name: str = "") -> None:
+        self._member, self._run, self._name, self._batch = member, run, object_name, member.batch
+        self._plain: dict[int, int | None] = {}
+
+    def moved(self, runs: Iterable[Execution]) -> int:
+        return sum(self._batch.ledger.volumes.rows_of(run, self._name) for run in runs)
+
+    def usual(self, number: int) -> float:
+        return self._growth * self._like(self._batch.cycles[number].start)
+
+    def due_of(self, thin: Volume) -> float:
+        """Return the rows that a thin load's own cycle should have had."""
+        usual = self.usual(self._batch.places.number_of(thin.run))
+        return thin.band.usual if thin.band and usual <= thin.band.low else usual
+
+    def come_since_due(self, run: Execution) -> float:
+        """Return how many of the next cycle's rows a late run can have taken, if the source fills all day."""
+        if (number := self._batch.places.number_of(run)) < 0:
+            return 0
+        cycle, top = self._batch.cycles[number], self._batch.starts.catalog.top_run(run)
+        waited = (top.start or cycle.start) - max(cycle.expected, cycle.start)
+        share = min(max(waited / max(cycle.end - cycle.start, _MINUTE), 0), 1)
+        return share and share * self._growth * self._like(cycle.end)
+
+    def weigh(self, lacking: float, losses: Sequence[float], estimates: Iterable[float]) -> Verdict:
+        """Return what it shows that loads moved `lacking` rows fewer than estimated.
+
+        They have recovered the rows only if chance in the estimates could hide none of the `losses`.
+        """
+        chance, least = _SPREADS * self.spread * hypot(*estimates), min(losses)
+        if lacking > max(chance, max(losses) / 2):
+            return Verdict.MOVED_TOO_LITTLE
+        is_near = -max(chance, least / 2) <= lacking <= min(least - chance, (1 - _MADE_UP) * least)
+        return Verdict.RECOVERED if is_near and chance < least else Verdict.CANNOT_TELL
+
+    @cached_property
+    def spread(self) -> float:
+        """How far the plain cycles before the run were from their usual rows, as a share."""
+        last, cycles = self._batch.places.number_of(self._run), self._batch.cycles
+        plain = ((self._plain_rows(number), number) for number in range(last - _SPREAD_CYCLES, last))
+        pairs = (
+            (rows, median(self._weekly(cycles[number].start) or [0]))
+            for rows, number in plain
+            if rows is not None
+        )
+        errors = [rows / usual - 1 for rows, usual in pairs if usual]
+        return hypot(*errors) / sqrt(len(errors) - 1) if len(errors) > FEWEST_LOADS else _UNKNOWN_SPREAD
+
+    @cached_property
+    def _growth(self) -> float:
+        """How many times their usual rows the last few loads all moved, if the feed has just grown."""
+        loads, batch = self._member.loads, self._batch
+        at = bisect_left(loads, self._run.id, key=_ID)
+        before = ((load, cycles_served(self._member, load)) for load in loads[max(at - _FEW_LOADS, 0) : at])
+        pairs = ((load, sum(self._like(batch.cycles[n].start) for n in served)) for load, served in before)
+        growth = min((self.moved([load]) / usual for load, usual in pairs if usual), default=1)
+        return growth if growth > _GROWN else 1
+
+    def _like(self, due: datetime) -> float:
+        """Return the middle of the plain cycles at this time of the weeks before, or else of the last few."""
+        if weekly := self._weekly(due):
+            return median(weekly)
+        last = bisect_left(self._batch.cycles, due, key=_START)
+        return median(self._rows_in(range(last - _RECENT_CYCLES, last)) or [0])
+
+    def _weekly(self, due: datetime) -> list[int]:
+        times = (due + _MINUTE - week * _WEEK for week in range(1, _WEEKS + 1))
+        return self._rows_in(set(map(self._batch.places.number_at, times)))
+
+    def _rows_in(self, numbers: Iterable[int]) -> list[int]:
+        return [rows for rows in map(self._plain_rows, numbers) if rows is not None]
+
+    def _plain_rows(self, number: int) -> int | None:
+        """Return the rows of a cycle's first load, unless they are odd or follow a lost cycle."""
+        if number not in self._plain:
+            loads = self._member.loads_in(number)[:1] if number >= 0 else []
+            is_plain = loads and self._member.state(number - 1) not in CAUSES
+            is_plain = is_plain and not self._batch.ledger.volumes.odd(loads[0])
+            self._plain[number] = self.moved(loads) if is_plain else None
+        return self._plain[number]
 
 
 def cycles_served(member: Member, run: Execution) -> range:
@@ -30,76 +132,49 @@ def cycles_served(member: Member, run: Execution) -> range:
     return range(min(lost, default=number), number + 1)
 
 
-def like_rows(member: Member, due: datetime, object_name: str = "") -> list[int]:
-    """Return the rows of plain cycles at this time of the weeks before, or else of the last few."""
-    batch, volumes = member.batch, member.batch.ledger.volumes
-
-    def plain(numbers: Iterable[int]) -> list[int]:
-        found = (member.loads_in(number) for number in dict.fromkeys(numbers) if number >= 0)
-        return [
-            volumes.rows_of(own[0], object_name)
-            for own in found
-            if own and not volumes.odd(own[0]) and len(cycles_served(member, own[0])) == 1
-        ]
-
-    weekly = plain(batch.places.number_at(due + _MINUTE - week * _WEEK) for week in range(1, _WEEKS + 1))
-    last = bisect_left(batch.cycles, due, key=attrgetter("start"))
-    return weekly if len(weekly) > 1 else plain(range(last - _RECENT_CYCLES, last))
-
-
-def usual_rows(member: Member, due: datetime, object_name: str = "") -> float:
-    return median(like_rows(member, due, object_name) or [0])
-
-
-def fell_short(member: Member, load: Execution) -> bool:
-    """Whether a steady feed's first load after lost cycles moved too few rows to have caught up."""
-    served, readings = cycles_served(member, load), member.batch.ledger.volumes.readings
-    if len(served) == 1 or load.id not in readings.rows:
-        return False
-    like = [like_rows(member, member.batch.cycles[number].start) for number in served]
-    seen = {rows for own in like for rows in own}
-    if (
-        len(seen) < 2
-        or max(seen) < _FEWEST_ROWS
-        or not all(len(own) > 2 and min(own) >= _STEADY * max(own) for own in like)
-    ):
-        return False
-    *others, largest = sorted(median(own) for own in like)
-    rows = sum(readings.rows.get(each.id, 0) for each in member.loads_in(served[-1]))
-    return rows < _LEAST_OF_LARGEST * largest + _LEAST_OF_OTHERS * sum(others)
-
-
 def loads_soon_after(member: Member, run: Execution) -> Sequence[Execution]:
     after = bisect_right(member.loads, run.id, key=_ID)
-    return member.loads[after : after + _LOADS_TO_MAKE_UP]
+    return member.loads[after : after + _FEW_LOADS]
 
 
-def _growth(member: Member, run: Execution, name: str) -> float:
-    """Return how many times their usual rows the few loads before a run moved, and at least 1."""
-    batch, at = member.batch, bisect_left(member.loads, run.id, key=_ID)
-    before = ((load, batch.places.number_of(load)) for load in member.loads[:at][-_LOADS_TO_MAKE_UP:])
-    usual = ((load, usual_rows(member, batch.cycles[number].start, name)) for load, number in before)
-    return max(
-        median([batch.ledger.volumes.rows_of(load, name) / rows for load, rows in usual if rows] or [1]), 1
+def caught_up(member: Member, load: Execution) -> Verdict:
+    """Return whether the counts show that the first load after lost cycles brought their rows and its own."""
+    stick, served = Yardstick(member, load), cycles_served(member, load)
+    dues, rows = sorted(map(stick.usual, served)), stick.moved(member.loads_in(served[-1]))
+    if dues[-1] < _FEWEST_ROWS or not stick.spread:  # With the same rows every time, it is a full load.
+        return Verdict.CANNOT_TELL
+    verdict = stick.weigh(
+        sum(dues) + stick.come_since_due(load) - rows, [LOST_SHARE * due for due in dues if due], dues
     )
+    may_be_whole = rows >= _LEAST_OF_LARGEST * dues[-1] + _LEAST_OF_OTHERS * sum(dues[:-1])
+    return Verdict.CANNOT_TELL if verdict == Verdict.MOVED_TOO_LITTLE and may_be_whole else verdict
 
 
-def was_only_late(member: Member, thin: Sequence[Volume]) -> bool:
-    """Whether thin loads' rows came soon after them, besides those of any cycle that was lost meanwhile."""
-    volumes, name, cycles = member.batch.ledger.volumes, thin[-1].object_name, member.batch.cycles
-    if not (band := thin[-1].band) or any(load.unwritten for load in thin):
-        return False  # Rows that a later load reads are not those that were read and never written.
-    growth = _growth(member, thin[0].run, name)
-    missing = sum(growth * load.band.usual - (load.rows or 0) for load in thin if load.band)
-
-    def brings_them(run: Execution) -> bool:
-        served = [
-            number for number in cycles_served(member, run) if member.loads_in(number)[:1] in ([], [run])
-        ]
+def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:
+    """Return whether thin loads' rows came soon after them. With CANNOT_TELL they probably did."""
+    if any(load.unwritten for load in thin):  # Rows that a later load reads are not these.
+        return Verdict.MOVED_TOO_LITTLE
+    stick = Yardstick(member, thin[0].run, thin[-1].object_name)
+    usual = list(map(stick.due_of, thin))
+    lacks = [rows - (load.rows or 0) for rows, load in zip(usual, thin, strict=True)]
+    for run in loads_soon_after(member, thin[-1].run):
+        served = [n for n in cycles_served(member, run) if member.loads_in(n)[:1] in ([], [run])]
         if not member.batch.timetable.has_due_times and run.start and run.start - thin[-1].start < _SOON:
             served = []  # Nothing was due, so it is a second try.
-        due = growth * sum(usual_rows(member, cycles[number].start, name) or band.usual for number in served)
-        extra = volumes.rows_of(run, name) - due
-        return _CHANCE * due < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + _CHANCE * due
+        dues = [stick.usual(number) or usual[-1] for number in served]
+        extra, missing, slack = stick.moved([run]) - sum(dues), sum(lacks), _LEAST_LATE * sum(dues)
+        if slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
+            verdict = stick.weigh(missing + stick.come_since_due(run) - extra, lacks, [*usual, *dues])
+            return verdict if verdict == Verdict.RECOVERED else Verdict.CANNOT_TELL
+    return Verdict.MOVED_TOO_LITTLE
 
-    return any(map(brings_them, loads_soon_after(member, thin[-1].run)))
+
+def bad_movers(member: Member, moves: Iterable[MarkMove]) -> list[Execution]:
+    """Return the runs that made any of these moves, but failed, were killed, or read stale input."""
+    batch, starts = member.batch, member.batch.starts
+    runs = (run for package in member.line for run in starts.catalog.unusual_runs_of(package.id))
+    bad = [run for run in runs if run.status != Status.SUCCESS and not starts.is_live(run)]
+    for number in batch.unusual_numbers if batch.leader else ():
+        bad += [load for load in member.loads_in(number) if batch.is_stale(number, load)]
+    movers = {m.execution_id for m in moves if m.previous_value not in (None, m.value)} if bad else ()
+    return [run for run in bad if run.id in movers]

@@ -1,89 +1,39 @@
-"""Reloads: marks that were set back on purpose, and whether the loads that followed brought the rows."""
+"""Whether the loads that followed a reload, or thin loads, brought the rows."""
 
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-from enum import StrEnum
+from datetime import datetime
 from functools import cached_property
 from math import sqrt
 from operator import attrgetter
 
-from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
+from catalog_admin.domain.catalog.likely_start import likely_start
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import (
+    LOST_SHARE,
+    Verdict,
+    Yardstick,
+    bad_movers,
+    came_late,
+    caught_up,
     cycles_served,
     loads_soon_after,
-    usual_rows,
-    was_only_late,
 )
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState
 from catalog_admin.domain.ledger.ledger import Ledger
 from catalog_admin.domain.ledger.member import Member
-from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.volumes.mark_values import is_before, is_in_future
-from catalog_admin.domain.volumes.marks import moves_from
+from catalog_admin.domain.ledger.set_back import MadeReload, Reloading, RowsOwed
 from catalog_admin.domain.volumes.series import Volume
 
 LACKING = CAUSES | {CellState.THIN}  # what a reload can make up for
 
-_MOST_SHORT = 0.6  # of one usual load, since new rows and missing ones are both estimates
+_ID = attrgetter("id")
 _LEAST_REREAD = 0.5  # of the rows that were loaded before. A row that changed twice is read only once.
 _MOST_REREAD = 1.5
-_CHANCE = 0.3  # of the new rows. Fewer missing ones than that cannot be told from them.
 _COUNTED_BEFORE = 7  # loads
-
-
-@dataclass(frozen=True)
-class RowsOwed:
-    """What a reload has to move besides the new rows, of one object or, with no name, of all."""
-
-    object_name: str
-    again: int  # that were loaded before
-    missing: int
-    usual: int  # of one load
-
-
-@dataclass(frozen=True)
-class Reloading:
-    """What a change set out to reload of one package. The journal keeps it."""
-
-    package_id: int
-    since: datetime  # when the first bad cycle started, or was due to
-    rows: tuple[RowsOwed, ...] = ()  # the total first; none where no rows are counted
-
-
-@dataclass(frozen=True)
-class Rewind:
-    """A mark that a reload set back."""
-
-    mark: Mark  # as it is now
-    old: str | None
-    new: str
-    moves: Sequence[MarkMove] = ()  # as its history has them, from the reload on
-
-
-@dataclass(frozen=True)
-class MadeReload:
-    aim: Reloading
-    entry: int  # of the journal
-    at: datetime
-    after_id: int  # the package's last run before it
-    rewinds: Sequence[Rewind]
-    is_script: bool = False  # that is not known to have been run
-
-
-class Verdict(StrEnum):
-    """The values are the `verdict` of `gaps`."""
-
-    WAITING = "waiting"
-    RECOVERED = "recovered"
-    DID_NOT_REACH_BACK = "did_not_reach_back"
-    MOVED_TOO_LITTLE = "moved_too_little"
-    CANNOT_TELL = "cannot_tell"
-
-
-_WORST_FIRST = (Verdict.MOVED_TOO_LITTLE, Verdict.CANNOT_TELL, Verdict.WAITING, Verdict.RECOVERED)
+_NOT_SHORT = (Verdict.RECOVERED, Verdict.CANNOT_TELL)
 
 
 @dataclass(frozen=True)
@@ -104,21 +54,45 @@ class Proof:
 class Proofs:
     """Each answer is worked out once, when first asked for."""
 
-    def __init__(self, ledger: Ledger, reloads: Iterable[MadeReload]) -> None:
+    def __init__(self, ledger: Ledger, reloads: Sequence[MadeReload]) -> None:
         """`reloads` has the oldest first."""
-        self._ledger, self._reloads = ledger, reloads
+        self._ledger, self._late = ledger, dict[int, dict[int, Verdict]]()
+        self._reloads = [each for each in reloads if each.was_made and ledger.members_of(each.aim.package_id)]
+        self._by_hand = {each.after_id + 1: each for each in self._reloads if each.entry is None}
 
     @cached_property
     def by_package(self) -> Mapping[int, Sequence[Proof]]:
-        """Oldest first. A reload that another replaced before any load is left out."""
+        """Oldest first. One that was made by hand counts only if it reaches a missing or thin load."""
+        found = {id: list(own) for id, own in self._journalled.items()}
+        for reload in self._by_hand.values():
+            member = self._ledger.members_of(reload.aim.package_id)[-1]
+            known = (proof.reload.after_id for proof in found.get(member.package.id, ()))
+            if _loads_until(member, reload.after_id) in (_loads_until(member, id) for id in known):
+                continue
+            if aim := self._aim_of(member, reload):
+                found.setdefault(member.package.id, []).append(_prove(member, replace(reload, aim=aim)))
+        return {id: sorted(own, key=lambda proof: proof.reload.after_id) for id, own in found.items()}
+
+    @cached_property
+    def _journalled(self) -> Mapping[int, Sequence[Proof]]:
+        """A reload that another replaced before any load is left out."""
         found: dict[tuple[int, int], Proof] = {}
-        for reload in self._reloads:
-            members = self._ledger.members_of(reload.aim.package_id)
-            if members and (not reload.is_script or _shows_script_was_run(reload)):
-                member = members[-1]
-                done = bisect_right(member.loads, reload.after_id, key=attrgetter("id"))
-                found[member.package.id, done] = _prove(member, reload, member.loads[done:])
+        for reload in (each for each in self._reloads if each.entry is not None):
+            member = self._ledger.members_of(reload.aim.package_id)[-1]
+            found[member.package.id, _loads_until(member, reload.after_id)] = _prove(member, reload)
         return {id: [found[key] for key in keys] for id, keys in grouped(found, lambda key: key[0]).items()}
+
+    def _aim_of(self, member: Member, reload: MadeReload) -> Reloading | None:
+        """Return what a plan would have set out to reload, for marks that were set back by hand."""
+        runs = [run for run in runs_from(member, reload.aim.since) if run.id <= reload.after_id]
+        served = cycles_served(member, runs[0]) if runs else range(-1, 0)
+        cycle = member.batch.cycles[served[0]] if served[0] >= 0 else None
+        aim = replace(reload.aim, since=min(reload.aim.since, cycle.start)) if cycle else reload.aim
+        lacking = (cell for cell in member.cells() if cell.state in LACKING)
+        if not (runs and any(_covers(member, replace(reload, aim=aim), cell) for cell in lacking)):
+            return None
+        bad = bad_movers(member, (move for each in reload.rewinds for move in each.moves))
+        return replace(aim, rows=self.rows_owed(member, runs, bad, reload.overshoot))
 
     def of_cell(self, cell: Cell) -> Proof | None:
         """Return the reload that recovered a cycle's load, or else the last that set out to."""
@@ -126,7 +100,9 @@ class Proofs:
             return None
         member = self._ledger.member_of(cell)
         found = [
-            proof for proof in self.by_package.get(member.package.id, ()) if _covers(member, proof, cell)
+            proof
+            for proof in self.by_package.get(member.package.id, ())
+            if _covers(member, proof.reload, cell)
         ]
         return next((p for p in found if p.verdict == Verdict.RECOVERED), found[-1] if found else None)
 
@@ -134,45 +110,66 @@ class Proofs:
         return (proof := self.of_cell(cell)) is not None and proof.verdict == Verdict.RECOVERED
 
     def of_load(self, run: Execution) -> Proof | None:
-        """Return the reload that a load served, if it read from the mark that was set back."""
-        own = self.by_package.get(run.package_id, ())
+        """Return the reload that a load served, if the journal has it and it read from the mark it set."""
+        own = self._journalled.get(run.package_id, ())
         return next((p for p in own if run in p.loads and p.verdict != Verdict.DID_NOT_REACH_BACK), None)
 
+    def lateness(self, thin: Execution) -> Verdict:
+        """Return whether a thin load's rows were only late. The extra rows of a reload do not show that."""
+        if thin.package_id not in self._late:
+            found = self._late[thin.package_id] = {}
+            for member in self._ledger.members_of(thin.package_id):
+                cells = [cell for cell in member.cells() if cell.state == CellState.THIN]
+                for spell in grouped(enumerate(cells), lambda each: each[1].number - each[0]).values():
+                    loads = [odd for _, c in spell if c.run and (odd := self._ledger.volumes.odd(c.run))]
+                    if not any(map(self._is_reread, loads_soon_after(member, loads[-1].run))):
+                        found |= dict.fromkeys((load.run.id for load in loads), came_late(member, loads))
+        return self._late[thin.package_id].get(thin.id, Verdict.MOVED_TOO_LITTLE)
+
     def was_made_up(self, thin: Sequence[Volume]) -> bool:
-        """Whether thin loads' rows were only late. The extra rows of a reload do not show that."""
-        member = self._ledger.members_of(thin[-1].run.package_id)[-1]
-        return not any(map(self.of_load, loads_soon_after(member, thin[-1].run))) and was_only_late(
-            member, thin
-        )
+        """Whether the rows of these thin loads were probably only late."""
+        return all(self.lateness(load.run) != Verdict.MOVED_TOO_LITTLE for load in thin)
+
+    def _is_reread(self, load: Execution) -> bool:
+        return load.id in self._by_hand or self.of_load(load) is not None
 
     def rows_owed(
-        self,
-        member: Member,
-        loads: Sequence[Execution],
-        bad: Sequence[Execution],
-        by_hand: Collection[Execution] = (),
+        self, member: Member, runs: Sequence[Execution], bad: Sequence[Execution], overshoot: float | None
     ) -> tuple[RowsOwed, ...]:
-        """Return the rows of a package's last `loads`, and those that its `bad` runs passed over.
+        """Return what it takes to read again all of a package's runs from one on.
 
-        The loads in `by_hand` read from a mark that someone had set back outside a reload.
+        Thin loads passed over rows, and so did the `bad` runs. `overshoot` is the share of the load before
+        that is read again too, or None if that is not known.
         """
         volumes, places = self._ledger.volumes, member.batch.places
-        read, cycles = volumes.readings, member.batch.cycles
-        if not any(load.id in read.rows for load in member.loads[-len(loads) - _COUNTED_BEFORE :]):
+        first, end = bisect_left(member.loads, runs[0].id, key=_ID), _loads_until(member, runs[-1].id)
+        earlier, loads = member.loads[max(first - _COUNTED_BEFORE, 0) : first], member.loads[first:end]
+        if not any(load.id in volumes.readings.rows for load in (*earlier, *loads)):
             return ()
-        plain = [load for load in loads if not (load in by_hand or self.of_load(load))]
-        thin = [odd for load in plain if (odd := volumes.odd(load)) and odd.is_thin]
+        plain = [load for load in loads if not self._is_reread(load)]
+        thin = {load: odd for load in plain if (odd := volumes.odd(load)) and odd.is_thin}
+        verdicts = {load: caught_up(member, load) for load in plain if len(cycles_served(member, load)) > 1}
+        verdicts |= {r: Verdict.CANNOT_TELL for r in plain if (odd := volumes.odd(r)) and odd.is_holiday}
+        verdicts |= {load: self.lateness(load) for load in thin}
+        verdicts |= {run: Verdict.MOVED_TOO_LITTLE for run in bad if runs[0].id <= run.id <= runs[-1].id}
+        short = {run for run, verdict in verdicts.items() if verdict == Verdict.MOVED_TOO_LITTLE}
+        # Where the counts cannot say what is missing or how much is read again, they can prove nothing.
+        is_vague = overshoot is None or Verdict.CANNOT_TELL in verdicts.values()
         found = []
-        for name in dict.fromkeys(["", *(each.object_name for each in thin)]):
-            own = {v.run: v.band.usual for v in thin if v.object_name == name and v.band}
-            short, due = {*own, *bad}, {places.number_of(run): rows for run, rows in own.items()}
-            for number in {n for run in short for n in cycles_served(member, run)} - due.keys():
-                due[number] = usual_rows(member, cycles[number].start, name)
-            missing = sum(due.values()) - sum(volumes.rows_of(run, name) for run in short.intersection(plain))
-            again = sum(volumes.rows_of(load, name) for load in plain)
+        for name in dict.fromkeys(["", *(odd.object_name for run, odd in thin.items() if run in short)]):
+            stick = Yardstick(member, runs[0], name)
+            own = {places.number_of(r): v for r, v in thin.items() if r in short and v.object_name == name}
+            counted = {run for run in short if run not in thin or thin[run].object_name == name}
+            numbers = {number for run in counted for number in cycles_served(member, run)}
+            dues = {n: stick.due_of(own[n]) if n in own else stick.usual(n) for n in numbers}
+            lacks = [dues[number] - (load.rows or 0) for number, load in own.items()]
+            least = min([*lacks, *(LOST_SHARE * rows for rows in dues.values() if rows)], default=0)
+            missing = sum(dues.values()) - stick.moved(counted.intersection(plain))
+            again = stick.moved(plain) + (overshoot or 0) * stick.moved(earlier[-1:])
             # An earlier reload brought only the new rows for the first time.
-            again += sum(round(_new_rows(member, [load], name)[1]) for load in set(loads) - set(plain))
-            found.append(RowsOwed(name, again, max(round(missing), 0), round(max(due.values(), default=0))))
+            again += sum(_new_rows(member, [load], stick)[1] for load in set(loads) - set(plain))
+            figures = (again, max(missing, 0), max(dues.values(), default=0), 1 if is_vague else least)
+            found.append(RowsOwed(name, *map(round, figures)))
         return tuple(found)
 
     def accounts_for(self, run: Execution, rows: int, most_new: float) -> bool:
@@ -182,48 +179,40 @@ class Proofs:
         return any(rows <= _MOST_REREAD * (each.again + each.missing) + most_new for each in owed)
 
 
-def _covers(member: Member, proof: Proof, cell: Cell) -> bool:
-    reload, following = proof.reload, member.batch.cycles[cell.number + 1 : cell.number + 2]
+def runs_from(member: Member, time: datetime) -> list[Execution]:
+    catalog, found = member.batch.starts.catalog, list[Execution]()
+    for runs in (catalog.runs_of(package.id) for package in member.line):
+        found += runs[bisect_left(runs, time, key=lambda run: likely_start(catalog, run) or time) :]
+    return found
+
+
+def _loads_until(member: Member, run_id: int) -> int:
+    return bisect_right(member.loads, run_id, key=_ID)
+
+
+def _covers(member: Member, reload: MadeReload, cell: Cell) -> bool:
+    following = member.batch.cycles[cell.number + 1 : cell.number + 2]
     if following and following[0].begins <= reload.aim.since:
         return False
     return cell.run.id <= reload.after_id if cell.run else cell.cycle.begins <= reload.at
 
 
-def _moves_after(reload: MadeReload, rewind: Rewind) -> list[MarkMove]:
-    return moves_from(rewind.mark, rewind.moves, reload.after_id + 1)
-
-
-def _shows_script_was_run(reload: MadeReload) -> bool:
-    return any(
-        each.new in (each.mark.value, *(move.previous_value for move in _moves_after(reload, each)[:1]))
-        for each in reload.rewinds
-    )
-
-
-def _prove(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> Proof:
-    if not loads:
+def _prove(member: Member, reload: MadeReload) -> Proof:
+    if not (loads := member.loads[_loads_until(member, reload.after_id) :]):
         return Proof(reload, Verdict.WAITING)
     open_id = member.last.id if member.batch.starts.is_live(member.last) else 0
-    ends = [_loads_taken(reload, rewind, loads, open_id) for rewind in reload.rewinds]
+    ends = [reload.loads_taken(rewind, loads, open_id) for rewind in reload.rewinds]
     if Verdict.DID_NOT_REACH_BACK in ends:
         return Proof(reload, Verdict.DID_NOT_REACH_BACK, loads[:1])
     if Verdict.WAITING in ends:  # A mark that had jumped ahead never gets back there, so the rows may decide.
         has_missing = any(owed.missing for owed in reload.aim.rows)
         first = _by_rows(member, reload, loads[:1]) if has_missing else None
-        return (
-            first if first and first.verdict == Verdict.RECOVERED else Proof(reload, Verdict.WAITING, loads)
-        )
+        return first if first and first.verdict in _NOT_SHORT else Proof(reload, Verdict.WAITING, loads)
     loads = loads[: max((end for end in ends if isinstance(end, int)), default=1)]
     if not reload.aim.rows:
         is_shown = ends and Verdict.CANNOT_TELL not in ends
         return Proof(reload, Verdict.RECOVERED if is_shown else Verdict.CANNOT_TELL, loads)
     return _by_rows(member, reload, loads)
-
-
-def has_brought(member: Member, aim: Reloading, load: Execution) -> bool:
-    """Whether a load that is known to have reached back moved the rows too, as far as they are counted."""
-    made = MadeReload(aim, 0, aim.since, load.id - 1, ())
-    return not aim.rows or _by_rows(member, made, [load]).verdict != Verdict.MOVED_TOO_LITTLE
 
 
 def _by_rows(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> Proof:
@@ -237,48 +226,29 @@ def _by_rows(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> 
             verdict = Verdict.CANNOT_TELL if proof.verdict == Verdict.WAITING else proof.verdict
             proof = replace(proof, verdict=verdict, loads=loads)
         found.append(proof)
-    return min(found, key=lambda proof: _WORST_FIRST.index(proof.verdict))
+    return min(found, key=lambda proof: list(Verdict).index(proof.verdict))
 
 
 def _tally(member: Member, reload: MadeReload, loads: Sequence[Execution], owed: RowsOwed) -> Proof:
-    rows = sum(member.batch.ledger.volumes.rows_of(load, owed.object_name) for load in loads)
-    least_new, most_new = _new_rows(member, loads, owed.object_name)
-    old, short = owed.again + owed.missing, min(owed.missing / 2, _MOST_SHORT * owed.usual)
-    chance = _CHANCE * least_new / sqrt(len(cycles_served(member, loads[0])))
-    if not owed.missing:
-        verdict = Verdict.MOVED_TOO_LITTLE if rows < _LEAST_REREAD * owed.again else Verdict.RECOVERED
-    elif rows < old + least_new - max(short, chance):
-        verdict = Verdict.MOVED_TOO_LITTLE
-    elif owed.missing < chance:
-        verdict = Verdict.CANNOT_TELL
-    else:
-        is_sure = rows >= old + most_new - short and owed.missing >= _CHANCE * (most_new - least_new)
-        verdict = Verdict.RECOVERED if is_sure else Verdict.WAITING
-    return Proof(reload, verdict, loads, rows, round(old + most_new))
+    stick = Yardstick(member, (runs_from(member, reload.aim.since) or loads)[0], owed.object_name)
+    rows, (least_new, most_new) = stick.moved(loads), _new_rows(member, loads, stick)
+    old, most = owed.again + owed.missing, min(owed.missing, owed.usual)
+    least = owed.least or most
+    # Estimates of several cycles partly cancel each other's errors.
+    estimates = (
+        sqrt(owed.usual * max(owed.missing, owed.usual)),
+        most_new / sqrt(len(cycles_served(member, loads[0]))),
+    )
+    verdicts = {
+        stick.weigh(old + new - rows, (least, most or least), estimates) for new in (least_new, most_new)
+    }
+    if not least:  # Those days looked whole.
+        verdicts = {Verdict.MOVED_TOO_LITTLE if rows < _LEAST_REREAD * owed.again else Verdict.RECOVERED}
+    is_open = len(verdicts) > 1 or (Verdict.CANNOT_TELL in verdicts and most_new - least_new > least / 2)
+    return Proof(reload, Verdict.WAITING if is_open else verdicts.pop(), loads, rows, round(old + most_new))
 
 
-def _loads_taken(
-    reload: MadeReload, rewind: Rewind, loads: Sequence[Execution], open_id: int
-) -> int | Verdict:
-    """Return how many loads it took a mark to get from its new value back to its old one, or why not."""
-    moves, mark, ids = _moves_after(reload, rewind), rewind.mark, [load.id for load in loads]
-    if not moves:
-        return Verdict.DID_NOT_REACH_BACK
-    began = moves[0].previous_value
-    if began != rewind.new and not is_before(mark, began, rewind.new):
-        is_on_record = bool(rewind.moves) or (moves[0].execution_id or 0) <= ids[0]
-        return Verdict.DID_NOT_REACH_BACK if is_on_record else Verdict.CANNOT_TELL
-    for move in moves:
-        taken = bisect_right(ids, move.execution_id or 0)
-        if not taken or ids[taken - 1] != move.execution_id:
-            # A run that has not ended may yet load. One that failed took the mark past rows that it lost.
-            return Verdict.WAITING if move.execution_id == open_id else Verdict.DID_NOT_REACH_BACK
-        if not is_before(mark, move.value, rewind.old) or is_in_future(rewind.old, reload.at):
-            return taken
-    return Verdict.WAITING if len(ids) == bisect_right(ids, moves[-1].execution_id or 0) else taken
-
-
-def _new_rows(member: Member, loads: Sequence[Execution], object_name: str) -> tuple[float, float]:
+def _new_rows(member: Member, loads: Sequence[Execution], stick: Yardstick) -> tuple[float, float]:
     """Return about how many rows these loads would have moved without a reload, at least and at most.
 
     The two differ for a load between due times, since a source can fill once a cycle or all the time.
@@ -292,15 +262,6 @@ def _new_rows(member: Member, loads: Sequence[Execution], object_name: str) -> t
     numbers = range(max(batch.places.number_of(before), 0), batch.places.number_of(loads[-1]) + 1)
     if not numbers:
         return 0, 0
-
-    def come_since_due(run: Execution, cycle: Cycle) -> float:
-        top = catalog.top_run(run)  # However far down its batch, a load can be on time.
-        waited = (top.start or cycle.start) - max(cycle.expected, cycle.start)
-        share = min(max(waited / max(cycle.end - cycle.start, timedelta(minutes=1)), 0), 1)
-        return share and share * usual_rows(member, cycle.end, object_name)
-
-    whole = sum(usual_rows(member, batch.cycles[number].start, object_name) for number in numbers[1:])
-    early = come_since_due(loads[-1], batch.cycles[numbers[-1]]) - come_since_due(
-        before, batch.cycles[numbers[0]]
-    )
+    whole = sum(map(stick.usual, numbers[1:]))
+    early = stick.come_since_due(loads[-1]) - stick.come_since_due(before)
     return max(whole + min(early, 0), 0), max(whole + max(early, 0), 0)

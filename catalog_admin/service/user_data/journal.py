@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from catalog_admin.domain.changes.model import COLUMNS, ENABLED, END, Change, Edit, Table, Value, Values
 from catalog_admin.domain.changes.withholding import without_private_values
-from catalog_admin.domain.ledger.reloads import Reloading
+from catalog_admin.domain.ledger.set_back import Reloading
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.service.csv_text import to_csv

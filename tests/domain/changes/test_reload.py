@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -9,10 +10,22 @@ from catalog_admin.domain.coverage.words import coverage_summary
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.reloads import lost_days
-from catalog_admin.domain.ledger.reloads import Verdict
+from catalog_admin.domain.ledger.catching_up import Verdict
 from catalog_admin.errors import AdminError
 from catalog_admin.service.coverage import ticking_off
-from tests.reloading import INVOICES, NIGHTLY, OFFICE, ORDERS, PAYMENTS, STOCK, Site, day, trial, written
+from tests.reloading import (
+    INVOICES,
+    NIGHTLY,
+    OFFICE,
+    ORDERS,
+    PAYMENTS,
+    STOCK,
+    Site,
+    day,
+    read,
+    trial,
+    written,
+)
 
 OF_VOLUMES = (Kind.LOW_VOLUME, Kind.HIGH_VOLUME, Kind.REPEATED_LOAD, Kind.RELOAD)
 
@@ -39,12 +52,12 @@ def states(site, id=ORDERS):
     return [gap.recovery for gap in (*coverage.missing, *(thin.gap for thin in coverage.thin))]
 
 
-@pytest.mark.parametrize("seed", [1, 2, 13, 14, 20, 34, 41, 57, 300, 301, 302, 303])
+@pytest.mark.parametrize("seed", [1, 2, 13, 14, 20, 34, 41, 57, 300, 303, 5009, 5026])
 def test_following_the_plan_restores_every_row_and_repeats_none_that_is_unsafe(seed):
     assert trial(seed)[0] == []
 
 
-@pytest.mark.parametrize("seed", [1, 2, 34, 300])
+@pytest.mark.parametrize("seed", [1, 2, 34, 300, 5016])
 def test_nothing_is_called_recovered_while_the_source_lacks_it(seed):
     wrong, reloads = trial(seed, is_delivered=False)
     assert (wrong, reloads.total() > 0) == ([], True)
@@ -109,17 +122,43 @@ def test_a_reload_in_the_thin_cycle_itself_cannot_hide_that_the_rows_are_still_m
     assert list(new_values(site.plan(35))) == [ORDERS]
 
 
+@pytest.mark.parametrize("hours_further", [0, 1, 20])
 @pytest.mark.parametrize("was_there", [True, False])
-def test_days_that_were_read_again_after_an_update_by_hand(was_there):
+def test_a_mark_that_was_set_back_by_hand_is_proved_from_its_history(was_there, hours_further):
     site = thin_site().deliver() if was_there else thin_site()
-    site.set_mark(ORDERS, before_night(site, ORDERS, 35))
+    site.set_mark(ORDERS, str(read(ORDERS, before_night(site, ORDERS, 35)) - timedelta(hours=hours_further)))
     plan = site.nights(38, 42).deliver().plan(35)
     if was_there:
-        assert (plan.change.edits, "has read those days again" in plan.by_hand[0].reason) == ((), True)
+        assert (plan.change.edits, plan.by_hand, states(site)) == ((), [], [Recovery.RELOADED])
+        assert findings(site) == {(Kind.RELOAD, "info"), (Kind.HIGH_VOLUME, "info")}  # Rows came twice.
         site.hold_back(ORDERS, 42).nights(42, 43)
         assert new_values(site.plan(35)) == {ORDERS: before_night(site, ORDERS, 42)}
     else:
+        assert states(site) == [Recovery.NOT_RECOVERED]
         assert site.follow(plan).verdicts() == {ORDERS: Verdict.RECOVERED}
+
+
+@pytest.mark.parametrize(("value", "expected"), [(day(35, 1), {}), (day(-5), {ORDERS: Verdict.CANNOT_TELL})])
+def test_a_mark_set_by_hand_proves_nothing_short_of_the_thin_night_or_beyond_its_history(value, expected):
+    site = thin_site()
+    site.set_mark(ORDERS, str(value))
+    assert site.nights(38, 40).verdicts() == expected
+
+
+@pytest.mark.parametrize("days_further", [0.9, 1.5])
+def test_rows_from_before_the_bad_days_do_not_stand_in_for_the_missing_ones(days_further):
+    site = thin_site(logs_moves=False)
+    site.follow(site.plan(35, values={ORDERS: str(day(34 - days_further, 1))}))
+    assert site.verdicts()[ORDERS] in (Verdict.MOVED_TOO_LITTLE, Verdict.CANNOT_TELL)
+
+
+@pytest.mark.parametrize("is_unsafe", [False, True])
+def test_a_light_night_that_a_full_one_may_have_caught_up_is_read_again_or_named(is_unsafe):
+    site = Site(week=OFFICE).hold_back(ORDERS, 35).nights(0, 35).nights(36, 38).deliver()
+    plan = site.unsafe(*[ORDERS] * is_unsafe).plan(35, ids=[ORDERS])
+    assert states(site) == [Recovery.LOADED_SINCE]
+    assert "cannot tell whether" in " ".join(plan.steps if is_unsafe else plan.warnings)
+    assert plan.change.edits == () if is_unsafe else site.follow(plan).lacking(ORDERS) == []
 
 
 def test_a_reload_that_fell_short_stays_a_warning():
@@ -181,8 +220,8 @@ def test_the_night_after_a_reload_by_day_has_fewer_rows_but_is_thin_only_if_it_l
     assert len(site.hold_back(ORDERS, 38, held_back).nights(38, 40).coverage().thin) == thin_nights
 
 
-@pytest.mark.parametrize("id", [ORDERS, INVOICES])
-def test_a_mark_that_jumped_ahead_goes_back_to_before_the_jump(id):
+@pytest.mark.parametrize(("id", "verdict"), [(ORDERS, Verdict.RECOVERED), (INVOICES, Verdict.CANNOT_TELL)])
+def test_a_mark_that_jumped_ahead_goes_back_to_before_the_jump(id, verdict):
     site = Site().nights(0, 35)
     jumped = written(id, day(900))
     site.moves = [
@@ -190,10 +229,10 @@ def test_a_mark_that_jumped_ahead_goes_back_to_before_the_jump(id):
     ]
     site.set_mark(id, jumped)
     site.nights(35, 38)
-    # Nothing shows that a number is too high, so there the user has to give the value.
+    # Nothing shows that a number is too high, nor how far back the one that the user gives reaches.
     plan = site.plan(35, values={} if id == ORDERS else {id: before_night(site, id, 35)})
     site.follow(plan).nights(39, 41)
-    assert (site.lacking(id), site.verdicts()) == ([], {id: Verdict.RECOVERED})
+    assert (site.lacking(id), site.verdicts()) == ([], {id: verdict})
 
 
 def failed_tonight():
