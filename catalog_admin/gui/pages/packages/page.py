@@ -128,8 +128,8 @@ class PackagesPage(Page):
         self._marks_area.hide()
         search, grouping = self.table.search_box("Search packages"), caption("&Group by", self.group)
         self._list_controls = search, grouping, self.group, self.later_button, self.actions_button
-        self.body.addWidget(self.deadlines)
         self.body.addWidget(self.filters)
+        self.body.addWidget(self.deadlines)
         self.body.addLayout(flow(search, None, *self._list_controls[1:]))
         self.body.addWidget(self.later)
         self.body.addWidget(self._list, 1)
@@ -198,7 +198,6 @@ class PackagesPage(Page):
         QTimer.singleShot(_LET_GO_MS, self, [self._forecast].clear)
         self._forecast = forecast
         self.filters.set_counts({key: len(lines) for key, lines in forecast.lines.items()})
-        self._show_deadlines(forecast.outlook)
         self.table.leave_out(forecast.unused)
         self._fill()
         self._follow()
@@ -214,13 +213,10 @@ class PackagesPage(Page):
         self.filters.choose(focus.topic if is_listed else "all")
         if id is not None:
             self.table.reveal([id])
-            if self.table.current():
-                self._show_topic(focus.topic, focus.execution_id)
-
-    def _show_topic(self, topic: str, run_id: int | None = None) -> None:
-        self.details.reveal(topic, run_id)
-        if topic in ("volumes", "marks"):  # In a low window, the details lie below the edge.
-            QTimer.singleShot(0, self, partial(self._list.ensureWidgetVisible, self.details, 0, 0))
+        if id is not None and self.table.current():
+            self.details.reveal(focus.topic, focus.execution_id)
+            if focus.topic in ("volumes", "marks"):  # In a low window, the details lie below the edge.
+                QTimer.singleShot(0, self, partial(self._list.ensureWidgetVisible, self.details, 0, 0))
 
     def _count_volumes(self, found: tuple[dict[int, list[Volume]], Sequence[MarkStatus]]) -> None:
         self._thin, marks = found
@@ -248,6 +244,7 @@ class PackagesPage(Page):
         for part in (self._list, *self._list_controls):
             part.setVisible(chosen != "marks")
         self.later.setVisible(chosen != "marks" and self.later_button.isChecked())
+        self._show_deadlines(self._forecast.outlook if chosen in _FILTERS else None)
         if chosen in _FILTERS:
             self.headline.setText(self._forecast.headline)
             self._list_packages(self._forecast.lines[chosen])
@@ -271,7 +268,7 @@ class PackagesPage(Page):
         self._fill()
         if key == "volumes" and (lines := self.table.rows.matching):
             self.table.reveal([(self.table.current() or lines[0]).package_id])
-            self._show_topic(key)
+            self.details.reveal(key, None)
 
     def _show_details(self) -> None:
         line = self.table.current()

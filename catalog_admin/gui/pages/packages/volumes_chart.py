@@ -24,7 +24,7 @@ class VolumeChart(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addWidget(self.plot, 1)
-        layout.addWidget(Label("● a load   ★ too few   Shaded: as expected", "note"))
+        layout.addWidget(Label("● load   ★ too few   ▒ expected", "note"))
 
     def show_volumes(self, volumes: Sequence[Volume]) -> None:
         known = [volume for volume in volumes if volume.rows is not None]

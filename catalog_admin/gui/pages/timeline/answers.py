@@ -50,7 +50,7 @@ class _NarrowTable(DataTable[T]):
         super().resizeEvent(event)
         if (narrow := self.width() < self._width_for_all_columns()) != self._narrow:
             self._narrow = narrow
-            self.leave_out({"Share", "Same predecessor"} if narrow else set())
+            self.leave_out({"Share", "Same predecessor", "Other run"} if narrow else set())
             self.fit_columns()
 
     def _width_for_all_columns(self) -> int:
