@@ -133,7 +133,10 @@ class _ById(Mapping[int, Execution]):
         return iter(self._ids)
 
     def __getitem__(self, id: int) -> Execution:
-        at = len(self._ids) if id is None else bisect_left(self._ids, id)
-        if at == len(self._ids) or self._ids[at] != id:
-            raise KeyError(id)
-        return self._run_at(at)
+        ids, size = self._ids, len(self._ids)
+        if size and id is not None and ids[0] <= id <= ids[-1]:
+            # Few IDs are missing, so a run lies near the place that it would have with none missing.
+            at = bisect_left(ids, id, max(size - 1 - (ids[-1] - id), 0), min(id - ids[0], size - 1))
+            if ids[at] == id:
+                return self._run_at(at)
+        raise KeyError(id)

@@ -47,6 +47,7 @@ class BatchLedger:
         self.recorded = self.record.numbers
         self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
         self._through: dict[int, Column] = {}
+        self._tallies: dict[int, Counter[CellState]] = {}
         self._loaded_at: dict[int, datetime | None] = {}
 
     @cached_property
@@ -97,10 +98,13 @@ class BatchLedger:
 
     def tally(self, number: int) -> Counter[CellState]:
         """Return how many of the loads that a cycle owed are in each state."""
-        odd = self._exceptional.get(number, ())
-        plain = sum(members for span, members in self._spans.items() if number in span) - len(odd)
-        states = Counter(state for m in odd if (state := m.state(number)))
-        return states + Counter({CellState.LOADED: plain if number in self.recorded else 0})
+        if number not in self._tallies:
+            odd = self._exceptional.get(number, ())
+            plain = sum(members for span, members in self._spans.items() if number in span) - len(odd)
+            states = self._tallies[number] = Counter(filter(None, [member.state(number) for member in odd]))
+            if plain > 0 and number in self.recorded:
+                states[CellState.LOADED] += plain
+        return self._tallies[number]
 
     def outcome(self, number: int) -> CycleOutcome | None:
         """Return how a cycle turned out, or None if it is not recorded or nothing was owed or tried."""

@@ -64,7 +64,7 @@ def _typical_seconds(took: Column, are_sure: Column) -> float | None:
     """
     if not are_sure.any():
         return None
-    typical = float(np.median(took[are_sure]))
+    typical = median(took[are_sure].tolist())
     has_three_in_a_row = (are_sure[:-2] & are_sure[1:-1] & are_sure[2:]).any()
     are_regular = _RARE * are_sure.sum() >= len(took) or has_three_in_a_row
     return (
@@ -146,7 +146,7 @@ class Pasts:
         if not are_examined.any():
             return PackagePast(runs.where(are_loads))
         freak = freak_among(runs.where(runs.succeeded)) if np.count_nonzero(are_sure) == 1 else None
-        typical = _typical_seconds(took, are_sure) if are_quick.any() and not freak else None
+        typical = None if freak or not are_quick.any() else _typical_seconds(took, are_sure)
         last_work_id = inf if package.enabled else self._last_work_id(runs)
         samples = took.copy()
         if freak and package.enabled:
