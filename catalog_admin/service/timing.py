@@ -49,8 +49,8 @@ def what_got_slower(
 def loads_between(session: Session, growth: Growth, work: Work) -> list[LoadPoint]:
     """Return the duration and rows of the loads over which a package grew, thinned if they are many."""
     began = growth.first[0].start or datetime.min
-    loads = timed_loads(_since(session, began.date(), work), growth.package.id)
-    loads = [run for run in loads if growth.first[0].id <= run.id <= growth.last[-1].id]
+    timed = timed_loads(_since(session, began.date(), work), growth.package.id)
+    loads = [run for run in timed if growth.first[0].id <= run.id <= growth.last[-1].id]
     loads = loads[:: len(loads) // _MOST_CHARTED + 1]
     moved = rows_moved(session.row_counts([run.id for run in loads], work))
     return [LoadPoint(run.start, run.seconds or 0, moved.get(run.id)) for run in loads if run.start]

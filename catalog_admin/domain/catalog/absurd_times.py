@@ -5,6 +5,7 @@ IDs rise with time, so a start is judged by its neighbours, and an end by its st
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from statistics import median_low
 
 import numpy as np
@@ -23,6 +24,10 @@ _NEIGHBOURS = 3
 class AbsurdTimes:
     starts: frozenset[int] = frozenset()  # execution IDs
     ends: frozenset[int] = frozenset()
+
+    @cached_property
+    def ids(self) -> frozenset[int]:
+        return self.starts | self.ends
 
     def __bool__(self) -> bool:
         return bool(self.starts or self.ends)

@@ -201,8 +201,7 @@ class Catalog:
 
     def children(self, run: Execution) -> Runs:
         """Return the runs that this one started. A parent's ID is lower, so damaged links cannot loop."""
-        named = self.executions.naming_parent(run.id)
-        return named[named.count_below(run.id + 1) :]
+        return self.executions.naming_parent(run.id).after(run.id)
 
     def has_children(self, run: Execution) -> bool:
         return run.id in self.executions.named_parents and bool(self.children(run))
@@ -214,6 +213,18 @@ class Catalog:
             found = list(self.children(waiting.pop()))
             yield from found
             waiting += [child for child in found if child.id in self.executions.named_parents]
+
+    def inside(self, runs: Iterable[Execution]) -> Runs:
+        """Return the `descendants` of all these runs by rising ID, without making their objects."""
+        table, parents = self.executions, list(runs)
+        found = table[:0]
+        while parents:
+            children = table[:0].followed_by(*map(self.children, parents))
+            found, parents = (
+                found.followed_by(children),
+                list(children.where(children.are_in(table.named_parents))),
+            )
+        return found.where(np.argsort(found.places))
 
     def parent(self, run: Execution) -> Execution | None:
         return self.by_id.get(run.parent_id) if run.parent_id is not None and run.parent_id < run.id else None

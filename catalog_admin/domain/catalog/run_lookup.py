@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.settings import whole_number
@@ -27,8 +29,11 @@ class RunName:
         if self.number is not None and self.number in catalog.by_id:
             return catalog.by_id[self.number]
         wanted = {self.text.strip().lower(), *self.guids}
-        named = (run for run in reversed(catalog.executions) if run.external_id)
-        return next((run for run in named if (run.external_id or "").strip("{} ").lower() in wanted), None)
+        ids = np.strings.lower(np.strings.strip(catalog.executions.external_ids, b"{} "))
+        named = catalog.executions.where(
+            np.isin(ids, [text.encode(errors="replace") for text in wanted if text])
+        )
+        return named[-1] if named else None
 
     def not_found(self, catalog: Catalog) -> AdminError:
         """Return the error to raise when the catalog has no such run."""

@@ -89,8 +89,15 @@ class Runs(Sequence[Execution]):
             return self
         return Runs(self._columns, self._run_at, self.places[chosen].data)
 
-    def followed_by(self, later: "Runs") -> "Runs":
-        return Runs(self._columns, self._run_at, np.concatenate([self.places, later.places]).data)
+    def followed_by(self, *later: "Runs") -> "Runs":
+        places = np.concatenate([runs.places for runs in (self, *later)])
+        return Runs(self._columns, self._run_at, places.data)
+
+    def before(self, id: int) -> "Runs":
+        return self[: self.count_below(id)]
+
+    def after(self, id: int) -> "Runs":
+        return self[self.count_below(id + 1) :]
 
     def count_below(self, id: int) -> int:
         """Return how many have a lower ID, and so the place of that run. They must be by rising ID."""
@@ -145,6 +152,10 @@ class Runs(Sequence[Execution]):
     @property
     def ends(self) -> Column:
         return self.take(self._columns.ends)
+
+    @property
+    def external_ids(self) -> Column:
+        return self.take(self._columns.external_ids)
 
     @property
     def seconds(self) -> Column:

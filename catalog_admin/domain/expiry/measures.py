@@ -3,12 +3,15 @@
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
-from itertools import chain, pairwise
+from datetime import datetime, timedelta
+from itertools import islice, pairwise
+
+import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.run_table import RunTable
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.history.history import History
@@ -50,7 +53,8 @@ def measure(history: History, days: float | None) -> list[Measures]:
     """Return the measures of every batch that ran at top level in the last `days`."""
     catalog, found = history.catalog, []
     for batch_id in sorted(catalog.batch_ids):
-        runs = [r for r in catalog.runs_of(batch_id) if r.parent_id is None and in_period(r, catalog, days)]
+        own = catalog.runs_of(batch_id)
+        runs = own.where(np.array([r.parent_id is None and in_period(r, catalog, days) for r in own], bool))
         if runs:
             timetable = history.schedules.of(batch_id)
             samples, freaks = _without_freaks(_samples(history, timetable, runs))
@@ -58,7 +62,7 @@ def measure(history: History, days: float | None) -> list[Measures]:
     return found
 
 
-def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) -> dict[Input, list[Sample]]:
+def _samples(history: History, timetable: Timetable, runs: Runs) -> dict[Input, list[Sample]]:
     detailed = runs[-FREQUENT_RUNS_MEASURED:] if is_frequent(timetable) else runs
     waits = (
         Sample(wait, run)
@@ -68,9 +72,7 @@ def _samples(history: History, timetable: Timetable, runs: Sequence[Execution]) 
     return {
         Input.BATCH_RUNTIME: _longest(history, runs),
         Input.RERUN_DELAY: _largest(waits),
-        Input.PACKAGE_RUNTIME: _longest(
-            history, chain.from_iterable(map(history.catalog.descendants, detailed))
-        ),
+        Input.PACKAGE_RUNTIME: _longest(history, history.catalog.inside(detailed)),
         Input.DRIFT: _largest(_drifts(history, timetable, detailed)),
     }
 
@@ -98,17 +100,11 @@ def _largest(samples: Iterable[Sample]) -> list[Sample]:
     return heapq.nlargest(_KEPT_SAMPLES, samples, key=lambda sample: sample.hours)
 
 
-def _longest(history: History, runs: Iterable[Execution]) -> list[Sample]:
-    longest: list[tuple[float, int, Execution]] = []  # a heap, in which the earlier of two equals wins
-    for at, run in enumerate(runs):
-        if run.seconds is None or (len(longest) == _KEPT_SAMPLES and run.seconds <= longest[0][0]):
-            continue
-        if not history.durations.is_suspect(run) and (
-            run.status == Status.FAILED or history.is_real_load(run)
-        ):
-            add = heapq.heapreplace if len(longest) == _KEPT_SAMPLES else heapq.heappush
-            add(longest, (run.seconds, -at, run))
-    return [Sample(seconds / 3600, run) for seconds, _, run in sorted(longest, reverse=True)]
+def _longest(history: History, runs: Runs) -> list[Sample]:
+    took = history.pasts.sound_seconds_of(runs)
+    longest_first = runs.where(np.argsort(-took, kind="stable")[: np.count_nonzero(~np.isnan(took))])
+    counted = (run for run in longest_first if run.status == Status.FAILED or history.is_real_load(run))
+    return [Sample((run.seconds or 0) / 3600, run) for run in islice(counted, _KEPT_SAMPLES)]
 
 
 def _drifts(history: History, timetable: Timetable, runs: Sequence[Execution]) -> Iterator[Sample]:
@@ -124,19 +120,21 @@ def _drifts(history: History, timetable: Timetable, runs: Sequence[Execution]) -
         if next_schedule is not schedule and max(abs(moved), abs(interval_change)) > _CLOCK_CHANGE:
             continue
         on_time = start - was - moved
-        largest, moved_run = abs(moved), run
-        for package_id, member in after.items():
-            if package_id in before and member.start and (earlier := before[package_id].start):
-                move = abs(member.start - earlier - on_time)
-                if move > largest + _SECOND:
-                    largest, moved_run = move, member
-        yield Sample(largest.total_seconds() / 3600, moved_run)
+        largest, moved_id = abs(moved), run.id
+        for package_id, (began, id) in after.items():
+            if (
+                package_id in before
+                and (move := abs(began - before[package_id][0] - on_time)) > largest + _SECOND
+            ):
+                largest, moved_id = move, id
+        yield Sample(largest.total_seconds() / 3600, history.catalog.by_id[moved_id])
 
 
-def _first_starts(history: History, run: Execution) -> dict[int, Execution]:
-    """Return each package's first start in a batch run, or nothing if skips or the clock moved them."""
+def _first_starts(history: History, run: Execution) -> dict[int, tuple[datetime, int]]:
+    """Return the time and ID of each package's first start, or nothing if skips or the clock moved them."""
     if history.durations.is_suspect(run) or history.skips_inside(run):
         return {}
-    members, absurd = list(history.catalog.descendants(run)), history.catalog.absurd
-    sound = [member for member in members if member not in absurd] if absurd else members
-    return {member.package_id: member for member in reversed(sound)}
+    members, absurd = history.catalog.inside([run]), history.catalog.absurd
+    sound = members.where(~members.are_in(absurd.ids) & ~np.isnat(members.starts))[::-1]
+    starts = zip(sound.starts.tolist(), sound.ids.tolist(), strict=True)
+    return dict(zip(sound.package_ids.tolist(), starts, strict=True))

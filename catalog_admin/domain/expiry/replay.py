@@ -90,15 +90,15 @@ class Replay:
         return self._results[hours]
 
     def _steps_of(self, package_id: int) -> Iterator[_Step]:
-        history, loaded = self._history, None
-        for run in history.catalog.runs_of(package_id):
-            start = history.flagged_start(run)
-            if start and not self._ignored_its_flag(start):
-                loads = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) or history.is_real_load(run)
-                counted = in_period(run, history.catalog, self._days)
-                yield _Step(start, loaded, loads, counted)
-            elif history.is_real_load(run):
-                loaded = history.time_of(run)
+        history = self._history
+        starts = [s for s in history.pasts.of(package_id).flagged.values() if not self._ignored_its_flag(s)]
+        real = history.real_loads(package_id)
+        others = real.where(~real.are_in({start.run.id for start in starts}))
+        for start in starts:
+            run, before = start.run, others.before(start.run.id)
+            loads = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) or history.is_real_load(run)
+            loaded = history.time_of(before[-1]) if before else None
+            yield _Step(start, loaded, loads, in_period(run, history.catalog, self._days))
 
     def _ignored_its_flag(self, start: FlaggedStart) -> bool:
         """Whether a start ran despite a flag that cannot expire, and so would run under any value."""

@@ -134,7 +134,7 @@ def failed_run(history: History, run: Execution, root: RootCause, loads_lost: in
         attempt = members[-1].next_try(root.run)
         cured = None if attempt is None else attempt.status != Status.FAILED
     else:  # The batch itself failed.
-        later = (each for each in catalog.runs_of(root.package.id) if each.id > root.run.id)
+        later = catalog.runs_of(root.package.id).after(root.run.id)
         tried = (each for each in later if each.status == Status.FAILED or history.is_real_load(each))
         cured = next((each.status != Status.FAILED for each in tried), None)
     has_cycle = place is not None

@@ -156,7 +156,7 @@ def _catches_up(member: Member, load: Volume, rows: Mapping[int, int]) -> bool:
     lacking = len(list(takewhile(lambda n: member.state(n) in {*CAUSES, CellState.THIN}, earlier)))
     if not lacking or load.band is None or load.band.high is None:
         return False
-    before = [run for run in member.loads if run.id < load.run.id][-7:]  # The days made up can be heavier.
+    before = member.loads.before(load.run.id)[-7:]  # The days made up can be heavier.
     ordinary = median([rows.get(run.id, 0) for run in before] or [0])
     return (load.rows or 0) <= load.band.high * (1 + lacking * max(1, ordinary / load.band.usual))
 

@@ -39,7 +39,7 @@ def overdue(members: Sequence[Member], most_hours: float | None) -> Overdue | No
         return Overdue(member, now - loaded, timedelta(hours=most_hours), True) if is_over else None
     if waited <= SHORTEST_CYCLE:
         return None
-    times = sorted(filter(None, map(starts.catalog.absurd.start_of, member.loads)))
+    times = sorted(filter(None, starts.catalog.absurd.starts_of(member.loads).tolist()))
     rest = longest_rest(times, now, lambda at: _has_loss(members, times[at], times[at + 1]))
     if rest is None or waited <= rest.limit:
         return None

@@ -124,8 +124,8 @@ class Retirement:
             time = max([time, *batch.timetable.missed[:1]])
         elif batch and package.enabled and self._is_held_up(package, batch):
             return False
-        earlier = (run for run in catalog.unbroken_runs_of(package.id) if run.id <= last.id)
-        began = list(filter(None, map(catalog.absurd.start_of, list(earlier)[-4:])))
+        earlier = catalog.unbroken_runs_of(package.id).before(last.id + 1)
+        began = list(filter(None, map(catalog.absurd.start_of, earlier[-4:])))
         longest = max((b - a for a, b in pairwise(began)), default=timedelta())
         return self.is_long_ago(time) and self.last_activity - time > RETIRING_CYCLES * longest
 

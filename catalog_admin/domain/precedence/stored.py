@@ -67,7 +67,7 @@ def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
     if latest and not catalog.is_whole(latest):
         summary = "The latest success is older than the history that was read, so no stored link is checked."
         return StoredOrder(None, active, {}, True, summary)
-    members = {child.package_id for run in catalog.runs_of(batch_id) for child in catalog.children(run)}
+    members = {id for run in catalog.runs_of(batch_id) for id in catalog.children(run).package_ids.tolist()}
     members |= {package.id for package in catalog.packages.values() if package.parent_id == batch_id}
     stored = {id: catalog.packages[id].stored_precedence_id for id in sorted(members)}
     derived: defaultdict[int, list[int | None]] = defaultdict(list)

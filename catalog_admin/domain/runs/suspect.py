@@ -19,7 +19,7 @@ class SuspectDurations:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._local_clock = not catalog.settings.is_on(USE_UTC)
-        self._absurd_ids = catalog.absurd.starts | catalog.absurd.ends
+        self._absurd_ids = catalog.absurd.ids
         self.two_clocks_from_id = _two_clocks_from_id(catalog)
 
     def __contains__(self, run: Execution) -> bool:
@@ -47,12 +47,12 @@ class SuspectDurations:
         """Whether the run spans a skipped hour, and is nearer to the others' time without that hour."""
         if not self._spans_skipped_hour(run):
             return False
-        others = [
-            other.seconds
-            for other in self._catalog.runs_of(run.package_id)
-            if other.succeeded and other.seconds is not None and not self._spans_skipped_hour(other)
-        ]
-        return (run.seconds or 0) > (median(others) if others else 0) + _HOUR_SECONDS / 2
+        runs = self._catalog.runs_of(run.package_id)
+        others = runs.where(runs.succeeded & ~np.isnan(runs.seconds))
+        are_plain = others.seconds < _HOUR_SECONDS
+        are_plain[~are_plain] = [not self._spans_skipped_hour(other) for other in others.where(~are_plain)]
+        usual: float = median(others.seconds[are_plain].tolist() or [0])
+        return (run.seconds or 0) > usual + _HOUR_SECONDS / 2
 
     def _spans_skipped_hour(self, run: Execution) -> bool:
         return bool(self._local_clock and run.start and run.end and spans_skipped_hour(run.start, run.end))

@@ -8,14 +8,15 @@ from itertools import pairwise
 from math import log
 from statistics import median
 
+import numpy as np
+
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.catalog.times import is_within
-from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.precedence.timeline import build_timeline
 from catalog_admin.domain.timing.lanes import play
 from catalog_admin.domain.timing.trend import rise_score, steps_in
-from catalog_admin.domain.timing.workload import Workload, has_true_duration, measured_runs
+from catalog_admin.domain.timing.workload import Workload, measured_runs
 
 CREEP_DAYS = 90
 _COMPARED = 7  # loads at each end of a period: a week of nightly ones, so that a heavy day weighs alike
@@ -82,9 +83,10 @@ class Growth:
         return replace(self, rows_before=None if self.is_new else rows(self.first), rows_now=rows(self.last))
 
 
-def timed_loads(analysis: Analysis, package_id: int) -> list[Execution]:
+def timed_loads(analysis: Analysis, package_id: int) -> Runs:
     """Return a package's real loads that have a true duration, oldest first."""
-    return [run for run in analysis.history.real_loads(package_id) if has_true_duration(analysis, run)]
+    loads = analysis.history.real_loads(package_id)
+    return loads.where(~np.isnan(analysis.history.pasts.sound_seconds_of(loads)))
 
 
 def growths(analysis: Analysis, batch_id: int, first_day: date, last_day: date) -> list[Growth] | None:
@@ -102,11 +104,12 @@ def growths(analysis: Analysis, batch_id: int, first_day: date, last_day: date) 
     if not measured:
         return None
     workload = Workload(catalog, measured[0], measured)
-    inside = {row.id for run in runs for row in catalog.descendants(run)}
+    inside = set(catalog.inside(runs).ids.tolist())
     compared, timed = {}, {}
     full = next((run for run in runs if analysis.history.is_full_run(run)), runs[0])
     for id in dict.fromkeys(workload.package_ids):
-        timed[id] = loads = [run for run in timed_loads(analysis, id) if run.id in inside]
+        own = timed_loads(analysis, id)
+        timed[id] = loads = own.where(own.are_in(inside))
         if loads and (added_on := _added_on(analysis, loads, full)):
             compared[id] = Growth(
                 catalog.packages[id], loads[:1], loads[-_COMPARED:], is_new=True, since=added_on
@@ -138,17 +141,19 @@ def _added_on(analysis: Analysis, loads: Sequence[Execution], full: Execution) -
     return first.start.date() if first.start - began > longest else None
 
 
-def _stepped_on(growth: Growth, loads: Sequence[Execution]) -> date | None:
+def _stepped_on(growth: Growth, loads: Runs) -> date | None:
     """Return the day on which a package made most of its growth in one step, if it did."""
     daily = _one_a_day(loads)
     steps = steps_in([run.seconds or 0 for run in daily.values()], growth.grown_seconds * _LARGEST_RISE)
     return list(daily)[max(steps, key=steps.__getitem__)] if steps else None
 
 
-def _one_a_day(loads: Sequence[Execution]) -> dict[date, Execution]:
+def _one_a_day(loads: Runs) -> dict[date, Execution]:
     """Return the load of median length of each day."""
-    by_day = grouped(loads, lambda run: run.start.date() if run.start else date.min)
-    return {day: sorted(own, key=lambda run: run.seconds or 0)[len(own) // 2] for day, own in by_day.items()}
+    days = loads.starts.astype("datetime64[D]")
+    dates, sizes = np.unique(days, return_counts=True)
+    middles = np.lexsort((loads.seconds, days))[sizes.cumsum() - sizes + sizes // 2]
+    return dict(zip(dates.tolist(), loads.where(middles), strict=True))
 
 
 def _growth(package: Package, loads: Sequence[Execution]) -> Growth:
@@ -196,9 +201,11 @@ def creep_of(analysis: Analysis, package_id: int) -> Growth | None:
     latest = analysis.history.last_load(package_id)
     if latest is None or (latest.seconds or 0) < SHORTEST_CREEPING_SECONDS:
         return None
-    now = analysis.catalog.now
-    recent = [run for run in timed_loads(analysis, package_id) if is_within(run.start, now, CREEP_DAYS)]
-    by_day = _one_a_day(recent)
+    timed, since = (
+        timed_loads(analysis, package_id),
+        np.datetime64(analysis.catalog.now) - np.timedelta64(CREEP_DAYS, "D"),
+    )
+    by_day = _one_a_day(timed.where(timed.starts >= since))
     if len(by_day) < _CREEP_LOADS or (max(by_day) - min(by_day)).days < _CREEP_SPAN_DAYS:
         return None
     loads = list(by_day.values())
