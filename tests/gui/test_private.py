@@ -6,7 +6,7 @@ from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.gui.widgets.table import DataTable
 from tests.cli.test_private import MARKER, PLANTED, ROWS
 from tests.db.write.support import make, set_sql, warehouse
-from tests.gui.support import PATIENCE_MS, cells, dialog_of, settle
+from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import write_export
 
 
@@ -50,7 +50,8 @@ def test_the_journal_shows_what_the_window_observed_and_exports_no_value_unasked
     window, open_page, qtbot, serve, cli, tmp_path
 ):
     served = serve(warehouse())
-    page = open_page("journal", session := served.open())
+    page = open_page("settings", session := served.open()).journal
+    click(qtbot, window, "Journal")
     make(session, SetSettings({"Owner": MARKER}))
     served.database.execute(set_sql("'8'"))
     window.workspace.refresh()
@@ -59,8 +60,8 @@ def test_the_journal_shows_what_the_window_observed_and_exports_no_value_unasked
     for table in page.table, page.rows:
         page.table.reveal([1])
         assert MARKER not in exported(qtbot, table, table.export, path)
-    assert MARKER not in exported(qtbot, page, page.export_button.click, path)
-    assert MARKER in exported(qtbot, page, page.export_button.click, path, file_type=1)
+    assert MARKER not in exported(qtbot, page, page.table.footer.export.click, path)
+    assert MARKER in exported(qtbot, page, page.table.footer.export.click, path, file_type=1)
     for form in "table", "json", "csv":
         assert MARKER not in cli("journal", 1, "--format", form).out
         assert MARKER in cli("journal", 1, "--format", form, "--private-values").out

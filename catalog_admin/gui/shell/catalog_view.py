@@ -14,7 +14,6 @@ from catalog_admin.gui.dialogs.files import code_page_box
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.pages.expiry.page import ExpiryPage
 from catalog_admin.gui.pages.history.page import HistoryPage
-from catalog_admin.gui.pages.journal.page import JournalPage
 from catalog_admin.gui.pages.packages.page import PackagesPage
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.settings.page import SettingsPage
@@ -37,7 +36,6 @@ PAGES: tuple[type[Page], ...] = (
     TimelinePage,
     ExpiryPage,
     SettingsPage,
-    JournalPage,
 )
 _WIDTH_FOR_TITLES = 1100  # below which the rail shows only icons
 
@@ -178,7 +176,7 @@ class CatalogView(QWidget):
 
     def undo(self) -> None:
         """Offer to undo the latest change that still stands."""
-        if isinstance(page := self.show_page(JournalPage.key), JournalPage):
+        if isinstance(page := self.show_page(SettingsPage.key), SettingsPage):
             page.undo_latest()
 
     def _show_analysis(self) -> None:

@@ -97,14 +97,14 @@ def test_from_typing_a_value_to_a_confirmed_change_and_its_undo(user, served, qt
     assert page.headline.text() == "Flags expire after 35 h."
     assert not page.values.review_button.isEnabled()
     click(qtbot, dialog, "Close")
-    page = user.window.show_page("journal")
+    click(qtbot, page, "Journal")
     settle(qtbot, user.window)
-    assert cells(page.table, "Reason") == ["INC-7"]
+    assert cells(page.journal.table, "Reason") == ["INC-7"]
     assert page.headline.text() == "This workstation has made 1 change to this catalog."
     click(qtbot, page, "Undo")
     user.confirm(user.dialog())
     assert setting(served) == "0"
-    assert cells(page.table, "Outcome") == ["Applied", "Applied, undone by 2"]
+    assert cells(page.journal.table, "Outcome") == ["Applied", "Applied, undone by 2"]
 
 
 @pytest.mark.parametrize("how", ["click", "escape", "enter", "close"])
@@ -263,8 +263,8 @@ def test_an_old_catalog_says_what_it_lacks(open_page, window, qtbot, vendor_fold
 
 
 def test_a_damaged_journal_is_reported_in_place(open_page, window, qtbot, home):
-    open_page("settings", warehouse())
+    page = open_page("settings", warehouse())
     (home / "journal.json").write_text("{", encoding="utf-8")
-    page = window.show_page("journal")
+    click(qtbot, page, "Journal")
     settle(qtbot, window)
-    assert "damaged" in page.problem.title.text()
+    assert "damaged" in page.journal.problem.title.text()

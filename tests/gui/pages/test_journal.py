@@ -17,7 +17,8 @@ def confirm(qtbot, window):
 
 
 def test_each_undo_goes_further_back_and_one_can_be_reversed(open_page, qtbot, window):
-    page = open_page("journal")
+    page = open_page("settings").journal
+    click(qtbot, window, "Journal")
     window.workspace.allow_changes()
     for hours in (16, 12):
         propose(window.workspace, page, SetSettings({EXPIRY: str(hours)}))

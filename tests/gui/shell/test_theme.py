@@ -76,7 +76,7 @@ def test_choices_are_kept(qtbot, window, open_page, after_a_change_of_theme, key
 def test_a_link_beats_the_choices_of_before(qtbot, window, open_page):
     open_page("timeline").choose("Batch", "Weekly_Marts")
     settle(qtbot, window)
-    window.show_page("journal")
+    window.show_page("settings")
     window.set_theme("light")
     window.workspace.go(
         "timeline", Focus(window.workspace.analysis.catalog.find_package("Nightly_Finance").id)

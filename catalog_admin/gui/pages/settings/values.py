@@ -32,6 +32,7 @@ class ValuesPane(QWidget):
         self.review_button = button("", self._review, primary=True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(row(self.table.search_box(), None))
         layout.addWidget(self.table, 1)
         layout.addWidget(self.missing)
         layout.addWidget(self.editor)

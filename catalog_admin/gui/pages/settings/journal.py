@@ -2,17 +2,15 @@
 
 from contextlib import suppress
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QSplitter
+from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
 
-from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.changes.requests import Undo
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.changes.preview import edits_table
-from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_csv
 from catalog_admin.gui.widgets.table import DataTable
@@ -27,38 +25,42 @@ from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
 from catalog_admin.work import Work
 
 
-class JournalPage(Page):
-    key = "journal"
-    help_topic = "changes#the-journal"
-    title = "Journal"
+class _Entries(DataTable[JournalRow]):
+    def export(self) -> None:
+        """Save a line for each value that was written, which the table itself does not show."""
+        entries = [line.entry for line in self.rows.matching]
+        shown = list(map(journal.without_private, entries))
+        save_csv(self, "Journal", lambda whole: journal.as_csv(entries if whole else shown), shown != entries)
+
+
+class JournalPane(QWidget):
+    answered = Signal(str)  # for the page's headline
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.headline.setText("Reading the journal…")
+        super().__init__()
+        self.workspace = workspace
         self._undo_wanted = False
         self.problem = Notice()
         empty = "Each change will be listed here, with its old and new values, and can be undone from here."
-        self.table = DataTable[JournalRow]("Journal", JOURNAL_COLUMNS, lambda line: line.entry.number, empty)
+        self.table = _Entries("Journal", JOURNAL_COLUMNS, lambda line: line.entry.number, empty)
         self.rows = edits_table("Journal rows", "Choose an entry to see its rows.")
         self.story = Label()
         self.everywhere = QCheckBox("Show &all catalogs")
-        self.export_button = button("E&xport the values…", self._export)
         self.settle_button = button("Find out &now", self._settle)
         self.undo_button = button("&Undo…", self._undo)
         tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         tables.addWidget(self.table)
         tables.addWidget(self.rows)
-        self.body.addLayout(row(self.table.search_box(), self.everywhere, None, self.export_button))
-        self.body.addWidget(self.problem)
-        self.body.addWidget(tables, 1)
-        self.body.addLayout(foot := row(self.story, self.settle_button, self.undo_button))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(row(self.table.search_box(), self.everywhere, None))
+        layout.addWidget(self.problem)
+        layout.addWidget(tables, 1)
+        layout.addLayout(foot := row(self.story, self.settle_button, self.undo_button))
         foot.setStretch(0, 1)
         self.table.chosen.connect(self._show_entry)
         self.everywhere.toggled.connect(self.load)
         self._show_entry()
-
-    def show_analysis(self, analysis: Analysis) -> None:
-        self.load()
 
     def undo_latest(self) -> None:
         """Preview the undo of the latest change that still stands, once the journal is read."""
@@ -84,10 +86,9 @@ class JournalPage(Page):
         grown = len(entries) > len(self.table.rows.values)
         self.table.set_rows(journal_rows(entries)[::-1])
         here = [entry for entry in entries if entry.identity == self.workspace.session.journal_key]
-        self.headline.setText(_summary(here))
+        self.answered.emit(_summary(here))
         standing, undo_wanted, self._undo_wanted = next_to_undo(here), self._undo_wanted, False
         if entries and (undo_wanted or (grown and not self.table.rows.search)):
-            self.table.fit_columns()
             self.table.reveal([(standing or entries[-1]).number])
         if undo_wanted and standing:
             self._undo()
@@ -96,16 +97,14 @@ class JournalPage(Page):
 
     def _fail(self, error: AdminError) -> None:
         self._undo_wanted = False
-        self.headline.setText("The journal was not read.")
+        self.answered.emit("The journal was not read.")
         self.problem.say_error(error, ("Try again", self.load))
 
     def _show_entry(self) -> None:
         entry = line.entry if (line := self.table.current()) else None
         here = entry if entry and entry.identity == self.workspace.session.journal_key else None
         self.rows.set_rows(entry.change.edits if entry else ())
-        self.rows.fit_columns()
         self.story.setText(_story(entry, here is not None) if entry else "")
-        self.export_button.setEnabled(bool(self.table.rows.matching))
         self.undo_button.setText(_undo_words(here))
         self.undo_button.setEnabled(bool(here and here.took_effect))
         self.settle_button.setVisible(bool(here and here.unsettled and not here.author))
@@ -123,11 +122,6 @@ class JournalPage(Page):
             lambda _: self.load(),
             key="settle",
         )
-
-    def _export(self) -> None:
-        entries = [line.entry for line in self.table.rows.matching]
-        shown = list(map(journal.without_private, entries))
-        save_csv(self, "Journal", lambda whole: journal.as_csv(entries if whole else shown), shown != entries)
 
 
 def _summary(entries: list[Entry]) -> str:
