@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from datetime import date
 
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.period.record import PeriodRecord
+from catalog_admin.domain.period.words import cost_words, losses_words, method_notes
 from tests.truth.convert import to_catalog
 from tests.truth.cycles.compose import PAIRS, compose
 from tests.truth.cycles.facts import Facts
@@ -111,6 +113,14 @@ class Period:
             yield f"{record.loads_lost} loads lost, and truly {dict(lost)}"
         if (harmful := sum(bool(incident.missing) for incident in record.incidents)) != bool(lost):
             yield f"one harm, and {harmful} incidents"
+
+
+def test_a_silence_between_events_is_called_an_estimate_and_its_days_untold():
+    record = Period(1036).record
+    assert losses_words(record).startswith("2 incidents, about 156 loads lost.")
+    assert cost_words(record.incidents[-1]) == ["156 lost (estimate)"]
+    assert record.days.outcomes[date(2025, 4, 9)] == "unknown"  # Only the other batch has a cycle then.
+    assert {"Cannot tell", "Estimate"} <= {note.split(":")[0] for note in method_notes(record)}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

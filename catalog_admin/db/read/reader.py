@@ -36,7 +36,7 @@ from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.failures.messages import without_secrets
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.needs import RHYTHM_LOADS, row_count_ids
-from catalog_admin.domain.schedule.timetable import SCHEDULE_DAYS
+from catalog_admin.domain.schedule.own_schedule import SCHEDULE_DAYS
 from catalog_admin.work import Work
 
 WHOLE_ROWS = 100_000  # A catalog with no more executions than this is always read whole.

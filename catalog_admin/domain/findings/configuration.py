@@ -220,18 +220,16 @@ def absurd_times(analysis: Analysis) -> Iterator[Finding]:
 
 
 def starts_lost_to_summer_time(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a note for each batch whose latest start fell in the hour that the clocks skipped."""
+    """Yield a note for each batch whose start fell in the hour that the clocks skipped, and may yet come."""
     for batch in analysis.catalog.top_batches:
-        timetable = analysis.schedules.of(batch.id)
-        lost = [time for time in timetable.lost_to_clock_change if analysis.is_news(time)]
-        if lost:
+        if lost := analysis.schedules.of(batch.id).lost_to_clock_change:
             yield Finding(
                 Kind.CLOCK_TROUBLE,
                 Severity.INFO,
                 f"{batch.name} did not start at {moment(lost[-1])}, an hour that summer time skips.",
                 "The clocks went forward over its scheduled time.",
-                "That cycle has no load. A dated load is left with a gap.",
-                "Run it by hand if that matters. A start outside that hour avoids it next year.",
+                "Some schedulers start it an hour late, and others not at all.",
+                "Wait: after two hours it counts as missed. Another start time avoids this next year.",
                 subject_id=batch.id,
             )
 

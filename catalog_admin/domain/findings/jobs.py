@@ -55,7 +55,7 @@ def _lapsed(analysis: Analysis, batch_id: int) -> Iterator[tuple[JobLink, Schedu
     timetable = analysis.schedules.of(batch_id)
     if (plan := timetable.agent_plan) is None or timetable.origin != "inferred" or timetable.is_retired:
         return
-    kept = (to_minutes(start.time) for start in timetable.eras[-1].starts.values())
+    kept = (start.minutes for start in timetable.eras[-1].starts.values())
     strays = sorted(start for start in kept if not plan.schedule.has_time_near(start, PUNCTUAL))
     for link in analysis.schedules.jobs.sure(batch_id) if strays and strays[-1] < plan.since else ():
         yield from ((link, each) for each in link.times.lapsed if each.has_time_near(strays[-1], PUNCTUAL))

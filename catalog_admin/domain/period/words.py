@@ -83,7 +83,9 @@ def losses_words(record: PeriodRecord) -> str:
     parts = {
         "Still missing": record.still_missing,
         "Loaded since, with no proof that the gap was filled": sum(
-            each.recovery == Recovery.LOADED_SINCE for each in missing
+            each.recovery == Recovery.LOADED_SINCE
+            for incident in record.incidents
+            for each in incident.shortfalls
         ),
         "Loaded twice": sum(len(incident.repeats) for incident in record.incidents),
     }
@@ -126,6 +128,8 @@ def method_notes(record: PeriodRecord) -> list[str]:
     ledgers = (each.ledger for each in record.days.coverage.batches)
     if names := [each.package.name for each in ledgers if not each.timetable.has_due_times]:
         notes.append(f"No schedule is known for {listing(names)}, so a missed start may not show.")
+    if record.days.tally[DayOutcome.UNKNOWN]:
+        notes.append("Cannot tell: a load may be missing on that date, so it does not count as complete.")
     if any(incident.is_estimate for incident in record.incidents):
         notes.append(
             "Estimate: the catalog cannot tell when a stopped batch would have started, since it starts on "

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -62,16 +63,16 @@ class Ends:
 
     def explains(self, link: Following, attempts: Sequence[Attempt], eras: Sequence[Era]) -> bool:
         """Whether a batch has had hardly a start but after this leader, and none by a schedule of its own."""
-        ends = self._by_batch[link.leader_id]
-
-        def follows(start: float) -> bool:
-            return bisect_left(ends, start - _LATEST) < bisect_left(ends, start - _EARLIEST)
-
+        follows = partial(self._follows, link.leader_id)
         starts = [a.minutes for a in attempts if not a.after_failure][-_STARTS_COMPARED:]
         kept = (s for era in eras[-1:] for s in era.starts.values() if not s.after_failure)
-        own = sorted(to_minutes(start.time) for start in kept)[-_STARTS_COMPARED:]
+        own = sorted(start.minutes for start in kept)[-_STARTS_COMPARED:]
         strays = sum(not follows(start) for start in starts)
         return strays <= max(_BY_HAND, (1 - _NEARLY_ALWAYS) * len(starts)) and all(map(follows, own))
+
+    def _follows(self, leader_id: int, start: float) -> bool:
+        ends = self._by_batch[leader_id]
+        return bisect_left(ends, start - _LATEST) < bisect_left(ends, start - _EARLIEST)
 
     def _successes_between(self, batch_id: int, first: float, last: float) -> int:
         starts = self._successes[batch_id]
@@ -79,10 +80,9 @@ class Ends:
 
     def _first_following(self, starts: Sequence[float], leader_id: int) -> float:
         """Return the start from which on the most of them follow the leader, less those that do not."""
-        ends, score, best = self._by_batch[leader_id], 0, (0, starts[-1])
+        score, best = 0, (0, starts[-1])
         for start in reversed(starts):
-            follows = bisect_left(ends, start - _LATEST) < bisect_left(ends, start - _EARLIEST)
-            if (score := score + (1 if follows else -1)) >= best[0]:
+            if (score := score + (1 if self._follows(leader_id, start) else -1)) >= best[0]:
                 best = score, start
         return best[1]
 

@@ -87,11 +87,7 @@ class Matcher:
         `window` is the restart window. `delay_of` gives the minutes by which a clock change may delay one.
         """
         cycles: list[Cycle] = []
-        taken, delay, moved = (
-            0,
-            None,
-            0.0,
-        )  # the attempts given out; the last delay; the one that has recurred
+        taken, delay, moved = 0, None, 0.0  # the attempts given out; the last delay; one that has recurred
         for at, due in enumerate(self._dues):
             before, after = self._gaps(at)
             first = self._first_attempt(at, taken, delay)

@@ -1,16 +1,16 @@
-"""When a batch was due: by its schedules, or else by its usual gap. Times are in minutes."""
+"""When a batch that keeps no schedule was due, by its usual gap. Times are in minutes."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from itertools import count, pairwise
+from operator import attrgetter
 from statistics import median, median_low
 from typing import NamedTuple
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.schedule.eras import Era
-from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule, from_minutes, to_minutes
+from catalog_admin.domain.schedule.pattern import DAY, from_minutes, to_minutes
 from catalog_admin.domain.schedule.rhythm import (
     ENOUGH_GAPS,
     FEWEST_LOADS,
@@ -22,11 +22,10 @@ from catalog_admin.domain.schedule.rhythm import (
 
 END_OF_TIME = to_minutes(datetime(9999, 1, 1))
 RETIRING_CYCLES = 3
-_SPARSER = 0.9  # of the starts of the schedule before
-_SHORTEST_HABIT = 12 * DAY
-_MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
+MOST_IN_A_PAUSE = 5_000  # due times that are listed at each end of a longer pause
 _FREAK_PAUSE = 3  # times any other
 _SAME_GAP = 0.01
+MINUTES_OF = attrgetter("minutes")
 _MINUTE = timedelta(minutes=1)
 
 
@@ -34,6 +33,11 @@ class Attempt(NamedTuple):
     minutes: float
     run: Execution
     after_failure: bool
+
+    @property
+    def time(self) -> datetime:
+        start = self.run.start
+        return start if start and to_minutes(start) == self.minutes else from_minutes(self.minutes)
 
 
 class DueFrom(Enum):
@@ -54,93 +58,6 @@ class DueFrom(Enum):
 class Due(NamedTuple):
     minutes: float
     origin: DueFrom = DueFrom.SCHEDULE
-
-
-class Period(NamedTuple):
-    """A time in which the starts of one era's schedule are owed."""
-
-    era: Era
-    first: float
-    is_brief: bool = False  # Too short to show its days, so only the starts that came were due.
-    until: float = END_OF_TIME  # where it ends before the next begins
-
-
-def owed_periods(
-    eras: Sequence[Era], is_stated: bool, accepted: Sequence[float], days: float
-) -> list[Period]:
-    """Return which schedule is owed from when on.
-
-    One that moves is learned at once. A sparser one is learned only when it is stated, at the first of the
-    `accepted` times, or once the starts that it left out have retired after so many `days`.
-    """
-    periods: list[Period] = []
-    for era, following in pairwise([*eras, None]):
-        assert era is not None
-        first = era.schedule.minutes_of(era.first_slot)
-        # A denser start of under two weeks, such as a backfill at go-live, was never the habit.
-        was_kept = bool(periods) and _was_a_habit(periods[-1], era.schedule, first)
-        before = periods[-1].era.schedule if was_kept else None
-        if before and rate_of(era.schedule) < _SPARSER * rate_of(before) and (following or not is_stated):
-            retires = first + max(days * DAY, RETIRING_CYCLES / rate_of(before))
-            first = min([retires, *(time for time in accepted if time >= first)])
-            if following and first >= to_minutes(following.since):
-                continue
-        if periods and not was_kept and rate_of(era.schedule) < _SPARSER * rate_of(periods[-1].era.schedule):
-            periods[-1] = periods[-1]._replace(is_brief=True)
-        periods.append(Period(era, first))
-    return periods
-
-
-def _was_a_habit(period: Period, following: Schedule, since: float) -> bool:
-    """Whether a schedule was kept for long enough, up to its first start that the following one lacks."""
-    schedule = period.era.schedule
-    slots = range(schedule.slot(since) + 1, schedule.slot(period.first + _SHORTEST_HABIT - 0.001) + 1)
-    is_lately = since - period.first >= _SHORTEST_HABIT - WEEK
-    return is_lately and all(following.has_time_near(schedule.minutes_of(at), schedule.reach) for at in slots)
-
-
-def rate_of(schedule: Schedule) -> float:
-    """Return the starts of a schedule in a minute."""
-    return len(schedule.offsets) / schedule.period
-
-
-def scheduled_dues(
-    periods: Sequence[Period], starts: Sequence[float], now: float, days_off: Collection[date]
-) -> Iterator[Due]:
-    """Yield the due times of the schedules, until two have passed both now and the last start."""
-    ahead, horizon = 0, max([now, *starts[-1:]])
-    endings = [*((p.first, p.era.set_at) for p in periods[1:]), (END_OF_TIME, END_OF_TIME)]
-    for (era, first, is_brief, until), (ends, changed) in zip(periods, endings, strict=False):
-        schedule = era.schedule
-        for slot in _slots(schedule, schedule.slot(first - 0.001) + 1, starts, now):
-            minutes = schedule.minutes_of(slot)
-            if minutes >= min(ends, until):
-                break
-            # A start that was missed before the schedule was changed stays missed.
-            if slot not in era.starts and (
-                is_brief
-                or from_minutes(minutes).date() in days_off
-                or (minutes >= changed and _gives_way(schedule, slot, ends))
-            ):
-                continue
-            yield Due(minutes)
-            if (ahead := ahead + (minutes > horizon)) == 2:
-                return
-
-
-def _slots(schedule: Schedule, slot: int, starts: Sequence[float], now: float) -> Iterator[int]:
-    """Yield the slots from one on, without the middle of a pause that is too long to list."""
-    while True:
-        yield from range(slot, slot + _MOST_IN_A_PAUSE)
-        after = bisect_left(starts, schedule.minutes_of(slot))
-        pause_ends = starts[after] if after < len(starts) else now
-        slot = max(slot + _MOST_IN_A_PAUSE, schedule.slot(pause_ends) - _MOST_IN_A_PAUSE)
-
-
-def _gives_way(schedule: Schedule, slot: int, ends: float) -> bool:
-    """Whether the first start of the next schedule takes the place of this one."""
-    minutes, following = schedule.minutes_of(slot), schedule.minutes_of(slot + 1)
-    return following > ends and (minutes // DAY == ends // DAY or ends - minutes < (following - minutes) / 2)
 
 
 def usual_gap(attempts: Sequence[Attempt]) -> UsualGap:
@@ -192,7 +109,7 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
         # A young batch has missed its starts only once the pause is too long for a weekend.
         pause = starts[first] - starts[first - 1] if first < len(starts) else 0
         is_missed = usual.is_established or (len(starts) > FEWEST_LOADS and pause > LONG_WEEKEND / _MINUTE)
-        is_missed = is_missed and missed <= _MOST_IN_A_PAUSE
+        is_missed = is_missed and missed <= MOST_IN_A_PAUSE
         if first < last or (first < len(starts) and not is_missed):
             nearest = min(range(first, max(last, first + 1)), key=lambda at: abs(starts[at] - due))
             while nearest > first and attempts[nearest].after_failure and not attempts[first].after_failure:
@@ -241,6 +158,6 @@ def _silences(dues: Sequence[Due], now: float) -> Iterator[Due]:
     for since, until, first in pauses:
         for number in count():
             due = since + first + number * step
-            if due > until - step / 2 or number > _MOST_IN_A_PAUSE:
+            if due > until - step / 2 or number > MOST_IN_A_PAUSE:
                 break
             yield Due(due, DueFrom.SILENCE)

@@ -5,19 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from math import inf
-from typing import NamedTuple
 
 from catalog_admin.domain.schedule.day_guesses import LEAST_KEPT
+from catalog_admin.domain.schedule.dues import Attempt
 from catalog_admin.domain.schedule.fit import Fit
 from catalog_admin.domain.schedule.guesses import Started
 from catalog_admin.domain.schedule.pattern import Schedule, Shifts, to_minutes
 from catalog_admin.domain.schedule.succession import successive_fits
-
-
-class BatchStart(NamedTuple):
-    time: datetime
-    run_id: int
-    after_failure: bool
 
 
 @dataclass(frozen=True)
@@ -27,15 +21,15 @@ class Era:
     since: datetime
     schedule: Schedule
     first_slot: int
-    starts: dict[int, BatchStart]  # by slot: the start that kept it
+    starts: dict[int, Attempt]  # by slot: the start that kept it
     set_at: float = -inf  # in minutes, where it is known when the schedule was changed
 
-    def kept(self, slot: int) -> datetime | None:
-        """Return when the run of this slot really started, if one did."""
-        return self.starts[slot].time if slot in self.starts else None
+    @property
+    def last(self) -> Attempt:
+        return self.starts[max(self.starts)]
 
 
-def inferred_eras(starts: Sequence[BatchStart], shifts: Shifts) -> list[Era]:
+def inferred_eras(starts: Sequence[Attempt], shifts: Shifts) -> list[Era]:
     """Return the schedules that the starts show, oldest first."""
     ordered, started = _on_schedulers_clock(starts, shifts)
     eras = [_era(fit, ordered[first:], shifts) for first, fit in successive_fits(started)]
@@ -44,18 +38,16 @@ def inferred_eras(starts: Sequence[BatchStart], shifts: Shifts) -> list[Era]:
 
 def _after_reruns(era: Era, before: Era) -> Era:
     """Return an era without a first start that reran the old schedule's last, and only happens to fit."""
-    first, last = era.starts[era.first_slot], max(before.starts.values())
-    is_soon = (
-        to_minutes(first.time) - to_minutes(last.time) < min(e.schedule.interval for e in (era, before)) / 3
-    )
+    first, last = era.starts[era.first_slot], before.last
+    is_soon = first.minutes - last.minutes < min(e.schedule.interval for e in (era, before)) / 3
     if not (first.after_failure and is_soon and len(era.starts) > 1):
         return era
     kept = {slot: start for slot, start in era.starts.items() if start != first}
-    return Era(min(kept.values()).time, era.schedule, min(kept), kept)
+    return Era(kept[min(kept)].time, era.schedule, min(kept), kept)
 
 
 def with_stated(
-    inferred: Sequence[Era], schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts, since: datetime
+    inferred: Sequence[Era], schedule: Schedule, starts: Sequence[Attempt], shifts: Shifts, since: datetime
 ) -> list[Era]:
     """Return the eras with a stated schedule as the last. Until a start keeps it, it applies from `since`.
 
@@ -67,7 +59,7 @@ def with_stated(
         replaced = earlier.pop()
         own = _from(starts, replaced.since) if earlier else starts
     else:
-        last = max(start.time for start in earlier[-1].starts.values()) if earlier else datetime.min
+        last = earlier[-1].last.time if earlier else datetime.min
         own = [start for start in starts if start.time > last]
     if era := _matched(schedule, own, shifts):
         return [*earlier, era]
@@ -76,11 +68,11 @@ def with_stated(
 
 
 def with_era_from(
-    inferred: Sequence[Era], schedule: Schedule, starts: Sequence[BatchStart], since: float, set_at: float
+    inferred: Sequence[Era], schedule: Schedule, starts: Sequence[Attempt], since: float, set_at: float
 ) -> list[Era]:
     """Return the eras with a known schedule from a given time, or from the first start if later."""
-    since = max(since, to_minutes(starts[0].time) - schedule.reach) if starts else since
-    first_slot, own = schedule.slot(since - 0.001) + 1, [s for s in starts if to_minutes(s.time) >= since]
+    since = max(since, starts[0].minutes - schedule.reach) if starts else since
+    first_slot, own = schedule.slot_from(since), [s for s in starts if s.minutes >= since]
     ordered, started = _on_schedulers_clock(own, schedule.shifts)
     fit = Fit(schedule.shifted(Shifts()), started)
     kept = {slot: ordered[index] for slot, index in fit.kept.items() if slot >= first_slot}
@@ -92,13 +84,13 @@ def with_era_from(
         set_at,
     )
     earlier = (
-        replace(each, starts={slot: s for slot, s in each.starts.items() if to_minutes(s.time) < since})
+        replace(each, starts={slot: s for slot, s in each.starts.items() if s.minutes < since})
         for each in inferred
     )
     return [*(each for each in earlier if each.starts), era]
 
 
-def _from(starts: Sequence[BatchStart], time: datetime) -> list[BatchStart]:
+def _from(starts: Sequence[Attempt], time: datetime) -> list[Attempt]:
     return [start for start in starts if start.time >= time]
 
 
@@ -106,14 +98,14 @@ def _agrees(inferred: Era, stated: Era | None) -> bool:
     """Whether the stated schedule explains most of the era's starts, or they keep most of its times."""
     if stated is None:
         return False
-    own = set(inferred.starts.values())
+    own = {start.run.id for start in inferred.starts.values()}
     schedule = stated.schedule
-    slots = schedule.slot(to_minutes(max(own).time)) - schedule.slot(to_minutes(inferred.since))
-    shared = len(own.intersection(stated.starts.values()))
+    slots = schedule.slot(inferred.last.minutes) - schedule.slot(to_minutes(inferred.since))
+    shared = sum(start.run.id in own for start in stated.starts.values())
     return shared > 0 and shared >= LEAST_KEPT * min(len(own), slots)
 
 
-def _matched(schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts) -> Era | None:
+def _matched(schedule: Schedule, starts: Sequence[Attempt], shifts: Shifts) -> Era | None:
     """Return the era of a stated schedule, or None if no start keeps it.
 
     Where summer time moves the starts, the stated times can be those of either season.
@@ -128,13 +120,11 @@ def _matched(schedule: Schedule, starts: Sequence[BatchStart], shifts: Shifts) -
     return max(found, key=lambda entry: entry[0])[1] if found else None
 
 
-def _on_schedulers_clock(
-    starts: Sequence[BatchStart], shifts: Shifts
-) -> tuple[list[BatchStart], list[Started]]:
-    timed = sorted(((minutes := to_minutes(start.time)) - shifts.at(minutes), start) for start in starts)
-    return [start for _, start in timed], [Started(minutes, start.after_failure) for minutes, start in timed]
+def _on_schedulers_clock(starts: Sequence[Attempt], shifts: Shifts) -> tuple[list[Attempt], list[Started]]:
+    ordered = sorted(starts, key=lambda start: start.minutes - shifts.at(start.minutes))
+    return ordered, [Started(s.minutes - shifts.at(s.minutes), s.after_failure) for s in ordered]
 
 
-def _era(fit: Fit, starts: Sequence[BatchStart], shifts: Shifts) -> Era:
+def _era(fit: Fit, starts: Sequence[Attempt], shifts: Shifts) -> Era:
     kept = {slot: starts[index] for slot, index in fit.kept.items()}
-    return Era(min(kept.values()).time, fit.schedule.shifted(shifts), min(kept), kept)
+    return Era(kept[min(kept)].time, fit.schedule.shifted(shifts), min(kept), kept)

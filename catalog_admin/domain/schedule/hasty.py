@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from math import remainder
 
-from catalog_admin.domain.schedule.dues import rate_of
-from catalog_admin.domain.schedule.eras import BatchStart, Era
+from catalog_admin.domain.schedule.dues import Attempt
+from catalog_admin.domain.schedule.eras import Era
 from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule
 
 _WEEK = timedelta(days=7)
@@ -14,7 +14,7 @@ _SAME_TIME = 3  # minutes
 _JUST_BEFORE = timedelta(days=4)
 
 
-def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequence[Era]:
+def without_hasty_era(eras: Sequence[Era], starts: Sequence[Attempt]) -> Sequence[Era]:
     """Return the eras without a last one that does not hold up."""
     if not eras:
         return eras
@@ -26,7 +26,7 @@ def without_hasty_era(eras: Sequence[Era], starts: Sequence[BatchStart]) -> Sequ
 
 
 def _age(era: Era) -> timedelta:
-    return max(start.time for start in era.starts.values()) - era.since
+    return era.last.time - era.since
 
 
 def _was_kept_in_turn(era: Era) -> bool:
@@ -49,7 +49,7 @@ def _adds_unkept_days(era: Era, before: Schedule) -> bool:
     return is_a_move and bool(added) and not any(slot in era.starts for slot in added)
 
 
-def _is_ignored(era: Era, starts: Sequence[BatchStart]) -> bool:
+def _is_ignored(era: Era, starts: Sequence[Attempt]) -> bool:
     """Whether other starts ignore a young first schedule, or have come at its time on its days off."""
     if _age(era) >= 2 * _WEEK or era.schedule.interval < DAY:
         return False
@@ -61,4 +61,4 @@ def _is_ignored(era: Era, starts: Sequence[BatchStart]) -> bool:
         return False
     later = sum(time > era.since + _age(era) for time in first_tries)
     earlier = sum(era.since - _JUST_BEFORE < time < era.since for time in first_tries)
-    return later > 1 or (earlier > 1 and rate_of(era.schedule) * DAY < 1)
+    return later > 1 or (earlier > 1 and era.schedule.rate * DAY < 1)

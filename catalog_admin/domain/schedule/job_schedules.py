@@ -32,7 +32,7 @@ class Dated:
 
     def has_start_after(self, minutes: float) -> bool:
         schedule, (first, last) = self.recurrence.schedule(), self.span
-        return schedule.minutes_of(schedule.slot(max(minutes, first - 0.001)) + 1) < last
+        return schedule.minutes_of(max(schedule.slot(minutes) + 1, schedule.slot_from(first))) < last
 
 
 def dated(row: JobSchedule) -> Dated | None:

@@ -7,24 +7,22 @@ from functools import cached_property
 from itertools import dropwhile
 from operator import attrgetter
 
-from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.schedule.agents_eras import AgentPlan, with_agents
 from catalog_admin.domain.schedule.cycles import Cycle, Matcher, with_restarts_joined
 from catalog_admin.domain.schedule.dates import move_to_their_days
 from catalog_admin.domain.schedule.dues import (
     END_OF_TIME,
+    MINUTES_OF,
     Attempt,
     Due,
     DueFrom,
-    Period,
     guessed_dues,
-    owed_periods,
-    scheduled_dues,
     unscheduled_dues,
 )
-from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras, with_era_from, with_stated
+from catalog_admin.domain.schedule.eras import inferred_eras, with_era_from, with_stated
 from catalog_admin.domain.schedule.hasty import without_hasty_era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
+from catalog_admin.domain.schedule.periods import Period, owed_periods, scheduled_dues
 from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.summer_time import HOUR, SummerTime
 from catalog_admin.errors import AdminError
@@ -54,10 +52,11 @@ class OwnSchedule:
         self.runs = sorted((attempt.run for attempt in attempts), key=attrgetter("id"))
         self._now, self._window = now, timedelta(hours=min(restart_window_hours, 24 * SCHEDULE_DAYS))
         self._accepted, self._retired_days = accepted, retired_days
-        sound = [BatchStart(_time_of(a), a.run.id, a.after_failure) for a in attempts]
-        self._last_start = sound[-1].time if sound else None
-        self.starts = starts = [start for start in sound if is_within(start.time, now, SCHEDULE_DAYS)]
-        self._summer_time = SummerTime([to_minutes(start.time) for start in starts], now, is_utc)
+        self._last_start = attempts[-1].time if attempts else None
+        self.starts = starts = attempts[
+            bisect_left(attempts, to_minutes(now) - SCHEDULE_DAYS * DAY, key=MINUTES_OF) :
+        ]
+        self._summer_time = SummerTime([start.minutes for start in starts], now, is_utc)
         shifts = self._summer_time.shifts
         shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
         self.eras = self.inferred = without_hasty_era(inferred_eras(starts, shifts), starts)
@@ -76,7 +75,7 @@ class OwnSchedule:
                 self.eras = with_stated(self.inferred, schedule, starts, shifts, since)
         elif self.stated.on_event:
             self.eras, self.is_stated, self._until = [], True, -END_OF_TIME
-        elif agent_plan and (eras := with_agents(self.inferred, agent_plan, starts, attempts)):
+        elif agent_plan and (eras := with_agents(self.inferred, agent_plan, starts)):
             self.eras, self._has_agents_eras = eras, True
             self._until = to_minutes(agent_plan.until) if agent_plan.until else END_OF_TIME
 
@@ -164,8 +163,3 @@ class OwnSchedule:
         if self._summer_time.may_drop(to_minutes(cycle.start), self.schedule.interval):
             cycle.is_skipped_hour, cycle.late_at = True, max(cycle.late_at, cycle.start + _PUT_OFF)
         return not (cycle.is_skipped_hour and cycle.is_frequent)
-
-
-def _time_of(attempt: Attempt) -> datetime:
-    start = attempt.run.start
-    return start if start and to_minutes(start) == attempt.minutes else from_minutes(attempt.minutes)

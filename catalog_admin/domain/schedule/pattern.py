@@ -111,6 +111,11 @@ class Schedule:
         return min(b - a for a, b in pairwise([*self.offsets, self.offsets[0] + self.period]))
 
     @property
+    def rate(self) -> float:
+        """Return its starts in a minute."""
+        return len(self.offsets) / self.period
+
+    @property
     def interval_hours(self) -> float:
         return self.interval / 60
 
@@ -125,6 +130,10 @@ class Schedule:
         offsets = self.offsets
         passed = offsets.count_until(rest) if isinstance(offsets, DayTimes) else bisect_right(offsets, rest)
         return int(periods) * len(offsets) + passed - 1
+
+    def slot_from(self, minutes: float) -> int:
+        """Return the slot of the first scheduled time at or after `minutes`."""
+        return self.slot(minutes - 0.001) + 1
 
     def minutes_of(self, slot: int) -> float:
         periods, index = divmod(slot, len(self.offsets))

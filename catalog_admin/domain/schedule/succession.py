@@ -119,7 +119,7 @@ def _spare(fit: Fit) -> list[float]:
 def _stretches(fit: Fit, spare: Sequence[float]) -> Iterator[list[float]]:
     """Yield each long series of spare starts that recur at their times of day, and are not just a few."""
     schedule = fit.schedule
-    longest_wait = max(WEEK, schedule.period / len(schedule.offsets)) + DAY
+    longest_wait = max(WEEK, 1 / schedule.rate) + DAY
     width, starts = max(fit.spread, 2), [start.minutes for start in fit.starts]
     # Where the time of day has moved, a start still comes at that of the day before.
     daily = (b for a, b in pairwise(starts) if abs(b - a - DAY) <= min(width, schedule.reach))

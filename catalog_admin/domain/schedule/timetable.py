@@ -16,11 +16,10 @@ from catalog_admin.domain.schedule.dates import Doubts
 from catalog_admin.domain.schedule.dues import (
     END_OF_TIME,
     DueFrom,
-    scheduled_dues,
 )
-from catalog_admin.domain.schedule.own_schedule import SCHEDULE_DAYS as SCHEDULE_DAYS
 from catalog_admin.domain.schedule.own_schedule import OwnSchedule
 from catalog_admin.domain.schedule.pattern import Schedule, Shifts, from_minutes, to_minutes
+from catalog_admin.domain.schedule.periods import scheduled_dues
 from catalog_admin.domain.schedule.words import MOST_MISSED, schedule_words
 
 _STOPPED_AFTER_MISSES, _STOPPED_AFTER_DAYS = 3, 14
@@ -226,7 +225,7 @@ class Timetable(OwnSchedule):
         for era in self.eras:
             shifts = era.schedule.shifts
             seasons = {ahead: era.schedule.shifted(Shifts((), (ahead,))) for ahead in set(shifts.ahead)}
-            found |= {s.run_id: seasons[shifts.at(to_minutes(s.time))] for s in era.starts.values()}
+            found |= {s.run.id: seasons[shifts.at(s.minutes)] for s in era.starts.values()}
         for cycle in self.past:  # A start near a due time can still be a rerun.
             for run in () if cycle.is_frequent or len(cycle.attempts) < 2 else cycle.attempts[1:]:
                 found.pop(run.id, None)

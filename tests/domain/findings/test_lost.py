@@ -158,13 +158,16 @@ def test_usual_and_stuck_follow_sundays_month_ends_and_lasting_change():
     assert [durations.is_stuck(running, at(night(97, hour))) for hour in (6, 10)] == [False, True]
 
 
-def test_a_nightly_start_in_the_hour_that_summer_time_skips_is_a_note():
+def test_a_nightly_start_in_the_hour_that_summer_time_skips_is_a_note_until_it_cannot_be_only_late():
     first = (datetime(2026, 3, 9, 2, 30) - at()) / timedelta(hours=1)
     rows = [row(day + 1, 1, start=first + 24 * day) for day in range(20)]
     child = row(100, 2, start=first + 24 * 19, parent=20)
-    found = findings_of(catalog_of(*rows, child, now=datetime(2026, 3, 29, 9), settings=NEVER))
+    found = findings_of(catalog_of(*rows, child, now=datetime(2026, 3, 29, 4), settings=NEVER))
     assert kinds(found) == ["info clock_trouble"]
     assert "2026-03-29 02:30" in found[0].summary
+    found = findings_of(catalog_of(*rows, child, now=datetime(2026, 3, 29, 9), settings=NEVER))
+    assert kinds(found) == ["critical missed_schedule"]
+    assert "Summer time may have skipped the hour of 2026-03-29 02:30." in found[0].happened
 
 
 def test_a_load_that_often_finds_nothing_is_no_alarm():

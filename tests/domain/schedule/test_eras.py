@@ -6,15 +6,21 @@ from random import Random
 
 import pytest
 
-from catalog_admin.domain.schedule.eras import BatchStart, inferred_eras
+from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.schedule.dues import Attempt
+from catalog_admin.domain.schedule.eras import inferred_eras
 from catalog_admin.domain.schedule.pattern import Shifts, to_minutes
 from tests.histories import FIRST_DAY, hours, planned, times, weekday
+
+
+def start(time, after_failure=False):
+    return Attempt(to_minutes(time), Execution(1, None, 1, "S", "P", time, time), after_failure)
 
 
 def eras_of(slots, seed=1, **noise):
     attempts = planned("B", slots, seed, late=0.005, package_hours=(0.001,), **noise).attempts
     after_failure = [False, *(attempt.fails for attempt in attempts)]
-    return inferred_eras([BatchStart(a.at, n, after_failure[n]) for n, a in enumerate(attempts)], Shifts())
+    return inferred_eras([start(a.at, after_failure[n]) for n, a in enumerate(attempts)], Shifts())
 
 
 def on(*weekdays, weeks=1):
@@ -190,5 +196,5 @@ def test_times_that_were_added_later_were_not_missed_before(change):
 def test_a_nightly_that_became_weekly_is_never_without_a_schedule(weeks):
     slots = times(16, 1) + times(16 + 7 * weeks, 1, when=on(0), first=16)
     attempts = planned("B", slots, late=0.3).attempts
-    found = inferred_eras([BatchStart(attempt.at, n, False) for n, attempt in enumerate(attempts)], Shifts())
+    found = inferred_eras([start(attempt.at) for attempt in attempts], Shifts())
     assert found[0].schedule.words == "Daily at 01:00"

@@ -1,0 +1,96 @@
+"""Which of a batch's schedules is owed when, and the due times that follow. Times are in minutes."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
+
+from catalog_admin.domain.schedule.dues import END_OF_TIME, MOST_IN_A_PAUSE, RETIRING_CYCLES, Due
+from catalog_admin.domain.schedule.eras import Era
+from catalog_admin.domain.schedule.pattern import DAY, WEEK, Schedule, from_minutes, to_minutes
+
+_SPARSER = 0.9  # of the starts of the schedule before
+_SHORTEST_HABIT = 12 * DAY
+
+
+class Period(NamedTuple):
+    """A time in which the starts of one era's schedule are owed."""
+
+    era: Era
+    first: float
+    is_brief: bool = False  # Too short to show its days, so only the starts that came were due.
+    until: float = END_OF_TIME  # where it ends before the next begins
+
+
+def owed_periods(
+    eras: Sequence[Era], is_stated: bool, accepted: Sequence[float], days: float
+) -> list[Period]:
+    """Return which schedule is owed from when on.
+
+    One that moves is learned at once. A sparser one is learned only when it is stated, at the first of the
+    `accepted` times, or once the starts that it left out have retired after so many `days`.
+    """
+    periods: list[Period] = []
+    for era, following in pairwise([*eras, None]):
+        assert era is not None
+        first = era.schedule.minutes_of(era.first_slot)
+        # A denser start of under two weeks, such as a backfill at go-live, was never the habit.
+        was_kept = bool(periods) and _was_a_habit(periods[-1], era.schedule, first)
+        before = periods[-1].era.schedule if was_kept else None
+        if before and era.schedule.rate < _SPARSER * before.rate and (following or not is_stated):
+            retires = first + max(days * DAY, RETIRING_CYCLES / before.rate)
+            first = min([retires, *(time for time in accepted if time >= first)])
+            if following and first >= to_minutes(following.since):
+                continue
+        if periods and not was_kept and era.schedule.rate < _SPARSER * periods[-1].era.schedule.rate:
+            periods[-1] = periods[-1]._replace(is_brief=True)
+        periods.append(Period(era, first))
+    return periods
+
+
+def _was_a_habit(period: Period, following: Schedule, since: float) -> bool:
+    """Whether a schedule was kept for long enough, up to its first start that the following one lacks."""
+    schedule = period.era.schedule
+    slots = range(schedule.slot(since) + 1, schedule.slot(period.first + _SHORTEST_HABIT - 0.001) + 1)
+    is_lately = since - period.first >= _SHORTEST_HABIT - WEEK
+    return is_lately and all(following.has_time_near(schedule.minutes_of(at), schedule.reach) for at in slots)
+
+
+def scheduled_dues(
+    periods: Sequence[Period], starts: Sequence[float], now: float, days_off: Collection[date]
+) -> Iterator[Due]:
+    """Yield the due times of the schedules, until two have passed both now and the last start."""
+    ahead, horizon = 0, max([now, *starts[-1:]])
+    endings = [*((p.first, p.era.set_at) for p in periods[1:]), (END_OF_TIME, END_OF_TIME)]
+    for (era, first, is_brief, until), (ends, changed) in zip(periods, endings, strict=False):
+        schedule = era.schedule
+        for slot in _slots(schedule, schedule.slot_from(first), starts, now):
+            minutes = schedule.minutes_of(slot)
+            if minutes >= min(ends, until):
+                break
+            # A start that was missed before the schedule was changed stays missed.
+            if slot not in era.starts and (
+                is_brief
+                or from_minutes(minutes).date() in days_off
+                or (minutes >= changed and _gives_way(schedule, slot, ends))
+            ):
+                continue
+            yield Due(minutes)
+            if (ahead := ahead + (minutes > horizon)) == 2:
+                return
+
+
+def _slots(schedule: Schedule, slot: int, starts: Sequence[float], now: float) -> Iterator[int]:
+    """Yield the slots from one on, without the middle of a pause that is too long to list."""
+    while True:
+        yield from range(slot, slot + MOST_IN_A_PAUSE)
+        after = bisect_left(starts, schedule.minutes_of(slot))
+        pause_ends = starts[after] if after < len(starts) else now
+        slot = max(slot + MOST_IN_A_PAUSE, schedule.slot(pause_ends) - MOST_IN_A_PAUSE)
+
+
+def _gives_way(schedule: Schedule, slot: int, ends: float) -> bool:
+    """Whether the first start of the next schedule takes the place of this one."""
+    minutes, following = schedule.minutes_of(slot), schedule.minutes_of(slot + 1)
+    return following > ends and (minutes // DAY == ends // DAY or ends - minutes < (following - minutes) / 2)
