@@ -14,7 +14,8 @@ from catalog_admin.domain.period.review_words import error_story, incidents_stor
 from catalog_admin.domain.period.words import losses_words
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.columns.column import Column
-from catalog_admin.service.columns.history import cause_title
+from catalog_admin.service.columns.history import RunRow, cause_title
+from catalog_admin.service.columns.skips import SkipRow
 from catalog_admin.service.coverage import analysis_since
 from catalog_admin.service.failures import root_causes, runs_saying
 from catalog_admin.service.session import Session
@@ -44,36 +45,47 @@ class Description(NamedTuple):
     story: str = ""
     days: Collection[tuple[int, date]] = ()  # that it touched, each with its batch's ID
     package_id: int | None = None  # if it is all about one batch or package
+    runs: Sequence[RunRow] = ()
+    skips: Sequence[SkipRow] = ()
 
 
 def describe(review: Review, rows: Sequence[Share | BatchRecord]) -> Description:
     """Return what there is to say of some rows of one list of a review, or for none of its whole period."""
-    if not rows:
-        return Description(review.whole, "The whole period", losses_words(review.record))
-    shares = [row for row in rows if isinstance(row, Share)]
+    shares, history = [row for row in rows if isinstance(row, Share)], review.analysis.history
     if ids := {row.batch.id for row in rows if isinstance(row, BatchRecord)}:
         shares = [night for night in review.troubled if night.line.batch.id in ids]
-    share, nights = together(shares), [each.line for each in shares if isinstance(each, Night)]
+    share = together(shares) if rows else review.whole
+    nights = [each.line for each in shares if isinstance(each, Night)]
     ids |= {line.batch.id for line in nights} | {s.package.id for s in shares if isinstance(s, PackageShare)}
-    days = {(each.batch.id, each.cycle.start.date()) for each in nights or share.cells}
-    if not nights:
-        places = filter(None, map(review.analysis.ledger.place_of, share.runs))
-        days |= {(batch.package.id, batch.cycles[number].start.date()) for batch, number in places}
-    title, story = _title(rows), incidents_story(review, share.incidents)
+    days = {(each.batch.id, each.cycle.start.date()) for each in nights or (share.cells if rows else ())}
+    for batch, number in filter(
+        None, map(history.ledger.place_of, share.runs if rows and not nights else ())
+    ):
+        days.add((batch.package.id, batch.cycles[number].start.date()))
+    return Description(
+        share,
+        _title(rows),
+        _story(review, rows) or incidents_story(review, share.incidents),
+        days,
+        ids.pop() if len(ids) == 1 else None,
+        [RunRow(history, run, review.failures.get(run.id)) for run in share.runs],
+        [SkipRow(history.catalog, skip) for skip in share.skips],
+    )
+
+
+def _story(review: Review, rows: Sequence[Share | BatchRecord]) -> str:
     match rows:
+        case []:
+            return losses_words(review.record)
         case [CauseShare(cause=FailureCause() as error)]:
-            story = error_story(error)
-        case [Night(line=CycleLine(completed_at=datetime() as done))]:
-            story = f"{story}\nComplete at {moment(done)}.".strip()
-        case [BatchRecord(usual_recovery_hours=usual, longest_recovery_hours=longest)]:
-            story = (
-                f"It usually recovers from a failure in {span(usual)}, and at worst in {span(longest)}."
-                if usual and longest
-                else ""
-            )
+            return error_story(error)
+        case [Night(line=CycleLine(completed_at=datetime() as done), incidents=incidents)]:
+            return f"{incidents_story(review, incidents)}\nComplete at {moment(done)}.".strip()
+        case [BatchRecord(usual_recovery_hours=usual, longest_recovery_hours=longest)] if usual and longest:
+            return f"It usually recovers from a failure in {span(usual)}, and at worst in {span(longest)}."
         case [PackageShare(is_trouble=False)]:
-            story = "No load of it is missing, thin or repeated in this period."
-    return Description(share, title, story, days, ids.pop() if len(ids) == 1 else None)
+            return "No load of it is missing, thin or repeated in this period."
+    return ""
 
 
 def _title(rows: Sequence[Share | BatchRecord]) -> str:
@@ -84,7 +96,7 @@ def _title(rows: Sequence[Share | BatchRecord]) -> str:
             return cause_title(cause)
         case [PackageShare(package=package) | BatchRecord(batch=package)]:
             return package.name
-    return f"{len(rows):,} selected"
+    return f"{len(rows):,} selected" if rows else "The whole period"
 
 
 def matching(

@@ -1,7 +1,7 @@
 """A period's record, split by night, by package and by cause."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import IntEnum, auto
 from itertools import chain
@@ -75,19 +75,18 @@ class Night(Share):
     """One cycle of one batch."""
 
     line: CycleLine
+    state: NightState = field(init=False)
 
-    @property
-    def state(self) -> NightState:
+    def __post_init__(self) -> None:
         certain = [each for each in self.loads if each.cell.state != CellState.UNKNOWN]
         if any(each.recovery in STILL_MISSING for each in certain):
-            return NightState.STILL_MISSING
-        if self.still_missing or (self.loads and not certain):
-            return NightState.CANNOT_TELL
-        return (
-            NightState.LOADED_TWICE
-            if self.repeats
-            else _BY_OUTCOME.get(self.line.outcome, NightState.INCOMPLETE)
-        )
+            self.state = NightState.STILL_MISSING
+        elif self.still_missing or (self.loads and not certain):
+            self.state = NightState.CANNOT_TELL
+        elif self.repeats:
+            self.state = NightState.LOADED_TWICE
+        else:
+            self.state = _BY_OUTCOME.get(self.line.outcome, NightState.INCOMPLETE)
 
     @property
     def is_trouble(self) -> bool:

@@ -46,7 +46,7 @@ _CAUSE_TITLES: dict[Cause, str] = {
 }
 
 
-class Attempt(NamedTuple):
+class RunRow(NamedTuple):
     history: History
     run: Execution
     failure: FailedRun | None
@@ -137,7 +137,7 @@ CAUSE_SHARE_COLUMNS: list[Column[CauseShare]] = [
         hidden=True,
     ),
 ]
-ATTEMPT_COLUMNS: list[Column[Attempt]] = [
+RUN_ROW_COLUMNS: list[Column[RunRow]] = [
     number_column("Run", lambda each: each.run.id),
     time_column("Started", lambda each: each.run.start),
     Column(

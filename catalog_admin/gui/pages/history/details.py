@@ -27,7 +27,7 @@ from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row, set_primary
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.coverage import GAP_COLUMNS, REPEAT_COLUMNS
-from catalog_admin.service.columns.history import ATTEMPT_COLUMNS, Attempt
+from catalog_admin.service.columns.history import RUN_ROW_COLUMNS, RunRow
 from catalog_admin.service.columns.skips import SKIP_COLUMNS, SkipRow
 from catalog_admin.service.coverage import save_gap_list, ticking_off
 from catalog_admin.service.history import Description
@@ -38,7 +38,7 @@ _TO_RELOAD = (Recovery.TO_RELOAD, Recovery.NOT_RECOVERED)
 _NOT_TO_RELOAD = SETTLED | {Recovery.OPEN, Recovery.AWAITS_RELOAD}
 
 
-class Details(QFrame):
+class ShareDetails(QFrame):
     """The buttons act on the rows that are selected here, or else on all of them."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -49,7 +49,11 @@ class Details(QFrame):
         self.title, self.story, self.row_story = Label(role="heading"), Label(), Label(role="note")
         self.loads = DataTable[MissingLoad]("Missing loads", GAP_COLUMNS, lambda gap: _key(gap.cell))
         self.repeats = DataTable[Cell]("Repeated loads", REPEAT_COLUMNS, _key)
-        self.runs = DataTable[Attempt]("Attempts", ATTEMPT_COLUMNS, lambda each: each.run.id, "No run.")
+        self.runs = DataTable[RunRow](
+            "Attempts",
+            RUN_ROW_COLUMNS,
+            lambda each: each.run.id,
+        )
         self.skips = DataTable[SkipRow]("Skips", SKIP_COLUMNS, lambda each: each.run.id)
         self._tables: dict[str, DataTable[Any]] = {
             "Gaps": self.loads,
@@ -84,11 +88,7 @@ class Details(QFrame):
         share, is_other, self._review = told.share, told.title != self._told.title, None
         self.title.setText(_short(told.title))
         self.story.say(_short(told.story))
-        rows: list[Sequence[Any]] = [share.loads, share.repeats, (), ()]
-        if review:
-            history = review.analysis.history
-            rows[2] = [Attempt(history, run, review.failures.get(run.id)) for run in share.runs]
-            rows[3] = [SkipRow(history.catalog, skip) for skip in share.skips]
+        rows: list[Sequence[Any]] = [share.loads, share.repeats, told.runs, told.skips]
         self._told = told
         self._leave_out_columns()
         shown = [at for at, own in enumerate(rows) if own] or [2]
@@ -174,7 +174,7 @@ class Details(QFrame):
     def _run(self) -> Execution | None:
         """Return the run of the selected row, or else the first that failed, or any."""
         chosen = self._selected()[:1]
-        if chosen and isinstance(chosen[0], Attempt | SkipRow):
+        if chosen and isinstance(chosen[0], RunRow | SkipRow):
             return chosen[0].run
         failed = (each.run for each in self.runs.rows.values if each.failure)
         if not chosen and (run := next(failed, None) or next(reversed(self._told.share.runs), None)):
@@ -275,4 +275,4 @@ def _story_of(review: Review, chosen: object) -> str:
             return cell_story(review.analysis, chosen)
         case SkipRow():
             return f"It had a skip flag from {chosen.flag_from}. {chosen.skip.reason}. {chosen.evidence}."
-    return chosen.error if isinstance(chosen, Attempt) else ""
+    return chosen.error if isinstance(chosen, RunRow) else ""

@@ -16,7 +16,7 @@ from catalog_admin.domain.period.review import Review, Share
 from catalog_admin.domain.period.review_words import limits_words, review_headline
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.report import save_service_report
-from catalog_admin.gui.pages.history.details import Details
+from catalog_admin.gui.pages.history.details import ShareDetails
 from catalog_admin.gui.pages.history.period import PeriodChoice
 from catalog_admin.gui.pages.history.strips import Strips
 from catalog_admin.gui.pages.page import Page
@@ -34,6 +34,7 @@ from catalog_admin.work import Work
 
 _VIEWS = {"nights": "By night", "packages": "By package", "causes": "By cause", "batches": "By batch"}
 _FILTERED = ("nights", "packages")  # the views that can also list what went well
+_FEW_ROWS, _FEW_LOADS = 50, 10_000  # beyond which a worker gathers the details
 _TYPING_PAUSE_MS = 400  # A search of the causes reads the error table.
 _CHARACTERS_FOR_BOTH = 160  # of width, below which the details open in place of the list
 _LINES_PER_STRIP = 7  # of the page's height
@@ -65,7 +66,7 @@ class HistoryPage(Page):
             "causes": DataTable("Losses by cause", columns.CAUSE_SHARE_COLUMNS, key),
             "batches": DataTable("Success rates", BATCH_RECORD_COLUMNS, attrgetter("batch.id")),
         }
-        self.details, self._stack = Details(workspace), QStackedWidget()
+        self.details, self._stack = ShareDetails(workspace), QStackedWidget()
         self.whole = button("&Whole period", self._show_whole)
         self.opener = button("&Details", partial(self._open, True))
         self.back = button("&Back to the list", partial(self._open, False))
@@ -219,9 +220,17 @@ class HistoryPage(Page):
     def _show_details(self) -> None:
         review, rows = self.review, self.table.selected()
         self.whole.setVisible(bool(rows))
-        told = describe(review, rows) if review else Description(Share())
-        self.details.show_part(review, told)
-        self.strips.light(told.days)
+
+        def show(told: Description) -> None:
+            if review is self.review and rows == self.table.selected():
+                self.details.show_part(review if told.title else None, told)
+                self.strips.light(told.days)
+
+        is_few = self.views.chosen in _FILTERED and 0 < len(rows) <= _FEW_ROWS
+        is_quick = review and (is_few or len(review.nights) + len(review.whole.loads) < _FEW_LOADS)
+        show(describe(review, rows) if review and is_quick else Description(Share()))
+        if review and not is_quick:
+            self.workspace.run(self, "Listing", lambda _: describe(review, rows), show, key="details")
 
     def _show_whole(self) -> None:
         self.table.clearSelection()
