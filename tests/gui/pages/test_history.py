@@ -110,8 +110,8 @@ def test_a_link_opens_a_night_that_never_started_and_widens_the_period(troubled,
 
 def test_findings_lead_to_their_rows(open_page, qtbot, window):
     page, shown = open_page("history"), {}
-    for finding in window.workspace.standing.found.findings:
-        for part in (part for part in (finding, *finding.folded) if part.link.page == "history"):
+    for part in window.workspace.standing.found.findings:
+        if part.link.page == "history":
             first = part.evidence[0]
             window.workspace.go(
                 "history", Focus(first.package.id, first.run and first.run.id, part.link.topic)
