@@ -1,4 +1,4 @@
-"""Every page and dialog on a 1280x720 screen at 150% scaling.
+"""Every dialog on a 1280x720 screen at 150% scaling, and every page from that size up to 1920x1080.
 
 To see them, set SMALL_SCREEN_PICTURES to a folder.
 """
@@ -34,6 +34,7 @@ from tests.gui.support import PATIENCE_MS, settle
 from tests.support import write_export
 
 SCREEN = QSize(853, 480)
+SIZES = [QSize(1920, 1080), QSize(1366, 768), QSize(1100, 620), SCREEN]  # The rail has titles from 1100.
 SAVED = [Profile(name, Address(name, "BimlCatalog")) for name in ("Production", "Test")]
 
 
@@ -136,8 +137,8 @@ def small(request, window, open_page, monkeypatch, demo, tmp_path):
     return window
 
 
-def look_at(qtbot, widget, name, room):
-    qtbot.wait(30)
+def look_at(qtbot, widget, name, room, pause=30):
+    qtbot.wait(pause) if pause else QCoreApplication.processEvents()
     running = widget.window().findChildren(Tasks)  # A timer may just have started one.
     qtbot.waitUntil(lambda: not any(tasks.busy for tasks in running), timeout=PATIENCE_MS)
     for _ in range(5):  # Each pass lays out one more parent.
@@ -160,15 +161,32 @@ def views(qtbot, window):
             tabs.setCurrentIndex(first)
 
 
-def test_every_page_fits(qtbot, small):
+def at_every_size(qtbot, window, name):
     found = []
-    small.setFixedSize(SCREEN)  # so that a page that needs more is squeezed, and no other with it
-    for key, view in views(qtbot, small):
-        seen = look_at(qtbot, small, f"{key} {view or ''}".strip(), SCREEN)
-        page = small.view.page
+    for size in SIZES:
+        window.setFixedSize(size)  # so that a page that needs more is squeezed, and no other with it
+        found += look_at(qtbot, window, f"{name} at {size.width()}", size, pause=0)
+        page = window.view.page if window.view else window.start
         if (needed := page.minimumSizeHint()).boundedTo(page.size()) != needed:
-            seen.append(f"{key} {view}: it needs {needed.toTuple()} and has {page.size().toTuple()}")
-        found += seen
+            found.append(f"{name}: it needs {needed.toTuple()} and has {page.size().toTuple()}")
+    return found
+
+
+@pytest.mark.parametrize(("small", "theme"), [("demo", "dark"), ("long names", "light")], indirect=["small"])
+def test_every_page_fits_at_every_size(qtbot, small, theme, request):
+    request.addfinalizer(lambda: gui.theme.apply("system"))
+    small.set_theme(theme)
+    small.setUpdatesEnabled("SMALL_SCREEN_PICTURES" in os.environ)  # Painting takes most of the time.
+    found = []
+    for key, view in views(qtbot, small):
+        found += at_every_size(qtbot, small, f"{key} {view or ''}".strip())
+    today = small.show_page("today")
+    for at in (1, 3, len(today.cards.incidents) - 1):
+        today.cards.open_at(at)
+        today.detail.unfold.click()
+        found += at_every_size(qtbot, small, f"card {at}")
+    small.switch_to(None)
+    found += at_every_size(qtbot, small, "all catalogs")
     assert not found, "\n".join(found)
 
 

@@ -28,6 +28,11 @@ class Incident:
         return self.parts[0]
 
     @property
+    def key(self) -> tuple[object, ...]:
+        """What identifies it from one refresh to the next."""
+        return *self.lead.key, self.lead.subject_id
+
+    @property
     def severity(self) -> Severity:
         return min(self.parts, key=lambda part: part.rank).severity
 
@@ -42,8 +47,9 @@ class Incident:
 
     @property
     def first_step(self) -> str:
-        """The first sentence of the advice."""
-        return self.advice.partition(". ")[0].removesuffix(".") + "."
+        """The first sentence of the advice, with a sign if there is more to it."""
+        first, _, rest = self.advice.partition(". ")
+        return f"{first}. …" if rest else first
 
     @property
     def evidence(self) -> list[Exhibit]:

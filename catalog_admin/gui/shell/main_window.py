@@ -98,6 +98,7 @@ class MainWindow(QMainWindow):
             self.resize(self.screen().availableSize().shrunkBy(_FRAME).boundedTo(_FIRST_SIZE))
         self._show_catalog()
         self.watching.check_now()
+        self.start.come_forward()
 
     def _lay_out(self) -> None:
         self._stack.addWidget(self.start)
@@ -113,7 +114,7 @@ class MainWindow(QMainWindow):
         self.busy_strip.hide()
 
     def _connect(self) -> None:
-        self.start.open_wanted.connect(self.switch_to)
+        self.start.open_wanted.connect(lambda target: self.switch_to(target, page="today"))
         self.start.alerts_wanted.connect(self.set_up_alerts)
         self.start.edit_wanted.connect(self.edit_connection)
         self.tabs.wanted.connect(self.switch_to)
@@ -133,12 +134,13 @@ class MainWindow(QMainWindow):
         self._bring_forward()
         return self.view.show_page(key)
 
-    def switch_to(self, target: Target | None, finding: str = "") -> None:
+    def switch_to(self, target: Target | None, finding: str = "", page: str = "") -> None:
         """Go to a catalog, or to All catalogs for None, keeping the page and each catalog's typed edits."""
         if target is None:
-            self.close_catalog()
+            if self.close_catalog():
+                self.start.come_forward()
             return
-        self._switch = _Switch(target, self.view.page.key if self.view else "", finding)
+        self._switch = _Switch(target, self.view.page.key if self.view else page, finding)
         self.open(target)
 
     def show_finding(self, target: Target, key: str) -> None:

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QCommandLinkButton, QLabel, QVBoxLayout, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.shell.catalogs import Catalogs
-from catalog_admin.gui.shell.top_bar import TONES
 from catalog_admin.gui.widgets.notice import Dialog, Notice
+from catalog_admin.gui.widgets.source_badge import TONES
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.paths import bundled
@@ -70,6 +70,7 @@ class StartScreen(QWidget):
             link.setFixedHeight(9 * self.fontMetrics().height() // 2)
             choices.addWidget(link, 1)
         heading = row(icon, Label("All catalogs", "page", wrap=False), self.headline)
+        heading.setSpacing(10)
         heading.setStretch(2, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 12, 14, 0)
@@ -115,6 +116,11 @@ class StartScreen(QWidget):
         if self.table.current() is None:
             self.table.selectRow(0)
         self._enable()
+
+    def come_forward(self) -> None:
+        """Give the keyboard to the worst catalog, if there is any."""
+        self.table.selectRow(0)
+        self.table.focus_rows()
 
     def _enable(self) -> None:
         recent = self.table.current()

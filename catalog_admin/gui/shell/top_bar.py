@@ -3,33 +3,16 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.gui.shell.icons import icon
-from catalog_admin.gui.widgets.text import ElidedLabel, Label, button, row, set_tone, tooltip
+from catalog_admin.gui.widgets.source_badge import badge
+from catalog_admin.gui.widgets.text import ElidedLabel, Label, button, row, tooltip
 from catalog_admin.gui.workspace import Workspace
+from catalog_admin.service.columns.catalogs import FRESH_FOR
 from catalog_admin.service.columns.tones import Tone
-from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data.profiles import Environment
-
-TONES: dict[str, Tone] = {
-    Environment.PRODUCTION: Tone.BAD,
-    Environment.TEST: Tone.WARNING,
-    Environment.DEVELOPMENT: Tone.GOOD,
-    SourceKind.SERVER: Tone.WARNING,
-    SourceKind.DEMO: Tone.SPECIAL,
-    SourceKind.PRACTICE: Tone.SPECIAL,
-}
-_STALE_HOURS = 0.25
-
-
-def badge(session: Session) -> Label:
-    label = Label(session.label.upper(), "badge", wrap=False)
-    label.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-    set_tone(label, TONES.get(session.label, Tone.MUTED))
-    return label
 
 
 def _icon_button(name: str, clicked: Callable[[], object]) -> QPushButton:
@@ -96,5 +79,6 @@ class TopBar(QFrame):
         if live:
             when = f"Read at {moment(catalog.now)}" + (f", {span(age)} ago" if age >= 1 / 60 else "")
         self.clock.say(
-            f"Times are {catalog.clock}\n{when}", Tone.WARNING if live and age > _STALE_HOURS else None
+            f"Times are {catalog.clock}\n{when}",
+            Tone.WARNING if live and age * 3600 > FRESH_FOR.total_seconds() else None,
         )

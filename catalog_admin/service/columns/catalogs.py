@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
+from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.findings.incidents import Tally
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.domain.wording import count, day_and_time, listing
@@ -45,7 +46,8 @@ NOT_CHECKED = Health(5, "Not checked", Tone.MUTED)
 
 
 def health_of(standing: CatalogStanding, muted: Collection[str]) -> Health:
-    found, start = standing.found, standing.next_start
+    is_live = standing.catalog.now_from == NowFrom.SERVER  # In a file, nothing runs and nothing is to come.
+    found, start = standing.found, standing.next_start if is_live else None
     rank, tone = (
         (0, Tone.BAD) if found.tally.critical else (2, Tone.WARNING) if found.tally.total else (4, Tone.GOOD)
     )
@@ -56,7 +58,7 @@ def health_of(standing: CatalogStanding, muted: Collection[str]) -> Health:
         tone,
         found.tally,
         found.incidents[0].lead.summary if found.tally.total else found.headline,
-        listing(standing.running_names, 2),
+        listing(standing.running_names, 2) if is_live else "",
         f"{day_and_time(start[0], found.now)}, {start[1]}" if start else "",
         found.now,
     )

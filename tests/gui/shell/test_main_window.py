@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QAbstractSpinBox, QComboBox, QH
 from catalog_admin.gui import theme
 from catalog_admin.gui.app import show_bug
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
+from catalog_admin.gui.memory import remember
 from catalog_admin.gui.widgets.notice import ErrorDialog
 from catalog_admin.service import diagnostics
 from catalog_admin.service.opening import Demo
@@ -124,3 +125,14 @@ def test_stopping_just_as_a_catalog_opens_leaves_it_in_front(qtbot, window):
     window.open(Demo())
     qtbot.waitUntil(lambda: bool(seen), timeout=PATIENCE_MS)
     assert seen[0]
+
+
+def test_a_remembered_page_that_has_gone_opens_today(qtbot, window, open_page):
+    open_page("settings", catalog_of(row(1, 1)))
+    path = window.catalogs.shown
+    window.close_catalog()
+    remember("page", "coverage")
+    window.open(path)
+    settle(qtbot, window)
+    assert window.pages == ["today", "history", "packages", "timeline", "expiry", "settings"]
+    assert window.view.page.key == "today"

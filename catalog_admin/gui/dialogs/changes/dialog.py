@@ -8,9 +8,9 @@ from catalog_admin.domain.changes.requests import Request
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.preview import Preview
 from catalog_admin.gui.dialogs.changes.script import ScriptDialog
-from catalog_admin.gui.shell.top_bar import badge
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.source_badge import badge
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes

@@ -93,7 +93,7 @@ class Cards(QWidget):
         """Keep the open card open. Take the focus off a button that has gone, or now acts on another."""
         before, focus = self._detail.incident, self.window().focusWidget()
         self.incidents, self._now, self._muted = incidents, now, muted
-        kept = (at for at, each in enumerate(incidents) if before and each.lead.key == before.lead.key)
+        kept = (at for at, each in enumerate(incidents) if before and each.key == before.key)
         self._at = next(kept, -1)
         if has_gone := self._at < 0:
             self._at = 0
@@ -132,10 +132,10 @@ class Cards(QWidget):
         return super().event(event)
 
     def _unfold(self) -> None:
-        serious, self._is_unfolded = tally_of(self.incidents).total, self._reach < len(self.incidents)
+        serious, every = tally_of(self.incidents).total, len(self.incidents)
+        self._is_unfolded = self._reach < every
         if self._is_unfolded:
-            self._reach = min(self._reach + _AT_A_TIME, serious if self._reach < serious else 10**6)
-            self._reach = min(self._reach, len(self.incidents))
+            self._reach = min(self._reach + _AT_A_TIME, serious if self._reach < serious else every)
         else:
             self._reach, self._at = serious, self._at if self._at < serious else 0
         self._fill()

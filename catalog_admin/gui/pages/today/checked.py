@@ -8,7 +8,7 @@ from catalog_admin.service.columns.tones import Tone
 
 
 class Checked(QFrame):
-    """Shown while there is no incident."""
+    """Shown while there is no incident, and otherwise on request."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,6 +22,8 @@ class Checked(QFrame):
     def show_checks(self, found: Triage) -> None:
         if not found.scope:
             self.title.say("Run a load, then press F5 to read the catalog again.", Tone.MUTED)
+        elif found.tally.total:
+            self.title.say("What was checked")
         else:
             self.title.say("\N{CHECK MARK} No incidents", Tone.GOOD)
         self.scope.say(found.scope)

@@ -83,7 +83,7 @@ class IncidentDetail(QWidget):
         self.setVisible(incident is not None)
         if incident is None:
             return
-        is_other = before is None or before.lead.key != incident.lead.key
+        is_other = before is None or before.key != incident.key
         if incident is not before:
             self._show_words(incident)
             self._read_error(incident, is_other)
@@ -177,9 +177,9 @@ class IncidentDetail(QWidget):
     def _offer_links(self, lead: Finding) -> None:
         workspace, link, run = self._workspace, lead.link, lead.run
         stories = [("", partial(show_explanation, workspace, self, run.id))] if run else []
-        focus = Focus(topic=lead.setting)
-        if lead.evidence and link.page != "settings":
-            focus = focus_on(lead.evidence[0], link.topic)
+        focus = focus_on(lead.evidence[0], link.topic) if lead.evidence else Focus(topic=link.topic)
+        if link.page == "settings":
+            focus = Focus(topic=lead.setting)
         self._offer(self.explain, f"E&xplain run {run.id}" if run else "", stories)
         self._offer(self.link, f"Sho&w {link.words}", [("", partial(workspace.go, link.page, focus))])
 

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QVBoxLayout, QWid
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import Triage
-from catalog_admin.domain.findings.words import sentences
 from catalog_admin.domain.timing.progress import live_progress
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.explain import ask_and_explain
@@ -38,7 +37,7 @@ class TodayPage(Page):
         super().__init__(workspace)
         self.headline.setText("Checking the catalog…")
         self._found: Triage | None = None
-        self.nights, self.problem, self.scope = Label(), Notice(), Label(role="note")
+        self.nights, self.problem = Label(), Notice()
         self.detail = IncidentDetail(workspace)
         self.cards, self.checked = Cards(self.detail), Checked()
         self.running, self.batches = RunningPanel(workspace), BatchTable(workspace)
@@ -48,15 +47,16 @@ class TodayPage(Page):
                 link_button("Open the night", self.batches.show_night),
                 link_button("Open its timeline", self.batches.show_timeline),
                 link_button("Schedule and deadline…", self.batches.edit_schedule),
+                link_button("What was checked", self._show_checked),
                 None,
             )
         )
         self.heading.addWidget(button("Explain a r&un…", lambda: ask_and_explain(workspace, self)))
         self.heading.addWidget(button("Save &report…", lambda: save_report(workspace, self)))
         self._columns = QBoxLayout(QBoxLayout.Direction.LeftToRight, content := QWidget())
-        self._columns.setContentsMargins(0, 0, 0, 0)
+        self._columns.setContentsMargins(0, 0, 6, 0)
         self._columns.setSpacing(14)
-        for parts in (self.checked, self.cards), (self.running, self.batches, self._batch_links, self.scope):
+        for parts in (self.checked, self.cards), (self.running, self.batches, self._batch_links):
             self._columns.addLayout(column := QVBoxLayout())
             column.setSpacing(6)
             for part in parts:
@@ -97,15 +97,14 @@ class TodayPage(Page):
         workspace, analysis = self.workspace, self.workspace.analysis
         if workspace.unchecked:
             self.headline.setText("The catalog was not checked.")
-            for part in (self.cards, self.checked, self.scope):
-                part.hide()
+            self.cards.hide()
+            self.checked.hide()
             self._fail(workspace.unchecked)
         if workspace.standing is None or not workspace.is_assessed:
             return
         found = workspace.standing.found
         self.headline.setText(found.answer)
         self.checked.show_checks(found)
-        self.scope.say(sentences(found.scope, *found.blind_spots) if found.tally.total else "")
         self.cards.show_incidents(found.incidents, found.now, workspace.muted)
         self.cards.setVisible(bool(found.incidents))
         if found is not self._found:  # The batches come second, so that no incident waits for them.
@@ -123,6 +122,10 @@ class TodayPage(Page):
             self.batches.selectRow(0)
         for part in (self.batches, self._batch_links):
             part.setVisible(bool(nights))
+
+    def _show_checked(self) -> None:
+        self.checked.show()
+        self._bring_into_view(self.checked)
 
     def _fail(self, error: AdminError) -> None:
         """Leave no earlier answer standing as if it were the present one."""
