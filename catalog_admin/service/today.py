@@ -11,6 +11,7 @@ from catalog_admin.domain.findings.triage import Triage
 from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
 from catalog_admin.domain.period.latest import AT_RISK, LAST_NIGHT, NextRun, last_nights, next_run
 from catalog_admin.domain.period.review import Night, NightState
+from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.timing.words import clock_time
 from catalog_admin.domain.wording import count, day_and_time
 
@@ -70,6 +71,8 @@ def _note(night: Night | None, number: int, now: datetime) -> str:
     loads = f"{thin:,} of {line.owed:,} thin" if 0 < thin == len(night.loads) else ""
     if line.outcome != CycleOutcome.OPEN and not line.cycle.attempts and not line.loaded:
         loads = "Did not start"
+    elif line.outcome.is_whole and any(map(broke_off, night.runs[:-1])):
+        loads = f"{line.loaded:,} of {line.owed:,} after a rerun"
     loads, start = loads or f"{line.loaded:,} of {line.owed:,} loaded", line.cycle.start
     if now - start >= LAST_NIGHT:
         return f"{start.day} {start:%b}: {loads}"

@@ -36,7 +36,7 @@ def test_a_failed_night_is_incomplete_and_spoils_the_next_until_its_rerun():
     assert answers(estate, night(12, 3)) == (NightState.STILL_MISSING, "1 of 3 loaded", NextRun.LOSES)
     assert answers(estate.run(night(12, 4)), night(12, 9)) == (
         NightState.COMPLETE,
-        "3 of 3 loaded",
+        "3 of 3 after a rerun",
         NextRun.READY,
     )
 

@@ -49,7 +49,7 @@ class Incident:
     def first_step(self) -> str:
         """The first sentence of the advice, with a sign if there is more to it."""
         first, _, rest = self.advice.partition(". ")
-        return f"{first}. …" if rest else first
+        return f"{first}…" if rest else first
 
     @property
     def evidence(self) -> list[Exhibit]:

@@ -37,6 +37,7 @@ class CellDelegate(QStyledItemDelegate):
             option.displayAlignment = alignment
         if foreground:
             option.palette.setBrush(_TEXT, foreground)
+            option.palette.setBrush(QPalette.ColorRole.HighlightedText, foreground)
         if background:
             option.backgroundBrush = QBrush(background)
         if sign:
