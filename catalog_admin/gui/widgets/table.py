@@ -268,9 +268,12 @@ class DataTable(QTableView, Generic[T]):
         while widest > 28 * character and sum(limited(at, widest) for at in self._natural) > room:
             widest -= 2
         spare = (room - sum(self._natural.values())) // max(len(self._natural), 1)
+        # The last column takes what is left, which would part a figure at its right edge from the rest.
+        if not self.rows.columns[max(self._natural, default=0)].right:
+            spare = min(spare, _CELL_MARGIN)
         arranging, self._arranging = self._arranging, True
         for at in self._natural:
-            self.setColumnWidth(at, limited(at, widest) + min(max(spare, 0), _CELL_MARGIN))
+            self.setColumnWidth(at, limited(at, widest) + max(spare, 0))
         self._arranging = arranging
 
     def _keep_width(self, at: int, _old: int, width: int) -> None:
