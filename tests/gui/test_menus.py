@@ -3,7 +3,7 @@ import re
 from PySide6.QtWidgets import QMenu
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.table import DataTable
 from tests.estate import CUSTOMER, NIGHTLY, PRODUCT, Estate, night
 from tests.gui.pages.test_every_page import scenes

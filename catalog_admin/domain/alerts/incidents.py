@@ -1,4 +1,4 @@
-"""The incidents at a paging service: one for each batch in trouble.
+"""The incidents at a paging service: one for each batch in trouble, which holds all that batch's cards.
 
 An event on an open incident wakes nobody. So what is new or has become critical opens another incident,
 and the earlier one is then resolved.
@@ -18,12 +18,12 @@ UNCHECKED = "unchecked"  # the subject of a catalog that cannot be checked
 
 
 @dataclass(frozen=True)
-class Incident:
+class PagerIncident:
     key: str
     is_critical: bool
 
 
-Incidents = Mapping[str, Incident]  # by subject
+Incidents = Mapping[str, PagerIncident]  # by subject
 
 
 def _subject(key: str, subject_id: int | None) -> str:
@@ -41,7 +41,9 @@ def _open_subjects(ledger: ToldSoFar) -> dict[str, bool]:
 
 def sharing(key: str, ledger: ToldSoFar) -> Incidents:
     """Return the incidents of a record that has only one for the whole catalog."""
-    return {subject: Incident(key, is_critical) for subject, is_critical in _open_subjects(ledger).items()}
+    return {
+        subject: PagerIncident(key, is_critical) for subject, is_critical in _open_subjects(ledger).items()
+    }
 
 
 def events(
@@ -64,7 +66,7 @@ def events(
         is_critical, is_new = severity == Severity.CRITICAL, any(turn == Turn.NEW for turn, _ in turns)
         if earlier is None or (is_new or is_critical if not earlier.is_critical else is_new and is_critical):
             key = f"{topic}/{lead.key}/{severity}/{lead.extent.after_success_id or 0}"
-            now[subject] = Incident(key, subjects[subject])
+            now[subject] = PagerIncident(key, subjects[subject])
         message = words.news_message(name, standing, News(turns, (), False, news.still_open), errors)
         messages.append(replace(message, severity=severity, topic=now[subject].key))
     ended = {each.key for each in before.values()} - {each.key for each in now.values()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from catalog_admin.domain.alerts import incidents, words
-from catalog_admin.domain.alerts.incidents import Incident
+from catalog_admin.domain.alerts.incidents import PagerIncident
 from catalog_admin.domain.alerts.news import News, ToldSoFar, Turn, news_for, without_echoes
 from catalog_admin.domain.alerts.scope import Scope
 from catalog_admin.domain.alerts.standing import CatalogStanding
@@ -37,7 +37,7 @@ class Account:
     dropped: int = 0
     failures: int = 0  # deliveries in a row
     said_at: Mapping[str, datetime] = field(default_factory=dict)  # of each critical trouble
-    incidents: Mapping[str, Incident] | None = None  # at a paging service
+    incidents: Mapping[str, PagerIncident] | None = None  # at a paging service
 
     def with_messages(self, messages: Sequence[Message]) -> "Account":
         waiting = (*self.waiting, *messages)
@@ -76,7 +76,7 @@ class Account:
             return self
         told = replace(self, ledger=replace(self.ledger, told_unchecked=True))
         if pages:
-            incident = Incident(f"{topic}/{incidents.UNCHECKED}", True)
+            incident = PagerIncident(f"{topic}/{incidents.UNCHECKED}", True)
             told = replace(told, incidents={**self._incidents(topic), incidents.UNCHECKED: incident})
             topic = incident.key
         return told.with_messages([replace(message, topic=topic)])
@@ -89,7 +89,7 @@ class Account:
         fresh = replace(self, ledger=ledger, said_at={}, incidents=kept)
         return fresh.with_messages([words.replaced_message(name, titles)] if titles else [])
 
-    def _incidents(self, topic: str) -> Mapping[str, Incident]:
+    def _incidents(self, topic: str) -> Mapping[str, PagerIncident]:
         return incidents.sharing(topic, self.ledger) if self.incidents is None else self.incidents
 
     def _with_repeats(

@@ -57,14 +57,14 @@ class Incident:
 
 
 @dataclass(frozen=True)
-class Tally:
+class IncidentTally:
     """The numbers of incidents that need attention."""
 
     critical: int = 0
     warnings: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.critical + other.critical, self.warnings + other.warnings)
+    def __add__(self, other: "IncidentTally") -> "IncidentTally":
+        return IncidentTally(self.critical + other.critical, self.warnings + other.warnings)
 
     @property
     def total(self) -> int:
@@ -81,9 +81,9 @@ class Tally:
         return ", ".join(self.parts)
 
 
-def tally_of(incidents: Iterable[Incident]) -> Tally:
+def tally_of(incidents: Iterable[Incident]) -> IncidentTally:
     numbers = Counter(incident.severity for incident in incidents)
-    return Tally(numbers[Severity.CRITICAL], numbers[Severity.WARNING])
+    return IncidentTally(numbers[Severity.CRITICAL], numbers[Severity.WARNING])
 
 
 def incidents_of(analysis: Analysis, findings: Sequence[Finding]) -> list[Incident]:

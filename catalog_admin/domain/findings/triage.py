@@ -6,7 +6,7 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.batches import BatchState, batch_states
-from catalog_admin.domain.findings.incidents import Incident, Tally, incidents_of, tally_of
+from catalog_admin.domain.findings.incidents import Incident, IncidentTally, incidents_of, tally_of
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding
 from catalog_admin.domain.findings.ranking import blind_spots, find_all, headline, scope_words
@@ -24,7 +24,7 @@ class Triage:
     batches: Sequence[BatchState]
 
     @property
-    def tally(self) -> Tally:
+    def tally(self) -> IncidentTally:
         return tally_of(self.incidents)
 
     @property

@@ -17,7 +17,7 @@ from catalog_admin.domain.wording import count, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.changes.script import ScriptDialog
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
-from catalog_admin.domain.findings.incidents import Tally
+from catalog_admin.domain.findings.incidents import IncidentTally
 from catalog_admin.domain.wording import moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import code_page_box
@@ -117,7 +117,7 @@ class CatalogView(QWidget):
 
     def _show_counts(self) -> None:
         standing = self._workspace.standing
-        self.rail.show_tally(standing.found.tally if standing else Tally())
+        self.rail.show_tally(standing.found.tally if standing else IncidentTally())
 
     def typed(self) -> dict[str, Any]:
         """What the user has entered and chosen on each page."""

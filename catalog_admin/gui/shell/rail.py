@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
-from catalog_admin.domain.findings.incidents import Tally
+from catalog_admin.domain.findings.incidents import IncidentTally
 from catalog_admin.gui.shell.icons import ICON_SIZE, icon
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
@@ -31,7 +31,7 @@ class Rail(QListWidget):
         self.setItemDelegate(_RailEntry(self))
         self._titles = titles
         self.is_narrow = False
-        self.tally = Tally()
+        self.tally = IncidentTally()
         for key, title in titles.items():
             QListWidgetItem(icon(key), title, self)
         self.show_tally(self.tally)
@@ -46,7 +46,7 @@ class Rail(QListWidget):
         self.setFixedWidth(NARROW_WIDTH if narrow else self.full_width)
         self.doItemsLayout()
 
-    def show_tally(self, tally: Tally) -> None:
+    def show_tally(self, tally: IncidentTally) -> None:
         self.tally = tally
         for at, title in enumerate(self._titles.values()):
             words = f"{title}, {tally.words}" if tally.total and not at else title

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from catalog_admin.domain.alerts.standing import CatalogStanding
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.findings.incidents import Tally
+from catalog_admin.domain.findings.incidents import IncidentTally
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.domain.wording import count, day_and_time, listing
 from catalog_admin.errors import AdminError
@@ -22,7 +22,7 @@ class Health:
     rank: int  # the worst first
     state: str
     tone: Tone
-    tally: Tally = field(default_factory=Tally)
+    tally: IncidentTally = field(default_factory=IncidentTally)
     incident: str = ""  # the worst, or why it cannot be checked
     running: str = ""
     next_start: str = ""
@@ -71,7 +71,7 @@ def failed_health(error: AdminError | None, at: datetime) -> Health:
 def counts_words(healths: Sequence[Health]) -> str:
     """Return "2 critical, 1 warning, 1 not checked", or nothing if all is well."""
     failed = sum(health.state == _CANNOT for health in healths)
-    parts = sum((health.tally for health in healths), Tally()).parts
+    parts = sum((health.tally for health in healths), IncidentTally()).parts
     return ", ".join(parts + ([f"{failed:,} not checked"] if failed else []))
 
 

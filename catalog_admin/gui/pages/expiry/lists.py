@@ -9,7 +9,7 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.runs.flagged import FlaggedStart
 from catalog_admin.domain.runs.result import Result
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row

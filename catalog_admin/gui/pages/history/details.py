@@ -19,7 +19,7 @@ from catalog_admin.domain.wording import count
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.reload import ReloadDialog, days_of
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import show_error
 from catalog_admin.gui.widgets.saving import ask_save_path

@@ -21,7 +21,7 @@ from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import count, next_load_words
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.pages.packages.marks import MarksView
 from catalog_admin.gui.pages.packages.volumes import VolumesView

@@ -15,7 +15,7 @@ from catalog_admin.domain.volumes.marks import MarkState, earlier_values
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, caption, row

@@ -20,7 +20,7 @@ from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.volumes.words import marks_words, volumes_words
 from catalog_admin.domain.wording import count, moment
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.later import LaterStart
 from catalog_admin.gui.pages.packages.marks import MarksView

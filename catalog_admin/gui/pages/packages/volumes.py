@@ -9,7 +9,7 @@ from catalog_admin.domain.volumes import words
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.packages.row_limits import RowLimits
 from catalog_admin.gui.pages.packages.volumes_chart import VolumeChart
 from catalog_admin.gui.widgets.table import DataTable

@@ -10,7 +10,7 @@ from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import add_common_actions
+from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import tone_of

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
 from catalog_admin.gui.dialogs.batch import edit_batch
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still_plot
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis

@@ -10,8 +10,8 @@ from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Comparison
 from catalog_admin.domain.timing.words import activity_words, progress_words
 from catalog_admin.domain.wording import count
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.memory import recall, remember
-from catalog_admin.gui.menus import give_common_menu
 from catalog_admin.gui.pages.timeline.answers import Answers
 from catalog_admin.gui.pages.timeline.batch_view import BatchView
 from catalog_admin.gui.pages.timeline.chart import ZOOM_STEP, Chart

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.order_changes import OrderChange, OrderHistory, Shift, order_history
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.timeline.batch_view import BatchView
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import button, row

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.inputs import day_from
 from catalog_admin.domain.timing.slowing import CREEP_DAYS, Growth
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, still_plot
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import CountAxis, time_axis, to_axis

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 
 from catalog_admin.domain.period.latest import NextRun
 from catalog_admin.gui.dialogs.batch import edit_batch
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Index

@@ -7,7 +7,7 @@ from catalog_admin.gui.widgets.text import Label
 from catalog_admin.service.columns.tones import Tone
 
 
-class Checked(QFrame):
+class WhatWasChecked(QFrame):
     """Shown while there is no incident, and otherwise on request."""
 
     def __init__(self) -> None:

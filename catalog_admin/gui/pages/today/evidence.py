@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from catalog_admin.domain.findings.model import Exhibit
 from catalog_admin.gui.dialogs.explain import show_explanation
-from catalog_admin.gui.menus import give_common_menu
+from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column

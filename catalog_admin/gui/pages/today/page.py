@@ -16,7 +16,7 @@ from catalog_admin.gui.dialogs.report import save_report
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.today.batches import BatchTable
 from catalog_admin.gui.pages.today.cards import Cards
-from catalog_admin.gui.pages.today.checked import Checked
+from catalog_admin.gui.pages.today.checked import WhatWasChecked
 from catalog_admin.gui.pages.today.detail import IncidentDetail, link_button
 from catalog_admin.gui.pages.today.running import RunningPanel
 from catalog_admin.gui.widgets.flow import flow
@@ -39,7 +39,7 @@ class TodayPage(Page):
         self._found: Triage | None = None
         self.nights, self.problem = Label(), Notice()
         self.detail = IncidentDetail(workspace)
-        self.cards, self.checked = Cards(self.detail), Checked()
+        self.cards, self.checked = Cards(self.detail), WhatWasChecked()
         self.running, self.batches = RunningPanel(workspace), BatchTable(workspace)
         self._batch_links = QWidget()
         self._batch_links.setLayout(
