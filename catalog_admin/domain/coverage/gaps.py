@@ -105,11 +105,7 @@ class Coverage:
             ]
             if wanted and batch_id in (None, id) and (cycles := BatchCycles(own, dates)).numbers:
                 self.batches.append(cycles)
-                self.rows += (
-                    CoverageRow(m, cycles, analysis.proofs)
-                    for m in wanted
-                    if any(map(m.state, cycles.numbers))
-                )
+                self.rows += (CoverageRow(m, cycles) for m in wanted if any(map(m.state, cycles.numbers)))
 
     @property
     def unread_until(self) -> datetime | None:

@@ -115,6 +115,8 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
     """Return the incidents of some days, oldest first. `roots` are by the ID of a failed top-level run."""
     coverage, found = days.coverage, list[PeriodIncident]()
     troubles = grouped(_troubles(days), lambda trouble: trouble[0])
+    lacking = (*coverage.missing, *(thin.gap for thin in coverage.thin))
+    gaps = {(gap.cell.cycle, gap.cell.package.id): gap for gap in lacking}
 
     def roots_of(origin: _Origin) -> list[RootCause]:
         runs = _broken_attempts(origin.batch, origin.number) if origin.cause in _BREAKDOWNS else []
@@ -133,8 +135,10 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
             own = [trouble for origin in origins for trouble in troubles[origin]]
             incident.cycles += dict.fromkeys(line for _, line, _ in own)
             cells = [cell for _, _, cell in own if cell]
-            incident.missing += (coverage.missing_load(cell) for cell in cells if cell.state in CAUSES)
-            incident.thin += (coverage.missing_load(cell) for cell in cells if cell.state == CellState.THIN)
+            incident.missing += (gaps[cell.cycle, cell.package.id] for cell in cells if cell.state in CAUSES)
+            incident.thin += (
+                gaps[cell.cycle, cell.package.id] for cell in cells if cell.state == CellState.THIN
+            )
             incident.is_estimate = any(cell.cycle.start in batch.timetable.doubts.dues for cell in cells)
             incident.repeats += (cell for cell in cells if cell.state == CellState.REPEATED)
     return sorted(found, key=lambda incident: incident.began)

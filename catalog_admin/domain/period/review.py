@@ -14,6 +14,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import RANKS, Cell, CellState, CycleOutcome
+from catalog_admin.domain.period.days import DayOutcome
 from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
 from catalog_admin.domain.schedule.cycles import Cycle
@@ -221,6 +222,10 @@ class Review:
             for night in nights:
                 at = (night.line.cycle.start.date() - self.first_day).days
                 strip[at] = min(strip[at], night.state)
+            for day in self.analysis.ledger.batches[batch.id].timetable.doubts.days:
+                at = (day - self.first_day).days
+                if at >= 0 and self.record.days.outcomes.get(day) == DayOutcome.UNKNOWN:
+                    strip[at] = min(strip[at], NightState.CANNOT_TELL)
         return dict(sorted(found.items(), key=lambda each: (min(each[1]), each[0].name.casefold())))
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.rows import Feature
+from catalog_admin.domain.coverage.gaps import Recovery
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.failures.causes import FailureCause
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, cure_words, names
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.period import words
+from catalog_admin.domain.period.days import DayOutcome
 from catalog_admin.domain.period.incidents import PeriodIncident
 from catalog_admin.domain.period.review import Review
 from catalog_admin.domain.wording import count
@@ -18,7 +20,7 @@ _MOST_INCIDENTS = 3
 def review_headline(review: Review) -> str:
     """Return the report's figure, and what the period cost."""
     if not review.nights:
-        return "No load was due in this period."
+        return "No load is on record in this period."
     said = words.headline(review.record) if review.record.days.judged else "No whole day is on record"
     if loads := review.whole.loads:
         thin = " or thin" * any(each.cell.state == CellState.THIN for each in loads)
@@ -30,6 +32,12 @@ def review_headline(review: Review) -> str:
 def limits_words(review: Review) -> str:
     """Return what the catalog cannot show of a period."""
     features, notes = review.analysis.catalog.features, coverage_notes(review.record.days.coverage)
+    if unproved := sum(each.recovery == Recovery.LOADED_SINCE for each in review.whole.loads):
+        notes.insert(
+            0, f"For {count(unproved, 'lost load')}, nothing proves that a later one filled the gap."
+        )
+    if unknown := review.record.days.tally[DayOutcome.UNKNOWN]:
+        notes.insert(0, f"The catalog cannot tell whether {count(unknown, 'day')} had every load.")
     if review.whole.runs and Feature.ERRORS not in features:
         notes.append(NO_ERROR_TABLE)
     if review.whole.skips and Feature.ACTIVITY not in features:

@@ -90,6 +90,10 @@ def _error(share: CauseShare) -> FailureCause | None:
     return share.cause if isinstance(share.cause, FailureCause) else None
 
 
+def _own_nights(share: Share) -> int:
+    return sum(line.batch == incident.batch for incident in share.incidents for line in incident.cycles)
+
+
 def _lost(share: Share) -> int:
     return sum(each.cell.state != CellState.THIN for each in share.loads)
 
@@ -126,7 +130,7 @@ PACKAGE_SHARE_COLUMNS: list[Column[PackageShare]] = [
     time_column("Last", lambda s: max((cell.cycle.start for cell in s.cells), default=None), hidden=True),
 ]
 CAUSE_SHARE_COLUMNS: list[Column[CauseShare]] = [
-    number_column("Times", lambda share: len(share.runs or share.incidents)),
+    number_column("Times", lambda share: len(share.runs) or _own_nights(share)),
     Column("Cause", cause_title, private=lambda share: bool((error := _error(share)) and error.has_text)),
     number_column("Lost", _lost),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),

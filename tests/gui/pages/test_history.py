@@ -39,6 +39,7 @@ def search(qtbot, window, page, text):
 
 def test_it_opens_on_what_is_still_missing_and_offers_the_plan(troubled, qtbot, window):
     assert troubled.headline.text() == "25 of 34 nights complete. 25 loads lost, 2 still missing."
+    assert troubled.notes.text().startswith("For 23 lost loads, nothing proves")
     assert cells(troubled.table, "Outcome") == ["Still missing"] + ["Incomplete"] * 8
     failed = "Product failed, Order not reached"
     assert cells(troubled.table, "Why") == [failed, *["The batch did not start"] * 7, failed]

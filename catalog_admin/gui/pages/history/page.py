@@ -192,8 +192,10 @@ class HistoryPage(Page):
         def show(found: Sequence[Any]) -> None:
             if review is not self.review or table is not self.table or text != self.search.text().strip():
                 return
-            what = "trouble" if only_trouble or self.views.chosen == "causes" else "row"
-            table.empty = f'No {what} matches "{text}".' if text else f"No {what} in this period."
+            what = "trouble" if review.nights and (only_trouble or self.views.chosen == "causes") else "load"
+            table.empty = (
+                f'No {what} matches "{text}".' if text else f"No {what} is on record in this period."
+            )
             with QSignalBlocker(table):  # The details are filled once.
                 table.set_rows(found)
                 if self._keys is not None:
