@@ -8,8 +8,9 @@ from catalog_admin.cli.gaps import date_value
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.words import cell_story, coverage_notes, not_due_story, recovery_story
-from catalog_admin.domain.ledger.cells import CAUSES, RANKS
+from catalog_admin.domain.ledger.cells import CAUSES, RANKS, Cell
 from catalog_admin.errors import UsageError
 from catalog_admin.service import explain as explaining
 from catalog_admin.service.coverage import read_coverage
@@ -63,23 +64,24 @@ def _of_day(session: Session, name: str, day: date, work: Work) -> Answer:
         answer = _of_run(session, str(run.id), work)
         return replace(answer, data=answer.data | more, text=[*answer.text, *(["", *said] if cell else [])])
     said += coverage_notes(coverage)
+    data = _without_run(package, cell, said)
+    return Answer(data | more, [f"{package.full_name} on {day}", *said], "story")
+
+
+def _without_run(package: Package, cell: Cell | None, said: list[str]) -> dict[str, object]:
     links = [cell.batch_run.id] if cell and cell.batch_run else []
-    data = {
+    return {
         **dict.fromkeys(("execution_id", "external_execution_id", "execution_status", "next_load_status")),
-        **dict.fromkeys(("started_at", "ended_at")),
+        **dict.fromkeys(("started_at", "ended_at", "cause", "server_execution_id", "monitor_url")),
         "package_id": package.id,
         "project": package.project,
         "package": package.name,
         "verdict": cell.state if cell else "not_due",
         "summary": said[0],
         "story": [{"basis": "inferred", "text": text, "execution_ids": links} for text in said],
-        "cause": None,
-        "server_execution_id": None,
-        "monitor_url": None,
         "errors": [],
         "row_counts": [],
     }
-    return Answer(data | more, [f"{package.full_name} on {day}", *said], "story")
 
 
 def _of_run(session: Session, id: str, work: Work) -> Answer:

@@ -1,6 +1,7 @@
 """The `gaps`, `dated-snapshot` and `backfilled` commands."""
 
 from argparse import ArgumentTypeError, Namespace
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, DateRange, date_range
-from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery, ThinLoad
+from catalog_admin.domain.coverage.gaps import Coverage, CycleLine, MissingLoad, Recovery, ThinLoad
 from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
 from catalog_admin.domain.ledger.cells import Cell
@@ -83,9 +84,7 @@ def gaps(args: Namespace) -> Answer:
             refuse_to_overwrite_source(session, args.output)
         catalog = session.latest(work).catalog
         ids = None if args.package is None else {find_load(catalog, args.package).id}
-        batch = None if args.batch is None else catalog.find_package(args.batch)
-        if batch and batch not in catalog.top_batches and catalog.batch_of(batch.id) not in (None, batch):
-            raise UsageError(f"{batch.name} is not a top-level batch.", "For a package, use --package.")
+        batch = None if args.batch is None else _find_batch(catalog, args.batch)
         coverage = covering.read_coverage(session, args.first, args.last, work, ids, batch)
         dates, notes = coverage.dates, coverage_notes(coverage)
         about = [heading(session, catalog), f"Cycles from {dates.first} to {dates.last}.", *notes]
@@ -105,15 +104,24 @@ def gaps(args: Namespace) -> Answer:
         "reloads": [_reload_json(*each) for each in coverage.reloads],
         "cycles": list(map(_cycle_json, coverage.cycles)) if args.format == "json" else [],
     }
-    text: list[str | TextTable] = list(about)
+    return Answer(data, [*about, *_tables(coverage), coverage_summary(coverage)], "gaps", _KEYS)
+
+
+def _find_batch(catalog: Catalog, name: str) -> Package:
+    batch = catalog.find_package(name)
+    if batch not in catalog.top_batches and catalog.batch_of(batch.id) not in (None, batch):
+        raise UsageError(f"{batch.name} is not a top-level batch.", "For a package, use --package.")
+    return batch
+
+
+def _tables(coverage: Coverage) -> Iterator[str | TextTable]:
     if coverage.missing:
-        text.append(table_of(GAP_COLUMNS, coverage.missing, _PRINTED))
+        yield table_of(GAP_COLUMNS, coverage.missing, _PRINTED)
     if coverage.thin:
-        text += ["", table_of(THIN_COLUMNS, coverage.thin)]
+        yield from ("", table_of(THIN_COLUMNS, coverage.thin))
     if coverage.repeats:
-        text += ["", table_of(REPEAT_COLUMNS, coverage.repeats)]
-    text += [f"Reload of {package.name}: {proof_story(proof)}" for package, proof in coverage.reloads]
-    return Answer(data, [*text, coverage_summary(coverage)], "gaps", _KEYS)
+        yield from ("", table_of(REPEAT_COLUMNS, coverage.repeats))
+    yield from (f"Reload of {package.name}: {proof_story(proof)}" for package, proof in coverage.reloads)
 
 
 def dated_snapshot(args: Namespace) -> Answer:

@@ -10,6 +10,7 @@ from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
+from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.alerts.checking import CheckOptions
@@ -69,22 +70,7 @@ def _batch_id(analysis: Analysis, name: str | None) -> int | None:
 def _as_expected(args: Namespace) -> Answer:
     with opened(args) as session, progress() as work:
         analysis = CheckOptions().analyse(session, work)
-        batch_id = _batch_id(analysis, args.batch)
-        package = None if args.package is None else analysis.catalog.find_package(args.package)
-        findings = [] if args.remove else [f for f in find_all(analysis) if f.kind == args.kind]
-        if args.remove or args.kind == Kind.AS_EXPECTED:
-            stated = analysis.preferences.expected if args.remove else ()
-            offered = [each for each in stated if args.kind in (each.kind, Kind.AS_EXPECTED)]
-        else:
-            offered = [each for finding in findings for each in finding.as_expected]
-        chosen = [
-            each
-            for each in offered
-            if batch_id in (None, each.batch_id)
-            and (package is None or package.id in (each.package_id, each.batch_id))
-        ]
-        if not chosen:
-            raise _nothing_to_state(args, is_found=bool(findings) and not offered)
+        chosen = _chosen(args, analysis)
         session.change_preferences(taking_back(chosen) if args.remove else stating(chosen, args.note))
     names = [
         analysis.catalog.packages[each.package_id].name
@@ -101,15 +87,36 @@ def _as_expected(args: Namespace) -> Answer:
     return Answer(data, [f"{'No longer stated' if args.remove else 'Stated'} as expected. {title}."])
 
 
-def _nothing_to_state(args: Namespace, *, is_found: bool) -> AdminError:
+def _chosen(args: Namespace, analysis: Analysis) -> list[Expectation]:
+    """Return what the options state or take back, and raise if that is nothing."""
+    batch_id = _batch_id(analysis, args.batch)
+    package = None if args.package is None else analysis.catalog.find_package(args.package)
+    offered = [
+        each
+        for each in (_stated(args.kind, analysis) if args.remove else _offered(args.kind, analysis))
+        if batch_id in (None, each.batch_id)
+        and (package is None or package.id in (each.package_id, each.batch_id))
+    ]
+    if offered:
+        return offered
     if args.remove:
-        return AdminError("Nothing of that kind is stated as expected.", "check has a note on what is.")
-    if is_found:
-        return AdminError(
+        raise AdminError("Nothing of that kind is stated as expected.", "check has a note on what is.")
+    raise AdminError("There is no such finding now.", "check lists those there are.")
+
+
+def _stated(kind: str, analysis: Analysis) -> list[Expectation]:
+    return [each for each in analysis.preferences.expected if kind in (each.kind, Kind.AS_EXPECTED)]
+
+
+def _offered(kind: str, analysis: Analysis) -> list[Expectation]:
+    findings = [finding for finding in find_all(analysis) if finding.kind == kind]
+    offered = [each for finding in findings for each in finding.as_expected]
+    if findings and (kind == Kind.AS_EXPECTED or not offered):
+        raise AdminError(
             "That finding is about no missing load that could be expected.",
             "Follow its advice, or acknowledge it without --as-expected to stop its alerts.",
         )
-    return AdminError("There is no such finding now.", "check lists those there are.")
+    return offered
 
 
 def acknowledge(args: Namespace) -> Answer:

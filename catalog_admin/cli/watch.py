@@ -174,9 +174,7 @@ def _watch(args: Namespace) -> int:
                 math.inf if args.once else time.monotonic() + (args.every or 60 * setup.every_minutes)
             )
             watcher.begin_round(orders.targets, destinations, setup.error_text, setup.repeat_hours)
-            while watcher.under_way and time.monotonic() < next_round:
-                wait(watcher.under_way.values(), 0.5, FIRST_COMPLETED)  # Windows sees Ctrl+C only in between.
-                _print_changes(watcher.collect(), printed)
+            _await_checks(watcher, next_round, printed)
             ending = ending or watcher.end_round(destinations, setup, orders.faults)
             while not ending.done() and time.monotonic() < next_round:
                 wait([ending], 0.5)
@@ -185,16 +183,24 @@ def _watch(args: Namespace) -> int:
                 _print(map(str, unsent), stderr=True)
                 is_sound = not unsent
             if args.once:
-                results = watcher.latest.values()
-                if not is_sound or any(checked.unsent for checked in results):
-                    return COULD_NOT_CHECK
-                return worst_code(map(_code, results))
+                return _exit_code(watcher) if is_sound else COULD_NOT_CHECK
             if (said := str(team.problem() or "")) != of_team:
                 of_team = said
                 _print([said or "The team folder is in use again."], stderr=True)
             gc.collect()  # A command otherwise collects so seldom that old rounds would pile up.
             time.sleep(max(next_round - time.monotonic(), 0))
             orders = _read_orders(args, orders)
+
+
+def _await_checks(watcher: Watcher, until: float, printed: dict[Watchable, object]) -> None:
+    while watcher.under_way and time.monotonic() < until:
+        wait(watcher.under_way.values(), 0.5, FIRST_COMPLETED)  # Windows sees Ctrl+C only in between.
+        _print_changes(watcher.collect(), printed)
+
+
+def _exit_code(watcher: Watcher) -> int:
+    results = watcher.latest.values()
+    return COULD_NOT_CHECK if any(checked.unsent for checked in results) else worst_code(map(_code, results))
 
 
 def _print(lines: Iterable[str], *, stderr: bool = False) -> None:

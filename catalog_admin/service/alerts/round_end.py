@@ -71,24 +71,33 @@ class RoundEnd:
     ) -> None:
         catalogs = min((key_of(checked.target) for checked in results), default="")
         key, now = f"{recipient.id}/{catalogs}", mutes.local_now()
-        unreachable = {id: error for checked in results for id, error in checked.unreachable.items()}
         own = [checked for checked in results if recipient.scope.has_catalog(labels_of(checked.target))]
         with turn_at(f"summaries-{recipient.id}"):
             sent = self._record.load()
-            known = sent.unreachable.get(key, frozenset())
-            if recipient.id not in unreachable and unreachable.keys() != known:
-                if new := [error for id, error in unreachable.items() if id not in known]:
-                    sending.send(recipient, words.unreachable_message(new, platform.node()))
-                told = {key: frozenset(unreachable)}
-                self._record.update(lambda s: replace(s, unreachable={**s.unreachable, **told}))
-            titles = frozenset(fault.title for fault in faults)
-            if titles != (known := sent.faults.get(key, frozenset())):
-                if titles - known:
-                    sending.send(recipient, words.faults_message(faults, platform.node()))
-                self._record.update(lambda s: replace(s, faults={**s.faults, key: titles}))
+            self._tell_of_others(recipient, key, sent.unreachable.get(key, frozenset()), results)
+            self._tell_of_faults(recipient, key, sent.faults.get(key, frozenset()), faults)
             days = [sent.sent_on.get(f"{id}/{catalogs}") for id in (recipient.id, *recipient.former_ids)]
             if own and at is not None and now.time() >= at and now.date() not in days:
                 states = sorted(((name_of(c.target), c.standing, c.unsent) for c in own), key=lambda s: s[0])
                 summary = words.summary_message(states, faults, platform.node())
                 sending.send(recipient, words.with_faults(summary, filter(None, [self._record.fault])))
                 self._record.update(lambda s: replace(s, sent_on={**s.sent_on, key: now.date()}))
+
+    def _tell_of_others(
+        self, recipient: AlertDestination, key: str, known: frozenset[str], results: Sequence[Checked]
+    ) -> None:
+        """Say which other recipients have become unreachable."""
+        unreachable = {id: error for checked in results for id, error in checked.unreachable.items()}
+        if recipient.id not in unreachable and unreachable.keys() != known:
+            if new := [error for id, error in unreachable.items() if id not in known]:
+                sending.send(recipient, words.unreachable_message(new, platform.node()))
+            told = {key: frozenset(unreachable)}
+            self._record.update(lambda s: replace(s, unreachable={**s.unreachable, **told}))
+
+    def _tell_of_faults(
+        self, recipient: AlertDestination, key: str, known: frozenset[str], faults: Sequence[AdminError]
+    ) -> None:
+        if (titles := frozenset(fault.title for fault in faults)) != known:
+            if titles - known:
+                sending.send(recipient, words.faults_message(faults, platform.node()))
+            self._record.update(lambda s: replace(s, faults={**s.faults, key: titles}))

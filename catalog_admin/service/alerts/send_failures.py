@@ -48,6 +48,23 @@ _HTTP = {
     ),
     410: ("the address has been withdrawn", _RENEW),
 }
+_NO_ENCRYPTION = Cause("it does not offer that encryption or login", "Check the port and the encryption.")
+_EXCEPTIONS: dict[type[BaseException], Cause] = {  # The first that matches counts.
+    ssl.SSLCertVerificationError: Cause(
+        "its certificate is not trusted",
+        "Check the host name, and that its issuer is in this computer's certificate store.",
+        True,
+    ),
+    TimeoutError: NO_ANSWER,
+    ssl.SSLError: _NO_ENCRYPTION,
+    smtplib.SMTPNotSupportedError: _NO_ENCRYPTION,
+    socket.gaierror: Cause("its host name was not found", "Check the spelling, the network and any proxy."),
+    ConnectionRefusedError: Cause(
+        "the connection was refused", "Check the host and the port, and that it is up."
+    ),
+    UnicodeEncodeError: Cause("its address has a character outside ASCII", "Use one without.", True),
+    OSError: Cause("the connection failed", "Check that this computer can reach it."),
+}
 
 
 def of_status(code: int) -> Cause:
@@ -105,34 +122,24 @@ def _chain(failure: BaseException | None) -> Iterator[BaseException]:
 def of_exception(failure: BaseException) -> Cause:
     """Return the cause that a library's exception stands for."""
     chain = list(_chain(failure))
-
-    def has(*kinds: type[BaseException]) -> bool:
-        return any(isinstance(each, kinds) for each in chain)
-
-    for each in chain:
-        if isinstance(each, smtplib.SMTPRecipientsRefused):
-            return _of_reply(min(code for code, _ in each.recipients.values()), each)
-        if isinstance(each, smtplib.SMTPResponseException) and each.smtp_code >= 400:
-            return _of_reply(each.smtp_code, each)
-        if tunnel := re.match(r"Tunnel connection failed: (\d{3})", str(each)):
-            refusal = f"the proxy did not pass it on (HTTP {tunnel[1]})"
-            remedy = "Ask for this address to be let through."
-            return of_status(407) if tunnel[1] == "407" else Cause(refusal, remedy, tunnel[1] == "403")
+    if answered := next(filter(None, map(_of_answer, chain)), None):
+        return answered
     if any(type(each).__name__ == "ProxyError" for each in chain):
         return Cause("the proxy could not be reached", f"Check it in Windows' settings, or {_PROXY}.")
-    if has(ssl.SSLCertVerificationError):
-        remedy = "Check the host name, and that its issuer is in this computer's certificate store."
-        return Cause("its certificate is not trusted", remedy, True)
-    if has(TimeoutError):
-        return NO_ANSWER
-    if has(ssl.SSLError, smtplib.SMTPNotSupportedError):
-        return Cause("it does not offer that encryption or login", "Check the port and the encryption.")
-    if has(socket.gaierror):
-        return Cause("its host name was not found", "Check the spelling, the network and any proxy.")
-    if has(ConnectionRefusedError):
-        return Cause("the connection was refused", "Check the host and the port, and that it is up.")
-    if has(UnicodeEncodeError):
-        return Cause("its address has a character outside ASCII", "Use one without.", True)
-    if has(OSError):
-        return Cause("the connection failed", "Check that this computer can reach it.")
+    for kind, cause in _EXCEPTIONS.items():
+        if any(isinstance(each, kind) for each in chain):
+            return cause
     return Cause(f"it could not be used ({type(failure).__name__})", "Check its address.")
+
+
+def _of_answer(failure: BaseException) -> Cause | None:
+    """Return the cause if the exception carries a mail server's or a proxy's answer."""
+    if isinstance(failure, smtplib.SMTPRecipientsRefused):
+        return _of_reply(min(code for code, _ in failure.recipients.values()), failure)
+    if isinstance(failure, smtplib.SMTPResponseException) and failure.smtp_code >= 400:
+        return _of_reply(failure.smtp_code, failure)
+    if tunnel := re.match(r"Tunnel connection failed: (\d{3})", str(failure)):
+        refusal = f"the proxy did not pass it on (HTTP {tunnel[1]})"
+        remedy = "Ask for this address to be let through."
+        return of_status(407) if tunnel[1] == "407" else Cause(refusal, remedy, tunnel[1] == "403")
+    return None

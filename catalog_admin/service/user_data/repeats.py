@@ -20,6 +20,18 @@ def without_repeats(entries: list["Entry"]) -> list["Entry"]:
     """
     if not any(entry.seen for entry in entries):
         return entries
+    repeats, kept = _repeats(entries), []
+    for entry in entries:
+        edits = [edit for edit in entry.change.edits if (entry.token, edit.key) not in repeats]
+        if len(edits) == len(entry.change.edits):
+            kept.append(entry)
+        elif edits:
+            kept.append(replace(entry, change=observed_change(edits, entry.change.highest_id)))
+    return kept
+
+
+def _repeats(entries: list["Entry"]) -> set[tuple[str, object]]:
+    """Return the entry's token and the row's key of each edit that is accounted for."""
     last: dict[object, tuple[Entry, Edit]] = {}  # by row
     repeats: set[tuple[str, object]] = set()
     for entry in (each for each in entries if each.may_have_changed_rows):
@@ -33,14 +45,7 @@ def without_repeats(entries: list["Entry"]) -> list["Entry"]:
                 if not entry.seen and _accounts_for(entry, earlier, edit):  # Their clocks differ.
                     repeats.add((earlier.token, edit.key))
             last[row] = entry, edit
-    kept = []
-    for entry in entries:
-        edits = [edit for edit in entry.change.edits if (entry.token, edit.key) not in repeats]
-        if len(edits) == len(entry.change.edits):
-            kept.append(entry)
-        elif edits:
-            kept.append(replace(entry, change=observed_change(edits, entry.change.highest_id)))
-    return kept
+    return repeats
 
 
 def _accounts_for(other: "Entry", observed: "Entry", edit: Edit) -> bool:

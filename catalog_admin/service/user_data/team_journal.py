@@ -19,36 +19,48 @@ def merge(
     with journal.STORE.edit() as content:
         journal.parse(content)
         entries = content.setdefault("entries", [])
-        by_token = {entry["token"]: entry for entry in entries}
-        last = max((entry["number"] for entry in entries), default=0)
-        for member, (offered, pairs) in offers.items():
-            numbers: dict[int, int] = {}
-            keys = {
-                journal.key_for(theirs, is_server): (key, journal.key_for(key, is_server))
-                for theirs, key in pairs.items()
-                for is_server in (True, False)
-            }
-            for entry in offered:
-                if entry["token"] not in by_token:
-                    last += 1
-                    author = "" if entry.get("author") == own_id else entry.get("author", member)
-                    change = _renumbered(entry["change"], numbers)
-                    new = entry | {"number": last, "identity": _UNMATCHED, "author": author, "change": change}
-                    entries.append(by_token.setdefault(entry["token"], new))
-                own = by_token[entry["token"]]
-                numbers[entry["number"]] = own["number"]
-                if own["identity"] == _UNMATCHED and entry["identity"] in keys:
-                    key, identity = keys[entry["identity"]]
-                    if trusts(member, entry.get("author", member), key):
-                        own["identity"] = identity
-                if _progress(entry) > _progress(own):
-                    own |= {"outcome": entry["outcome"], "note": entry["note"]}
+        for member, offer in offers.items():
+            _take_in(entries, member, offer, own_id, trusts)
         parsed = journal.parse(content)
     return [
         _for_others(entry, stored) | {"author": entry.author or own_id}
         for entry, stored in zip(parsed, entries, strict=True)
         if entry.identity.startswith(("server:", "catalog:", _UNMATCHED))  # not the demo or a practice copy
     ]
+
+
+def _take_in(
+    entries: list[dict[str, Any]],
+    member: str,
+    offer: Offer,
+    own_id: str,
+    trusts: Callable[[str, str, str], bool],
+) -> None:
+    """Add one member's new entries to `entries`, and bring the known ones up to date."""
+    offered, pairs = offer
+    by_token = {entry["token"]: entry for entry in entries}
+    last = max((entry["number"] for entry in entries), default=0)
+    numbers: dict[int, int] = {}
+    keys = {
+        journal.key_for(theirs, is_server): (key, journal.key_for(key, is_server))
+        for theirs, key in pairs.items()
+        for is_server in (True, False)
+    }
+    for entry in offered:
+        if entry["token"] not in by_token:
+            last += 1
+            author = "" if entry.get("author") == own_id else entry.get("author", member)
+            change = _renumbered(entry["change"], numbers)
+            new = entry | {"number": last, "identity": _UNMATCHED, "author": author, "change": change}
+            entries.append(by_token.setdefault(entry["token"], new))
+        own = by_token[entry["token"]]
+        numbers[entry["number"]] = own["number"]
+        if own["identity"] == _UNMATCHED and entry["identity"] in keys:
+            key, identity = keys[entry["identity"]]
+            if trusts(member, entry.get("author", member), key):
+                own["identity"] = identity
+        if _progress(entry) > _progress(own):
+            own |= {"outcome": entry["outcome"], "note": entry["note"]}
 
 
 def _progress(entry: dict[str, Any]) -> int:

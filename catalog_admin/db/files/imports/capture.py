@@ -41,6 +41,7 @@ _LINE = re.compile(
 )
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+|U(?:[0-9A-F]{2})+)")
 _FIELD_SEPARATOR = "\x1f"
+_TABLES = {table.name: table for table in tables.IN_FILES}
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ class _Reader:
         self._loader, self._file = loader, file
         self._columns: defaultdict[str, set[str]] = defaultdict(set)
         self._settings: list[Setting] = []
+        self._loaded: set[str] = set()
+        self._zone, self._archive = "", ""  # PostgreSQL's only
+        self._stored: dict[str, str] = {}  # its own names of the tables and columns
 
     def load(self) -> Capture:
         records = self._records()
@@ -77,38 +81,41 @@ class _Reader:
         local, utc, since = (_moment(field) for field in heading[1:4])
         if local is None or utc is None:
             raise Fault("the time of capture is missing")
-        loaded: set[str] = set()
-        zone, archive, stored = "", "", dict[str, str]()
-        by_name = {table.name: table for table in tables.IN_FILES}
         for kind, group in groupby(records, key=lambda record: record[0]):
-            if kind == "PostgreSQL" and not loaded:
-                _, zone, archive, *_ = *next(group), "", ""
-            elif kind == "Column" and not loaded:
-                for record in group:
-                    if len(record) == 5:
-                        stored |= {
-                            record[1].lower(): record[2],
-                            f"{record[1]}.{record[4]}".lower(): record[3],
-                        }
-                    self._columns[record[1].lower() if record[1:] else ""].add(record[-1].lower())
-            elif kind in by_name and kind not in loaded:
-                loaded.add(kind)
-                if by_name[kind] in tables.ELSEWHERE:  # It is captured with all its columns, or not at all.
-                    self._columns[kind.lower()] = {name.lower() for name in self._fields(by_name[kind])}
-                if self._layout.has(by_name[kind]):
-                    self._load_table(by_name[kind], group, with_text=heading[4] == "1")
-            else:
-                raise Fault(f"a record of the kind {shown(kind)} does not belong here")
+            self._take(kind, group, with_text=heading[4] == "1")
         for table in tables.DECLARED:
-            if table.name not in loaded and self._layout.has(table):
+            if table.name not in self._loaded and self._layout.has(table):
                 self._loader.create(table, self._present(table))
         now = utc if Settings(tuple(self._settings)).is_on(USE_UTC) else local
+        doubts = (archive_words(self._archive),) if self._archive else ()
+        return Capture(now, CopyInfo(heading[5], doubts, since, spelling=self._spelling()))
+
+    def _take(self, kind: str, records: Iterator[list[str]], with_text: bool) -> None:
+        """Read the records of one kind. Those that describe the catalog come before any table's."""
+        if kind == "PostgreSQL" and not self._loaded:
+            _, self._zone, self._archive, *_ = *next(records), "", ""
+        elif kind == "Column" and not self._loaded:
+            for record in records:
+                self._note_column(record)
+        elif (table := _TABLES.get(kind)) is not None and kind not in self._loaded:
+            self._loaded.add(kind)
+            if table in tables.ELSEWHERE:  # It is captured with all its columns, or not at all.
+                self._columns[kind.lower()] = {name.lower() for name in self._fields(table)}
+            if self._layout.has(table):
+                self._load_table(table, records, with_text)
+        else:
+            raise Fault(f"a record of the kind {shown(kind)} does not belong here")
+
+    def _note_column(self, record: list[str]) -> None:
+        if len(record) == 5:
+            self._stored |= {record[1].lower(): record[2], f"{record[1]}.{record[4]}".lower(): record[3]}
+        self._columns[record[1].lower() if record[1:] else ""].add(record[-1].lower())
+
+    def _spelling(self) -> Spelling | None:
         try:
-            spelling = Spelling(stored, zone) if zone else None
+            return Spelling(self._stored, self._zone) if self._zone else None
         except ValueError:
             raise Fault("a table or column has an impossible name") from None
-        doubts = (archive_words(archive),) if archive else ()
-        return Capture(now, CopyInfo(heading[5], doubts, since, spelling=spelling))
 
     @property
     def _layout(self) -> Layout:

@@ -40,14 +40,18 @@ def choose_exports(name: str, results: Sequence[QueryResult], opened: TextFile |
         elif fitting:
             chosen[table] = _best(name, table, fitting, opened)
             unused += [result for result in fitting if result is not chosen[table]]
-    missing = [table for table in ESSENTIAL_TABLES if table not in chosen]
-    if missing and VIEW not in chosen:
+    if VIEW not in chosen:
+        _require_essential_tables(name, chosen)
+    return ChosenExports(chosen, _unused_notices(chosen, unused))
+
+
+def _require_essential_tables(name: str, chosen: dict[Table, QueryResult]) -> None:
+    if missing := [table for table in ESSENTIAL_TABLES if table not in chosen]:
         raise AdminError(
             f'"{name}" has no export of {listing([table.fullname for table in missing])}.',
             f"Add {listing([f'{table.name}.csv' for table in missing])}, with a header line. "
             f"If you cannot: {SEND_THE_SCRIPT}",
         )
-    return ChosenExports(chosen, _unused_notices(chosen, unused))
 
 
 def _only_bears_the_name(result: QueryResult) -> bool:

@@ -34,9 +34,19 @@ def load_export(loader: Loader, chosen: Mapping[Table, QueryResult]) -> list[str
     doubts = [f"{chosen[table].name} is empty, so {table.fullname} counts as absent." for table in empty]
     results = {table: result for table, result in chosen.items() if table not in empty}
     elsewhere = {table: results.pop(table) for table in tables.ELSEWHERE if table in results}
-    headers = {table: checked_header(result, table) for table, result in results.items()}
     dated = [results[table] for table in (*_MAIN, tables.configuration) if table in results]
-    rows = {}
+    doubts += _load_catalog(loader, results, dated)
+    for table, result in elsewhere.items():
+        doubts += _load_or_pass_over(loader, table, result, _day_first([*dated, result]))
+    return doubts + _dangling_ids(loader, results)
+
+
+def _load_catalog(
+    loader: Loader, results: Mapping[Table, QueryResult], dated: list[QueryResult]
+) -> list[str]:
+    """Load the catalog's own tables, and return the warnings. `dated` show the order of day and month."""
+    headers = {table: checked_header(result, table) for table, result in results.items()}
+    rows, doubts = {}, []
     for table in sorted(results, key=lambda table: results[table].file.size):  # Most refusals come early.
         result = results[table]
         # An optional table's own messages may quote dates in any order, so it is asked last.
@@ -50,9 +60,7 @@ def load_export(loader: Loader, chosen: Mapping[Table, QueryResult]) -> list[str
     if not rows.get(tables.configuration):
         loader.create(tables.configuration, tables.configuration.c.keys())
         doubts.append(NO_SETTINGS)
-    for table, result in elsewhere.items():
-        doubts += _load_or_pass_over(loader, table, result, _day_first([*dated, result]))
-    return doubts + _dangling_ids(loader, results)
+    return doubts
 
 
 def _load_or_pass_over(loader: Loader, table: Table, result: QueryResult, day_first: DayFirst) -> list[str]:

@@ -114,11 +114,7 @@ def _arrays(value: Any, key: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
             yield from _arrays(inner, key if is_wrapper else inner_key)
     elif isinstance(value, list):
         rows = [item for item in value if isinstance(item, dict)]
-        if (
-            not value
-            or (len(rows) > 1 and _is_row(rows[0]))
-            or (len(rows) == len(value) == 1 and _is_row(rows[0]))
-        ):
+        if not value or (rows and _is_row(rows[0]) and (len(rows) > 1 or len(value) == 1)):
             if len(rows) < len(value):
                 raise Fault("an array of rows holds something that is no row")
             yield key, rows
