@@ -11,12 +11,13 @@ from typing import TypeVar
 from catalog_admin.cli.options import AddCommand
 from catalog_admin.cli.output import Answer, say
 from catalog_admin.cli.source import heading, opened, progress, read
+from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.cron import cron_schedule
 from catalog_admin.domain.schedule.days import DAY_NAMES, DayOfMonth
-from catalog_admin.domain.schedule.job_links import JobLink, JobLinks
+from catalog_admin.domain.schedule.job_links import JobLink
 from catalog_admin.domain.schedule.plain import (
     EVERY_WEEKDAY,
     PlainSchedule,
@@ -32,7 +33,6 @@ from catalog_admin.domain.schedule.plain import (
 )
 from catalog_admin.domain.schedule.recurrence import Recurrence, StepUnit
 from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
-from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.schedule.words import inferred_words, missed_words, retirement_words
 from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError, UsageError
@@ -125,6 +125,11 @@ def register(add: AddCommand) -> None:
     retired = group.add_mutually_exclusive_group()
     retired.add_argument("--retired", action="store_true", help="it will not start again")
     retired.add_argument("--no-retired", action="store_true", help="take that back")
+    for option, help in (
+        ("--unsafe", "a package of it that must never load twice"),
+        ("--no-unsafe", "take that back"),
+    ):
+        group.add_argument(option, action="append", default=[], metavar="PACKAGE", help=f"{help}; repeatable")
     group.add_argument("--forget", action="store_true", help="first take back everything stated about it")
 
 
@@ -140,17 +145,32 @@ def batch(args: Namespace) -> Answer:
         if args.job:
             args.job = _known_job(args.job, package, analysis.schedules.jobs.candidates(package.id))
 
+        members = analysis.ledger.batches[package.id].members if package.id in analysis.ledger.batches else ()
+        own = [member.package for member in members]
+        unsafe, safe = (
+            [_own_id(catalog, own, name) for name in names] for names in (args.unsafe, args.no_unsafe)
+        )
+
         def change(preferences: Preferences) -> Preferences:
             stated = preferences.batches.get(package.id, StatedBatch())
             changed = _changed(stated, args, schedule, catalog.now, timetable.retiring_time)
-            return preferences.with_stated(package.id, **vars(changed))
+            return preferences.with_stated(package.id, **vars(changed)).with_unsafe(unsafe, safe)
 
-        if change(analysis.preferences).batches[package.id] != timetable.stated:
+        if change(analysis.preferences).batches[package.id] != timetable.stated or unsafe or safe:
             session.change_preferences(change)
             say("Saved on this computer. Nothing was written to the catalog.")
         with progress() as work:
-            saved = session.with_saved_preferences(work).schedules
-        return _answer(heading(session, catalog), catalog, package, saved.of(package.id), saved.jobs)
+            saved = session.with_saved_preferences(work)
+        own = [each for each in own if each.id in saved.preferences.unsafe_ids]
+        return _answer(heading(session, catalog), saved, package, own)
+
+
+def _own_id(catalog: Catalog, own: Sequence[Package], name: str) -> int:
+    if (package := catalog.find_package(name)) not in own:
+        raise AdminError(
+            f"{package.name} is not one of this batch's loads.", "The status command lists them."
+        )
+    return package.id
 
 
 def _known_job(name: str, package: Package, candidates: Sequence[JobLink]) -> str:
@@ -251,7 +271,8 @@ def _refuse_strays(args: Namespace, repeat: Repeat | None) -> None:
             raise UsageError(f"{option} goes with {partner}.", "Add that, or leave it out.")
 
 
-def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable, jobs: JobLinks) -> Answer:
+def _answer(title: str, analysis: Analysis, package: Package, unsafe: Sequence[Package]) -> Answer:
+    catalog, timetable, jobs = analysis.catalog, analysis.schedules.of(package.id), analysis.schedules.jobs
     link, unsure = jobs.main(package.id), jobs.to_ask(package.id)
     stated, schedule = timetable.stated, timetable.schedule
     starts = list(islice(timetable.starts_after(datetime.min), _STARTS_SHOWN))
@@ -279,6 +300,7 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
         "deadline": deadline,
         "retired": timetable.is_retired,
         "retired_at": stated.retired_at,
+        "unsafe_package_ids": [each.id for each in unsafe],
         "next_start_at": timetable.next_start,
         "next_starts": starts,
         "missed_starts": timetable.missed,
@@ -294,6 +316,7 @@ def _answer(title: str, catalog: Catalog, package: Package, timetable: Timetable
         "Days off": days_off_text(stated.days_off) or "None",
         "Deadline": deadline or "None",
         "Retired": retirement_words(timetable),
+        "Unsafe to repeat": ", ".join(each.name for each in unsafe),
         "Next starts": ", ".join(map(moment, starts)) or "None expected",
         "Missed": missed_words(timetable),
     }

@@ -157,6 +157,16 @@ def test_nothing_to_change_in_an_export_is_no_error(site, tmp_path, cli):
     )
 
 
+def test_the_batch_command_states_which_packages_a_reload_must_not_repeat(site, tmp_path, cli):
+    source = ("--file", write_export(tmp_path / "a", site.catalog, **site.tables))
+    assert "Orders" in cli("batch", "Nightly", "--unsafe", "Orders", *source).out
+    assert [each["package_id"] for each in cli(*RELOAD, *source, "--script", *JSON).json["by_hand"]] == [
+        ORDERS
+    ]
+    assert "not one of this batch's loads" in cli("batch", "Nightly", "--unsafe", "Sales", *source).err
+    assert cli("batch", "Nightly", "--no-unsafe", "Orders", *source, *JSON).json["unsafe_package_ids"] == []
+
+
 def test_a_thin_load_can_be_ticked_off(site, tmp_path, cli):
     source = ("--file", write_export(tmp_path / "a", site.catalog, **site.tables))
     for name, night in (("Orders", 24), ("Invoices", 25)):
@@ -167,7 +177,9 @@ def test_a_thin_load_can_be_ticked_off(site, tmp_path, cli):
     assert [(each["state"], each["note"]) for each in thin] == [("backfilled", "T-1")] * 2
 
 
-def test_the_demo_has_days_to_reload(cli, demo):
+def test_the_demo_has_days_to_reload_and_one_that_was_recovered(cli, demo):
+    thin = cli("gaps", "--package", "CPY_Web_Basket", "--demo", *JSON).json["thin"]
+    assert [each["state"] for each in thin] == ["recovered", "to_reload", "to_reload"]
     first = demo.catalog.runs_of(demo.catalog.find_package("CPY_Web_Basket").id)[-9].start.date()
     found = cli("reload", "--from", first, "--batch", "ADF_Cloud_Ingest", "--demo", "--script", *JSON).json
     assert [row["name"] for row in found["rows"]] == ["Web/dbo.Basket.ModifiedDate/LastLoadDate"]

@@ -1,4 +1,4 @@
-"""The demo's high-water marks, its thin and tripled loads, and the rows that one load sets aside."""
+"""The demo's high-water marks, its thin and reloaded nights, and the rows that one load sets aside."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ _DAY = timedelta(days=1)
 _SYSTEMS = {"STG": "ERP", "GL": "Ledger", "Web": "Web"}
 _STOPPED, _STOPPED_LOADS = "STG_GL_BankStatement", 6
 _THIN, _THIN_LOADS, _THIN_SHARE = "CPY_Web_Basket", 2, 0.06
-_TRIPLED_LOADS_AGO = 16
+_RELOADED_LOADS_AGO = 16  # It read the thin night before it again, after its mark was set back by hand.
 _SETS_ASIDE, _SETS_ASIDE_CHANCE = "STG_Address", 0.25
 
 
@@ -35,6 +35,8 @@ def invent_marks(catalog: Catalog) -> DemoMarks:
             assert run.start is not None
             newest = run.start - timedelta(seconds=random.uniform(60, 7200))
             value, before = newest.isoformat(" ", "milliseconds"), value
+            if name == _THIN and run == loads[-_RELOADED_LOADS_AGO]:
+                before = found.moves[-1].previous_value
             found.moves.append(MarkMove(id, value, before, run.id, run.package_id, run.end))
         last = found.moves[-1]
         source = f"dbo.{entity}.ModifiedDate"
@@ -45,8 +47,9 @@ def invent_marks(catalog: Catalog) -> DemoMarks:
 
 
 def with_thin_loads(catalog: Catalog, counts: Iterable[RowCount]) -> list[RowCount]:
-    thin = {run.id for run in _loads(catalog, _THIN)[-_THIN_LOADS:]}
-    shares = dict.fromkeys(thin, _THIN_SHARE) | {_loads(catalog, _THIN)[-_TRIPLED_LOADS_AGO].id: 3}
+    loads = _loads(catalog, _THIN)
+    thin = [loads[-_RELOADED_LOADS_AGO - 1], *loads[-_THIN_LOADS:]]
+    shares = {run.id: _THIN_SHARE for run in thin} | {loads[-_RELOADED_LOADS_AGO].id: 2}
     for entity in _INCREMENTAL.split():  # After a lost night, these catch up.
         for before, load in pairwise(_loads(catalog, f"STG_{entity}")):
             if before.start and load.start and (nights := round((load.start - before.start) / _DAY)) > 1:

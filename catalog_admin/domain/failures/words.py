@@ -14,7 +14,7 @@ from catalog_admin.domain.failures.choices import (
     may_have_been_a_rerun,
     meets_next_start,
 )
-from catalog_admin.domain.failures.starting import step_to_start, way_to_start_words
+from catalog_admin.domain.failures.starting import where_to_start
 from catalog_admin.domain.forecast.rerun import PlannedStart, RerunPlan, Will
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.runs.contradictions import contradiction_words
@@ -140,11 +140,10 @@ def recommendation_words(advice: RerunAdvice) -> str:
     else:
         start = f"{'Fix the error, then rerun' if plan.that(Will.RETRY) else 'Rerun'} {name}"
     first = f"Clear {flags} on work that is not done. " if flags else ""
-    outside = " outside its Agent job" if way_to_start_words(advice) else ""
-    how = " with the start script" if step_to_start(advice) else outside
+    how = where_to_start(advice.analysis, plan.batch, plan.cycle)
     return {
-        Remedy.RERUN: f"{start}{how or ' from your scheduler'}, and leave the flags alone.",
-        Remedy.CLEAR_AND_RERUN: f"Clear {flags} on work that is not done, then rerun {name}{how}.",
+        Remedy.RERUN: f"{start} {how}, and leave the flags alone.",
+        Remedy.CLEAR_AND_RERUN: f"Clear {flags} on work that is not done, then rerun {name} {how}.",
         Remedy.CLEAR: f"Do not rerun {name}. Clear {flags}, so that {then} loads everything.{sooner}",
         Remedy.LEAVE: f"Leave {name} until {then}.{sooner}",
         Remedy.CLOSE_FIRST: f"Close the stuck run of {name} first, then look at this plan again.",

@@ -8,6 +8,7 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.ssisdb import MAY_HAVE_LOADED
 from catalog_admin.domain.changes.requests import CloseRuns
+from catalog_admin.domain.failures.starting import OUTSIDE_ITS_JOB, where_to_start
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import Lost, accepting, lost_in
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
@@ -21,6 +22,7 @@ from catalog_admin.domain.findings.words import (
     time_ago,
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
+from catalog_admin.domain.forecast.rerun import served_by_hand
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.flagged import was_refused
@@ -133,7 +135,12 @@ def _rerun_advice(analysis: Analysis, top: Execution, losses: Sequence[Lost]) ->
     if repeats := repeat_words(analysis, top):
         return f"{repeats} Run only what is missing."
     deadline = analysis.outlook.deadline_of(top.package_id)
-    return deadline.words if deadline and deadline.run == top else "Then rerun it from your scheduler."
+    ledger = analysis.ledger.batches.get(top.package_id)
+    cycle = served_by_hand(ledger, analysis.catalog.now) if ledger else None
+    where = where_to_start(analysis, analysis.catalog.package_of(top), cycle)
+    if deadline and deadline.run == top:
+        return sentences(deadline.words, f"Start it {where}." * (where == OUTSIDE_ITS_JOB))
+    return f"Then rerun it {where}."
 
 
 def _until(analysis: Analysis, top: Execution) -> str:

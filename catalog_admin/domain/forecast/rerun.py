@@ -131,7 +131,7 @@ def skip_would_lose(history: History, flag: Execution, at: datetime) -> bool:
     """Return whether a flagged package would lose a load by skipping, if its batch were started then."""
     batch = history.ledger.batches.get(history.catalog.top_run(flag).package_id)
     loaded = history.time_of(history.last_work(flag.package_id))
-    cycle = _served_by_hand(batch, at) if batch else None
+    cycle = served_by_hand(batch, at) if batch else None
     return history.ledger.loss_by_skipping(flag, at, loaded, cycle) is not None
 
 
@@ -142,7 +142,7 @@ class _Planner:
         self.latest = self.catalog.runs_of(batch.id)[-1]
         coming = self.ledger.timetable.next_start
         self.is_scheduled = coming is not None and self.catalog.now < coming <= at
-        served = self.ledger.timetable.next_cycle if self.is_scheduled else _served_by_hand(self.ledger, at)
+        served = self.ledger.timetable.next_cycle if self.is_scheduled else served_by_hand(self.ledger, at)
         self.due = served.start if served and served.end > at else at
         self.cycle = (
             served if served and self.ledger.cycles and served.start <= self.ledger.cycles[-1].start else None
@@ -227,7 +227,7 @@ class _Planner:
         return end is not None and 0 <= (end - self.at).total_seconds() <= seconds
 
 
-def _served_by_hand(batch: BatchLedger, at: datetime) -> Cycle | None:
+def served_by_hand(batch: BatchLedger, at: datetime) -> Cycle | None:
     """Return the cycle that a start by hand serves. A guess about when it ends never breaks a chain."""
     cycle, last = batch.timetable.cycle_at(at), batch.timetable.last_tried
     is_missed = cycle is not None and not cycle.attempts and not batch.is_awaited(batch.number_of(cycle))

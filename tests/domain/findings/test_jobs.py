@@ -9,6 +9,8 @@ from catalog_admin.domain.catalog.jobs import Job, JobRun, Jobs, JobSchedule, Jo
 from catalog_admin.domain.failures.choices import advise_rerun
 from catalog_admin.domain.failures.starting import step_to_start, way_to_start_words
 from catalog_admin.domain.failures.words import recommendation_words
+from catalog_admin.domain.findings.kinds import Kind
+from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.service.failures import estimator
@@ -246,3 +248,5 @@ def test_no_script_is_given_whose_later_steps_would_load_twice():
     assert (advice.recommended, step_to_start(advice)) == ("rerun", None)
     assert "would load Other again" in way_to_start_words(advice)
     assert "outside its Agent job" in recommendation_words(advice)
+    (failed,) = (each for each in find_all(analysis) if each.kind == Kind.FAILED_BATCH)
+    assert failed.advice.endswith("it outside its Agent job.")
