@@ -127,9 +127,9 @@ def _mark_value(text: str) -> tuple[int | None, str]:
 
 
 def settings(args: Namespace) -> Answer:
-    with opened(args) as session:
-        analysis = read(session)
-    stored = analysis.catalog.settings
+    with opened(args) as session, progress() as work:
+        catalog = session.settings(work)
+    stored = catalog.settings
     data, rows, notes = [], [], []
     for setting in stored.rows:
         meaning, problem = known_settings.meaning_of(setting), known_settings.mistake(setting)
@@ -156,7 +156,7 @@ def settings(args: Namespace) -> Answer:
     return Answer(
         {"settings": data, "expiry_hours": stored.expiry_hours, "notes": notes},
         [
-            heading(session, analysis.catalog),
+            heading(session, catalog),
             TextTable(("Code", "Key", "Value", "Last changed", "Meaning"), rows),
             *notes,
         ],

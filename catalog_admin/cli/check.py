@@ -21,6 +21,7 @@ from catalog_admin.service.alerts.checking import CheckOptions, in_background, w
 from catalog_admin.service.diagnostics import as_error, start_log
 from catalog_admin.service.failures import standing_causes
 from catalog_admin.service.opening import Target
+from catalog_admin.service.session import Session
 from catalog_admin.service.user_data import mutes, team
 from catalog_admin.work import Work
 
@@ -81,8 +82,12 @@ def logged(failure: Exception) -> AdminError:
 def _check(args: Namespace, target: Target, password: str, work: Work) -> Answer:
     options = check_options(args)
     with closing(connect(target, work, password)) as session:
-        analysis = options.analyse(session, work)
-        causes = standing_causes(session, analysis, work) if args.error_text else {}
+        return _checked(args, options, session, work)
+
+
+def _checked(args: Namespace, options: CheckOptions, session: Session, work: Work) -> Answer:
+    analysis = options.analyse(session, work)
+    causes = standing_causes(session, analysis, work) if args.error_text else {}
     warn_if_past(analysis, args.at)
     standing = standing_of(analysis.at(args.at) if args.at else analysis, options.ignored)
     found, code, muted = standing.found, CODES[standing.severity], _muted(session.identity, standing)

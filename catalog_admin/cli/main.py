@@ -3,7 +3,7 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -73,7 +73,8 @@ def run(argv: Sequence[str], open_window: OpenWindow) -> int:
         return int(stop.code or 0)
     failure_code = getattr(args, "failure_code", None)
     try:
-        return _carry_out(args)
+        with ExitStack() as args.until_answered:
+            return _carry_out(args)
     except AdminError as error:
         say(error.title, error.remedy, *details_of(error))
         return failure_code or (2 if isinstance(error, UsageError) else 1)

@@ -25,11 +25,6 @@ from catalog_admin.service.user_data import profiles
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
-_COMMANDS_WITHOUT_VOLUMES = """
-    clear-flags close-run disable enable identity journal precedence set settings skips slower status
-    thresholds undo window
-""".split()  # noqa: SIM905
-
 
 def file_target(args: Namespace, name: str) -> Path:
     return in_code_page(Path(name), args.encoding)
@@ -136,15 +131,14 @@ def connect(target: Target, work: Work, password: str) -> Session:
 
 @contextmanager
 def opened(args: Namespace) -> Iterator[Session]:
+    """Open the catalog. It is closed only once the command has answered, since an answer can read more."""
     target = target_of(args)
     if target is None:
         raise _none_named()
     password = password_of(target)
     with progress() as work:
         session = connect(target, work, password)
-    session.reads_volumes = args.parser.prog.split()[-1] not in _COMMANDS_WITHOUT_VOLUMES
-    with closing(session):
-        yield session
+    yield args.until_answered.enter_context(closing(session))
 
 
 def _none_named() -> UsageError:

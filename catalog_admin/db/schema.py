@@ -62,7 +62,6 @@ class Spelling:
 class Layout:
     schema: str | None  # what stands for `bfx`; None on SQLite, which has no schemas
     columns: Mapping[str, set[str]]  # by table, all in lower case
-    indexed: bool = False  # by package and by status, as only our own copies are
     has_adf_table: bool = False
     spelling: Spelling | None = None  # on PostgreSQL, and only there
 
@@ -99,6 +98,10 @@ class Layout:
         if isinstance(part, Table):
             return not self.lacking(part)
         return part.name.lower() in self.columns.get(part.table.name.lower(), ())
+
+    def has_serial(self, whole: Table) -> bool:
+        """Whether a table that loads append to has its identity column, which is the vendor's key."""
+        return tables.serial_of(whole).name.lower() in self.columns.get(whole.name.lower(), ())
 
     def lacking(self, whole: Table) -> list[str]:
         return [c.name for c in whole.c if tables.is_required(c) and not self.has(c)]
@@ -171,5 +174,4 @@ def _on_sqlite(connection: Connection) -> Layout:
     columns: dict[str, set[str]] = {}
     for owner, name in connection.execute(text(query)):
         columns.setdefault(owner.lower(), set()).add(name.lower())
-    index = connection.scalar(text("SELECT name FROM sqlite_master WHERE name = 'Execution_PackageID'"))
-    return Layout(None, columns, indexed=index is not None)
+    return Layout(None, columns)

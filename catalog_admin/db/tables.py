@@ -14,7 +14,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Boolean, Column, Dialect, Integer, MetaData, String, Table, Unicode
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnClause,
+    Dialect,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Unicode,
+)
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
@@ -384,6 +395,12 @@ set_aside = declare(
     may_be_denied=True,
     per_run=True,
 )
+APPENDED = (activity, row_count, mark_move, set_aside)  # by loads, as they run
+
+
+def serial_of(table: Table) -> ColumnClause[int]:
+    """Return the identity column of one of the `APPENDED` tables, which a copy need not have."""
+    return ColumnClause(f"{table.name}ID", BigInteger())
 
 
 # SQL Server Agent. Only the jobs that run a package or start a job are read.

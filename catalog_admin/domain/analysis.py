@@ -1,7 +1,7 @@
 """The one bundle of answers about a catalog, which every page, command and check works from."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -39,10 +39,10 @@ class Analysis:
     catalog: Catalog
     preferences: Preferences = field(default_factory=Preferences)
     supposed: bool = False  # "now" is made up, to ask "what if"
-    readings: Readings | None = field(default_factory=Readings)  # None where nothing is to be checked
+    readings: Readings = field(default_factory=Readings)
     pauses: Sequence[Expectation] = ()  # of the packages that the journal shows to have been disabled
     jobs: Jobs = field(default_factory=Jobs)  # of SQL Server Agent
-    reloads: Sequence[MadeReload] = ()  # the journal's, oldest first, and those made by hand
+    reloads: Iterable[MadeReload] = ()  # the journal's, oldest first, and those made by hand
 
     def at(self, time: datetime) -> "Analysis":
         """Return the answers as they would be if nothing ran until this time."""
@@ -79,7 +79,7 @@ class Analysis:
 
     @cached_property
     def proofs(self) -> Proofs:
-        return Proofs(self.ledger, self.reloads)
+        return Proofs(self.ledger, list(self.reloads))
 
     @cached_property
     def batch_runs(self) -> BatchRuns:
@@ -127,18 +127,11 @@ class Analysis:
 
     @property
     def volumes(self) -> Volumes:
-        _ = self._readings
         return self.history.volumes
 
     @cached_property
     def marks(self) -> Sequence[MarkStatus]:
-        return mark_statuses(self.history, self._readings)
-
-    @property
-    def _readings(self) -> Readings:
-        if self.readings is None:  # Volumes that nobody read must not pass for healthy ones.
-            raise RuntimeError("The volumes were not read.")
-        return self.readings
+        return mark_statuses(self.history, self.readings)
 
     def is_news(self, time: datetime | None) -> bool:
         """Whether something that happened then is recent enough to report."""

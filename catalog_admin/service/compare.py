@@ -41,16 +41,15 @@ def compare_with(session: Session, earlier: Path, work: Work, at: datetime | Non
     preferences = session.preferences()
     with closing(open_target(earlier, work)) as old:
         likeness = _likeness(old, session, work)
-        before = replace(
-            old.over(preferences.thresholds.days, work, for_checks=True), preferences=preferences
-        )
+        old.read(work)  # in full, since it is closed before the answers are worked out
+        before = replace(old.over(preferences.thresholds.days, work), preferences=preferences)
         doubts = [f"In {old.name}: {doubt}" for doubt in files.origin_of(old).doubts]
         redacted = files.origin_of(old).redacted or files.origin_of(session).redacted
         name, paths = old.name, old.source.files
     latest = session.latest(work).catalog
     _refuse_wrong_order(name, before.catalog, latest)
     days = max((latest.now - before.catalog.now) / timedelta(days=1) + 1, preferences.thresholds.days)
-    after = session.over(days, work, for_checks=True)
+    after = session.over(days, work)
     if likeness != Likeness.SAME_RUNS:
         doubts.append("No run is in both, so it is not certain that they are of the same catalog.")
     if (since := session.source.since) and since > before.catalog.now:

@@ -34,7 +34,7 @@ def read_coverage(
     batch: Package | None = None,
 ) -> Coverage:
     """Return the coverage of a range of dates, and remember the gaps of dated loads that were read."""
-    dates = date_range(session.latest(work).catalog.now, first, last)
+    dates = date_range(session.now(work), first, last)
     analysis = analysis_since(session, dates.first, work)
     return Coverage(as_owed_then(analysis, dates), dates, package_ids, batch)
 
@@ -43,7 +43,7 @@ def analysis_since(session: Session, first: date | None, work: Work) -> Analysis
     """Return an analysis that reaches back to a day, or for None of the whole history."""
     days = None
     if first:
-        days = (session.latest(work).catalog.now - datetime.combine(first, time.min)) / timedelta(days=1)
+        days = (session.now(work) - datetime.combine(first, time.min)) / timedelta(days=1)
         # A longer read begins earlier, because the first day that it reaches does not count as whole.
         days = days if days <= LATEST_DAYS else ceil(days) + _MARGIN_DAYS
     analysis = session.over(days, work)

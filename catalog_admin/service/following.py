@@ -2,23 +2,27 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Concatenate, ParamSpec, TypeVar
 
-from catalog_admin.db.read.fingerprints import Fingerprints, read_fingerprints
-from catalog_admin.db.read.reader import read_catalog
-from catalog_admin.db.read.refresh import Baseline, refresh
+from sqlalchemy import Connection
+
+from catalog_admin.db.read.logs import Logs
+from catalog_admin.db.read.reader import read_catalog, with_traces
+from catalog_admin.db.read.refresh import Baseline, read_checksums, refresh
+from catalog_admin.db.schema import Layout
 from catalog_admin.db.server.failures import Transient
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.work import Work
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 RETRY_WAITS = (1, 2, 4, 8, 15, 30)  # seconds; together as long as a paused Azure database takes to wake
 GIVE_UP_SECONDS = 90
-# A refresh cannot see a hand edit to the times of a finished run, or to most rows older than the period.
-FULL_READ_AFTER_SECONDS = 3600
+FULL_READ_AFTER_SECONDS = 3600  # A refresh cannot see every hand edit to a run that ended long ago.
 
 
 def with_retries(work: Work, read: Callable[[], T]) -> T:
@@ -35,45 +39,96 @@ def with_retries(work: Work, read: Callable[[], T]) -> T:
     return read()
 
 
+def ask(
+    source: Source,
+    work: Work,
+    read: Callable[Concatenate[Connection, Layout, P], T],
+    *args: P.args,
+    **named: P.kwargs,
+) -> T:
+    """Return what `read` gives on a connection of its own, `with_retries`."""
+
+    def connected() -> T:
+        with source.connect(work) as connection:
+            return read(connection, source.layout, *args, **named)
+
+    return with_retries(work, connected)
+
+
+@dataclass(frozen=True)
+class _Longer:
+    days: float | None
+    catalog: Catalog
+    latest: Catalog | None  # that it is up to date with
+
+    def covers(self, days: float | None) -> bool:
+        """Whether a period of `days` would read the same. A range of dates can be the whole history."""
+        runs, is_whole = self.catalog.executions, not self.catalog.gaps.period_from_id
+        return days == self.days or bool(
+            is_whole and runs and is_within(runs[0].start, self.catalog.now, days)
+        )
+
+
 class Follower:
-    """Keeps one period of a catalog up to date. A read that fails or is cancelled changes nothing."""
+    """Keeps the latest period up to date, and a longer one with it. A failed read changes nothing."""
 
     def __init__(self, source: Source, days: float | None) -> None:
-        self.days = days
-        self._source = source
-        self._last: Catalog | Baseline | None = None  # A command never needs a baseline.
-        self._fingerprints: Fingerprints = {}
-        self._read_at = 0.0
+        self._source, self._days = source, days
+        self._last: Baseline | None = None
+        self._longer: _Longer | None = None
         self._writes_seen = 0
+        self._read_at = 0.0
+        self.full_reads = 0
+
+    @property
+    def logs(self) -> Logs:
+        return self._last.logs if self._last else Logs()
 
     def read(self, work: Work, *, to_follow: bool = True) -> Catalog:
-        """Read the period from scratch. Unless it is `to_follow`, the first refresh fetches more."""
-        writes = self._source.writes_begun
-        fingerprints = with_retries(work, lambda: self._fingerprints_now(work)) if to_follow else {}
-        catalog = with_retries(work, lambda: read_catalog(self._source, work, self.days))
-        self._last, self._fingerprints = catalog, fingerprints
-        self._read_at, self._writes_seen = time.monotonic(), writes
+        """Read the period from scratch. Unless it is `to_follow`, the first refresh does so again."""
+        source, writes = self._source, self._source.writes_begun
+        if not to_follow:
+            return with_retries(work, lambda: read_catalog(source, work, self._days))
+        with_retries(work, lambda: source.detect(work))
+        checksums = ask(source, work, read_checksums)
+        catalog = with_retries(work, lambda: read_catalog(source, work, self._days))
+        logs = ask(source, work, Logs().surveyed, catalog.gaps.period_from_id)
+        self._last, self._longer = Baseline(catalog, checksums, logs), None
+        self._read_at, self._writes_seen, self.full_reads = time.monotonic(), writes, self.full_reads + 1
         return catalog
 
     def refresh(self, work: Work) -> Catalog:
         """Fetch only what has changed, or read from scratch where that cannot be trusted."""
-        last, recent = self._last, time.monotonic() - self._read_at < FULL_READ_AFTER_SECONDS
+        last, is_recent = self._last, time.monotonic() - self._read_at < FULL_READ_AFTER_SECONDS
         # An undo can reopen a run so old that it is not held.
-        if last and recent and self._writes_seen == self._source.writes_begun:
-            old = last if isinstance(last, Baseline) else Baseline.of(last, self._fingerprints)
-            if baseline := with_retries(work, lambda: refresh(self._source, old, work)):
-                self._last = baseline
-                return baseline.catalog
+        is_trusted = is_recent and self._writes_seen == self._source.writes_begun
+        if last and is_trusted and (new := with_retries(work, lambda: refresh(self._source, last, work))):
+            self._last = new
+            return new.catalog
         return self.read(work)
 
-    def holds_all_within(self, days: float | None) -> bool:
-        """Whether it has read the whole history, and a period of `days` would read the same."""
-        catalog = self._last.catalog if isinstance(self._last, Baseline) else self._last
-        if catalog is None or catalog.gaps.period_from_id or not catalog.executions:
-            return False
-        return is_within(catalog.executions[0].start, catalog.now, days)
+    def over(self, days: float | None, work: Work) -> Catalog:
+        """Return a longer period. It is read once, and then takes its changes from the latest period."""
+        longer, latest, reads = self._longer, self._last.catalog if self._last else None, self.full_reads
+        if longer is None or not longer.covers(days):
+            longer = self._longer = None  # It can be huge.
+            longer = _Longer(days, with_retries(work, lambda: read_catalog(self._source, work, days)), latest)
+        elif latest and longer.latest is not latest:
+            longer = _Longer(longer.days, self._brought_up_to(latest, longer, work), latest)
+        if reads == self.full_reads:  # or else a full read has overtaken it
+            self._longer = longer
+        return longer.catalog
 
-    def _fingerprints_now(self, work: Work) -> Fingerprints:
-        layout = self._source.detect(work)
-        with self._source.connect(work) as connection:
-            return read_fingerprints(connection, layout)
+    def _brought_up_to(self, latest: Catalog, longer: _Longer, work: Work) -> Catalog:
+        old, is_quiet = longer.catalog, longer.latest and longer.latest.executions is latest.executions
+        new = replace(
+            latest,
+            executions=old.executions.with_rows(() if is_quiet else latest.executions),
+            gaps=old.gaps,
+            packages={**old.packages, **latest.packages},
+            counted=old.counted | latest.counted,
+            mark_movers=old.mark_movers | latest.mark_movers,
+        )
+        if is_quiet and new.packages == old.packages:
+            return new
+        return ask(self._source, work, with_traces, new, old, logs=self.logs)

@@ -1,7 +1,8 @@
 """Reading what became of the reloads that the journal holds."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.read.marks import read_moves_of_packages
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -10,7 +11,7 @@ from catalog_admin.domain.changes.model import MARK_VALUE, Table
 from catalog_admin.domain.changes.withholding import lacks_values
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.set_back import MadeReload, Rewind, may_have_been_set_back, set_back_by_hand
-from catalog_admin.service.following import with_retries
+from catalog_admin.service.following import ask
 from catalog_admin.service.user_data import journal
 from catalog_admin.service.user_data.journal import ChangeOutcome, Entry
 from catalog_admin.work import Work
@@ -25,7 +26,7 @@ class ReloadReader:
         self._moves: dict[int, list[MarkMove]] = {}  # by mark, of those that were worth reading
 
     def read(
-        self, catalog: Catalog, entries: list[Entry], rows: Mapping[int, int], work: Work
+        self, catalog: Catalog, entries: list[Entry], rows: Mapping[int, int], logs: Logs, work: Work
     ) -> list[MadeReload]:
         """Return the journal's reloads that stand, oldest first, and then those that were made by hand."""
         standing, marks = (
@@ -41,7 +42,8 @@ class ReloadReader:
             # A run that is still open can move a mark twice, and a restore takes runs away.
             last_ids = (each.execution_id or 0 for mark in own for each in (mark, self._seen[mark.id]))
             from_id = min(last_ids) if is_known else catalog.gaps.period_from_id
-            read = moves_of(self._source, own, ids | {mark.package_id or 0 for mark in own}, from_id, work)
+            package_ids = ids | {mark.package_id or 0 for mark in own}
+            read = ask(self._source, work, read_moves_of_packages, own, package_ids, from_id, logs)
             for id, new in read.items():
                 moves[id] = [move for move in moves.get(id, ()) if (move.execution_id or 0) < from_id] + new
         self._seen, self._moves = {mark.id: mark for mark in catalog.marks}, moves
@@ -67,20 +69,6 @@ def _made_by(
         )
         for aim in change.reloads
     ]
-
-
-def moves_of(
-    source: Source, marks: Sequence[Mark], package_ids: Collection[int], from_id: int, work: Work
-) -> dict[int, list[MarkMove]]:
-    """Return, for each mark, the moves that these packages made from an execution ID on."""
-
-    def read() -> list[MarkMove]:
-        work.step("Reading the history of the marks")
-        with source.connect(work) as connection:
-            return read_moves_of_packages(connection, source.layout, marks, package_ids, from_id)
-
-    found = grouped(with_retries(work, read) if marks else (), lambda move: move.mark_id)
-    return {mark.id: found.get(mark.id, []) for mark in marks}
 
 
 def _standing_reloads(catalog: Catalog, entries: list[Entry]) -> list[Entry]:

@@ -88,9 +88,7 @@ def write_report(session: Session, path: Path, work: Work, options: ReportOption
         refuse_to_overwrite(path, compared.earlier_files)
         reading, found = compared.states.after, compared.states.standing.found
     else:
-        reading = for_report(
-            session.over(session.preferences().thresholds.days, work, for_checks=True), options.at
-        )
+        reading = for_report(session.over(session.preferences().thresholds.days, work), options.at)
         work.step("Checking the catalog")
         found = triage(reading)
     work.step("Writing the report")

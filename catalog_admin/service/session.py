@@ -1,15 +1,20 @@
 """An open catalog, and the one owner of what has been read of it.
 
-A page or command asks its question and gets a whole `Analysis`. What that takes is decided here.
+A page or command asks its question and gets a whole `Analysis`. What that takes is decided here. Once it has
+been `read` or refreshed, as by the window or a watcher, every table is read before an analysis is returned.
+Until then, volumes, jobs and reloads are read when an answer first needs them, so keep the session open.
 """
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 from functools import partial
+from typing import TypeVar
 
-from catalog_admin.db.read import reader
 from catalog_admin.db.read.old_runs import read_old_run
+from catalog_admin.db.read.reader import read_clock_and_settings
+from catalog_admin.db.read.rows import read_errors, read_row_counts
 from catalog_admin.db.read.ssisdb import SsisdbReader
 from catalog_admin.db.source import Source
 from catalog_admin.domain.analysis import Analysis
@@ -21,13 +26,16 @@ from catalog_admin.domain.comparison.identity import Sighting
 from catalog_admin.domain.precedence.links import lineage_runs
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError
-from catalog_admin.service.following import Follower, with_retries
+from catalog_admin.service.deferred import deferred
+from catalog_admin.service.following import Follower, ask, with_retries
 from catalog_admin.service.job_reader import JobReader
 from catalog_admin.service.reload_reader import ReloadReader
 from catalog_admin.service.user_data import journal, known_catalogs, preferences
 from catalog_admin.service.user_data.profiles import Environment, Profile
 from catalog_admin.service.volume_reader import VolumeReader
 from catalog_admin.work import Work
+
+T = TypeVar("T")
 
 LATEST_DAYS = 90  # of a large catalog, read in full for its latest state
 
@@ -47,21 +55,16 @@ class Session:
     identity: str  # the same each time that this catalog is opened
     server: str  # or the path of the file
     profile: Profile | None = None
-    reads_volumes: bool = True  # A command that shows no finding and no cycle turns this off.
 
     def __post_init__(self) -> None:
         self.key = self.identity  # among the known catalogs. It differs once the user links it to another.
         self.sighting: Sighting | None = None  # what it was recognised by
         self.remarks: list[str] = []  # on what it was taken for
         self.catch_up: Callable[[Work], None] = lambda _: None  # with what was linked or shared meanwhile
-        self._job_reader = JobReader(self.source)
-        self._follower = Follower(self.source, LATEST_DAYS)
-        self._longer: Follower | None = None  # for the longer period that was last asked about
+        self._follower, self._jobs = Follower(self.source, LATEST_DAYS), JobReader(self.source)
         self._latest: Analysis | None = None
-        self._longer_analysis: tuple[Analysis | None, Analysis] | None = None  # with the latest of its time
-        self.volumes = VolumeReader(self.source)
-        self.ssisdb = SsisdbReader(self.source)
-        self._reloads = ReloadReader(self.source)
+        self._longer: tuple[Catalog, Analysis] | None = None  # for the longer period last asked about
+        self._start_afresh()
 
     @property
     def journal_key(self) -> str:
@@ -105,8 +108,6 @@ class Session:
 
     def read(self, work: Work) -> Analysis:
         """Return the latest state, read from scratch."""
-        self._longer, self.volumes, self.ssisdb = None, VolumeReader(self.source), SsisdbReader(self.source)
-        self._reloads = ReloadReader(self.source)
         return self._keep(self._follower.read(work), work)
 
     def refresh(self, work: Work) -> Analysis:
@@ -117,29 +118,26 @@ class Session:
         """Return the latest state as it was last read, reading it if it never was."""
         return self._latest or self._keep(self._follower.read(work, to_follow=False), work)
 
-    def over(self, days: float | None, work: Work, *, for_checks: bool = False) -> Analysis:
-        """Return an analysis that covers the last `days`, or the whole history for None.
+    def settings(self, work: Work) -> Catalog:
+        """Return a catalog with only its clock and settings."""
+        with_retries(work, lambda: self.source.detect(work))
+        return ask(self.source, work, lambda on, _: read_clock_and_settings(self.source, on, work))
 
-        `for_checks` takes the volumes even where the session reads none.
-        """
+    def now(self, work: Work) -> datetime:
+        """Return the catalog's time as it was last read, without reading the runs for that."""
+        return (self._latest.catalog if self._latest else self.settings(work)).now
+
+    def over(self, days: float | None, work: Work) -> Analysis:
+        """Return an analysis that covers the last `days`, or the whole history for None."""
         is_usual = days is not None and days <= LATEST_DAYS
         if is_usual or (self._latest and not self._latest.catalog.gaps.period_from_id):
             return self.latest(work)
         # Until the next refresh, pages that ask about the same period share one analysis, which can be huge.
-        latest, kept = self._latest, self._longer_analysis
-        if self._longer and self._longer.holds_all_within(days):  # A range of dates can be the whole history.
-            days = self._longer.days = None
-        if self._longer is None or self._longer.days != days:
-            self._longer = Follower(self.source, days)
-        elif kept and latest and kept[0] is latest and (kept[1].readings is not None or not for_checks):
-            return kept[1]
-        follower, self._longer_analysis, kept = self._longer, None, None
-        analysis = self._analyse(
-            follower.refresh(work), work, for_checks or self.reads_volumes, VolumeReader(self.source)
-        )
-        if follower is self._longer:
-            self._longer_analysis = latest, analysis
-        return analysis
+        catalog, kept = self._follower.over(days, work), self._longer
+        if kept is None or kept[0] is not catalog:
+            kept = self._longer = None
+            kept = self._longer = catalog, self._analyse(catalog, self._longer_volumes, work)
+        return kept[1]
 
     def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:
         """Return the latest state, in which each of these runs is whole if it exists, however old."""
@@ -180,7 +178,7 @@ class Session:
         latest = self.latest(work)
         updated = replace(latest, preferences=self.preferences())
         if self._latest is latest:  # or else a refresh has overtaken it
-            self._latest = updated
+            self._latest, self._longer = updated, None
         return self.latest(work)
 
     def _with_run(self, catalog: Catalog, name: RunName, work: Work) -> Catalog:
@@ -189,21 +187,30 @@ class Session:
             return with_retries(work, partial(read_old_run, self.source, catalog, name, work))
         return catalog
 
+    def _start_afresh(self) -> None:
+        self._full_reads, self.ssisdb = self._follower.full_reads, SsisdbReader(self.source)
+        self._volumes, self._longer_volumes = VolumeReader(self.source), VolumeReader(self.source)
+        self._reloads = ReloadReader(self.source)
+
     def _keep(self, catalog: Catalog, work: Work) -> Analysis:
         if self._latest:  # Opening has just done so otherwise.
             self.catch_up(work)
-        self._latest, self._longer_analysis = (
-            self._analyse(catalog, work, self.reads_volumes, self.volumes),
-            None,
-        )
+        if self._full_reads != self._follower.full_reads:
+            self._start_afresh()
+        self._latest, self._longer = self._analyse(catalog, self._volumes, work), None
         return self._latest
 
-    def _analyse(self, catalog: Catalog, work: Work, for_checks: bool, volumes: VolumeReader) -> Analysis:
+    def _analyse(self, catalog: Catalog, volumes: VolumeReader, work: Work) -> Analysis:
+        def needed(read: Callable[[], T]) -> T:
+            return read() if self._follower.full_reads else deferred(read)
+
         catalog = with_retries(work, partial(self.ssisdb.with_executions, catalog, work))
-        jobs = self._job_reader.read(catalog, work)
-        readings = volumes.for_checks(catalog, work) if for_checks else None
         entries = self._journal()
-        reloads = self._reloads.read(catalog, entries, readings.rows, work) if readings else []
+        jobs = needed(lambda: self._jobs.read(catalog, work))
+        readings = needed(lambda: volumes.read(catalog, self._follower.logs, work))
+        reloads = needed(
+            lambda: self._reloads.read(catalog, entries, readings.rows, self._follower.logs, work)
+        )
         work.step("Working out the answers")
         made = (
             (e.seen.since, only_enabling(e.change)) if e.seen else (e.catalog_time, e.change)
@@ -222,10 +229,10 @@ class Session:
             return []
 
     def errors(self, execution_ids: Collection[int], work: Work) -> list[LoggedError]:
-        return with_retries(work, lambda: reader.read_errors(self.source, execution_ids, work))
+        return with_retries(work, lambda: read_errors(self.source, execution_ids, work))
 
     def row_counts(self, execution_ids: Collection[int], work: Work) -> list[RowCount]:
-        return with_retries(work, lambda: reader.read_row_counts(self.source, execution_ids, work))
+        return with_retries(work, lambda: read_row_counts(self.source, execution_ids, work))
 
     def close(self) -> None:
         self.source.close()

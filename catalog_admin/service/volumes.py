@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from catalog_admin.db.read.marks import read_last_moves
+from catalog_admin.db.read.marks import read_moves
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, MarkMove, Package
@@ -14,8 +14,9 @@ from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.marks import MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.errors import UsageError
-from catalog_admin.service.following import with_retries
+from catalog_admin.service.following import ask
 from catalog_admin.service.session import Session
+from catalog_admin.service.volume_reader import counts_of
 from catalog_admin.work import Work
 
 VOLUME_DAYS = 90  # The catalog's clean-up usually deletes older counts.
@@ -46,7 +47,7 @@ class MarkRow:
 
 
 def rows_of_runs(session: Session, catalog: Catalog, runs: Collection[Execution], work: Work) -> RunRows:
-    found = session.volumes.counts(catalog, runs, work)
+    found = counts_of(session.source, catalog, runs, work)
     return RunRows(found.rows, found.set_aside)
 
 
@@ -82,14 +83,13 @@ def stating_rows(package_id: int, stated: StatedRows) -> Callable[[Preferences],
 
 
 def mark_rows(session: Session, analysis: Analysis, work: Work) -> list[MarkRow]:
-    def read() -> list[MarkMove]:
-        with session.source.connect(work) as connection:
-            return read_last_moves(connection, session.source.layout)
-
-    times = {move.mark_id: move.time for move in with_retries(work, read)}
+    marks = {mark.id: mark for mark in analysis.catalog.marks if mark.execution_id}
+    moves = ask(session.source, work, read_moves, marks, bool)
+    times = {id: m.time for id, own in moves.items() for m in own if m.execution_id == marks[id].execution_id}
     return [MarkRow(status, times.get(status.mark.id) or status.mark.set_at) for status in analysis.marks]
 
 
 def mark_history(session: Session, mark_id: int, work: Work) -> list[MarkMove]:
     """Return a mark's latest moves, oldest first."""
-    return session.volumes.moves([mark_id], work, MOST_MOVES)
+    found = ask(session.source, work, read_moves, [mark_id], lambda own: len(own) >= MOST_MOVES)
+    return found[mark_id][-MOST_MOVES:]

@@ -108,9 +108,9 @@ def test_many_runs_are_asked_for_by_range(serve, monkeypatch):
     served = serve(catalog_of(*runs), row_counts=[RowCount(run.id, "", "Select", run.id) for run in runs])
     session, wanted = served.open(), [*RUNS, *hourly[-12:]]
     analysis = session.read(Work())
-    by_name = session.volumes.counts(analysis.catalog, wanted, Work())
+    by_name = volume_reader.counts_of(session.source, analysis.catalog, wanted, Work())
     monkeypatch.setattr(volume_reads, "MOST_NAMED", 5)
-    assert session.volumes.counts(analysis.catalog, wanted, Work()) == by_name
+    assert volume_reader.counts_of(session.source, analysis.catalog, wanted, Work()) == by_name
     assert (len(by_name.rows), len(analysis.readings.rows)) == (len(wanted), len(runs))
 
 

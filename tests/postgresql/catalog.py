@@ -32,6 +32,8 @@ class Style:
 
     def definition(self, table):
         columns = [f'"{self.spell(c.name)}" {self._type(c)}{" PRIMARY KEY" * c.primary_key}' for c in table.c]
+        if table in tables.APPENDED and not table.primary_key:
+            columns.append(f'"{self.spell(tables.serial_of(table).name)}" bigserial PRIMARY KEY')
         if table is tables.execution:
             start, end, batch = (self.spell(name) for name in ("StartTime", "EndTime", "BatchStartTime"))
             seconds = f'extract(epoch FROM "{end}" - "{start}")'
@@ -119,6 +121,16 @@ class Database:
         queries = [f"{settings} FROM {self.style.name(tables.configuration)}"]
         queries += [f"TABLE {self.style.name(t)}" for t in (tables.package, tables.execution, tables.mark)]
         return [self.run(f"{query} ORDER BY 1") for query in queries]
+
+    def rows_scanned(self, source=None):
+        """The rows and index entries that the server has read of the catalog, with all of a source's."""
+        flush = "SELECT pg_stat_force_next_flush()"
+        if source:
+            with source.connect(Work()) as connection:
+                connection.exec_driver_sql(flush)
+        self.run(flush)
+        parts = ("seq_tup_read) FROM pg_stat_user_tables", "idx_tup_read) FROM pg_stat_user_indexes")
+        return sum(int(self.run(f"SELECT sum({part} WHERE schemaname = 'bfx'")[0][0]) for part in parts)
 
     def log(self):
         return (self.cluster.folder / "log").read_text()

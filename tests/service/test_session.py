@@ -1,12 +1,15 @@
 """Each question gets the answer that reading the whole catalog would give."""
 
+import re
 from contextlib import closing
 from unittest.mock import patch
 
 import pytest
+from sqlalchemy import event
 
 from catalog_admin.db.read import executions
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import RowCount
 from catalog_admin.domain.explain import tell
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.errors import Cancelled
@@ -134,16 +137,49 @@ def test_a_part_of_the_history_and_the_whole_do_not_stand_for_each_other():
         assert session.over(150, Work()).catalog.executions == part
 
 
-def test_a_longer_period_has_volumes_unless_the_session_reads_none():
-    with (
-        shrunk(),
-        closing(session_on(catalog_of(*(row(id, 1, start=240 * id) for id in range(1, 40))))) as session,
-    ):
-        latest = session.read(Work())
-        assert session.over(200, Work()).readings == latest.readings
-        session.reads_volumes = False
-        with pytest.raises(RuntimeError, match="not read"):
-            triage(session.over(None, Work()))
-        checked = session.over(None, Work(), for_checks=True)
-        assert checked.readings == latest.readings
-        assert session.over(None, Work()) is checked
+def statements_of(session, ask):
+    sent = []
+
+    def note(_connection, _cursor, statement, *_):
+        sent.append(statement)
+
+    event.listen(session.source.engine, "before_cursor_execute", note)
+    ask()
+    event.remove(session.source.engine, "before_cursor_execute", note)
+    return sent
+
+
+def test_a_longer_period_follows_a_refresh_without_being_checked_itself():
+    runs = [row(id, 1, start=240 * id) for id in range(1, 40)]
+    counts = [RowCount(run.id, "", "Insert", run.id) for run in runs]
+    with shrunk(), closing(session_on(catalog_of(*runs[:-1]), counts[:-1])) as session:
+        session.read(Work())
+        session.over(None, Work())
+        session.refresh(Work())
+        assert statements_of(session, lambda: session.over(None, Work())) == []
+        store(session.source, catalog_of(*runs), counts)
+        session.refresh(Work())
+        sent = statements_of(session, lambda: session.over(None, Work()))
+        assert not any("NextLoadStatus" in statement for statement in sent)
+        whole = session.over(None, Work())
+        assert (whole.catalog.executions, dict(whole.readings.rows)) == (runs, {n: n for n in range(1, 40)})
+
+
+def test_volumes_are_read_when_first_needed_unless_the_session_is_followed():
+    catalog, counts = catalog_of(row(1, 1)), [RowCount(1, "", "Insert", 7)]
+    with closing(session_on(catalog, counts)) as session:
+        once = session.latest(Work())
+        assert statements_of(session, lambda: once.statuses) == []
+        assert statements_of(session, lambda: once.readings.rows) != []
+        followed = session.read(Work())
+        assert statements_of(session, lambda: triage(followed)) == []
+        assert once.readings.rows[1] == followed.readings.rows[1] == 7
+
+
+def test_the_settings_are_read_without_any_run():
+    with closing(session_on(catalog_of(row(1, 1), settings={"A": "1"}))) as session:
+        sent = statements_of(session, lambda: session.settings(Work()))
+        assert session.settings(Work()).settings == session.latest(Work()).catalog.settings
+    assert [re.findall(r"FROM \S+", each) for each in sent if "sqlite_master" not in each] == [
+        ['FROM main."Configurations"']
+    ]

@@ -16,12 +16,11 @@ from catalog_admin.db.files.withholding import Withholder
 from catalog_admin.db.read.earlier import read_earlier
 from catalog_admin.db.read.elsewhere import Rows, read_elsewhere
 from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
-from catalog_admin.db.read.reader import read_packages, read_settings
+from catalog_admin.db.read.reader import read_clock_and_settings
+from catalog_admin.db.read.rows import read_packages, read_settings
 from catalog_admin.db.source import Source
-from catalog_admin.domain.catalog.absurd_times import last_recorded
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.catalog.run_table import RunTable
-from catalog_admin.domain.catalog.settings import USE_UTC
+from catalog_admin.domain.runs.needs import Tail
 from catalog_admin.work import Work
 
 PAGE_ROWS = 20_000
@@ -114,16 +113,13 @@ class _Copier:
             return None
         table = ExecutionTable(self._connection, self._source.layout, self._work)
         packages = read_packages(self._connection, self._source.layout)
-        self._first, self._earlier = first, set(read_earlier(table, packages, first, EARLIER_RUNS).rows)
+        tails = {id: Tail(package, fewest_rows=EARLIER_RUNS) for id, package in packages.items()}
+        self._first, self._earlier = first, set(read_earlier(table, tails, first))
         return since
 
     def _now(self) -> tuple[datetime, NowFrom]:
-        utc = read_settings(self._connection, self._source.layout).is_on(USE_UTC)
-        if clock := self._source.now(self._connection, utc):
-            return clock[0], NowFrom.CAPTURE if clock[1] == NowFrom.SERVER else clock[1]
-        table = ExecutionTable(self._connection, self._source.layout, self._work)
-        newest = table.page(table.lowest_id, table.highest_id, PAGE_ROWS)
-        return last_recorded(RunTable.of(newest[::-1])), NowFrom.LAST_RECORD
+        read = read_clock_and_settings(self._source, self._connection, self._work)
+        return read.now, NowFrom.CAPTURE if read.now_from == NowFrom.SERVER else read.now_from
 
     def _columns(self, table: Table) -> list[Column[Any]]:
         return [column for column in table.c if self._source.layout.has(column)]

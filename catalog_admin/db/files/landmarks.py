@@ -7,7 +7,7 @@ from sqlalchemy import select
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import CopyInfo
 from catalog_admin.db.read.executions import among, in_chunks
-from catalog_admin.db.read.reader import read_packages
+from catalog_admin.db.read.rows import read_packages
 from catalog_admin.db.source import Source
 from catalog_admin.domain.comparison.landmarks import (
     MOST_NAMES,

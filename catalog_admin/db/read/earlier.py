@@ -4,178 +4,110 @@ A copy of a limited period keeps those of `read_earlier`, and the capture script
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from math import inf
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from sqlalchemy import ColumnElement, or_, select, true
+from sqlalchemy import ColumnElement, or_, true
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among
+from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.read.stretches import find_longer_loads
-from catalog_admin.db.read.traces import runs_with_traces
+from catalog_admin.db.read.whole_runs import read_whole_runs
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.runs.needs import (
-    Doubt,
-    LoadSearch,
-    doubtful_load,
-    latest_as_quick,
-    loads_lacking,
-    may_be_executing,
-)
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.runs.needs import RHYTHM_LOADS, Doubt, Tail, may_be_executing
+from catalog_admin.domain.schedule.own_schedule import SCHEDULE_DAYS
 
-EARLIER_ROWS = 3  # of each package: the last, and enough to tell whether that one skipped
 SCHEDULE_STARTS = 60  # top-level runs that are enough to infer a package's schedule
 FEWEST_MATCHES = 2_000  # that a statement may return before the finished packages drop out
 
 _C = tables.execution.c
-_UNFINISHED = _C.ExecutionStatus.in_([Status.EXECUTING, Status.ABORTED])
+AT_TOP_LEVEL = _C.ParentExecutionID.is_(None) | (_C.ParentExecutionID == tables.TOP_LEVEL)
+# The range is redundant, but rules out most rows at half the cost of the list.
+_UNFINISHED = (_C.ExecutionStatus <= Status.EXECUTING) & _C.ExecutionStatus.in_(
+    [Status.EXECUTING, Status.ABORTED]
+)
 
 
-@dataclass(frozen=True)
-class Earlier:
-    rows: Mapping[int, Execution]  # by ID
-    after_gap: frozenset[int]  # those whose package's previous row may not be among them
-
-
-class _Tails:
-    """Each package's last rows, unbroken back to a real load or to several."""
-
-    def __init__(self, packages: Mapping[int, Package], fewest: int) -> None:
-        self._packages, self._fewest = packages, fewest
-        self._searches = {id: LoadSearch(package) for id, package in packages.items()}
-        self._back_to: Mapping[int, int] = {}  # by package, the ID of a row that must follow another
-        self._in_use_from: Mapping[int, int] = {}  # by package with no run in the period
-        self.wanted = set(packages)
-        self.rows: dict[int, list[Execution]] = {id: [] for id in packages}  # the newest first
-        self.cut: set[int] = set()  # the packages whose tail was cut off as long enough
-
-    def want_rhythm(self, period: Catalog, from_id: int) -> None:
-        """Go on until each package that has run since an ID shows its rhythm, with its runs in the period."""
-        for id, package in self._packages.items():
-            self._searches[id].missing = max(loads_lacking(package, period.runs_of(id)), 1)
-        self._in_use_from = {id: from_id for id in self._packages if not period.runs_of(id)}
-
-    def want_back_to(self, ids: Mapping[int, int]) -> None:
-        self._back_to = ids
-        self.wanted = {id for id in ids if self.rows[id][-1].id >= ids[id]}
-        self.cut -= self.wanted
-
-    def extend(self, newest_first: Iterable[Execution]) -> None:
-        for run in newest_first:
-            if (id := run.package_id) not in self.wanted:
-                continue
-            tail, search = self.rows[id], self._searches[id]
-            if tail and run.id >= tail[-1].id:
-                continue
-            if tail:
-                search.look_at(run, tail[-1])
-            elif run.id < self._in_use_from.get(id, 0):  # Long retired, so that its last load will do.
-                search.missing = 1
-            tail.append(run)
-            if not search.missing and len(tail) >= self._fewest and run.id < self._back_to.get(id, inf):
-                self.wanted.remove(id)
-                self.cut.add(id)
-
-    def fill(self, table: ExecutionTable, below: int, executing: bool) -> list[Execution]:
-        """Read the wanted tails, and return any rows that may still be `executing`."""
-        return (_by_index if table.layout.indexed else _by_scanning)(table, below, self, executing)
-
-    def gathered(self, table: ExecutionTable, others: Iterable[Execution]) -> Earlier:
-        unbroken = {run.id: run for tail in self.rows.values() for run in tail}
-        rows = {run.id: run for run in others} | unbroken
-        rows |= {run.id: run for run in table.ancestors(rows.values(), rows)}
-        ends = {self.rows[id][-1].id for id in self.cut}
-        return Earlier(rows, frozenset(rows.keys() - unbroken.keys() | ends))
+def with_earlier(table: ExecutionTable, period: Catalog) -> Catalog:
+    """Return a period with each package's last loads, each batch's last runs, and whatever is unfinished."""
+    below, first = period.gaps.period_from_id, table.first_id_within(SCHEDULE_DAYS)
+    tails = {id: Tail.before(period, id, first) for id in period.packages}
+    unfinished = _fill(table, tails, below, executing=True)
+    for id, back_to in find_longer_loads(table, _doubts(table, period, tails, first), first, below).items():
+        tails[id].back_to = back_to
+    _fill(table, tails, below, executing=False)
+    rows = _gathered(table, tails, unfinished)
+    older_tops, last_tops = _top_runs(table, period, first)
+    whole = read_whole_runs(table, last_tops, rows, below)
+    rows |= {run.id: run for run in (*whole, *table.ancestors(period.orphans, period.by_id, rows))}
+    gaps = replace(
+        period.gaps,
+        whole_runs=frozenset(run.id for run in whole),
+        after_gap=frozenset(rows.keys() - {id for tail in tails.values() for id in tail.joined_ids}),
+        older_top_runs=older_tops,
+    )
+    return replace(period.with_rows(rows.values()), gaps=gaps)
 
 
 def read_earlier(
-    table: ExecutionTable,
-    packages: Mapping[int, Package],
-    below: int,
-    fewest: int = EARLIER_ROWS,
-    executing: bool = True,
-) -> Earlier:
-    """Return each package's last rows below an ID, any that may still be `executing`, and their parents."""
-    tails = _Tails(packages, fewest)
-    return tails.gathered(table, tails.fill(table, below, executing))
+    table: ExecutionTable, tails: Mapping[int, Tail], below: int, executing: bool = True
+) -> dict[int, Execution]:
+    """Fill the tails below an ID, and return their rows, any that may be `executing`, and their parents."""
+    return _gathered(table, tails, _fill(table, tails, below, executing))
 
 
-def read_before_period(table: ExecutionTable, period: Catalog, from_id: int) -> Earlier:
-    """Do as `read_earlier`, and go back through the last real loads of each package that ran since an ID."""
-    below, tails = period.gaps.period_from_id, _Tails(period.packages, EARLIER_ROWS)
-    tails.want_rhythm(period, from_id)
-    unfinished = tails.fill(table, below, executing=True)
-    earlier = {id: tails.rows[id][::-1] for id in tails.cut if tails.rows[id][0].id >= from_id}
-    tails.want_back_to(find_longer_loads(table, _doubts(table, period, earlier), from_id, below))
-    tails.fill(table, below, executing=False)
-    return tails.gathered(table, unfinished)
+def _fill(table: ExecutionTable, tails: Mapping[int, Tail], below: int, executing: bool) -> list[Execution]:
+    """Fill the tails in one pass from new to old, and return the rows that may be `executing`."""
+
+    def wanted() -> ColumnElement[bool] | None:
+        ids = [id for id, tail in tails.items() if not tail.is_enough]
+        matches = [_C.PackageID.between(min(ids), max(ids)) & among(_C.PackageID, ids)] if ids else []
+        matches += [_UNFINISHED] if executing else []
+        return true() if len(ids) > MOST_NAMED else or_(*matches) if matches else None
+
+    found: list[Execution] = []
+    for page in table.scan_back(table.lowest_id, below, wanted, max(len(tails), FEWEST_MATCHES)):
+        found += filter(may_be_executing, page) if executing else ()
+        for run in page:
+            if run.package_id in tails:
+                tails[run.package_id].add(run)
+    return found
+
+
+def _gathered(
+    table: ExecutionTable, tails: Mapping[int, Tail], others: Iterable[Execution]
+) -> dict[int, Execution]:
+    rows = {run.id: run for runs in (others, *(tail.rows for tail in tails.values())) for run in runs}
+    return rows | {run.id: run for run in table.ancestors(rows.values(), rows)}
 
 
 def _doubts(
-    table: ExecutionTable, period: Catalog, earlier: Mapping[int, Sequence[Execution]]
-) -> Mapping[int, Doubt]:
+    table: ExecutionTable, period: Catalog, tails: Mapping[int, Tail], first: int
+) -> dict[int, Doubt]:
     """Return the doubt about each package whose supposed loads may be the end of a long idle stretch."""
-    quick = filter(None, (doubtful_load(runs, period.runs_of(id)) for id, runs in earlier.items()))
-    by_like = {latest_as_quick(period.runs_of(run.package_id), run).id: run for run in quick}
-    counted, movers = runs_with_traces(table.connection, table.layout, by_like.keys())
-    doubtful = {
-        run.package_id: run for like, run in by_like.items() if like not in counted and like not in movers
-    }
-    return {id: Doubt.about(run, earlier[id], period.runs_of(id)) for id, run in doubtful.items()}
+    cut = {id: tail.rows[::-1] for id, tail in tails.items() if tail.is_enough and tail.rows[0].id >= first}
+    doubts = {id: doubt for id, runs in cut.items() if (doubt := Doubt.about(runs, period.runs_of(id)))}
+    for log in (tables.row_count, tables.mark_move):
+        traced = Logs().runs_in(table.connection, table.layout, log, {d.alike_id for d in doubts.values()})
+        doubts = {id: doubt for id, doubt in doubts.items() if doubt.alike_id not in traced}
+    return doubts
 
 
-def read_top_runs(table: ExecutionTable, first: int, below: int, known: Counter[int]) -> list[Execution]:
-    """Return the top-level runs in a range of IDs, newest first, until each package has enough starts.
-
-    `known` counts the later starts of each package, and is added to.
-    """
+def _top_runs(table: ExecutionTable, period: Catalog, first: int) -> tuple[list[Execution], list[Execution]]:
+    """Return the older top-level runs that schedules need, and those that are among a package's last few."""
+    # One older start is always wanted: it is the timeline's way further back.
+    starts = Counter({id: min(len(runs), SCHEDULE_STARTS - 1) for id, runs in period.top_runs.items()})
 
     def wanted() -> ColumnElement[bool]:
-        enough = [id for id, starts in known.items() if starts >= SCHEDULE_STARTS][:MOST_NAMED]
-        return table.at_top_level & ~among(_C.PackageID, enough) if enough else table.at_top_level
+        enough = [id for id in starts if starts[id] >= SCHEDULE_STARTS][:MOST_NAMED]
+        return AT_TOP_LEVEL & ~among(_C.PackageID, enough) if enough else AT_TOP_LEVEL
 
-    found = []
-    for page in table.scan_back(first, below, wanted):
+    older, last = list[Execution](), list[Execution]()
+    for page in table.scan_back(first, period.gaps.period_from_id, wanted):
         for run in page:
-            if known[run.package_id] < SCHEDULE_STARTS:
-                known[run.package_id] += 1
-                found.append(run)
-    return found
-
-
-def _by_scanning(table: ExecutionTable, below: int, tails: _Tails, executing: bool) -> list[Execution]:
-    """Fill the tails in one pass from new to old, and return the rows that may be executing."""
-
-    def wanted() -> ColumnElement[bool] | None:
-        ids = tails.wanted
-        if len(ids) > MOST_NAMED:
-            return true()
-        # The ranges are redundant, but rule out most rows at half the cost of the lists.
-        matches = [(_C.ExecutionStatus <= Status.EXECUTING) & _UNFINISHED] if executing else []
-        matches += [_C.PackageID.between(min(ids), max(ids)) & among(_C.PackageID, ids)] if ids else []
-        return or_(*matches) if matches else None
-
-    found: list[Execution] = []
-    for page in table.scan_back(table.lowest_id, below, wanted, max(len(tails.wanted), FEWEST_MATCHES)):
-        found += filter(may_be_executing, page) if executing else ()
-        tails.extend(page)
-    return found
-
-
-def _by_index(table: ExecutionTable, below: int, tails: _Tails, executing: bool) -> list[Execution]:
-    """Do as `_by_scanning` on one of our own copies, which are indexed by package and by status."""
-    done, package_id = 0, tables.package.c.PackageID
-    other = tables.execution.alias().c
-    own = select(other.ExecutionID).where(other.PackageID == package_id, other.ExecutionID < below)
-    own = own.order_by(other.ExecutionID.desc()).correlate(tables.package)
-    while tails.wanted:
-        table.work.step("Looking through older history")
-        size = max(EARLIER_ROWS, 4 * done)
-        page = table.joined(tables.package, own.offset(done).limit(size), among(package_id, tails.wanted))
-        tails.extend(reversed(page))
-        done += size
-        tails.wanted = {id for id in tails.wanted if len(tails.rows[id]) >= done}
-    unfinished = table.where(_UNFINISHED, _C.ExecutionID < below) if executing else []
-    return list(filter(may_be_executing, unfinished))
+            starts[run.package_id] += 1
+            older += [run] if starts[run.package_id] <= SCHEDULE_STARTS else []
+            last += [run] if starts[run.package_id] <= RHYTHM_LOADS else []
+    return older, last

@@ -4,22 +4,17 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
     Connection,
     Select,
-    Table,
     case,
-    cast,
     func,
     literal_column,
     select,
@@ -27,7 +22,7 @@ from sqlalchemy import (
 
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
-from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.run_table import RunTable, texts, whole_numbers
 from catalog_admin.domain.catalog.runs import Columns
 from catalog_admin.work import Work
@@ -36,26 +31,15 @@ PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to 
 IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
 WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
-PRIME = 1_000_003  # IDs are reduced by this before they are squared, so that no sum can overflow.
 
 _CODES = {letter.lower(): letter for letter in "ESFCARDP"}
 _C = tables.execution.c
 _STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
-NO_PLAIN_SUCCESS = (
-    (func.coalesce(_C.ExecutionStatus, "") != Status.SUCCESS)
-    | (func.coalesce(_C.NextLoadStatus, "") != NextLoad.PROCESS)
-    | _C.EndTime.is_(None)
-)
 
 
 def number(value: int) -> ColumnElement[int]:
     """Return a number that is written into the statement, and so is no parameter."""
     return literal_column(str(value))
-
-
-def reduced(id: ColumnElement[Any]) -> ColumnElement[int]:
-    """Return an ID made small enough to be squared and summed."""
-    return cast(id, BigInteger) % number(PRIME)
 
 
 def in_chunks(ids: Iterable[int], size: int = IDS_PER_STATEMENT) -> Iterator[list[int]]:
@@ -69,46 +53,31 @@ def among(column: ColumnElement[Any], ids: Collection[int]) -> ColumnElement[boo
     return column.in_([literal_column(", ".join(map(str, sorted(ids))))])
 
 
-@dataclass(frozen=True)
+def has_more_than(connection: Connection, query: Select[Any], rows: int) -> bool:
+    """Whether a query has more rows than this. IDs can jump, so their range is no guide."""
+    some = query.limit(rows + 1).subquery()
+    return (connection.scalar(select(func.count()).select_from(some)) or 0) > rows
+
+
+def highest_below(connection: Connection, key: ColumnElement[int], first: int, below: int) -> int | None:
+    found: int | None = connection.scalar(select(func.max(key)).where(key.between(first, below - 1)))
+    return found
+
+
+def ranges_back(
+    connection: Connection, key: ColumnElement[int], first: int, below: int, width: int = 0
+) -> Iterator[tuple[int, int]]:
+    """Yield the lowest and highest key of each scan from `below` down to `first`. They double in `width`."""
+    while (top := highest_below(connection, key, first, below)) is not None:
+        below, width = max(top - min(width or WIDEST_SCAN, WIDEST_SCAN) + 1, first), 2 * width
+        yield below, top
+
+
 class ExecutionTable:
-    connection: Connection
-    layout: Layout
-    work: Work
-    # Not `cached_property`: before Python 3.12 its one lock lets a stalled server block every catalog.
-    _ends: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def lowest_id(self) -> int:
-        return self._end("lowest", func.min(_C.ExecutionID))
-
-    @property
-    def highest_id(self) -> int:
-        return self._end("highest", func.max(_C.ExecutionID))
-
-    @property
-    def at_top_level(self) -> ColumnElement[bool]:
-        """The condition for top-level runs. Without its OR, one of our own copies can use its index."""
-        has_no_parent = _C.ParentExecutionID.is_(None)
-        is_marked = _C.ParentExecutionID == tables.TOP_LEVEL
-        if self.layout.indexed and not self._end("without parent", func.count(), has_no_parent):
-            return is_marked
-        return has_no_parent | is_marked
-
-    def _end(self, name: str, value: ColumnElement[Any], *conditions: ColumnElement[bool]) -> int:
-        if name not in self._ends:
-            self._ends[name] = self.connection.scalar(select(value).where(*conditions)) or 0
-        return self._ends[name]
-
-    def has_more_than(self, rows: int, *conditions: ColumnElement[bool]) -> bool:
-        """Whether more rows than this meet the conditions. IDs can jump, so their range is no guide."""
-        some = select(_C.ExecutionID).where(*conditions).limit(rows + 1).subquery()
-        return (self.connection.scalar(select(func.count()).select_from(some)) or 0) > rows
-
-    def id_below(self, id: int) -> int | None:
-        below: int | None = self.connection.scalar(
-            select(func.max(_C.ExecutionID)).where(_C.ExecutionID < id)
-        )
-        return below
+    def __init__(self, connection: Connection, layout: Layout, work: Work) -> None:
+        self.connection, self.layout, self.work = connection, layout, work
+        self.lowest_id: int = connection.scalar(select(func.min(_C.ExecutionID))) or 0
+        self.highest_id: int = connection.scalar(select(func.max(_C.ExecutionID))) or 0
 
     def where(self, *conditions: ColumnElement[bool]) -> list[Execution]:
         return self._fetch(self._select().where(*conditions).order_by(_C.ExecutionID))
@@ -117,11 +86,6 @@ class ExecutionTable:
         return [
             run for chunk in in_chunks(ids, MOST_NAMED) for run in self.where(among(_C.ExecutionID, chunk))
         ]
-
-    def joined(self, other: Table, ids: Select[Any], condition: ColumnElement[bool]) -> list[Execution]:
-        """Return the rows that `ids` gives for each row of the other table."""
-        query = self._select().select_from(other.join(tables.execution, _C.ExecutionID.in_(ids)))
-        return sorted(self._fetch(query.where(condition)), key=lambda run: run.id)
 
     def page(self, down_to: int, top: int, most: int, *conditions: ColumnElement[bool]) -> list[Execution]:
         """Return up to `most` rows in a range of IDs, the newest first."""
@@ -150,9 +114,9 @@ class ExecutionTable:
         `wanted` gives the condition for each page, so that it can narrow, or None to stop.
         """
         start, width, most = below, PAGE_ROWS, most or PAGE_ROWS
-        while (
-            (condition := wanted()) is not None and (top := self.id_below(below)) is not None and top >= first
-        ):
+        while (condition := wanted()) is not None:
+            if (top := highest_below(self.connection, _C.ExecutionID, first, below)) is None:
+                return
             self.work.step("Looking through older history", (start - top) / (start - first))
             below = max(top - width + 1, first)
             yield (page := self.page(below, top, most, condition))
@@ -160,22 +124,6 @@ class ExecutionTable:
                 below = page[-1].id
             else:
                 width = min(4 * width, WIDEST_SCAN)
-
-    def ranges_back(self, first: int, below: int) -> Iterator[tuple[int, int]]:
-        """Yield the lowest and highest ID of each scan that it takes to go from `below` down to `first`."""
-        while (top := self.id_below(below)) is not None and top >= first:
-            self.work.step("Looking through older history")
-            below = max(top - WIDEST_SCAN + 1, first)
-            yield below, top
-
-    def neighbours(self, ids: Iterable[int], below: int) -> Iterator[tuple[list[int], int]]:
-        """Yield runs' IDs in rising groups for one scan each, with the highest ID that a child can have."""
-        rest = sorted(ids)
-        while rest:
-            self.work.step("Looking through older history")
-            size = min(bisect_left(rest, rest[0] + WIDEST_SCAN), MOST_NAMED)
-            yield rest[:size], min(rest[size - 1] + WIDEST_SCAN, below - 1)
-            rest = rest[size:]
 
     def matching(self, first: int, last: int, condition: ColumnElement[bool]) -> list[Execution]:
         """Return the rows from one ID to another that meet a condition, by rising ID."""
@@ -203,11 +151,15 @@ class ExecutionTable:
             found |= {run.id: run for run in runs}
         return list(found.values())
 
-    def latest_start(self) -> datetime | None:
-        """Return about the latest start: the median of a few, so that one absurd time cannot move it."""
-        return self._median_start(_STARTS.order_by(_C.ExecutionID.desc()))
+    def first_id_within(self, days: float) -> int:
+        """Return the ID at which the `days` before the latest start begin."""
+        latest = self._median_start(_STARTS.order_by(_C.ExecutionID.desc()))
+        if latest is None or days >= (latest - datetime.min).days:
+            return self.lowest_id
+        return self.first_id_from(latest - timedelta(days))
 
     def _median_start(self, query: Select[Any]) -> datetime | None:
+        """Return the median of the first few starts, so that one absurd time cannot move it."""
         starts: Sequence[datetime] = self.connection.scalars(query.limit(3)).all()
         return median_low(starts) if starts else None
 

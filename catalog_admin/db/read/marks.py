@@ -1,6 +1,6 @@
 """Reading the high-water marks and their history."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any
 
@@ -8,9 +8,12 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, func, literal_co
 
 from catalog_admin.db import tables
 from catalog_admin.db.collation import DefaultCollated
-from catalog_admin.db.read.executions import MOST_NAMED, among, in_chunks
+from catalog_admin.db.read.executions import MOST_NAMED, among, in_chunks, ranges_back
+from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.rows import Mark, MarkMove
+
+FIRST_MOVES = 2_000  # that are looked through first, from the end of their table
 
 _MARK, _MOVE, _RUN = tables.mark.c, tables.mark_move.c, tables.execution.c
 _NAMES = ("SystemName", "ObjectName", "VariableName")
@@ -38,49 +41,59 @@ def read_marks(connection: Connection, layout: Layout) -> list[Mark]:
 
 
 def read_moves(
-    connection: Connection, layout: Layout, mark_ids: Collection[int], latest: int | None = None
-) -> list[MarkMove]:
-    """Return the moves of these marks, oldest first, or only the `latest` of them."""
-    if not layout.has(tables.mark_move):
-        return []
-    query = _moves(layout).order_by(_MOVE.AuditConfigVariableID.desc()).limit(latest)
-    chunks = (among(_MARK.ConfigVariableID, ids) for ids in in_chunks(mark_ids, MOST_NAMED))
-    return [_move(row) for chunk in chunks for row in connection.execute(query.where(chunk))][::-1]
+    connection: Connection,
+    layout: Layout,
+    mark_ids: Collection[int],
+    is_enough: Callable[[Sequence[MarkMove]], bool],
+    first: int | None = None,
+) -> dict[int, list[MarkMove]]:
+    """Return each mark's last moves, oldest first: back until they are enough, or to a serial number."""
+    found: dict[int, list[MarkMove]] = {id: [] for id in mark_ids}
+    if not found or not layout.has(tables.mark_move):
+        return found
+    key, wanted = _MOVE.AuditConfigVariableID, list(found)
+    first = connection.scalar(select(func.min(key))) or 0 if first is None else first
+    below = (connection.scalar(select(func.max(key))) or 0) + 1
+    for low, top in ranges_back(connection, key, first, below, FIRST_MOVES):
+        query = _moves(layout).where(key.between(low, top)).order_by(key.desc())
+        for ids in in_chunks(wanted, MOST_NAMED):
+            for move in map(_move, connection.execute(query.where(among(_MARK.ConfigVariableID, ids)))):
+                found[move.mark_id].append(move)
+        if not (wanted := [id for id in wanted if not is_enough(found[id])]):
+            break
+    return {id: moves[::-1] for id, moves in found.items()}
 
 
 def read_moves_of_packages(
-    connection: Connection, layout: Layout, marks: Iterable[Mark], package_ids: Collection[int], from_id: int
-) -> list[MarkMove]:
-    """Return the moves of these marks by these packages' runs from an ID on, each mark's oldest first.
+    connection: Connection,
+    layout: Layout,
+    marks: Collection[Mark],
+    package_ids: Collection[int],
+    from_id: int,
+    logs: Logs | None = None,
+) -> dict[int, list[MarkMove]]:
+    """Return, by mark and oldest first, the moves that these packages' runs made from an ID on.
 
     The names are matched here, because no index helps a server to do so for thousands of marks.
     """
-    if not layout.has(tables.mark_move):
-        return []
+    found: dict[int, list[MarkMove]] = {mark.id: [] for mark in marks}
+    if not found or not layout.has(tables.mark_move):
+        return found
     key = cache(lambda *names: tuple((name or "").rstrip().casefold() for name in names))
     ids = {key(mark.system, mark.object_name, mark.name): mark.id for mark in marks}
     values = layout.or_null(_MOVE.VariableValue, _MOVE.PreviousValue, _MOVE.ExecutionID)
     query: Select[Any, Any, Any, Any, Any, Any, Any] = (
         select(*(_MOVE[name] for name in _NAMES), *values, _RUN.PackageID)
         .select_from(tables.mark_move.join(tables.execution, _RUN.ExecutionID == _MOVE.ExecutionID))
-        .where(_MOVE.ExecutionID >= from_id)
+        .where((logs or Logs()).since(tables.mark_move, from_id), _RUN.ExecutionID >= from_id)
         .order_by(_MOVE.AuditConfigVariableID)
     )
-    chunks = (query.where(among(_RUN.PackageID, chunk)) for chunk in in_chunks(package_ids, MOST_NAMED))
-    return [
-        MarkMove(id, value, before, run_id, package_id, None)
-        for chunk in chunks
-        for system, owner, name, value, before, run_id, package_id in connection.execute(chunk)
-        if (id := ids.get(key(system, owner, name))) is not None
-    ]
-
-
-def read_last_moves(connection: Connection, layout: Layout) -> list[MarkMove]:
-    """Return the moves that each mark's last run made, oldest first."""
-    if not (layout.has(tables.mark) and layout.has(tables.mark_move)):
-        return []
-    query = _moves(layout).where(_MOVE.ExecutionID == _MARK.ExecutionID).order_by(_MOVE.AuditConfigVariableID)
-    return list(map(_move, connection.execute(query)))
+    for chunk in in_chunks(package_ids, MOST_NAMED):
+        rows = connection.execute(query.where(among(_RUN.PackageID, chunk)))
+        for system, owner, name, value, before, run_id, package_id in rows:
+            if (id := ids.get(key(system, owner, name))) is not None:
+                found[id].append(MarkMove(id, value, before, run_id, package_id, None))
+    return found
 
 
 def _moves(layout: Layout) -> Select[*tuple[Any, ...]]:

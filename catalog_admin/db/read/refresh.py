@@ -1,118 +1,61 @@
-"""Bringing a `Catalog` up to date without reading it again.
+"""Bringing a `Catalog` up to date without reading it again, or making the server scan it.
 
-New IDs are not enough: rows end late, flags are set and cleared on old rows, IDs commit out of order, rows
-are deleted and databases restored. So the newest rows are read again, and the server adds up the IDs and
-codes of the rest. Whatever does not fit needs a full read. While nothing has changed, no table is scanned
-more than once, and a few hundred rows are fetched.
+New IDs are not enough: rows end late, flags are set and cleared, IDs commit out of order, history is purged
+and databases are restored. So the newest rows are read again, and the server adds up the codes of the others
+that can still change, each found by its key. A part whose sum does not fit is read again.
 """
 
-from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, func, literal_column, select
+import numpy as np
+from sqlalchemy import BigInteger, ColumnElement, Connection, String, Table, case, cast, func, or_, select
+from sqlalchemy import literal_column as literal
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import (
-    MOST_NAMED,
-    NO_PLAIN_SUCCESS,
-    PRIME,
-    ExecutionTable,
-    among,
-    in_chunks,
-    number,
-    reduced,
-)
-from catalog_admin.db.read.fingerprints import Fingerprints, read_fingerprints
-from catalog_admin.db.read.reader import with_small_tables, with_traces
+from catalog_admin.db.collation import DefaultCollated
+from catalog_admin.db.read.executions import ExecutionTable, among, in_chunks, number
+from catalog_admin.db.read.logs import Logs
+from catalog_admin.db.read.reader import with_expiries, with_small_tables, with_traces
+from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.runs.needs import needs_older_rows
+from catalog_admin.domain.runs.flagged import may_have_flagged
+from catalog_admin.domain.runs.needs import ids_that_can_change, needs_older_rows
 from catalog_admin.work import Work
 
 OVERLAP_ROWS = 100  # of the newest, and of the newest that are no plain success, which are read again whole
+RECENT_ROWS = 1_000  # of the newest, in which any change is seen
+SAMPLE_ROWS = 1_000  # spread over the others, to notice a purge
+_HOLES = 50  # the newest jumps in the IDs, which a slow transaction may yet fill
+_PRIME = 1_000_003  # IDs are reduced by this before they are squared, so that no sum can overflow.
+_CODES = {code: at for at, code in enumerate("SPECFARD", 1)}
 
 _C = tables.execution.c
-_ID = attrgetter("id")
 _IDENTITY = attrgetter("id", "parent_id", "package_id", "start")
-# A row's state is the sum of three numbers, and is 0 for a plain success.
-_STATUSES, _OTHER_STATUS = {"S": 0, "E": 1, "F": 2, "C": 3, "A": 4, "R": 5, "D": 6}, 7
-_NEXT_LOADS, _OTHER_NEXT_LOAD = {"P": 0, "C": 8, "R": 16, "D": 24}, 32
-_NO_END = 40
-
-
-class Tally(NamedTuple):
-    rows: int = 0
-    id_sum: int = 0
-
-    def plus(self, ids: Iterable[int]) -> "Tally":
-        rows, id_sum = self
-        for id in ids:
-            rows, id_sum = rows + 1, id_sum + id
-        return Tally(rows, id_sum)
-
-
-def _state_sum(runs: Iterable[Execution]) -> int:
-    """Add up the runs' states, each weighted by its ID, so that two changes do not cancel out."""
-    return sum(
-        ((run.id % PRIME) ** 2 % PRIME + 1)
-        * (
-            _STATUSES.get(run.status, _OTHER_STATUS)
-            + _NEXT_LOADS.get(run.next_load, _OTHER_NEXT_LOAD)
-            + (0 if run.end else _NO_END)
-        )
-        for run in runs
-    )
-
-
-def _on_server(connection: Connection, part: ColumnElement[bool]) -> tuple[Tally, int]:
-    """Return the tally and the `_state_sum` of a part of the table, from one scan."""
-
-    def coded(column: ColumnElement[Any], codes: Mapping[str, int], other: int) -> ColumnElement[int]:
-        whens = ((func.upper(column) == literal_column(f"'{code}'"), number(n)) for code, n in codes.items())
-        return case(*whens, else_=number(other))
-
-    id = reduced(_C.ExecutionID)
-    state = (
-        coded(_C.ExecutionStatus, _STATUSES, _OTHER_STATUS)
-        + coded(_C.NextLoadStatus, _NEXT_LOADS, _OTHER_NEXT_LOAD)
-        + case((_C.EndTime.is_(None), number(_NO_END)), else_=number(0))
-    )
-    weighted = case((NO_PLAIN_SUCCESS, (id * id % number(PRIME) + number(1)) * state), else_=number(0))
-    query = select(func.count(), func.sum(_C.ExecutionID), func.sum(weighted)).where(part)
-    rows, id_sum, state_sum = (value or 0 for value in connection.execute(query).one())
-    return Tally(rows, id_sum), state_sum
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """A catalog, with the sums that the next refresh checks it against."""
+    """A catalog, with what the next refresh compares the other tables with."""
 
     catalog: Catalog
-    fingerprints: Fingerprints  # from before it was read
-    boundary: int  # rows from this ID on are read again whole
-    period: Tally  # of the period's rows below the boundary
-    earlier: Sequence[tuple[ColumnElement[bool], Tally, int]]  # the rows before the period, by name
-
-    @classmethod
-    def of(cls, catalog: Catalog, fingerprints: Fingerprints) -> "Baseline":
-        from_id = catalog.gaps.period_from_id
-        boundary = _boundary(catalog, from_id)
-        earlier = [
-            (among(_C.ExecutionID, ids), Tally().plus(ids), _state_sum(map(catalog.by_id.__getitem__, ids)))
-            for ids in in_chunks(takewhile(lambda id: id < from_id, catalog.by_id), MOST_NAMED)
-        ]
-        period = Tally().plus(id for id in catalog.by_id if from_id <= id < boundary)
-        return cls(catalog, fingerprints, boundary, period, earlier)
+    checksums: Mapping[Table, Any]  # from before it was read, so that a change in between is seen
+    logs: Logs
 
 
-def _boundary(catalog: Catalog, lowest: int) -> int:
-    newest = catalog.executions[-OVERLAP_ROWS:]
-    return max(newest[0].id, lowest) if newest else lowest
+def read_checksums(connection: Connection, layout: Layout) -> Mapping[Table, Any]:
+    """Return, for each of the small tables that are edited, numbers that change when its rows do."""
+    found = {}
+    for table in filter(layout.has, (tables.package, tables.mark)):
+        values = [DefaultCollated(c) if isinstance(c.type, String) else c for c in table.c if layout.has(c)]
+        text = func.CONCAT(*(part for value in values for part in (value, literal("'|'", String))))
+        digest = cast(func.CHECKSUM(func.HASHBYTES(literal("'SHA2_256'"), text)), BigInteger)
+        found[table] = connection.execute(select(func.count(), func.sum(digest)).select_from(table)).one()
+    return found
 
 
 def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
@@ -121,60 +64,83 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
     layout, before = source.detect(work), old.catalog
     if not before.executions or layout.features != before.features:
         return None
+    recent_id = max(before.executions[-RECENT_ROWS:][0].id, before.gaps.period_from_id)
     with source.connect(work) as connection:
-        fingerprints = read_fingerprints(connection, layout)
-        reread = _reread(ExecutionTable(connection, layout, work), old)
-        if reread is None:
+        checksums = read_checksums(connection, layout)
+        changed = _changed_runs(ExecutionTable(connection, layout, work), before, recent_id)
+        logs = old.logs.surveyed(connection, layout, recent_id)
+        if changed is None or not logs.only_add_to(old.logs):
             return None
-        changed = [run for run in reread if run != before.by_id.get(run.id)]
-        unchanged = {table for table in fingerprints if fingerprints[table] == old.fingerprints.get(table)}
+        unchanged = {table for table in checksums if checksums[table] == old.checksums.get(table)}
         if changed:  # A mark carries the time of the run that set it.
             unchanged.discard(tables.mark)
         catalog = with_small_tables(source, connection, before.with_rows(changed), unchanged)
-        if _needs_other_earlier_rows(before, catalog, changed):
+        if needs_older_rows(before, catalog, changed):
             return None
-        if changed or len(unchanged) < len(fingerprints):
-            catalog = with_traces(connection, layout, catalog)
-    boundary = _boundary(catalog, old.boundary)
-    period = old.period.plus(run.id for run in reread if old.boundary <= run.id < boundary)
-    return Baseline(catalog, fingerprints, boundary, period, old.earlier)
+        flagged = [run.id for run in changed if (flag := catalog.previous(run)) and may_have_flagged(flag)]
+        if flagged or logs.blocks.get(tables.activity) != old.logs.blocks.get(tables.activity):
+            since = logs.since(tables.activity, min([recent_id, *flagged]))
+            catalog = with_expiries(connection, layout, catalog, since)
+        if changed or logs != old.logs or tables.package not in unchanged:
+            again = {*(run.id for run in changed), *before.executions[-RECENT_ROWS:].ids.tolist()}
+            catalog = with_traces(connection, layout, catalog, before, again, logs)
+    return Baseline(catalog, checksums, logs)
 
 
-def _needs_other_earlier_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -> bool:
-    """Whether the rows before the period must be chosen again, which depends on what they hold."""
-    from_id = old.gaps.period_from_id
-    switched = any(
-        package.enabled != old.packages.get(id, package).enabled for id, package in new.packages.items()
-    )
-    if not from_id or switched or any(run.id < from_id for run in changed):
-        return bool(from_id)
-    return any(needs_older_rows(old, new, id) for id in {run.package_id for run in changed})
-
-
-def _reread(table: ExecutionTable, old: Baseline) -> list[Execution] | None:
-    """Return the rows that may have changed, and all from the boundary on. None if a sum does not fit."""
-    catalog, held, from_id = old.catalog, old.catalog.executions, old.catalog.gaps.period_from_id
+def _changed_runs(table: ExecutionTable, catalog: Catalog, recent_id: int) -> list[Execution] | None:
+    """Return the rows that are new or have changed, or None if one is gone or has become another run."""
+    runs, by_id = catalog.executions, catalog.by_id
     if table.lowest_id != catalog.gaps.lowest_id or table.highest_id < catalog.highest_id:
         return None
-    newest = table.between(old.boundary, table.highest_id)
-    overlap = held[bisect_left(held, old.boundary, key=_ID) :]
-    if not set(map(_IDENTITY, overlap)) <= set(map(_IDENTITY, newest)):
+    # The newest come first: a row that they show to be superseded is then checked one last time.
+    newest_id = max(runs[-OVERLAP_ROWS:][0].id, recent_id)
+    found = list(table.between(newest_id, table.highest_id))
+    asked = [*runs[runs.count_below(newest_id) :], *catalog.unusual_runs[-OVERLAP_ROWS:]]
+    found += table.with_ids(run.id for run in asked if run.id < newest_id)
+    for part, held in _parts(catalog, recent_id, newest_id):
+        if _sum_on_server(table.connection, part) != _sum_of(held):
+            found += table.where(part)
+            asked += held
+    # A batch that ends sets or clears its children's flags.
+    ended = [run for run in found if run.id < recent_id and run != by_id.get(run.id)]
+    found += table.with_ids({child.id for run in ended for child in catalog.children(run)})
+    if not set(map(_IDENTITY, asked)) <= set(map(_IDENTITY, found)):
         return None
-    period = _C.ExecutionID.between(from_id or table.lowest_id, old.boundary - 1)
-    tally, state_sum = _on_server(table.connection, period)
-    if tally != old.period or any(
-        _on_server(table.connection, part) != tuple(sums) for part, *sums in old.earlier
-    ):
-        return None
-    unusual = [run for run in catalog.unusual_runs if run.id < old.boundary]
-    if state_sum == _state_sum(run for run in unusual if run.id >= from_id):
-        ids = {run.id for run in unusual[-OVERLAP_ROWS:]}
-        found = table.with_ids(ids)
-    else:
-        found = table.where(period, NO_PLAIN_SUCCESS)
-        ids = {run.id for run in unusual}
-        found += table.with_ids(ids.difference(map(_ID, found)))
-    known = filter(None, map(catalog.by_id.get, ids.union(map(_ID, found))))
-    if set(map(_IDENTITY, found)) != set(map(_IDENTITY, known)):
-        return None
-    return [*found, *newest]
+    return [run for run in {run.id: run for run in found}.values() if run != by_id.get(run.id)]
+
+
+def _parts(
+    catalog: Catalog, recent_id: int, newest_id: int
+) -> Iterator[tuple[ColumnElement[bool], Sequence[Execution]]]:
+    """Yield the conditions for the rows to check below the newest, each with what is held of them."""
+    runs, id = catalog.executions, _C.ExecutionID
+    recent = runs.count_below(recent_id)
+    yield id.between(recent_id, newest_id - 1), runs[recent : runs.count_below(newest_id)]
+    sample = runs.ids[:: len(runs) // SAMPLE_ROWS + 1].tolist()
+    for ids in in_chunks(each for each in ids_that_can_change(catalog).union(sample) if each < recent_id):
+        yield among(id, ids), [catalog.by_id[each] for each in ids]
+    period = runs.ids[runs.count_below(catalog.gaps.period_from_id) : recent + 1]
+    if holes := np.flatnonzero(np.diff(period) > 1)[-_HOLES:].tolist():
+        yield or_(*(id.between(period.item(at) + 1, period.item(at + 1) - 1) for at in holes)), ()
+
+
+def _sum_of(runs: Sequence[Execution]) -> int:
+    """Add up the runs' states, each weighted by its ID, so that two changes do not cancel out."""
+    return sum(
+        ((run.id % _PRIME) ** 2 % _PRIME + 1)
+        * (_CODES.get(run.status, 0) + 10 * _CODES.get(run.next_load, 0) + (100 if run.end else 200))
+        for run in runs
+    )
+
+
+def _sum_on_server(connection: Connection, part: ColumnElement[bool]) -> int:
+    def coded(column: ColumnElement[str]) -> ColumnElement[int]:
+        whens = ((func.upper(column) == literal(f"'{code}'"), number(at)) for code, at in _CODES.items())
+        return case(*whens, else_=number(0))
+
+    id = cast(_C.ExecutionID, BigInteger) % number(_PRIME)
+    end = case((_C.EndTime.is_(None), number(200)), else_=number(100))
+    state = coded(_C.ExecutionStatus) + number(10) * coded(_C.NextLoadStatus) + end
+    return (
+        connection.scalar(select(func.sum((id * id % number(_PRIME) + number(1)) * state)).where(part)) or 0
+    )

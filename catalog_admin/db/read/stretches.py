@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ColumnElement, String, case, cast, func, literal_column, or_, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks, number
+from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks, number, ranges_back
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.needs import RHYTHM_LOADS, Doubt
@@ -28,7 +28,8 @@ def find_longer_loads(
     """
     found: dict[int, int] = {}
     loads: Counter[int] = Counter()
-    for low, top in table.ranges_back(first, below) if doubts else ():
+    for low, top in ranges_back(table.connection, _C.ExecutionID, first, below) if doubts else ():
+        table.work.step("Looking through older history")
         wanted = [id for id in doubts if loads[id] < RHYTHM_LOADS]
         for first_id, id, longer in sorted(_weeks(table, doubts, wanted, low, top), reverse=True):
             if longer >= doubts[id].fewest_in_a_week and loads[id] < RHYTHM_LOADS:

@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, null, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks, number
+from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.schema import Layout
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
@@ -30,7 +31,8 @@ def read_counts(
     catalog: Catalog,
     runs: Collection[Execution],
     work: Work,
-    from_id: int | None = None,
+    from_id: int | None,
+    logs: Logs,
 ) -> Readings:
     """Return the counts of these runs, and of all from an ID on."""
     wanted = {run.id for run in runs}
@@ -44,7 +46,7 @@ def read_counts(
             yield from _pages(connection, query.where(key >= from_id), work)
             query = query.where(key < from_id)
         for condition in _conditions(key, catalog, runs):
-            for page in _pages(connection, query.where(condition), work):
+            for page in _pages(connection, query.where(condition, logs.since(table, min(wanted))), work):
                 yield [row for row in page if row[0] in wanted]
 
     set_aside = CountTable(pages(tables.set_aside, null(), null())).totals().without_zeros()

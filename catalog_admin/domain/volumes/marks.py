@@ -10,10 +10,15 @@ from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove, Package
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.mark_values import is_in_future, is_starting_value, reads_as_date
-from catalog_admin.domain.volumes.needs import FEWEST_LOADS_PAST_MARK, Readings, resting_marks
+from catalog_admin.domain.volumes.needs import (
+    FEWEST_LOADS_PAST_MARK,
+    RECENT_MOVES,
+    SHORTEST_STOP_HOURS,
+    Readings,
+    movers_among,
+    resting_marks,
+)
 
-_SHORTEST_STOP_HOURS = 48  # A mark that is a date without a time moves only once a day.
-_RECENT_MOVES = 30
 _FEWEST_MOVES = 5  # to know a mark's rhythm
 
 
@@ -86,8 +91,7 @@ def _loads_past(
     history: Starts, mark: Mark, package: Package, readings: Readings, has_others: bool
 ) -> list[Execution]:
     """Return the loads that moved rows and left the mark where it was, if they show that it has stopped."""
-    moves = readings.moves.get(mark.id, ())
-    movers = sorted({m.execution_id for m in moves if m.execution_id and m.value != m.previous_value})
+    movers = movers_among(readings.moves.get(mark.id, ()))
     has_moved = mark.previous_value not in (None, mark.value)
     if not (has_moved or movers or is_starting_value(mark.value) or reads_as_date(mark.value)):
         return []  # It may be a constant, which the same table holds.
@@ -95,7 +99,7 @@ def _loads_past(
     loads = history.real_loads(package.id)
     since = [run for run in loads if run.id > last_id]
     with_rows = [run for run in since if readings.rows.get(run.id)]
-    rests = _rests(loads, movers[-_RECENT_MOVES:])
+    rests = _rests(loads, movers[-RECENT_MOVES:])
     if has_others and len(rests) < _FEWEST_MOVES:
         return []  # The rows may belong to another of the package's marks.
     if len(with_rows) < FEWEST_LOADS_PAST_MARK or len(since) <= 2 * max(rests, default=0):
@@ -105,7 +109,7 @@ def _loads_past(
     sizes = {readings.rows[run.id] for run in with_rows[-FEWEST_LOADS_PAST_MARK:]}
     # With a quiet source, a load reads the same few rows at the mark every time.
     rereads_the_edge = len(sizes) == 1 and max(sizes) < readings.rows.get(last_id, max(sizes) + 1)
-    return with_rows if hours >= _SHORTEST_STOP_HOURS and not rereads_the_edge else []
+    return with_rows if hours >= SHORTEST_STOP_HOURS and not rereads_the_edge else []
 
 
 def _rests(loads: Sequence[Execution], mover_ids: Sequence[int]) -> list[int]:

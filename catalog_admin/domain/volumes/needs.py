@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Mark, MarkMove
+from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
 from catalog_admin.domain.catalog.volumes import ByObject, ByRun
+from catalog_admin.domain.volumes.expected import FEWEST_LOADS
 
 FEWEST_LOADS_PAST_MARK = 3  # that leave a mark where it was, before it can count as stopped
+SHORTEST_STOP_HOURS = 48  # A mark that is a date without a time moves only once a day.
+RECENT_MOVES = 30  # that show a mark's rhythm
 
 
 @dataclass(init=False)
@@ -42,6 +45,16 @@ class Readings:
         )
 
 
+def loads_before_period(catalog: Catalog) -> list[Execution]:
+    """Return the last runs before the period that was read in full, of packages with few runs in it."""
+    found: list[Execution] = []
+    for runs in map(catalog.runs_of, catalog.packages.keys() - catalog.batch_ids):
+        first = runs.count_below(catalog.gaps.period_from_id)
+        if 0 < len(runs) - first <= FEWEST_LOADS:
+            found += runs[max(first - FEWEST_LOADS, 0) : first]
+    return found
+
+
 def resting_marks(catalog: Catalog) -> list[Mark]:
     """Return the marks that may have stopped, the only ones whose history the checks need."""
 
@@ -49,6 +62,23 @@ def resting_marks(catalog: Catalog) -> list[Mark]:
         if mark.package_id is None or mark.execution_id is None:
             return False
         last = catalog.runs_of(mark.package_id)[-FEWEST_LOADS_PAST_MARK:]
+        if (
+            mark.previous_value not in (None, mark.value)
+            and mark.set_at
+            and catalog.hours_since(mark.set_at) < SHORTEST_STOP_HOURS
+        ):
+            return False
         return bool(last) and (last[0].id > mark.execution_id or mark.value == mark.previous_value)
 
     return list(filter(is_resting, catalog.marks))
+
+
+def movers_among(moves: Sequence[MarkMove]) -> list[int]:
+    """Return the IDs of the runs that changed a mark's value, in order."""
+    return sorted(
+        {move.execution_id for move in moves if move.execution_id and move.value != move.previous_value}
+    )
+
+
+def has_enough_moves(moves: Sequence[MarkMove]) -> bool:
+    return len(movers_among(moves)) >= RECENT_MOVES

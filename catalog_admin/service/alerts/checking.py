@@ -38,7 +38,7 @@ class CheckOptions:
     def analyse(self, session: Session, work: Work) -> Analysis:
         """Return what has been read under these thresholds, reading further back if they need it."""
         thresholds = replace(session.preferences().thresholds, **self.thresholds)
-        analysis = session.over(thresholds.days, work, for_checks=True).preferring(thresholds=thresholds)
+        analysis = session.over(thresholds.days, work).preferring(thresholds=thresholds)
         with suppress(AdminError):  # A data folder that cannot be written must not stop the check.
             remember_gaps(session, analysis)
         return analysis

@@ -13,19 +13,19 @@ from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.service.session import Session, SourceKind
 
 
-def shrunk():
-    """Makes a catalog of a few dozen rows count as large."""
+def shrunk(paged=True):
+    """Makes a catalog of a few dozen rows count as large, and if `paged` take many statements to read."""
     stack = ExitStack()
     stack.enter_context(patch.multiple(reader, WHOLE_ROWS=10, FEWEST_ROWS=8))
-    stack.enter_context(patch.multiple(executions, PAGE_ROWS=16, WIDEST_SCAN=2000))
-    stack.enter_context(patch.multiple(earlier, FEWEST_MATCHES=5))
+    if paged:
+        stack.enter_context(patch.multiple(executions, PAGE_ROWS=16, WIDEST_SCAN=2000))
+        stack.enter_context(patch.multiple(earlier, FEWEST_MATCHES=5))
     stack.enter_context(patch.multiple(refresh, OVERLAP_ROWS=3))
     return stack
 
 
 def store(source, catalog, row_counts=None):
     with source.engine.begin() as connection:
-        tables.metadata.create_all(connection)
         for table, rows in table_rows(catalog, row_counts=row_counts).items():
             connection.execute(table.delete())
             if rows:
@@ -34,6 +34,7 @@ def store(source, catalog, row_counts=None):
 
 def local(catalog, now=None, row_counts=None):
     source = LocalSource(sqlite_engine(None), "Test", lambda: (now() if now else catalog.now, NowFrom.SERVER))
+    tables.metadata.create_all(source.engine)
     store(source, catalog, row_counts)
     return source
 

@@ -81,15 +81,10 @@ def from_history(history, disabled):
 
 
 @given(histories, st.integers(1, 7))
-def test_an_index_finds_the_rows_that_a_scan_finds(history, disabled):
+def test_any_history_has_the_latest_state_of_the_whole(history, disabled):
     whole = from_history(history, disabled)
     with shrunk(), closing(local(whole)) as source:
         scanned = reader.read_catalog(source, Work(), days=1)
-        with source.engine.begin() as connection:
-            connection.exec_driver_sql('CREATE INDEX "Execution_PackageID" ON "Execution" ("PackageID")')
-        sought = reader.read_catalog(source, Work(), days=1)
-        assert source.layout.indexed
-    assert (sought.executions, sought.gaps) == (scanned.executions, scanned.gaps)
     assert [(s.latest, s.next_start, s.unfinished) for s in statuses(History(scanned))] == [
         (s.latest, s.next_start, s.unfinished) for s in statuses(History(whole))
     ]

@@ -22,17 +22,12 @@ def _every_catalog_is_large():
         yield
 
 
-@pytest.fixture(params=["scanned", "indexed", "served"])
+@pytest.fixture(params=["local", "served"])
 def part_of(request):
     def read(whole):
         if request.param == "served":
             return request.getfixturevalue("serve")(whole).open().read(Work()).catalog
         with closing(local(whole)) as source:
-            if request.param == "indexed":
-                with source.engine.begin() as connection:
-                    connection.exec_driver_sql(
-                        'CREATE INDEX "Execution_PackageID" ON "Execution" ("PackageID")'
-                    )
             return reader.read_catalog(source, Work(), 90)
 
     return read

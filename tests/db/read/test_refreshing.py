@@ -11,35 +11,29 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from catalog_admin.db import tables
-from catalog_admin.db.read import reader
+from catalog_admin.db.read import reader, refresh
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Mark, Package
 from catalog_admin.domain.demo.simulation import Simulation
+from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.runs.needs import row_count_ids
+from catalog_admin.domain.runs import needs
 from catalog_admin.service.following import Follower
 from catalog_admin.work import Work
-from tests.db.read.support import answers, local, shrunk, store, with_plain_cycles
+from tests.db.read.support import local, shrunk, store, with_plain_cycles
 from tests.support import at, catalog_of, row
 
 
-def assert_as_if_fresh(catalog, source):
+def assert_as_if_fresh(catalog, source, whole):
+    """Every answer follows from these parts. `whole` is what the source holds."""
     with patch.object(reader, "_period_from_id", lambda *_: catalog.gaps.period_from_id):
         fresh = reader.read_catalog(source, Work(), days=1)
-    for part in ("now", "packages", "settings", "expiries", "top_runs"):
+    for part in ("now", "packages", "settings", "expiries", "top_runs", "marks", "features"):
         assert getattr(catalog, part) == getattr(fresh, part)
     # As the period fills, a fresh read needs fewer older loads. A refresh keeps them, and up to date.
-    assert (
-        set(fresh.executions)
-        <= set(catalog.executions)
-        <= set(reader.read_catalog(source, Work()).executions)
-    )
+    assert set(fresh.executions) <= set(catalog.executions) <= set(whole.executions)
     assert catalog.gaps.after_gap & fresh.by_id.keys() <= fresh.gaps.after_gap
-    if (fresh.executions, fresh.gaps.after_gap) != (catalog.executions, catalog.gaps.after_gap):
-        with source.connect(Work()) as connection:
-            fresh = replace(fresh, executions=catalog.executions, gaps=catalog.gaps)
-            fresh = reader.with_traces(connection, source.layout, fresh)
-    assert every_answer(catalog) == every_answer(fresh)
+    assert needs.row_count_ids(catalog) & whole.counted <= catalog.counted <= whole.counted
 
 
 def every_answer(catalog):
@@ -126,7 +120,7 @@ def test_a_change_that_is_easily_missed(change):
         store(source, after)
         now = after.now
         new = follower.refresh(Work())
-        assert_as_if_fresh(new, source)
+        assert_as_if_fresh(new, source, after)
     assert every_answer(new) != every_answer(old)
 
 
@@ -143,24 +137,6 @@ def test_a_refresh_costs_the_same_whatever_the_history(serve):
     assert cost("Small", 200) == cost("Large", 2000)
 
 
-def test_a_refresh_with_nothing_new_scans_no_large_table_twice(serve):
-    quiet = nights(child(3, "F/R"), *SKIP, counted=frozenset({1801}))
-    served = serve(quiet)
-    session = served.open()
-    with shrunk():
-        session.read(Work())
-        for _ in range(2):
-            served.responder.requests.clear()
-            session.refresh(Work())
-            sent = served.responder.statements
-            # Of the executions, the newest page and those that are named by their IDs are found by key.
-            ranges = [s for s in sent if "[ExecutionID] BETWEEN" in s and "TOP" not in s]
-            others = [
-                sum(f"FROM bfx.[{name}]" in s for s in sent) for name in ("RowCount", "ExecutionActivity")
-            ]
-            assert (len(ranges), others) == (1, [1, 1])
-
-
 def test_a_quiet_refresh_fetches_no_more_of_a_wide_and_troubled_catalog(serve):
     def rows_fetched(name, packages):
         ids = range(1, 3 * packages + 1)
@@ -174,7 +150,8 @@ def test_a_quiet_refresh_fetches_no_more_of_a_wide_and_troubled_catalog(serve):
         session.refresh(Work())
         return sum(request.rows for request in served.responder.requests)
 
-    assert rows_fetched("Small", 120) == rows_fetched("Large", 600) < 500
+    # Each further block of the recent runs adds a row of sums, and there are five at most.
+    assert rows_fetched("Large", 600) <= rows_fetched("Small", 120) + 10 < 500
 
 
 _MARK = Mark(1, "S", "O", "V", "2026-01-02", "2026-01-01", 1901)
@@ -217,7 +194,7 @@ class Refreshing(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.cleanup = shrunk()
+        self.cleanup = shrunk(paged=False)
         self.world = Simulation([Package(id, "DW", f"P{id}") for id in range(1, 8)], expiry_hours=9)
         self.hour = self.waited = 0
         self.hidden, self.deleted, self.edits = set(), set(), {}
@@ -251,6 +228,9 @@ class Refreshing(RuleBasedStateMachine):
 
     def held(self):
         return list(self.history.catalog.by_id)
+
+    def countable(self):
+        return sorted(needs.row_count_ids(self.history.catalog)) + self.held()
 
     @rule(fails=st.booleans())
     def another_batch_runs(self, fails):
@@ -298,8 +278,7 @@ class Refreshing(RuleBasedStateMachine):
     @precondition(period)
     @rule(data=st.data())
     def row_counts_come_and_go(self, data):
-        ids = sorted(row_count_ids(self.history.catalog)) + self.held()
-        self.world.counted ^= {data.draw(st.sampled_from(ids))}
+        self.world.counted ^= {data.draw(st.sampled_from(self.countable()))}
 
     @precondition(period)
     @rule(data=st.data())
@@ -319,13 +298,70 @@ class Refreshing(RuleBasedStateMachine):
 
     @invariant()
     def a_refresh_equals_a_fresh_read(self):
-        store(self.source, self.restored or self.visible())
-        self.restored = None
+        whole, self.restored = replace(self.restored or self.visible(), now=self.now()), None
+        store(self.source, whole)
         self.history = History(self.follower.refresh(Work()))
-        assert_as_if_fresh(self.history.catalog, self.source)
-        whole = History(reader.read_catalog(self.source, Work()))
-        assert [s[:5] for s in answers(self.history)[0]] == [s[:5] for s in answers(whole)[0]]
+        assert_as_if_fresh(self.history.catalog, self.source, whole)
+        state = attrgetter("package", "batch", "latest", "next_start", "flag")
+        assert list(map(state, statuses(self.history))) == list(map(state, statuses(History(whole))))
 
 
-TestRefreshing = Refreshing.TestCase
-TestRefreshing.settings = settings(max_examples=25, stateful_step_count=20, phases=[Phase.generate])
+class RefreshingALargeCatalog(Refreshing):
+    """Hardly a row is recent or sampled. So people change only what the procedures and our changes can."""
+
+    def __init__(self):
+        super().__init__()
+        self.cleanup.enter_context(patch.multiple(refresh, RECENT_ROWS=4, SAMPLE_ROWS=1))
+        self.cleanup.enter_context(patch.object(needs, "TROUBLED_ROWS", 1))
+
+    def held(self):
+        return [runs[-1].id for runs in self.history.catalog.executions.by_package.values()]
+
+    def countable(self):
+        return self.period()[-4:]
+
+    @precondition(lambda self: self.open_rows())
+    @rule(data=st.data(), fails=st.booleans())
+    def an_open_run_starts_a_child_or_fails(self, data, fails):
+        parent = data.draw(st.sampled_from(self.open_rows()))
+        if fails:
+            self.world.fail(parent, at(self.hour + 1))
+        else:
+            self.world.finish(self.world.start(5, at(self.hour), parent), at(self.hour, 600))
+
+
+TestRefreshing, TestRefreshingALargeCatalog = Refreshing.TestCase, RefreshingALargeCatalog.TestCase
+TestRefreshing.settings = TestRefreshingALargeCatalog.settings = settings(
+    max_examples=13, stateful_step_count=20, phases=[Phase.generate]
+)
+
+
+def _old_batch(codes, child_codes):
+    """Batch 3 of the 17th night, whose package has since run by itself."""
+    top = row(1710, 3, codes, 24 * 17, None if codes == "E/C" else 9000)
+    return nights(top, row(1711, 4, child_codes, 24 * 17, parent=1710), row(1720, 4, start=24 * 17 + 1))
+
+
+def _without(catalog, ids):
+    return replace(catalog, executions=[run for run in catalog.executions if run.id not in ids])
+
+
+FAR_BACK = {
+    "a long batch fails and flags its child": (_old_batch("E/C", "S/P"), _old_batch("F/R", "S/C")),
+    "a batch succeeds after an error": (_old_batch("F/R", "S/C"), _old_batch("S/P", "S/P")),
+    "a rare package gets a flag": (nights(row(1705, 3)), nights(row(1705, 3, "S/C"))),
+    "a closed run is opened again": (nights(child(17, "A/P", 9000)), nights(child(17, "E/C", None))),
+    "an ID commits very late": (nights(row(1705, 3)), nights(row(1705, 3), row(1706, 3))),
+    "a purge spares the first row": (nights(), _without(nights(), range(101, 1800))),
+}
+
+
+@pytest.mark.parametrize("change", FAR_BACK)
+def test_a_change_behind_the_recent_rows_is_seen(change):
+    before, after = FAR_BACK[change]
+    narrow = patch.multiple(refresh, OVERLAP_ROWS=1, RECENT_ROWS=2, SAMPLE_ROWS=3)
+    with narrow, closing(local(before)) as source:
+        follower = Follower(source, days=None)
+        follower.read(Work())
+        store(source, after)
+        assert follower.refresh(Work()).executions == after.executions

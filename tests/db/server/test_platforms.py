@@ -8,7 +8,7 @@ from datetime import datetime
 import pyodbc
 import pytest
 
-from catalog_admin.db.read.marks import read_last_moves
+from catalog_admin.db.read.marks import read_moves
 from catalog_admin.db.server import base
 from catalog_admin.db.server import source as server
 from catalog_admin.db.server.failures import LoginFailed, Transient, explain
@@ -187,11 +187,12 @@ def test_a_trigger_that_may_not_log_is_named():
 
 
 def test_text_columns_that_meet_are_given_one_collation(served):
+    served.database.load("[bfx].[AuditConfigVariable]", [{"AuditConfigVariableID": 1}])
     session = served.open()
     session.read(Work())
     session.refresh(Work())
     with session.source.connect(Work()) as connection:
-        read_last_moves(connection, session.source.layout)
+        read_moves(connection, session.source.layout, [1], bool)
     sent = " ".join(request.text for request in served.responder.requests)
     meeting = " ".join(re.findall(r"CONCAT\(.*?\)|coalesce\(.*?\)", sent, re.IGNORECASE))
     after = re.findall(r"\[(\w+Name|\w+Value|\w+Type\w*)\]( COLLATE DATABASE_DEFAULT)?", meeting)

@@ -41,15 +41,15 @@ def test_an_interrupted_longer_read_can_be_asked_for_again(
     qtbot, window, open_page, nights, monkeypatch, key, interruption
 ):
     page = open_page(key, nights)
-    reached, go_on, refresh = threading.Event(), threading.Event(), Follower.refresh
+    reached, go_on, over = threading.Event(), threading.Event(), Follower.over
 
-    def hold_the_first(follower, work):
+    def hold_the_first(follower, days, work):
         if not reached.is_set():
             reached.set()
             go_on.wait(60)
-        return refresh(follower, work)
+        return over(follower, days, work)
 
-    monkeypatch.setattr(Follower, "refresh", hold_the_first)
+    monkeypatch.setattr(Follower, "over", hold_the_first)
     period = page.period.box if key == "history" else page.period
     usual, whole = period.currentIndex(), period.count() - 1
     period.setCurrentIndex(whole)

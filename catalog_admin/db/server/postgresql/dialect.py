@@ -39,7 +39,11 @@ class _PostgresCompiler(pg8000.PGCompiler_pg8000):
         stored = layout.spelling.sql
         if how.get("iscrud"):
             return stored(table)
-        columns = (f'{as_declared(c, stored(c))} AS "{c.name}"' for c in table.c if layout.has(c))
+        columns = [f'{as_declared(c, stored(c))} AS "{c.name}"' for c in table.c if layout.has(c)]
+        if table in tables.APPENDED and layout.has_serial(table):
+            serial = tables.serial_of(table).name
+            own = layout.spelling.names[f"{table.name}.{serial}".lower()]
+            columns += [] if serial in table.c else [f'"{own}" AS "{serial}"']
         alias = how.get("enclosing_alias")
         name = "" if alias is not None and alias.element is table else f' AS "{table.name}"'
         return f"(SELECT {', '.join(columns)} FROM {stored(table)}){name}"

@@ -19,6 +19,7 @@ def find_layout(connection: Connection, database: str) -> tuple[Layout, str]:
     """Return the catalog's layout, and the name of the archive's table of runs if that holds any."""
     declared = {whole.name.lower(): whole for whole in tables.DECLARED}
     wanted = {_BATCH_START, *(f"{key}.{c.name.lower()}" for key, whole in declared.items() for c in whole.c)}
+    wanted |= {f"{whole.name}.{tables.serial_of(whole).name}".lower() for whole in tables.APPENDED}
     names, archive = dict[str, str](), ""
     columns: defaultdict[str, set[str]] = defaultdict(set)
     for row in connection.execute(text(COLUMNS)):
