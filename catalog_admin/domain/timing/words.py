@@ -84,15 +84,15 @@ def elapsed_words(step: Pending, now: datetime) -> str:
     return taken if step.usual_seconds is None else f"{taken}, usually {duration(step.usual_seconds)}"
 
 
-def finish_words(history: FinishHistory) -> str:
+def finish_words(history: FinishHistory, *, with_steps: bool = True) -> str:
     """Return when the batch finishes, where that is heading, and how it stands against the deadline."""
     name, trend = history.batch.name, history.trend
     if trend is None:
         text = f"{name} has too little history for a trend: that takes {TREND_RUNS_NEEDED} regular full runs."
     else:
         text = f"{name} finishes at about {clock_time(trend.clock_seconds)}"
-        text += f", and {rough(trend.seconds_a_day * 30)} later each month." if trend.seconds_a_day else "."
-    steps = "".join(f" {_step_words(step)}" for step in history.steps[-2:])
+        text += f", and {_about(trend.seconds_a_day * 30)} later each month." if trend.seconds_a_day else "."
+    steps = f" {steps_words(history)}".rstrip() if with_steps else ""
     if history.deadline is None:
         return f"{text}{steps} It has no deadline."
     deadline = f"its deadline of {history.deadline:%H:%M}"
@@ -108,6 +108,15 @@ def finish_words(history: FinishHistory) -> str:
         if late
         else f"{text} It met {deadline} in {runs}."
     )
+
+
+def steps_words(history: FinishHistory) -> str:
+    """Return the latest jumps in the finish time, with their causes."""
+    return " ".join(map(_step_words, history.steps[-2:]))
+
+
+def _about(seconds: float) -> str:
+    return rough(seconds) if not 60 <= seconds < 600 else f"{round(seconds / 60)} min"
 
 
 def _step_words(step: FinishStep) -> str:

@@ -35,16 +35,16 @@ def test_typed_settings_are_kept(qtbot, window, open_page, after_a_change_of_the
     assert (values.editor.text.text(), values.review_button.text()) == ("37", "&Review 1 change…")
 
 
-def test_a_search_and_a_what_if_are_kept(qtbot, window, open_page, after_a_change_of_theme):
+def test_a_search_and_a_later_start_are_kept(qtbot, window, open_page, after_a_change_of_theme):
     page = open_page("packages")
-    click(qtbot, page, "What if")
+    click(qtbot, page, "Start later")
     click(qtbot, page, "A day later")
-    page.what_if.expiry.setValue(37)
+    page.later.expiry.setValue(37)
     window.focus_search()
     qtbot.keyClicks(window.focusWidget(), "hub")
-    at = page.what_if.at
+    at = page.later.at
     page = after_a_change_of_theme("packages")
-    assert (page.what_if.isVisible(), page.what_if.at, page.what_if.expiry.value()) == (True, at, 37)
+    assert (page.later.isVisible(), page.later.at, page.later.expiry.value()) == (True, at, 37)
     assert page.table.rows.search
 
 

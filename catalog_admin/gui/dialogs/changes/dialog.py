@@ -203,7 +203,7 @@ class ChangeDialog(Dialog):
 
     def _show_entry(self, entry: Entry) -> None:
         if entry.outcome == ChangeOutcome.APPLIED:
-            undo = f"It is entry {entry.number} on the Journal page, where it can be undone."
+            undo = f"It is entry {entry.number} in the journal, under Settings, where it can be undone."
             tone = Tone.WARNING if entry.note else Tone.GOOD
             self.outcome.say(f"{entry.note} {undo}".lstrip(), tone, "The change was made.")
         else:

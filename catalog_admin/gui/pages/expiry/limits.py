@@ -1,5 +1,6 @@
 """The floor and the ceiling, with the value to set between them."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from catalog_admin.domain.expiry.advice import BatchLimits, Origin
@@ -15,6 +16,7 @@ class LimitCard(QFrame):
         self.setAccessibleName(name)
         self._name, self._harm = name, harm
         self.figure, self.words = Label(name, "headline"), Label(harm, "note")
+        self.words.setMinimumWidth(1)  # One long name must not widen the window.
         layout = QVBoxLayout(self)
         layout.setSpacing(2)
         layout.addWidget(self.figure)
@@ -28,7 +30,9 @@ class LimitCard(QFrame):
             for name in inputs
             if batch.figures[name].origin == Origin.ASSUMED
         ]
-        source = f" Set by {batch.name}{f', assuming a {listing(assumed)}' if assumed else ''}."
+        metrics = self.fontMetrics()
+        who = metrics.elidedText(batch.name, Qt.TextElideMode.ElideMiddle, 28 * metrics.averageCharWidth())
+        source = f" Set by {who}{f', assuming a {listing(assumed)}' if assumed else ''}."
         self.words.setText(self._harm + (source if batch.package and hours is not None else ""))
 
 

@@ -51,7 +51,7 @@ class Editor(QFrame):
         if self.text.text() != value:  # A refresh must not move the cursor.
             self.text.setText(value)
         self.text.setFixedWidth(
-            self.fontMetrics().averageCharWidth() * (60 if meaning.form == Form.TEXT else 16)
+            self.fontMetrics().averageCharWidth() * (40 if meaning.form == Form.TEXT else 16)
         )
         self.switch.setCurrentIndex(self.switch.findData(value.rstrip().upper()))
         for field in (self.text, self.switch):

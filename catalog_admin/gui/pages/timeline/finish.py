@@ -27,12 +27,13 @@ class FinishView(BatchView):
     def __init__(self, workspace: Workspace, show_run: Callable[[int], None]) -> None:
         super().__init__(workspace)
         self.history: FinishHistory | None = None
-        self.deadline = Label(wrap=False)
+        self.deadline, self.steps = Label(wrap=False), Label()
         self.plot = still_plot("Finish times", bottom=time_axis(), left=ClockAxis("left"))
         self.table = DataTable[PastFinish]("Finish times", FINISH_COLUMNS, lambda finish: finish.run.id)
         self.table.empty = "No cycle of this batch has been complete yet."
         give_common_menu(self.table, workspace, lambda finish: Focus(finish.run.package_id, finish.run.id))
         self.table.opened.connect(lambda finish: show_run(finish.run.id))
+        self.body.addWidget(self.steps)
         self.body.addLayout(row(self.deadline, button("Set the &deadline…", self._edit), None))
         self.add_split(Qt.Orientation.Horizontal, {self.plot: 62, self.table: 38})
 
@@ -51,7 +52,8 @@ class FinishView(BatchView):
 
     def _fill(self, history: FinishHistory) -> None:
         self.history = history
-        self.answered.emit(words.finish_words(history))
+        self.answered.emit(words.finish_words(history, with_steps=False))
+        self.steps.say(words.steps_words(history))
         stated = history.deadline
         self.deadline.setText("No deadline is set." if stated is None else f"Deadline: {stated:%H:%M}")
         self.table.leave_out({"Deadline"} if stated is None else set())
