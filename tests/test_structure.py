@@ -19,4 +19,4 @@ def test_no_two_classes_share_a_name():
 
 def test_no_page_or_command_asks_how_much_was_read():
     used = {node.attr for node in nodes("gui", "cli") if isinstance(node, ast.Attribute)}
-    assert used.isdisjoint({"gaps", "is_whole", "can_tell_story_of", "has_gap_between"})
+    assert used.isdisjoint({"unread", "is_whole", "can_tell_story_of", "lacks_runs_between"})

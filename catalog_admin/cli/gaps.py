@@ -82,11 +82,12 @@ def gaps(args: Namespace) -> Answer:
         if args.output:
             covering.check_list_path(args.output)
             refuse_to_overwrite_source(session, args.output)
-        catalog = session.latest(work).catalog
+        is_named = args.package is not None or args.batch is not None
+        catalog = session.latest(work).catalog if is_named else session.settings(work)
         ids = None if args.package is None else {find_load(catalog, args.package).id}
         batch = None if args.batch is None else _find_batch(catalog, args.batch)
         coverage = covering.read_coverage(session, args.first, args.last, work, ids, batch)
-        dates, notes = coverage.dates, coverage_notes(coverage)
+        catalog, dates, notes = coverage.analysis.catalog, coverage.dates, coverage_notes(coverage)
         about = [heading(session, catalog), f"Cycles from {dates.first} to {dates.last}.", *notes]
         if args.output:
             covering.save_gap_list(args.output, coverage.missing, about)

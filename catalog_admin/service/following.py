@@ -63,7 +63,7 @@ class _Longer:
 
     def covers(self, days: float | None) -> bool:
         """Whether a period of `days` would read the same. A range of dates can be the whole history."""
-        runs, is_whole = self.catalog.executions, not self.catalog.gaps.period_from_id
+        runs, is_whole = self.catalog.executions, not self.catalog.unread.period_from_id
         return days == self.days or bool(
             is_whole and runs and is_within(runs[0].start, self.catalog.now, days)
         )
@@ -92,7 +92,7 @@ class Follower:
         with_retries(work, lambda: source.detect(work))
         checksums = ask(source, work, read_checksums)
         catalog = with_retries(work, lambda: read_catalog(source, work, self._days))
-        logs = ask(source, work, Logs().surveyed, catalog.gaps.period_from_id)
+        logs = ask(source, work, Logs().surveyed, catalog.unread.period_from_id)
         self._last, self._longer = Baseline(catalog, checksums, logs), None
         self._read_at, self._writes_seen, self.full_reads = time.monotonic(), writes, self.full_reads + 1
         return catalog
@@ -124,7 +124,7 @@ class Follower:
         new = replace(
             latest,
             executions=old.executions.with_rows(() if is_quiet else latest.executions),
-            gaps=old.gaps,
+            unread=old.unread,
             packages={**old.packages, **latest.packages},
             counted=old.counted | latest.counted,
             mark_movers=old.mark_movers | latest.mark_movers,

@@ -41,7 +41,7 @@ class ReloadReader:
         for is_known, own in grouped(dict.fromkeys(wanted), lambda mark: mark.id in self._moves).items():
             # A run that is still open can move a mark twice, and a restore takes runs away.
             last_ids = (each.execution_id or 0 for mark in own for each in (mark, self._seen[mark.id]))
-            from_id = min(last_ids) if is_known else catalog.gaps.period_from_id
+            from_id = min(last_ids) if is_known else catalog.unread.period_from_id
             package_ids = ids | {mark.package_id or 0 for mark in own}
             read = ask(self._source, work, read_moves_of_packages, own, package_ids, from_id, logs)
             for id, new in read.items():

@@ -130,7 +130,7 @@ class Session:
     def over(self, days: float | None, work: Work) -> Analysis:
         """Return an analysis that covers the last `days`, or the whole history for None."""
         is_usual = days is not None and days <= LATEST_DAYS
-        if is_usual or (self._latest and not self._latest.catalog.gaps.period_from_id):
+        if is_usual or (self._latest and not self._latest.catalog.unread.period_from_id):
             return self.latest(work)
         # Until the next refresh, pages that ask about the same period share one analysis, which can be huge.
         catalog, kept = self._follower.over(days, work), self._longer
@@ -183,7 +183,7 @@ class Session:
 
     def _with_run(self, catalog: Catalog, name: RunName, work: Work) -> Catalog:
         run = name.find_in(catalog)
-        if catalog.gaps.period_from_id and not (run and catalog.can_tell_story_of(catalog.top_run(run))):
+        if catalog.unread.period_from_id and not (run and catalog.can_tell_story_of(catalog.top_run(run))):
             return with_retries(work, partial(read_old_run, self.source, catalog, name, work))
         return catalog
 

@@ -30,14 +30,14 @@ class VolumeReader:
         last = self._last
         before, old = (
             last
-            if last and last[0].gaps.period_from_id == catalog.gaps.period_from_id
+            if last and last[0].unread.period_from_id == catalog.unread.period_from_id
             else (None, Readings())
         )
         new, moves = Readings(), dict(old.moves)
         ended = _ended_since(before.executions, catalog.executions) if before else []
         if Feature.ROW_COUNTS in catalog.features:
             runs, from_id = (
-                (ended, None) if before else (loads_before_period(catalog), catalog.gaps.period_from_id)
+                (ended, None) if before else (loads_before_period(catalog), catalog.unread.period_from_id)
             )
             new = counts_of(self._source, catalog, runs, work, from_id, logs)
         known = set(before.marks) if before and moves else set()

@@ -32,7 +32,7 @@ _UNFINISHED = (_C.ExecutionStatus <= Status.EXECUTING) & _C.ExecutionStatus.in_(
 
 def with_earlier(table: ExecutionTable, period: Catalog) -> Catalog:
     """Return a period with each package's last loads, each batch's last runs, and whatever is unfinished."""
-    below, first = period.gaps.period_from_id, table.first_id_within(SCHEDULE_DAYS)
+    below, first = period.unread.period_from_id, table.first_id_within(SCHEDULE_DAYS)
     tails = {id: Tail.before(period, id, first) for id in period.packages}
     unfinished = _fill(table, tails, below, executing=True)
     for id, back_to in find_longer_loads(table, _doubts(table, period, tails, first), first, below).items():
@@ -42,13 +42,13 @@ def with_earlier(table: ExecutionTable, period: Catalog) -> Catalog:
     older_tops, last_tops = _top_runs(table, period, first)
     whole = read_whole_runs(table, last_tops, rows, below)
     rows |= {run.id: run for run in (*whole, *table.ancestors(period.orphans, period.by_id, rows))}
-    gaps = replace(
-        period.gaps,
+    unread = replace(
+        period.unread,
         whole_runs=frozenset(run.id for run in whole),
-        after_gap=frozenset(rows.keys() - {id for tail in tails.values() for id in tail.joined_ids}),
+        after_unread=frozenset(rows.keys() - {id for tail in tails.values() for id in tail.joined_ids}),
         older_top_runs=older_tops,
     )
-    return replace(period.with_rows(rows.values()), gaps=gaps)
+    return replace(period.with_rows(rows.values()), unread=unread)
 
 
 def read_earlier(
@@ -105,7 +105,7 @@ def _top_runs(table: ExecutionTable, period: Catalog, first: int) -> tuple[list[
         return AT_TOP_LEVEL & ~among(_C.PackageID, enough) if enough else AT_TOP_LEVEL
 
     older, last = list[Execution](), list[Execution]()
-    for page in table.scan_back(first, period.gaps.period_from_id, wanted):
+    for page in table.scan_back(first, period.unread.period_from_id, wanted):
         for run in page:
             starts[run.package_id] += 1
             older += [run] if starts[run.package_id] <= SCHEDULE_STARTS else []

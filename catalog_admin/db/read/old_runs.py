@@ -31,7 +31,7 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
     """Return the catalog with the named run whole, beside its batch's runs just before and after it."""
     with source.connect(work) as connection:
         table = ExecutionTable(connection, source.layout, work)
-        run = name.find_in(catalog) or _find(table, name, catalog.gaps.period_from_id)
+        run = name.find_in(catalog) or _find(table, name, catalog.unread.period_from_id)
         if run is None:
             return catalog
         top = min([run, *table.ancestors([run])], key=attrgetter("id"))
@@ -59,15 +59,15 @@ def read_old_run(source: Source, catalog: Catalog, name: RunName, work: Work) ->
         rows = read_earlier(table, tails, tops[0].id, executing=False)
         rows |= {each.id: each for each in table.ancestors(unbroken, new.by_id, rows)}
         joined = {each.id for each in unbroken}.union(*(tail.joined_ids for tail in tails.values()))
-        starts = table.latest_matching(catalog.gaps.period_from_id, AT_TOP_LEVEL & of_batch, _MOST_STARTS)
-        gaps = replace(
-            catalog.gaps,
-            whole_runs=catalog.gaps.whole_runs.union(members),
-            surrounded_runs=catalog.gaps.surrounded_runs.union(members),
-            after_gap=catalog.gaps.after_gap.union(id for id in rows if id not in new.by_id) - joined,
-            older_top_runs=[*catalog.gaps.older_top_runs, *starts],
+        starts = table.latest_matching(catalog.unread.period_from_id, AT_TOP_LEVEL & of_batch, _MOST_STARTS)
+        unread = replace(
+            catalog.unread,
+            whole_runs=catalog.unread.whole_runs.union(members),
+            surrounded_runs=catalog.unread.surrounded_runs.union(members),
+            after_unread=catalog.unread.after_unread.union(id for id in rows if id not in new.by_id) - joined,
+            older_top_runs=[*catalog.unread.older_top_runs, *starts],
         )
-        new = with_stand_ins(replace(new.with_rows([*unbroken, *rows.values()]), gaps=gaps))
+        new = with_stand_ins(replace(new.with_rows([*unbroken, *rows.values()]), unread=unread))
         return with_traces(connection, source.layout, new, catalog)
 
 

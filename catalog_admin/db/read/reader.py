@@ -15,7 +15,7 @@ from catalog_admin.db.read.rows import read_packages, read_settings
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.absurd_times import last_recorded
-from catalog_admin.domain.catalog.catalog import Catalog, Gaps, NowFrom
+from catalog_admin.domain.catalog.catalog import Catalog, NowFrom, Unread
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Package
 from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.settings import USE_UTC
@@ -39,10 +39,10 @@ def read_catalog(source: Source, work: Work, days: float | None = None) -> Catal
         table = ExecutionTable(connection, layout, work)
         from_id = _period_from_id(table, days)
         copied_from_id = first_id_since(connection, source.since, WHOLE_ROWS) if source.since else 0
-        gaps = Gaps(table.lowest_id, from_id, copied_from_id)
+        unread = Unread(table.lowest_id, from_id, copied_from_id)
         runs = table.between(max(from_id, table.lowest_id), table.highest_id)
         work.step("Reading packages and settings")
-        catalog = with_small_tables(source, connection, Catalog(datetime.min, {}, runs, gaps=gaps))
+        catalog = with_small_tables(source, connection, Catalog(datetime.min, {}, runs, unread=unread))
         if from_id:
             catalog = with_stand_ins(with_earlier(table, catalog))
         work.step("Reading row counts")
@@ -118,6 +118,6 @@ def with_expiries(
 
 def with_stand_ins(catalog: Catalog) -> Catalog:
     """Return the catalog with a stand-in for each package that a run names but the table lacks."""
-    named = {*catalog.executions.by_package, *(run.package_id for run in catalog.gaps.older_top_runs)}
+    named = {*catalog.executions.by_package, *(run.package_id for run in catalog.unread.older_top_runs)}
     stand_ins = {id: Package(id, UNLISTED, f"Package {id}") for id in sorted(named - catalog.packages.keys())}
     return replace(catalog, packages={**catalog.packages, **stand_ins}) if stand_ins else catalog

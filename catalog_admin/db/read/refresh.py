@@ -64,7 +64,7 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
     layout, before = source.detect(work), old.catalog
     if not before.executions or layout.features != before.features:
         return None
-    recent_id = max(before.executions[-RECENT_ROWS:][0].id, before.gaps.period_from_id)
+    recent_id = max(before.executions[-RECENT_ROWS:][0].id, before.unread.period_from_id)
     with source.connect(work) as connection:
         checksums = read_checksums(connection, layout)
         changed = _changed_runs(ExecutionTable(connection, layout, work), before, recent_id)
@@ -90,7 +90,7 @@ def refresh(source: Source, old: Baseline, work: Work) -> Baseline | None:
 def _changed_runs(table: ExecutionTable, catalog: Catalog, recent_id: int) -> list[Execution] | None:
     """Return the rows that are new or have changed, or None if one is gone or has become another run."""
     runs, by_id = catalog.executions, catalog.by_id
-    if table.lowest_id != catalog.gaps.lowest_id or table.highest_id < catalog.highest_id:
+    if table.lowest_id != catalog.unread.lowest_id or table.highest_id < catalog.highest_id:
         return None
     # The newest come first: a row that they show to be superseded is then checked one last time.
     newest_id = max(runs[-OVERLAP_ROWS:][0].id, recent_id)
@@ -119,7 +119,7 @@ def _parts(
     sample = runs.ids[:: len(runs) // SAMPLE_ROWS + 1].tolist()
     for ids in in_chunks(each for each in ids_that_can_change(catalog).union(sample) if each < recent_id):
         yield among(id, ids), [catalog.by_id[each] for each in ids]
-    period = runs.ids[runs.count_below(catalog.gaps.period_from_id) : recent + 1]
+    period = runs.ids[runs.count_below(catalog.unread.period_from_id) : recent + 1]
     if holes := np.flatnonzero(np.diff(period) > 1)[-_HOLES:].tolist():
         yield or_(*(id.between(period.item(at) + 1, period.item(at + 1) - 1) for at in holes)), ()
 

@@ -31,7 +31,7 @@ class NowFrom(StrEnum):
 
 
 @dataclass(frozen=True)
-class Gaps:
+class Unread:
     """What is not held of a large catalog, or of a copy of a limited period. By default nothing is missing.
 
     Only `domain/` and `db/read/` look at this. A page or command asks the session, and gets a whole answer.
@@ -42,7 +42,7 @@ class Gaps:
     copied_from_id: int = 0  # a copy of a limited period lacks most rows below this ID
     whole_runs: frozenset[int] = frozenset()  # older than the period, but held with all their descendants
     surrounded_runs: frozenset[int] = frozenset()  # those of them that were read with the runs around them
-    after_gap: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
+    after_unread: frozenset[int] = frozenset()  # held rows whose package's previous row may not be held
     older_top_runs: Sequence[Execution] = ()  # before the period; they serve the schedules alone
 
 
@@ -56,7 +56,7 @@ class Catalog:
     expiries: Mapping[int, Activity] = field(default_factory=dict)  # by execution
     features: frozenset[Feature] = frozenset(Feature)
     now_from: NowFrom = NowFrom.SERVER
-    gaps: Gaps = Gaps()
+    unread: Unread = Unread()
     marks: Sequence[Mark] = ()  # by rising ID
     mark_movers: frozenset[int] = frozenset()  # in the marks' history; complete as `counted` is
     ssisdb: Mapping[int, SsisExecution] = field(default_factory=dict)  # by run, for those left unfinished
@@ -109,18 +109,20 @@ class Catalog:
 
     def is_whole(self, run: Execution) -> bool:
         """Whether all of the run's descendants are held."""
-        gaps = self.gaps
-        return run.id >= gaps.copied_from_id and (run.id >= gaps.period_from_id or run.id in gaps.whole_runs)
+        unread = self.unread
+        return run.id >= unread.copied_from_id and (
+            run.id >= unread.period_from_id or run.id in unread.whole_runs
+        )
 
     def can_tell_story_of(self, run: Execution) -> bool:
         """Whether the run is whole, beside the runs of its batch that show what was usual then."""
-        gaps = self.gaps
-        return self.is_whole(run) and (run.id >= gaps.period_from_id or run.id in gaps.surrounded_runs)
+        unread = self.unread
+        return self.is_whole(run) and (run.id >= unread.period_from_id or run.id in unread.surrounded_runs)
 
     @cached_property
     def first_whole_place(self) -> int:
         """The place in `executions` from which on every row is held."""
-        return self.executions.count_below(max(self.gaps.period_from_id, self.gaps.copied_from_id))
+        return self.executions.count_below(max(self.unread.period_from_id, self.unread.copied_from_id))
 
     @property
     def first_start(self) -> datetime | None:
@@ -133,16 +135,16 @@ class Catalog:
     @cached_property
     def held_from(self) -> datetime | None:
         """The time from which every row is held, or None if the whole history is."""
-        if not (self.gaps.period_from_id or self.gaps.copied_from_id):
+        if not (self.unread.period_from_id or self.unread.copied_from_id):
             return None
         places = range(self.first_whole_place, len(self.executions))
         return next(filter(None, (self.absurd.start_of(self.executions[at]) for at in places)), self.now)
 
-    def has_gap_between(self, older: Execution | None, run: Execution) -> bool:
+    def lacks_runs_between(self, older: Execution | None, run: Execution) -> bool:
         """Whether rows of the run's package may be missing between `older`, or the very start, and `run`."""
-        if older is None and run.id < self.gaps.copied_from_id:
+        if older is None and run.id < self.unread.copied_from_id:
             return True
-        ids = self._gaps_by_package.get(run.package_id, ())
+        ids = self._breaks_by_package.get(run.package_id, ())
         return any((older is None or older.id < id) and id <= run.id for id in ids)
 
     def hours_since(self, time: datetime | None) -> float:
@@ -165,9 +167,9 @@ class Catalog:
         return [*(run for run in unusual if run.status == Status.EXECUTING and run != latest[0]), *latest]
 
     def unbroken_runs_of(self, package_id: int) -> Runs:
-        """Return a package's runs since the last gap in what is held of them."""
+        """Return a package's runs since the last break in what is held of them."""
         runs = self.runs_of(package_id)
-        return runs[runs.count_below(max(self._gaps_by_package.get(package_id, ()), default=0)) :]
+        return runs[runs.count_below(max(self._breaks_by_package.get(package_id, ()), default=0)) :]
 
     def latest(self, package_id: int) -> Execution | None:
         runs = self.runs_of(package_id)
@@ -177,7 +179,7 @@ class Catalog:
         """Return the package's run before this one, if there is one and it is held."""
         runs = self.runs_of(run.package_id)
         at = runs.count_below(run.id)
-        return runs[at - 1] if at and run.id not in self.gaps.after_gap else None
+        return runs[at - 1] if at and run.id not in self.unread.after_unread else None
 
     def following(self, run: Execution) -> Execution | None:
         """Return the package's next run that is held."""
@@ -194,8 +196,8 @@ class Catalog:
     def top_runs(self) -> Mapping[int, Sequence[Execution]]:
         """The top-level runs by package, oldest first. They can go further back than `executions`."""
         held, package_id = list(self.executions.naming_parent(NO_PARENT)), attrgetter("package_id")
-        recent = (run for run in held if run.id >= self.gaps.period_from_id)
-        unbroken = {run.id: run for run in chain(self.gaps.older_top_runs, recent)}
+        recent = (run for run in held if run.id >= self.unread.period_from_id)
+        unbroken = {run.id: run for run in chain(self.unread.older_top_runs, recent)}
         # A stray old row is no sample of a schedule, and stands only where the package has no other.
         return grouped(held, package_id) | grouped(sorted(unbroken.values(), key=_ID), package_id)
 
@@ -303,5 +305,5 @@ class Catalog:
         return grouped(self.unusual_runs, attrgetter("package_id"))
 
     @cached_property
-    def _gaps_by_package(self) -> Mapping[int, Sequence[int]]:
-        return grouped(self.gaps.after_gap, lambda id: self.by_id[id].package_id)
+    def _breaks_by_package(self) -> Mapping[int, Sequence[int]]:
+        return grouped(self.unread.after_unread, lambda id: self.by_id[id].package_id)

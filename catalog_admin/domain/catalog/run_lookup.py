@@ -40,7 +40,7 @@ class RunName:
         if not catalog.executions:
             return AdminError("This catalog has no executions.", "They appear when a load first logs to it.")
         if self.number is not None:
-            first, last = catalog.gaps.lowest_id or catalog.executions[0].id, catalog.executions[-1].id
+            first, last = catalog.unread.lowest_id or catalog.executions[0].id, catalog.executions[-1].id
             return AdminError(
                 f"Execution {self.number} was not found.", f"The IDs go from {first} to {last}."
             )

@@ -90,7 +90,7 @@ def _runs_without_parents(analysis: Analysis) -> _Sign | None:
         parent_id = run.parent_id
         if parent_id is None or parent_id in catalog.by_id:
             return False
-        if not max(catalog.gaps.copied_from_id, 1) <= parent_id < run.id:
+        if not max(catalog.unread.copied_from_id, 1) <= parent_id < run.id:
             return False
         # A purge, or an export from some date on, can cut through its oldest batch run.
         return parent_id > _lowest_id(catalog) or run == catalog.latest(run.package_id)
@@ -98,7 +98,7 @@ def _runs_without_parents(analysis: Analysis) -> _Sign | None:
     orphans = [
         run
         for run in reversed(catalog.orphans)
-        if run.id >= catalog.gaps.period_from_id and lacks_parent(run)
+        if run.id >= catalog.unread.period_from_id and lacks_parent(run)
     ]
     if all(analysis.ledger.retirement.is_long_ago(run.start) for run in orphans):
         return None
@@ -113,7 +113,7 @@ def _runs_without_parents(analysis: Analysis) -> _Sign | None:
 def _short_period(analysis: Analysis) -> _Sign | None:
     """A history that starts at run 1 is young, and lacks nothing."""
     catalog = analysis.catalog
-    if _lowest_id(catalog) <= 1 or catalog.gaps.copied_from_id or catalog.gaps.period_from_id:
+    if _lowest_id(catalog) <= 1 or catalog.unread.copied_from_id or catalog.unread.period_from_id:
         return None
     first = catalog.first_start
     if first is None or catalog.now - first >= SHORTEST_PERIOD:
@@ -126,7 +126,7 @@ def _short_period(analysis: Analysis) -> _Sign | None:
 
 
 def _lowest_id(catalog: Catalog) -> int:
-    return catalog.gaps.lowest_id or (catalog.executions[0].id if catalog.executions else 0)
+    return catalog.unread.lowest_id or (catalog.executions[0].id if catalog.executions else 0)
 
 
 def lacks_settings(catalog: Catalog) -> bool:

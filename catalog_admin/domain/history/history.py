@@ -75,7 +75,7 @@ class History(Starts):
     def skip(self, run: Execution) -> Skip | None:
         """Return what a flagged start cost. None if it met no flag, or if its last load may not be held."""
         skip = self._judge_skip(run)
-        unsure = skip and skip.loss and self.catalog.has_gap_between(skip.last_load, run)
+        unsure = skip and skip.loss and self.catalog.lacks_runs_between(skip.last_load, run)
         return None if unsure else skip
 
     @cached_property

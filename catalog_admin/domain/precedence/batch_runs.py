@@ -77,7 +77,7 @@ class BatchRuns:
         """Return the batch's latest top-level run before this one that `runs` does not list."""
         earlier = (run for run in reversed(self.catalog.top_runs.get(batch_id, ())) if run.id < run_id)
         unread = (run for run in earlier if not self.catalog.is_whole(run))
-        return next((run for run in unread if run.id >= self.catalog.gaps.copied_from_id), None)
+        return next((run for run in unread if run.id >= self.catalog.unread.copied_from_id), None)
 
     def latest_success(self, batch_id: int) -> Execution | None:
         return next((run for run in reversed(self.runs(batch_id)) if run.succeeded), None)

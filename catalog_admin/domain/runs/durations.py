@@ -108,7 +108,7 @@ class Durations:
             if package_id in catalog.batch_ids:  # A restart is short, since most of it skips.
                 loads = loads.where(~loads.are_in(self._runs_with_skips)) or loads
             is_timed = ~np.isnan(self._pasts.sound_seconds_of(loads))
-            loads = loads.where(is_timed & ~loads.are_in(catalog.gaps.after_gap))
+            loads = loads.where(is_timed & ~loads.are_in(catalog.unread.after_unread))
             is_in_order = (np.diff(loads.starts) > 0).all()
             self._timed[package_id] = (
                 loads if is_in_order else loads.where(np.lexsort((loads.ends, loads.starts)))

@@ -58,7 +58,7 @@ def flags_met(catalog: Catalog, suspect: SuspectDurations, package_id: int) -> d
     flags: dict[int, Execution] = {}
     for before, run in starts_after_flags(catalog, package_id):
         flag = before if before.carries_flag else _erased_flag(catalog, before, run, before.id in flags)
-        if flag is None or run.id in catalog.gaps.after_gap or was_refused(catalog, run):
+        if flag is None or run.id in catalog.unread.after_unread or was_refused(catalog, run):
             continue
         if not _began_before_flag(catalog, suspect, flag, run):
             flags[run.id] = flag

@@ -135,12 +135,12 @@ class Doubt:
 
 def needs_older_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -> bool:
     """Whether the rows before the period must be chosen again, after a change to runs or packages."""
-    from_id = old.gaps.period_from_id
+    from_id = old.unread.period_from_id
 
     def lacks_rows(id: int) -> bool:
         runs, package = old.unbroken_runs_of(id), new.packages[id]
         earlier, before = runs[: runs.count_below(from_id)], runs[runs.count_below(from_id) :]
-        if not earlier or earlier[0].id not in old.gaps.after_gap:  # All of its rows are held.
+        if not earlier or earlier[0].id not in old.unread.after_unread:  # All of its rows are held.
             return False
         now = new.unbroken_runs_of(id)[len(earlier) :]
         was, doubt = Doubt.about(earlier, before), Doubt.about(earlier, now)

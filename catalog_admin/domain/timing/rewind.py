@@ -22,7 +22,7 @@ def as_of(analysis: Analysis, time: datetime) -> Analysis:
     then = replace(catalog, now=time, executions=RunTable.of(runs_then)).with_rows(
         replace(run, status=Status.EXECUTING, next_load=NextLoad.SKIP, end=None) for run in still_open
     )
-    older = [run for run in catalog.gaps.older_top_runs if run.start and run.start <= time]
-    after_gap = frozenset(id for id in catalog.gaps.after_gap if id in then.by_id)
-    gaps = replace(catalog.gaps, older_top_runs=older, after_gap=after_gap)
-    return replace(analysis, catalog=replace(then, gaps=gaps, ssisdb={}), supposed=True)
+    older = [run for run in catalog.unread.older_top_runs if run.start and run.start <= time]
+    after_unread = frozenset(id for id in catalog.unread.after_unread if id in then.by_id)
+    unread = replace(catalog.unread, older_top_runs=older, after_unread=after_unread)
+    return replace(analysis, catalog=replace(then, unread=unread, ssisdb={}), supposed=True)

@@ -49,7 +49,7 @@ def loads_before_period(catalog: Catalog) -> list[Execution]:
     """Return the last runs before the period that was read in full, of packages with few runs in it."""
     found: list[Execution] = []
     for runs in map(catalog.runs_of, catalog.packages.keys() - catalog.batch_ids):
-        first = runs.count_below(catalog.gaps.period_from_id)
+        first = runs.count_below(catalog.unread.period_from_id)
         if 0 < len(runs) - first <= FEWEST_LOADS:
             found += runs[max(first - FEWEST_LOADS, 0) : first]
     return found

@@ -111,8 +111,8 @@ def test_a_large_catalog_is_read_in_part_as_on_sqlite(postgresql):
     source = postgresql(catalog).open().source
     with shrunk():
         found, expected = (reader.read_catalog(each, Work(), 5) for each in (source, local(catalog)))
-    assert found.gaps.period_from_id
-    assert (found.executions, found.gaps) == (expected.executions, expected.gaps)
+    assert found.unread.period_from_id
+    assert (found.executions, found.unread) == (expected.executions, expected.unread)
 
 
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Los_Angeles"])

@@ -23,7 +23,7 @@ def test_part_of_a_catalog_gives_the_answers_of_the_whole(demo, vendor, days):
         with shrunk(), patch.object(executions, "PAGE_ROWS", 400), closing(local(whole)) as source:
             part = reader.read_catalog(source, Work(), days)
         assert len(part.by_id) < len(whole.by_id)
-        from_id = part.gaps.period_from_id
+        from_id = part.unread.period_from_id
         assert {run for run in whole.executions if run.id >= from_id} <= set(part.executions)
         assert answers(History(part), from_id) == answers(History(whole), from_id)
         assert {skip.start.run.id for skip in History(part).skips if skip.silent} <= {

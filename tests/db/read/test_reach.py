@@ -73,7 +73,9 @@ def test_a_package_has_the_last_loads_and_idle_starts_of_its_whole_history(part_
     whole = nights(HISTORIES[history])
     part = part_of(whole)
     assert_has_last_loads(part, whole, 3)
-    idle = [{id for id in Pasts(each).of(3).idle if id >= part.gaps.period_from_id} for each in (part, whole)]
+    idle = [
+        {id for id in Pasts(each).of(3).idle if id >= part.unread.period_from_id} for each in (part, whole)
+    ]
     assert idle[0] == idle[1]
     assert len(part.runs_of(2)) < 100
 
@@ -124,6 +126,6 @@ def test_seeded_catalogs_have_their_last_loads_in_a_short_period(shape, seed):
     catalog, counts = busy_catalog(shape, seed)
     with closing(local(catalog, row_counts=counts)) as source:
         whole, part = (reader.read_catalog(source, Work(), days) for days in (None, 2))
-    assert part.gaps.period_from_id
+    assert part.unread.period_from_id
     for id in filter(whole.runs_of, whole.packages):
         assert_has_last_loads(part, whole, id)

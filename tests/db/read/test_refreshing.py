@@ -26,13 +26,13 @@ from tests.support import at, catalog_of, row
 
 def assert_as_if_fresh(catalog, source, whole):
     """Every answer follows from these parts. `whole` is what the source holds."""
-    with patch.object(reader, "_period_from_id", lambda *_: catalog.gaps.period_from_id):
+    with patch.object(reader, "_period_from_id", lambda *_: catalog.unread.period_from_id):
         fresh = reader.read_catalog(source, Work(), days=1)
     for part in ("now", "packages", "settings", "expiries", "top_runs", "marks", "features"):
         assert getattr(catalog, part) == getattr(fresh, part)
     # As the period fills, a fresh read needs fewer older loads. A refresh keeps them, and up to date.
     assert set(fresh.executions) <= set(catalog.executions) <= set(whole.executions)
-    assert catalog.gaps.after_gap & fresh.by_id.keys() <= fresh.gaps.after_gap
+    assert catalog.unread.after_unread & fresh.by_id.keys() <= fresh.unread.after_unread
     assert needs.row_count_ids(catalog) & whole.counted <= catalog.counted <= whole.counted
 
 

@@ -31,7 +31,7 @@ def test_a_flag_older_than_the_period_is_shown(open_page):
     page = open_page(
         "packages", catalog_of(row(1, 1, "S/C"), *(row(n, 2, start=24 * n) for n in range(2, 200)))
     )
-    assert page.workspace.analysis.catalog.gaps.period_from_id
+    assert page.workspace.analysis.catalog.unread.period_from_id
     assert cells(page.table, "If started now") == ["Will skip", "Will run"]
 
 
@@ -118,7 +118,7 @@ def test_today_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path):
     assert catalog.now - weeks[-1] > timedelta(days=7)
     folder = write_export(tmp_path / "busy", catalog)
     page = open_page("today", folder)
-    assert page.workspace.analysis.catalog.gaps.period_from_id
+    assert page.workspace.analysis.catalog.unread.period_from_id
     checked = json.loads(cli("check", "--file", folder, "--format", "json").out)["findings"]
     parts = [part for incident in page.cards.incidents for part in incident.parts]
     shown = [(part.kind, part.severity, part.summary) for part in parts]
