@@ -1,25 +1,18 @@
-"""The log, and what to tell support about this installation. Neither ever holds a password."""
+"""The log, which never holds a password, and what to show for a failure."""
 
 import logging
-import platform
-import sqlite3
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import sqlalchemy
 from filelock import FileLock
 
-from catalog_admin import __version__
-from catalog_admin.db.server.odbc import installed_drivers, load_pyodbc
 from catalog_admin.errors import AdminError
-from catalog_admin.paths import APP_NAME, home
+from catalog_admin.paths import home
 from catalog_admin.service.disk import disk_full_error, is_disk_full
-from catalog_admin.service.user_data.passwords import system_store
 
 log = logging.getLogger("catalog_admin")
 log.addHandler(logging.NullHandler())
 
-_TAIL_LINES = 200
 _LOG_BYTES = 1_000_000
 
 
@@ -56,7 +49,7 @@ def start_log() -> None:
 
 
 def as_error(failure: BaseException) -> AdminError:
-    """Logs a failure and returns what to show for it, which for a bug is an apology."""
+    """Log a failure and return what to show for it, which for a bug is an apology."""
     if isinstance(failure, AdminError):
         log.warning("%s %s", failure.title, failure.details)
         return failure
@@ -68,25 +61,3 @@ def as_error(failure: BaseException) -> AdminError:
         "You can carry on. To report it, copy the text under Help > Diagnostics.",
         f"{type(failure).__name__}: {failure}",
     )
-
-
-def describe(libraries: str) -> str:
-    try:
-        odbc = f"pyodbc {load_pyodbc().version}; drivers: {', '.join(installed_drivers()) or 'none'}"
-    except AdminError as error:
-        odbc = error.title
-    store = system_store()
-    lines = [
-        f"{APP_NAME} {__version__}",
-        f"Python {platform.python_version()} on {platform.platform()}",
-        f"{libraries}, SQLAlchemy {sqlalchemy.__version__}, SQLite {sqlite3.sqlite_version}",
-        odbc,
-        f"Credential store: {store.name if store else 'none'}",
-        f"Data folder: {home()}",
-        "",
-    ]
-    logged = []
-    for path in (Path(f"{log_path()}.1"), log_path()):
-        with suppress(OSError):
-            logged += path.read_text("utf-8", errors="replace").splitlines()
-    return "\n".join([*lines, *logged[-_TAIL_LINES:]])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from catalog_admin.service import diagnostics
+from catalog_admin.service import about, diagnostics
 
 
 @pytest.fixture
@@ -25,9 +25,7 @@ def write(handler, numbers):
 
 
 def logged():
-    return sorted(
-        int(line.split()[-1]) for line in diagnostics.describe("").splitlines() if " record " in line
-    )
+    return sorted(int(line.split()[-1]) for line in about.describe("").splitlines() if " record " in line)
 
 
 def test_two_writers_lose_no_record_when_the_file_is_rotated(writers):

@@ -110,7 +110,7 @@ def warnings(
     if unsafe:
         yield f"Unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
     if held_back:
-        yield f"Marked as unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
+        yield f"Unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
     if in_doubt:
         yield f"The catalog cannot tell whether these caught up, so they reach back: {_names(in_doubt)}."
     if earlier:

@@ -83,7 +83,7 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
             made_up,
             Severity.INFO,
             "A later load moved about as many extra rows, so the data was probably only late.",
-            "Check a dated snapshot, which keeps its thin day.",
+            "Check a dated load, which keeps its thin day.",
         )
     remembered = analysis.preferences.thresholds.retired_days
     lately = (

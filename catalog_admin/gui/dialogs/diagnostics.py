@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.text import Label, button
-from catalog_admin.service.diagnostics import describe
+from catalog_admin.service.about import describe
 
 
 class DiagnosticsDialog(Dialog):

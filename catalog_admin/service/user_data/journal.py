@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -21,9 +21,6 @@ from catalog_admin.service.csv_text import to_csv
 from catalog_admin.service.user_data.facts import user_name
 from catalog_admin.service.user_data.repeats import without_repeats
 from catalog_admin.service.user_data.store import Store
-
-if TYPE_CHECKING:
-    from catalog_admin.service.session import Session
 
 STORE = Store(
     "journal.json", version=3
@@ -83,6 +80,19 @@ class Seen:
 
     since: datetime  # on the catalog's clock
     since_here: Annotated[datetime, msgspec.Meta(tz=True)]  # on the workstation's
+
+
+class Journalled(Protocol):
+    """What an entry records of the session that makes it."""
+
+    @property
+    def journal_key(self) -> str: ...
+    @property
+    def server(self) -> str: ...
+    @property
+    def database(self) -> str: ...
+    @property
+    def label(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -171,7 +181,7 @@ def undone_by(entries: list[Entry]) -> dict[int, int]:
 
 @contextmanager
 def recording(
-    session: "Session",
+    session: Journalled,
     change: Change,
     previewed: datetime,
     login: str,
@@ -189,7 +199,7 @@ def recording(
         yield entry
 
 
-def note_observed(session: "Session", change: Change, at: datetime, seen: Seen, note: str) -> None:
+def note_observed(session: Journalled, change: Change, at: datetime, seen: Seen, note: str) -> None:
     """Add what of a change made outside the program is not in the journal yet."""
     with STORE.edit() as content:
         entries = parse(content)
@@ -296,7 +306,7 @@ def _holding(token: str) -> Iterator[None]:
 
 
 def _new_entry(
-    entries: list[Entry], session: "Session", change: Change, at: datetime, outcome: ChangeOutcome
+    entries: list[Entry], session: Journalled, change: Change, at: datetime, outcome: ChangeOutcome
 ) -> Entry:
     return Entry(
         number=max((entry.number for entry in entries), default=0) + 1,

@@ -253,7 +253,7 @@ def test_flags_are_cleared_from_the_reloaded_package_on_and_its_rerun_is_no_repe
 def test_an_unsafe_package_keeps_its_flag_and_alarms_if_it_loads_with_the_reload():
     plan = (site := failed_tonight().unsafe(PAYMENTS)).plan(35)
     assert [edit.package_id for edit in plan.change.of(Table.RUNS)] == [INVOICES]
-    assert "Marked as unsafe to repeat, and so left as they are: Payments." in plan.warnings
+    assert "Unsafe to repeat, and so left as they are: Payments." in plan.warnings
     site.apply(site.plan(35, repeat_unsafe=True).change).run(day(37, 6))
     assert (Kind.REPEATED_LOAD, "critical") in findings(site)
 

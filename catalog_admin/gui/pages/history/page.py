@@ -279,7 +279,7 @@ class HistoryPage(Page):
         run = analysis.catalog.by_id.get(focus.execution_id) if focus.execution_id else None
         cycle = analysis.ledger.cycle_of(run) if run else None
         time = focus.night or (cycle.start if cycle else run.start if run else None)
-        since = analysis.preferences.backfill.snapshots.get(focus.package_id or 0)
+        since = analysis.preferences.backfill.dated_loads.get(focus.package_id or 0)
         day = since if focus.topic == "package" else time.date() if time else None
         today = analysis.catalog.now.date()
         is_outside = not review.has_day(day) if day else bool(focus.execution_id and not run)

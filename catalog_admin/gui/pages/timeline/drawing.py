@@ -11,7 +11,7 @@ from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import duration
-from catalog_admin.gui.pages.timeline.marks import LEFT, ghost_pen
+from catalog_admin.gui.pages.timeline.legend import LEFT, ghost_pen
 from catalog_admin.gui.pages.timeline.picture import RESULTS, Mask, Picture
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import bar_brush, draw_badge

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
 from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.words import CAVEAT, run_words
 from catalog_admin.gui.pages.timeline.canvas import Canvas
-from catalog_admin.gui.pages.timeline.marks import Legend
+from catalog_admin.gui.pages.timeline.legend import Legend
 from catalog_admin.gui.pages.timeline.picture import Picture
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.saving import save_as

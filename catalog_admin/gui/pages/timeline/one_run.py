@@ -17,7 +17,7 @@ from catalog_admin.gui.pages.timeline.batch_view import BatchView
 from catalog_admin.gui.pages.timeline.chart import ZOOM_STEP, Chart
 from catalog_admin.gui.pages.timeline.details import Details, describe
 from catalog_admin.gui.pages.timeline.exports import explain_picture
-from catalog_admin.gui.pages.timeline.marks import Legend
+from catalog_admin.gui.pages.timeline.legend import Legend
 from catalog_admin.gui.widgets.chips import chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling

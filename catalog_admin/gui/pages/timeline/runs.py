@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidg
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.runs.result import Result
 from catalog_admin.domain.wording import duration, moment
-from catalog_admin.gui.pages.timeline.marks import CENTRED
+from catalog_admin.gui.pages.timeline.legend import CENTRED
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import LOOKS, PALE
 from catalog_admin.gui.widgets.text import tooltip
