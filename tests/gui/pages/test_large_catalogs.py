@@ -32,7 +32,7 @@ def test_a_flag_older_than_the_period_is_shown(open_page):
         "packages", catalog_of(row(1, 1, "S/C"), *(row(n, 2, start=24 * n) for n in range(2, 200)))
     )
     assert page.workspace.analysis.catalog.unread.period_from_id
-    assert cells(page.table, "If started now") == ["Will skip", "Will run"]
+    assert cells(page.table, "If started now") == ["Will skip silently", "Will run"]
 
 
 @pytest.mark.parametrize("key", ["history", "expiry"])
