@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.catalog import Gaps
+from catalog_admin.domain.catalog.catalog import Unread
 from catalog_admin.domain.catalog.rows import Activity, Execution, Package
 from catalog_admin.domain.explain import Basis, tell
 from catalog_admin.domain.runs.result import Result
@@ -86,7 +86,7 @@ def test_an_open_run_says_what_the_next_start_will_do(now, result):
 
 def test_an_old_skip_in_a_limited_copy_is_not_judged():
     story = story_of(
-        catalog_of(row(1, 1, "A/C"), row(2, 1, start=1, seconds=0.1), gaps=Gaps(copied_from_id=3)), 2
+        catalog_of(row(1, 1, "A/C"), row(2, 1, start=1, seconds=0.1), unread=Unread(copied_from_id=3)), 2
     )
     assert "had a skip flag from run 1" in said(story, Basis.RECORDED)
     assert "Too little of the history" in said(story, Basis.INFERRED)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from catalog_admin.domain.catalog.catalog import Gaps
+from catalog_admin.domain.catalog.catalog import Unread
 from catalog_admin.domain.catalog.rows import Feature, Package
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import compare, over_usual
@@ -202,7 +202,7 @@ def test_the_slow_package_comes_first_with_what_ran_before_it():
 def test_a_run_whose_children_were_not_all_read_is_no_evidence():
     whole = nights(USUAL, USUAL)
     catalog = replace(
-        whole, executions=[*whole.executions[:2], *whole.executions[4:]], gaps=Gaps(period_from_id=20)
+        whole, executions=[*whole.executions[:2], *whole.executions[4:]], unread=Unread(period_from_id=20)
     )
     batch_runs = evidence_of(catalog)
     assert [run.id for run in batch_runs.runs(BATCH)] == [20]
