@@ -59,6 +59,11 @@ def test_a_night_in_which_nothing_started_is_not_hidden_by_the_one_before():
     )
 
 
+def test_a_start_that_is_only_awaited_does_not_hide_the_night_before():
+    assert answers(Estate().nights(14), night(15, 1.05))[0] == NightState.STILL_MISSING
+    assert answers(Estate().nights(15), night(15, 1.05))[0] == NightState.NOT_OVER
+
+
 def test_a_run_is_not_over_until_it_is_stuck_and_then_spoils_the_next():
     estate = Estate().nights(12).run(night(12), kill=ORDER)
     assert answers(estate, night(12, 1.5))[0] == NightState.NOT_OVER

@@ -90,9 +90,10 @@ def incidents_of(analysis: Analysis, findings: Sequence[Finding]) -> list[Incide
     """Group ranked findings into incidents, each in the place of its worst.
 
     A run that broke off takes in its stale flags, the skips that they caused and the loads that it lost.
-    Any incident takes in the overdue loads that it explains.
+    A stuck run takes in the starts that it holds up. Any incident takes in the
+    overdue loads that it explains.
     """
-    by_cause = grouped(findings, lambda finding: _broken_run_id(analysis, finding) or (id(finding),))
+    by_cause = grouped(findings, lambda finding: _cause_of(analysis, finding) or id(finding))
     groups = [sorted(parts, key=_cause_first) for parts in by_cause.values()]
     for overdue in [parts for parts in groups if parts[0].kind == Kind.NO_RECENT_LOAD]:
         if cause := next((parts for parts in groups if _explains(parts, overdue[0])), None):
@@ -102,22 +103,24 @@ def incidents_of(analysis: Analysis, findings: Sequence[Finding]) -> list[Incide
     return [_incident(analysis, parts) for parts in ranked]
 
 
-def _broken_run_id(analysis: Analysis, finding: Finding) -> int | None:
-    """Return the run that a finding comes from, if that run did not succeed."""
+def _cause_of(analysis: Analysis, finding: Finding) -> tuple[str, int] | None:
+    """Return what befell the run that a finding comes from, and its ID, if it did not succeed."""
     run, catalog = finding.run, analysis.catalog
     if run is None:
         return None
+    if finding.kind == Kind.STUCK_RUN or (finding.kind == Kind.MISSED_SCHEDULE and run.is_open):
+        return "stuck", catalog.top_run(run).id
     if finding.kind in (Kind.FAILED_BATCH, Kind.STALE_FLAG):
-        return run.id
+        return "failed", run.id
     if finding.kind == Kind.LOST_LOAD:
-        return None if (top := catalog.top_run(run)).succeeded else top.id
+        return None if (top := catalog.top_run(run)).succeeded else ("failed", top.id)
     newest = finding.evidence[0].run if finding.kind == Kind.SILENT_SKIP else None
     start = analysis.history.flagged_start(newest) if newest else None
-    return flag_source(catalog, start.flag).id if start else None
+    return ("failed", flag_source(catalog, start.flag).id) if start else None
 
 
 def _cause_first(part: Finding) -> tuple[bool, bool]:
-    return part.severity == Severity.INFO, part.kind != Kind.FAILED_BATCH
+    return part.severity == Severity.INFO, part.kind not in (Kind.FAILED_BATCH, Kind.STUCK_RUN)
 
 
 def _explains(parts: Sequence[Finding], overdue: Finding) -> bool:

@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 from enum import StrEnum
-from itertools import islice, takewhile
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
@@ -12,6 +11,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CellState
 from catalog_admin.domain.period.review import Night
+from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.timing.deadline import finish_history
 
@@ -36,12 +36,20 @@ AT_RISK = (NextRun.STOPPED, NextRun.LOSES, NextRun.MAY_LOSE, NextRun.MAY_MISS, N
 
 
 def last_nights(analysis: Analysis, batch: Package) -> list[Night]:
-    """Return a batch's cycles of the last 24 hours, or else its last one, oldest first."""
+    """Return a batch's cycles of the last 24 hours, or else its last one, oldest first.
+
+    A start that is only awaited does not hide the cycle before it.
+    """
     ledger, now = analysis.ledger.batches.get(batch.id), analysis.catalog.now
     if ledger is None:
         return []
-    judged = (ledger.cycles[n] for n in sorted(ledger.recorded, reverse=True) if ledger.outcome(n))
-    cycles = [*islice(judged, 1), *takewhile(lambda c: now - (c.started or c.start) < LAST_NIGHT, judged)]
+    cycles = list[Cycle]()
+    for number in sorted(ledger.recorded, reverse=True):
+        cycle = ledger.cycles[number]
+        is_awaited = len(cycles) == 1 and not cycles[0].attempts and ledger.is_awaited(number + 1)
+        if cycles and not is_awaited and now - (cycle.started or cycle.start) >= LAST_NIGHT:
+            break
+        cycles += [cycle] if ledger.outcome(number) else []
     if not cycles:
         return []
     coverage = Coverage(analysis, DateRange(cycles[-1].start.date(), cycles[0].start.date()), batch=batch)

@@ -45,3 +45,8 @@ def test_overdue_loads_with_two_causes_stay_an_incident_of_their_own():
     estate.simulation.set_enabled(ORDER, False)
     found = found_in(estate.nights(range(20, 24), without={PRODUCT}), night(23, 9))
     assert kinds(found) == [["lost_load"], ["no_recent_load"], ["disabled_package"]]
+
+
+def test_a_stuck_run_takes_in_the_starts_that_it_holds_up():
+    found = found_in(Estate(16).nights(20).run(night(20), kill=PRODUCT), night(22, 9))
+    assert [parts[:2] for parts in kinds(found)] == [["stuck_run", "missed_schedule"]]

@@ -70,7 +70,7 @@ class ShareDetails(QFrame):
             table.menu_wanted.connect(self.fill_menu)
         self.tabs.currentChanged.connect(self._offer)
         self.plan, self.reload = button("Rerun pla&n…", self._plan), button("Re&load…", self._reload)
-        self.explain, self.timeline = button("E&xplain", self._explain), button("&Timeline", self._draw)
+        self.explain, self.timeline = button("E&xplain", self._explain), button("Timeline", self._draw)
         more = QPushButton("&More")
         more.setMenu(menu := QMenu(more))
         menu.aboutToShow.connect(menu.clear)
