@@ -54,16 +54,28 @@ _ONCE = "once"
 
 
 def register(add: AddCommand) -> None:
-    parser = add("batch", batch, "state a batch's schedule, days off, deadline or retirement, or show them")
+    parser = add(
+        "batch",
+        batch,
+        "state or show a batch's schedule, days off and deadline",
+        "What is not given stays as it was.",
+    )
     parser.add_argument("name", metavar="NAME", help="the batch")
     group = parser.add_argument_group("its schedule, on the catalog's clock")
     kind = group.add_mutually_exclusive_group()
-    kind.add_argument("--cron", type=_value(_cron), metavar="EXPR", help='such as "30 2 * * MON-FRI"')
+    kind.add_argument(
+        "--cron",
+        type=_value(_cron),
+        metavar="EXPR",
+        help='five fields, such as "30 2 * * MON-FRI"; join several with a semicolon. '
+        "If both day fields are set, either is enough",
+    )
     kind.add_argument(
         "--every",
         type=_value(_every),
         metavar="WHAT",
-        help=f"{_KINDS}; or {_ONCE}, {' or '.join(EVENTS)}",
+        help=f"{_KINDS}; or {_ONCE}, {' or '.join(EVENTS)}. "
+        "Minutes and hours must divide a day, and count from --at or midnight",
     )
     kind.add_argument("--no-schedule", action="store_true", help="infer it from the history again")
     group.add_argument(
@@ -73,28 +85,33 @@ def register(add: AddCommand) -> None:
         "--repeat",
         type=_value(parse_minutes),
         metavar="STEP",
-        help="start again every 30s, 15m, 2h or the like",
+        help="start again every 7m, 2h or the like; at most one start in 2m is owed",
     )
     group.add_argument(
         "--until",
         type=_value(parse_time),
         metavar="HH:MM",
-        help="with --repeat: when it ends, if not at midnight",
+        help="with --repeat: when it ends, by default at midnight; a time before --at is on the next day",
     )
     group.add_argument(
-        "--on", type=_value(parse_weekdays), metavar="DAYS", help="with a step of weeks: days such as mon,thu"
+        "--on",
+        type=_value(parse_weekdays),
+        metavar="DAYS",
+        help="with a step of weeks: days such as mon,thu, by default that of --from; weeks begin on Sunday",
     )
     group.add_argument(
         "--day",
         type=_value(parse_day_of_month),
-        help="with months: 1 (the default) to 31, last, or one such as 2nd-tue or 3rd-working-day",
+        help="with months: 1 to 31, last, or one such as 2nd-tue, last-fri, 3rd-weekday, "
+        "1st-weekend-day or 3rd-working-day; by default that of --from, or 1",
     )
     group.add_argument(
         "--from",
         dest="first_day",
         type=_value(parse_date),
         metavar="DATE",
-        help="with once, quarter or a step of days, weeks or months: any date on which it starts",
+        help="any date on which it starts; needed for once, and steps of days or more. "
+        "Quarters count from 1 January by default",
     )
     for option, which in ("--starts", "first"), ("--ends", "last"):
         group.add_argument(
@@ -106,8 +123,8 @@ def register(add: AddCommand) -> None:
     job.add_argument("--match-job", action="store_true", help="take either back")
     group = parser.add_argument_group("other statements")
     for option, name, help in (
-        ("--except", "days_off", "a day off, or FIRST..LAST. May be repeated"),
-        ("--no-except", "days_on", "take back a day off, or FIRST..LAST. May be repeated"),
+        ("--except", "days_off", "a day off, or FIRST..LAST; repeatable"),
+        ("--no-except", "days_on", "take back a day off, or FIRST..LAST; repeatable"),
     ):
         group.add_argument(
             option,
@@ -276,7 +293,6 @@ def _answer(title: str, analysis: Analysis, package: Package, unsafe: Sequence[P
     link, unsure = jobs.main(package.id), jobs.to_ask(package.id)
     stated, schedule = timetable.stated, timetable.schedule
     starts = list(islice(timetable.starts_after(datetime.min), _STARTS_SHOWN))
-    deadline = stated.deadline and f"{stated.deadline:%H:%M}"
     data = {
         "now": catalog.now,
         "package_id": package.id,
@@ -297,7 +313,7 @@ def _answer(title: str, analysis: Analysis, package: Package, unsafe: Sequence[P
         "every": stated.every and {"days": stated.every.days, "from": stated.every.start},
         "recurrence": stated.recurrence and _recurrence(stated.recurrence),
         "days_off": [day.isoformat() for day in sorted(stated.days_off)],
-        "deadline": deadline,
+        "deadline": stated.deadline and f"{stated.deadline:%H:%M}",
         "retired": timetable.is_retired,
         "retired_at": stated.retired_at,
         "unsafe_package_ids": [each.id for each in unsafe],
@@ -305,7 +321,20 @@ def _answer(title: str, analysis: Analysis, package: Package, unsafe: Sequence[P
         "next_starts": starts,
         "missed_starts": timetable.missed,
     }
-    facts = {
+    facts = _facts(analysis, package, starts, unsafe)
+    text = [title, *(f"{name + ':':<19}{value}" for name, value in facts.items() if value)]
+    if stated == StatedBatch():
+        text.append("Nothing is stated about this batch. To see what can be: catalog-admin batch --help")
+    return Answer(data, text)
+
+
+def _facts(
+    analysis: Analysis, package: Package, starts: list[datetime], unsafe: Sequence[Package]
+) -> dict[str, str]:
+    """Return the lines of the text, by their labels."""
+    timetable, jobs = analysis.schedules.of(package.id), analysis.schedules.jobs
+    stated, unsure = timetable.stated, jobs.to_ask(package.id)
+    return {
         "Batch": package.full_name,
         "Schedule": timetable.words,
         "Agent job": jobs.words(package.id) + (" Choose with --job or --no-job." if unsure else ""),
@@ -314,16 +343,12 @@ def _answer(title: str, analysis: Analysis, package: Package, unsafe: Sequence[P
         if timetable.words != inferred_words(timetable)
         else "",
         "Days off": days_off_text(stated.days_off) or "None",
-        "Deadline": deadline or "None",
+        "Deadline": f"{stated.deadline:%H:%M}" if stated.deadline else "None",
         "Retired": retirement_words(timetable),
         "Unsafe to repeat": ", ".join(each.name for each in unsafe),
         "Next starts": ", ".join(map(moment, starts)) or "None expected",
         "Missed": missed_words(timetable),
     }
-    text = [title, *(f"{name + ':':<19}{value}" for name, value in facts.items() if value)]
-    if stated == StatedBatch():
-        text.append("Nothing is stated about this batch. To see what can be: catalog-admin batch --help")
-    return Answer(data, text)
 
 
 def _recurrence(stated: Recurrence) -> dict[str, object]:

@@ -35,7 +35,12 @@ _COLUMNS = "kind severity summary package_ids execution_id what_happened why_it_
 
 
 def register(add: AddCommand) -> None:
-    parser = add("check", check, "list what is wrong; exit 0 fine, 1 warning, 2 critical, 3 could not check")
+    parser = add(
+        "check",
+        check,
+        "list what is wrong, for a person or a monitor",
+        "It exits with 0 (fine), 1 (warning), 2 (critical) or 3 (could not check).",
+    )
     parser.set_defaults(failure_code=COULD_NOT_CHECK)
     parser.add_argument("--at", type=time_value, metavar="TIME", help="what if nothing ran until this time")
     parser.add_argument(

@@ -24,15 +24,19 @@ _LAST_MONTH = None, None
 
 
 def register(add: AddCommand) -> None:
-    parser = add("report", report, "write one HTML page: for a ticket, or a period's service report")
+    parser = add("report", report, "write one HTML page, for a ticket or about a period")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="such as report.html")
-    parser.add_argument("--title", default="", metavar="TEXT", help="the heading")
-    parser.add_argument("--ticket", default="", metavar="TEXT", help="the ticket's number or name")
+    parser.add_argument("--title", default="", metavar="TEXT", help="the heading, of up to 200 characters")
+    parser.add_argument(
+        "--ticket", default="", metavar="TEXT", help="the ticket's number, of up to 200 characters"
+    )
     parser.add_argument("--note", default="", metavar="TEXT", help="your own conclusion, shown at the top")
     parser.add_argument("--error-text", action="store_true", help="include error messages")
     parser.add_argument("--at", type=time_value, metavar="TIME", help="what if nothing ran until this time")
     add_before(parser, required=False)
-    period = parser.add_argument_group("the service report", "Any of these writes it, not the ticket report.")
+    period = parser.add_argument_group(
+        "the service report", "Any of these writes it instead. It takes no --before or --at."
+    )
     period.add_argument(
         "--month",
         nargs="?",
@@ -41,7 +45,13 @@ def register(add: AddCommand) -> None:
         metavar="MONTH",
         help="such as 2026-11; on its own, last month",
     )
-    period.add_argument("--from", dest="first", type=date_value, metavar="DATE", help="the 1st by default")
+    period.add_argument(
+        "--from",
+        dest="first",
+        type=date_value,
+        metavar="DATE",
+        help="by default the 1st of the month of --to",
+    )
     period.add_argument("--to", dest="last", type=date_value, metavar="DATE", help="today by default")
 
 

@@ -8,7 +8,7 @@ from catalog_admin.cli.output import Answer, rounded, table_of
 from catalog_admin.cli.source import heading, opened, read, warn_if_past
 from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import PackageStatus, by_urgency, statuses
-from catalog_admin.domain.forecast.scheduled import Expected
+from catalog_admin.domain.forecast.scheduled import ExpectedStart
 from catalog_admin.domain.forecast.words import summary
 from catalog_admin.domain.wording import moment
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow
@@ -77,7 +77,7 @@ def status(args: Namespace) -> Answer:
     )
 
 
-def _json(status: PackageStatus, expected: Expected | None) -> dict[str, Any]:
+def _json(status: PackageStatus, expected: ExpectedStart | None) -> dict[str, Any]:
     latest = status.latest
     return {
         "package_id": status.package.id,

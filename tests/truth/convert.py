@@ -16,7 +16,7 @@ def to_catalog(estate):
             is_adf=batch.is_adf,
             enabled=job.id not in procedures.disabled,
             retry_count=procedures.retry_counts[job.id],
-            marked_as_batch=bool(job.lanes),
+            declared_as_batch=bool(job.lanes),
         )
         for batch in story.batches
         for job in batch.job.family()

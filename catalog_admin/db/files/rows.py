@@ -33,7 +33,7 @@ def table_rows(
         tables.package: (
             (
                 *(p.id, p.project, p.name, p.parent_id, p.stored_precedence_id, p.declared_order),
-                *(p.retry_count, p.marked_as_batch, p.enabled, "ADF" if p.is_adf else "SSIS"),
+                *(p.retry_count, p.declared_as_batch, p.enabled, "ADF" if p.is_adf else "SSIS"),
             )
             for p in catalog.packages.values()
         ),

@@ -47,7 +47,7 @@ def _package(row: Sequence[Any]) -> Package:
         parent_id=parent,
         stored_precedence_id=precedence,
         declared_order=order,
-        marked_as_batch=bool(is_batch),
+        declared_as_batch=bool(is_batch),
     )
 
 

@@ -273,7 +273,7 @@ class Catalog:
                 return self.packages[top.package_id]
         package = self.packages[package_id]
         # The children of a batch that was retired long ago may not have been read.
-        if package_id in self.batch_ids or (package.marked_as_batch and package.parent_id is None):
+        if package_id in self.batch_ids or (package.declared_as_batch and package.parent_id is None):
             return package
         return None if package.parent_id is None else self.packages.get(package.parent_id)
 

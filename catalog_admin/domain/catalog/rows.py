@@ -59,7 +59,7 @@ class Package:
     parent_id: int | None = None
     stored_precedence_id: int | None = None
     declared_order: int | None = None
-    marked_as_batch: bool = False
+    declared_as_batch: bool = False
     other_type: str = ""  # `PackageType`, where that is neither SSIS nor ADF
 
     @property

@@ -36,7 +36,7 @@ def with_reload(catalog: Catalog) -> Catalog:
         Package(id, "EXT_Archive", f"HIST_{name}", parent_id=batch_id, declared_order=id - batch_id)
         for id, name in enumerate(_RELOAD_MINUTES, batch_id + 1)
     ]
-    batch = Package(batch_id, "DW_Control", RELOAD, declared_order=0, marked_as_batch=True)
+    batch = Package(batch_id, "DW_Control", RELOAD, declared_order=0, declared_as_batch=True)
 
     def row(package: Package, parent_id: int | None, start: datetime, end: datetime) -> Execution:
         if end > catalog.now:

@@ -50,7 +50,7 @@ class Warehouse:
         self._follower()
 
     def _batch(self, project: str, name: str, lanes: int, adf: bool = False) -> Step:
-        package = Package(next(self._ids), project, name, adf, declared_order=0, marked_as_batch=True)
+        package = Package(next(self._ids), project, name, adf, declared_order=0, declared_as_batch=True)
         self.steps[name] = Step(package, 0, lanes=lanes)
         return self.steps[name]
 
@@ -63,7 +63,7 @@ class Warehouse:
             batch.package.is_adf,
             parent_id=batch.package.id,
             declared_order=1 + max((step.package.declared_order or 0 for step in waits_for), default=0),
-            marked_as_batch=batch.package.is_adf,
+            declared_as_batch=batch.package.is_adf,
         )
         size = _LARGE.get(name.rsplit("_", 1)[-1], 1)
         self.steps[name] = Step(package, 60 * minutes * size * self._random.uniform(0.5, 1.5), waits_for)

@@ -67,7 +67,7 @@ def _packages_without_runs(analysis: Analysis) -> _Sign | None:
 
 def _has_only_childless_batches(catalog: Catalog) -> bool:
     runs = catalog.executions
-    return not runs.named_parents and any(catalog.packages[id].marked_as_batch for id in runs.by_package)
+    return not runs.named_parents and any(catalog.packages[id].declared_as_batch for id in runs.by_package)
 
 
 def _skips_ids_on_most_days(catalog: Catalog) -> bool:

@@ -9,7 +9,7 @@ from functools import partial
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.forecast.scheduled import Expected
+from catalog_admin.domain.forecast.scheduled import ExpectedStart
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.start import expires_at
 from catalog_admin.domain.wording import count, day_and_time
@@ -43,7 +43,7 @@ def _deadline(
     run: Execution,
     flags: Sequence[Execution],
     next_start: datetime | None,
-    expected: Mapping[int, Expected],
+    expected: Mapping[int, ExpectedStart],
     expiry_hours: int,
 ) -> Deadline:
     name, now = catalog.packages[run.package_id].name, catalog.now
@@ -73,7 +73,7 @@ def _deadline(
     return Deadline(run, ids, rerun_by, next_start, silent, " ".join(said))
 
 
-def deadlines(history: History, expected: Mapping[int, Expected], expiry_hours: int) -> list[Deadline]:
+def deadlines(history: History, expected: Mapping[int, ExpectedStart], expiry_hours: int) -> list[Deadline]:
     """Return a deadline for each failed batch run whose flags are waiting."""
     catalog = history.catalog
     return [

@@ -18,7 +18,7 @@ _RECENT_RUNS = 20  # searched for one that shows the usual order
 
 
 @dataclass(frozen=True, slots=True)
-class Expected:
+class ExpectedStart:
     at: datetime
     then: Start
     silent: bool = False  # it will skip, and lose a cycle
@@ -59,10 +59,10 @@ _THEN = {
 }
 
 
-def expected_starts(history: History, expiry_hours: int) -> dict[int, Expected]:
+def expected_starts(history: History, expiry_hours: int) -> dict[int, ExpectedStart]:
     """Return the next scheduled start of each package that has one."""
     forecaster = _Forecaster(history, expiry_hours)
-    expected: dict[int, Expected] = {}
+    expected: dict[int, ExpectedStart] = {}
     for batch_id in history.ledger.batches:
         for id, start in forecaster.next_run(batch_id).items():
             # A package in several batches meets its flag in whichever comes first.
@@ -78,7 +78,7 @@ class _Forecaster:
     def __init__(self, history: History, expiry_hours: int) -> None:
         self._history, self._catalog, self._expiry_hours = history, history.catalog, expiry_hours
 
-    def next_run(self, batch_id: int) -> dict[int, Expected]:
+    def next_run(self, batch_id: int) -> dict[int, ExpectedStart]:
         """Return what each package of a batch will do in its next run."""
         timetable = self._history.schedules.of(batch_id)
         begins = timetable.likely_start
@@ -99,8 +99,8 @@ class _Forecaster:
         return found
 
     def on_its_own_day(
-        self, package_id: int, timetable: Timetable, in_next_run: Expected | None
-    ) -> Expected | None:
+        self, package_id: int, timetable: Timetable, in_next_run: ExpectedStart | None
+    ) -> ExpectedStart | None:
         """Return the next start of a package that runs on only some days of its batch."""
         begins, last = timetable.next_start, timetable.runs[-1]
         batch = self._history.schedules.of(last.package_id)
@@ -114,7 +114,7 @@ class _Forecaster:
         offset = timedelta(hours=min(max(hours_between(last.start, run.start) or 0, 0), 24))
         return self._expect(package_id, begins + min(offset, datetime.max - begins), timetable.next_cycle)
 
-    def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, Expected]:
+    def _rest_of(self, live: Execution, model: Execution, timetable: Timetable) -> dict[int, ExpectedStart]:
         """Return the expected starts of the packages that a run under way has yet to reach."""
         begins = live.start or self._catalog.now
         started = {run.package_id for run in (live, *self._catalog.descendants(live))}
@@ -123,7 +123,7 @@ class _Forecaster:
 
     def _play(
         self, model: Execution, begins: datetime, cycle: Cycle | None
-    ) -> Iterator[tuple[int, Expected]]:
+    ) -> Iterator[tuple[int, ExpectedStart]]:
         """Yield each expected start in the order of a full run. A skip brings the later starts forward."""
         origin = self._catalog.absurd.start_of(model) or begins
         by_run = {model.id: self._expect(model.package_id, begins, cycle)}
@@ -153,20 +153,20 @@ class _Forecaster:
         package_id: int,
         at: datetime,
         cycle: Cycle | None,
-        above: Expected | None = None,
+        above: ExpectedStart | None = None,
         parent: Execution | None = None,
-    ) -> Expected:
+    ) -> ExpectedStart:
         catalog, at = self._catalog, max(at, self._catalog.now)
         runs = catalog.deciding_runs_of(package_id)
         if self._history.is_live(runs[-1]):
-            return Expected(at, Start.RUN, running=True)
+            return ExpectedStart(at, Start.RUN, running=True)
         then = decide(
             catalog.packages[package_id], runs, at, self._expiry_hours, catalog.settings.retry_limit
         )
         if above and parent and (above.held_by or above.then not in LOADING):
-            return Expected(at, then, held_by=above.held_by or catalog.packages[parent.package_id])
+            return ExpectedStart(at, then, held_by=above.held_by or catalog.packages[parent.package_id])
         if then != Start.SKIP:
-            return Expected(at, then)
+            return ExpectedStart(at, then)
         loaded = self._history.time_of(self._history.last_work(package_id))
         loss = self._history.ledger.loss_by_skipping(runs[-1], at, loaded, cycle)
-        return Expected(at, then, silent=loss is not None)
+        return ExpectedStart(at, then, silent=loss is not None)

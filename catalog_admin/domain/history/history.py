@@ -33,12 +33,12 @@ class History(Starts):
         expected: Sequence[Expectation] = (),
         readings: Readings | None = None,
         rows: Mapping[int, StatedRows] | None = None,
-        snapshot_ids: Collection[int] = (),
+        dated_load_ids: Collection[int] = (),
     ) -> None:
         super().__init__(catalog)
         self.schedules = Schedules(catalog, statements or Statements())
         self.volumes = Volumes(self, readings or Readings(), rows or {}, new_levels(expected))
-        self.ledger = Ledger(self, self.schedules, self.volumes, expected, snapshot_ids)
+        self.ledger = Ledger(self, self.schedules, self.volumes, expected, dated_load_ids)
         self._skips: dict[int, Skip] = {}
 
     def of(self, catalog: Catalog) -> "History":
@@ -49,7 +49,7 @@ class History(Starts):
             self.ledger.expected,
             self.volumes.readings,
             self.volumes.stated,
-            self.ledger.snapshot_ids,
+            self.ledger.dated_load_ids,
         )
 
     def result(self, run: Execution) -> Result:

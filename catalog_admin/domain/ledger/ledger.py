@@ -48,10 +48,10 @@ class Ledger:
         schedules: Schedules,
         volumes: Volumes,
         expected: Sequence[Expectation] = (),
-        snapshot_ids: Collection[int] = (),
+        dated_load_ids: Collection[int] = (),
     ) -> None:
         self.starts, self.schedules, self.expected = starts, schedules, expected
-        self.snapshot_ids = snapshot_ids  # of the dated snapshots
+        self.dated_load_ids = dated_load_ids  # of the dated loads
         self._catalog, self.volumes = starts.catalog, volumes
         self.patience = timedelta(minutes=min(schedules.statements.late_minutes, 10**7))
         self.retirement = Retirement(self)

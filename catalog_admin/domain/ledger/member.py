@@ -260,8 +260,8 @@ class Member:
         return None if cause is None else Cell(*where, cause, run, above)
 
     def _is_let_off(self, due: datetime) -> bool:
-        """Whether a pause excuses a start without work. A dated snapshot gets its hole all the same."""
-        return self.is_paused(due) and self.package.id not in self.batch.ledger.snapshot_ids
+        """Whether a pause excuses a start without work. A dated load gets its hole all the same."""
+        return self.is_paused(due) and self.package.id not in self.batch.ledger.dated_load_ids
 
     def _start_without_load(self, runs: Sequence[Execution]) -> tuple[CellState | None, Execution, None]:
         starts = self._starts

@@ -9,7 +9,7 @@ from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus
 from catalog_admin.domain.forecast.rerun import skip_would_lose
-from catalog_admin.domain.forecast.scheduled import Expected
+from catalog_admin.domain.forecast.scheduled import ExpectedStart
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import moment, next_load_words
@@ -25,7 +25,7 @@ def run_tone(analysis: Analysis, run: Execution) -> Tone | None:
 class PackageRow:
     analysis: Analysis
     status: PackageStatus
-    expected: Expected | None
+    expected: ExpectedStart | None
     package_id: int = field(init=False)
     seconds: float | None = field(init=False)
     start: Start = field(init=False)

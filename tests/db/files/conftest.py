@@ -11,7 +11,7 @@ from tests.support import at, catalog_of, row, write_export
 def small():
     """A catalog, its errors and its row counts, with the text that trips tools up."""
     packages = [
-        Package(1, "Zoë's", "Nightly", marked_as_batch=True),
+        Package(1, "Zoë's", "Nightly", declared_as_batch=True),
         Package(2, "Zoë's", "<b>x</b>", parent_id=1, retry_count=2),
         Package(3, "Zoë's", "=1+1", parent_id=1, enabled=False),
         Package(4, "Factory", 'O\'Brien] "main" load', is_adf=True),
