@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
+from math import comb
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
@@ -88,7 +89,7 @@ def _moves(predecessors: Sequence[int | None]) -> Iterator[tuple[int, Shift]]:
         if not habit.is_steady:
             continue
         without = later.index(old) if old in later else len(later)
-        chance = ((habit.runs - habit.held + 1) / (habit.runs + 2)) ** without
+        chance = comb(habit.runs, habit.held) / comb(habit.runs + without, habit.held)  # Fisher's exact test
         is_sure = habit.held == habit.runs >= _SURE_AFTER_RUNS
         if chance < _BY_CHANCE and (is_sure or old not in later):
             since = at

@@ -65,6 +65,11 @@ def test_packages_that_race_have_not_changed_their_order():
     assert answer(races) == ([], "No lasting change in the 60 full runs since 2026-06-01.")
 
 
+def test_a_link_that_held_only_in_the_first_three_runs_may_have_done_so_by_chance():
+    assert answer([USUAL] * 3 + [MOVED] * 20)[0] == []
+    assert answer([USUAL] * 5 + [MOVED] * 20)[0] == [(5, 4, "MOVED")]
+
+
 def test_the_date_is_no_more_exact_than_the_full_runs_show():
     nights = [USUAL] * 3 + [MORE] * 3
     assert answer(nights)[1] == "Yes, last on 2026-06-04: P5 added."
