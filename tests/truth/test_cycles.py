@@ -25,6 +25,7 @@ RARE = {
     7157: "a working day of the month, moved across midnight",
     7314: "a start missed in an hour that summer time skips",
     7318: "a young daily batch that misses its second weekend",
+    10056: "a weekly start moved by a day, weeks before every second one is lost",
 }
 
 

@@ -32,6 +32,8 @@ RARE = {
     2021: "a stopped job whose last missed start summer time may have moved out of the period",
     2061: "a weekly start moved by a day, and then every second one lost",
     2221: "steady events, one of them early",
+    10056: "a weekly start moved by a day, weeks before every second one is lost",
+    10057: "a go-live load four days before a monthly start",
 }
 SEEDS = [*range(0, len(PAIRS), 4), *RARE]
 

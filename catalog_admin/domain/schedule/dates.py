@@ -32,7 +32,7 @@ def move_to_their_days(cycles: Sequence[Cycle], now: datetime) -> None:
     alike = [(a, b) for a, b in pairwise(delays) if abs(remainder(delays[a] - delays[b], turn)) <= 1]
     recurring, moved = {at for pair in alike for at in pair}, 0.0
     for at, cycle in scheduled.items() if 2 * len(alike) >= len(delays) else ():
-        moved = delays[at] if at in recurring else remainder(moved, turn)
+        moved = delays[at] if at in recurring or delays.get(at) == 0 else remainder(moved, turn)
         due = cycle.start + _MINUTE * moved
         if (
             abs(moved) > 1

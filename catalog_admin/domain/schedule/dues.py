@@ -95,7 +95,7 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
     reach = usual.typical / _MINUTE / 3
     yield Due(due, DueFrom.START)
     gaps = [(b - a) / reach / 3 for a, b in pairwise(starts[:3])]
-    if len(gaps) == 2 and not attempts[1].after_failure and gaps[0] < 2 / 3 and abs(gaps[1] - 1) <= _SAME_GAP:
+    if len(gaps) == 2 and not attempts[1].after_failure and gaps[0] < 2 / 3 and abs(gaps[1] - 1) <= 1 / 8:
         yield Due(due := starts[1], DueFrom.START)  # The first was a go-live load.
     while (due := (began := due) + usual.after(from_minutes(due)) / _MINUTE) < END_OF_TIME:
         first, last = bisect_left(starts, due - reach), bisect_left(starts, due + reach)

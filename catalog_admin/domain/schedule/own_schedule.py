@@ -108,17 +108,14 @@ class OwnSchedule:
 
     @cached_property
     def _periods(self) -> Sequence[Period]:
-        periods = owed_periods(
-            self.eras, self.is_stated, list(map(to_minutes, self._accepted)), self._retired_days
-        )
+        starts, accepted = list(map(MINUTES_OF, self.attempts)), list(map(to_minutes, self._accepted))
+        periods = owed_periods(self.eras, starts, self.is_stated, accepted, self._retired_days)
         stated_at = self.stated.scheduled_at
         if not (self.is_stated and stated_at and periods):
             return periods
         # The old schedule is owed until the user replaced it, or for as long as it went on starting.
-        starts = (
-            attempt.minutes + HOUR for attempt in self.attempts if attempt.minutes < periods[-1].first - HOUR
-        )
-        until = max(to_minutes(stated_at), self.stated.span[0], *starts)
+        earlier = (start + HOUR for start in starts if start < periods[-1].first - HOUR)
+        until = max(to_minutes(stated_at), self.stated.span[0], *earlier)
         return [*(period._replace(until=until) for period in periods[:-1]), periods[-1]]
 
     def _own_cycles(self, attempts: Sequence[Attempt], now: float) -> list[Cycle]:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from catalog_admin.domain.schedule.dues import END_OF_TIME, MOST_IN_A_PAUSE, RETIRING_CYCLES, Due
@@ -24,7 +24,7 @@ class Period(NamedTuple):
 
 
 def owed_periods(
-    eras: Sequence[Era], is_stated: bool, accepted: Sequence[float], days: float
+    eras: Sequence[Era], starts: Sequence[float], is_stated: bool, accepted: Sequence[float], days: float
 ) -> list[Period]:
     """Return which schedule is owed from when on.
 
@@ -39,7 +39,7 @@ def owed_periods(
         was_kept = bool(periods) and _was_a_habit(periods[-1], era.schedule, first)
         before = periods[-1].era.schedule if was_kept else None
         if before and era.schedule.rate < _SPARSER * before.rate and (following or not is_stated):
-            retires = first + max(days * DAY, RETIRING_CYCLES / before.rate)
+            retires = _first_left_out(before, starts, first) + max(days * DAY, RETIRING_CYCLES / before.rate)
             first = min([retires, *(time for time in accepted if time >= first)])
             if following and first >= to_minutes(following.since):
                 continue
@@ -47,6 +47,15 @@ def owed_periods(
             periods[-1] = periods[-1]._replace(is_brief=True)
         periods.append(Period(era, first))
     return periods
+
+
+def _first_left_out(schedule: Schedule, starts: Sequence[float], since: float) -> float:
+    """Return when a schedule last had all its starts, at whatever time. They may have moved before that."""
+    for slot in count(schedule.slot_from(since)):
+        before, due, after = (schedule.minutes_of(slot + step) for step in (-1, 0, 1))
+        if bisect_left(starts, (before + due) / 2) == bisect_left(starts, (due + after) / 2):
+            break
+    return max(since, before)
 
 
 def _was_a_habit(period: Period, following: Schedule, since: float) -> bool:
