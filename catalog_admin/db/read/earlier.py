@@ -87,8 +87,9 @@ def _doubts(
     table: ExecutionTable, period: Catalog, tails: Mapping[int, Tail], first: int
 ) -> dict[int, Doubt]:
     """Return the doubt about each package whose supposed loads may be the end of a long idle stretch."""
-    cut = {id: tail.rows[::-1] for id, tail in tails.items() if tail.is_enough and tail.rows[0].id >= first}
-    doubts = {id: doubt for id, runs in cut.items() if (doubt := Doubt.about(runs, period.runs_of(id)))}
+    held = period.with_rows(run for tail in tails.values() for run in tail.rows)
+    cut = (id for id, tail in tails.items() if tail.is_enough and tail.rows[0].id >= first)
+    doubts = {id: doubt for id in cut if (doubt := Doubt.about(held, id))}
     for log in (tables.row_count, tables.mark_move):
         traced = Logs().runs_in(table.connection, table.layout, log, {d.alike_id for d in doubts.values()})
         doubts = {id: doubt for id, doubt in doubts.items() if doubt.alike_id not in traced}

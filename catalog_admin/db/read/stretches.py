@@ -58,7 +58,7 @@ def _weeks(
         least = case(*((among(_C.PackageID, own), number(each)) for each, own in by_least.items()))
         runs = (
             select(_C.ExecutionID, _C.PackageID, week.label("Week"))
-            .where(_C.ExecutionID.between(low, top), took >= number(min(by_least)), took >= least)
+            .where(_C.ExecutionID.between(low, top), among(_C.PackageID, ids), took >= least)
             .where(func.upper(_C.ExecutionStatus) == Status.SUCCESS)
             .subquery()
         ).c

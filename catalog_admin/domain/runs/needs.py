@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise, takewhile
+from itertools import takewhile
 from math import inf
 
 import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package, Status
-from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.runs.flagged import OVERHEAD_SECONDS, may_have_flagged, starts_after_flags
 from catalog_admin.domain.runs.judging import FAR_SHORTER, SSIS_OVERHEAD_SECONDS
@@ -112,25 +111,20 @@ class Doubt:
     alike_id: int  # the latest success as quick. If it left a trace, that time is no sign.
 
     @classmethod
-    def about(cls, earlier: Sequence[Execution], later: Runs) -> "Doubt | None":
-        """Return any doubt about a package's unbroken runs, oldest first, before the period and in it."""
-        took = np.concatenate([np.array([run.seconds for run in earlier], float), later.seconds])
+    def about(cls, catalog: Catalog, package_id: int) -> "Doubt | None":
+        """Return any doubt about the runs that a `Tail` took for loads, with the package's later ones."""
+        runs = catalog.unbroken_runs_of(package_id)
+        took, succeeded = runs.seconds, runs.succeeded
         longest = np.sort(took[np.abs(took) > 0])[::-1][:RHYTHM_LOADS]
         has_enough = len(longest) == RHYTHM_LOADS and longest[-1] > quick_seconds(longest)
-        loads = (
-            (run.seconds or 0, run.id)
-            for before, run in pairwise(chain(earlier, later))
-            if run.succeeded and (run.seconds or 0) >= INSTANT_SECONDS and not may_have_flagged(before)
-        )
-        seconds, id = min(islice(loads, _FIRST_RUNS if has_enough else None), default=(inf, 0))
+        flagged = runs.are_in({run.id for _, run in starts_after_flags(catalog, package_id)})
+        loads = took[1:][(succeeded & (took >= INSTANT_SECONDS) & ~flagged)[1:]]
+        seconds = float(loads[: _FIRST_RUNS if has_enough else None].min(initial=inf))
         if seconds > OVERHEAD_SECONDS:
             return None
-        alike = later.ids[later.succeeded & (seconds / 2 <= later.seconds) & (later.seconds <= 2 * seconds)]
-        weeks = (hours_between(earlier[0].start, (later or earlier)[-1].start) or 0) / _WEEK_HOURS
-        starts_a_week = len(took) / max(weeks, 1)
-        return cls(
-            FAR_SHORTER * seconds, int(starts_a_week * _USUAL_SHARE) + 1, int(alike[-1]) if len(alike) else id
-        )
+        alike = runs.ids[succeeded & (seconds / 2 <= took) & (took <= 2 * seconds)]
+        weeks = max((hours_between(runs[0].start, runs[-1].start) or 0) / _WEEK_HOURS, 1)
+        return cls(FAR_SHORTER * seconds, int(len(runs) / weeks * _USUAL_SHARE) + 1, int(alike[-1]))
 
 
 def needs_older_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -> bool:
@@ -142,8 +136,7 @@ def needs_older_rows(old: Catalog, new: Catalog, changed: Sequence[Execution]) -
         earlier, before = runs[: runs.count_below(from_id)], runs[runs.count_below(from_id) :]
         if not earlier or earlier[0].id not in old.unread.after_unread:  # All of its rows are held.
             return False
-        now = new.unbroken_runs_of(id)[len(earlier) :]
-        was, doubt = Doubt.about(earlier, before), Doubt.about(earlier, now)
+        now, was, doubt = new.unbroken_runs_of(id)[len(earlier) :], Doubt.about(old, id), Doubt.about(new, id)
         return (
             not before  # It may have passed for long retired.
             or _loads_lacking(package, now) > _loads_lacking(package, before)
