@@ -9,6 +9,7 @@ from itertools import takewhile
 from math import hypot, sqrt
 from operator import attrgetter
 from statistics import median
+from weakref import WeakKeyDictionary
 
 from catalog_admin.domain.catalog.rows import Execution, MarkMove, Status
 from catalog_admin.domain.ledger.cells import CAUSES
@@ -28,6 +29,7 @@ _MOST_MADE_UP = 1.5  # More than that is rows read again, after a mark was set b
 _LEAST_LATE = 0.15  # of a usual load, which it can have extra on any day
 _FEWEST_ROWS = 100  # Fewer can be the same rows at the mark, read every time.
 _LEAST_OF_LARGEST, _LEAST_OF_OTHERS = 0.5, 0.9  # of the cycles' rows, since one that changed twice comes once
+_PLAIN_ROWS = WeakKeyDictionary[Member, dict[str, dict[int, int | None]]]()  # by object and cycle
 
 
 class Verdict(StrEnum):
@@ -45,7 +47,7 @@ class Yardstick:
 
     def __init__(self, member: Member, run: Execution, object_name: str = "") -> None:
         self._member, self._run, self._name, self._batch = member, run, object_name, member.batch
-        self._plain: dict[int, int | None] = {}
+        self._plain = _PLAIN_ROWS.setdefault(member, {}).setdefault(object_name, {})
 
     def moved(self, runs: Iterable[Execution]) -> int:
         return sum(self._batch.ledger.volumes.rows_of(run, self._name) for run in runs)
@@ -96,10 +98,13 @@ class Yardstick:
         """How many times their usual rows the last few loads all moved, if the feed has just grown."""
         loads, batch = self._member.loads, self._batch
         at = bisect_left(loads, self._run.id, key=_ID)
-        before = ((load, cycles_served(self._member, load)) for load in loads[max(at - _FEW_LOADS, 0) : at])
-        pairs = ((load, sum(self._like(batch.cycles[n].start) for n in served)) for load, served in before)
-        growth = min((self.moved([load]) / usual for load, usual in pairs if usual), default=1)
-        return growth if growth > _GROWN else 1
+        shares = []
+        for load in loads[max(at - _FEW_LOADS, 0) : at]:
+            if usual := sum(self._like(batch.cycles[n].start) for n in cycles_served(self._member, load)):
+                shares.append(self.moved([load]) / usual)
+                if shares[-1] <= _GROWN:
+                    return 1
+        return min(shares, default=1)
 
     def _like(self, due: datetime) -> float:
         """Return the middle of the plain cycles at this time of the weeks before, or else of the last few."""
