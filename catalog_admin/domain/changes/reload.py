@@ -27,7 +27,6 @@ from catalog_admin.domain.changes.reload_steps import (
 )
 from catalog_admin.domain.changes.requests import Reload
 from catalog_admin.domain.coverage.gaps import Coverage
-from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import runs_from
@@ -93,28 +92,13 @@ class _ReloadPlanner:
         ]
         edits = [*self.edits, *(flag_edit(self.catalog, run) for run in cleared)]
         members = [*self.rewound, *self.owed]
-        title = (
-            words.title(self.coverage.dates, [m.package for m in members]) if edits else "Nothing to change"
-        )
-        ids = {each.package_id: None for each in self.reloads}
-        reloaded = [self.catalog.packages[id] for id in ids]
-        warnings = words.warnings(
-            earlier=self.needs.bad_before,
-            holidays=self.needs.holidays,
-            in_doubt=[
-                n.member.package for n in self.needs.all if n.days_in_doubt and n.member.package.id in ids
-            ],
-            looks_whole=self.needs.looks_whole,
-            reloaded=reloaded,
-            unsafe=[p for p in reloaded if p.id in self.unsafe_ids and self.request.repeat_unsafe],
-            held_back=[each.package for each in self.by_hand if each.is_unsafe],
-            downstream=[member.package for member in self._downstream if self.needs.marks_of(member)],
-        )
+        title = words.title(self.coverage.dates, members) if edits else "Nothing to change"
+        reloaded = [self.catalog.packages[each.package_id] for each in self.reloads]
         return ReloadPlan(
             replace(guarded_change(self.catalog, title, edits), reloads=tuple(self.reloads)),
             tuple(self.left_out),
             words.read_again(self.catalog, self.reloads),
-            [*coverage_notes(self.coverage)[: bool(self.coverage.unread_until)], *warnings],
+            list(words.warnings(self.needs, reloaded, self.by_hand, self._downstream, self.request)),
             batches_to_run(self.analysis, members, {run.package_id for run in cleared}),
             list(dict.fromkeys(self.by_hand)),
         )
@@ -139,9 +123,7 @@ class _ReloadPlanner:
         elif need.first_bad is not None:
             self._set_back(member, need, need.member.batch.cycles[need.first_bad])
         elif not need.is_owed and (marks or need.has_faults):
-            self.left_out.append(
-                LeftOut(package.name, words.left_out(need.has_faults, bool(need.lost_days and not marks)))
-            )
+            self.left_out.append(LeftOut(package.name, words.left_out(need, bool(marks))))
         is_to_run = need.is_owed or self.rewound[-1:] == [member]
         if is_to_run and not package.enabled:
             self.by_hand.append(ByHand(package, words.DISABLED))
@@ -164,9 +146,8 @@ class _ReloadPlanner:
         if moved and package.id in self.unsafe_ids and not self.request.repeat_unsafe:
             rows = self.analysis.volumes.readings.rows
             if repeated := [run for run in runs if rows.get(run.id, member.batch.starts.is_real_load(run))]:
-                self.by_hand.append(
-                    ByHand(package, words.unsafe(repeated, need.days_in_doubt), is_unsafe=True)
-                )
+                reason = words.unsafe(repeated, need.days_in_doubt)
+                self.by_hand.append(ByHand(package, reason, is_unsafe=True))
                 return
         values = {mark: self._value_for(mark, member, runs) for mark in moved}
         if "" in values.values():

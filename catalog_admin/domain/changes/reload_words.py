@@ -1,16 +1,19 @@
 """A reload's plan in words. None of them quotes a mark's value, which can be customer data."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date, datetime
+from datetime import datetime
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Mark, Package
+from catalog_admin.domain.changes.reload_needs import Need, Needs
 from catalog_admin.domain.changes.reload_steps import ByHand, ToRun
+from catalog_admin.domain.changes.requests import Reload
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.coverage.proof_words import about, rows_by_run
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.set_back import Reloading
 from catalog_admin.domain.wording import count, listing, moment
 
@@ -45,14 +48,14 @@ def unsafe(runs: Sequence[Execution], in_doubt: Sequence[datetime]) -> str:
     )
 
 
-def left_out(has_faults: bool, lacks_days: bool) -> str:
-    if lacks_days:
+def left_out(need: Need, has_marks: bool) -> str:
+    if need.lost_days and not has_marks:
         return "with no mark, and loaded since (which fills no dated load)"
-    return "made up for already" if has_faults else "with no bad load in those days"
+    return "made up for already" if need.has_faults else "with no bad load in those days"
 
 
-def title(dates: DateRange, packages: Sequence[Package]) -> str:
-    distinct = list(dict.fromkeys(packages))
+def title(dates: DateRange, members: Sequence[Member]) -> str:
+    distinct = list(dict.fromkeys(member.package for member in members))
     return (
         f"Reload {distinct[0].name if len(distinct) == 1 else count(len(distinct), 'package')} {_days(dates)}"
     )
@@ -93,34 +96,32 @@ def read_again(catalog: Catalog, reloads: Sequence[Reloading]) -> list[str]:
 
 
 def warnings(
-    *,
-    looks_whole: bool,
+    needs: Needs,
     reloaded: Sequence[Package],
-    unsafe: Sequence[Package],
-    held_back: Sequence[Package],
-    downstream: Sequence[Package],
-    holidays: Sequence[date],
-    earlier: Sequence[Package],
-    in_doubt: Sequence[Package],
+    by_hand: Sequence[ByHand],
+    later: Sequence[Member],
+    asked: Reload,
 ) -> Iterator[str]:
-    if looks_whole and reloaded:
+    ids, unsafe_ids = {package.id for package in reloaded}, needs.analysis.preferences.unsafe_ids
+    yield from coverage_notes(needs.coverage)[: bool(needs.coverage.unread_until)]
+    if needs.looks_whole and reloaded:
         yield "No load of those days is missing or thin, so all of them are taken as bad."
     if reloaded:
         yield "Rows that were loaded before are read again. A load with no duplicate check adds them twice."
-    if unsafe:
+    if unsafe := [package for package in reloaded if package.id in unsafe_ids and asked.repeat_unsafe]:
         yield f"Unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
-    if held_back:
+    if held_back := [each.package for each in by_hand if each.is_unsafe]:
         yield f"Unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
-    if in_doubt:
+    if in_doubt := [n.member.package for n in needs.all if n.days_in_doubt and n.member.package.id in ids]:
         yield f"The catalog cannot tell whether these caught up, so they reach back: {_names(in_doubt)}."
-    if earlier:
+    if earlier := needs.bad_before:
         yield f"The load before these days was thin too, and is not read again: {_names(earlier)}."
-    if holidays:
+    if holidays := needs.holidays:
         yield (
             f"The light loads of {listing(list(map(str, holidays)))} look like a holiday's, and do not count "
             "as bad. If rows are missing there, take every load of those days as bad (--all)."
         )
-    if downstream:
+    if downstream := [member.package for member in later if needs.marks_of(member)]:
         yield (
             f"These run later, and their marks are not set back: {_names(downstream)}. "
             "Reload them too if they pick up the reloaded rows by a date of the source."
