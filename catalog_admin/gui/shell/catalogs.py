@@ -89,6 +89,7 @@ class Catalogs(QObject):
         self.shown = target
         if target:
             self._open[key_of(target)] = target
+        if target and target not in self.watching.profiles:  # A file may have been replaced since.
             self._healths.pop(target, None)
         if isinstance(target, Path):
             _remember_files([target, *(other for other in _recent_files() if other != target)])
