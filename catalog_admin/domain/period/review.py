@@ -246,9 +246,9 @@ def urgent_first(gaps: Iterable[MissingLoad]) -> list[MissingLoad]:
     return sorted(latest_first, key=lambda gap: _URGENCY.get(gap.recovery, 0), reverse=True)
 
 
-def _urgency(night: Night) -> tuple[bool, date, int]:
+def _urgency(night: Night) -> tuple[bool, bool, date, int]:
     missing = night.still_missing
-    return missing > 0, night.line.cycle.start.date(), missing
+    return missing > 0, bool(night.loads or night.repeats), night.line.cycle.start.date(), missing
 
 
 def _harm(share: Share) -> tuple[int, int, int]:

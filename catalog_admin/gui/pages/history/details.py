@@ -117,6 +117,7 @@ class ShareDetails(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._leave_out_columns()
         self.loads.fit_columns()
+        self.runs.fit_columns()
         self.skips.fit_columns()
 
     def _leave_out_columns(self) -> None:
@@ -127,6 +128,7 @@ class ShareDetails(QFrame):
         is_tight = room < _ROOM_FOR_FOUR and not (is_one_night or is_one_package)
         left_out = {"Batch", "Next load", "Cycle" * is_one_night, "Package" * is_one_package}
         self.repeats.leave_out(left_out)
+        self.runs.leave_out({"Error" * (room < _ROOM_FOR_FOUR)})
         self.loads.leave_out({*left_out, "Note", "Cause" * is_tight})
         self.skips.leave_out(
             {"Run", "Flag age", "Since real load", "Evidence", "Flag from" * (room < _ROOM_FOR_FOUR)}
