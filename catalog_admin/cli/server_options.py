@@ -59,17 +59,21 @@ def address_of(args: Namespace) -> Address:
     encryption = Encryption.TRUST if args.trust_server_certificate else Encryption.VERIFY
     encryption = Encryption.OFF if args.no_encryption else encryption
     if args.dbms == Dbms.POSTGRESQL:
-        if not args.user or args.auth not in (None, Auth.SQL) or args.driver or args.odbc_option:
-            raise UsageError(
-                "PostgreSQL takes a user and a password, and does not use ODBC.",
-                "Give --user, and leave out --auth, --driver and --odbc-option.",
-            )
-        return postgresql_address(args.server, args.database, args.user, encryption)
+        return _postgresql_address(args, encryption)
     auth = Auth(args.auth or (Auth.SQL if args.user else Auth.WINDOWS))
     if auth.needs_user and not args.user:
         raise UsageError(f"--auth {auth} needs --user.", "Name the login.")
     options = odbc_options.parse_options(args.odbc_option or ())
     return Address(args.server, args.database, auth, args.user or "", args.driver or "", encryption, options)
+
+
+def _postgresql_address(args: Namespace, encryption: Encryption) -> Address:
+    if not args.user or args.auth not in (None, Auth.SQL) or args.driver or args.odbc_option:
+        raise UsageError(
+            "PostgreSQL takes a user and a password, and does not use ODBC.",
+            "Give --user, and leave out --auth, --driver and --odbc-option.",
+        )
+    return postgresql_address(args.server, args.database, args.user, encryption)
 
 
 def password_for(address: Address) -> str:

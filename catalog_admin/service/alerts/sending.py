@@ -175,12 +175,7 @@ def send(destination: AlertDestination, message: Message) -> None:
         plugin._send = partial(_with_preview, plugin._send, title)
     if channel == PAGERDUTY:
         plugin.dedup, plugin.action = message.topic or _digest(title + body), "map"
-    plugin.redirects = False  # A sign-in page would count as delivery.
-    plugin.socket_connect_timeout = plugin.socket_read_timeout = attempts.LIMIT_SECONDS
-    if plugin.secure or not plugin.protocol:
-        import truststore
-
-        truststore.inject_into_ssl()  # so that a company's own certificates are trusted
+    _set_transport(plugin)
     notify = partial(
         plugin.notify,
         title=title,
@@ -191,6 +186,15 @@ def send(destination: AlertDestination, message: Message) -> None:
     attempts.attempt(destination.name, partial(notify, notify_type=kind), of_status)
     if channel == PAGERDUTY and not message.topic:  # Nothing later would resolve it.
         attempts.attempt(destination.name, partial(notify, notify_type="success"))
+
+
+def _set_transport(plugin: Any) -> None:
+    plugin.redirects = False  # A sign-in page would count as delivery.
+    plugin.socket_connect_timeout = plugin.socket_read_timeout = attempts.LIMIT_SECONDS
+    if plugin.secure or not plugin.protocol:
+        import truststore
+
+        truststore.inject_into_ssl()  # so that a company's own certificates are trusted
 
 
 def _address_mail(plugin: Any, only: str) -> None:

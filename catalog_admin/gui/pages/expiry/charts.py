@@ -53,7 +53,7 @@ class _HoursChart(QScrollArea):
         """A plot asks for far more height than it needs, which would make the page scroll."""
         return self.minimumSize()
 
-    def mark(self, hours: int) -> None:
+    def point_at(self, hours: int) -> None:
         self._tried.setPos(hours)
         self._tried.setVisible(hours > 0)
 

@@ -314,8 +314,8 @@ class ExpiryPage(Page):
             return
         analysis, hours = self._measured.analysis, self.value.value()
         replayed, unsafe = self._measured.replay.at(hours), analysis.preferences.unsafe_ids
-        self.windows.mark(hours)
-        self.curve.mark(hours)
+        self.windows.point_at(hours)
+        self.curve.point_at(hours)
         self.replayed.setText(replayed.words)
         self.list_button.setEnabled(bool(replayed.silent_skips or replayed.repeated_loads))
         self.at_risk.say(risk_words(risks(analysis.history, self.advice, replayed, unsafe), most=4), Tone.BAD)
