@@ -8,7 +8,7 @@ usage: python dev.py COMMAND [ARGUMENTS]
   installer        build the Windows installer and the portable zip in dist/
   trial [PYTEST]   install the wheel and the installer outside the checkout, and try them
   screenshots      redraw the pictures in the manual
-  bench [NAME]     run benchmarks/NAME.py, or all of them
+  bench [NAME]     print the table of timings, or one part; --scale 0.05 tries it small
   setup            only make .venv and install what the tests need
   pin [UV]         rewrite the pin files from pyproject.toml
 """
@@ -165,12 +165,12 @@ def screenshots(arguments: list[str]) -> int:
 
 
 def bench(arguments: list[str]) -> int:
-    names = sorted(path.stem for path in ROOT.glob("benchmarks/[!_]*.py"))
-    if arguments and arguments[0] not in names:
+    names = ("commands", "window", "reload", "postgresql")
+    if arguments and not arguments[0].startswith(("-", *names)):
         say(f"Name a benchmark: {', '.join(names)}")
         return 2
     prepare(TESTS)
-    return max(python("-m", f"benchmarks.{name}", *arguments[1:]) for name in arguments[:1] or names)
+    return python("-m", "benchmarks", *arguments)
 
 
 def pin(arguments: list[str]) -> int:

@@ -141,7 +141,7 @@ def _fill(driver: Any, attempts: Sequence[Attempt]) -> None:
     )
 
 
-def history(batches: Sequence[Batch], runs: int) -> LocalSource:
+def history(batches: Sequence[Batch], runs: int, path: Path | None = None) -> LocalSource:
     """Return a catalog of about this many runs, with no index but the execution's ID, as a server has."""
     rate = sum(batch.size / batch.every * (0.1 if batch.retired else 1) for batch in batches)
     packages, attempts = list[Package](), list[Attempt]()
@@ -150,7 +150,7 @@ def history(batches: Sequence[Batch], runs: int) -> LocalSource:
         attempts += _attempts(batch, first, runs / rate)
         names = [f"Batch_{number:02}", *(f"Load_{number:02}_{n:03}" for n in range(1, batch.size))]
         packages += (Package(id, f"Project_{number:02}", name) for id, name in enumerate(names, first))
-    source = LocalSource(sqlite_engine(None), "History", lambda: (NOW, NowFrom.SERVER))
+    source = LocalSource(sqlite_engine(path), "History", lambda: (NOW, NowFrom.SERVER))
     tables.metadata.create_all(source.engine)
     with source.engine.begin() as connection:
         for table, rows in table_rows(Simulation(packages).catalog(NOW)).items():

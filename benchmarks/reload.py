@@ -1,73 +1,70 @@
-"""Times the plan of a reload of 5,000 packages, each with a mark: `python -m benchmarks.reload [NIGHTS]`."""
+"""The CPU time of the plan to reload 5,000 thin packages, each with a mark and 30 nights of history."""
 
 import gc
 import os
 import sys
 import time
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
-from typing import TypeVar
 
-from benchmarks._estate import NOW, run_batch
-from benchmarks._measuring import machine
+from benchmarks.histories import NOW
 from catalog_admin.domain.catalog.rows import Mark, MarkMove, Package, RowCount
 from catalog_admin.domain.changes.requests import Reload
 from catalog_admin.domain.demo.simulation import Simulation
+from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.service import changes
 from catalog_admin.service.opening import open_target
 from catalog_admin.service.reloading import planned_reload
 from catalog_admin.work import Work
 from tests.support import write_export
 
-T = TypeVar("T")
-BATCHES, SIZE, THIN_NIGHTS_AGO = 50, 101, 3
+NIGHTS, SIZE, THIN_NIGHTS_AGO = 30, 100, 3
 
 
-def write_catalog(folder: Path, nights: int) -> Path:
+def write_catalog(folder: Path, batches: int) -> Path:
     """Write nightly batches in which every package was thin on one recent night."""
-    random, ids = Random(3), range(1, BATCHES * SIZE + 1)
+    random, ids = Random(3), range(1, batches * (SIZE + 1) + 1)
     world = Simulation(Package(id, "Project", f"P{id}") for id in ids)
-    for night in range(nights, 0, -1):
-        for batch in range(BATCHES):
-            at = NOW - timedelta(days=night, hours=-2, minutes=-25 * batch, seconds=random.randrange(60))
-            run_batch(world, ids[batch * SIZE : (batch + 1) * SIZE], at, False, random, (400, 800))
-    catalog, counts, moves, marks = world.catalog(NOW), [], [], dict[int, Mark]()
-    for run in (run for run in catalog.executions if run.parent_id and run.start):
-        id, is_thin = run.package_id, (NOW - (run.start or NOW)).days == THIN_NIGHTS_AGO
-        counts.append(RowCount(run.id, "", "Select", random.randint(9_000, 11_000) // (20 if is_thin else 1)))
-        values = str(run.start), marks[id].value if id in marks else "1900-01-01", run.id, id, run.end
-        moves.append(MarkMove(id, *values))
-        marks[id] = Mark(id, "ERP", f"Table{id}", "LastLoadDate", *values)
-    return write_export(folder, replace(catalog, marks=list(marks.values())), (), counts, mark_moves=moves)
+    counts, moves, marks = [], [], dict[int, Mark]()
+    for night in range(NIGHTS, 0, -1):
+        for number, batch in enumerate(ids[:: SIZE + 1]):
+            at = NOW - timedelta(days=night, hours=-2, minutes=-25 * number, seconds=random.randrange(60))
+            parent = world.start(batch, at)
+            for id in range(batch + 1, batch + SIZE + 1):
+                run, mark = world.start(id, at, parent), str(at)
+                world.finish(run, at := at + timedelta(seconds=random.uniform(4, 8)))
+                rows = random.randint(9_000, 11_000) // (20 if night == THIN_NIGHTS_AGO else 1)
+                counts.append(RowCount(run, "", "Select", rows))
+                values = mark, marks[id].value if id in marks else "1900-01-01", run, id, at
+                moves.append(MarkMove(id, *values))
+                marks[id] = Mark(id, "ERP", f"Table{id}", "LastLoadDate", *values)
+            world.finish(parent, at)
+    catalog = replace(world.catalog(NOW), marks=list(marks.values()))
+    return write_export(folder, catalog, (), counts, mark_moves=moves)
 
 
-def timed(title: str, work: Callable[[], T]) -> T:
-    began, cpu = time.perf_counter(), time.process_time()
-    result = work()
-    print(f"{title}: {time.perf_counter() - began:.2f} s ({time.process_time() - cpu:.2f} s of CPU)")
-    return result
-
-
-def main() -> None:
-    print(machine())
-    with TemporaryDirectory() as folder:
-        os.environ["CATALOG_ADMIN_HOME"] = str(Path(folder, "home"))
-        export = write_catalog(Path(folder, "export"), int(sys.argv[1]) if sys.argv[1:] else 30)
-        with closing(open_target(export, Work())) as session:
-            gc.disable()  # Neither the window nor a command collects during a read.
-            analysis = timed("Reading", lambda: session.read(Work()).worked_out())
-            batches = analysis.ledger.batches.values()
-            timed("The ledger, as for any check", lambda: [m.cells() for b in batches for m in b.members])
-            request = Reload(analysis.catalog.packages.keys(), (NOW - timedelta(days=7)).date())
-            _, plan = timed("The plan", lambda: planned_reload(session, request, Work()))
-            timed("The plan and its preview", lambda: changes.prepare(session, request, Work()))
-            print(f"{plan.change.title}: {len(plan.change.edits):,} rows, {len(plan.to_run)} batches to run")
+def main(scale: float) -> None:
+    batches = max(round(50 * scale), 1)
+    export = write_catalog(Path(os.environ["CATALOG_ADMIN_HOME"], "export"), batches)
+    with closing(open_target(export, Work())) as session:
+        gc.disable()  # Neither the window nor a command collects during a read.
+        began = time.process_time()
+        analysis = session.read(Work()).worked_out()
+        find_all(analysis)
+        checked = time.process_time()
+        request = Reload(analysis.catalog.packages.keys(), (NOW - timedelta(days=7)).date())
+        _, plan = planned_reload(session, request, Work())
+        planned = time.process_time()
+        changes.prepare(session, request, Work())
+        previewed = time.process_time()
+    assert len(plan.change.edits) >= batches * SIZE
+    cost = f"{planned - checked:.1f} s, or {previewed - planned:.1f} s with its preview"
+    against = f"{(planned - checked) / (checked - began):.2f}x the check before it"
+    print(f"| The plan to reload {batches * SIZE:,} thin packages | {cost} | {against} |")
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]))
