@@ -1,4 +1,4 @@
-"""An empty database on a real server, lent to the tests and the benchmark."""
+"""An empty database on a real server, lent to the tests."""
 
 from contextlib import contextmanager
 

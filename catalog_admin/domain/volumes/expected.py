@@ -91,11 +91,11 @@ class Healthy:
         places = firsts[:, None] + np.arange(min(number, counts.max(initial=1)))
         return self._rows.take(places), self._days.take(places)
 
-    def expect(self, feeds: Column, days: Column) -> "Expected":
-        return Expected(self, feeds, days, self._figures[feeds], self._same_days[feeds, days])
+    def expect(self, feeds: Column, days: Column) -> "NextLoads":
+        return NextLoads(self, feeds, days, self._figures[feeds], self._same_days[feeds, days])
 
 
-class Expected:
+class NextLoads:
     """What is expected of the next load of some feeds, each on its own day of the week."""
 
     def __init__(self, healthy: Healthy, feeds: Column, days: Column, figures: Column, same: Column) -> None:
