@@ -62,7 +62,7 @@ def compare(title: str, work: Words, peers: dict[str, Words]) -> None:
 
 
 def grow(title: str, kind: str, runs: int, *words: str) -> None:
-    """Compare a command with itself on a tenth of the runs. Start-up is taken off, as it would hide growth."""
+    """Compare a command on a tenth of the runs. Start-up would hide growth, and is left out."""
     paths = snapshot(kind, runs), snapshot(kind, runs // 10), snapshot("frequent", 200)
     large, small, start = best(*(command(path, *words) for path in paths))
     time = (large.seconds - start.seconds) / (small.seconds - start.seconds)
