@@ -21,7 +21,7 @@ from catalog_admin.domain.volumes.habits import HABIT_SPELLS, Months, early_frea
 from catalog_admin.domain.volumes.padded import medians, picked, sizes
 from catalog_admin.domain.volumes.shortfalls import missed_peaks
 
-_MOST_CELLS = 100_000  # of one matrix
+_CELLS, _FEWEST_FEEDS = 100_000, 400  # of one matrix. A step over fewer feeds takes nearly as long.
 _IS_MIDWEEK = ~np.isin(range(ANY_DAY + 1), (5, 6, 0))  # Monday's load can be Sunday's data.
 _YOUNG_LOADS = 14
 _SETTLED = -3  # the emptiness of a day on which loads can be judged, so that none is taken for a freak
@@ -62,7 +62,8 @@ def judge(asked: Sequence[Feeds], is_lull: Callable[[date], bool]) -> list[dict[
     left = left[np.argsort(-lengths[left], kind="stable")]
     while len(left):
         width = lengths[left[0]]
-        own, left = np.split(left, [_MOST_CELLS // width + 1])
+        alike = np.count_nonzero(2 * lengths[left[:_FEWEST_FEEDS]] > width)
+        own, left = np.split(left, [max(_CELLS // width, alike)])
         cells = firsts[own, None] + np.minimum(np.arange(width), lengths[own, None] - 1)
         padded = np.where(np.arange(width) < lengths[own, None], rows[cells], np.nan)
         accepted = [asked[owner].accepted for owner in owners[own].tolist()]
