@@ -76,11 +76,12 @@ def ranges_back(
 class ExecutionTable:
     def __init__(self, connection: Connection, layout: Layout, work: Work) -> None:
         self.connection, self.layout, self.work = connection, layout, work
+        self._query = select(*layout.raw(tables.execution, _C.ServerExecutionID))
         self.lowest_id: int = connection.scalar(select(func.min(_C.ExecutionID))) or 0
         self.highest_id: int = connection.scalar(select(func.max(_C.ExecutionID))) or 0
 
     def where(self, *conditions: ColumnElement[bool]) -> list[Execution]:
-        return self._fetch(self._select().where(*conditions).order_by(_C.ExecutionID))
+        return self._fetch(self._query.where(*conditions).order_by(_C.ExecutionID))
 
     def with_ids(self, ids: Iterable[int]) -> list[Execution]:
         return [
@@ -89,7 +90,7 @@ class ExecutionTable:
 
     def page(self, down_to: int, top: int, most: int, *conditions: ColumnElement[bool]) -> list[Execution]:
         """Return up to `most` rows in a range of IDs, the newest first."""
-        query = self._select().where(_C.ExecutionID.between(down_to, top), *conditions)
+        query = self._query.where(_C.ExecutionID.between(down_to, top), *conditions)
         return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
 
     def between(self, first: int, last: int) -> RunTable:
@@ -100,7 +101,7 @@ class ExecutionTable:
         lowest = first
         while lowest <= last:
             self.work.step("Reading executions", (lowest - first) / (last - first + 1))
-            query = self._select().where(_C.ExecutionID.between(lowest, last))
+            query = self._query.where(_C.ExecutionID.between(lowest, last))
             yield (page := self._columns(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
             if len(page.ids) < PAGE_ROWS:
                 return
@@ -136,7 +137,7 @@ class ExecutionTable:
 
     def next_matching(self, above: int, condition: ColumnElement[bool]) -> list[Execution]:
         """Return the first row above an ID that meets a condition, if there is one."""
-        query = self._select().where(_C.ExecutionID > above, condition)
+        query = self._query.where(_C.ExecutionID > above, condition)
         return self._fetch(query.order_by(_C.ExecutionID).limit(1))
 
     def ancestors(self, runs: Iterable[Execution], *held: Container[int]) -> list[Execution]:
@@ -171,9 +172,6 @@ class ExecutionTable:
             start = self._median_start(_STARTS.where(_C.ExecutionID >= middle).order_by(_C.ExecutionID))
             first, last = (middle + 1, last) if start and start < time else (first, middle)
         return first
-
-    def _select(self) -> Select[Any]:
-        return select(*self.layout.raw(tables.execution, _C.ServerExecutionID))
 
     def _fetch(self, query: Select[Any]) -> list[Execution]:
         return list(RunTable(self._columns(query)))

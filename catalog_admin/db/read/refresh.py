@@ -7,11 +7,24 @@ that can still change, each found by its key. A part whose sum does not fit is r
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BigInteger, ColumnElement, Connection, String, Table, case, cast, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    String,
+    Table,
+    case,
+    cast,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy import literal_column as literal
 
 from catalog_admin.db import tables
@@ -98,7 +111,7 @@ def _changed_runs(table: ExecutionTable, catalog: Catalog, recent_id: int) -> li
     asked = [*runs[runs.count_below(newest_id) :], *catalog.unusual_runs[-OVERLAP_ROWS:]]
     found += table.with_ids(run.id for run in asked if run.id < newest_id)
     for part, held in _parts(catalog, recent_id, newest_id):
-        if _sum_on_server(table.connection, part) != _sum_of(held):
+        if (table.connection.scalar(_sum_query().where(part)) or 0) != _sum_of(held):
             found += table.where(part)
             asked += held
     # A batch that ends sets or clears its children's flags.
@@ -133,7 +146,10 @@ def _sum_of(runs: Sequence[Execution]) -> int:
     )
 
 
-def _sum_on_server(connection: Connection, part: ColumnElement[bool]) -> int:
+@cache
+def _sum_query() -> Select[Any]:
+    """Return the statement that gives `_sum_of` on the server."""
+
     def coded(column: ColumnElement[str]) -> ColumnElement[int]:
         whens = ((func.upper(column) == literal(f"'{code}'"), number(at)) for code, at in _CODES.items())
         return case(*whens, else_=number(0))
@@ -141,6 +157,4 @@ def _sum_on_server(connection: Connection, part: ColumnElement[bool]) -> int:
     id = cast(_C.ExecutionID, BigInteger) % number(_PRIME)
     end = case((_C.EndTime.is_(None), number(200)), else_=number(100))
     state = coded(_C.ExecutionStatus) + number(10) * coded(_C.NextLoadStatus) + end
-    return (
-        connection.scalar(select(func.sum((id * id % number(_PRIME) + number(1)) * state)).where(part)) or 0
-    )
+    return select(func.sum((id * id % number(_PRIME) + number(1)) * state))
