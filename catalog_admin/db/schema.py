@@ -23,6 +23,7 @@ from sqlalchemy import (
 from sqlalchemy.types import NullType
 
 from catalog_admin.db import tables
+from catalog_admin.db.traits import is_required, traits_of
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError
 
@@ -72,7 +73,7 @@ class Layout:
     @property
     def features(self) -> frozenset[Feature]:
         of_tables = [declared.feature for whole, declared in tables.DECLARED.items() if self.has(whole)]
-        of_columns = [tables.traits_of(c).feature for t in tables.DECLARED for c in t.c if self.has(c)]
+        of_columns = [traits_of(c).feature for t in tables.DECLARED for c in t.c if self.has(c)]
         return frozenset(filter(None, of_tables + of_columns))
 
     def name_of(self, whole: Table) -> str:
@@ -104,7 +105,7 @@ class Layout:
         return tables.serial_of(whole).name.lower() in self.columns.get(whole.name.lower(), ())
 
     def lacking(self, whole: Table) -> list[str]:
-        return [c.name for c in whole.c if tables.is_required(c) and not self.has(c)]
+        return [c.name for c in whole.c if is_required(c) and not self.has(c)]
 
     def or_null(self, *wanted: Column[Any]) -> list[ColumnElement[Any]]:
         """Return a SELECT list with each column, or NULL where the catalog lacks it."""

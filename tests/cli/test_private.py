@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from catalog_admin.db import tables
+from catalog_admin.db.traits import traits_of
 from catalog_admin.domain.catalog.rows import LoggedError, Mark, MarkMove, RowCount
 from catalog_admin.domain.volumes.mark_values import is_private_mark, reads_as_date
 from catalog_admin.errors import AdminError
@@ -79,7 +80,7 @@ def text_of(copy):
 
 
 def test_the_marker_is_in_every_column_that_can_hold_customer_data(served):
-    private = [c for table in tables.DECLARED for c in table.c if tables.traits_of(c).private]
+    private = [c for table in tables.DECLARED for c in table.c if traits_of(c).private]
     assert len(private) == 6
     for column in private:
         assert MARKER in str(served.database.execute(f"SELECT {column.name} FROM {column.table.fullname}"))

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import BigInteger, String, select, text
 
 from catalog_admin.db import tables
-from catalog_admin.db.tables import Numbered, WallTime, column
+from catalog_admin.db.traits import Numbered, Private, WallTime, column
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.paths import bundled
@@ -26,7 +26,7 @@ def extra():
         "bfx.LoadNote",
         column("ExecutionID", BigInteger, required=True, indexed=True),
         column("Subject", String(50), required=True, redact=Numbered("Subject")),
-        column("Note", String(200), private=tables.Private.MESSAGE, holds_separators=True),
+        column("Note", String(200), private=Private.MESSAGE, holds_separators=True),
         column("NoteDate", WallTime()),
         words="notes",
         signature="ExecutionID Subject",

@@ -9,6 +9,7 @@ from sqlalchemy import Boolean, Integer, String
 
 from catalog_admin.db import tables
 from catalog_admin.db.server.address import Encryption, postgresql_address
+from catalog_admin.db.traits import WallTime
 from catalog_admin.service.opening import open_target
 from catalog_admin.service.user_data.profiles import Environment, Profile
 from catalog_admin.work import Work
@@ -43,7 +44,7 @@ class Style:
     def _type(self, column):
         if column is tables.execution.c.ExecutionID:
             return "bigserial"
-        if isinstance(column.type, tables.WallTime):
+        if isinstance(column.type, WallTime):
             return "timestamptz" if column.type.with_offset else "timestamp"
         if isinstance(column.type, Boolean):
             return self.bit

@@ -7,13 +7,14 @@ from typing import Any
 from sqlalchemy import Column, Table
 
 from catalog_admin.db import tables
+from catalog_admin.db.traits import Private, WallTime, is_required, traits_of
 from catalog_admin.domain.catalog.known_settings import VENDORS_KEYS
 from catalog_admin.domain.wording import TEXT_LEFT_OUT, listing
 from catalog_admin.paths import bundled
 
 _WIDTH = 115
 _NO_BREAK = "\N{NO-BREAK SPACE}"
-_RULES = {tables.Private.MARK: "@Mark", tables.Private.SETTING: "@Setting"}  # variables of the script
+_RULES = {Private.MARK: "@Mark", Private.SETTING: "@Setting"}  # variables of the script
 
 
 def build_script(days: int | None, error_text: bool, private_values: bool) -> str:
@@ -71,7 +72,7 @@ def _if_it_can_be_read(table: Table, home: tables.Home, values: str) -> str:
 
 def _where(table: Table) -> str:
     for column in table.c:
-        if prefix := tables.traits_of(column).prefix:
+        if prefix := traits_of(column).prefix:
             return f' WHERE {_reference(column)} LIKE "{prefix}%"'
     if tables.DECLARED[table].per_run:
         return f" WHERE {_reference(table.c.ExecutionID)} IN (SELECT ExecutionID FROM Kept)"
@@ -79,8 +80,8 @@ def _where(table: Table) -> str:
 
 
 def _field(column: Column[Any]) -> str:
-    traits, value = tables.traits_of(column), _reference(column)
-    if isinstance(column.type, tables.WallTime):
+    traits, value = traits_of(column), _reference(column)
+    if isinstance(column.type, WallTime):
         value = f"CONVERT(VARCHAR(40), {value}, 121)"
     if traits.capture_length:
         value = f"LEFT({value}, {traits.capture_length})"
@@ -88,7 +89,7 @@ def _field(column: Column[Any]) -> str:
         value = f"' + REPLACE({_RULES[traits.private]}, '?', '{value}') + N'"
     if traits.keeps_empty:
         value = f'"=" + CAST({value} AS NVARCHAR(MAX))'
-    if traits.private == tables.Private.MESSAGE:
+    if traits.private == Private.MESSAGE:
         value = f'IIF(@ErrorText = 1, {value}, "")'
     return value
 
@@ -96,8 +97,8 @@ def _field(column: Column[Any]) -> str:
 def _reference(column: Column[Any]) -> str:
     """Name a column, in braces if a catalog may lack it. The script then puts NULL in its place."""
     if column.table in tables.ELSEWHERE:
-        return tables.traits_of(column).computed.replace("'", '"') or f"[{column.name}]"
-    if tables.is_required(column) and column.table in tables.REQUIRED_TABLES:
+        return traits_of(column).computed.replace("'", '"') or f"[{column.name}]"
+    if is_required(column) and column.table in tables.REQUIRED_TABLES:
         return column.name
     return f"{{{column.table.name}.{column.name}}}"
 

@@ -19,6 +19,7 @@ from catalog_admin.db.read.executions import ExecutionTable, among, first_id_sin
 from catalog_admin.db.read.reader import read_clock_and_settings
 from catalog_admin.db.read.rows import read_packages, read_settings
 from catalog_admin.db.source import Source
+from catalog_admin.db.traits import Private, WallTime, holds_customer_data, traits_of
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.runs.needs import Tail
 from catalog_admin.work import Work
@@ -38,11 +39,11 @@ class Contents:
     private_values: bool = False  # of marks, and of settings that are not the vendor's
 
     @property
-    def withheld(self) -> list[tables.Private]:
+    def withheld(self) -> list[Private]:
         return [
             kind
-            for kind in tables.Private
-            if not (self.error_text if kind == tables.Private.MESSAGE else self.private_values)
+            for kind in Private
+            if not (self.error_text if kind == Private.MESSAGE else self.private_values)
         ]
 
 
@@ -143,7 +144,7 @@ class _Copier:
         selected = map(self._withholder.selected, columns)
         query = select(*selected).select_from(table).order_by(*table.primary_key)
         for column in columns:
-            if prefix := tables.traits_of(column).prefix:
+            if prefix := traits_of(column).prefix:
                 query = query.where(column.like(f"{prefix}%"))
         result = self._connection.execute(query.execution_options(stream_results=True))
         rows: Iterator[Sequence[Any]] = chain.from_iterable(self._pages(result))
@@ -165,8 +166,8 @@ class _Copier:
 
     def _store(self, table: Table, rows: Iterable[Sequence[Any]], given: Sequence[Column[Any]] = ()) -> int:
         columns = list(given) or self._columns(table)
-        times = [at for at, column in enumerate(columns) if isinstance(column.type, tables.WallTime)]
-        is_private = tables.holds_customer_data(table)
+        times = [at for at, column in enumerate(columns) if isinstance(column.type, WallTime)]
+        is_private = holds_customer_data(table)
 
         def stored(row: Sequence[Any]) -> list[Any]:
             values = list(row)

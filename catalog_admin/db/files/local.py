@@ -20,6 +20,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.files import protection
 from catalog_admin.db.schema import Layout, Spelling
 from catalog_admin.db.source import Source
+from catalog_admin.db.traits import Private, traits_of
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.failures.messages import without_secrets
 from catalog_admin.errors import AdminError
@@ -133,7 +134,7 @@ class Loader:
         Every copy is filled through this, so here error text loses its passwords and keys.
         """
         for at, name in enumerate(names):
-            if tables.traits_of(table.c[name]).private == tables.Private.MESSAGE:
+            if traits_of(table.c[name]).private == Private.MESSAGE:
                 rows = map(partial(_masked, at), rows)
         columns, places = ", ".join(f'"{name}"' for name in names), ", ".join("?" * len(names))
         statement = f'INSERT INTO "{table.name}" ({columns}) VALUES ({places})'
@@ -145,7 +146,7 @@ class Loader:
     def finish(self) -> None:
         """Build the indexes and commit. SQLite adds the table's key to each index."""
         columns = (table.c[name] for table, names in self._created.items() for name in names)
-        indexed = [column for column in columns if tables.traits_of(column).indexed]
+        indexed = [column for column in columns if traits_of(column).indexed]
         for done, column in enumerate(indexed):
             self._work.step("Indexing", done / len(indexed))
             table = column.table.name

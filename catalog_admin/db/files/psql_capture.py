@@ -9,20 +9,21 @@ from sqlalchemy import Boolean, Column, Integer, Table
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.capture import FORMAT
 from catalog_admin.db.server.postgresql import shared_sql
+from catalog_admin.db.traits import Private, WallTime, traits_of
 from catalog_admin.domain.catalog.known_settings import VENDORS_KEYS
 from catalog_admin.domain.wording import TEXT_LEFT_OUT, listing
 from catalog_admin.paths import bundled
 
 _TIME = "'YYYY-MM-DD HH24:MI:SS.US'"
-_KINDS = {tables.WallTime: "timestamp", Boolean: "boolean", Integer: "bigint"}
+_KINDS = {WallTime: "timestamp", Boolean: "boolean", Integer: "bigint"}
 _KEYS = textwrap.fill(", ".join(f"'{key.lower()}'" for key in VENDORS_KEYS), 100, subsequent_indent=" " * 12)
 # How each kind of private value is withheld.
 _WITHHELD = {
-    tables.Private.MESSAGE: "CASE WHEN :error_text THEN {0} END",
-    tables.Private.MARK: """CASE WHEN :private_values OR {0} ~ :'harmless' THEN {0}
+    Private.MESSAGE: "CASE WHEN :error_text THEN {0} END",
+    Private.MARK: """CASE WHEN :private_values OR {0} ~ :'harmless' THEN {0}
             ELSE '(hidden ' || upper(left(encode(sha256(convert_to(:'salt' || {0}, 'UTF8')), 'hex'), 12))
                 || CASE WHEN {0} ~ :'like_a_date' THEN ', reads as a date)' ELSE ')' END END""",
-    tables.Private.SETTING: f"""CASE WHEN :private_values OR coalesce({{0}}, '') = ''
+    Private.SETTING: f"""CASE WHEN :private_values OR coalesce({{0}}, '') = ''
             OR lower(rtrim("ConfigurationKey")) IN (
             {_KEYS})
             THEN {{0}} ELSE '{TEXT_LEFT_OUT}' END""",
@@ -73,14 +74,14 @@ def _select(table: Table, part: int) -> str:
     fields = "".join(f",\n        {_field(table.c[name])}" for name in declared.captured)
     where = ' WHERE "ExecutionID" IN (SELECT * FROM kept)' if declared.per_run else ""
     for column in table.c:
-        if prefix := tables.traits_of(column).prefix:
+        if prefix := traits_of(column).prefix:
             where = f""" WHERE "{column.name}" ILIKE '{prefix}%'"""
     return f"    UNION ALL SELECT {part}, {key}, ARRAY['{table.name}'{fields}]\n    FROM :{table.name}{where}"
 
 
 def _field(column: Column[Any]) -> str:
-    traits, value = tables.traits_of(column), f'"{column.name}"'
-    if isinstance(column.type, tables.WallTime):  # which can be infinity
+    traits, value = traits_of(column), f'"{column.name}"'
+    if isinstance(column.type, WallTime):  # which can be infinity
         return (
             f"CASE WHEN {value} < '0001-01-01' THEN '0001-01-01'\n"
             f"            WHEN {value} > '9999-12-31' THEN '9999-12-31' ELSE to_char({value}, {_TIME}) END"

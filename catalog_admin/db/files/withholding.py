@@ -5,8 +5,7 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, literal_column
 
-from catalog_admin.db import tables
-from catalog_admin.db.tables import Private
+from catalog_admin.db.traits import Private, traits_of
 from catalog_admin.domain.catalog.known_settings import is_private_setting
 from catalog_admin.domain.volumes.mark_values import is_private_mark, stand_in
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
@@ -21,7 +20,7 @@ class Withholder:
 
     def selected(self, column: Column[Any]) -> ColumnElement[Any]:
         """Return what to select for a column. A message that is withheld is not even read."""
-        if Private.MESSAGE in self._kinds and tables.traits_of(column).private == Private.MESSAGE:
+        if Private.MESSAGE in self._kinds and traits_of(column).private == Private.MESSAGE:
             return literal_column(f"'{TEXT_LEFT_OUT}'").label(None)
         return column
 
@@ -30,7 +29,7 @@ class Withholder:
         return [self._copied(column, values) for column in columns]
 
     def _copied(self, column: Column[Any], values: dict[str, Any]) -> Any:
-        value, kind = values[column.name], tables.traits_of(column).private
+        value, kind = values[column.name], traits_of(column).private
         if not value or kind not in self._kinds:
             return value
         if kind == Private.MARK and is_private_mark(value):

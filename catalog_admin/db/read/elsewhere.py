@@ -9,6 +9,7 @@ from sqlalchemy import Column, Connection, Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.source import Source
+from catalog_admin.db.traits import Private, WallTime, traits_of, wall_times
 from catalog_admin.domain.catalog.settings import Settings
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.errors import AdminError, Cancelled
@@ -47,8 +48,8 @@ def read_elsewhere(
     columns = [column for table in present for column in table.c]
 
     def value(column: Column[Any]) -> str:
-        traits = tables.traits_of(column)
-        if traits.private == tables.Private.MESSAGE and not with_text:
+        traits = traits_of(column)
+        if traits.private == Private.MESSAGE and not with_text:
             return f"'{TEXT_LEFT_OUT}'"
         if not (on_server or source.layout.has(column)):
             return "NULL"
@@ -91,7 +92,7 @@ def database_of(home: tables.Home, settings: Settings) -> str:
 
 
 def _converted(column: Column[Any], value: Any) -> Any:
-    return tables.wall_times([value]).item() if isinstance(column.type, tables.WallTime) else value
+    return wall_times([value]).item() if isinstance(column.type, WallTime) else value
 
 
 @contextmanager

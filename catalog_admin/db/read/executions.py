@@ -22,6 +22,7 @@ from sqlalchemy import (
 
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
+from catalog_admin.db.traits import wall_times
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.run_table import RunTable, texts, whole_numbers
 from catalog_admin.domain.catalog.runs import Columns
@@ -181,7 +182,7 @@ class ExecutionTable:
         fields = list(zip(*self.connection.execute(query).all(), strict=True)) or [()] * len(Columns._fields)
         *ids, statuses, next_loads, starts, ends, externals = fields
         codes = (texts(each, lambda code: _CODES.get(code, code)) for each in (statuses, next_loads))
-        times = map(tables.wall_times, (starts, ends))
+        times = map(wall_times, (starts, ends))
         return Columns._make([*map(whole_numbers, ids), *codes, *times, texts(externals)])
 
 

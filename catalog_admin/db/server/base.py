@@ -11,7 +11,7 @@ from sqlalchemy import Column, Connection, Engine, ExceptionContext, event, func
 from catalog_admin.db.schema import Layout, NotACatalog
 from catalog_admin.db.server import failures
 from catalog_admin.db.source import Source
-from catalog_admin.db.tables import WallTime
+from catalog_admin.db.traits import WallTime
 from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.wording import listing
 from catalog_admin.work import Work

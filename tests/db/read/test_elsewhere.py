@@ -10,6 +10,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.job_commands import names_in, package_part, started_in
 from catalog_admin.db.read import elsewhere
 from catalog_admin.db.read.jobs import read_jobs
+from catalog_admin.db.traits import Private, column
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.service import files
 from catalog_admin.work import Work
@@ -178,8 +179,8 @@ def test_a_slow_database_is_given_up(served, responder, monkeypatch):
 def test_a_home_that_a_setting_names_with_hidden_rows_and_private_text(serve, responder, tmp_path):
     table = tables.declare(
         "notes",
-        tables.column("note_id", BigInteger, required=True),
-        tables.column("note", Unicode(), private=tables.Private.MESSAGE, capture_length=100),
+        column("note_id", BigInteger, required=True),
+        column("note", Unicode(), private=Private.MESSAGE, capture_length=100),
         words="notes",
         signature="note_id note",
         captured="note_id note",

@@ -16,7 +16,7 @@ from catalog_admin.db.server.odbc import (
     rank_drivers,
     split_attributes,
 )
-from catalog_admin.db.tables import WallTime
+from catalog_admin.db.traits import WallTime
 from catalog_admin.errors import AdminError
 
 DRIVER = "ODBC Driver 18 for SQL Server"

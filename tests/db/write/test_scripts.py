@@ -10,6 +10,7 @@ from sqlalchemy import Column, MetaData, Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.rows import table_rows
+from catalog_admin.db.traits import is_required
 from catalog_admin.db.write.tsql import literal, remark
 from catalog_admin.domain.changes.model import COLUMNS
 from catalog_admin.domain.changes.requests import ClearFlags, CloseRuns, SetSettings, Undo
@@ -180,7 +181,7 @@ def test_a_catalog_from_2018_without_optional_columns(responder, any_request):
     responder.set_clock(warehouse().now)  # The script and the change must close a run at the same second.
     for table, rows in table_rows(warehouse()).items():
         if table in tables.REQUIRED_TABLES:
-            kept = [c for c in table.c if tables.is_required(c) or c.name == "IsEnabled"]
+            kept = [c for c in table.c if is_required(c) or c.name == "IsEnabled"]
             schema = table.schema.replace("bfx", "ssis")
             database.create(
                 Table(table.name, MetaData(), *(Column(c.name, c.type) for c in kept), schema=schema)

@@ -27,6 +27,7 @@ from catalog_admin.db.files.imports.times import usual_time
 from catalog_admin.db.files.local import CopyInfo, Loader
 from catalog_admin.db.schema import Layout, Spelling
 from catalog_admin.db.server.postgresql.names import archive_words
+from catalog_admin.db.traits import Private, WallTime, traits_of
 from catalog_admin.domain.catalog.settings import USE_UTC, Setting, Settings
 from catalog_admin.domain.catalog.times import wall_time
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
@@ -124,7 +125,7 @@ class _Reader:
     def _fields(self, table: Table) -> list[str]:
         """Return the fields of a table's records, in this capture's format."""
         names = tables.IN_FILES[table].captured
-        return [name for name in names if tables.traits_of(table.c[name]).captured_since <= self._format]
+        return [name for name in names if traits_of(table.c[name]).captured_since <= self._format]
 
     def _present(self, table: Table) -> list[str]:
         return [name for name in self._fields(table) if self._layout.has(table.c[name])]
@@ -201,13 +202,13 @@ def _decoded(digits: str) -> list[str]:
 
 def _parser(table: Table, name: str, with_text: bool) -> values.Parser:
     column = table.c[name]
-    if tables.traits_of(column).keeps_empty:  # "=" and the value, or nothing for NULL
+    if traits_of(column).keeps_empty:  # "=" and the value, or nothing for NULL
         return lambda field: values.within_limit(column, field[1:]) if field else None
-    if tables.traits_of(column).private == tables.Private.MESSAGE and not with_text:
+    if traits_of(column).private == Private.MESSAGE and not with_text:
         return lambda _: TEXT_LEFT_OUT
     if values.is_free_text(column):
         return lambda field: values.within_limit(column, field) or None
-    if isinstance(column.type, tables.WallTime):  # The server wrote it, so no tool has moved it.
+    if isinstance(column.type, WallTime):  # The server wrote it, so no tool has moved it.
         return lambda field: usual_time(field) or values.time(field, lambda: None)
     return values.parser_for(column, lambda: None, values.Noticed())
 

@@ -15,6 +15,7 @@ from catalog_admin.db.files.imports.table import LoadedTable, checked_header, lo
 from catalog_admin.db.files.imports.times import DayFirst, shows_day_first
 from catalog_admin.db.files.imports.view import VIEW, VIEW_TABLES, split_view
 from catalog_admin.db.files.local import Loader
+from catalog_admin.db.traits import is_required
 
 NO_SETTINGS = (
     "There are no rows of admin.Configurations, so the expiry of restart flags, the retry limit and the "
@@ -89,7 +90,7 @@ def _signs_of_a_cut(table: Table, result: QueryResult, header: Header, loaded: L
         yield f"{result.name} has exactly {loaded.rows:,} rows, {why}. Later rows may be missing."
     if not loaded.rows and (table in _MAIN or table in tables.ELSEWHERE):
         yield f"{result.name} has a header but no rows."
-    watched = [plain_name(c.name) for c in table.c if tables.is_required(c) or c.name in loaded.lost_columns]
+    watched = [plain_name(c.name) for c in table.c if is_required(c) or c.name in loaded.lost_columns]
     is_unfinished = result.end is None and not result.file.last_line.endswith(("\n", "\r", '"'))
     if loaded.rows and header.names[-1] in watched and is_unfinished:
         yield f"{result.name} does not end with a line break, so its last value may be cut off."

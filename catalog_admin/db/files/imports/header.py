@@ -8,6 +8,7 @@ from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.view import VIEW, VIEW_SIGNATURE
+from catalog_admin.db.traits import is_required
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 _LINES_ABOVE = 30  # titles, "sep=;", PowerShell's "#TYPE", sqlcmd's messages
@@ -43,7 +44,7 @@ class Header:
         return any(title != title.strip() for title in self.text.split(self.separator))
 
     def lacking(self, table: Table) -> list[str]:
-        return [c.name for c in table.c if tables.is_required(c) and plain_name(c.name) not in self.names]
+        return [c.name for c in table.c if is_required(c) and plain_name(c.name) not in self.names]
 
 
 def column_names(table: Table | None = None) -> set[str]:
@@ -56,7 +57,7 @@ def column_names(table: Table | None = None) -> set[str]:
 def find_header(head: Sequence[str], table: Table | None = None) -> Header | None:
     """Find the first line that tells its table or, failing that, names columns of this table or of any."""
     known = column_names(table)
-    required = [plain_name(c.name) for c in table.c if tables.is_required(c)] if table is not None else []
+    required = [plain_name(c.name) for c in table.c if is_required(c)] if table is not None else []
     likely = []
     for at, line in enumerate(head[:_LINES_ABOVE]):
         header = header_at(at + 1, line, "".join(head[at + 1 : at + 2]), known)

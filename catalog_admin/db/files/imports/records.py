@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from sqlalchemy import Table
 
-from catalog_admin.db import tables
 from catalog_admin.db.files.imports import values
 from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, Fault, shown
 from catalog_admin.db.files.imports.footers import is_closing_message, rows_affected
@@ -15,6 +14,7 @@ from catalog_admin.db.files.imports.results import QueryResult
 from catalog_admin.db.files.imports.text import MAX_RECORD_CHARACTERS
 from catalog_admin.db.files.imports.times import AVOID_EXCEL
 from catalog_admin.db.files.imports.view import VIEW
+from catalog_admin.db.traits import holds_customer_data, traits_of
 from catalog_admin.domain.wording import count
 
 csv.field_size_limit(MAX_RECORD_CHARACTERS)
@@ -56,7 +56,7 @@ class Records:
         if (affected := rows_affected(text.strip(header.separator))) is not None:
             if affected != self._uncounted:
                 # A line of a message can look like a count.
-                may_quote = header.table is not None and not tables.holds_customer_data(header.table)
+                may_quote = header.table is not None and not holds_customer_data(header.table)
                 said = shown(text) if may_quote else "another number of rows"
                 raise Fault(f"it says {said}, but the file has {count(self._uncounted, 'row')}")
             self._uncounted = 0
@@ -102,7 +102,7 @@ class BareRecords(Records):
     def __init__(self, result: QueryResult, header: Header, table: Table) -> None:
         super().__init__(result, header)
         self._spans = header.spans
-        traits = {plain_name(c.name): tables.traits_of(c) for c in table.c}
+        traits = {plain_name(c.name): traits_of(c) for c in table.c}
         message = next((name for name in traits if traits[name].holds_separators), None)
         self._message = header.names.index(message) if message in header.names else None
         keywords = [name for name in traits if traits[name].trimmed]

@@ -16,6 +16,7 @@ from catalog_admin.db.files.imports.text import TextFile
 from catalog_admin.db.files.imports.times import DayFirst
 from catalog_admin.db.files.imports.values import Noticed, parser_for, row_parser
 from catalog_admin.db.files.local import Loader
+from catalog_admin.db.traits import is_required
 from catalog_admin.domain.wording import count, listing
 
 ADD_HEADERS = (
@@ -73,7 +74,7 @@ def load_table(
 
 
 def _is_needed(column: Column[Any]) -> bool:
-    return tables.is_required(column) or column.primary_key or any(column is other for other in _DECIDING)
+    return is_required(column) or column.primary_key or any(column is other for other in _DECIDING)
 
 
 def _load_columns(

@@ -11,7 +11,7 @@ from sqlalchemy import Boolean, Column, String, Table
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.faults import NOT_FROM_A_CATALOG, BadValue, Fault
 from catalog_admin.db.files.imports.times import AVOID_EXCEL, DayFirst, any_time, plain_signs, usual_time
-from catalog_admin.db.tables import WallTime
+from catalog_admin.db.traits import Hashed, WallTime, holds_customer_data, traits_of
 
 Parser = Callable[[str], Any]
 
@@ -74,7 +74,7 @@ def row_parser(
 
     Its faults quote nothing from a table with customer data, which a broken row can put in any column.
     """
-    may_quote = not tables.holds_customer_data(table)
+    may_quote = not holds_customer_data(table)
     steps = [(position, parser) for position, _, parser in columns]
 
     def parse(fields: Sequence[str]) -> list[Any]:
@@ -116,12 +116,12 @@ def _is_null(field: str) -> bool:
 
 
 def _text_parser(column: Column[Any]) -> Parser:
-    traits = tables.traits_of(column)
+    traits = traits_of(column)
     nulls = _EXPLICIT_NULLS if traits.required else _NULLS - {"", "\0"}
     if traits.required and column.table is tables.package:
         nulls = frozenset()  # Any word can be a name.
 
-    is_trimmed = traits.trimmed or isinstance(traits.redact, tables.Hashed)  # a keyword or an ID
+    is_trimmed = traits.trimmed or isinstance(traits.redact, Hashed)  # a keyword or an ID
 
     def parse(field: str) -> str | None:
         if traits.cut:

@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Integer, MetaData, String, Table, Unicode
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.local import Loader
-from catalog_admin.db.tables import WallTime, column
+from catalog_admin.db.traits import Private, WallTime, column
 from catalog_admin.errors import AdminError
 
 NO_PROJECT = "(unknown project)"
@@ -30,7 +30,7 @@ VIEW = Table(
     column(
         "ErrorDescription",
         Unicode(),
-        private=tables.Private.MESSAGE,
+        private=Private.MESSAGE,
         holds_separators=True,
         holds_line_breaks=True,
     ),

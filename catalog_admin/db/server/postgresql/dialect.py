@@ -13,6 +13,7 @@ from sqlalchemy.dialects.postgresql import pg8000
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.server.postgresql.shared_sql import as_declared
+from catalog_admin.db.traits import WallTime
 
 URL = "postgresql+catalog://"
 # What stands for each T-SQL function, with its arguments by number.
@@ -73,7 +74,7 @@ class _PostgresCompiler(pg8000.PGCompiler_pg8000):
 
     def render_bind_cast(self, type_: Any, dbapi_type: Any, sqltext: str) -> Any:
         """Leave a time, and any value that is written, to take the type of its column."""
-        if self.isupdate or isinstance(type_, tables.WallTime):
+        if self.isupdate or isinstance(type_, WallTime):
             return sqltext
         return super().render_bind_cast(type_, dbapi_type, sqltext)  # type: ignore[no-untyped-call]
 

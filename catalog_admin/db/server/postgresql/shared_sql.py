@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Boolean, Column, String
 
-from catalog_admin.db import tables
+from catalog_admin.db.traits import WallTime
 
 BATCH_START = "BatchStartTime"  # a column of the runs that only `ZONE` reads
 
@@ -47,7 +47,7 @@ WHERE mode = 'RowExclusiveLock' AND granted AND pid IS DISTINCT FROM pg_backend_
 
 def as_declared(column: Column[Any], stored: str) -> str:
     """Return the SQL that reads a stored column as its declared type, whatever type it has."""
-    if isinstance(column.type, tables.WallTime):
+    if isinstance(column.type, WallTime):
         return f"CAST({stored} AS timestamp)"
     if isinstance(column.type, Boolean):
         return f"(CAST({stored} AS integer) <> 0)"
