@@ -48,6 +48,16 @@ def texts(values: Sequence[Any], text_of: Callable[[Any], str] = str) -> Column:
     return encoded[np.fromiter(map(places.__getitem__, values), np.intp, len(values))]
 
 
+def _extended(column: Column, size: int, more: Column) -> Column:
+    """Put values after the first `size` of a column, or of a roomier copy. Unused room takes no memory."""
+    kind, needed = np.result_type(column, more), size + len(more)
+    if needed > len(column) or kind != column.dtype:
+        old, column = column, np.empty(2 * needed, kind)
+        column[:size] = old[:size]
+    column[size:needed] = more
+    return column
+
+
 class RunTable(Runs):
     """It never changes, so every copy of a catalog with the same runs shares it and its indexes."""
 
@@ -62,20 +72,29 @@ class RunTable(Runs):
 
     @classmethod
     def joined(cls, pages: Iterable[Columns]) -> "RunTable":
-        """Return the table of pages that follow each other. Only one column is ever held twice."""
-        parts = list(zip(columns_of(()), *pages, strict=True))
-        return cls(Columns(*(np.concatenate(parts.pop(0)) for _ in Columns._fields)))
+        """Return the table of pages that follow each other. No page is kept."""
+        whole, size = list(columns_of(())), 0
+        for page in pages:
+            for at, more in enumerate(page):
+                whole[at] = _extended(whole[at], size, more)
+            size += len(page.ids)
+        return cls(Columns(*(column[:size] for column in whole)))
 
     def with_rows(self, rows: Iterable[Execution]) -> "RunTable":
         """Return a table in which each row is added, or replaces the one with its ID."""
-        new = RunTable.of(rows)
+        new: Runs = RunTable.of(rows)
         if not new:
             return self
-        ids = np.concatenate([self.ids, new.ids])
-        order = np.argsort(ids, kind="stable")
-        kept = order[np.append(np.diff(ids[order]) != 0, True)]
-        pairs = zip(self.columns, new.columns, strict=True)
-        return RunTable(Columns(*(np.concatenate(pair)[kept] for pair in pairs)))
+        new = new[::-1].where(np.unique(new.ids[::-1], return_index=True)[1])  # The last of an ID counts.
+        places = np.searchsorted(self.ids, new.ids)
+        are_held = new.are_in(self.by_id)
+
+        def merged(old: Column, more: Column) -> Column:
+            column = old.astype(np.result_type(old, more))
+            column[places[are_held]] = more[are_held]
+            return np.insert(column, places[~are_held], more[~are_held])
+
+        return RunTable(Columns(*map(merged, self.columns, new.columns)))
 
     @cached_property
     def by_id(self) -> Mapping[int, Execution]:
