@@ -57,7 +57,9 @@ class NextStart:
     after: Start
     flag_age_hours: float | None  # these two as they will be after the change
     flag_expires_at: datetime | None
-    flag_expired: bool = False
+    flag_expired: bool
+    may_lose_before: bool  # by skipping
+    may_lose_after: bool
 
     @property
     def flag_words(self) -> str:
@@ -150,6 +152,8 @@ def _next_starts(before: History, after: History) -> Iterator[NextStart]:
             new.flag_age_hours,
             expires,
             flag_expired=expires is not None and expires < new.at,
+            may_lose_before=was.may_lose(new.package.id),
+            may_lose_after=will.may_lose(new.package.id),
         )
 
 

@@ -22,6 +22,10 @@ class Outlook:
             return expected.then
         return Start.RUN if status.running and status.package.enabled else status.next_start
 
+    def may_lose(self, package_id: int) -> bool:
+        """Whether a skip at the package's next start would lose a load, or nothing says when that is."""
+        return package_id not in self.packages or self.packages[package_id].silent
+
     def deadline_of(self, package_id: int) -> Deadline | None:
         """Return the deadline of a flagged package, or of the batch that failed."""
         return self._deadlines.get(package_id)

@@ -14,7 +14,7 @@ from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.start import Start
 from catalog_admin.domain.wording import moment, next_load_words
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
-from catalog_admin.service.columns.tones import START_TONES, Tone, tone_of
+from catalog_admin.service.columns.tones import Tone, start_tone, tone_of
 
 
 def run_tone(analysis: Analysis, run: Execution) -> Tone | None:
@@ -51,11 +51,7 @@ class PackageRow:
     @property
     def tone(self) -> Tone | None:
         """The tone of a start now. A package that is merely running is in no trouble."""
-        return Tone.INFO if self.status.running else _start_tone(self.start, self.loses)
-
-
-def _start_tone(start: Start, loses: bool) -> Tone | None:
-    return None if start == Start.SKIP and not loses else START_TONES.get(start)
+        return Tone.INFO if self.status.running else start_tone(self.start, self.loses)
 
 
 def _of_run(
@@ -87,7 +83,7 @@ def _expected(line: PackageRow) -> str:
 def _expected_tone(line: PackageRow) -> Tone | None:
     if line.expected is None:
         return None
-    return Tone.WARNING if line.expected.held_by else _start_tone(line.expected.then, line.expected.silent)
+    return Tone.WARNING if line.expected.held_by else start_tone(line.expected.then, line.expected.silent)
 
 
 PACKAGE_COLUMNS: list[Column[PackageRow]] = [

@@ -52,3 +52,8 @@ START_TONES = {
 def tone_of(result: Result) -> Tone | None:
     """Return the tone of a result in text, where a success is left plain."""
     return None if result == Result.SUCCESS else RESULT_TONES[result]
+
+
+def start_tone(start: Start, loses: bool) -> Tone | None:
+    """Return the tone of a coming start. A skip has none unless it loses a load."""
+    return None if start == Start.SKIP and not loses else START_TONES.get(start)
