@@ -1,4 +1,5 @@
 import re
+from itertools import chain
 
 from PySide6.QtWidgets import QMenu
 
@@ -40,19 +41,35 @@ def test_several_packages_get_only_the_changes_and_a_batch_its_schedule(open_pag
     assert menu_for(page, [999]) == {}
 
 
-OF_OTHER_THINGS = {"Causes", "Row counts", "Lengths of the batch", "Settings", "Journal", "Journal rows"}
+OF_OTHER_THINGS = {
+    "Losses by cause",
+    "Row counts",
+    "Lengths of the batch",
+    "Settings",
+    "Journal",
+    "Journal rows",
+}
 
 
 def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, window):
     open_page("today")
     seen = {}
-    for _ in scenes(qtbot, window):
+
+    def skips_of_a_night():
+        page = window.show_page("history")
+        page.views.choose("nights")
+        page.table.reveal([next(each.key for each in page.review.troubled if each.skips)])
+        page.details.tabs.setCurrentWidget(page.details.skips)
+        page.details.skips.selectRow(0)
+        yield
+
+    for _ in chain(scenes(qtbot, window), skips_of_a_night()):
         for table in window.view.page.findChildren(DataTable):
             if table.isVisible() and table.selected() and table.accessibleName() not in OF_OTHER_THINGS:
                 menu = QMenu(table)
                 table.menu_wanted.emit(menu)
                 seen[table.accessibleName()] = [re.sub(r"\d+", "N", text) for text in entries(menu)]
-    assert {"Evidence", "Batches", "Packages", "Skips", "Critical path"} <= seen.keys()
+    assert {"Evidence", "Batches", "Packages", "Nights", "Skips", "Critical path"} <= seen.keys()
     common = {
         "Explain run N",
         "Show on the timeline",

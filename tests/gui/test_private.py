@@ -6,6 +6,7 @@ from catalog_admin.domain.changes.requests import SetSettings
 from catalog_admin.gui.widgets.table import DataTable
 from tests.cli.test_private import MARKER, PLANTED, ROWS
 from tests.db.write.support import make, set_sql, warehouse
+from tests.gui.pages.test_every_page import scenes
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import write_export
 
@@ -20,9 +21,9 @@ def exported(qtbot, owner, export, path, file_type=0):
 
 
 def tables(qtbot, window):
-    """Each table of each page and tab, once those before it have a row selected."""
-    for key in window.pages:
-        page = window.show_page(key)
+    """Each table of each view and tab, once those before it have a row selected."""
+    for _ in scenes(qtbot, window):
+        page = window.view.page
         for tabs in [None, *page.findChildren(QTabWidget)]:
             for at in range(tabs.count() if tabs else 1):
                 if tabs:
@@ -43,7 +44,7 @@ def test_no_table_exports_it_unasked(window, open_page, qtbot, tmp_path):
             holding.add(table.accessibleName())
             assert MARKER not in exported(qtbot, table, table.export, path)
             assert MARKER in exported(qtbot, table, table.export, path, file_type=1)
-    assert holding >= {"Causes", "Failed runs", "Settings", "High-water marks", "Moves of the mark"}
+    assert holding >= {"Losses by cause", "Attempts", "Settings", "High-water marks", "Moves of the mark"}
 
 
 def test_the_journal_shows_what_the_window_observed_and_exports_no_value_unasked(
