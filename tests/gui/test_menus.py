@@ -8,7 +8,7 @@ from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.table import DataTable
 from tests.estate import CUSTOMER, NIGHTLY, PRODUCT, Estate, night
 from tests.gui.pages.test_every_page import scenes
-from tests.gui.support import dialog_of, settle
+from tests.gui.support import click, dialog_of, settle
 
 
 def entries(menu):
@@ -52,7 +52,7 @@ OF_OTHER_THINGS = {
 
 
 def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, window):
-    open_page("today")
+    click(qtbot, open_page("today"), "Evidence")
     seen = {}
 
     def skips_of_a_night():
@@ -69,7 +69,7 @@ def test_every_table_of_runs_or_packages_has_the_same_menu(open_page, qtbot, win
                 menu = QMenu(table)
                 table.menu_wanted.emit(menu)
                 seen[table.accessibleName()] = [re.sub(r"\d+", "N", text) for text in entries(menu)]
-    assert {"Evidence", "Batches", "Packages", "Nights", "Skips", "Critical path"} <= seen.keys()
+    assert {"Evidence", "Batches today", "Packages", "Nights", "Skips", "Critical path"} <= seen.keys()
     common = {
         "Explain run N",
         "Show on the timeline",

@@ -44,7 +44,13 @@ def test_no_table_exports_it_unasked(window, open_page, qtbot, tmp_path):
             holding.add(table.accessibleName())
             assert MARKER not in exported(qtbot, table, table.export, path)
             assert MARKER in exported(qtbot, table, table.export, path, file_type=1)
-    assert holding >= {"Losses by cause", "Attempts", "Settings", "High-water marks", "Moves of the mark"}
+    assert holding >= {
+        "Losses by cause",
+        "Attempts",
+        "Settings",
+        "High-water marks",
+        "Moves of the mark (High-water marks)",
+    }
 
 
 def test_the_journal_shows_what_the_window_observed_and_exports_no_value_unasked(
