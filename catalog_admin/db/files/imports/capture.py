@@ -42,7 +42,6 @@ _LINE = re.compile(
 )
 _PIECE = re.compile(r"#(\d{1,3})/(\d{1,3})\|((?:[0-9A-F]{4})+|U(?:[0-9A-F]{2})+)")
 _FIELD_SEPARATOR = "\x1f"
-_TABLES = {table.name: table for table in tables.IN_FILES}
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,9 @@ class _Reader:
         elif kind == "Column" and not self._loaded:
             for record in records:
                 self._note_column(record)
-        elif (table := _TABLES.get(kind)) is not None and kind not in self._loaded:
+        elif (
+            table := next((t for t in tables.IN_FILES if t.name == kind), None)
+        ) is not None and kind not in self._loaded:
             self._loaded.add(kind)
             if table in tables.ELSEWHERE:  # It is captured with all its columns, or not at all.
                 self._columns[kind.lower()] = {name.lower() for name in self._fields(table)}
