@@ -26,6 +26,8 @@ RARE = {
     7314: "a start missed in an hour that summer time skips",
     7318: "a young daily batch that misses its second weekend",
     10056: "a weekly start moved by a day, weeks before every second one is lost",
+    20264: "two starts a day, moved a few days before one of them is lost",
+    30073: "a young daily batch, moved on its first weekend, that misses its second",
 }
 
 

@@ -57,8 +57,6 @@ def _is_ignored(era: Era, starts: Sequence[Attempt]) -> bool:
     off = (era.schedule.lateness(time) for time in first_tries if time > era.since)
     if sum(abs(late) > DAY / 2 and abs(remainder(late, DAY)) <= _SAME_TIME for late in off) > 1:
         return True
-    if _age(era) >= _WEEK:
-        return False
     later = sum(time > era.since + _age(era) for time in first_tries)
     earlier = sum(era.since - _JUST_BEFORE < time < era.since for time in first_tries)
-    return later > 1 or (earlier > 1 and era.schedule.rate * DAY < 1)
+    return (later > 1 and _age(era) < _WEEK) or (earlier > 1 and era.schedule.rate * DAY < 1)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
 from catalog_admin.domain.schedule.dues import END_OF_TIME, MOST_IN_A_PAUSE, RETIRING_CYCLES, Due
@@ -36,7 +36,7 @@ def owed_periods(
         assert era is not None
         first = era.schedule.minutes_of(era.first_slot)
         # A denser start of under two weeks, such as a backfill at go-live, was never the habit.
-        was_kept = bool(periods) and _was_a_habit(periods[-1], era.schedule, first)
+        was_kept = bool(periods) and _was_a_habit(periods, era.schedule, first)
         before = periods[-1].era.schedule if was_kept else None
         if before and era.schedule.rate < _SPARSER * before.rate and (following or not is_stated):
             retires = _first_left_out(before, starts, first) + max(days * DAY, RETIRING_CYCLES / before.rate)
@@ -58,9 +58,10 @@ def _first_left_out(schedule: Schedule, starts: Sequence[float], since: float) -
     return max(since, before)
 
 
-def _was_a_habit(period: Period, following: Schedule, since: float) -> bool:
-    """Whether a schedule was kept for long enough, up to its first start that the following one lacks."""
-    schedule = period.era.schedule
+def _was_a_habit(periods: Sequence[Period], following: Schedule, since: float) -> bool:
+    """Whether the last schedule was kept long enough, at any times, until its first start is left out."""
+    schedule = periods[-1].era.schedule
+    *_, period = takewhile(lambda each: each.era.schedule.rate == schedule.rate, reversed(periods))
     slots = range(schedule.slot(since) + 1, schedule.slot(period.first + _SHORTEST_HABIT - 0.001) + 1)
     is_lately = since - period.first >= _SHORTEST_HABIT - WEEK
     return is_lately and all(following.has_time_near(schedule.minutes_of(at), schedule.reach) for at in slots)

@@ -95,9 +95,11 @@ def _denser_past(fit: Fit, starts: Sequence[Started]) -> tuple[Fit, int] | None:
         first = bisect_left(starts, (stretch[0] - 3 * WEEK,))
         sample = starts[first : bisect_left(starts, (stretch[-1],)) + 1]
         rate = (len(spare) - len(stretch) + 1) / (fit.starts[-1].minutes - fit.starts[0].minutes)
-        for begins, denser in reversed(successive_fits(sample)):
+        fits = successive_fits(sample)
+        for at, (begins, denser) in reversed(list(enumerate(fits))):
             end = first + begins + len(denser.starts)
-            if end > len(starts) - len(fit.starts) and _was_kept(denser, fit, rate):
+            moved = [each for _, each in fits[:at][-1:] if each.schedule.rate == denser.schedule.rate]
+            if end > len(starts) - len(fit.starts) and _was_kept(denser, fit, rate, moved):
                 return denser, end
     return None
 
@@ -156,8 +158,11 @@ def _recurring(starts: Sequence[float], width: float, longest_wait: float) -> li
     return sorted(found)
 
 
-def _was_kept(denser: Fit, sparser: Fit, rate: float) -> bool:
-    """Whether the times that only `denser` has were kept, for too long and too closely to be chance."""
+def _was_kept(denser: Fit, sparser: Fit, rate: float, moved: Sequence[Fit]) -> bool:
+    """Whether the times that only `denser` has were kept, for too long and too closely to be chance.
+
+    `moved` holds the schedule before it, if that had as many starts at other times.
+    """
     schedule, other = denser.schedule, sparser.schedule
 
     def is_added(slot: int) -> bool:
@@ -172,8 +177,9 @@ def _was_kept(denser: Fit, sparser: Fit, rate: float) -> bool:
     # A time that was moved once widens the spread, but not the steps from one start to the next.
     steps = [abs(b - a) for (_, a), (_, b) in pairwise(denser.hits.values())]
     width = min(denser.spread, _STEPS_IN_A_SPREAD * median(steps))
+    earlier = sum(each.starts[-1].minutes - each.starts[0].minutes for each in moved)
     return (
-        schedule.minutes_of(given_up) - schedule.minutes_of(first) >= _SHORTEST_KEPT
-        and schedule.minutes_of(kept[-1]) - schedule.minutes_of(kept[0]) >= _SHORTEST_STRETCH
+        earlier + schedule.minutes_of(given_up) - schedule.minutes_of(first) >= _SHORTEST_KEPT
+        and earlier + schedule.minutes_of(kept[-1]) - schedule.minutes_of(kept[0]) >= _SHORTEST_STRETCH
         and surprise(len(kept) + 1, len(added) + 1, width, rate) >= _LEAST_SURPRISE
     )
