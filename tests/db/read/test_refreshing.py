@@ -24,16 +24,24 @@ from tests.db.read.support import local, shrunk, store, with_plain_cycles
 from tests.support import at, catalog_of, row
 
 
-def assert_as_if_fresh(catalog, source, whole):
+def assert_holds_what_is_there(catalog, whole):
     """Every answer follows from these parts. `whole` is what the source holds."""
+    parts = attrgetter("now", "expiries", "settings.expiry_hours")
+    assert parts(catalog) == parts(whole)
+    assert all(catalog.packages[id] == package for id, package in whole.packages.items())
+    period = whole.executions[whole.executions.count_below(catalog.unread.period_from_id) :]
+    assert set(period) <= set(catalog.executions) <= set(whole.executions)
+    assert needs.row_count_ids(catalog) & whole.counted <= catalog.counted <= whole.counted
+
+
+def assert_reaches_as_far_as_a_fresh_read(catalog, source):
+    """As the period fills, a fresh read needs fewer older loads. A refresh keeps them."""
     with patch.object(reader, "_period_from_id", lambda *_: catalog.unread.period_from_id):
         fresh = reader.read_catalog(source, Work(), days=1)
-    for part in ("now", "packages", "settings", "expiries", "top_runs", "marks", "features"):
-        assert getattr(catalog, part) == getattr(fresh, part)
-    # As the period fills, a fresh read needs fewer older loads. A refresh keeps them, and up to date.
-    assert set(fresh.executions) <= set(catalog.executions) <= set(whole.executions)
+    parts = attrgetter("packages", "settings", "top_runs")
+    assert parts(catalog) == parts(fresh)
+    assert set(fresh.executions) <= set(catalog.executions)
     assert catalog.unread.after_unread & fresh.by_id.keys() <= fresh.unread.after_unread
-    assert needs.row_count_ids(catalog) & whole.counted <= catalog.counted <= whole.counted
 
 
 def every_answer(catalog):
@@ -120,7 +128,8 @@ def test_a_change_that_is_easily_missed(change):
         store(source, after)
         now = after.now
         new = follower.refresh(Work())
-        assert_as_if_fresh(new, source, after)
+        assert_holds_what_is_there(new, after)
+        assert_reaches_as_far_as_a_fresh_read(new, source)
     assert every_answer(new) != every_answer(old)
 
 
@@ -300,8 +309,12 @@ class Refreshing(RuleBasedStateMachine):
     def a_refresh_equals_a_fresh_read(self):
         whole, self.restored = replace(self.restored or self.visible(), now=self.now()), None
         store(self.source, whole)
-        self.history = History(self.follower.refresh(Work()))
-        assert_as_if_fresh(self.history.catalog, self.source, whole)
+        old, full_reads = self.history.catalog, self.follower.full_reads
+        self.history = History(new := self.follower.refresh(Work()))
+        assert_holds_what_is_there(new, whole)
+        has_changed = new.executions is not old.executions or new.packages != old.packages
+        if has_changed and full_reads == self.follower.full_reads:  # or else it is, or was, a fresh read
+            assert_reaches_as_far_as_a_fresh_read(new, self.source)
         state = attrgetter("package", "batch", "latest", "next_start", "flag")
         assert list(map(state, statuses(self.history))) == list(map(state, statuses(History(whole))))
 
