@@ -135,7 +135,10 @@ def test(arguments: list[str]) -> int:
     prepare(TESTS)
     if "WINDIR" in os.environ:  # Off screen, Qt does not find Windows' fonts by itself.
         os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
-    return python("-m", "pytest", "--numprocesses=auto", "--maxprocesses=8", "--dist=loadfile", *arguments)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each process that a test starts would compile anew.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    processes = min((os.cpu_count() or 1) + 1, 8)  # One more works while another waits for a timer or a disk.
+    return python("-m", "pytest", f"--numprocesses={processes}", "--dist=worksteal", *arguments)
 
 
 def check(_arguments: list[str]) -> int:

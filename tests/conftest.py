@@ -1,5 +1,6 @@
 """Fixtures for all the tests."""
 
+import gc
 import os
 from contextlib import closing
 from datetime import datetime
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from catalog_admin.db.files import demo as demo_module
+from catalog_admin.db.files.local import sqlite_engine
 from catalog_admin.db.read.reader import read_catalog
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.demo.story import generate
@@ -36,6 +38,35 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.tds.fixtures", "tests.server", "tests.postgresql.fixtures"]
 
 DEMO_NOW = datetime(2026, 10, 7, 20, 0)
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # At the usual 700, looking for garbage takes a sixth of the time.
+
+
+def pytest_collection_finish():
+    """Keeps the modules and the collected tests out of every later search for garbage."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def demo_built_once():
+    """The demo's tables are written once for each present time. Each test gets a copy of its own."""
+    fill, built = demo_module._fill, {}
+
+    def fill_from_copy(engine):
+        if (now := demo_module.present()) not in built:
+            built[now] = (original := sqlite_engine(None)), fill(original)
+        original, stated = built[now]
+        with original.connect() as source, engine.connect() as target:
+            source.connection.driver_connection.backup(target.connection.driver_connection)
+        return stated
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(demo_module, "_fill", fill_from_copy)
+        yield
+    for original, _ in built.values():
+        original.dispose()
 
 
 @pytest.fixture(autouse=True)
