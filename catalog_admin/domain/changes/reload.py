@@ -31,7 +31,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import runs_from
 from catalog_admin.domain.ledger.set_back import Reloading, overshoot
-from catalog_admin.domain.schedule.cycles import Cycle
+from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.start import Start, decide
 from catalog_admin.domain.volumes.mark_values import is_before, refuse_stand_ins, value_to_set
 from catalog_admin.domain.volumes.marks import value_found_by
@@ -145,7 +145,9 @@ class _ReloadPlanner:
         ]
         if moved and package.id in self.unsafe_ids and not self.request.repeat_unsafe:
             rows = self.analysis.volumes.readings.rows
-            if repeated := [run for run in runs if rows.get(run.id, member.batch.starts.is_real_load(run))]:
+            # One that broke off can have committed rows without counting them.
+            has_worked = member.batch.starts.is_real_load
+            if repeated := [run for run in runs if rows.get(run.id, has_worked(run)) or broke_off(run)]:
                 reason = words.unsafe(repeated, need.days_in_doubt)
                 self.by_hand.append(ByHand(package, reason, is_unsafe=True))
                 return
@@ -173,7 +175,7 @@ class _ReloadPlanner:
         """Return the share of the load before some runs that a value has it read again, if that is known."""
         if value == self._found_by(mark, member, runs):
             return 0
-        before = [str(load.start) for load in member.loads if load.id < runs[0].id][-2:]
+        before = [str(load.start) for load in member.loads.before(runs[0].id)[-2:]]
         return overshoot(mark, value, *before) if len(before) == 2 else None
 
     def _found_by(self, mark: Mark, member: Member, runs: Sequence[Execution]) -> str | None:

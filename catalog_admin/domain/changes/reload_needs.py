@@ -10,7 +10,7 @@ from catalog_admin.domain.changes.requests import Reload
 from catalog_admin.domain.coverage.gaps import SETTLED, Coverage, Recovery, is_ticked_off
 from catalog_admin.domain.coverage.rows import CoverageRow
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.catching_up import bad_movers
+from catalog_admin.domain.ledger.catching_up import bad_movers, is_light
 from catalog_admin.domain.ledger.cells import CAUSES, CellState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import LACKING, runs_from
@@ -30,6 +30,7 @@ class Need:
     may_hold_rows: bool = False  # of that cycle all the same, and must not load them twice
     lost_days: list[datetime] = field(default_factory=list)  # the cycles that nothing has made up for
     days_in_doubt: list[datetime] = field(default_factory=list)  # those that a later load may have filled
+    light_loads: list[Execution] = field(default_factory=list)  # not thin, but just before a bad one
     has_faults: bool = False  # whether made up for or not
 
     def reaches(self, run: Execution) -> bool:
@@ -123,6 +124,16 @@ class Needs:
         others = list(self._passed_over(row))
         need.has_faults |= bool(others)
         need.first_bad = min([*bad, *(number for number, is_open in others if is_open)], default=None)
+        return self._with_light_loads(need, row)
+
+    def _with_light_loads(self, need: Need, row: CoverageRow) -> Need:
+        """Reach back over the loads that led up to the first bad one, if they were lighter than chance allows."""
+        while need.first_bad is not None and need.first_bad - 1 in row.cycles.cycles:
+            loads = need.member.loads_in(need.first_bad - 1)
+            if need.member.state(need.first_bad - 1) != CellState.LOADED or not is_light(need.member, loads):
+                break
+            need.first_bad -= 1
+            need.light_loads += loads
         return need
 
     def _passed_over(self, row: CoverageRow) -> Iterator[tuple[int, bool]]:
@@ -149,13 +160,24 @@ class Needs:
         light = (
             self.analysis.volumes.odd_of(need.member.package.id).values() if need.doubts_every_load else ()
         )
-        return [*self._bad_movers(need.member), *(load.run for load in light if load.is_holiday)]
+        return [
+            *self._bad_movers(need.member),
+            *need.light_loads,
+            *(load.run for load in light if load.is_holiday),
+        ]
 
     def _bad_movers(self, member: Member) -> list[Execution]:
         moves = (
             m for mark in self.marks_of(member) for m in moves_from(mark, self.moves.get(mark.id, ()), 0)
         )
         return bad_movers(member, moves)
+
+    @property
+    def whole_at_first(self) -> list[Package]:
+        """The packages that are read again only from a later day than the first that was asked for."""
+        first = self.coverage.dates.first
+        bad = ((need.member, need.first_bad) for need in self.all if need.first_bad)
+        return [member.package for member, at in bad if member.batch.cycles[at - 1].start.date() >= first]
 
     @property
     def bad_before(self) -> list[Package]:

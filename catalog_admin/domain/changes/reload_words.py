@@ -66,7 +66,7 @@ def no_data(coverage: Coverage) -> tuple[str, str]:
     return (
         f"There is nothing to reload: no load of those packages was due {_days(coverage.dates)}.",
         " ".join(
-            [*coverage_notes(coverage), "Check the dates. Coverage, or the gaps command, shows the cycles."]
+            [*coverage_notes(coverage), "Check the dates. History, or the gaps command, shows the cycles."]
         ),
     )
 
@@ -114,6 +114,11 @@ def warnings(
         yield f"Unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
     if in_doubt := [n.member.package for n in needs.all if n.days_in_doubt and n.member.package.id in ids]:
         yield f"The catalog cannot tell whether these caught up, so they reach back: {_names(in_doubt)}."
+    if later_on := [package for package in needs.whole_at_first if package.id in ids]:
+        yield (
+            f"The first of these days look whole, and are not read again: {_names(later_on)}. "
+            "If rows are missing there, take every load of those days as bad (--all)."
+        )
     if earlier := needs.bad_before:
         yield f"The load before these days was thin too, and is not read again: {_names(earlier)}."
     if holidays := needs.holidays:

@@ -105,7 +105,11 @@ def _low_volume(
     analysis: Analysis, found: dict[int, list[Volume]], severity: Severity, matters: str, advice: str
 ) -> Finding:
     names = [analysis.catalog.packages[id].name for id in found]
-    said = [f"{name} {words.thin_words(thin)}." for name, thin in zip(names, found.values(), strict=True)]
+    cycles = (analysis.ledger.cycle_of(thin[0].run) for thin in found.values())
+    said = [
+        f"{name} {words.thin_words(thin, cycle and cycle.start.date())}."
+        for name, thin, cycle in zip(names, found.values(), cycles, strict=True)
+    ]
     loads = [load for thin in found.values() for load in thin]
     last = f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}."
     return Finding(
@@ -114,7 +118,7 @@ def _low_volume(
         said[0] if len(said) == 1 else f"{listing(names)} moved far fewer rows than usual.",
         sentences(
             *(said[:_NAMED] if len(said) > 1 else [last]),
-            "" if all(load.is_counted for load in loads) else words.NO_COUNT,
+            "" if all(load.is_counted or load.broke_off for load in loads) else words.NO_COUNT,
         ),
         matters,
         advice,

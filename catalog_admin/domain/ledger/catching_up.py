@@ -27,7 +27,7 @@ _GROWN = 1.25
 _MADE_UP = 0.7  # of the missing rows
 _MOST_MADE_UP = 1.5  # More than that is rows read again, after a mark was set back.
 _LEAST_LATE = 0.15  # of a usual load, which it can have extra on any day
-_FEWEST_ROWS = 100  # Fewer can be the same rows at the mark, read every time.
+FEWEST_ROWS = 100  # Fewer can be the same rows at the mark, read every time.
 _LEAST_OF_LARGEST, _LEAST_OF_OTHERS = 0.5, 0.9  # of the cycles' rows, since one that changed twice comes once
 _PLAIN_ROWS = WeakKeyDictionary[Member, dict[str, dict[int, int | None]]]()  # by object and cycle
 
@@ -146,13 +146,22 @@ def caught_up(member: Member, load: Execution) -> Verdict:
     """Return whether the counts show that the first load after lost cycles brought their rows and its own."""
     stick, served = Yardstick(member, load), cycles_served(member, load)
     dues, rows = sorted(map(stick.usual, served)), stick.moved(member.loads_in(served[-1]))
-    if dues[-1] < _FEWEST_ROWS or not stick.spread:  # With the same rows every time, it is a full load.
+    if dues[-1] < FEWEST_ROWS or not stick.spread:  # With the same rows every time, it is a full load.
         return Verdict.CANNOT_TELL
     verdict = stick.weigh(
         sum(dues) + stick.come_since_due(load) - rows, [LOST_SHARE * due for due in dues if due], dues
     )
     may_be_whole = rows >= _LEAST_OF_LARGEST * dues[-1] + _LEAST_OF_OTHERS * sum(dues[:-1])
     return Verdict.CANNOT_TELL if verdict == Verdict.MOVED_TOO_LITTLE and may_be_whole else verdict
+
+
+def is_light(member: Member, loads: Sequence[Execution]) -> bool:
+    """Whether a cycle's loads moved fewer rows than chance allows, though perhaps too many to be thin."""
+    stick = Yardstick(member, loads[0])
+    usual = stick.usual(member.batch.places.number_of(loads[0]))
+    return usual >= FEWEST_ROWS and stick.moved(loads) < usual * (
+        1 - max(_SPREADS * stick.spread, _LEAST_LATE)
+    )
 
 
 def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:

@@ -247,7 +247,7 @@ class Member:
         where = self._package_in(number), batch.package, cycle, number
         if loads:
             if fresh := [load for load in loads if not batch.is_stale(number, load)]:
-                if thin := batch.ledger.volumes.thin_among(fresh):
+                if thin := batch.ledger.volumes.thin_among(fresh, others):
                     return Cell(*where, CellState.THIN, thin.run, loads=fresh)
                 state = CellState.REPEATED if self._is_repeat(number, fresh) else CellState.LOADED
                 return Cell(*where, state, fresh[-1], loads=fresh)

@@ -1,7 +1,7 @@
 """Whether the loads that followed a reload, or thin loads, brought the rows."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -12,6 +12,7 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import (
+    FEWEST_ROWS,
     LOST_SHARE,
     Verdict,
     Yardstick,
@@ -219,14 +220,33 @@ def _by_rows(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> 
     """Return the worst verdict of the total and the thin objects. One that is open, the next load settles."""
     following = loads_soon_after(member, loads[-1])[:1]
     found = []
-    for owed in reload.aim.rows:
+    for owed in (*reload.aim.rows, *_shares_of_objects(member, reload)):
         proof = _tally(member, reload, loads, owed)
         if proof.verdict == Verdict.WAITING and following:
             proof = _tally(member, reload, [*loads, *following], owed)
             verdict = Verdict.CANNOT_TELL if proof.verdict == Verdict.WAITING else proof.verdict
             proof = replace(proof, verdict=verdict, loads=loads)
-        found.append(proof)
+        # An object that was not thin by itself needs no proof of its own, but it can disprove.
+        if owed in reload.aim.rows or proof.verdict == Verdict.MOVED_TOO_LITTLE:
+            found.append(proof)
     return min(found, key=lambda proof: list(Verdict).index(proof.verdict))
+
+
+def _shares_of_objects(member: Member, reload: MadeReload) -> Iterator[RowsOwed]:
+    """Yield each object's share of what the whole package owes, since a small one can be lost in the total."""
+    volumes, total = member.batch.ledger.volumes, reload.aim.rows[0]
+    first = next(iter(runs_from(member, reload.aim.since)), member.last)
+    earlier = member.loads.before(first.id)[-_COUNTED_BEFORE:]
+    plain = member.loads.after(first.id - 1).before(reload.after_id + 1)
+    names = {name for load in earlier for name in volumes.readings.objects.of_run(load.id)}
+
+    def share(loads: Sequence[Execution], name: str) -> float:
+        return sum(volumes.rows_of(load, name) for load in loads) / (sum(map(volumes.rows_of, loads)) or 1)
+
+    for name in sorted(names - {owed.object_name for owed in reload.aim.rows}) if len(names) > 1 else ():
+        usual = (round(share(earlier, name) * rows) for rows in (total.missing, total.usual, total.least))
+        if (owed := RowsOwed(name, round(share(plain, name) * total.again), *usual)).missing >= FEWEST_ROWS:
+            yield owed
 
 
 def _tally(member: Member, reload: MadeReload, loads: Sequence[Execution], owed: RowsOwed) -> Proof:

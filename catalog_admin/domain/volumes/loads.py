@@ -13,6 +13,7 @@ from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
 from catalog_admin.domain.volumes.holidays import find_holidays, find_lulls, is_excused_by_a_holiday
 from catalog_admin.domain.volumes.needs import Readings
+from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
 
 
@@ -35,13 +36,16 @@ class Volumes:
     def odd(self, run: Execution) -> Volume | None:
         return self.odd_of(run.package_id).get(run.id)
 
-    def thin_among(self, loads: Sequence[Execution]) -> Volume | None:
-        """Return the thin one of a cycle's loads, unless another of them brought the rows."""
+    def thin_among(self, loads: Sequence[Execution], others: Sequence[Execution]) -> Volume | None:
+        """Return the thin one of a cycle's loads, unless another of them brought the rows.
+
+        Failing that, it is one of the cycle's other starts that took the mark past its rows.
+        """
         thin = next((found for run in loads if (found := self.odd(run)) and found.is_thin), None)
-        if thin is None or thin.band is None or len(loads) == 1:
-            return thin
-        rows = sum(self.rows_of(run, thin.object_name) for run in loads if run.id >= thin.run.id)
-        return None if rows >= thin.band.low else thin
+        if thin and thin.band and len(loads) > 1:
+            rows = sum(self.rows_of(run, thin.object_name) for run in loads if run.id >= thin.run.id)
+            thin = None if rows >= thin.band.low else thin
+        return thin or next(filter(None, map(self.odd, others)), None)
 
     def rows_of(self, run: Execution, object_name: str = "") -> int:
         """Return the rows that a run moved of one object or, with no name, of all."""
@@ -55,7 +59,8 @@ class Volumes:
         volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], self._is_lull)) if series else ()
         known = {each.run.id: each for each in volumes} | dict(odd)
         loads = self._starts.real_loads(package_id)
-        return [known.get(run.id) or Volume(run, run.start, None, False) for run in loads if run.start]
+        plain = {run.id: Volume(run, run.start, None, False) for run in loads if run.start}
+        return [volume for _, volume in sorted((plain | known).items())]
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
         return package_id in self._series and self._series[package_id].lacks_healthy_counts
@@ -70,10 +75,14 @@ class Volumes:
             is_holiday = load.start.date() in self.holidays and is_excused_by_a_holiday(series, load)
             return replace(load, is_holiday=True) if is_holiday else load
 
-        return {
+        found = {
             id: {run: excused(series, load) for run, load in self._outside[series].items()}
             for id, series in self._series.items()
         }
+        for load in passed_over(self._starts, self.readings.rows):
+            own = found.get(load.run.package_id, {}) | {load.run.id: load}
+            found[load.run.package_id] = dict(sorted(own.items()))
+        return found
 
     @cached_property
     def _outside(self) -> Mapping[Series, Mapping[int, Volume]]:

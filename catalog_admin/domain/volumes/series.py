@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
-from math import tau
+from math import inf, tau
 from statistics import median
 
 import numpy as np
@@ -23,6 +23,7 @@ _DAY = 86_400
 _SHORTEST_SLOT = 300  # seconds
 _EARLY_SHARE = 0.5  # of the usual wait. A load that comes sooner finds little that is new.
 _SAME_ATTEMPT = timedelta(hours=18)
+_RANKED_LOADS, _IN_STEP = 12, 0.8  # the correlation of the ranks of so many waits and rows
 _HABIT_DAYS = 5  # with a short dip, after which another is no news in a frequent package
 
 
@@ -37,6 +38,7 @@ class Volume:
     set_aside: int = 0
     unwritten: int = 0  # read, but counted nowhere after that, where this is why it is thin
     is_holiday: bool = False
+    broke_off: bool = False  # It is no real load, but it moved its mark.
 
     @property
     def is_thin(self) -> bool:
@@ -176,7 +178,9 @@ class Series:
     def _adjusted(self, name: str, bands: Mapping[int, Band]) -> dict[int, Band]:
         """Return the bands after what extra loads took, and with the limits that the user stated."""
         rows = self._rows_of(name)
-        found = {at: self._after_extra(band, at, rows) for at, band in bands.items()}
+        found = {
+            at: self._after_short_wait(self._after_extra(band, at, rows), at) for at, band in bands.items()
+        }
         if name or not self._stated:
             return found
         return {
@@ -189,6 +193,20 @@ class Series:
             return band
         taken = min(rows.item(at - 1) / band.usual, max(1 - self._waits.item(at - 1) / self._usual_wait, 0))
         return replace(band, low=band.low * (1 - taken))
+
+    def _after_short_wait(self, band: Band, at: int) -> Band:
+        """Return a band that allows for an early load, in a feed on events whose rows grow with the wait."""
+        wait = self._waits.item(at - 1) if at and not self._has_rhythm else inf
+        if not (0 <= wait < self._usual_wait and self._grows_with_wait):
+            return band
+        low = band.low * wait / self._usual_wait
+        return replace(band, low=low if low >= 1 else 0)
+
+    @cached_property
+    def _grows_with_wait(self) -> bool:
+        waits, rows = (np.sort(each).searchsorted(each) for each in (self._waits, self.rows[1:]))
+        can_rank = len(waits) >= _RANKED_LOADS and waits.any() and rows.any()
+        return bool(can_rank and np.corrcoef(waits, rows)[0, 1] > _IN_STEP)
 
     def _volume(self, at: int, band: Band | None, name: str = "") -> Volume:
         run, counted = self.runs[at], self._objects[name] if name else self._readings.rows

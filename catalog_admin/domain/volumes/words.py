@@ -1,6 +1,7 @@
 """Volumes and marks in words."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Feature, Package
@@ -54,7 +55,7 @@ def package_words(catalog: Catalog, package: Package, volumes: Sequence[Volume])
     if not thin and all(volume.band is None for volume in volumes):
         return f"{package.name} has too few counted loads to tell what is usual. That takes four."
     said = f"{package.name} {thin_words(thin) if thin else 'has no thin load in this period'}."
-    return said if all(volume.is_counted for volume in thin) else f"{said} {NO_COUNT}"
+    return said if all(volume.is_counted or volume.broke_off for volume in thin) else f"{said} {NO_COUNT}"
 
 
 def marks_words(catalog: Catalog, statuses: Sequence[MarkStatus]) -> str:
@@ -82,7 +83,8 @@ def rows_words(volume: Volume) -> str:
     """Return "No rows, where about 5,000 are usual"."""
     said = count(volume.rows, "row") if volume.rows else "No rows" if volume.is_counted else "No row count"
     said += f" for {volume.object_name}" if volume.object_name else ""
-    said += f", where about {about(volume.band.usual)} are usual" if volume.band else ""
+    said += f", where about {about(volume.band.usual)} are usual" if volume.band and volume.band.usual else ""
+    said += ", and its mark already moved when it broke off" * volume.broke_off
     said += f", and {volume.unwritten:,} read but not written" if volume.unwritten else ""
     return f"{said}, and {volume.set_aside:,} set aside" if volume.set_aside else said
 
@@ -90,6 +92,8 @@ def rows_words(volume: Volume) -> str:
 def verdict_words(volume: Volume) -> str:
     if volume.rows is None:
         return "Not counted"
+    if volume.broke_off:
+        return "Broke off, with its mark moved"
     if volume.is_thin:
         return ("Too few" if volume.rows else "No rows") + (volume.object_name and f": {volume.object_name}")
     if volume.band is None:
@@ -97,15 +101,20 @@ def verdict_words(volume: Volume) -> str:
     return "Holiday" if volume.is_holiday else "Too many" if volume.is_high else "As expected"
 
 
-def thin_words(thin: Sequence[Volume]) -> str:
-    """Return "moved no rows in 6 loads since 2026-05-03", or "moved 10% of its usual rows on 2026-05-03"."""
+def thin_words(thin: Sequence[Volume], first: date | None = None) -> str:
+    """Return "moved no rows in 6 loads since 2026-05-03", or "moved 10% of its usual rows on 2026-05-03".
+
+    `first` is the day of the first one's cycle, which can have begun before midnight.
+    """
+    first = first or thin[0].start.date()
+    if all(load.broke_off for load in thin):
+        return f"broke off on {first} after moving its mark, so its retry passed over rows"
     usual = sum(load.band.usual for load in thin if load.band)
     moved = sum(load.rows or 0 for load in thin)
-    share = f"{moved / usual:.0%}" if moved >= usual / 100 else "under 1%"
+    share = f"{moved / usual:.0%}" if moved >= usual / 100 > 0 else "under 1%"
     what = f"{share} of its usual rows" if moved else "no rows"
     if all(load.object_name for load in thin):
         what += f" for {listing(sorted({load.object_name for load in thin}))}"
-    first = thin[0].start.date()
     if len(thin) == 1:
         return f"moved {what} on {first}"
     return f"moved {what} in {len(thin)} loads since {first}" + (

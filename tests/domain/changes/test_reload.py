@@ -1,8 +1,10 @@
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
+from catalog_admin.domain.catalog.volumes import ByObject
 from catalog_admin.domain.changes.model import MARK_VALUE, Table
 from catalog_admin.domain.changes.reload import ValuesNeeded
 from catalog_admin.domain.coverage.gaps import Recovery
@@ -11,6 +13,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.reloads import lost_days
 from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.errors import AdminError
 from catalog_admin.service.coverage import ticking_off
 from tests.reloading import (
@@ -358,3 +361,66 @@ def test_a_feed_that_has_grown_makes_up_for_a_thin_load_only_with_rows_beyond_it
     for night, run in list(enumerate(site.catalog.runs_of(ORDERS)))[33:]:
         site.rows[run.id] = round(site.rows[run.id] * 1.8 * (1 + extra * (night == 46)))
     assert states(site) == [recovery]
+
+
+@pytest.mark.parametrize("counts_rows", [True, False])
+@pytest.mark.parametrize("hour", [3, 16])
+def test_a_retry_does_not_hide_that_a_failed_run_took_the_mark_past_its_rows(counts_rows, hour):
+    site = Site(counts_rows=counts_rows).nights(0, 35)
+    site.run(day(35, 1), fails=ORDERS, after_moving=True).run(day(35, hour)).nights(36, 38)
+    assert site.lacking(ORDERS)
+    assert (Kind.LOW_VOLUME, "warning") in findings(site)
+    assert states(site) == [Recovery.TO_RELOAD]
+    assert [str(line.outcome) for line in site.coverage(35, 35, {ORDERS}).cycles] == ["incomplete"]
+    assert site.follow(site.plan(35, 35, ids={ORDERS})).lacking(ORDERS) == []
+    # After a late retry, the counts leave too much room for a proof.
+    assert states(site) == [Recovery.LOADED_SINCE if counts_rows and hour == 16 else Recovery.RELOADED]
+
+
+def test_a_run_that_failed_after_it_had_counted_all_its_rows_loses_none():
+    site = Site().nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
+    site.rows[site.marks[ORDERS].execution_id] = 4800
+    site.run(day(35, 3)).nights(36, 38)
+    assert (findings(site), states(site)) == (set(), [])
+
+
+def test_the_rows_to_delete_include_those_of_a_run_that_failed_without_counting():
+    site = Site().unsafe(ORDERS).nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
+    failed = site.marks[ORDERS].execution_id
+    assert f"FlexRowAuditId {failed}, " in site.nights(36, 38).plan(35, ids={ORDERS}).by_hand[0].reason
+
+
+def test_the_plan_reaches_back_over_a_light_load_and_says_where_it_stops():
+    site = Site(noise=0.05).hold_back(ORDERS, 34, 0.28).hold_back(ORDERS, 35).nights(0, 38).deliver()
+    assert len(states(site)) == 1
+    assert "look whole" not in " ".join(site.plan(34, ids={ORDERS}).warnings)
+    plan = site.plan(30, ids={ORDERS})
+    assert "look whole, and are not read again: Orders." in " ".join(plan.warnings)
+    assert site.follow(plan).lacking(ORDERS) == []
+
+
+@pytest.mark.parametrize(("is_back", "verdict"), [(True, "recovered"), (False, "moved_too_little")])
+def test_a_small_object_that_is_still_missing_disproves_a_reload(is_back, verdict):
+    site = Site(noise=0.02).hold_back(ORDERS, 35, 1).nights(0, 38).deliver()
+    analysis = site.follow(site.plan(35, ids={ORDERS})).nights(38, 39).analysis()
+    loads = [run.id for run in analysis.history.real_loads(ORDERS)]
+    notes = {id: site.rows[id] // 20 for id in loads}
+    notes[max(loads, key=site.rows.get)] -= 0 if is_back else 4800 // 20
+    counts = [(id, "Order", site.rows[id] - notes[id]) for id in loads] + [
+        (id, "Note", notes[id]) for id in loads
+    ]
+    objects = ByObject(*map(np.array, zip(*sorted(counts), strict=True)))
+    proofs = replace(analysis, readings=Readings(site.rows, objects=objects)).proofs
+    assert proofs.by_package[ORDERS][-1].verdict == verdict
+
+
+def test_a_thin_load_after_midnight_is_named_by_the_day_of_its_cycle():
+    site = Site()
+    for night in range(38):
+        if night == 36:
+            site.hold_back(INVOICES, 36, 1).hold_back(INVOICES, 37, 1)
+        site.run(day(night, 23.98))
+    thin = next(each for each in find_all(site.analysis()) if each.kind == Kind.LOW_VOLUME)
+    first = site.coverage(ids={INVOICES}).thin[0]
+    assert first.volume.start.date() > first.cell.cycle.start.date()
+    assert str(first.cell.cycle.start.date()) in thin.summary

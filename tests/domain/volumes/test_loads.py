@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from itertools import product
+from itertools import pairwise, product
+from random import Random
 
 import pytest
 
@@ -234,3 +235,18 @@ def test_the_screen_lets_through_every_load_that_lies_outside_its_band():
     assert sum(map(len, screened)) > 100
     for own, some, every in zip(series, screened, whole, strict=True):
         assert some == {at: band for at, band in every.items() if not band.holds(own.rows[at])}
+
+
+@pytest.mark.parametrize("share", [1, 0])
+def test_a_load_on_events_is_judged_by_how_long_it_had_to_gather_rows(share):
+    random = Random(61)
+    hours = sorted(
+        24 * day + random.uniform(6, 22) for day in range(40) for _ in range(random.randint(6, 12))
+    )
+    hours = [hour for before, hour in pairwise(hours) if hour - before > 0.02]
+    moved = {id: round(800 * (hour - before)) for id, (before, hour) in enumerate(pairwise(hours), 1)}
+    lost = max(id for id in moved if 800 < moved[id] < 1600)
+    moved[lost] = round(moved[lost] * share)
+    catalog = catalog_of(*(row(id, 1, start=hour, seconds=20) for id, hour in enumerate(hours[1:], 1)))
+    odd = Analysis(catalog, readings=Readings(moved)).volumes.odd_of(1)
+    assert [id for id, load in odd.items() if load.is_thin] == ([] if share else [lost])

@@ -1,0 +1,33 @@
+"""Runs that broke off after moving their mark, so that the next load began behind rows that never arrived."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.volumes import ByRun
+from catalog_admin.domain.runs.starts import Starts
+from catalog_admin.domain.volumes.expected import NARROWEST, Band
+from catalog_admin.domain.volumes.series import Volume
+
+_LOADS_COMPARED = 7
+
+
+def passed_over(starts: Starts, rows: ByRun) -> Iterator[Volume]:
+    """Yield each such run as a thin load, unless the counts show that it and the next brought the rows."""
+    catalog = starts.catalog
+    for run in catalog.unusual_runs:
+        if run.status in (Status.FAILED, Status.ABORTED) and run.start and catalog.has_moved_mark(run):
+            loads = starts.real_loads(run.package_id)
+            before, after = loads.before(run.id)[-_LOADS_COMPARED:], loads.after(run.id)[:1]
+            usual, own = median(rows.at(before.ids).tolist() or [0]), rows.get(run.id, 0)
+            moved = own + rows.at(after.ids).sum()
+            if not usual or moved < usual * (NARROWEST + _share_since(*before[-1:], run, *after)):
+                band = Band(usual, max(usual, own + 1), None)
+                yield Volume(run, run.start, own, run.id in rows, band, broke_off=True)
+
+
+def _share_since(before: Execution, run: Execution, after: Execution | None = None) -> float:
+    """Return how much of a usual load the source can have gained from a run until the next load."""
+    if not (before.start and run.start and after and after.start and before.start < run.start):
+        return 0
+    return min((after.start - run.start) / (run.start - before.start), 1)
