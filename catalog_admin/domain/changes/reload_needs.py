@@ -127,7 +127,7 @@ class Needs:
         return self._with_light_loads(need, row)
 
     def _with_light_loads(self, need: Need, row: CoverageRow) -> Need:
-        """Reach back over the loads that led up to the first bad one, if they were lighter than chance allows."""
+        """Reach back over the light loads that led up to the first bad one."""
         while need.first_bad is not None and need.first_bad - 1 in row.cycles.cycles:
             loads = need.member.loads_in(need.first_bad - 1)
             if need.member.state(need.first_bad - 1) != CellState.LOADED or not is_light(need.member, loads):

@@ -107,7 +107,7 @@ def _low_volume(
     names = [analysis.catalog.packages[id].name for id in found]
     cycles = (analysis.ledger.cycle_of(thin[0].run) for thin in found.values())
     said = [
-        f"{name} {words.thin_words(thin, cycle and cycle.start.date())}."
+        f"{name} {words.thin_words(thin, cycle.start.date() if cycle else None)}."
         for name, thin, cycle in zip(names, found.values(), cycles, strict=True)
     ]
     loads = [load for thin in found.values() for load in thin]

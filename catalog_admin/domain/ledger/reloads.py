@@ -233,7 +233,7 @@ def _by_rows(member: Member, reload: MadeReload, loads: Sequence[Execution]) -> 
 
 
 def _shares_of_objects(member: Member, reload: MadeReload) -> Iterator[RowsOwed]:
-    """Yield each object's share of what the whole package owes, since a small one can be lost in the total."""
+    """Yield each object's share of what the package owes, since a small one can be lost in the total."""
     volumes, total = member.batch.ledger.volumes, reload.aim.rows[0]
     first = next(iter(runs_from(member, reload.aim.since)), member.last)
     earlier = member.loads.before(first.id)[-_COUNTED_BEFORE:]

@@ -21,13 +21,15 @@ def passed_over(starts: Starts, rows: ByRun) -> Iterator[Volume]:
             before, after = loads.before(run.id)[-_LOADS_COMPARED:], loads.after(run.id)[:1]
             usual, own = median(rows.at(before.ids).tolist() or [0]), rows.get(run.id, 0)
             moved = own + rows.at(after.ids).sum()
-            if not usual or moved < usual * (NARROWEST + _share_since(*before[-1:], run, *after)):
+            if not usual or moved < usual * (
+                NARROWEST + _share_since(before[-1], run, after[0] if after else run)
+            ):
                 band = Band(usual, max(usual, own + 1), None)
                 yield Volume(run, run.start, own, run.id in rows, band, broke_off=True)
 
 
-def _share_since(before: Execution, run: Execution, after: Execution | None = None) -> float:
+def _share_since(before: Execution, run: Execution, after: Execution) -> float:
     """Return how much of a usual load the source can have gained from a run until the next load."""
-    if not (before.start and run.start and after and after.start and before.start < run.start):
+    if not (before.start and run.start and after.start and before.start < run.start):
         return 0
     return min((after.start - run.start) / (run.start - before.start), 1)

@@ -39,7 +39,7 @@ def volumes_words(catalog: Catalog, thin: Mapping[int, Sequence[Volume]], days: 
         return "The rows that loads moved are unknown."
     names = [catalog.packages[id].name for id in thin]
     if len(thin) == 1:
-        return f"{names[0]} {thin_words(*thin.values())}."
+        return f"{names[0]} {thin_words(next(iter(thin.values())))}."
     if thin:
         return f"{listing(names)} moved far fewer rows than usual."
     return f"No thin load was found in the last {figure(days)} days."
