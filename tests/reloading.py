@@ -260,9 +260,8 @@ def trial(seed, is_delivered=True, week=EVEN):
     is_warned = "holiday" in " ".join(plan.warnings)
     shown = site.coverage(35)
     gaps = {gap.cell.package.id for gap in (*shown.missing, *shown.thin)}
-    wrong += [
-        "lacks rows unseen" for id in INCREMENTAL if site.lacking(id) and id not in gaps and not is_warned
-    ]
+    is_noted = bool(shown.analysis.volumes.holidays)  # The catalog cannot tell an outage from a holiday.
+    wrong += ["lacks rows unseen" for id in INCREMENTAL if site.lacking(id) and not (id in gaps or is_noted)]
     plan = site.plan(35, every_load=True) if is_warned else plan
     site.follow(plan)
     site.nights(night := (site.now - day(0, 1)).days + 1, night + 1).deliver()
