@@ -24,6 +24,12 @@ from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _MOST_NAMED = 5
+_PLAIN_HEADLINES = {
+    Result.SKIPPED: "Skipped in a restart: it had already loaded.",
+    Result.RUNNING: "Seems to be running still.",
+    Result.STUCK: "Never ended, and was probably killed.",
+    Result.UNKNOWN: "Its status does not say how it went.",
+}
 _TROUBLE_INSIDE = {
     Result.ABORTED: "was aborted",
     Result.STUCK: "never ended",
@@ -97,14 +103,11 @@ class _Explainer:
         self.result = self.result_of(run)
 
     def headline(self) -> str:
-        run, outcome = self.run, self.skip and self.skip.start.outcome
+        run = self.run
         reported = "Reported Success but" if run.status == Status.SUCCESS else "Skipped, and"
-        silent = sum(self.result_of(inner) == Result.SILENT for inner in self.descendants)
         match self.result:
             case Result.SILENT:
                 return f"{reported} loaded nothing."
-            case Result.SKIPPED:
-                return "Skipped in a restart: it had already loaded."
             case Result.IDLE:
                 return f"{reported} seems to have done no work."
             case Result.FAILED:
@@ -117,26 +120,24 @@ class _Explainer:
             case Result.RUNNING | Result.STUCK if shown := self.catalog.ssisdb.get(run.id):
                 state = "Dead, and still recorded as executing" if shown.has_ended else "Has not ended"
                 return f"{state}: SSISDB shows it as {shown.state}."
-            case Result.RUNNING:
-                return "Seems to be running still."
-            case Result.STUCK:
-                return "Never ended, and was probably killed."
             case Result.UNKNOWN if self.history.flagged_start(run):
                 return "It had a skip flag, and the catalog cannot tell whether a load was lost."
-            case Result.UNKNOWN:
-                return "Its status does not say how it went."
-            case _ if silent:
-                return f"Reported Success, but {count(silent, 'package')} in it loaded nothing."
-            case _ if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
-                return f"Reported Success, but a package in it {_TROUBLE_INSIDE[worst]}."
-            case _ if any(cell.run == run for cell in self._thin_cells):
-                return "Reported Success, but moved too few rows."
-            case _ if thin := self._thin_cells:
-                return f"Reported Success, but {count(len(thin), 'package')} in it moved too few rows."
-            case _ if outcome == Outcome.EXPIRED:
-                return "Ran normally, because its skip flag had expired."
-            case _ if outcome == Outcome.RAN:
-                return "Ran in spite of a skip flag."
+        return _PLAIN_HEADLINES.get(self.result) or self._headline_of_success()
+
+    def _headline_of_success(self) -> str:
+        run, outcome = self.run, self.skip and self.skip.start.outcome
+        if silent := sum(self.result_of(inner) == Result.SILENT for inner in self.descendants):
+            return f"Reported Success, but {count(silent, 'package')} in it loaded nothing."
+        if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
+            return f"Reported Success, but a package in it {_TROUBLE_INSIDE[worst]}."
+        if any(cell.run == run for cell in self._thin_cells):
+            return "Reported Success, but moved too few rows."
+        if thin := self._thin_cells:
+            return f"Reported Success, but {count(len(thin), 'package')} in it moved too few rows."
+        if outcome == Outcome.EXPIRED:
+            return "Ran normally, because its skip flag had expired."
+        if outcome == Outcome.RAN:
+            return "Ran in spite of a skip flag."
         return "Succeeded on a retry." if self._was_retry else "Ran and succeeded."
 
     @property
