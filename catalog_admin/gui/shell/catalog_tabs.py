@@ -1,6 +1,6 @@
 """A tab for each catalog, with its health, to switch with one click."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QMenuBar, QTabBar
 
@@ -35,6 +35,10 @@ class CatalogTabs(QTabBar):
         )
         self.setMaximumWidth(max(self.window().width() - menus - 20, 120))
         self._bar.setCornerWidget(self)  # which lays the bar out again
+
+    def sizeHint(self) -> QSize:
+        """The menu bar gives way to this size, whatever the maximum."""
+        return super().sizeHint().boundedTo(self.maximumSize())
 
     def _show_catalogs(self) -> None:
         targets = self._catalogs.tabs

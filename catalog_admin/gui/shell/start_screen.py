@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QCommandLinkButton, QLabel, QVBoxLayout, QWidget
 
 from catalog_admin.errors import AdminError
@@ -25,6 +25,7 @@ Way = tuple[str, str, Callable[[], object]]  # title, explanation, action
 
 _WELCOME = "See why a BimlFlex load skipped, what its next run will do, and fix it safely."
 _UNWATCHED = "None is open or watched. Open one, or press Watch to have a server checked all the time."
+_ROOM_FOR_ALL = 170  # characters of width, below which the worst incident needs the room
 
 
 def _kind(target: Target) -> str:
@@ -108,14 +109,24 @@ class StartScreen(QWidget):
             nobody = "No destination is set up, so nobody is told while you are away."
             self.notice.say(nobody if self._watching.tells_nobody else "")
         rows, healths = self._catalogs.rows, self._catalogs.healths
-        empty = {c.title for c in self.table.rows.columns if rows and not any(map(c.text, rows))}
-        self.table.leave_out(empty | ({"Where"} if healths else set()))
+        self._leave_out_columns()
         self.table.set_rows(rows)
         idle = _UNWATCHED if self._catalogs.saved else _WELCOME
         self.headline.setText(health_headline(healths) if healths else idle)
         if self.table.current() is None:
             self.table.selectRow(0)
         self._enable()
+
+    def _leave_out_columns(self) -> None:
+        rows = self._catalogs.rows
+        left_out = {c.title for c in self.table.rows.columns if rows and not any(map(c.text, rows))}
+        if self.width() < _ROOM_FOR_ALL * self.fontMetrics().averageCharWidth():
+            left_out |= {"Running", "Next start"}
+        self.table.leave_out(left_out | ({"Where"} if self._catalogs.healths else set()))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._leave_out_columns()
+        self.table.fit_columns()
 
     def come_forward(self) -> None:
         """Give the keyboard to the worst catalog, if there is any."""

@@ -79,6 +79,14 @@ def test_open_files_have_their_health_in_the_list_and_on_the_tabs(qtbot, window,
     assert (window.tabs.count(), cells(window.start.table, "State")) == (2, ["OK", "Not checked"])
 
 
+def test_long_tabs_leave_the_menus_their_room(qtbot, window, open_page, tmp_path):
+    window.resize(853, 500)
+    for name in "AB":
+        open_page("today", write_export(tmp_path / (name * 60), failed()))
+    bar = window.menuBar()
+    assert bar.actionGeometry(bar.actions()[-1]).right() < window.tabs.x()
+
+
 def test_a_server_that_nobody_watches_does_not_stay_ok(qtbot, saved, window, monkeypatch):
     alert_setup.set_watched(saved["Fine"], False)
     window.watching.check_now()
