@@ -11,12 +11,13 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.period.review import NightState
 from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.dialogs.muting import AsExpectedDialog
 from catalog_admin.gui.dialogs.reload import ReloadDialog
 from catalog_admin.gui.dialogs.report import ReportDialog
 from catalog_admin.gui.dialogs.rerun import RerunDialog
 from catalog_admin.gui.workspace import Focus
 from tests.estate import NIGHTLY, PRODUCT, Estate, night
-from tests.gui.support import cells, click, dialog_of, settle
+from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 
 
 @pytest.fixture
@@ -35,6 +36,18 @@ def search(qtbot, window, page, text):
     page.search.setText(text)
     page.search.returnPressed.emit()
     settle(qtbot, window)
+
+
+def test_a_link_gives_the_keyboard_to_its_night_whose_loss_can_be_stated_as_expected(
+    open_page, qtbot, window
+):
+    estate = Estate(16).nights(20).nights(range(20, 23), without={PRODUCT})
+    page = open_page("history", estate.catalog(night(22, 9)))
+    page.reveal(Focus(NIGHTLY, night=page.review.troubled[0].line.cycle.start))
+    assert window.focusWidget() is page.details.loads
+    action(page, "As expected").trigger()
+    click(qtbot, dialog_of(qtbot, page, AsExpectedDialog), "It is as expected")
+    qtbot.waitUntil(lambda: cells(page.details.loads, "State") == ["As expected"], timeout=PATIENCE_MS)
 
 
 def test_it_opens_on_what_is_still_missing_and_offers_the_plan(troubled, qtbot, window):

@@ -13,10 +13,13 @@ from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidg
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.coverage.gaps import SETTLED, MissingLoad, Recovery
 from catalog_admin.domain.coverage.words import cell_story, coverage_notes, recovery_story
+from catalog_admin.domain.findings.model import Finding
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.period.review import Review, Share
 from catalog_admin.domain.wording import count
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.dialogs.muting import AsExpectedDialog
 from catalog_admin.gui.dialogs.reload import ReloadDialog, days_of
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
@@ -156,8 +159,29 @@ class ShareDetails(QFrame):
             menu.addAction(
                 "Take the tick &back", lambda: workspace.change_preferences(ticking_off(gaps, None))
             )
+        for finding in self._findings_of(cells):
+            menu.addAction(f"As expected: {finding.kind.words}…", partial(self._state_as_expected, finding))
         menu.addAction("Save the backfill &list…", partial(self._save, review)).setEnabled(bool(gaps))
         menu.addAction("Restart &window…", self._ask_restart_window)
+
+    def _findings_of(self, cells: Sequence[Cell]) -> list[Finding]:
+        """Return Today's findings that, once stated as expected, would accept one of these loads."""
+        standing, own = self._workspace.standing, grouped(cells, lambda cell: cell.package.id)
+        incidents = standing.found.incidents if standing else ()
+        return [
+            part
+            for incident in incidents
+            for part in incident.causes
+            if incident.alerting
+            and any(
+                said.accepts(cell.state, cell.cycle.start, None)
+                for said in part.as_expected
+                for cell in own.get(said.package_id, ())
+            )
+        ]
+
+    def _state_as_expected(self, finding: Finding) -> None:
+        AsExpectedDialog(self._workspace, self, finding).open()
 
     def _selected(self) -> list[Any]:
         return list(self._tables.values())[self.tabs.currentIndex()].selected()

@@ -291,8 +291,7 @@ class HistoryPage(Page):
             self.only_trouble.setChecked(False)
         self._select(view, shares, name)
         self.details.reveal(focus)
-        if time or focus.topic == "package":
-            self._arrange(True)
+        self._open(bool(time) or focus.topic == "package")
 
     def _report(self) -> None:
         save_service_report(self.workspace, self, self.review.dates if self.review else None)
