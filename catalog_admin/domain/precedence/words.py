@@ -55,9 +55,13 @@ def run_summary(batch_runs: BatchRuns, timeline: Timeline) -> str:
     text = f"{timeline.batch.name} started {count(started, 'package') if started else 'no package'}"
     if started and (took := duration_words(batch_runs.history, run)):
         text += f" in {took}"
-    text = " ".join(filter(None, [text, _ENDINGS.get(batch_runs.history.result(run))])) + "."
-    if failed := [bar.package.name for bar in timeline.leaves if bar.result == Result.FAILED]:
-        return f"{text} Failed: {listing(failed, 2)}."
+    result = batch_runs.history.result(run)
+    failed = listing([bar.package.name for bar in timeline.leaves if bar.result == Result.FAILED], 2)
+    if failed and result == Result.FAILED:
+        return f"{text} and failed in {failed}."
+    text = " ".join(filter(None, [text, _ENDINGS.get(result)])) + "."
+    if failed:
+        return f"{text} {failed} failed."
     if silent := sum(bar.result == Result.SILENT for bar in timeline.leaves):
         return f"{text} {silent:,} skipped silently."
     if timeline.spine and run.end:

@@ -36,7 +36,7 @@ def inferred_words(timetable: "Timetable") -> str:
     eras, starts = timetable.inferred, timetable.starts
     if not eras:
         if len(starts) < _ENOUGH_STARTS:
-            return f"Too little history to tell a schedule ({count(len(starts), 'start')})"
+            return "Too few starts for a schedule"
         return f"No pattern in its {count(len(starts), 'start')}"
     if timetable.stopped:
         return f"{eras[-1].schedule.words}, until {starts[-1].time.date()}"

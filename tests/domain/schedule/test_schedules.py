@@ -134,7 +134,7 @@ def test_the_real_development_server_keeps_no_schedule(vendor):
 
 @pytest.mark.parametrize("starts", [1, 2, 3])
 def test_too_little_history(starts):
-    assert timetable(times(starts, 1)).words.startswith("Too little history")
+    assert timetable(times(starts, 1)).words == "Too few starts for a schedule"
 
 
 def test_a_schedule_that_was_given_up():

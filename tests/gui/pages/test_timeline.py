@@ -219,7 +219,7 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press, ask):
     assert (page.view.timeline.run, page.run.notice.isVisible()) == (page.view.runs[restart - 2].run, False)
     qtbot.keyClick(page.strip, Qt.Key.Key_Right)
     settle(qtbot, window)
-    assert page.headline.text().endswith("and failed. Failed: HUB_Invoice.")
+    assert page.headline.text().endswith("and failed in HUB_Invoice.")
 
     press("Show the last full run")
     page.choose("Batch", "Nightly_Finance")

@@ -28,14 +28,12 @@ from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
 from catalog_admin.gui.widgets.text import Label, caption
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
-from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.volumes import VOLUME_DAYS, thin_loads
 
 _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
@@ -45,7 +43,6 @@ _FILTERS: dict[str, tuple[str, Callable[[PackageStatus], bool]]] = {
     "running": ("Running or stuck", lambda status: status.unfinished is not None),
     "disabled": ("Disabled", lambda status: not status.package.enabled),
 }
-_DEADLINES_SHOWN = 2
 _LIST_LINES, _DETAILS_LINES = 9, 17  # at the least. In a smaller window they scroll.
 _LET_GO_MS = 300
 
@@ -104,7 +101,6 @@ class PackagesPage(Page):
         self._thin: dict[int, list[Volume]] | None = None  # by package, once judged
         self._mark_statuses: Sequence[MarkStatus] = ()
         self._focus: Focus | None = None  # a link that waits for the rows
-        self.deadlines = Notice()
         self.table = DataTable[PackageRow]("Packages", PACKAGE_COLUMNS, attrgetter("package_id"))
         self.table.rows.search_text = attrgetter("search_text")
         titles = {key: title for key, (title, _) in _FILTERS.items()}
@@ -129,7 +125,6 @@ class PackagesPage(Page):
         search, grouping = self.table.search_box("Search packages"), caption("&Group by", self.group)
         self._list_controls = search, grouping, self.group, self.later_button, self.actions_button
         self.body.addWidget(self.filters)
-        self.body.addWidget(self.deadlines)
         self.body.addLayout(flow(search, None, *self._list_controls[1:]))
         self.body.addWidget(self.later)
         self.body.addWidget(self._list, 1)
@@ -228,23 +223,12 @@ class PackagesPage(Page):
             self._fill()
         self._follow()
 
-    def _show_deadlines(self, ahead: Outlook | None) -> None:
-        pressing = [d for d in ahead.deadlines if d.next_start or d.rerun_by] if ahead else []
-        pressing.sort(key=lambda deadline: (not deadline.silent_ids, deadline.rerun_by or datetime.max))
-        said = [deadline.words for deadline in pressing[:_DEADLINES_SHOWN]]
-        if len(pressing) > _DEADLINES_SHOWN:
-            said.append(f"{count(len(pressing) - _DEADLINES_SHOWN, 'more failed run')} left flags too.")
-        warning, silent = (ahead.warning, bool(ahead.silent_ids)) if ahead else ("", False)
-        action = ("Choose an expiry", lambda: self.workspace.go("expiry")) if silent else None
-        self.deadlines.say(" ".join(said) or warning, Tone.BAD if silent else Tone.INFO, action=action)
-
     def _fill(self) -> None:
         chosen, analysis = self.filters.chosen, self.workspace.analysis
         self._marks_area.setVisible(chosen == "marks")
         for part in (self._list, *self._list_controls):
             part.setVisible(chosen != "marks")
         self.later.setVisible(chosen != "marks" and self.later_button.isChecked())
-        self._show_deadlines(self._forecast.outlook if chosen in _FILTERS else None)
         if chosen in _FILTERS:
             self.headline.setText(self._forecast.headline)
             self._list_packages(self._forecast.lines[chosen])

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QFont, QKeyEvent, QPainter
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from catalog_admin.domain.period.latest import NextRun
@@ -68,7 +68,8 @@ class BatchTable(DataTable[BatchNights]):
         super().__init__("Batches today", _COLUMNS, lambda each: each.batch.package.id)
         self._workspace = workspace
         self.verticalHeader().setDefaultSectionSize(2 * (self.fontMetrics().height() + _PADDING))
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.horizontalHeader().setStretchLastSection(False)
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -107,7 +108,16 @@ class BatchTable(DataTable[BatchNights]):
 class _TwoLines(QStyledItemDelegate):
     def __init__(self, table: BatchTable) -> None:
         super().__init__(table)
-        self._rows = table.rows
+        self._table, self._rows = table, table.rows
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        """Ask for the text's width, or in a wide table for a fair share."""
+        answer, note, _ = _LINES[index.column()](self._rows.matching[index.row()])
+        widths = (
+            QFontMetrics(_bold(option.font)).horizontalAdvance(answer),
+            option.fontMetrics.horizontalAdvance(note),
+        )
+        return QSize(max(max(widths) + _PADDING + 4, self._table.width() // 5), 0)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         answer, note, tone = _LINES[index.column()](self._rows.matching[index.row()])
@@ -118,11 +128,15 @@ class _TwoLines(QStyledItemDelegate):
         painter.drawLine(option.rect.bottomLeft(), option.rect.bottomRight())
         box = option.rect.adjusted(_PADDING, _PADDING - 1, -2, -_PADDING)
         _draw(painter, box, Qt.AlignmentFlag.AlignBottom, note, Tone.MUTED, Qt.TextElideMode.ElideRight)
-        bold = QFont(painter.font())
-        bold.setWeight(QFont.Weight.DemiBold)
-        painter.setFont(bold)
+        painter.setFont(_bold(painter.font()))
         _draw(painter, box, Qt.AlignmentFlag.AlignTop, answer, tone or "text", Qt.TextElideMode.ElideMiddle)
         painter.restore()
+
+
+def _bold(font: QFont) -> QFont:
+    bold = QFont(font)
+    bold.setWeight(QFont.Weight.DemiBold)
+    return bold
 
 
 def _draw(
