@@ -53,6 +53,7 @@ class Procedures:
         self.story = story
         self.rows = []
         self.of_package = defaultdict(list)
+        self._open = defaultdict(list)  # by package, with some that have closed since. None opens again.
         self.children = defaultdict(list)
         self.retry_counts = defaultdict(int)
         self.disabled = set()
@@ -68,7 +69,8 @@ class Procedures:
     def start(self, batch, package_id, parent, time):
         row = Row(len(self.rows) + 1, parent, package_id, "E", "C", time, "ran")
         earlier, latest = self.of_package[package_id], self.latest(package_id)
-        executing = [old for old in (earlier[-1:] if batch.is_adf else earlier) if old.status == "E"]
+        still_open = self._open[package_id] = [old for old in self._open[package_id] if old.is_open]
+        executing = [old for old in (earlier[-1:] if batch.is_adf else still_open) if old.status == "E"]
         if package_id in self.disabled:
             row.did, row.status, row.next_load = "disabled", "C", "P"
             row.buried_flag = latest is not None and latest.has_flag
@@ -85,6 +87,7 @@ class Procedures:
                 row.did, row.status = "skipped", "C"
         self.rows.append(row)
         earlier.append(row)
+        still_open.append(row)
         self.children[parent].append(row)
         return row
 
@@ -118,7 +121,7 @@ class Procedures:
         self._close_older(row)
 
     def _close_older(self, row):
-        for old in self.of_package[row.package_id]:
+        for old in self._open[row.package_id]:
             if old.id < row.id and old.is_open:
                 old.status, old.next_load, old.end, old.closed_by_later_run = "A", "P", row.end, True
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import cache, cached_property
 
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 MOST_NOISE = 1.6
 
 
+@cache
 def sunday_from(year, month, day):
     first = datetime(year, month, day)
     return first + (6 - first.weekday()) * DAY
@@ -25,7 +27,7 @@ class Zone:
             return sunday_from(year, 3, 8) + 7 * HOUR, sunday_from(year, 11, 1) + 6 * HOUR
         return sunday_from(year, 3, 25) + HOUR, sunday_from(year, 10, 25) + HOUR
 
-    @property
+    @cached_property
     def winter_offset(self):
         return {"": 0, "Europe": 1, "America": -5}[self.rule] * HOUR
 
@@ -164,13 +166,17 @@ class Story:
         return time if self.logs_utc else self.zone.local(time)
 
     def batch_of(self, package_id):
-        return next(b for b in self.batches if any(job.id == package_id for job in b.job.family()))
+        return self._batches_by_package[package_id]
 
-    @property
+    @cached_property
+    def _batches_by_package(self):
+        return {job.id: batch for batch in reversed(self.batches) for job in batch.job.family()}
+
+    @cached_property
     def jobs(self):
         return {job.id: job for batch in self.batches for job in batch.job.family()}
 
-    @property
+    @cached_property
     def expires_after(self):
         """How long a flag lasts, or None for ever."""
         text = (self.expiry or "").strip()

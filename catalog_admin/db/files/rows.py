@@ -57,9 +57,7 @@ def table_rows(
         ),
         tables.set_aside: ((c.execution_id, c.kind, c.rows) for c in set_aside),
     }
-    return {
-        table: [dict(zip(table.c.keys(), row, strict=True)) for row in rows] for table, rows in values.items()
-    }
+    return {table: _named(table, rows) for table, rows in values.items()}
 
 
 def ssisdb_rows(catalog: Catalog) -> list[dict[str, Any]]:
@@ -68,4 +66,9 @@ def ssisdb_rows(catalog: Catalog) -> list[dict[str, Any]]:
         (x.id, x.status, f"{x.package_name}.dtsx", x.stopped_by or None, x.start, x.end)
         for x in catalog.ssisdb.values()
     )
-    return [dict(zip(tables.ssis_execution.c.keys(), row, strict=True)) for row in values]
+    return _named(tables.ssis_execution, values)
+
+
+def _named(table: Table, rows: Iterable[tuple[Any, ...]]) -> list[dict[str, Any]]:
+    names = table.c.keys()
+    return [dict(zip(names, row, strict=True)) for row in rows]

@@ -37,13 +37,13 @@ class Simulation:
         self.decisions: dict[int, Start] = {}
         self.expiries: dict[int, Activity] = {}
         self.counted: set[int] = set()
-        self._runs: defaultdict[int, list[Execution]] = defaultdict(list)
-        self._position: dict[int, int] = {}
+        # By package, the rows that decide its next start: the latest, and any that may still be executing.
+        self._deciding: defaultdict[int, list[int]] = defaultdict(list)
         self._children: defaultdict[int | None, list[int]] = defaultdict(list)
 
     def start(self, package_id: int, at: datetime, parent_id: int | None = None) -> int:
         """Start a package and return the new execution's ID. `decisions` holds what the start did."""
-        package, runs = self.packages[package_id], self._runs[package_id]
+        package, runs = self.packages[package_id], [self.rows[id] for id in self._deciding[package_id]]
         decision = decide(package, runs, at, self.expiry_hours, self.retry_limit)
         if decision != Start.DISABLED and (executing := executing_rows(package, runs)):
             self._handle_executing_rows(package, executing, decision)
@@ -58,8 +58,7 @@ class Simulation:
         codes = (runs[-1].next_load, NextLoad.SKIP) if decision == Start.RETRY else _NEW_ROW[decision]
         self.rows[run_id] = Execution(run_id, parent_id, package_id, *codes, at, end)
         self.decisions[run_id] = decision
-        self._position[run_id] = len(runs)
-        runs.append(self.rows[run_id])
+        self._deciding[package_id] = [*(run.id for run in runs if run.status == Status.EXECUTING), run_id]
         self._children[parent_id].append(run_id)
         return run_id
 
@@ -79,7 +78,8 @@ class Simulation:
             replace(run, status=status, next_load=NextLoad.SKIP if flagged else NextLoad.PROCESS, end=at)
         )
         for child in self._children_of(run_id):
-            self._store(replace(child, next_load=NextLoad.PROCESS))
+            if child.next_load != NextLoad.PROCESS:
+                self._store(replace(child, next_load=NextLoad.PROCESS))
 
     def fail(self, run_id: int, at: datetime) -> None:
         run = self.rows[run_id]
@@ -121,4 +121,4 @@ class Simulation:
         return [self.rows[child] for child in self._children.get(run_id, ())]
 
     def _store(self, run: Execution) -> None:
-        self.rows[run.id] = self._runs[run.package_id][self._position[run.id]] = run
+        self.rows[run.id] = run
