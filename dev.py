@@ -138,7 +138,8 @@ def test(arguments: list[str]) -> int:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each process that a test starts would compile anew.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     processes = min((os.cpu_count() or 1) + 1, 8)  # One more works while another waits for a timer or a disk.
-    return python("-m", "pytest", f"--numprocesses={processes}", "--dist=worksteal", *arguments)
+    sharing = [f"--numprocesses={processes}", "--dist=loadfile", "--no-loadscope-reorder"]
+    return python("-m", "pytest", *sharing, *arguments)
 
 
 def check(_arguments: list[str]) -> int:

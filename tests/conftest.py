@@ -44,6 +44,11 @@ def pytest_configure():
     gc.set_threshold(20_000)  # At the usual 700, looking for garbage takes a sixth of the time.
 
 
+def pytest_collection_modifyitems(items):
+    """The folders with the longest files go first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/truth/", "tests/gui/")))
+
+
 def pytest_collection_finish():
     """Keeps the modules and the collected tests out of every later search for garbage."""
     gc.freeze()

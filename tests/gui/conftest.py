@@ -5,6 +5,7 @@ import gc
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
 
+from catalog_admin.gui import theme
 from catalog_admin.gui.app import create_application
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
@@ -27,6 +28,8 @@ def window(application, qtbot):
     made.deleteLater()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect(1)
+    if theme._choice != "system":  # Only now, since each widget that is left must be styled again.
+        theme.apply("system")
 
 
 @pytest.fixture

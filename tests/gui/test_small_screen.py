@@ -173,8 +173,7 @@ def at_every_size(qtbot, window, name):
 
 
 @pytest.mark.parametrize(("small", "theme"), [("demo", "dark"), ("long names", "light")], indirect=["small"])
-def test_every_page_fits_at_every_size(qtbot, small, theme, request):
-    request.addfinalizer(lambda: gui.theme.apply("system"))
+def test_every_page_fits_at_every_size(qtbot, small, theme):
     small.set_theme(theme)
     small.setUpdatesEnabled("SMALL_SCREEN_PICTURES" in os.environ)  # Painting takes most of the time.
     found = []
