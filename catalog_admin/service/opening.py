@@ -26,7 +26,7 @@ from catalog_admin.service import identity
 from catalog_admin.service.files import PathInCodePage, landmarks_of, open_file
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data import journal, passwords, profiles
 from catalog_admin.service.user_data.profiles import Profile
 from catalog_admin.work import Work
 
@@ -123,6 +123,8 @@ def _open_demo(fresh: bool) -> Session:
     session = Session(source, SourceKind.DEMO, f"demo:{edition}", "(none: this is the demo)")
     if stated:
         with suppress(AdminError):  # With nowhere to keep them, the demo still opens.
+            # The journal's earlier changes are not in this demo, so a reload must not seem to wait.
+            journal.move(session.journal_key, f"{session.journal_key}-earlier")
             session.change_preferences(lambda _: stated)
     return session
 

@@ -1,9 +1,10 @@
 """Reloads that are waiting, that have recovered their days, and that have not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.changes.reload_steps import followers_of
 from catalog_admin.domain.coverage.gaps import cells_of_reload, is_ticked_off
 from catalog_admin.domain.coverage.proof_words import proof_story
@@ -74,6 +75,12 @@ def lost_days(analysis: Analysis, finding: Finding) -> set[date]:
         cells = (cell for member in members for cell in member.cells() if member.is_loss(cell))
         times += [cell.cycle.start for cell in cells if is_recent(analysis, cell.cycle)]
     return {time.date() for time in times}
+
+
+def awaits_reload(analysis: Analysis, runs: Iterable[Execution | None]) -> bool:
+    """Whether the marks are set back for every one of these runs, so that only a load is wanting."""
+    cells = (cell for run in runs if run for cell in analysis.ledger.cells_of(run))
+    return {(proof := analysis.proofs.of_cell(cell)) and proof.verdict for cell in cells} == {Verdict.WAITING}
 
 
 def _stands(analysis: Analysis, package_id: int, proof: Proof) -> bool:

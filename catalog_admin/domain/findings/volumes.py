@@ -11,6 +11,7 @@ from catalog_admin.domain.coverage.gaps import is_made_good
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
+from catalog_admin.domain.findings.reloads import awaits_reload
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
 from catalog_admin.domain.ledger.cells import CAUSES, CellState
 from catalog_admin.domain.ledger.expected import Expectation
@@ -69,12 +70,15 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
     if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
         days = {thin[-1].start.date() for thin in lasting.values()}
         shared = ", or whether it was a holiday" if len(lasting) >= _NAMED and len(days) == 1 else ""
+        is_set_back = awaits_reload(analysis, (load.run for thin in lasting.values() for load in thin))
         yield _low_volume(
             analysis,
             lasting,
             Severity.WARNING,
             "The loads report success, but the warehouse may lack the rows of those days.",
-            f"Check that the source had data then{shared}. If the rows are there now, reload those days, "
+            "The reload is waiting for a load: run its batch, or let it start as scheduled."
+            if is_set_back
+            else f"Check that the source had data then{shared}. If the rows are there now, reload those days, "
             f"since the high-water mark may have passed them. {AS_EXPECTED}",
         )
     if made_up:

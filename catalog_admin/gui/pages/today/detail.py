@@ -11,7 +11,7 @@ from catalog_admin.domain.alerts.standing import trouble_key
 from catalog_admin.domain.findings.incidents import Incident
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.findings.reloads import lost_days
+from catalog_admin.domain.findings.reloads import awaits_reload, lost_days
 from catalog_admin.domain.findings.words import naming, sentences, time_ahead
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.wording import day_and_time, moment
@@ -161,6 +161,7 @@ class IncidentDetail(QWidget):
         plans = [("", partial(show_rerun_plan, workspace, self, id)) for id in batch_ids[:1]]
         fixes = [(p.fix.label, partial(propose, workspace, self, p.fix.request)) for p in parts if p.fix]
         lost = [p for p in parts if p.kind in _WITH_LOST_DAYS and p.severity != Severity.INFO and not plans]
+        lost = [p for p in lost if not awaits_reload(workspace.analysis, (each.run for each in p.evidence))]
         self._offer(self.plan, "Rerun &plan…", plans)
         self._offer(self.fix, f"{literal(fixes[0][0])}…" if fixes else "", fixes)
         self._offer(
