@@ -30,6 +30,7 @@ _PLAIN_HEADLINES = {
     Result.STUCK: "Never ended, and was probably killed.",
     Result.UNKNOWN: "Its status does not say how it went.",
 }
+_SUCCESS_BUT = "Reported Success, but"
 _TROUBLE_INSIDE = {
     Result.ABORTED: "was aborted",
     Result.STUCK: "never ended",
@@ -65,6 +66,10 @@ class Story:
     headline: str
     lines: Sequence[Line]
     failures: Sequence[Execution]  # the runs whose logged errors belong to the story
+
+    @property
+    def is_false_success(self) -> bool:
+        return self.headline.startswith(_SUCCESS_BUT)
 
 
 def tell(history: History, run: Execution, cleared_by: Mapping[int, str] | None = None) -> Story:
@@ -127,13 +132,13 @@ class _Explainer:
     def _headline_of_success(self) -> str:
         run, outcome = self.run, self.skip and self.skip.start.outcome
         if silent := sum(self.result_of(inner) == Result.SILENT for inner in self.descendants):
-            return f"Reported Success, but {count(silent, 'package')} in it loaded nothing."
+            return f"{_SUCCESS_BUT} {count(silent, 'package')} in it loaded nothing."
         if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
-            return f"Reported Success, but a package in it {_TROUBLE_INSIDE[worst]}."
+            return f"{_SUCCESS_BUT} a package in it {_TROUBLE_INSIDE[worst]}."
         if any(cell.run == run for cell in self._thin_cells):
-            return "Reported Success, but moved too few rows."
+            return f"{_SUCCESS_BUT} moved too few rows."
         if thin := self._thin_cells:
-            return f"Reported Success, but {count(len(thin), 'package')} in it moved too few rows."
+            return f"{_SUCCESS_BUT} {count(len(thin), 'package')} in it moved too few rows."
         if outcome == Outcome.EXPIRED:
             return "Ran normally, because its skip flag had expired."
         if outcome == Outcome.RAN:

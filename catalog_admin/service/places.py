@@ -11,6 +11,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.run_lookup import RunName
+from catalog_admin.domain.history.words import result_name
 from catalog_admin.domain.ledger.cells import CycleOutcome
 from catalog_admin.domain.wording import moment
 
@@ -128,7 +129,7 @@ def _run_place(analysis: Analysis, run: Execution, kind: PlaceKind) -> Place:
     parts = [
         analysis.catalog.package_of(run).name,
         moment(run.start) if run.start else "",
-        analysis.history.overall_result(run),
+        result_name(analysis.history, run),
         f"Run {run.id}",
     ]
     return Place(kind, "  ·  ".join(filter(None, parts)), run.package_id, str(run.id))

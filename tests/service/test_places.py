@@ -52,6 +52,12 @@ def test_a_name_with_a_date_finds_that_run_of_the_package(analysis):
     assert int(place.run_name) == analysis.catalog.runs_of(CUSTOMER)[8].id
 
 
+def test_a_rerun_that_skipped_rightly_reads_as_a_success():
+    estate = Estate().nights(12).run(night(12), fail=ORDER).run(night(12, 4))
+    places = find_places(Analysis(estate.catalog(night(12, 9))), "today")
+    assert [place.words.split("  ·  ")[2] for place in places] == ["Failed", "Successful rerun"]
+
+
 def test_a_frequent_batch_hides_no_other():
     estate = Estate()
     for quarter in range(80):

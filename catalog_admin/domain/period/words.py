@@ -184,6 +184,8 @@ def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: boo
         above = {analysis.history.result(cell.batch_run) for cell in incident.cells[:1] if cell.batch_run}
         if incident.cause == CellState.NOT_REACHED and above == {Result.IDLE}:
             words = "The batch reported success but did no work, as if disabled."
+        if _others(incident):  # It is also told of their nights.
+            words = words.replace("The batch", incident.batch.name, 1)
         runs = (each.cell.run for each in incident.thin)
         thin = [odd for run in runs if run and (odd := analysis.history.volumes.odd(run))]
         said = [words, *(f"{'At first: ' * (len(thin) > 1)}{rows_words(odd)}." for odd in thin[:1])]

@@ -106,7 +106,9 @@ class ExplainDialog(Dialog):
         story = explanation.story
         self.field.setText(str(story.run.id))
         self.subject.say(explanation.subject)
-        self.headline.say(story.headline, RESULT_TONES[story.result])
+        self.headline.say(
+            story.headline, Tone.WARNING if story.is_false_success else RESULT_TONES[story.result]
+        )
         rows = "".join(_rows(explanation, self._unfolded))
         self.story.setHtml(f'<table cellspacing="0" cellpadding="4">{rows}</table>')
 

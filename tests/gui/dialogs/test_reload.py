@@ -3,8 +3,10 @@ from PySide6.QtWidgets import QMenu, QTableWidgetItem
 from catalog_admin.domain.changes.model import MARK_VALUE
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
+from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.dialogs.reload import RELOAD_WORDS, ReloadDialog
 from catalog_admin.gui.workspace import Focus
+from catalog_admin.service.opening import Demo
 from tests.gui.support import click, dialog_of, settle
 from tests.reloading import NIGHTLY, ORDERS, Site, day
 from tests.support import write_export
@@ -32,6 +34,11 @@ def test_from_the_demos_thin_loads_to_a_reload_that_waits(open_page, window, qtb
     settle(qtbot, window)
     summaries = [each.summary for each in window.workspace.standing.found.findings]
     assert "The reload of CPY_Web_Basket is waiting for a load." in summaries
+    assert page.detail.advice.text().startswith("The reload is waiting")
+    assert not page.detail.reload.isVisible()
+    window.open(Demo(fresh=True))
+    settle(qtbot, window)
+    assert not [each for each in window.workspace.standing.found.findings if "waiting" in each.advice]
 
 
 def test_a_thin_cell_is_reloaded_with_a_value_that_is_asked_for_or_ticked_off(
@@ -52,6 +59,23 @@ def test_a_thin_cell_is_reloaded_with_a_value_that_is_asked_for_or_ticked_off(
     assert (asking.values.isVisible(), asking.values.item(0, 0).text()) == (True, "Last of Orders")
     asking.values.setItem(0, 3, QTableWidgetItem("2026-03-25"))
     assert [edit.new[MARK_VALUE] for edit in previewed(qtbot, window).proposal.change.edits] == ["2026-03-25"]
+
+
+def test_a_thin_success_is_not_explained_in_green(open_page, window, qtbot, tmp_path):
+    site = Site(days=30).hold_back(ORDERS, 24).nights(0, 27)
+    page = open_page("history", write_export(tmp_path / "a", site.catalog, **site.tables))
+    page.reveal(Focus(ORDERS))
+    click(qtbot, page, "Explain")
+    dialog = dialog_of(qtbot, window, ExplainDialog)
+    settle(qtbot, window)
+    assert "too few rows" in dialog.headline.text()
+    assert dialog.headline.property("tone") == "warning"
+
+
+def test_a_following_batch_is_told_which_batch_did_not_start(open_page, tmp_path):
+    site = Site(days=30).nights(0, 20).nights(23, 25)
+    page = open_page("history", write_export(tmp_path / "a", site.catalog, **site.tables))
+    assert page.details.story.text().endswith("Nightly did not start 3 times. That also affected Marts.")
 
 
 def test_days_that_cannot_be_reloaded_leave_the_dialog_open(open_page, window, qtbot, tmp_path):

@@ -79,6 +79,8 @@ class HistoryPage(Page):
         self.period.changed.connect(self._ask)
         self.strips.picked.connect(self._pick)
         workspace.changed.connect(self._let_go)
+        down = QShortcut(Qt.Key.Key_Down, self.search, lambda: self.table.focus_rows())
+        down.setContext(Qt.ShortcutContext.WidgetShortcut)
         escape = QShortcut(QKeySequence.StandardKey.Cancel, self.details, partial(self._open, False))
         escape.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
 
