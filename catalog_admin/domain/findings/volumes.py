@@ -78,8 +78,8 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
             "The loads report success, but the warehouse may lack the rows of those days.",
             "The reload is waiting for a load: run its batch, or let it start as scheduled."
             if is_set_back
-            else f"Check that the source had data then{shared}. If the rows are there now, reload those days, "
-            f"since the high-water mark may have passed them. {AS_EXPECTED}",
+            else f"Check that the source had data then{shared}. If the rows are there now, reload those "
+            f"days, since the high-water mark may have passed them. {AS_EXPECTED}",
         )
     if made_up:
         yield _low_volume(
