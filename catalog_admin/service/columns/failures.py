@@ -73,7 +73,9 @@ BATCH_RECORD_COLUMNS: list[Column[BatchRecord]] = [
     ),
     hours_column("Usual recovery", lambda record: record.usual_recovery_hours),
     hours_column("Longest recovery", lambda record: record.longest_recovery_hours),
-    Column("Now", lambda record: "Not recovered" if record.is_failing else "", tone=lambda _: Tone.BAD),
+    Column(
+        "Last failure", lambda record: "Not recovered" if record.is_failing else "", tone=lambda _: Tone.BAD
+    ),
 ]
 PLANNED_START_COLUMNS: list[Column[PlannedStart]] = [
     Column("Package", lambda start: start.package.name),

@@ -94,10 +94,6 @@ def _own_nights(share: Share) -> int:
     return sum(line.batch == incident.batch for incident in share.incidents for line in incident.cycles)
 
 
-def _lost(share: Share) -> int:
-    return sum(each.cell.state != CellState.THIN for each in share.loads)
-
-
 NIGHT_COLUMNS: list[Column[Night]] = [
     time_column("Due", lambda night: night.line.cycle.start),
     Column("Batch", lambda night: night.line.batch.name),
@@ -123,7 +119,7 @@ PACKAGE_SHARE_COLUMNS: list[Column[PackageShare]] = [
     Column("Package", lambda share: share.package.name),
     Column("Project", lambda share: share.package.project, hidden=True),
     Column("Batch", lambda share: share.batch.name),
-    number_column("Lost", _lost),
+    number_column("Lost or thin", lambda share: len(share.loads)),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),
     Column("Why", lambda share: _states(share) or ("Failed, then loaded" if share.runs else "")),
     Column("Since then", _since, hidden=True),
@@ -132,7 +128,7 @@ PACKAGE_SHARE_COLUMNS: list[Column[PackageShare]] = [
 CAUSE_SHARE_COLUMNS: list[Column[CauseShare]] = [
     number_column("Times", lambda share: len(share.runs) or _own_nights(share)),
     Column("Cause", cause_title, private=lambda share: bool((error := _error(share)) and error.has_text)),
-    number_column("Lost", _lost),
+    number_column("Lost or thin", lambda share: len(share.loads)),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),
     time_column("Last", lambda share: share.last),
     Column(

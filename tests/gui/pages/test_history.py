@@ -65,11 +65,14 @@ def test_it_opens_on_what_is_still_missing_and_offers_the_plan(troubled, qtbot, 
 def test_every_view_adds_up_to_the_reports_figures(open_page):
     page = open_page("history")
     record = page.review.record
+    thin = sum(len(incident.thin) for incident in record.incidents)
     for view in ("packages", "causes"):
         page.views.choose(view)
-        lost, missing = (sum(int(n or 0) for n in cells(page.table, t)) for t in ("Lost", "Still missing"))
-        assert (lost, missing) == (record.loads_lost, record.still_missing)
-    assert page.headline.text().endswith(f" {record.still_missing} still missing.")
+        lost, missing = (
+            sum(int(n or 0) for n in cells(page.table, t)) for t in ("Lost or thin", "Still missing")
+        )
+        assert (lost, missing) == (record.loads_lost + thin, record.still_missing)
+    assert page.headline.text().endswith(f" {lost} loads lost or thin, {missing} still missing.")
 
 
 def test_a_missing_week_leads_to_its_reload_and_is_ticked_off(troubled, qtbot, window):

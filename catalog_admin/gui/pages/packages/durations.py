@@ -83,7 +83,9 @@ class DurationPlot(QWidget):
         names = (
             {Result.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
         )
-        legend = [f"{RESULT_SIGNS[each]} {names.get(each, each)}" for each in Result if timed[each]]
+        legend = [
+            f"{RESULT_SIGNS[each]}\N{NO-BREAK SPACE}{names.get(each, each)}" for each in Result if timed[each]
+        ]
         legend += [f"- - usually {duration(usual)}, as of its last run"] if usual is not None else []
         if suspect := sum(map(history.durations.is_suspect, runs)):
             legend.append(f"{count(suspect, 'suspect duration')} left out")
