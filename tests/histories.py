@@ -8,7 +8,7 @@ from random import Random
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.demo.simulation import Simulation
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 
 FIRST_DAY = datetime(2026, 1, 5)  # a Monday
 
@@ -101,8 +101,8 @@ def _run(simulation, attempt, batch_id, package_hours, harm, loaded):
         if attempt.scheduled:
             loaded.discard(batch_id + child)
         done = batch_id + child in loaded
-        harm["silent"] += not done and simulation.decisions[run] == Start.SKIP
-        harm["repeated"] += done and simulation.decisions[run] == Start.EXPIRED
+        harm["silent"] += not done and simulation.decisions[run] == StartAction.SKIP
+        harm["repeated"] += done and simulation.decisions[run] == StartAction.EXPIRED
         if simulation.works(run):
             loaded.add(batch_id + child)
         time += hours(took) if simulation.works(run) else timedelta(seconds=1)

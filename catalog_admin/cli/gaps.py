@@ -12,7 +12,7 @@ from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, DateRange, date_range
-from catalog_admin.domain.coverage.gaps import Coverage, CycleLine, MissingLoad, Recovery, ThinLoad
+from catalog_admin.domain.coverage.gaps import Coverage, CycleLine, GapState, MissingLoad, ThinLoad
 from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
 from catalog_admin.domain.ledger.cells import Cell
@@ -99,7 +99,7 @@ def gaps(args: Namespace) -> Answer:
         "to": str(dates.last),
         "notes": notes,
         "gaps": list(map(_gap_json, coverage.past_gaps)),
-        "open": [_gap_json(each) for each in coverage.missing if each.recovery == Recovery.OPEN],
+        "open": [_gap_json(each) for each in coverage.missing if each.recovery == GapState.OPEN],
         "repeats": list(map(_repeat_json, coverage.repeats)),
         "thin": list(map(_thin_json, coverage.thin)),
         "reloads": [_reload_json(*each) for each in coverage.reloads],

@@ -16,25 +16,25 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.history.words import duration_words
-from catalog_admin.domain.ledger.cells import Cell, CellState
-from catalog_admin.domain.runs.flagged import Outcome, closed_by, was_refused
+from catalog_admin.domain.ledger.cells import Cell, LoadState
+from catalog_admin.domain.runs.flagged import FlagOutcome, closed_by, was_refused
 from catalog_admin.domain.runs.judging import what_would_settle
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _MOST_NAMED = 5
 _PLAIN_HEADLINES = {
-    Result.SKIPPED: "Skipped in a restart: it had already loaded.",
-    Result.RUNNING: "Seems to be running still.",
-    Result.STUCK: "Never ended, and was probably killed.",
-    Result.UNKNOWN: "Its status does not say how it went.",
+    RunResult.SKIPPED: "Skipped in a restart: it had already loaded.",
+    RunResult.RUNNING: "Seems to be running still.",
+    RunResult.STUCK: "Never ended, and was probably killed.",
+    RunResult.UNKNOWN: "Its status does not say how it went.",
 }
 _SUCCESS_BUT = "Reported Success, but"
 _TROUBLE_INSIDE = {
-    Result.ABORTED: "was aborted",
-    Result.STUCK: "never ended",
-    Result.UNKNOWN: "may have skipped",
+    RunResult.ABORTED: "was aborted",
+    RunResult.STUCK: "never ended",
+    RunResult.UNKNOWN: "may have skipped",
 }
 
 
@@ -62,7 +62,7 @@ class Line:
 class Story:
     run: Execution
     package: Package
-    result: Result
+    result: RunResult
     headline: str
     lines: Sequence[Line]
     failures: Sequence[Execution]  # the runs whose logged errors belong to the story
@@ -111,27 +111,27 @@ class _Explainer:
         run = self.run
         reported = "Reported Success but" if run.status == Status.SUCCESS else "Skipped, and"
         match self.result:
-            case Result.SILENT:
+            case RunResult.SILENT:
                 return f"{reported} loaded nothing."
-            case Result.IDLE:
+            case RunResult.IDLE:
                 return f"{reported} seems to have done no work."
-            case Result.FAILED:
+            case RunResult.FAILED:
                 failed_names = [
                     self.catalog.packages[r.package_id].name for r in failed_inside(self.catalog, run)
                 ]
                 return f"Failed in {listing(failed_names, 2)}." if failed_names else "Failed."
-            case Result.ABORTED:
+            case RunResult.ABORTED:
                 return self._aborted_headline
-            case Result.RUNNING | Result.STUCK if shown := self.catalog.ssisdb.get(run.id):
+            case RunResult.RUNNING | RunResult.STUCK if shown := self.catalog.ssisdb.get(run.id):
                 state = "Dead, and still recorded as executing" if shown.has_ended else "Has not ended"
                 return f"{state}: SSISDB shows it as {shown.state}."
-            case Result.UNKNOWN if self.history.flagged_start(run):
+            case RunResult.UNKNOWN if self.history.flagged_start(run):
                 return "It had a skip flag, and the catalog cannot tell whether a load was lost."
         return _PLAIN_HEADLINES.get(self.result) or self._headline_of_success()
 
     def _headline_of_success(self) -> str:
         run, outcome = self.run, self.skip and self.skip.start.outcome
-        if silent := sum(self.result_of(inner) == Result.SILENT for inner in self.descendants):
+        if silent := sum(self.result_of(inner) == RunResult.SILENT for inner in self.descendants):
             return f"{_SUCCESS_BUT} {count(silent, 'package')} in it loaded nothing."
         if (worst := self.history.overall_result(run)) in _TROUBLE_INSIDE:
             return f"{_SUCCESS_BUT} a package in it {_TROUBLE_INSIDE[worst]}."
@@ -139,16 +139,16 @@ class _Explainer:
             return f"{_SUCCESS_BUT} moved too few rows."
         if thin := self._thin_cells:
             return f"{_SUCCESS_BUT} {count(len(thin), 'package')} in it moved too few rows."
-        if outcome == Outcome.EXPIRED:
+        if outcome == FlagOutcome.EXPIRED:
             return "Ran normally, because its skip flag had expired."
-        if outcome == Outcome.RAN:
+        if outcome == FlagOutcome.RAN:
             return "Ran in spite of a skip flag."
         return "Succeeded on a retry." if self._was_retry else "Ran and succeeded."
 
     @property
     def _thin_cells(self) -> list[Cell]:
         """The ledger's thin loads that are this run, or inside it."""
-        thin = (cell for cell in self.history.ledger.cells_of(self.run) if cell.state == CellState.THIN)
+        thin = (cell for cell in self.history.ledger.cells_of(self.run) if cell.state == LoadState.THIN)
         return [c for c in thin if c.run and self.run in (c.run, *self.catalog.ancestors(c.run))]
 
     def fact_lines(self) -> Iterator[Line]:
@@ -191,7 +191,7 @@ class _Explainer:
         if self.after and self.run.status == Status.ABORTED and self.run.carries_flag:
             yield _inferred("It was still recorded as executing when a later start aborted it.")
         shown = self.catalog.ssisdb.get(self.run.id)
-        if self.result == Result.STUCK:
+        if self.result == RunResult.STUCK:
             waited = span(hours_between(self.run.start, self.catalog.now) or 0)
             doubt = "" if shown else " The catalog cannot tell whether it is alive."
             yield _inferred(f"It has been open for {waited}{self._usual_clause}.{doubt}")
@@ -209,14 +209,14 @@ class _Explainer:
         if flagged := sum(inner.carries_flag for inner in self.descendants):
             yield _recorded(f"It left a skip flag on {count(flagged, 'package')}.")
         for result, words in (
-            (Result.SILENT, "Skipped silently: "),
-            (Result.UNKNOWN, "Outcome unknown: "),
-            (Result.ABORTED, "Aborted: "),
-            (Result.STUCK, "Never ended: "),
+            (RunResult.SILENT, "Skipped silently: "),
+            (RunResult.UNKNOWN, "Outcome unknown: "),
+            (RunResult.ABORTED, "Aborted: "),
+            (RunResult.STUCK, "Never ended: "),
         ):
             if found := [inner for inner in self.descendants if self.result_of(inner) == result]:
                 yield _inferred(words, *self._run_links(found), ".")
-        if skipped := sum(self.result_of(inner) == Result.SKIPPED for inner in self.descendants):
+        if skipped := sum(self.result_of(inner) == RunResult.SKIPPED for inner in self.descendants):
             yield _inferred(f"{count(skipped, 'package')} had already loaded, and skipped as in a restart.")
 
     def cleared_lines(self, cleared_by: Mapping[int, str]) -> Iterator[Line]:
@@ -235,14 +235,14 @@ class _Explainer:
         for cell in self._thin_cells:
             if cell.run and (thin := self.history.volumes.odd(cell.run)):
                 yield _inferred(f"The load of {cell.package.name} was thin. {rows_words(thin)}.")
-        if self.result == Result.IDLE and not self.history.flagged_start(self.run):
+        if self.result == RunResult.IDLE and not self.history.flagged_start(self.run):
             counts = " logged no row counts and" if Feature.ROW_COUNTS in self.catalog.features else ""
             yield _inferred(f"It{counts} ended at once{self._usual_clause}.")
             if self.package.enabled and self.history.is_usually_idle(self.run):
                 yield _inferred("It was idle on this day in the weeks before, too.")
             now = "enabled" if self.package.enabled else "disabled"
             yield _inferred(f"A disabled start looks like this. The package is {now} now.")
-        elif self.result == Result.SUCCESS:
+        elif self.result == RunResult.SUCCESS:
             if (usual := self.history.durations.usual_seconds(self.package.id, self.run.start)) is not None:
                 yield _inferred(f"Its usual time is {duration(usual)}.")
             return
@@ -273,7 +273,7 @@ class _Explainer:
         yield _recorded(
             "Its next run was ", after.id, f"{later}: {status_words(after.status) or 'no status'}."
         )
-        if self.result_of(after) == Result.SILENT:
+        if self.result_of(after) == RunResult.SILENT:
             yield _inferred("That run skipped on this one's flag and loaded nothing.")
 
     def _flag_lines(self, skip: Skip) -> Iterator[Line]:
@@ -287,18 +287,18 @@ class _Explainer:
             origin = (", which was aborted" if flag.status == Status.ABORTED else ", an unfinished retry",)
         yield _recorded("It had a skip flag from run ", flag.id, *origin, f".{age}")
         earlier = self.history.flagged_start(flag)
-        if earlier and earlier.outcome == Outcome.SKIPPED:
+        if earlier and earlier.outcome == FlagOutcome.SKIPPED:
             basis = Basis.RECORDED if earlier.recorded else Basis.INFERRED
             yield Line(basis, ("Run ", flag.id, " was itself a skip, so the data was older than the flag."))
         if logged := self.catalog.expiries.get(self.run.id):
             when = f" at {moment(logged.time, seconds=True)}" if logged.time else ""
             yield _recorded(f'The catalog wrote to ExecutionActivity{when}: "{logged.text}"')
             return
-        if start.outcome == Outcome.UNKNOWN:
+        if start.outcome == FlagOutcome.UNKNOWN:
             yield _inferred(f"{start.evidence}. {skip.reason}.")
             yield _inferred(what_would_settle(self.catalog, self.run))
             return
-        did = "It skipped" if start.outcome == Outcome.SKIPPED else "It did not skip"
+        did = "It skipped" if start.outcome == FlagOutcome.SKIPPED else "It did not skip"
         basis = Basis.RECORDED if start.recorded else Basis.INFERRED
         yield Line(basis, (f"{did}. {start.evidence}.",))
         if skip.kind == SkipKind.STUCK:
@@ -309,7 +309,7 @@ class _Explainer:
     @property
     def _was_retry(self) -> bool:
         retry_asked = self.before is not None and self.before.asks_for_retry
-        return retry_asked and self.result != Result.IDLE
+        return retry_asked and self.result != RunResult.IDLE
 
     @property
     def _aborted_headline(self) -> str:

@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.witness import Witness, is_about
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.schedule.own_schedule import RETIRED_DAYS
 from catalog_admin.domain.schedule.schedules import LATE_MINUTES, RESTART_WINDOW_HOURS, Statements
@@ -50,7 +50,7 @@ class Preferences:
     @property
     def statements(self) -> Statements:
         """What of this bears on when a batch is due."""
-        missed = (each for each in self.expected if CellState.NOT_STARTED in each.causes)
+        missed = (each for each in self.expected if LoadState.NOT_STARTED in each.causes)
         accepted = {
             id: sorted({e.at for e in own}) for id, own in grouped(missed, lambda e: e.batch_id).items()
         }

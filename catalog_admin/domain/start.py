@@ -7,7 +7,7 @@ from enum import StrEnum
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, NextLoad, Package, Status
 
 
-class Start(StrEnum):
+class StartAction(StrEnum):
     RUN = "run"
     SKIP = "skip"
     RETRY = "retry"
@@ -17,7 +17,7 @@ class Start(StrEnum):
     FAIL = "fail"  # it meets an executing row, and the retry limit is no number
 
 
-LOADING = (Start.RUN, Start.RETRY, Start.EXPIRED)  # the starts that go on to do their work
+LOADING = (StartAction.RUN, StartAction.RETRY, StartAction.EXPIRED)  # the starts that go on to do their work
 
 
 def executing_rows(package: Package, runs: Sequence[Execution]) -> list[Execution]:
@@ -41,16 +41,16 @@ def has_expired(flag: Execution, at: datetime, expiry_hours: int) -> bool:
 
 def decide(
     package: Package, runs: Sequence[Execution], at: datetime, expiry_hours: int, retry_limit: float | None
-) -> Start:
+) -> StartAction:
     """Return what a start at `at` does, given the package's rows by rising ID."""
     if not package.enabled:
-        return Start.DISABLED
+        return StartAction.DISABLED
     if executing_rows(package, runs):
         if retry_limit is None:
-            return Start.FAIL
-        return Start.ABORT if package.retry_count + 1 < retry_limit else Start.RUN
+            return StartAction.FAIL
+        return StartAction.ABORT if package.retry_count + 1 < retry_limit else StartAction.RUN
     if runs and runs[-1].asks_for_retry:
-        return Start.RETRY
+        return StartAction.RETRY
     if runs and runs[-1].next_load == NextLoad.SKIP:
-        return Start.EXPIRED if has_expired(runs[-1], at, expiry_hours) else Start.SKIP
-    return Start.RUN
+        return StartAction.EXPIRED if has_expired(runs[-1], at, expiry_hours) else StartAction.SKIP
+    return StartAction.RUN

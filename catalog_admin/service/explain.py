@@ -14,7 +14,7 @@ from catalog_admin.domain.failures.causes import RootCause
 from catalog_admin.domain.failures.cleared import cleared_around
 from catalog_admin.domain.failures.messages import ErrorMessage, follow_ons
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, ssisdb_words
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.failures import family_ids, has_cause, root_causes, server_execution_id
 from catalog_admin.service.following import with_retries
@@ -23,7 +23,7 @@ from catalog_admin.service.observing import expiry_then
 from catalog_admin.service.session import Session
 from catalog_admin.work import Work
 
-_UNFINISHED = (Result.STUCK, Result.RUNNING)
+_UNFINISHED = (RunResult.STUCK, RunResult.RUNNING)
 
 
 @dataclass(frozen=True)

@@ -2,58 +2,62 @@
 
 import re
 
-from catalog_admin.domain.coverage.gaps import Recovery
+from catalog_admin.domain.coverage.gaps import GapState
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.skips import SkipKind
 from catalog_admin.domain.history.words import SUCCESSFUL_RERUN
-from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
-from catalog_admin.domain.runs.result import Result
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.ledger.cells import CycleOutcome, LoadState
+from catalog_admin.domain.runs.result import RunResult
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import next_load_words, status_words
 
 _FLAG = "a skip flag (NextLoadStatus C, which the vendor calls Cancel)"
 
 _OUTCOMES: dict[str, str] = {
-    Result.SUCCESS: "It ran, did its work and ended without an error.",
-    Result.FAILED: "It ended with an error.",
-    Result.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
-    Result.STUCK: "It is recorded as running, but for far longer than usual, or SSISDB shows it as ended.",
-    Result.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
+    RunResult.SUCCESS: "It ran, did its work and ended without an error.",
+    RunResult.FAILED: "It ended with an error.",
+    RunResult.RUNNING: "It has started and not ended, and is not yet far over its usual time.",
+    RunResult.STUCK: "It is recorded as running, but for far longer than usual, or SSISDB shows it as ended.",
+    RunResult.ABORTED: "A start found an earlier run still executing. It was refused, and that run closed "
     "(ExecutionStatus A).",
-    Result.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
+    RunResult.SKIPPED: "It skipped in a rerun of a failed batch, having already loaded. Nothing was lost.",
     SUCCESSFUL_RERUN: "The batch ended well. Packages that had already loaded skipped, as they should.",
-    Result.SILENT: f"It reported success without loading, because it had {_FLAG}. A load was missed.",
-    Result.IDLE: "It ended at once, with no flag or trace of work. It was disabled, or had nothing to do.",
-    Result.UNKNOWN: "The catalog does not hold enough to tell.",
+    RunResult.SILENT: f"It reported success without loading, because it had {_FLAG}. A load was missed.",
+    RunResult.IDLE: "It ended at once, with no flag or trace of work. It was disabled, or had nothing to do.",
+    RunResult.UNKNOWN: "The catalog does not hold enough to tell.",
     SkipKind.POSSIBLE: "It had a skip flag, and the catalog does not show whether it skipped. If so, a load "
     "was missed.",
     SkipKind.EXPIRED: "Its skip flag was older than RestartFlagExpiryHours, so it ran.",
     SkipKind.RAN: "It had a skip flag, but did its work regardless.",
     "Repeated load": "A flag expires before the rerun, so a package that had finished loads again.",
-    START_WORDS[Start.RUN]: "Nothing holds it back.",
-    START_WORDS[Start.SKIP]: f"It has {_FLAG}, so it will report success without loading.",
-    START_WORDS[Start.ABORT]: "An earlier run is still recorded as executing, so the start will be refused.",
+    START_WORDS[StartAction.RUN]: "Nothing holds it back.",
+    START_WORDS[StartAction.SKIP]: f"It has {_FLAG}, so it will report success without loading.",
+    START_WORDS[
+        StartAction.ABORT
+    ]: "An earlier run is still recorded as executing, so the start will be refused.",
     "Will skip silently": f"It has {_FLAG}, so it will report success and miss a load that is due.",
     START_WORDS[
-        Start.FAIL
+        StartAction.FAIL
     ]: "An earlier run is still recorded as executing, and PackageRetryLimit is no number.",
-    START_WORDS[Start.RETRY]: "Its last run failed (NextLoadStatus R, the vendor's Rollback, or D).",
-    START_WORDS[Start.EXPIRED]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
-    START_WORDS[Start.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
+    START_WORDS[StartAction.RETRY]: "Its last run failed (NextLoadStatus R, the vendor's Rollback, or D).",
+    START_WORDS[
+        StartAction.EXPIRED
+    ]: "It has a skip flag, but one that is older than RestartFlagExpiryHours.",
+    START_WORDS[StartAction.DISABLED]: "IsEnabled is off. A start does nothing, and reports success.",
 }
 _LOADS = {
-    STATE_WORDS[CellState.ABORTED]: "Its run was refused, or was killed and never ended.",
-    STATE_WORDS[CellState.DROPPED]: "Its batch used to start it, and ran to the end without doing so.",
-    STATE_WORDS[CellState.NOT_REACHED]: "Its batch ran, but did not get as far as starting it.",
-    STATE_WORDS[CellState.NOT_STARTED]: "Its batch was due, and did not start.",
-    STATE_WORDS[CellState.STALE]: "It loaded before the batch that it follows had completed its loads, and "
+    STATE_WORDS[LoadState.ABORTED]: "Its run was refused, or was killed and never ended.",
+    STATE_WORDS[LoadState.DROPPED]: "Its batch used to start it, and ran to the end without doing so.",
+    STATE_WORDS[LoadState.NOT_REACHED]: "Its batch ran, but did not get as far as starting it.",
+    STATE_WORDS[LoadState.NOT_STARTED]: "Its batch was due, and did not start.",
+    STATE_WORDS[LoadState.STALE]: "It loaded before the batch that it follows had completed its loads, and "
     "not since. What it built lacks that cycle's data.",
-    STATE_WORDS[CellState.THIN]: "It reported success, but far fewer rows arrived than are expected of it.",
-    STATE_WORDS[CellState.REPEATED]: "It had loaded in this cycle, and a rerun loaded it again.",
-    STATE_WORDS[CellState.PENDING]: "Its batch is running or about to start, and it has yet to load.",
-    STATE_WORDS[CellState.LOADED]: "It did its work in this cycle.",
-    RECOVERY_WORDS[Recovery.EXPECTED]: "You have said that this is how it is now, so no check reports it.",
+    STATE_WORDS[LoadState.THIN]: "It reported success, but far fewer rows arrived than are expected of it.",
+    STATE_WORDS[LoadState.REPEATED]: "It had loaded in this cycle, and a rerun loaded it again.",
+    STATE_WORDS[LoadState.PENDING]: "Its batch is running or about to start, and it has yet to load.",
+    STATE_WORDS[LoadState.LOADED]: "It did its work in this cycle.",
+    RECOVERY_WORDS[GapState.EXPECTED]: "You have said that this is how it is now, so no check reports it.",
 }
 _CYCLES = {
     f"{outcome.capitalize()} cycle": text
@@ -126,7 +130,7 @@ _WITH_CODE = re.compile(r"(?P<words>.*) \((?P<code>\w)\)(, .*)?")  # as in "Sile
 
 def meaning(term: str) -> str:
     """Return what a term means, in the singular or the plural, or "" if it is not in the glossary."""
-    if (coded := _WITH_CODE.fullmatch(term)) and coded["words"] in (*Result, SUCCESSFUL_RERUN):
+    if (coded := _WITH_CODE.fullmatch(term)) and coded["words"] in (*RunResult, SUCCESSFUL_RERUN):
         return f"{GLOSSARY[coded['words']]}\n{_CODES.get(status_words(coded['code']), '')}".strip()
     folded = term.casefold()
     return _BY_FOLDED_TERM.get(folded) or _BY_FOLDED_TERM.get(folded.removesuffix("s"), "")

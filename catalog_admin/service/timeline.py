@@ -10,7 +10,7 @@ from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace, compare, over_usual
 from catalog_admin.domain.precedence.stored import StoredOrder, stored_order
 from catalog_admin.domain.precedence.timeline import Timeline, build_timeline
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.timing.progress import RunProgress, progress_of
 from catalog_admin.domain.timing.workload import has_true_duration
 from catalog_admin.service.failures import cause_lines
@@ -21,7 +21,7 @@ from catalog_admin.work import Work
 @dataclass(frozen=True, slots=True)
 class PastRun:
     run: Execution
-    result: Result
+    result: RunResult
     result_name: str
     seconds: float | None  # None where there is no end, or the clock is suspect
 

@@ -8,7 +8,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.batches import BatchState
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.triage import Triage
-from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CycleOutcome, LoadState
 from catalog_admin.domain.period.latest import AT_RISK, LAST_NIGHT, NextRun, last_nights, next_run
 from catalog_admin.domain.period.review import Night, NightState
 from catalog_admin.domain.schedule.cycles import broke_off
@@ -67,7 +67,7 @@ def _note(night: Night | None, number: int, now: datetime) -> str:
         return ""
     if number > 1 and night.state == NightState.COMPLETE:
         return f"{number:,} cycles in 24 h"
-    line, thin = night.line, sum(cell.state == CellState.THIN for cell in night.cells)
+    line, thin = night.line, sum(cell.state == LoadState.THIN for cell in night.cells)
     loads = f"{thin:,} of {line.owed:,} thin" if 0 < thin == len(night.loads) else ""
     if line.outcome != CycleOutcome.OPEN and not line.cycle.attempts and not line.loaded:
         loads = "Did not start"

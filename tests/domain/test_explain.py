@@ -8,7 +8,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Unread
 from catalog_admin.domain.catalog.rows import Activity, Execution, Package
 from catalog_admin.domain.explain import Basis, tell
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 from tests.db.read.support import session_on
@@ -59,7 +59,7 @@ def test_stories_from_the_real_catalog(vendor, id, headline, words):
 def test_every_real_run_has_a_story_whose_links_lead_somewhere(vendor):
     for run in vendor.catalog.executions:
         story = story_of(vendor, run.id)
-        assert story.result != Result.UNKNOWN
+        assert story.result != RunResult.UNKNOWN
         assert all(id in vendor.catalog.by_id and id != run.id for line in story.lines for id in line.links)
 
 
@@ -77,7 +77,7 @@ def test_a_preserved_skip_is_recorded_and_a_prompt_restart_is_right():
     assert "It skipped. Its status is Skipped (C)." in said(story, Basis.RECORDED)
 
 
-@pytest.mark.parametrize(("now", "result"), [(24.01, Result.RUNNING), (30, Result.STUCK)])
+@pytest.mark.parametrize(("now", "result"), [(24.01, RunResult.RUNNING), (30, RunResult.STUCK)])
 def test_an_open_run_says_what_the_next_start_will_do(now, result):
     story = story_of(catalog_of(row(1, 1), row(2, 1, "E/C", start=24, seconds=None), now=at(now)), 2)
     assert story.result == result
@@ -94,7 +94,7 @@ def test_an_old_skip_in_a_limited_copy_is_not_judged():
 
 
 def test_an_end_time_does_not_close_an_executing_run():
-    assert story_of(catalog_of(row(1, 1, "E/C"), now=at(30)), 1).result == Result.STUCK
+    assert story_of(catalog_of(row(1, 1, "E/C"), now=at(30)), 1).result == RunResult.STUCK
 
 
 def test_a_disabled_start_is_not_called_a_load():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.start import StartAction, decide
 from tests.support import at, row
 
 SSIS = Package(1, "Project", "Load")
@@ -44,17 +44,19 @@ def test_the_first_line_that_applies_decides(package, runs, expected):
 def test_a_flag_expires_when_strictly_older_than_the_setting(hours, seconds):
     flag = row(1, 1, "S/C", seconds=seconds)
     deadline = flag.end + timedelta(hours=hours)
-    assert decide(SSIS, [flag], deadline, hours, 3) == Start.SKIP
-    assert decide(SSIS, [flag], deadline + timedelta(microseconds=1), hours, 3) == Start.EXPIRED
+    assert decide(SSIS, [flag], deadline, hours, 3) == StartAction.SKIP
+    assert decide(SSIS, [flag], deadline + timedelta(microseconds=1), hours, 3) == StartAction.EXPIRED
 
 
 @given(st.sampled_from(["S/P", "S/C", "F/R", "E/C", "A/C", "R/C"]), st.integers(0, 200), st.integers(1, 100))
 def test_the_expiry_only_ever_turns_a_skip_into_a_run(codes, later, hours):
     without, with_expiry = (decide(SSIS, [row(1, 1, codes)], at(later), expiry, 3) for expiry in (0, hours))
-    assert without != Start.EXPIRED
-    assert with_expiry == without or (without, with_expiry) == (Start.SKIP, Start.EXPIRED)
+    assert without != StartAction.EXPIRED
+    assert with_expiry == without or (without, with_expiry) == (StartAction.SKIP, StartAction.EXPIRED)
 
 
 @pytest.mark.parametrize("time", [None, datetime(9999, 12, 31)])
 def test_a_flag_with_no_usable_time_holds(time):
-    assert decide(SSIS, [replace(row(1, 1, "S/C"), start=time, end=time)], at(99), 87600, 3) == Start.SKIP
+    assert (
+        decide(SSIS, [replace(row(1, 1, "S/C"), start=time, end=time)], at(99), 87600, 3) == StartAction.SKIP
+    )

@@ -4,18 +4,18 @@ from catalog_admin.domain.coverage.words import STATE_WORDS
 from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.skips import SkipKind
 from catalog_admin.domain.ledger.cells import CycleOutcome
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES
 from catalog_admin.service.glossary import meaning
 
 
 def test_every_outcome_is_explained():
-    assert [term for term in (*Result, *SkipKind, *START_WORDS.values()) if not meaning(term)] == []
+    assert [term for term in (*RunResult, *SkipKind, *START_WORDS.values()) if not meaning(term)] == []
 
 
 def test_every_result_has_a_tone_and_a_sign_of_its_own():
-    assert set(RESULT_TONES) == set(Result)
-    assert len(set(RESULT_SIGNS.values())) == len(Result)
+    assert set(RESULT_TONES) == set(RunResult)
+    assert len(set(RESULT_SIGNS.values())) == len(RunResult)
 
 
 def test_the_vendors_names_stand_beside_ours():
@@ -24,12 +24,12 @@ def test_the_vendors_names_stand_beside_ours():
 
 
 def test_a_term_is_found_in_the_plural_and_with_a_remark():
-    assert meaning("Silent skips") == meaning(Result.SILENT)
+    assert meaning("Silent skips") == meaning(RunResult.SILENT)
     assert (
         meaning("Unknown (S), possible skip")
-        == f"{meaning(Result.UNKNOWN)}\n{meaning('Success (S)').splitlines()[-1]}"
+        == f"{meaning(RunResult.UNKNOWN)}\n{meaning('Success (S)').splitlines()[-1]}"
     )
-    assert meaning("Stuck (E)") == f"{meaning(Result.STUCK)}\n{meaning('Executing (E)')}"
+    assert meaning("Stuck (E)") == f"{meaning(RunResult.STUCK)}\n{meaning('Executing (E)')}"
     assert meaning("STG_Customer") == ""
 
 

@@ -11,7 +11,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 
 # A successful run of the batch ends these, so one that follows such a run is a new trouble.
 _ENDED_BY_SUCCESS = (
@@ -176,6 +176,9 @@ def _trouble(analysis: Analysis, findings: Sequence[Finding]) -> Trouble:
 def _last_success_id(analysis: Analysis, batch_id: int, up_to_id: int) -> int:
     """Return the ID of the batch's last success up to this run, or 0. A silent skip is no success."""
     for run in reversed(analysis.catalog.runs_of(batch_id)):
-        if run.id <= up_to_id and analysis.history.overall_result(run) in (Result.SUCCESS, Result.SKIPPED):
+        if run.id <= up_to_id and analysis.history.overall_result(run) in (
+            RunResult.SUCCESS,
+            RunResult.SKIPPED,
+        ):
             return run.id
     return 0

@@ -34,17 +34,17 @@ from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.start import Start, expires_at, has_expired
+from catalog_admin.domain.start import StartAction, expires_at, has_expired
 from catalog_admin.domain.wording import count, listing, moment, span
 
 # What a start will do, and the same after "instead of".
 _VERBS = {
-    Start.RUN: ("load", "loading"),
-    Start.SKIP: ("skip", "skipping"),
-    Start.RETRY: ("retry", "retrying"),
-    Start.FAIL: ("fail", "failing"),
-    Start.ABORT: ("abort", "aborting"),
-    Start.DISABLED: ("do nothing", "doing nothing"),
+    StartAction.RUN: ("load", "loading"),
+    StartAction.SKIP: ("skip", "skipping"),
+    StartAction.RETRY: ("retry", "retrying"),
+    StartAction.FAIL: ("fail", "failing"),
+    StartAction.ABORT: ("abort", "aborting"),
+    StartAction.DISABLED: ("do nothing", "doing nothing"),
 }
 _MOST_NAMED = 8
 
@@ -53,8 +53,8 @@ _MOST_NAMED = 8
 class NextStart:
     package: Package
     at: datetime | None  # its next scheduled start; without one, the two below are for a start now
-    before: Start
-    after: Start
+    before: StartAction
+    after: StartAction
     flag_age_hours: float | None  # these two as they will be after the change
     flag_expires_at: datetime | None
     flag_expired: bool
@@ -157,9 +157,9 @@ def _next_starts(before: History, after: History) -> Iterator[NextStart]:
         )
 
 
-def _action(start: Start) -> Start:
+def _action(start: StartAction) -> StartAction:
     """Return what a start does. One whose flag has expired simply runs."""
-    return Start.RUN if start == Start.EXPIRED else start
+    return StartAction.RUN if start == StartAction.EXPIRED else start
 
 
 def _start_words(starts: list[NextStart], change: Change) -> Iterator[str]:
@@ -170,7 +170,12 @@ def _start_words(starts: list[NextStart], change: Change) -> Iterator[str]:
         when = f"at {'its' if number == 1 else 'their'} next start"
         if was != will:
             yield f"{count(number, 'package')} will {_VERBS[will][0]} {when} instead of {_VERBS[was][1]}."
-        elif change.latest and will in (Start.SKIP, Start.ABORT, Start.FAIL, Start.DISABLED):
+        elif change.latest and will in (
+            StartAction.SKIP,
+            StartAction.ABORT,
+            StartAction.FAIL,
+            StartAction.DISABLED,
+        ):
             yield f"{count(number, 'package')} will still {_VERBS[will][0]} {when}."
         else:
             continue

@@ -32,7 +32,7 @@ from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import runs_from
 from catalog_admin.domain.ledger.set_back import Reloading, overshoot
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
-from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.start import StartAction, decide
 from catalog_admin.domain.volumes.mark_values import is_before, refuse_stand_ins, value_to_set
 from catalog_admin.domain.volumes.marks import value_found_by
 from catalog_admin.errors import AdminError
@@ -246,4 +246,7 @@ class _ReloadPlanner:
         if not can_clear(catalog.latest(package_id)):
             return False
         package, runs = catalog.packages[package_id], catalog.deciding_runs_of(package_id)
-        return decide(package, runs, catalog.now, settings.expiry_hours, settings.retry_limit) == Start.SKIP
+        return (
+            decide(package, runs, catalog.now, settings.expiry_hours, settings.retry_limit)
+            == StartAction.SKIP
+        )

@@ -7,11 +7,11 @@ from datetime import date, datetime
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove, Package
 from catalog_admin.domain.changes.reload_steps import MAY_HOLD_ROWS, followers_of
 from catalog_admin.domain.changes.requests import Reload
-from catalog_admin.domain.coverage.gaps import SETTLED, Coverage, Recovery, is_ticked_off
+from catalog_admin.domain.coverage.gaps import SETTLED, Coverage, GapState, is_ticked_off
 from catalog_admin.domain.coverage.rows import CoverageRow
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import bad_movers, is_light
-from catalog_admin.domain.ledger.cells import CAUSES, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import LACKING, runs_from
 from catalog_admin.domain.volumes.mark_values import is_in_future
@@ -66,7 +66,7 @@ def _rows_concerned(coverage: Coverage) -> list[CoverageRow]:
     }
     later = {m.package.id for batch in followers_of(broken) for m in batch.members if m not in chosen}
     others = Coverage(coverage.analysis, coverage.dates, later).rows if later else []
-    stale = (row for row in others if any(c.state == CellState.STALE for c in row.notable.values()))
+    stale = (row for row in others if any(c.state == LoadState.STALE for c in row.notable.values()))
     return [*coverage.rows, *stale]
 
 
@@ -109,15 +109,15 @@ class Needs:
         has_marks, bad = bool(self.marks_of(row.member)), []
         for cell in (cell for cell in row.notable.values() if cell.state in LACKING):
             need.has_faults, recovery = True, self.coverage.missing_load(cell).recovery
-            load, is_thin = row.member.next_load(cell), cell.state == CellState.THIN
-            if recovery == Recovery.CAUGHT_UP and load and not is_thin and load.id not in counts:
-                recovery = Recovery.LOADED_SINCE  # Only its mark speaks for it.
+            load, is_thin = row.member.next_load(cell), cell.state == LoadState.THIN
+            if recovery == GapState.CAUGHT_UP and load and not is_thin and load.id not in counts:
+                recovery = GapState.LOADED_SINCE  # Only its mark speaks for it.
             if recovery in SETTLED:
                 continue
-            need.lost_days += [cell.cycle.start] * (recovery != Recovery.OPEN)
+            need.lost_days += [cell.cycle.start] * (recovery != GapState.OPEN)
             if is_thin or (load and has_marks):
                 bad.append(cell.number)
-                need.days_in_doubt += [cell.cycle.start] * (recovery == Recovery.LOADED_SINCE and has_marks)
+                need.days_in_doubt += [cell.cycle.start] * (recovery == GapState.LOADED_SINCE and has_marks)
             elif not load:
                 need.is_owed = True
                 need.may_hold_rows |= cell.package.id in self._unsafe_ids and cell.state in MAY_HOLD_ROWS
@@ -130,7 +130,7 @@ class Needs:
         """Reach back over the light loads that led up to the first bad one."""
         while need.first_bad is not None and need.first_bad - 1 in row.cycles.cycles:
             loads = need.member.loads_in(need.first_bad - 1)
-            if need.member.state(need.first_bad - 1) != CellState.LOADED or not is_light(need.member, loads):
+            if need.member.state(need.first_bad - 1) != LoadState.LOADED or not is_light(need.member, loads):
                 break
             need.first_bad -= 1
             need.light_loads += loads
@@ -141,7 +141,7 @@ class Needs:
         member, places = row.member, row.member.batch.places
         for number in map(places.number_of, self._bad_movers(member)):
             if number in row.cycles.cycles and (own := member.cell(number)):
-                yield number, self.coverage.missing_load(own).recovery not in SETTLED - {Recovery.CAUGHT_UP}
+                yield number, self.coverage.missing_load(own).recovery not in SETTLED - {GapState.CAUGHT_UP}
         for mark in self.marks_of(member):  # Every load since then has passed over its rows.
             setter = self.catalog.by_id.get(mark.execution_id or 0)
             if setter and is_in_future(mark.value, self.catalog.now) and places.number_of(setter) >= 0:
@@ -183,8 +183,8 @@ class Needs:
     def bad_before(self) -> list[Package]:
         """The packages whose thin loads began before the first day that was asked for."""
         cells = (row.cell(row.cycles.numbers[0] - 1) for row in self.coverage.rows)
-        thin = (cell for cell in cells if cell and cell.state == CellState.THIN)
-        return [c.package for c in thin if self.coverage.missing_load(c).recovery == Recovery.TO_RELOAD]
+        thin = (cell for cell in cells if cell and cell.state == LoadState.THIN)
+        return [c.package for c in thin if self.coverage.missing_load(c).recovery == GapState.TO_RELOAD]
 
     def marks_of(self, member: Member) -> list[Mark]:
         return [mark for package in member.line for mark in self.marks.get(package.id, ())]

@@ -9,10 +9,10 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.ledger.member import Member
 
-MAY_HOLD_ROWS = (CellState.STALE, CellState.UNKNOWN)  # A load is missing, yet another could add rows twice.
+MAY_HOLD_ROWS = (LoadState.STALE, LoadState.UNKNOWN)  # A load is missing, yet another could add rows twice.
 
 
 @dataclass(frozen=True)

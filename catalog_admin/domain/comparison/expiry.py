@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.settings import EXPIRY, expiry_mistake
 from catalog_admin.domain.findings.words import naming, sentences
 from catalog_admin.domain.history.skips import Skip, SkipKind
-from catalog_admin.domain.runs.flagged import Outcome, outlived_expiry
+from catalog_admin.domain.runs.flagged import FlagOutcome, outlived_expiry
 from catalog_admin.domain.wording import count, moment
 
 
@@ -119,8 +119,8 @@ def _time_of_change(before: Catalog, after: Catalog) -> datetime | None:
 
 def _ran_on_expired_flag(after: Analysis, skip: Skip) -> bool:
     start = skip.start
-    if start.outcome != Outcome.RAN:
-        return start.outcome == Outcome.EXPIRED
+    if start.outcome != FlagOutcome.RAN:
+        return start.outcome == FlagOutcome.EXPIRED
     ignores_flags = after.history.ignores_flags(start.run)
     return outlived_expiry(after.catalog, start.run, start.flag) and not ignores_flags
 

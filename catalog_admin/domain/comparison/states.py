@@ -13,7 +13,7 @@ from catalog_admin.domain.catalog.settings import Setting, Settings
 from catalog_admin.domain.comparison.expiry import ExpiryTrial, try_expiry
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.wording import TEXT_LEFT_OUT, count, listing
 
 
@@ -162,4 +162,4 @@ def _ended_in_a_loss(finding: Finding, then: datetime, after: Analysis) -> bool:
     elif finding.kind == Kind.MISSED_SCHEDULE and (batch := ledger.batch_of(finding.subject_id or 0)):
         place = batch, batch.places.number_at(then)
     lost = place[0].losses(place[1]) if place else []
-    return any(cell.state not in (CellState.DROPPED, CellState.IDLE) for cell in lost)
+    return any(cell.state not in (LoadState.DROPPED, LoadState.IDLE) for cell in lost)

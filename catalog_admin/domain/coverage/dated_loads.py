@@ -7,8 +7,8 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill, Examined
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dates import DateRange
-from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad, Recovery
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad
+from catalog_admin.domain.ledger.cells import LoadState
 
 _DAY = timedelta(days=1)
 _LONGEST_SHIFT = timedelta(minutes=2)  # between the start stored with a gap and that stored with its tick
@@ -17,7 +17,7 @@ _LONGEST_SHIFT = timedelta(minutes=2)  # between the start stored with a gap and
 @dataclass(frozen=True)
 class UnfilledGap:
     cycle: datetime
-    cause: CellState
+    cause: LoadState
     run: Execution | None = None
 
 
@@ -40,14 +40,14 @@ def dated_load_states(analysis: Analysis) -> list[DatedLoadState]:
         seen = backfill.examined.get(id, Examined(since))
         ticks = [tick.cycle for tick in backfill.ticks if tick.package_id == id]
         remembered = [
-            UnfilledGap(cycle, CellState(cause) if cause in list(CellState) else CellState.UNKNOWN)
+            UnfilledGap(cycle, LoadState(cause) if cause in list(LoadState) else LoadState.UNKNOWN)
             for cycle, cause in sorted(seen.gaps.items())
             if cycle.date() < read_from and all(abs(tick - cycle) > _LONGEST_SHIFT for tick in ticks)
         ]
         present = [
             UnfilledGap(gap.cell.cycle.start, gap.cell.state, gap.cell.run or gap.cell.batch_run)
             for gap in _owed(found, id, max(since, read_from))
-            if gap.recovery == Recovery.TO_BACKFILL
+            if gap.recovery == GapState.TO_BACKFILL
         ]
         unexamined = DateRange(seen.until, read_from - _DAY) if seen.until < read_from else None
         states.append(DatedLoadState(catalog.packages[id], remembered + present, unexamined))
@@ -69,9 +69,9 @@ def with_gaps_remembered(backfill: Backfill, analysis: Analysis) -> Backfill:
         gaps = {cycle: cause for cycle, cause in seen.gaps.items() if cycle.date() < read_from}
         owed = _owed(found, id, max(since, read_from))
         for gap in owed:
-            if gap.recovery != Recovery.OPEN:
+            if gap.recovery != GapState.OPEN:
                 gaps[gap.tick.cycle if gap.tick else gap.cell.cycle.start] = str(gap.cell.state)
-        undecided = [gap.cell.cycle.start.date() for gap in owed if gap.recovery == Recovery.OPEN]
+        undecided = [gap.cell.cycle.start.date() for gap in owed if gap.recovery == GapState.OPEN]
         until = max(seen.until, min([analysis.catalog.now.date() - _DAY, *undecided]))
         if analysis.catalog.now.date() >= seen.until:  # An older copy of the catalog knows less.
             seen = Examined(until if seen.until >= read_from else seen.until, gaps)

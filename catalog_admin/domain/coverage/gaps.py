@@ -13,7 +13,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dates import DateRange, is_same_cycle
 from catalog_admin.domain.coverage.rows import BatchCycles, CoverageRow
 from catalog_admin.domain.ledger.catching_up import Verdict, caught_up
-from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, DELIVERED, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.reloads import LACKING, Proof
 from catalog_admin.domain.schedule.cycles import Cycle
@@ -21,7 +21,7 @@ from catalog_admin.domain.volumes.mark_values import is_in_future
 from catalog_admin.domain.volumes.series import Volume
 
 
-class Recovery(StrEnum):
+class GapState(StrEnum):
     """Whether a missing load has been made up for, and how."""
 
     OPEN = "open"  # its cycle has not ended, so a rerun can still load it
@@ -37,17 +37,17 @@ class Recovery(StrEnum):
     NOT_RECOVERED = "not_recovered"  # by the reload that set out to
 
 
-SETTLED = frozenset({Recovery.CAUGHT_UP, Recovery.BACKFILLED, Recovery.EXPECTED, Recovery.RELOADED})
-_BROKEN = (CellState.FAILED, CellState.ABORTED)
+SETTLED = frozenset({GapState.CAUGHT_UP, GapState.BACKFILLED, GapState.EXPECTED, GapState.RELOADED})
+_BROKEN = (LoadState.FAILED, LoadState.ABORTED)
 _BY_VERDICT = {
-    Verdict.WAITING: Recovery.AWAITS_RELOAD,
-    Verdict.RECOVERED: Recovery.RELOADED,
-    Verdict.CANNOT_TELL: Recovery.LOADED_SINCE,
+    Verdict.WAITING: GapState.AWAITS_RELOAD,
+    Verdict.RECOVERED: GapState.RELOADED,
+    Verdict.CANNOT_TELL: GapState.LOADED_SINCE,
 }
 _BY_COUNTS = {
-    Verdict.RECOVERED: Recovery.CAUGHT_UP,
-    Verdict.CANNOT_TELL: Recovery.LOADED_SINCE,
-    Verdict.MOVED_TOO_LITTLE: Recovery.TO_RELOAD,
+    Verdict.RECOVERED: GapState.CAUGHT_UP,
+    Verdict.CANNOT_TELL: GapState.LOADED_SINCE,
+    Verdict.MOVED_TOO_LITTLE: GapState.TO_RELOAD,
 }
 
 
@@ -55,16 +55,16 @@ _BY_COUNTS = {
 class MissingLoad:
     cell: Cell
     next_load_at: datetime | None
-    recovery: Recovery
+    recovery: GapState
     tick: Tick | None
     proof: Proof | None = None  # of a reload that covers it
 
     @property
     def recovered_at(self) -> datetime | None:
         """When the load began that brought its rows, where the catalog shows one."""
-        if self.proof and self.recovery == Recovery.RELOADED:
+        if self.proof and self.recovery == GapState.RELOADED:
             return self.proof.loads[-1].start
-        return self.next_load_at if self.recovery == Recovery.CAUGHT_UP else None
+        return self.next_load_at if self.recovery == GapState.CAUGHT_UP else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,15 +120,15 @@ class Coverage:
 
     @cached_property
     def past_gaps(self) -> Sequence[MissingLoad]:
-        return [missing for missing in self.missing if missing.recovery != Recovery.OPEN]
+        return [missing for missing in self.missing if missing.recovery != GapState.OPEN]
 
     @cached_property
     def repeats(self) -> Sequence[Cell]:
-        return self._cells_in({CellState.REPEATED})
+        return self._cells_in({LoadState.REPEATED})
 
     @cached_property
     def thin(self) -> Sequence[ThinLoad]:
-        odd, cells = self.analysis.history.volumes.odd, self._cells_in({CellState.THIN})
+        odd, cells = self.analysis.history.volumes.odd, self._cells_in({LoadState.THIN})
         return [ThinLoad(c, volume, self.missing_load(c)) for c in cells if c.run and (volume := odd(c.run))]
 
     @cached_property
@@ -170,28 +170,28 @@ class Coverage:
 
     def _recovery(
         self, cell: Cell, next_load: Execution | None, tick: Tick | None, proof: Proof | None
-    ) -> Recovery:
+    ) -> GapState:
         if tick:
-            return Recovery.BACKFILLED
+            return GapState.BACKFILLED
         expected = self.analysis.ledger.member_of(cell).expectation_of(cell)
         if proof and not (expected and proof.has_failed):
-            return _BY_VERDICT.get(proof.verdict, Recovery.NOT_RECOVERED)
-        if cell.cycle.end > self.analysis.catalog.now and not expected and cell.state != CellState.THIN:
-            return Recovery.OPEN
+            return _BY_VERDICT.get(proof.verdict, GapState.NOT_RECOVERED)
+        if cell.cycle.end > self.analysis.catalog.now and not expected and cell.state != LoadState.THIN:
+            return GapState.OPEN
         if cell.package.id in self.analysis.preferences.backfill.dated_loads:
-            return Recovery.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
+            return GapState.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
         if expected:
-            return Recovery.EXPECTED
-        if cell.state == CellState.THIN and cell.run:
+            return GapState.EXPECTED
+        if cell.state == LoadState.THIN and cell.run:
             return _BY_COUNTS[self.analysis.proofs.lateness(cell.run)]
         if not (next_load and cell.package.id in self._incremental):
-            return Recovery.LOADED_SINCE if next_load else Recovery.NOT_LOADED_SINCE
+            return GapState.LOADED_SINCE if next_load else GapState.NOT_LOADED_SINCE
         return self._catching_up(cell, next_load)
 
-    def _catching_up(self, cell: Cell, load: Execution) -> Recovery:
+    def _catching_up(self, cell: Cell, load: Execution) -> GapState:
         """Return what the next load from a mark did for a lost cycle. With no count, its mark decides."""
         if cell.run and cell.state in _BROKEN and self.analysis.catalog.has_moved_mark(cell.run):
-            return Recovery.TO_RELOAD
+            return GapState.TO_RELOAD
         member, is_counted = (
             self.analysis.ledger.member_of(cell),
             load.id in self.analysis.volumes.readings.rows,
@@ -201,7 +201,7 @@ class Coverage:
             self._caught_up[key] = caught_up(member, load) if is_counted else Verdict.RECOVERED
         found = _BY_COUNTS[self._caught_up[key]]
         return (
-            Recovery.LOADED_SINCE if found == Recovery.CAUGHT_UP and cell.state == CellState.STALE else found
+            GapState.LOADED_SINCE if found == GapState.CAUGHT_UP and cell.state == LoadState.STALE else found
         )
 
     @cached_property
@@ -212,7 +212,7 @@ class Coverage:
             mark.package_id for mark in catalog.marks if is_in_future(mark.value, catalog.now)
         }
 
-    def _cells_in(self, states: Collection[CellState]) -> list[Cell]:
+    def _cells_in(self, states: Collection[LoadState]) -> list[Cell]:
         """Return the cells in these states, oldest first."""
         cells = (cell for row in self.rows for cell in row.notable.values() if cell.state in states)
         return sorted(cells, key=attrgetter("cycle.start"))

@@ -5,49 +5,49 @@ from datetime import date
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.coverage.gaps import Coverage, Recovery
+from catalog_admin.domain.coverage.gaps import Coverage, GapState
 from catalog_admin.domain.coverage.proof_words import proof_story, rows_by_run
-from catalog_admin.domain.ledger.cells import Cell, CellState
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.ledger.cells import Cell, LoadState
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, listing, moment
 
-STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in CellState} | {
-    CellState.SKIPPED: str(Result.SILENT),
-    CellState.ABORTED: f"{Result.ABORTED} or {Result.STUCK.lower()}",
-    CellState.IDLE: str(Result.IDLE),
-    CellState.STALE: "Stale input",
+STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in LoadState} | {
+    LoadState.SKIPPED: str(RunResult.SILENT),
+    LoadState.ABORTED: f"{RunResult.ABORTED} or {RunResult.STUCK.lower()}",
+    LoadState.IDLE: str(RunResult.IDLE),
+    LoadState.STALE: "Stale input",
 }
 RECOVERY_WORDS = {
-    Recovery.OPEN: "Can still load",
-    Recovery.TO_BACKFILL: "To backfill",
-    Recovery.NOT_LOADED_SINCE: "Not loaded since",
-    Recovery.LOADED_SINCE: "Loaded since",
-    Recovery.CAUGHT_UP: "Caught up",
-    Recovery.BACKFILLED: "Backfilled",
-    Recovery.EXPECTED: "As expected",
-    Recovery.TO_RELOAD: "To reload",
-    Recovery.AWAITS_RELOAD: "Reload waiting",
-    Recovery.RELOADED: "Recovered",
-    Recovery.NOT_RECOVERED: "Not recovered",
+    GapState.OPEN: "Can still load",
+    GapState.TO_BACKFILL: "To backfill",
+    GapState.NOT_LOADED_SINCE: "Not loaded since",
+    GapState.LOADED_SINCE: "Loaded since",
+    GapState.CAUGHT_UP: "Caught up",
+    GapState.BACKFILLED: "Backfilled",
+    GapState.EXPECTED: "As expected",
+    GapState.TO_RELOAD: "To reload",
+    GapState.AWAITS_RELOAD: "Reload waiting",
+    GapState.RELOADED: "Recovered",
+    GapState.NOT_RECOVERED: "Not recovered",
 }
-_SETTLED_OR_OPEN = (Recovery.OPEN, Recovery.BACKFILLED, Recovery.EXPECTED, Recovery.RELOADED)
+_SETTLED_OR_OPEN = (GapState.OPEN, GapState.BACKFILLED, GapState.EXPECTED, GapState.RELOADED)
 _OWN_RUN = {
-    CellState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
-    CellState.FAILED: "Failed in run {id}.",
-    CellState.ABORTED: "Aborted in run {id}.",
-    CellState.IDLE: "Did no work in run {id}, as if it were disabled.",
-    CellState.UNKNOWN: "The catalog cannot tell whether run {id} loaded. Find out before you backfill.",
-    CellState.PENDING: "Running, in run {id}.",
-    CellState.LOADED: "Loaded in run {id}.",
+    LoadState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
+    LoadState.FAILED: "Failed in run {id}.",
+    LoadState.ABORTED: "Aborted in run {id}.",
+    LoadState.IDLE: "Did no work in run {id}, as if it were disabled.",
+    LoadState.UNKNOWN: "The catalog cannot tell whether run {id} loaded. Find out before you backfill.",
+    LoadState.PENDING: "Running, in run {id}.",
+    LoadState.LOADED: "Loaded in run {id}.",
 }
 _BATCH_RUN = {
-    Result.FAILED: "failed",
-    Result.ABORTED: "was aborted",
-    Result.STUCK: "is stuck",
-    Result.SILENT: "skipped",
-    Result.SKIPPED: "skipped",
-    Result.IDLE: "did no work",
+    RunResult.FAILED: "failed",
+    RunResult.ABORTED: "was aborted",
+    RunResult.STUCK: "is stuck",
+    RunResult.SILENT: "skipped",
+    RunResult.SKIPPED: "skipped",
+    RunResult.IDLE: "did no work",
 }
 
 
@@ -58,11 +58,11 @@ def coverage_summary(coverage: Coverage) -> str:
         return f"No load was due from {coverage.dates.first} to {coverage.dates.last}."
     states = Counter(each.recovery for each in missing)
     thin = Counter(each.gap.recovery for each in coverage.thin)
-    backfilled, recovered = ((states + thin)[state] for state in (Recovery.BACKFILLED, Recovery.RELOADED))
+    backfilled, recovered = ((states + thin)[state] for state in (GapState.BACKFILLED, GapState.RELOADED))
     gaps = [each for each in missing if each.recovery not in _SETTLED_OR_OPEN]
     still_open, still_thin = (
-        states[Recovery.OPEN],
-        thin.total() - thin[Recovery.BACKFILLED] - thin[Recovery.RELOADED],
+        states[GapState.OPEN],
+        thin.total() - thin[GapState.BACKFILLED] - thin[GapState.RELOADED],
     )
     parts = []
     if gaps:
@@ -74,8 +74,8 @@ def coverage_summary(coverage: Coverage) -> str:
         parts.append(f"{backfilled:,} backfilled")
     if recovered:
         parts.append(f"{recovered:,} recovered")
-    if states[Recovery.EXPECTED]:
-        parts.append(f"{states[Recovery.EXPECTED]:,} not loaded, as expected")
+    if states[GapState.EXPECTED]:
+        parts.append(f"{states[GapState.EXPECTED]:,} not loaded, as expected")
     if still_thin:
         parts.append(f"{still_thin:,} thin")
     if repeats:
@@ -103,32 +103,32 @@ def coverage_notes(coverage: Coverage) -> list[str]:
 
 def cell_story(analysis: Analysis, cell: Cell) -> str:
     """Return what happened to a package in a cycle, in a sentence."""
-    if cell.state == CellState.REPEATED:
+    if cell.state == LoadState.REPEATED:
         ids = listing([str(load.id) for load in cell.loads], 5)
         again = rows_by_run(cell.loads[1:], "the repeated rows")
         return f"Loaded {len(cell.loads)} times after its batch broke off, in runs {ids}. {again}"
-    if cell.state == CellState.THIN and cell.run and (thin := analysis.history.volumes.odd(cell.run)):
+    if cell.state == LoadState.THIN and cell.run and (thin := analysis.history.volumes.odd(cell.run)):
         return f"Loaded too little in run {cell.run.id}. {rows_words(thin)}."
-    if cell.run and analysis.history.result(cell.run) == Result.STUCK:
+    if cell.run and analysis.history.result(cell.run) == RunResult.STUCK:
         if shown := analysis.catalog.ssisdb.get(cell.run.id):
             return f"Run {cell.run.id} is stuck. {shown.words}"
         return f"Run {cell.run.id} is stuck, and was probably killed."
     if (
         cell.run
-        and cell.state == CellState.STALE
+        and cell.state == LoadState.STALE
         and (leader := analysis.ledger.batches[cell.batch.id].leader)
     ):
         return f"Loaded in run {cell.run.id}, but before the loads of {leader.package.name} were complete."
     if cell.run:
         return _OWN_RUN[cell.state].format(id=cell.run.id)
     leader = analysis.ledger.batches[cell.batch.id].leader
-    if cell.state == CellState.PENDING:
+    if cell.state == LoadState.PENDING:
         waiting = f"waiting for {leader.package.name}" if leader else "due now"
         return f"Not started yet: {cell.batch.name} is {'running' if cell.batch_run else waiting}."
     if cell.batch_run is None:
         when = f"after {leader.package.name}" if leader else f"at {moment(cell.cycle.start)}"
         return f"Not started, because {cell.batch.name} did not start {when}."
-    if cell.state == CellState.DROPPED:
+    if cell.state == LoadState.DROPPED:
         batch = analysis.catalog.package_of(cell.batch_run).name
         return f"Dropped: run {cell.batch_run.id} of {batch} went to its end without starting it."
     return _not_reached(analysis, cell.batch_run)
@@ -139,17 +139,17 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
     missing = coverage.missing_load(cell)
     if missing.tick:
         return "It is ticked off as backfilled" + (f": {missing.tick.note}" if missing.tick.note else ".")
-    if missing.recovery == Recovery.EXPECTED:
+    if missing.recovery == GapState.EXPECTED:
         return "This was stated to be as expected."
     if missing.proof:
         return f"{RECOVERY_WORDS[missing.recovery]}. {proof_story(missing.proof)}"
-    if missing.recovery == Recovery.TO_RELOAD:
+    if missing.recovery == GapState.TO_RELOAD:
         return f"{_why_to_reload(coverage.analysis, cell)}If the source has the rows now, reload that day."
-    if cell.state == CellState.THIN and missing.recovery == Recovery.CAUGHT_UP:
+    if cell.state == LoadState.THIN and missing.recovery == GapState.CAUGHT_UP:
         return "A later load moved about as many extra rows, so the data was probably only late."
-    if missing.recovery == Recovery.OPEN:
+    if missing.recovery == GapState.OPEN:
         return f"It can still load in this cycle, which ends at {moment(cell.cycle.end)}."
-    if missing.recovery == Recovery.TO_BACKFILL:
+    if missing.recovery == GapState.TO_BACKFILL:
         return "It is a dated load, so no later load fills this gap. Backfill it, then tick it off."
     if (load := coverage.next_load(cell)) is None:
         return "It has not loaded since."
@@ -158,7 +158,7 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
 
 
 def _why_to_reload(analysis: Analysis, cell: Cell) -> str:
-    if cell.state == CellState.THIN:
+    if cell.state == LoadState.THIN:
         return ""
     if cell.run and analysis.catalog.has_moved_mark(cell.run):
         return "That run had already moved its mark. "

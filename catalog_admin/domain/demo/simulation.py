@@ -9,15 +9,15 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import EXPIRY_ACTIVITY, Activity, Execution, NextLoad, Package, Status
 from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.settings import EXPIRY, PRESERVE_SKIPS, RETRY_LIMIT, Setting, Settings
-from catalog_admin.domain.start import LOADING, Start, decide, executing_rows
+from catalog_admin.domain.start import LOADING, StartAction, decide, executing_rows
 from catalog_admin.domain.wording import moment
 
 _NEW_ROW = {
-    Start.DISABLED: (Status.SKIPPED, NextLoad.PROCESS),
-    Start.ABORT: (Status.ABORTED, NextLoad.PROCESS),
-    Start.SKIP: (Status.SKIPPED, NextLoad.SKIP),
-    Start.EXPIRED: (Status.EXECUTING, NextLoad.SKIP),
-    Start.RUN: (Status.EXECUTING, NextLoad.SKIP),
+    StartAction.DISABLED: (Status.SKIPPED, NextLoad.PROCESS),
+    StartAction.ABORT: (Status.ABORTED, NextLoad.PROCESS),
+    StartAction.SKIP: (Status.SKIPPED, NextLoad.SKIP),
+    StartAction.EXPIRED: (Status.EXECUTING, NextLoad.SKIP),
+    StartAction.RUN: (Status.EXECUTING, NextLoad.SKIP),
 }
 
 
@@ -34,7 +34,7 @@ class Simulation:
         self.retry_limit = retry_limit
         self.preserve_skips = preserve_skips
         self.rows: dict[int, Execution] = {}
-        self.decisions: dict[int, Start] = {}
+        self.decisions: dict[int, StartAction] = {}
         self.expiries: dict[int, Activity] = {}
         self.counted: set[int] = set()
         # By package, the rows that decide its next start: the latest, and any that may still be executing.
@@ -45,17 +45,17 @@ class Simulation:
         """Start a package and return the new execution's ID. `decisions` holds what the start did."""
         package, runs = self.packages[package_id], [self.rows[id] for id in self._deciding[package_id]]
         decision = decide(package, runs, at, self.expiry_hours, self.retry_limit)
-        if decision != Start.DISABLED and (executing := executing_rows(package, runs)):
+        if decision != StartAction.DISABLED and (executing := executing_rows(package, runs)):
             self._handle_executing_rows(package, executing, decision)
         run_id = len(self.rows) + 1
-        if decision == Start.EXPIRED:
+        if decision == StartAction.EXPIRED:
             text = (
                 f"{EXPIRY_ACTIVITY} for {package.name}: execution {runs[-1].id} ended "
                 f"{moment(runs[-1].last_time or at, seconds=True)}, executing normally"
             )
             self.expiries[run_id] = Activity(run_id, text, at)
-        end = at if decision == Start.ABORT else None
-        codes = (runs[-1].next_load, NextLoad.SKIP) if decision == Start.RETRY else _NEW_ROW[decision]
+        end = at if decision == StartAction.ABORT else None
+        codes = (runs[-1].next_load, NextLoad.SKIP) if decision == StartAction.RETRY else _NEW_ROW[decision]
         self.rows[run_id] = Execution(run_id, parent_id, package_id, *codes, at, end)
         self.decisions[run_id] = decision
         self._deciding[package_id] = [*(run.id for run in runs if run.status == Status.EXECUTING), run_id]
@@ -68,11 +68,13 @@ class Simulation:
 
     def finish(self, run_id: int, at: datetime) -> None:
         run, decision = self.rows[run_id], self.decisions[run_id]
-        if decision == Start.ABORT:
+        if decision == StartAction.ABORT:
             return
-        preserved = decision == Start.SKIP and self.preserve_skips and self.packages[run.package_id].is_adf
+        preserved = (
+            decision == StartAction.SKIP and self.preserve_skips and self.packages[run.package_id].is_adf
+        )
         batch_failed = run.parent_id is not None and self.rows[run.parent_id].status == Status.FAILED
-        flagged = batch_failed and decision != Start.DISABLED
+        flagged = batch_failed and decision != StartAction.DISABLED
         status = Status.SKIPPED if preserved else Status.SUCCESS
         self._store(
             replace(run, status=status, next_load=NextLoad.SKIP if flagged else NextLoad.PROCESS, end=at)
@@ -87,7 +89,7 @@ class Simulation:
         self._store(replace(run, status=Status.FAILED, next_load=retry, end=at))
         for child in self._children_of(run_id):
             finished = child.end and child.status in (Status.SUCCESS, Status.SKIPPED)
-            if finished and self.decisions[child.id] != Start.DISABLED:
+            if finished and self.decisions[child.id] != StartAction.DISABLED:
                 self._store(replace(child, next_load=NextLoad.SKIP))
 
     def set_enabled(self, package_id: int, enabled: bool) -> None:
@@ -109,8 +111,10 @@ class Simulation:
             dict(self.expiries),
         )
 
-    def _handle_executing_rows(self, package: Package, executing: list[Execution], decision: Start) -> None:
-        aborts = decision == Start.ABORT
+    def _handle_executing_rows(
+        self, package: Package, executing: list[Execution], decision: StartAction
+    ) -> None:
+        aborts = decision == StartAction.ABORT
         self.packages[package.id] = replace(package, retry_count=package.retry_count + 1 if aborts else 0)
         for run in executing if aborts else []:
             for row in [run, *self._children_of(run.id)]:

@@ -13,7 +13,7 @@ from catalog_admin.domain.demo.story import (
     last_night,
 )
 from catalog_admin.domain.demo.warehouse import NIGHTLY
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
 
@@ -22,8 +22,8 @@ _DATED_LOAD = "FACT_StockSnapshot"  # A failure that nobody reran left it withou
 _NOTICED_AFTER = timedelta(hours=13)
 _WHY, _WHO = "The old exports are being phased out.", "dba"
 _PHASED_OUT = (  # each with the finding that it raised
-    (REMOVED, REGENERATED_NIGHTS_AGO, "lost_load", CellState.DROPPED),
-    (DISABLED, DISABLED_NIGHTS_AGO, "disabled_package", CellState.IDLE),
+    (REMOVED, REGENERATED_NIGHTS_AGO, "lost_load", LoadState.DROPPED),
+    (DISABLED, DISABLED_NIGHTS_AGO, "disabled_package", LoadState.IDLE),
 )
 
 

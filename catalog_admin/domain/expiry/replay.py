@@ -11,8 +11,8 @@ from catalog_admin.domain.expiry.advice import Advice
 from catalog_admin.domain.expiry.measures import in_period
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.words import period_words
-from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
-from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.runs.flagged import FlaggedStart, FlagOutcome
+from catalog_admin.domain.start import StartAction, decide
 from catalog_admin.domain.wording import count
 
 RECORDED_TIMES = "This replays the recorded times; under another value, runs would have taken other times."
@@ -96,13 +96,13 @@ class Replay:
         others = real.where(~real.are_in({start.run.id for start in starts}))
         for start in starts:
             run, before = start.run, others.before(start.run.id)
-            loads = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) or history.is_real_load(run)
+            loads = start.outcome in (FlagOutcome.SKIPPED, FlagOutcome.UNKNOWN) or history.is_real_load(run)
             loaded = history.time_of(before[-1]) if before else None
             yield _Step(start, loaded, loads, in_period(run, history.catalog, self._days))
 
     def _ignored_its_flag(self, start: FlaggedStart) -> bool:
         """Whether a start ran despite a flag that cannot expire, and so would run under any value."""
-        return start.outcome == Outcome.RAN and not self._history.catalog.settings.supports_expiry
+        return start.outcome == FlagOutcome.RAN and not self._history.catalog.settings.supports_expiry
 
     def _wrong_starts(self, package: Package, hours: int) -> Iterator[tuple[FlaggedStart, bool]]:
         """Yield each start that goes wrong, with True for a silent skip and False for a repeated load.
@@ -114,7 +114,9 @@ class Replay:
             run, flag = step.start.run, step.start.flag
             loaded = max(filter(None, (step.loaded, replayed)), default=None)
             due = self._history.ledger.would_lose(flag, run, loaded)
-            skips = decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == Start.SKIP
+            skips = (
+                decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == StartAction.SKIP
+            )
             silent_skip, repeated_load = skips and due, not skips and not due
             if step.counted and (silent_skip or repeated_load):
                 yield step.start, silent_skip

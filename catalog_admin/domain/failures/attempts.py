@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.schedule.cycles import broke_off
 
 
@@ -44,7 +44,7 @@ def rerun_result(batch: BatchLedger) -> RerunResult | None:
     number, loads, unknown = batch.number_of(cycle), {}, []
     for member in batch.members:
         if member.package.enabled and (cell := member.cell(number)):
-            loads[cell.package] = len(cell.loads) if cell.state == CellState.REPEATED else len(cell.loads[:1])
-            if cell.state == CellState.PENDING or member.may_have_loaded_in(number):
+            loads[cell.package] = len(cell.loads) if cell.state == LoadState.REPEATED else len(cell.loads[:1])
+            if cell.state == LoadState.PENDING or member.may_have_loaded_in(number):
                 unknown.append(cell.package)
     return RerunResult(next(filter(broke_off, cycle.attempts)), cycle.attempts[-1], loads, unknown)

@@ -10,12 +10,12 @@ from catalog_admin.domain.catalog.catalog import NowFrom
 from catalog_admin.domain.catalog.rows import Package, Status
 from catalog_admin.domain.failures.attempts import RerunResult, rerun_result
 from catalog_admin.domain.forecast.deadlines import Deadline
-from catalog_admin.domain.forecast.rerun import Estimator, RerunPlan, Will, plan_rerun
+from catalog_admin.domain.forecast.rerun import Estimator, RerunAction, RerunPlan, plan_rerun
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.schedule.dues import DueFrom
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 
 
 class Remedy(StrEnum):
@@ -79,7 +79,9 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
 
 
 def _choice(remedy: Remedy, plan: RerunPlan, clears: Sequence[int] = ()) -> RerunChoice:
-    return RerunChoice(remedy, plan.at, plan.that(Will.REPEAT), [s.package for s in plan.missing], clears)
+    return RerunChoice(
+        remedy, plan.at, plan.that(RerunAction.REPEAT), [s.package for s in plan.missing], clears
+    )
 
 
 def _clearable(analysis: Analysis, packages: Sequence[Package]) -> list[int]:
@@ -110,14 +112,15 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
     if any(s.running or (s.unfinished and analysis.catalog.is_alive(s.unfinished)) for s in statuses):
         return Remedy.WAIT
     if any(
-        status.stuck and status.next_start in (Start.ABORT, Start.FAIL, Start.SKIP) for status in statuses
+        status.stuck and status.next_start in (StartAction.ABORT, StartAction.FAIL, StartAction.SKIP)
+        for status in statuses
     ):
         return Remedy.CLOSE_FIRST
     unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.dated_loads}
     tried = ledger.timetable.last_tried
     if (
         plan.batch.id in analysis.schedules.successions
-        or plan.lacking(CellState.UNKNOWN)
+        or plan.lacking(LoadState.UNKNOWN)
         or may_have_been_a_rerun(ledger, plan)
         or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
     ):
@@ -126,12 +129,12 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
         number = ledger.number_of(plan.cycle)
         if ledger.lacks_input(number) or (not plan.cycle.attempts and ledger.is_awaited(number)):
             return Remedy.WAIT
-    return Remedy.CANNOT_TELL if any(p.id in unsafe for p in plan.lacking(CellState.STALE)) else None
+    return Remedy.CANNOT_TELL if any(p.id in unsafe for p in plan.lacking(LoadState.STALE)) else None
 
 
 def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
     """Whether only the restart window says that the start which skipped was no rerun."""
-    if plan.cycle is None or plan.cycle.origin != DueFrom.NOTHING or not plan.lacking(CellState.SKIPPED):
+    if plan.cycle is None or plan.cycle.origin != DueFrom.NOTHING or not plan.lacking(LoadState.SKIPPED):
         return False
     number = ledger.number_of(plan.cycle)
     return number > 0 and any(run.status == Status.FAILED for run in ledger.cycles[number - 1].attempts[-1:])
@@ -143,7 +146,7 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
     if not plan.owed:
         return Remedy.CLEAR if any(choice.remedy == Remedy.CLEAR for choice in safe) else Remedy.LEAVE
     # Where the batch has been seen to ignore flags, a rerun may repeat what the rule says will skip.
-    skipping = (analysis.catalog.latest(package.id) for package in plan.that(Will.SKIP))
+    skipping = (analysis.catalog.latest(package.id) for package in plan.that(RerunAction.SKIP))
     if not any(start.is_owed for start in plan.starts) or any(
         run and analysis.history.ignores_flags(run) for run in skipping
     ):

@@ -2,7 +2,7 @@
 
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 
 
 def was_cleared(history: History, run: Execution) -> bool:
@@ -21,7 +21,7 @@ def was_cleared(history: History, run: Execution) -> bool:
     previous = history.catalog.previous(parent)
     was_retry = previous is not None and previous.asks_for_retry
     has_failed_child = any(child.status == Status.FAILED for child in history.catalog.children(parent))
-    return (has_failed_child or not was_retry) and history.result(run) != Result.IDLE
+    return (has_failed_child or not was_retry) and history.result(run) != RunResult.IDLE
 
 
 def cleared_around(history: History, run: Execution) -> list[Execution]:

@@ -11,9 +11,9 @@ from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, CycleOutcome, LoadState
 
-_BY_FAILURE = (CellState.FAILED, CellState.ABORTED, CellState.NOT_REACHED)
+_BY_FAILURE = (LoadState.FAILED, LoadState.ABORTED, LoadState.NOT_REACHED)
 
 
 @dataclass(frozen=True)

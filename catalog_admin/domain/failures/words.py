@@ -15,20 +15,20 @@ from catalog_admin.domain.failures.choices import (
     meets_next_start,
 )
 from catalog_admin.domain.failures.starting import where_to_start
-from catalog_admin.domain.forecast.rerun import PlannedStart, RerunPlan, Will
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.forecast.rerun import PlannedStart, RerunAction, RerunPlan
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing, moment
 
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
 WILL_WORDS = {
-    Will.REPEAT: "Load twice",
-    Will.ABORT: "Abort",
-    Will.RETRY: "Retry",
-    Will.LOAD: "Load",
-    Will.SKIP: "Skip",
-    Will.DISABLED: "Stay disabled",
+    RerunAction.REPEAT: "Load twice",
+    RerunAction.ABORT: "Abort",
+    RerunAction.RETRY: "Retry",
+    RerunAction.LOAD: "Load",
+    RerunAction.SKIP: "Skip",
+    RerunAction.DISABLED: "Stay disabled",
 }
 
 
@@ -74,12 +74,12 @@ def reason_words(start: PlannedStart) -> str:
         said = f"Its batch {start.decided_by.name} will not start it"
     else:
         said = {
-            Will.REPEAT: "It has loaded already, and no flag holds it back",
-            Will.ABORT: "An earlier run is still recorded as executing",
-            Will.RETRY: "Its last run failed",
-            Will.LOAD: "It has not loaded yet" if start.reached else "The last run did not reach it",
-            Will.SKIP: "It has loaded already" if start.is_done else "It has a skip flag",
-            Will.DISABLED: "It is disabled",
+            RerunAction.REPEAT: "It has loaded already, and no flag holds it back",
+            RerunAction.ABORT: "An earlier run is still recorded as executing",
+            RerunAction.RETRY: "Its last run failed",
+            RerunAction.LOAD: "It has not loaded yet" if start.reached else "The last run did not reach it",
+            RerunAction.SKIP: "It has loaded already" if start.is_done else "It has a skip flag",
+            RerunAction.DISABLED: "It is disabled",
         }[start.will]
     if start.stays_missing:
         said += ", so its load stays missing"
@@ -126,7 +126,7 @@ def recommendation_words(advice: RerunAdvice) -> str:
     )
     sooner = (
         f" If the data cannot wait, run only {names(plan.owed)}."
-        if plan.owed and plan.that(Will.REPEAT)
+        if plan.owed and plan.that(RerunAction.REPEAT)
         else ""
     )
     if advice.recommended == Remedy.CANNOT_TELL:
@@ -135,10 +135,10 @@ def recommendation_words(advice: RerunAdvice) -> str:
         return _wait_words(advice)
     if plan.cycle and not plan.cycle.attempts:
         start = f"{name} missed its start of {moment(plan.cycle.start)}. Run it now"
-    elif plan.lacking(CellState.STALE) and advice.ledger.leader:
+    elif plan.lacking(LoadState.STALE) and advice.ledger.leader:
         start = f"{name} ran before {advice.ledger.leader.package.name} was complete. Run it again"
     else:
-        start = f"{'Fix the error, then rerun' if plan.that(Will.RETRY) else 'Rerun'} {name}"
+        start = f"{'Fix the error, then rerun' if plan.that(RerunAction.RETRY) else 'Rerun'} {name}"
     first = f"Clear {flags} on work that is not done. " if flags else ""
     how = where_to_start(advice.analysis, plan.batch, plan.cycle)
     return {
@@ -173,7 +173,7 @@ def _doubt_words(advice: RerunAdvice) -> str:
     if found := ledger.ledger.schedules.successions.get(plan.batch.id):
         new = advice.analysis.catalog.packages[found.new_id].name
         return f"{new} may have replaced {name}. Look at the job that starts them before you run either."
-    if unknown := plan.lacking(CellState.UNKNOWN):
+    if unknown := plan.lacking(LoadState.UNKNOWN):
         return (
             f"The catalog cannot tell whether {names(unknown)} loaded in this cycle. The engine's log of "
             "that run shows it. Find out before a rerun, which could load twice."
@@ -186,7 +186,7 @@ def _doubt_words(advice: RerunAdvice) -> str:
     if (tried := ledger.timetable.last_tried) and tried.doubt:
         return f"{doubt_words(tried, name)} Change nothing until then."
     return (
-        f"{name} ran on stale input, but running it again would load {names(plan.lacking(CellState.STALE))} "
+        f"{name} ran on stale input, but running it again would load {names(plan.lacking(LoadState.STALE))} "
         "twice, and not all of that is safe to repeat. Remove that load's rows first."
     )
 
@@ -228,7 +228,7 @@ def caution_words(advice: RerunAdvice) -> list[str]:
     own_days = [package for package in plan.owed if package.id in history.ledger.part_time]
     if own_days and plan.cycle and plan.cycle.start.date() != plan.at.date():
         said.append(f"The batch starts {names(own_days)} on some days only, and may leave that out today.")
-    if stale := plan.lacking(CellState.STALE):
+    if stale := plan.lacking(LoadState.STALE):
         said.append(
             f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."
         )

@@ -6,7 +6,7 @@ from datetime import datetime
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.history.words import duration_words
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class BatchState:
     next_start: datetime | None
     last_run: Execution
     took: str
-    result: Result
+    result: RunResult
 
 
 def batch_states(analysis: Analysis) -> list[BatchState]:

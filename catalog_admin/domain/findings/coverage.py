@@ -11,7 +11,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import expectation
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import naming, sentences, time_ago
-from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.ledger.cells import Cell, LoadState
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.wording import count, listing, moment
 
@@ -86,12 +86,12 @@ def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
             ],
             again,
             subject_id=batch.id,
-            as_expected=[expectation(analysis, Kind.REPEATED_LOAD, m, [CellState.REPEATED]) for m in members],
+            as_expected=[expectation(analysis, Kind.REPEATED_LOAD, m, [LoadState.REPEATED]) for m in members],
         )
 
 
 def _is_recent_repeat(analysis: Analysis, cell: Cell) -> bool:
-    is_recent = cell.state == CellState.REPEATED and analysis.is_news(cell.loads[-1].start)
+    is_recent = cell.state == LoadState.REPEATED and analysis.is_news(cell.loads[-1].start)
     return is_recent and analysis.ledger.member_of(cell).expectation_of(cell) is None
 
 

@@ -11,7 +11,7 @@ from catalog_admin.domain.coverage.gaps import is_made_good
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, CellState
+from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
@@ -33,7 +33,7 @@ class Lost:
         cell, batch = self.cell, self.member.batch
         if not self.is_missing_now or cell.state in DOUBTFUL:
             return False
-        is_over = cell.state != CellState.STALE and any(run.succeeded for run in cell.cycle.attempts[-1:])
+        is_over = cell.state != LoadState.STALE and any(run.succeeded for run in cell.cycle.attempts[-1:])
         return batch.is_past_due(cell.number) or (is_over and batch.is_regular)
 
 
@@ -83,7 +83,7 @@ def is_hiccup(lost: Lost) -> bool:
     cycles, later = member.batch.cycles, member.next_load(cell)
     until = member.batch.places.number_of(later) if later else -1
     return (
-        cell.state == CellState.IDLE
+        cell.state == LoadState.IDLE
         or until <= cell.number + 1
         or cycles[until].start - cell.cycle.start <= _A_HICCUP
     )
@@ -104,13 +104,13 @@ def accepting(
     """
     found = []
     for member, own in grouped(losses, lambda lost: lost.member).items():
-        lasts = own[-1].is_missing_now and own[-1].cell.state in (CellState.DROPPED, CellState.IDLE)
+        lasts = own[-1].is_missing_now and own[-1].cell.state in (LoadState.DROPPED, LoadState.IDLE)
         found.append(expectation(analysis, kind, member, (lost.cell.state for lost in own), stops or lasts))
     return found
 
 
 def expectation(
-    analysis: Analysis, kind: Kind, member: Member, causes: Iterable[CellState], stops: bool = False
+    analysis: Analysis, kind: Kind, member: Member, causes: Iterable[LoadState], stops: bool = False
 ) -> Expectation:
     batch = member.batch
     at = max([analysis.catalog.now, *(cycle.start for cycle in batch.cycles[-1:])])

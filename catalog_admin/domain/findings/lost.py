@@ -20,13 +20,13 @@ from catalog_admin.domain.findings.words import (
     time_ago,
 )
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import DOUBTFUL, CellState
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.ledger.cells import DOUBTFUL, LoadState
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.wording import count, listing, moment
 
 _RELOAD = "Plan a reload of those days. It shows which marks to set back, and what to backfill by hand."
-_BY_A_BREAK = (CellState.FAILED, CellState.ABORTED, CellState.NOT_REACHED)
+_BY_A_BREAK = (LoadState.FAILED, LoadState.ABORTED, LoadState.NOT_REACHED)
 
 
 def lost_loads(analysis: Analysis) -> Iterator[Finding]:
@@ -38,7 +38,7 @@ def lost_loads(analysis: Analysis) -> Iterator[Finding]:
         }
         kinds = defaultdict[tuple[bool, bool], list[Lost]](list)  # by whether it is renamed, and stale
         for each in losses:
-            kinds[bool(stand_ins[each.member]), each.cell.state == CellState.STALE].append(each)
+            kinds[bool(stand_ins[each.member]), each.cell.state == LoadState.STALE].append(each)
         if stale := kinds.get((False, True)):
             yield _stale(analysis, batch, stale)
         if lost := kinds.get((False, False)):
@@ -54,9 +54,9 @@ def _is_told(analysis: Analysis, lost: Lost) -> bool:
     run, member = cell.run or cell.batch_run, lost.member
     if run is None:  # The batch missed that start. Its later cycles speak for a package that they owe.
         return member.state(len(member.batch.cycles) - 1) is not None
-    if cell.state != CellState.STALE and history.own_result(run) == Result.SKIPPED:
+    if cell.state != LoadState.STALE and history.own_result(run) == RunResult.SKIPPED:
         return True
-    if cell.state == CellState.UNKNOWN and history.flagged_start(run):
+    if cell.state == LoadState.UNKNOWN and history.flagged_start(run):
         return True
     if history.is_idle(run) and not analysis.catalog.package_of(run).enabled:
         return True
@@ -67,7 +67,7 @@ def _is_told(analysis: Analysis, lost: Lost) -> bool:
         return cell.cycle is tried and analysis.catalog.top_run(run) != last
     if broke_off(last):
         return cell.cycle is tried or member.lacks(member.batch.number_of(tried))
-    return cell.state == CellState.FAILED and analysis.catalog.top_run(run) == last
+    return cell.state == LoadState.FAILED and analysis.catalog.top_run(run) == last
 
 
 def _evidence(analysis: Analysis, losses: Sequence[Lost]) -> list[Exhibit]:
@@ -89,7 +89,7 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
     first, name = latest[0].cell, batch.package.name
     behind = [lost.cell.package for lost in latest if lost.is_missing_now]
     dropped = [
-        lost.cell.package for lost in latest if lost.is_missing_now and lost.cell.state == CellState.DROPPED
+        lost.cell.package for lost in latest if lost.is_missing_now and lost.cell.state == LoadState.DROPPED
     ]
     run = first.run or first.batch_run
     when = time_ago(analysis, analysis.history.time_of(run) or first.cycle.start)

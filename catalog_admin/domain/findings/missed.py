@@ -12,7 +12,7 @@ from catalog_admin.domain.findings.words import AS_EXPECTED, run_exhibit, senten
 from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.schedule.dues import DueFrom
@@ -169,7 +169,7 @@ def _finding(
     is_missing_now: bool = False,
     stops: bool = False,
 ) -> Finding:
-    runs, causes = batch.timetable.runs, CAUSES if stops else [CellState.NOT_STARTED]
+    runs, causes = batch.timetable.runs, CAUSES if stops else [LoadState.NOT_STARTED]
     return Finding(
         Kind.MISSED_SCHEDULE,
         Severity.CRITICAL if is_critical else Severity.WARNING,

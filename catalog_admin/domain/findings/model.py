@@ -7,7 +7,7 @@ from enum import StrEnum
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.requests import Request
 from catalog_admin.domain.findings.kinds import Kind, ReadOn
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 
 
@@ -60,7 +60,7 @@ class Finding:
     @property
     def link(self) -> ReadOn:
         """Where to read on. An abort has no error, so it leads where a stuck run does."""
-        if self.kind == Kind.LOST_LOAD and any(CellState.DROPPED in e.causes for e in self.as_expected):
+        if self.kind == Kind.LOST_LOAD and any(LoadState.DROPPED in e.causes for e in self.as_expected):
             return Kind.STALE_INPUT.link  # No timeline has a package that was not started.
         is_abort = (
             self.kind == Kind.FAILED_BATCH and self.run is not None and self.run.status == Status.ABORTED

@@ -26,19 +26,19 @@ from catalog_admin.domain.forecast.rerun import served_by_hand
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.runs.flagged import was_refused
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import count, duration, listing, moment, span, status_words
 
 _FAILURES_IN_A_ROW = 3  # before a failure is critical
 _NOTHING_MISSING = "The cycle that it ran in lacks no load for it."
 _HARM_OF_A_STUCK_RUN = {
-    Start.ABORT: "While a run is recorded as executing, the next start aborts and loads nothing. A package "
-    "that it aborts then skips once more, so a killed run can cost two cycles.",
-    Start.FAIL: (
+    StartAction.ABORT: "While a run is recorded as executing, the next start aborts and loads nothing. "
+    "A package that it aborts then skips once more, so a killed run can cost two cycles.",
+    StartAction.FAIL: (
         "While a run is recorded as executing, the next start fails, since the retry limit is no number."
     ),
-    Start.SKIP: "An unfinished retry or skip leaves a skip flag, so the next start steps over the very load "
-    "that is missing.",
+    StartAction.SKIP: "An unfinished retry or skip leaves a skip flag, so the next start steps over "
+    "the very load that is missing.",
 }
 
 

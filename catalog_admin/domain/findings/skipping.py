@@ -23,7 +23,7 @@ from catalog_admin.domain.findings.words import (
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import count, moment, span
 
 
@@ -59,7 +59,7 @@ def _will_lose(analysis: Analysis, status: PackageStatus) -> bool:
     batch = analysis.ledger.batch_of(status.package.id)
     cycle = batch.timetable.cycle_at(status.at) if batch else None
     loss = analysis.ledger.loss_by_skipping(_flag(status), status.at, loaded, cycle)
-    return status.next_start == Start.SKIP and (loss is not None or bool(patience))
+    return status.next_start == StartAction.SKIP and (loss is not None or bool(patience))
 
 
 def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus]) -> Finding:

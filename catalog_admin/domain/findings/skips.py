@@ -23,7 +23,7 @@ from catalog_admin.domain.findings.words import (
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.ledger.cells import CAUSES
-from catalog_admin.domain.ledger.ledger import Loss
+from catalog_admin.domain.ledger.ledger import WhySilent
 from catalog_admin.domain.runs.judging import what_would_settle
 from catalog_admin.domain.wording import count, listing, moment, span
 
@@ -44,7 +44,7 @@ def possible_skips(analysis: Analysis) -> Iterator[Finding]:
         advice = (
             f"{what_would_settle(analysis.catalog, newest)} Find out before a rerun, which could load twice."
         )
-        if skips[0].loss == Loss.MAY_BE_NEXT_CYCLE and cycle:
+        if skips[0].loss == WhySilent.MAY_BE_NEXT_CYCLE and cycle:
             happened = doubt_words(cycle, analysis.catalog.package_of(top).name)
             matters = "In a rerun, these skips were right. In the next cycle's start, each lost a load."
             advice = f"Change nothing until {moment(cycle.end)} has passed."

@@ -13,7 +13,7 @@ from catalog_admin.domain.findings.losses import expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.reloads import awaits_reload
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
-from catalog_admin.domain.ledger.cells import CAUSES, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.volumes import words
@@ -38,7 +38,7 @@ def _open_thin(analysis: Analysis) -> tuple[dict[int, list[Volume]], dict[int, l
     for member in _members(analysis):
         if not volumes.odd_of(member.package.id):
             continue
-        cells = [c for c in member.cells() if c.state == CellState.THIN and not member.expectation_of(c)]
+        cells = [c for c in member.cells() if c.state == LoadState.THIN and not member.expectation_of(c)]
         loads = [v for c in cells if c.run and not is_made_good(analysis, c) and (v := volumes.odd(c.run))]
         back = _last_sound_id(analysis, member) if loads else 0
         for load in loads:
@@ -127,7 +127,7 @@ def _low_volume(
         matters,
         advice,
         _evidence(analysis, loads),
-        as_expected=_new_levels(analysis, Kind.LOW_VOLUME, found, [CellState.THIN]),
+        as_expected=_new_levels(analysis, Kind.LOW_VOLUME, found, [LoadState.THIN]),
     )
 
 
@@ -161,7 +161,7 @@ def high_volumes(analysis: Analysis) -> Iterator[Finding]:
 def _catches_up(member: Member, load: Volume, rows: Mapping[int, int]) -> bool:
     """Whether the cycles just before a load lack about as many rows as it has extra."""
     earlier = range(member.batch.places.number_of(load.run) - 1, -1, -1)
-    lacking = len(list(takewhile(lambda n: member.state(n) in {*CAUSES, CellState.THIN}, earlier)))
+    lacking = len(list(takewhile(lambda n: member.state(n) in {*CAUSES, LoadState.THIN}, earlier)))
     if not lacking or load.band is None or load.band.high is None:
         return False
     before = member.loads.before(load.run.id)[-7:]  # The days made up can be heavier.
@@ -195,7 +195,7 @@ def _evidence(analysis: Analysis, loads: Sequence[Volume]) -> list[Exhibit]:
 
 
 def _new_levels(
-    analysis: Analysis, kind: Kind, package_ids: Iterable[int], causes: Sequence[CellState]
+    analysis: Analysis, kind: Kind, package_ids: Iterable[int], causes: Sequence[LoadState]
 ) -> list[Expectation]:
     return [expectation(analysis, kind, analysis.ledger.members_of(id)[-1], causes) for id in package_ids]
 

@@ -6,18 +6,18 @@ from datetime import datetime
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.start import Start, decide, executing_rows, expires_at
+from catalog_admin.domain.start import StartAction, decide, executing_rows, expires_at
 from catalog_admin.domain.wording import moment
 
 # The most urgent first.
 START_WORDS = {
-    Start.SKIP: "Will skip",
-    Start.ABORT: "Will abort",
-    Start.FAIL: "Will fail",
-    Start.RETRY: "Will retry",
-    Start.EXPIRED: "Will run (expired)",
-    Start.DISABLED: "Disabled",
-    Start.RUN: "Will run",
+    StartAction.SKIP: "Will skip",
+    StartAction.ABORT: "Will abort",
+    StartAction.FAIL: "Will fail",
+    StartAction.RETRY: "Will retry",
+    StartAction.EXPIRED: "Will run (expired)",
+    StartAction.DISABLED: "Disabled",
+    StartAction.RUN: "Will run",
 }
 URGENCY = {start: rank for rank, start in enumerate(START_WORDS)}
 
@@ -28,7 +28,7 @@ class PackageStatus:
     batch: Package | None
     at: datetime
     latest: Execution | None
-    next_start: Start
+    next_start: StartAction
     flag: Execution | None
     flag_expires_at: datetime | None
     last_load: Execution | None

@@ -4,7 +4,7 @@ from catalog_admin.domain.forecast.deadlines import Deadline, deadlines
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.forecast.scheduled import expected_starts
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import count, day_and_time, listing
 
 
@@ -16,11 +16,11 @@ class Outlook:
         self.silent_ids = [id for id, start in self.packages.items() if start.silent]
         self._deadlines = {id: d for d in self.deadlines for id in (d.run.package_id, *d.package_ids)}
 
-    def coming_start(self, status: PackageStatus) -> Start:
+    def coming_start(self, status: PackageStatus) -> StartAction:
         """Return what a package will do at its next scheduled start, or with no schedule at one soon."""
         if expected := self.packages.get(status.package.id):
             return expected.then
-        return Start.RUN if status.running and status.package.enabled else status.next_start
+        return StartAction.RUN if status.running and status.package.enabled else status.next_start
 
     def may_lose(self, package_id: int) -> bool:
         """Whether a skip at the package's next start would lose a load, or nothing says when that is."""

@@ -10,16 +10,16 @@ from itertools import pairwise
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, HAS_RUN, Cell, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, HAS_RUN, Cell, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
-from catalog_admin.domain.start import LOADING, Start, decide, expires_at
+from catalog_admin.domain.start import LOADING, StartAction, decide, expires_at
 
 _MARGIN = 2  # A flag that expires within this many times the expected length may go either way.
 _UNKNOWN_LENGTH = 3600.0  # seconds
 
 
-class Will(StrEnum):
+class RerunAction(StrEnum):
     """The most harmful first. The values are the `will` of `rerun-plan`."""
 
     REPEAT = "repeat"
@@ -30,12 +30,12 @@ class Will(StrEnum):
     DISABLED = "disabled"
 
 
-WORKING = (Will.REPEAT, Will.RETRY, Will.LOAD)
+WORKING = (RerunAction.REPEAT, RerunAction.RETRY, RerunAction.LOAD)
 _NOT_LOADING = {
-    Start.SKIP: Will.SKIP,
-    Start.ABORT: Will.ABORT,
-    Start.FAIL: Will.ABORT,
-    Start.DISABLED: Will.DISABLED,
+    StartAction.SKIP: RerunAction.SKIP,
+    StartAction.ABORT: RerunAction.ABORT,
+    StartAction.FAIL: RerunAction.ABORT,
+    StartAction.DISABLED: RerunAction.DISABLED,
 }
 
 
@@ -52,7 +52,7 @@ Estimator = Callable[[Collection[int]], RerunTimes]
 @dataclass(frozen=True)
 class PlannedStart:
     package: Package
-    will: Will
+    will: RerunAction
     decided_by: Package  # itself, or a batch above it that will not start it
     reached: bool  # in the batch's latest run
     is_done: bool  # it has loaded for this cycle already
@@ -61,7 +61,7 @@ class PlannedStart:
 
     @property
     def stays_missing(self) -> bool:
-        return self.will in (Will.SKIP, Will.ABORT) and self.is_owed
+        return self.will in (RerunAction.SKIP, RerunAction.ABORT) and self.is_owed
 
 
 @dataclass(frozen=True)
@@ -75,20 +75,22 @@ class RerunPlan:
     cells: Sequence[Cell] = ()  # the loads that this cycle lacks
     beyond_reach: Sequence[Package] = ()  # They lack a load, but the start will not reach them.
 
-    def that(self, *wills: Will) -> list[Package]:
+    def that(self, *wills: RerunAction) -> list[Package]:
         return [start.package for start in self.starts if start.will in wills]
 
     @property
     def missing(self) -> list[PlannedStart]:
         return [start for start in self.starts if start.stays_missing]
 
-    def lacking(self, state: CellState) -> list[Package]:
+    def lacking(self, state: LoadState) -> list[Package]:
         return [cell.package for cell in self.cells if cell.state == state]
 
     @property
     def owed(self) -> list[Package]:
         """The enabled packages that a start owes a load, or else those that the batch no longer starts."""
-        found = [start.package for start in self.starts if start.is_owed and start.will != Will.DISABLED]
+        found = [
+            start.package for start in self.starts if start.is_owed and start.will != RerunAction.DISABLED
+        ]
         return found or list(self.beyond_reach)
 
 
@@ -121,10 +123,10 @@ def would_load_again(history: History, batch: Package, cleared: Collection[int] 
 
     def ignores_its_flag(start: PlannedStart) -> bool:
         flag = history.catalog.latest(start.decided_by.id)
-        return start.will == Will.SKIP and flag is not None and history.ignores_flags(flag)
+        return start.will == RerunAction.SKIP and flag is not None and history.ignores_flags(flag)
 
     starts = _Planner(history, batch, history.catalog.now, cleared).starts(RerunTimes(None, {}))
-    return [s.package for s in starts if s.will == Will.REPEAT or (s.is_done and ignores_its_flag(s))]
+    return [s.package for s in starts if s.will == RerunAction.REPEAT or (s.is_done and ignores_its_flag(s))]
 
 
 def skip_would_lose(history: History, flag: Execution, at: datetime) -> bool:
@@ -168,9 +170,9 @@ class _Planner:
             elif start not in LOADING:
                 will = _NOT_LOADING[start]
             elif is_done and not self.is_scheduled:
-                will = Will.REPEAT
+                will = RerunAction.REPEAT
             else:
-                will = Will.RETRY if start == Start.RETRY else Will.LOAD
+                will = RerunAction.RETRY if start == StartAction.RETRY else RerunAction.LOAD
             close_call = self._expires_within(id, _MARGIN * seconds) or bool(above and above.close_call)
             found[id] = PlannedStart(
                 package, will, decided_by, id in self.reached, is_done, is_owed, close_call
@@ -195,7 +197,7 @@ class _Planner:
         if cell is None:
             return bool(member.loads_in(self.number)), False
         is_done = cell.state in HAS_RUN or (cell.state in CAUSES and member.next_load(cell) is not None)
-        return is_done, not is_done and (cell.state == CellState.PENDING or member.is_loss(cell))
+        return is_done, not is_done and (cell.state == LoadState.PENDING or member.is_loss(cell))
 
     @property
     def beyond_reach(self) -> list[Package]:
@@ -210,10 +212,10 @@ class _Planner:
         has_new_ids = any(len(member.line) > 1 for member in self.ledger.members)
         return self.ledger.ledger.schedules.line_of(self.latest.package_id)[:-1] if has_new_ids else ()
 
-    def _decide(self, package: Package, after_seconds: float) -> Start:
+    def _decide(self, package: Package, after_seconds: float) -> StartAction:
         runs, settings = self.catalog.deciding_runs_of(package.id), self.catalog.settings
         if self.catalog.top_run(runs[-1]).package_id in self._redeployed_ids:
-            return Start.RUN  # Since the redeploy, it has a new ID that has yet to run.
+            return StartAction.RUN  # Since the redeploy, it has a new ID that has yet to run.
         if package.id in self.cleared:
             runs = [*runs[:-1], replace(runs[-1], next_load=NextLoad.PROCESS)]
         time = self.at + min(timedelta(seconds=after_seconds), datetime.max - self.at)

@@ -11,7 +11,7 @@ from catalog_admin.domain.forecast.now import START_WORDS
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.schedule.timetable import Timetable
-from catalog_admin.domain.start import LOADING, Start, decide
+from catalog_admin.domain.start import LOADING, StartAction, decide
 from catalog_admin.domain.wording import moment
 
 _RECENT_RUNS = 20  # searched for one that shows the usual order
@@ -20,7 +20,7 @@ _RECENT_RUNS = 20  # searched for one that shows the usual order
 @dataclass(frozen=True, slots=True)
 class ExpectedStart:
     at: datetime
-    then: Start
+    then: StartAction
     silent: bool = False  # it will skip, and lose a cycle
     held_by: Package | None = None  # a batch above it that will start nothing
     running: bool = False  # `then` assumes that the present run ends well
@@ -28,7 +28,7 @@ class ExpectedStart:
     @property
     def is_spoilt(self) -> bool:
         """Whether it will lose its load, although it is enabled."""
-        return self.silent or self.held_by is not None or self.then in (Start.ABORT, Start.FAIL)
+        return self.silent or self.held_by is not None or self.then in (StartAction.ABORT, StartAction.FAIL)
 
     @property
     def words(self) -> str:
@@ -49,13 +49,13 @@ class ExpectedStart:
 
 
 _THEN = {
-    Start.RUN: "It will run then.",
-    Start.SKIP: "It will skip then, as in a restart.",
-    Start.RETRY: "It will retry then.",
-    Start.EXPIRED: "Its flag will have expired by then, so it will run.",
-    Start.DISABLED: "It is disabled, so it will do nothing.",
-    Start.ABORT: "It will abort then.",
-    Start.FAIL: "It will fail then, since the retry limit is no number.",
+    StartAction.RUN: "It will run then.",
+    StartAction.SKIP: "It will skip then, as in a restart.",
+    StartAction.RETRY: "It will retry then.",
+    StartAction.EXPIRED: "Its flag will have expired by then, so it will run.",
+    StartAction.DISABLED: "It is disabled, so it will do nothing.",
+    StartAction.ABORT: "It will abort then.",
+    StartAction.FAIL: "It will fail then, since the retry limit is no number.",
 }
 
 
@@ -159,13 +159,13 @@ class _Forecaster:
         catalog, at = self._catalog, max(at, self._catalog.now)
         runs = catalog.deciding_runs_of(package_id)
         if self._history.is_live(runs[-1]):
-            return ExpectedStart(at, Start.RUN, running=True)
+            return ExpectedStart(at, StartAction.RUN, running=True)
         then = decide(
             catalog.packages[package_id], runs, at, self._expiry_hours, catalog.settings.retry_limit
         )
         if above and parent and (above.held_by or above.then not in LOADING):
             return ExpectedStart(at, then, held_by=above.held_by or catalog.packages[parent.package_id])
-        if then != Start.SKIP:
+        if then != StartAction.SKIP:
             return ExpectedStart(at, then)
         loaded = self._history.time_of(self._history.last_work(package_id))
         loss = self._history.ledger.loss_by_skipping(runs[-1], at, loaded, cycle)

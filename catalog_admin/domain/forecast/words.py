@@ -10,7 +10,7 @@ from catalog_admin.domain.catalog.settings import RETRY_LIMIT
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.forecast.now import PackageStatus
 from catalog_admin.domain.forecast.outlook import Outlook
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import ago, count, listing, moment
 
 
@@ -29,17 +29,20 @@ def summary(
     others = [
         f"{number:,} {words}"
         for number, words in (
-            (starts[Start.ABORT], "will abort"),
-            (starts[Start.FAIL], "will fail"),
-            (starts[Start.RETRY], "will retry"),
-            (starts[Start.EXPIRED], "will run on an expired flag"),
+            (starts[StartAction.ABORT], "will abort"),
+            (starts[StartAction.FAIL], "will fail"),
+            (starts[StartAction.RETRY], "will retry"),
+            (starts[StartAction.EXPIRED], "will run on an expired flag"),
             (running, "is running" if running == 1 else "are running"),
-            (starts[Start.DISABLED], "is disabled" if starts[Start.DISABLED] == 1 else "are disabled"),
+            (
+                starts[StartAction.DISABLED],
+                "is disabled" if starts[StartAction.DISABLED] == 1 else "are disabled",
+            ),
         )
         if number
     ]
     rest = f" Of the others, {listing(others, 6)}." if others and not brief else ""
-    skipping = [status for status in found if coming[status.package.id] == Start.SKIP and status.flag]
+    skipping = [status for status in found if coming[status.package.id] == StartAction.SKIP and status.flag]
     if not skipping:
         return "No package will skip its next start." + (f" {listing(others, 6)}." if others else "")
     sources = Counter(flag_source(catalog, status.flag) for status in skipping if status.flag)
@@ -62,7 +65,7 @@ def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:
         said.append(f"Run {run.id} has been open far longer than usual and was probably killed.")
     elif run and run.is_open:
         said.append(f"Run {run.id} seems to be running still; the forecast changes when it ends.")
-    if status.next_start == Start.SKIP and status.flag and never_finished(status.flag):
+    if status.next_start == StartAction.SKIP and status.flag and never_finished(status.flag):
         said.append("That run never finished, so the skip steps over work that was not done.")
     if (
         run
@@ -70,7 +73,7 @@ def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:
         and any(r.status == Status.EXECUTING for r in catalog.ancestors(run))
     ):
         said.append("If its batch starts first, the batch aborts and flags this package, which then skips.")
-    if status.next_start == Start.DISABLED and status.failed:
+    if status.next_start == StartAction.DISABLED and status.failed:
         said.append("Its last run failed, and one disabled start will lose the retry.")
     if status.batch and status.batch != status.package and not status.batch.enabled:
         said.append(f"Its batch {status.batch.name} is disabled and will not start it.")
@@ -79,24 +82,24 @@ def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:
 
 def _main_reason(catalog: Catalog, status: PackageStatus) -> str:
     start, run = status.next_start, status.unfinished
-    if start == Start.DISABLED:
+    if start == StartAction.DISABLED:
         return "It is disabled: a start does nothing and reports success."
-    if run and start == Start.ABORT:
+    if run and start == StartAction.ABORT:
         return f"Run {run.id} is still recorded as executing, so a start aborts and loads nothing."
-    if run and start == Start.FAIL:
+    if run and start == StartAction.FAIL:
         return (
             f"Run {run.id} is still recorded as executing, and {RETRY_LIMIT} is no number, so a start fails."
         )
-    if run and start == Start.RUN and run.status == Status.EXECUTING:
+    if run and start == StartAction.RUN and run.status == Status.EXECUTING:
         return f"Run {run.id} is recorded as executing, but the retry limit is reached: a start goes ahead."
-    if start == Start.RETRY:
+    if start == StartAction.RETRY:
         return "Its last run failed, so a start retries or rolls back. A retry never expires."
     if status.flag is None:
         return "No flag is waiting." if status.latest else "It has never run."
     flag = f"The flag from {flag_source_words(catalog, status.flag)}"
     if status.flag_expires_at is None:
         return f"{flag} never expires: a start will load nothing and report success."
-    if start == Start.EXPIRED:
+    if start == StartAction.EXPIRED:
         return f"{flag} expired at {moment(status.flag_expires_at)}, so a start loads as usual."
     until = moment(status.flag_expires_at)
     return f"{flag} holds until {until}: a start before then loads nothing and reports success."

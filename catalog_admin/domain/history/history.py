@@ -11,16 +11,16 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.times import hours_between, is_within
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.ledger.expected import Expectation, new_levels
-from catalog_admin.domain.ledger.ledger import Ledger, Loss
-from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.ledger.ledger import Ledger, WhySilent
+from catalog_admin.domain.runs.flagged import FlaggedStart, FlagOutcome
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.schedule.schedules import Schedules, Statements
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.loads import Volumes
 from catalog_admin.domain.volumes.needs import Readings
 
-_WORST_INSIDE = (Result.SILENT, Result.STUCK, Result.ABORTED, Result.UNKNOWN, Result.SKIPPED)
+_WORST_INSIDE = (RunResult.SILENT, RunResult.STUCK, RunResult.ABORTED, RunResult.UNKNOWN, RunResult.SKIPPED)
 
 
 class History(Starts):
@@ -52,25 +52,29 @@ class History(Starts):
             self.ledger.dated_load_ids,
         )
 
-    def result(self, run: Execution) -> Result:
+    def result(self, run: Execution) -> RunResult:
         """Return the verdict on a run."""
         result = self.own_result(run)
-        skip = self._judge_skip(run) if result == Result.SKIPPED else None
+        skip = self._judge_skip(run) if result == RunResult.SKIPPED else None
         return (
-            result if skip is None or skip.loss is None else Result.SILENT if skip.certain else Result.UNKNOWN
+            result
+            if skip is None or skip.loss is None
+            else RunResult.SILENT
+            if skip.certain
+            else RunResult.UNKNOWN
         )
 
-    def overall_result(self, run: Execution) -> Result:
+    def overall_result(self, run: Execution) -> RunResult:
         """Return the verdict on a run, or for a successful batch that on the worst start inside it."""
         result = self.result(run)
-        if result != Result.SUCCESS:
+        if result != RunResult.SUCCESS:
             return result
         inside = self._worst_inside.get(run.id, ())
         return next((worst for worst in _WORST_INSIDE if worst in inside), result)
 
     def is_full_run(self, run: Execution) -> bool:
         """Whether the run is fit to learn the usual order from: it loaded, and nothing in it skipped."""
-        return self.catalog.is_whole(run) and run.succeeded and self.overall_result(run) == Result.SUCCESS
+        return self.catalog.is_whole(run) and run.succeeded and self.overall_result(run) == RunResult.SUCCESS
 
     def skip(self, run: Execution) -> Skip | None:
         """Return what a flagged start cost. None if it met no flag, or if its last load may not be held."""
@@ -100,7 +104,7 @@ class History(Starts):
         return found
 
     @cached_property
-    def _worst_inside(self) -> Mapping[int, set[Result]]:
+    def _worst_inside(self) -> Mapping[int, set[RunResult]]:
         """By batch run, the verdicts on those of its descendants that skipped, may have, or were aborted."""
         found = defaultdict(set)
         aborted = [run for run in self.catalog.unusual_runs if run.status == Status.ABORTED]
@@ -121,16 +125,20 @@ class History(Starts):
         at, load = likely_start(self.catalog, run), self.last_load(run.package_id, run.id)
         cycle = ledger.cycle_of(run)
 
-        def loss_after(work: Execution | None) -> Loss | None:
+        def loss_after(work: Execution | None) -> WhySilent | None:
             return ledger.loss_by_skipping(start.flag, at, self.time_of(work), cycle)
 
-        may_have_skipped = start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN)
+        may_have_skipped = start.outcome in (FlagOutcome.SKIPPED, FlagOutcome.UNKNOWN)
         loss = loss_after(self.last_work(run.package_id, run.id)) if may_have_skipped else None
         since = map(self.flagged_start, reversed(self.starts_since_load(run.package_id, run.id)))
-        unknown = next((s.run for s in since if s and s.outcome == Outcome.UNKNOWN), None) if loss else None
-        certain = start.outcome == Outcome.SKIPPED and (unknown is None or loss_after(unknown) is not None)
+        unknown = (
+            next((s.run for s in since if s and s.outcome == FlagOutcome.UNKNOWN), None) if loss else None
+        )
+        certain = start.outcome == FlagOutcome.SKIPPED and (
+            unknown is None or loss_after(unknown) is not None
+        )
         if may_have_skipped and loss is None and cycle and cycle.is_in_doubt(self.catalog.top_run(run)):
-            loss, certain = Loss.MAY_BE_NEXT_CYCLE, False
+            loss, certain = WhySilent.MAY_BE_NEXT_CYCLE, False
         stuck = run.status == Status.ABORTED or self.durations.is_stuck(run, self.catalog.now)
         hours = self.schedules.restart_window_hours
         return Skip(start, load, hours_between(self.time_of(load), at), cycle, hours, stuck, loss, certain)

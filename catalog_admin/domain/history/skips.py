@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.ledger.ledger import Loss
-from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.ledger.ledger import WhySilent
+from catalog_admin.domain.runs.flagged import FlaggedStart, FlagOutcome
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.wording import moment, span
 
@@ -32,12 +32,12 @@ class Skip:
     cycle: Cycle | None
     restart_window_hours: float
     stuck: bool  # it never ended, or was closed since
-    loss: Loss | None  # if it skipped or may have
+    loss: WhySilent | None  # if it skipped or may have
     certain: bool  # it skipped, and no start since its last load may have loaded in time
 
     @property
     def skipped(self) -> bool:
-        return self.start.outcome == Outcome.SKIPPED
+        return self.start.outcome == FlagOutcome.SKIPPED
 
     @property
     def silent(self) -> bool:
@@ -58,29 +58,29 @@ class Skip:
 
     @property
     def reason(self) -> str:
-        if self.loss == Loss.MAY_BE_NEXT_CYCLE and self.cycle:
+        if self.loss == WhySilent.MAY_BE_NEXT_CYCLE and self.cycle:
             return f"It may have been a late rerun, or the start that is due at {moment(self.cycle.end)}"
         if self.possible:
             if self.skipped:
                 return "The start before it may have skipped too, which would leave this cycle without a load"
             return "If it skipped, this cycle has no load"
         match self.loss:
-            case Loss.UNFINISHED_FLAG:
+            case WhySilent.UNFINISHED_FLAG:
                 return "The flag came from a run that never finished"
-            case Loss.NEVER_LOADED:
+            case WhySilent.NEVER_LOADED:
                 return "No earlier real load is recorded"
-            case Loss.CYCLE_MISSED if self.cycle:
+            case WhySilent.CYCLE_MISSED if self.cycle:
                 return f"No real load in the cycle of {moment(self.cycle.start)}"
-            case Loss.LOAD_TOO_OLD:
+            case WhySilent.LOAD_TOO_OLD:
                 return f"The last real load was over {span(self.restart_window_hours)} earlier"
         return _REASONS[self.kind]
 
 
 _HARMLESS = {
-    Outcome.SKIPPED: SkipKind.RESTART,
-    Outcome.EXPIRED: SkipKind.EXPIRED,
-    Outcome.RAN: SkipKind.RAN,
-    Outcome.UNKNOWN: SkipKind.UNKNOWN,
+    FlagOutcome.SKIPPED: SkipKind.RESTART,
+    FlagOutcome.EXPIRED: SkipKind.EXPIRED,
+    FlagOutcome.RAN: SkipKind.RAN,
+    FlagOutcome.UNKNOWN: SkipKind.UNKNOWN,
 }
 
 

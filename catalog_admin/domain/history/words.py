@@ -7,7 +7,7 @@ from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.runs.flagged import closed_by
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import count, duration, figure, listing
 
 SUCCESSFUL_RERUN = "Successful rerun"
@@ -24,7 +24,7 @@ _OTHER_STARTS = {
 def result_name(history: History, run: Execution) -> str:
     """Return the verdict on a run. A batch run whose skips were all right is a successful rerun."""
     result = history.overall_result(run)
-    is_rerun = result == Result.SKIPPED and history.result(run) == Result.SUCCESS
+    is_rerun = result == RunResult.SKIPPED and history.result(run) == RunResult.SUCCESS
     return SUCCESSFUL_RERUN if is_rerun else str(result)
 
 
@@ -32,7 +32,7 @@ def result_words(history: History, run: Execution) -> str:
     """Return the verdict on a run with its status code, such as "Silent skip (S)"."""
     result = result_name(history, run)
     words = f"{result} ({run.status})" if run.status else result
-    if result == Result.UNKNOWN and (skip := history.skip(run)) and skip.kind == SkipKind.POSSIBLE:
+    if result == RunResult.UNKNOWN and (skip := history.skip(run)) and skip.kind == SkipKind.POSSIBLE:
         return f"{words}, {skip.kind.lower()}"
     return words
 

@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.owed import Habit
 from catalog_admin.domain.ledger.places import Places, Record
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _HOUR = timedelta(hours=1)
 _SAME_MOMENT = timedelta(seconds=10)
-_HOLDS_UP_A_FOLLOWER = CAUSES - DOUBTFUL - {CellState.DROPPED}
+_HOLDS_UP_A_FOLLOWER = CAUSES - DOUBTFUL - {LoadState.DROPPED}
 
 
 class BatchLedger:
@@ -47,7 +47,7 @@ class BatchLedger:
         self.recorded = self.record.numbers
         self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
         self._through: dict[int, Column] = {}
-        self._tallies: dict[int, Counter[CellState]] = {}
+        self._tallies: dict[int, Counter[LoadState]] = {}
         self._loaded_at: dict[int, datetime | None] = {}
 
     @cached_property
@@ -89,21 +89,21 @@ class BatchLedger:
     def cells(self, number: int) -> list[Cell]:
         """Return a cycle's cells that are no plain load."""
         found = (member.cell(number) for member in self._exceptional.get(number, ()))
-        return [cell for cell in found if cell and cell.state != CellState.LOADED]
+        return [cell for cell in found if cell and cell.state != LoadState.LOADED]
 
     def losses(self, number: int) -> list[Cell]:
         """Return a cycle's missing loads, without those that the user has said are expected."""
         found = ((member, member.cell(number)) for member in self._exceptional.get(number, ()))
         return [cell for member, cell in found if cell and member.is_loss(cell)]
 
-    def tally(self, number: int) -> Counter[CellState]:
+    def tally(self, number: int) -> Counter[LoadState]:
         """Return how many of the loads that a cycle owed are in each state."""
         if number not in self._tallies:
             odd = self._exceptional.get(number, ())
             plain = sum(members for span, members in self._spans.items() if number in span) - len(odd)
             states = self._tallies[number] = Counter(filter(None, [member.state(number) for member in odd]))
             if plain > 0 and number in self.recorded:
-                states[CellState.LOADED] += plain
+                states[LoadState.LOADED] += plain
         return self._tallies[number]
 
     def outcome(self, number: int) -> CycleOutcome | None:
@@ -112,11 +112,11 @@ class BatchLedger:
         if number not in self.recorded or not (states or attempts):
             return None
         is_live = any(map(self.starts.is_live, attempts))
-        if CellState.PENDING in states or (is_live and (not states or CAUSES & states.keys())):
+        if LoadState.PENDING in states or (is_live and (not states or CAUSES & states.keys())):
             return CycleOutcome.OPEN
-        if states.keys() == {CellState.NOT_STARTED}:
+        if states.keys() == {LoadState.NOT_STARTED}:
             return CycleOutcome.MISSED
-        if CAUSES & states.keys() or CellState.THIN in states or (not states and broke_off(attempts[-1])):
+        if CAUSES & states.keys() or LoadState.THIN in states or (not states and broke_off(attempts[-1])):
             return CycleOutcome.INCOMPLETE
         deadline = self.deadline(number)
         is_late = deadline is not None and (self.loaded_at(number) or deadline) > deadline
@@ -125,7 +125,7 @@ class BatchLedger:
     def is_only_thin(self, number: int) -> bool:
         """Whether every package owed has loaded, so that the cycle has finished, but one moved too little."""
         states = self.tally(number).keys()
-        return CellState.THIN in states and states <= HAS_RUN
+        return LoadState.THIN in states and states <= HAS_RUN
 
     def completed_at(self, number: int) -> datetime | None:
         """Return when a cycle became complete, if it did."""

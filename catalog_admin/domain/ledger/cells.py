@@ -8,7 +8,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.schedule.cycles import Cycle
 
 
-class CellState(StrEnum):
+class LoadState(StrEnum):
     """The worst first. Those before `THIN` are the causes of a missing load."""
 
     SKIPPED = "skipped"
@@ -26,11 +26,11 @@ class CellState(StrEnum):
     LOADED = "loaded"
 
 
-RANKS = {state: rank for rank, state in enumerate(CellState)}
-CAUSES = frozenset(state for state in CellState if RANKS[state] < RANKS[CellState.THIN])
-DOUBTFUL = frozenset({CellState.IDLE, CellState.UNKNOWN})  # It may have loaded, or had nothing to load.
-DELIVERED = frozenset({CellState.LOADED, CellState.REPEATED})
-HAS_RUN = DELIVERED | {CellState.THIN}
+RANKS = {state: rank for rank, state in enumerate(LoadState)}
+CAUSES = frozenset(state for state in LoadState if RANKS[state] < RANKS[LoadState.THIN])
+DOUBTFUL = frozenset({LoadState.IDLE, LoadState.UNKNOWN})  # It may have loaded, or had nothing to load.
+DELIVERED = frozenset({LoadState.LOADED, LoadState.REPEATED})
+HAS_RUN = DELIVERED | {LoadState.THIN}
 
 
 class CycleOutcome(StrEnum):
@@ -55,7 +55,7 @@ class Cell:
     batch: Package
     cycle: Cycle
     number: int  # of the cycle, in its batch's ledger
-    state: CellState
+    state: LoadState
     run: Execution | None  # its last load in the cycle, or else its last start
     batch_run: Execution | None = None  # where it has no run: that of the nearest batch above it
     loads: Sequence[Execution] = ()  # without those on stale input

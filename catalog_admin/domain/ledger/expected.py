@@ -6,9 +6,9 @@ from datetime import datetime
 
 from catalog_admin.domain.catalog.witness import Witness
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 
-_WITHOUT_WORK = frozenset({CellState.DROPPED, CellState.NOT_REACHED, CellState.NOT_STARTED, CellState.IDLE})
+_WITHOUT_WORK = frozenset({LoadState.DROPPED, LoadState.NOT_REACHED, LoadState.NOT_STARTED, LoadState.IDLE})
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Expectation:
     batch_id: int
     kind: str  # of the finding that it ended
     at: datetime
-    causes: frozenset[CellState] = frozenset()  # that are accepted in the cycles due by then
+    causes: frozenset[LoadState] = frozenset()  # that are accepted in the cycles due by then
     has_stopped: bool = False  # so that it owes nothing until it loads again
     until: datetime | None = None  # or until this time
     note: str = ""
@@ -30,7 +30,7 @@ class Expectation:
     def is_of_volume(self) -> bool:
         return self.kind in ("low_volume", "high_volume")
 
-    def accepts(self, state: CellState, due: datetime, resumed: datetime | None) -> bool:
+    def accepts(self, state: LoadState, due: datetime, resumed: datetime | None) -> bool:
         """Whether it covers a package's state in a cycle. `resumed` is the package's first load after it."""
         if due <= self.at:
             return state in self.causes

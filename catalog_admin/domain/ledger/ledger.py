@@ -29,7 +29,7 @@ from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.volumes.loads import Volumes
 
 
-class Loss(Enum):
+class WhySilent(Enum):
     """Why a skip is silent, or may be."""
 
     UNFINISHED_FLAG = auto()
@@ -113,21 +113,21 @@ class Ledger:
 
     def loss_by_skipping(
         self, flag: Execution, at: datetime | None, loaded: datetime | None, cycle: Cycle | None
-    ) -> Loss | None:
+    ) -> WhySilent | None:
         """Return why a skip at a time in a cycle is silent, or None if it is a restart doing its job.
 
         `loaded` is the end of the last real load. Where nothing was due, the restart window decides.
         """
         if never_finished(flag):
-            return Loss.UNFINISHED_FLAG
+            return WhySilent.UNFINISHED_FLAG
         if loaded is None:
-            return Loss.NEVER_LOADED
+            return WhySilent.NEVER_LOADED
         if cycle and loaded >= cycle.begins:
             return None
         if cycle and cycle.origin != DueFrom.NOTHING:
-            return Loss.CYCLE_MISSED
+            return WhySilent.CYCLE_MISSED
         is_old = (hours_between(loaded, at) or 0) > self.schedules.restart_window_hours
-        return Loss.LOAD_TOO_OLD if is_old else None
+        return WhySilent.LOAD_TOO_OLD if is_old else None
 
     def would_lose(self, flag: Execution, run: Execution, loaded: datetime | None) -> bool:
         """Whether a recorded start would have lost a load by skipping, after a load that ended then."""

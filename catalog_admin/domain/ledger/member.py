@@ -14,10 +14,10 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.runs import Column, Runs
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.owed import Habit
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 
 if TYPE_CHECKING:
@@ -25,12 +25,12 @@ if TYPE_CHECKING:
 
 _ID = attrgetter("id")
 _BY_RESULT = {
-    Result.SKIPPED: CellState.SKIPPED,
-    Result.FAILED: CellState.FAILED,
-    Result.ABORTED: CellState.ABORTED,
-    Result.STUCK: CellState.ABORTED,  # as its next start will record it
-    Result.IDLE: CellState.IDLE,
-    Result.RUNNING: CellState.PENDING,
+    RunResult.SKIPPED: LoadState.SKIPPED,
+    RunResult.FAILED: LoadState.FAILED,
+    RunResult.ABORTED: LoadState.ABORTED,
+    RunResult.STUCK: LoadState.ABORTED,  # as its next start will record it
+    RunResult.IDLE: LoadState.IDLE,
+    RunResult.RUNNING: LoadState.PENDING,
 }
 
 
@@ -76,12 +76,12 @@ class Member:
         }
         return sorted(number for number in found if number in self.span and number in batch.recorded)
 
-    def state(self, number: int) -> CellState | None:
+    def state(self, number: int) -> LoadState | None:
         """Return how a cycle turned out, or None if it owed no load of the package."""
         if number not in self.span or number not in self.batch.recorded:
             return None
         if number not in self._exceptions:
-            return CellState.LOADED
+            return LoadState.LOADED
         return cell.state if (cell := self.cell(number)) else None
 
     def cell(self, number: int) -> Cell | None:
@@ -98,12 +98,12 @@ class Member:
         numbers = found[
             bisect_left(found, first) : len(found) if until is None else bisect_left(found, until)
         ]
-        return [cell for cell in map(self.cell, numbers) if cell and cell.state != CellState.LOADED]
+        return [cell for cell in map(self.cell, numbers) if cell and cell.state != LoadState.LOADED]
 
     def last_cells(self, most: int) -> list[Cell]:
         """Return the latest of its `cells`, the newest first."""
         found = (cell for cell in map(self.cell, reversed(self.exceptions)) if cell)
-        return list(islice((cell for cell in found if cell.state != CellState.LOADED), most))
+        return list(islice((cell for cell in found if cell.state != LoadState.LOADED), most))
 
     def lacks(self, number: int) -> bool:
         """Whether a cycle lost its load, and none has followed."""
@@ -120,7 +120,7 @@ class Member:
     def has_made_up_for(self, cell: Cell) -> bool:
         """Whether it has loaded since a cell without a load, or was idle since on a day like its habit."""
         run = cell.run or cell.batch_run
-        is_own_start = run is not None and run.package_id == cell.package.id and cell.state != CellState.STALE
+        is_own_start = run is not None and run.package_id == cell.package.id and cell.state != LoadState.STALE
         return self.next_load(cell) is not None or bool(
             run and is_own_start and self._starts.has_made_up_for(run)
         )
@@ -144,7 +144,7 @@ class Member:
 
     def may_have_loaded_in(self, number: int) -> bool:
         """Whether a cycle has a start of which the catalog cannot tell whether it loaded."""
-        return any(self._starts.own_result(run) == Result.UNKNOWN for run in self._others.get(number, ()))
+        return any(self._starts.own_result(run) == RunResult.UNKNOWN for run in self._others.get(number, ()))
 
     def next_try(self, run: Execution) -> Execution | None:
         """Return its first start after a run that either loaded or failed."""
@@ -183,7 +183,7 @@ class Member:
 
     @cached_property
     def _relearned(self) -> Sequence[datetime]:
-        return sorted(each.at for each, _ in self.expectations if CellState.DROPPED in each.causes)
+        return sorted(each.at for each, _ in self.expectations if LoadState.DROPPED in each.causes)
 
     @cached_property
     def _habits(self) -> Sequence[Habit]:
@@ -248,14 +248,14 @@ class Member:
         if loads:
             if fresh := [load for load in loads if not batch.is_stale(number, load)]:
                 if thin := batch.ledger.volumes.thin_among(fresh, others):
-                    return Cell(*where, CellState.THIN, thin.run, loads=fresh)
-                state = CellState.REPEATED if self._is_repeat(number, fresh) else CellState.LOADED
+                    return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
+                state = LoadState.REPEATED if self._is_repeat(number, fresh) else LoadState.LOADED
                 return Cell(*where, state, fresh[-1], loads=fresh)
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
-                return Cell(*where, CellState.STALE, loads[-1])
-            return Cell(*where, CellState.PENDING, None, cycle.attempts[-1] if cycle.attempts else None)
+                return Cell(*where, LoadState.STALE, loads[-1])
+            return Cell(*where, LoadState.PENDING, None, cycle.attempts[-1] if cycle.attempts else None)
         cause, run, above = self._start_without_load(others) if others else self._absence(number)
-        if cause == CellState.IDLE and self._is_let_off(cycle.start):
+        if cause == LoadState.IDLE and self._is_let_off(cycle.start):
             return None
         return None if cause is None else Cell(*where, cause, run, above)
 
@@ -263,42 +263,42 @@ class Member:
         """Whether a pause excuses a start without work. A dated load gets its hole all the same."""
         return self.is_paused(due) and self.package.id not in self.batch.ledger.dated_load_ids
 
-    def _start_without_load(self, runs: Sequence[Execution]) -> tuple[CellState | None, Execution, None]:
+    def _start_without_load(self, runs: Sequence[Execution]) -> tuple[LoadState | None, Execution, None]:
         starts = self._starts
-        states = [_BY_RESULT.get(starts.own_result(run), CellState.UNKNOWN) for run in runs]
-        if set(states) == {CellState.IDLE} and all(map(starts.is_usually_idle, runs)):
+        states = [_BY_RESULT.get(starts.own_result(run), LoadState.UNKNOWN) for run in runs]
+        if set(states) == {LoadState.IDLE} and all(map(starts.is_usually_idle, runs)):
             return None, runs[-1], None
-        if CellState.PENDING in states:
-            return CellState.PENDING, runs[states.index(CellState.PENDING)], None
-        if states[-1] == CellState.SKIPPED and CellState.UNKNOWN in states:
-            return CellState.UNKNOWN, runs[states.index(CellState.UNKNOWN)], None
-        if states[-1] == CellState.SKIPPED and (flagged := starts.flagged_start(runs[-1])):
+        if LoadState.PENDING in states:
+            return LoadState.PENDING, runs[states.index(LoadState.PENDING)], None
+        if states[-1] == LoadState.SKIPPED and LoadState.UNKNOWN in states:
+            return LoadState.UNKNOWN, runs[states.index(LoadState.UNKNOWN)], None
+        if states[-1] == LoadState.SKIPPED and (flagged := starts.flagged_start(runs[-1])):
             worked = starts.time_of(starts.last_work(runs[-1].package_id, runs[-1].id))
             if not self.batch.ledger.would_lose(flagged.flag, runs[-1], worked):
                 return None, runs[-1], None
         return states[-1], runs[-1], None
 
-    def _absence(self, number: int) -> tuple[CellState | None, None, Execution | None]:
+    def _absence(self, number: int) -> tuple[LoadState | None, None, Execution | None]:
         """Return why a cycle did not start the package, with the batch run that should have."""
         batch, due = self.batch, self.batch.cycles[number].start
         if not self.habit_at(due).owes(due) or self.is_paused(due):
             return None, None, None
         above = [run for id in self.parent_ids for run in reversed(batch.runs_in(number, id))]
         if live := next(filter(self._is_loading, above), None):
-            return CellState.PENDING, None, live
+            return LoadState.PENDING, None, live
         if not above:
-            return CellState.PENDING if batch.is_awaited(number) else CellState.NOT_STARTED, None, None
+            return LoadState.PENDING if batch.is_awaited(number) else LoadState.NOT_STARTED, None, None
         went_through = next(filter(self._starts.is_real_load, above), None)
         if went_through and not any(
             run.status != Status.SUCCESS for run in above[: above.index(went_through)]
         ):
             is_parent = went_through.package_id in batch.ids_like(self.parent_ids[0])
             if is_parent or not batch.runs_in(number, self.parent_ids[0]):
-                return CellState.DROPPED, None, went_through
-        return CellState.NOT_REACHED, None, above[0]
+                return LoadState.DROPPED, None, went_through
+        return LoadState.NOT_REACHED, None, above[0]
 
     def _is_loading(self, run: Execution) -> bool:
-        return self._starts.own_result(run) == Result.RUNNING
+        return self._starts.own_result(run) == RunResult.RUNNING
 
     def _package_in(self, number: int) -> Package:
         """Return the one of its line that stood for it in a cycle."""
@@ -327,5 +327,5 @@ class Member:
         return any(map(self._broke_off, before if timetable.has_due_times else before[-1:]))
 
     def _broke_off(self, run: Execution) -> bool:
-        was_cut_short = self._starts.own_result(run) in (Result.ABORTED, Result.STUCK)
+        was_cut_short = self._starts.own_result(run) in (RunResult.ABORTED, RunResult.STUCK)
         return run.status == Status.FAILED or (was_cut_short and self._catalog.has_children(run))

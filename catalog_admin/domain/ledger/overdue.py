@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from catalog_admin.domain.ledger.cells import DOUBTFUL, CellState
+from catalog_admin.domain.ledger.cells import DOUBTFUL, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.runs.loads import INSTANT_SECONDS
 from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS, LONG_WEEKEND, SHORTEST_CYCLE, longest_rest
@@ -60,14 +60,14 @@ def _is_about_to_load(member: Member) -> bool:
     """Whether a run that is on time has yet to load it."""
     batch, number = member.batch, len(member.batch.cycles) - 1
     cell = member.cell(number)
-    return bool(cell and cell.state == CellState.PENDING and cell.cycle.attempts) and not batch.is_past_due(
+    return bool(cell and cell.state == LoadState.PENDING and cell.cycle.attempts) and not batch.is_past_due(
         number
     )
 
 
 def _statements(member: Member) -> list[datetime]:
     """Return the times at which the user accepted its losses or ended a pause. The wait begins again then."""
-    found = (each for each, _ in member.expectations if each.causes - {CellState.REPEATED} or each.until)
+    found = (each for each, _ in member.expectations if each.causes - {LoadState.REPEATED} or each.until)
     return [each.until or each.at for each in found]
 
 
@@ -94,4 +94,4 @@ def _was_never_due(member: Member, loaded: datetime, waited: timedelta) -> bool:
     if not (is_given or (timetable.has_due_times and waited <= LONG_WEEKEND)):
         return False
     since = range(bisect_right(cycles, loaded, key=lambda cycle: cycle.begins), len(cycles))
-    return all(member.state(number) == CellState.PENDING and not cycles[number].attempts for number in since)
+    return all(member.state(number) == LoadState.PENDING and not cycles[number].attempts for number in since)

@@ -22,13 +22,13 @@ from catalog_admin.domain.ledger.catching_up import (
     cycles_served,
     loads_soon_after,
 )
-from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState
+from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.ledger import Ledger
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.set_back import MadeReload, Reloading, RowsOwed
 from catalog_admin.domain.volumes.series import Volume
 
-LACKING = CAUSES | {CellState.THIN}  # what a reload can make up for
+LACKING = CAUSES | {LoadState.THIN}  # what a reload can make up for
 
 _ID = attrgetter("id")
 _LEAST_REREAD = 0.5  # of the rows that were loaded before. A row that changed twice is read only once.
@@ -120,7 +120,7 @@ class Proofs:
         if thin.package_id not in self._late:
             found = self._late[thin.package_id] = {}
             for member in self._ledger.members_of(thin.package_id):
-                cells = [cell for cell in member.cells() if cell.state == CellState.THIN]
+                cells = [cell for cell in member.cells() if cell.state == LoadState.THIN]
                 for spell in grouped(enumerate(cells), lambda each: each[1].number - each[0]).values():
                     loads = [odd for _, c in spell if c.run and (odd := self._ledger.volumes.odd(c.run))]
                     if not any(map(self._is_reread, loads_soon_after(member, loads[-1].run))):

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from catalog_admin.domain.coverage.gaps import Coverage, CycleLine
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CAUSES, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, CycleOutcome, LoadState
 
 _SHORTEST_PURGE = timedelta(hours=1)  # An insert that was rolled back leaves a hole in the IDs too.
 _WEEK = timedelta(days=7)
@@ -124,9 +124,9 @@ class Days:
         if line.outcome not in (CycleOutcome.INCOMPLETE, CycleOutcome.MISSED):
             return DayOutcome(line.outcome)
         batch = self._ledger.batches[line.batch.id]
-        wrong = batch.tally(batch.number_of(line.cycle)).keys() & {*CAUSES, CellState.THIN}
+        wrong = batch.tally(batch.number_of(line.cycle)).keys() & {*CAUSES, LoadState.THIN}
         is_a_guess = not line.cycle.attempts and line.cycle.start.date() in batch.timetable.doubts.days
-        return DayOutcome.UNKNOWN if is_a_guess or wrong == {CellState.UNKNOWN} else DayOutcome.INCOMPLETE
+        return DayOutcome.UNKNOWN if is_a_guess or wrong == {LoadState.UNKNOWN} else DayOutcome.INCOMPLETE
 
     @cached_property
     def _by_doubts(self) -> set[tuple[date, DayOutcome]]:

@@ -9,20 +9,20 @@ from typing import NamedTuple
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.model import Change, Edit, Table
-from catalog_admin.domain.coverage.gaps import SETTLED, CycleLine, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import SETTLED, CycleLine, GapState, MissingLoad
 from catalog_admin.domain.failures.causes import RootCause, root_cause
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CAUSES, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.places import NO_CYCLE
 from catalog_admin.domain.period.days import Days
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import DueFrom
 
-STILL_MISSING = frozenset(Recovery) - SETTLED - {Recovery.LOADED_SINCE}
-_OWN_CAUSES = (CellState.DROPPED, CellState.IDLE, CellState.THIN)  # whatever befell the batch
-_FROM_A_LEADER = (CellState.NOT_STARTED, CellState.STALE)
-_BREAKDOWNS = (CellState.FAILED, CellState.ABORTED)
+STILL_MISSING = frozenset(GapState) - SETTLED - {GapState.LOADED_SINCE}
+_OWN_CAUSES = (LoadState.DROPPED, LoadState.IDLE, LoadState.THIN)  # whatever befell the batch
+_FROM_A_LEADER = (LoadState.NOT_STARTED, LoadState.STALE)
+_BREAKDOWNS = (LoadState.FAILED, LoadState.ABORTED)
 _MOST_RETURNS = 3
 
 
@@ -30,7 +30,7 @@ class Lateness(StrEnum):
     LATE = "late"
 
 
-Cause = CellState | Lateness
+Cause = LoadState | Lateness
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
         return [roots.get(run.id) or root_cause(coverage.analysis.catalog, run, None) for run in runs]
 
     def likeness(origin: _Origin) -> object:
-        first = roots_of(origin)[:1] if origin.cause == CellState.FAILED else []
+        first = roots_of(origin)[:1] if origin.cause == LoadState.FAILED else []
         return origin.batch, origin.cause, *((root.package.id, root.cause_id) for root in first)
 
     for alike in grouped(sorted(troubles, key=lambda origin: origin.number), likeness).values():
@@ -137,10 +137,10 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
             cells = [cell for _, _, cell in own if cell]
             incident.missing += (gaps[cell.cycle, cell.package.id] for cell in cells if cell.state in CAUSES)
             incident.thin += (
-                gaps[cell.cycle, cell.package.id] for cell in cells if cell.state == CellState.THIN
+                gaps[cell.cycle, cell.package.id] for cell in cells if cell.state == LoadState.THIN
             )
             incident.is_estimate = any(cell.cycle.start in batch.timetable.doubts.dues for cell in cells)
-            incident.repeats += (cell for cell in cells if cell.state == CellState.REPEATED)
+            incident.repeats += (cell for cell in cells if cell.state == LoadState.REPEATED)
     return sorted(found, key=lambda incident: incident.began)
 
 
@@ -179,7 +179,7 @@ def _origin_of(batch: BatchLedger, cell: Cell) -> _Origin:
     if cell.state in _FROM_A_LEADER:
         return _in_leader(batch, cell.number) or _hung_before(batch, cell) or own
     flagged = batch.starts.flagged_start(run) if run else None
-    if flagged and cell.state in (CellState.SKIPPED, CellState.NOT_REACHED, CellState.UNKNOWN):
+    if flagged and cell.state in (LoadState.SKIPPED, LoadState.NOT_REACHED, LoadState.UNKNOWN):
         place = batch.ledger.place_of(flag_source(batch.starts.catalog, flagged.flag))
         if source := place and _breakdown(*place):
             return source
@@ -215,7 +215,7 @@ def _hung_in(batch: BatchLedger, number: int) -> _Origin | None:
 def _breakdown(batch: BatchLedger, number: int) -> _Origin | None:
     if not (runs := _broken_attempts(batch, number)):
         return None
-    return _Origin(batch, number, CellState.FAILED if runs[0].status == Status.FAILED else CellState.ABORTED)
+    return _Origin(batch, number, LoadState.FAILED if runs[0].status == Status.FAILED else LoadState.ABORTED)
 
 
 def _broken_attempts(batch: BatchLedger, number: int) -> Sequence[Execution]:

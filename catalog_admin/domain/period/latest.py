@@ -9,10 +9,10 @@ from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.period.review import Night
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.timing.deadline import finish_history
 
 LAST_NIGHT = timedelta(hours=24)
@@ -86,10 +86,10 @@ def _harm_ahead(analysis: Analysis, batch: BatchLedger, start: datetime) -> Next
     for id in (batch.package.id, *(member.package.id for member in batch.members)):
         expected = analysis.outlook.packages.get(id)
         if expected and start <= expected.at < (cycle.end if cycle else datetime.max):
-            is_off = expected.then == Start.DISABLED and (id in owed or id == batch.package.id)
+            is_off = expected.then == StartAction.DISABLED and (id in owed or id == batch.package.id)
             if expected.is_spoilt or is_off:
                 return NextRun.LOSES
     lost = {cell.state for cell in batch.losses(last)} if last >= 0 else set()
-    if CellState.NOT_STARTED in lost:
+    if LoadState.NOT_STARTED in lost:
         return NextRun.MAY_MISS
-    return NextRun.MAY_LOSE if CellState.DROPPED in lost else None
+    return NextRun.MAY_LOSE if LoadState.DROPPED in lost else None

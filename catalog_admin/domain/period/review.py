@@ -7,13 +7,13 @@ from enum import IntEnum, auto
 from itertools import chain
 
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import CycleLine, GapState, MissingLoad
 from catalog_admin.domain.failures.causes import FailedRun, FailureCause, causes_of
 from catalog_admin.domain.failures.reliability import batch_records
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import RANKS, Cell, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import RANKS, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.period.days import DayOutcome
 from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
@@ -34,11 +34,11 @@ class NightState(IntEnum):
 
 
 _URGENCY = {
-    Recovery.NOT_RECOVERED: 4,
-    Recovery.TO_BACKFILL: 3,
-    Recovery.TO_RELOAD: 2,
-    Recovery.NOT_LOADED_SINCE: 2,
-    Recovery.OPEN: 1,
+    GapState.NOT_RECOVERED: 4,
+    GapState.TO_BACKFILL: 3,
+    GapState.TO_RELOAD: 2,
+    GapState.NOT_LOADED_SINCE: 2,
+    GapState.OPEN: 1,
 }
 _BY_OUTCOME = {
     CycleOutcome.COMPLETE: NightState.COMPLETE,
@@ -79,7 +79,7 @@ class Night(Share):
     state: NightState = field(init=False)
 
     def __post_init__(self) -> None:
-        certain = [each for each in self.loads if each.cell.state != CellState.UNKNOWN]
+        certain = [each for each in self.loads if each.cell.state != LoadState.UNKNOWN]
         if any(each.recovery in STILL_MISSING for each in certain):
             self.state = NightState.STILL_MISSING
         elif self.still_missing or (self.loads and not certain):
@@ -199,7 +199,7 @@ class Review:
 
         def key_of(incident: PeriodIncident) -> str:
             first = (
-                incident.roots[0].cause_id if incident.roots and incident.cause == CellState.FAILED else ""
+                incident.roots[0].cause_id if incident.roots and incident.cause == LoadState.FAILED else ""
             )
             return first if first in errors else incident.cause
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from catalog_admin.domain.catalog.rows import Feature
-from catalog_admin.domain.coverage.gaps import Recovery
+from catalog_admin.domain.coverage.gaps import GapState
 from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.failures.causes import FailureCause
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, cure_words, names
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.period import words
 from catalog_admin.domain.period.days import DayOutcome
 from catalog_admin.domain.period.incidents import PeriodIncident
@@ -23,7 +23,7 @@ def review_headline(review: Review) -> str:
         return "No load is on record in this period."
     said = words.headline(review.record) if review.record.days.judged else "No whole day is on record"
     if loads := review.whole.loads:
-        thin = " or thin" * any(each.cell.state == CellState.THIN for each in loads)
+        thin = " or thin" * any(each.cell.state == LoadState.THIN for each in loads)
         missing = review.whole.still_missing
         said += f". {count(len(loads), 'load')} lost{thin}" + f", {missing:,} still missing" * bool(missing)
     return f"{said}."
@@ -32,7 +32,7 @@ def review_headline(review: Review) -> str:
 def limits_words(review: Review) -> str:
     """Return what the catalog cannot show of a period."""
     features, notes = review.analysis.catalog.features, coverage_notes(review.record.days.coverage)
-    if unproved := sum(each.recovery == Recovery.LOADED_SINCE for each in review.whole.loads):
+    if unproved := sum(each.recovery == GapState.LOADED_SINCE for each in review.whole.loads):
         notes.insert(
             0, f"For {count(unproved, 'lost load')}, nothing proves that a later one filled the gap."
         )

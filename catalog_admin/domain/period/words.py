@@ -5,17 +5,17 @@ from datetime import date, datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package, Status
-from catalog_admin.domain.coverage.gaps import CycleLine, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import CycleLine, GapState, MissingLoad
 from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS
 from catalog_admin.domain.failures.causes import RootCause
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import CycleOutcome, LoadState
 from catalog_admin.domain.period.dates import month_of, period_name
 from catalog_admin.domain.period.days import DayOutcome, Days
 from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, Lateness, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.schedule.days import MONTH_NAMES
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.domain.wording import count, listing, moment
@@ -27,17 +27,17 @@ DAY_WORDS = {outcome: outcome.replace("_", " ").capitalize() for outcome in DayO
     DayOutcome.NOT_DUE: "Nothing due",
 }
 _CAUSE_WORDS: dict[Cause, str] = {
-    CellState.SKIPPED: "{packages} skipped silently, on a flag from an earlier run.",
-    CellState.FAILED: "{packages} failed, though the batch did not.",
-    CellState.ABORTED: "{packages} never finished.",
-    CellState.DROPPED: "The batch ran{times} without starting {packages}.",
-    CellState.NOT_REACHED: "The batch did not reach {packages}.",
-    CellState.NOT_STARTED: "The batch did not start{times}.",
-    CellState.STALE: "The batch ran before its input was complete.",
-    CellState.IDLE: "{packages} did no work, as if disabled.",
-    CellState.UNKNOWN: "The catalog cannot tell whether {packages} loaded.",
-    CellState.THIN: "{packages} moved too few rows.",
-    CellState.REPEATED: "{packages} loaded more than once.",
+    LoadState.SKIPPED: "{packages} skipped silently, on a flag from an earlier run.",
+    LoadState.FAILED: "{packages} failed, though the batch did not.",
+    LoadState.ABORTED: "{packages} never finished.",
+    LoadState.DROPPED: "The batch ran{times} without starting {packages}.",
+    LoadState.NOT_REACHED: "The batch did not reach {packages}.",
+    LoadState.NOT_STARTED: "The batch did not start{times}.",
+    LoadState.STALE: "The batch ran before its input was complete.",
+    LoadState.IDLE: "{packages} did no work, as if disabled.",
+    LoadState.UNKNOWN: "The catalog cannot tell whether {packages} loaded.",
+    LoadState.THIN: "{packages} moved too few rows.",
+    LoadState.REPEATED: "{packages} loaded more than once.",
     Lateness.LATE: "The batch finished after its deadline{times}.",
 }
 _MORNING, _EVENING = 8, 18
@@ -77,13 +77,13 @@ def losses_words(record: PeriodRecord) -> str:
     lost = f"{count(record.loads_lost, 'load')} lost" if record.loads_lost else "no load lost"
     lost = "about " * any(incident.is_estimate for incident in record.incidents) + lost
     missing = [each for incident in record.incidents for each in incident.missing]
-    lost += " or in doubt" * any(each.cell.state == CellState.UNKNOWN for each in missing)
+    lost += " or in doubt" * any(each.cell.state == LoadState.UNKNOWN for each in missing)
     if thin := sum(len(incident.thin) for incident in record.incidents):
         lost += f", {thin:,} with too few rows"
     parts = {
         "Still missing": record.still_missing,
         "Loaded since, with no proof that the gap was filled": sum(
-            each.recovery == Recovery.LOADED_SINCE
+            each.recovery == GapState.LOADED_SINCE
             for incident in record.incidents
             for each in incident.shortfalls
         ),
@@ -136,11 +136,11 @@ def method_notes(record: PeriodRecord) -> list[str]:
             "events or summer time may have moved it. State its schedule, if it has one."
         )
     recoveries = {each.recovery for incident in record.incidents for each in incident.shortfalls}
-    if Recovery.RELOADED in recoveries:
+    if GapState.RELOADED in recoveries:
         notes.append("Recovered: those days were read again, as the marks and the row counts show.")
-    if Recovery.CAUGHT_UP in recoveries:
+    if GapState.CAUGHT_UP in recoveries:
         notes.append("Caught up: a later load went on from its high-water mark, or brought the rows.")
-    if Recovery.LOADED_SINCE in recoveries:
+    if GapState.LOADED_SINCE in recoveries:
         notes.append("Loaded since: a later load ran, but the log cannot show that it made up for the gap.")
     return notes
 
@@ -182,7 +182,7 @@ def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: boo
         own = _names(cell.package for cell in incident.cells if cell.batch == incident.batch)
         words = _CAUSE_WORDS[incident.cause].format(packages=own, times=f" {times:,} times" * (times > 1))
         above = {analysis.history.result(cell.batch_run) for cell in incident.cells[:1] if cell.batch_run}
-        if incident.cause == CellState.NOT_REACHED and above == {Result.IDLE}:
+        if incident.cause == LoadState.NOT_REACHED and above == {RunResult.IDLE}:
             words = "The batch reported success but did no work, as if disabled."
         if _others(incident):  # It is also told of their nights.
             words = words.replace("The batch", incident.batch.name, 1)
@@ -193,7 +193,7 @@ def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: boo
     alike = grouped(incident.roots, lambda root: (root.package.id, root.run.status == Status.FAILED))
     said = [_root_words(incident, roots, error_text) for roots in alike.values()][:_MOST_ROOTS]
     cells = [each.cell for each in incident.missing]
-    if skipped := [cell for cell in cells if cell.state == CellState.SKIPPED]:
+    if skipped := [cell for cell in cells if cell.state == LoadState.SKIPPED]:
         said.append(f"Its restart flags then made {count(len(skipped), 'load')} skip silently.")
     if missed := sum(c.batch == incident.batch and c.outcome == CycleOutcome.MISSED for c in incident.cycles):
         said.append(f"The batch then missed {count(missed, 'start')}.")
@@ -202,7 +202,7 @@ def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: boo
 
 def cost_words(incident: PeriodIncident) -> list[str]:
     """Return the loads that an incident lost, and what else it did to the data."""
-    doubtful = sum(each.cell.state == CellState.UNKNOWN for each in incident.missing)
+    doubtful = sum(each.cell.state == LoadState.UNKNOWN for each in incident.missing)
     numbers = {
         "lost" + " (estimate)" * incident.is_estimate: len(incident.missing) - doubtful,
         "in doubt": doubtful,
@@ -280,7 +280,7 @@ def _root_words(incident: PeriodIncident, roots: Sequence[RootCause], error_text
     root = roots[0]
     if root.run.status == Status.FAILED:
         return failure_words(root, len(roots), error_text=error_text)
-    stuck = [each.cell.package for each in incident.missing if each.cell.state == CellState.ABORTED]
+    stuck = [each.cell.package for each in incident.missing if each.cell.state == LoadState.ABORTED]
     again = f" {count(len(roots) - 1, 'later start')} ended the same way." if len(roots) > 1 else ""
     return (
         f"Run {root.run.id} hung, was killed or was aborted{f' in {_names(stuck)}' if stuck else ''}.{again}"
@@ -296,18 +296,18 @@ def failure_words(root: RootCause, times: int = 1, *, error_text: bool) -> str:
     return f"{root.package.name} failed {where} {root.run.id}{code}. {text}".rstrip()
 
 
-def _recovery(analysis: Analysis, recovery: Recovery, missing: Sequence[MissingLoad]) -> str:
+def _recovery(analysis: Analysis, recovery: GapState, missing: Sequence[MissingLoad]) -> str:
     words = f"{RECOVERY_WORDS[recovery]}: {len(missing):,}"
     if recovery in STILL_MISSING:
         proof = next((each.proof for each in missing if each.proof and each.proof.has_failed), None)
         why = f" {proof_story(proof)}" if proof else ""
         return f"{words} ({_names(each.cell.package for each in missing)}).{why}"
-    if recovery == Recovery.EXPECTED:
+    if recovery == GapState.EXPECTED:
         said = (analysis.ledger.member_of(each.cell).expectation_of(each.cell) for each in missing)
         notes = [": ".join(filter(None, (each.by, each.note))) for each in said if each]
     else:
         notes = [each.tick.note for each in missing if each.tick]
-    if notes or recovery == Recovery.BACKFILLED:
+    if notes or recovery == GapState.BACKFILLED:
         given = list(dict.fromkeys(filter(None, notes)))
         return f"{words} ({listing(given, 2).rstrip('.')})." if given else f"{words}."
     last = max(filter(None, (each.recovered_at or each.next_load_at for each in missing)), default=None)

@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
 from catalog_admin.domain.precedence.links import spine
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 
 _OPEN_END_SHARE = 0.03  # of the run: how far a bar with no known end reaches past the last recorded time
 
@@ -20,7 +20,7 @@ _OPEN_END_SHARE = 0.03  # of the run: how far a bar with no known end reaches pa
 class Bar:
     run: Execution
     package: Package
-    result: Result
+    result: RunResult
     start: float
     end: float  # as drawn: never before the start, and also set where the run has no end
     before: Execution | None  # the predecessor, among the children of the same parent
@@ -48,12 +48,12 @@ class Bar:
     @property
     def has_true_length(self) -> bool:
         """Whether the bar is as long as the run took, or has taken so far."""
-        return not self.suspect and (self.run.end is not None or self.result == Result.RUNNING)
+        return not self.suspect and (self.run.end is not None or self.result == RunResult.RUNNING)
 
     @property
     def worked_seconds(self) -> float | None:
         """Return the duration if the run really loaded and the clock did not distort it, or else None."""
-        return self.run.seconds if self.result == Result.SUCCESS and not self.suspect else None
+        return self.run.seconds if self.result == RunResult.SUCCESS and not self.suspect else None
 
 
 @dataclass(frozen=True)
@@ -179,10 +179,10 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     times += [time for row in rows for time in (absurd.start_of(row), absurd.last_time_of(row))]
     recorded = max(map(offset_of, times))
 
-    def end_of(row: Execution, result: Result) -> float:
+    def end_of(row: Execution, result: RunResult) -> float:
         if row in absurd:  # Its length is unknown.
             return offset_of(absurd.start_of(row))
-        if row.end or result == Result.RUNNING:
+        if row.end or result == RunResult.RUNNING:
             return max(offset_of(row.start), offset_of(row.end or catalog.now))
         # A run killed days ago must not stretch the axis to the present.
         return max(recorded * (1 + _OPEN_END_SHARE), 1)

@@ -12,7 +12,7 @@ from catalog_admin.domain.precedence.batch_runs import BatchRuns
 from catalog_admin.domain.precedence.compare import Comparison, Pace
 from catalog_admin.domain.precedence.order_changes import OrderHistory, Shift
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import count, duration, figure, listing, moment
 
 CAVEAT = "A link is evidence of order, not a dependency."
@@ -21,10 +21,10 @@ _CLOCK_JUMP = timedelta(minutes=5)
 _NOTABLE_OVERRUN = timedelta(seconds=10)
 _SUNDAY = 6  # when clocks go back
 _ENDINGS = {
-    Result.FAILED: "and failed",
-    Result.RUNNING: "and is still running",
-    Result.STUCK: "and never ended",
-    Result.ABORTED: "and was aborted",
+    RunResult.FAILED: "and failed",
+    RunResult.RUNNING: "and is still running",
+    RunResult.STUCK: "and never ended",
+    RunResult.ABORTED: "and was aborted",
 }
 
 
@@ -56,13 +56,13 @@ def run_summary(batch_runs: BatchRuns, timeline: Timeline) -> str:
     if started and (took := duration_words(batch_runs.history, run)):
         text += f" in {took}"
     result = batch_runs.history.result(run)
-    failed = listing([bar.package.name for bar in timeline.leaves if bar.result == Result.FAILED], 2)
-    if failed and result == Result.FAILED:
+    failed = listing([bar.package.name for bar in timeline.leaves if bar.result == RunResult.FAILED], 2)
+    if failed and result == RunResult.FAILED:
         return f"{text} and failed in {failed}."
     text = " ".join(filter(None, [text, _ENDINGS.get(result)])) + "."
     if failed:
         return f"{text} {failed} failed."
-    if silent := sum(bar.result == Result.SILENT for bar in timeline.leaves):
+    if silent := sum(bar.result == RunResult.SILENT for bar in timeline.leaves):
         return f"{text} {silent:,} skipped silently."
     if timeline.spine and run.end:
         return f"{text} {timeline.unfolded_spine[-1].package.name} finished last."
@@ -82,7 +82,7 @@ def weak_evidence(batch_runs: BatchRuns, timeline: Timeline) -> str:
     if skipped * 2 > started:
         cause = (
             "met leftover flags"
-            if batch_runs.history.overall_result(run) == Result.SILENT
+            if batch_runs.history.overall_result(run) == RunResult.SILENT
             else "was a restart"
         )
         share = f"{skipped:,} of {count(started, 'package')}"
@@ -166,7 +166,7 @@ def width_words(timeline: Timeline) -> str:
 
 
 def took_words(batch_runs: BatchRuns, bar: Bar) -> str:
-    if bar.result == Result.RUNNING:
+    if bar.result == RunResult.RUNNING:
         text = f"Running for {duration(bar.end - bar.start)}"
     elif took := duration_words(batch_runs.history, bar.run):
         text = f"Took {took}"
@@ -197,7 +197,7 @@ def slow_words(catalog: Catalog, timeline: Timeline, paces: Sequence[Pace]) -> s
     if not paces or not paces[0].is_notable:
         return "No package was much slower than usual in this run."
     pace, bar = paces[0], paces[0].bar
-    took = "has been running for" if bar.result == Result.RUNNING else "took"
+    took = "has been running for" if bar.result == RunResult.RUNNING else "took"
     text = f"{bar.package.name} {took} {duration(pace.seconds)}, usually {duration(pace.against)}."
     if bar.before is None:
         return f"{text} Nothing ran before it ({bar.steadiness.words})."

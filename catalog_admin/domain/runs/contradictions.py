@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Package, Status
-from catalog_admin.domain.runs.flagged import Outcome, outlived_expiry, recorded_outcome, was_refused
+from catalog_admin.domain.runs.flagged import FlagOutcome, outlived_expiry, recorded_outcome, was_refused
 from catalog_admin.domain.wording import count, listing
 
 
@@ -56,7 +56,10 @@ def ran_on_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:
     """Whether a flagged start is recorded to have run, with no expiry logged."""
     # The row that a start passes at the retry limit is aborted later, and then looks like a flag.
     start = recorded_outcome(catalog, run, flag)
-    return bool(start and start.outcome == Outcome.RAN) and Status.ABORTED not in (run.status, flag.status)
+    return bool(start and start.outcome == FlagOutcome.RAN) and Status.ABORTED not in (
+        run.status,
+        flag.status,
+    )
 
 
 def _ran_on_a_live_flag(catalog: Catalog, run: Execution, flag: Execution) -> bool:

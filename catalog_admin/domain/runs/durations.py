@@ -13,7 +13,7 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.runs import Runs
-from catalog_admin.domain.runs.flagged import Outcome
+from catalog_admin.domain.runs.flagged import FlagOutcome
 from catalog_admin.domain.runs.freaks import FEWEST_BESIDE_A_FREAK, freak_among
 from catalog_admin.domain.runs.loads import RECENT_LOADS, Pasts
 
@@ -119,7 +119,7 @@ class Durations:
     def _runs_with_skips(self) -> set[int]:
         """The IDs of the batch runs in which a start skipped."""
         starts = (start for id in self._pasts.flagged_ids for start in self._pasts.of(id).flagged.values())
-        skipped = (start.run for start in starts if start.outcome == Outcome.SKIPPED)
+        skipped = (start.run for start in starts if start.outcome == FlagOutcome.SKIPPED)
         return {above.id for run in skipped for above in self._catalog.ancestors(run)}
 
 

@@ -17,7 +17,7 @@ _REFUSAL_SECONDS = 5
 _SAME_MOMENT = timedelta(seconds=1)
 
 
-class Outcome(StrEnum):
+class FlagOutcome(StrEnum):
     SKIPPED = "skipped"
     EXPIRED = "expired"
     RAN = "ran"
@@ -28,7 +28,7 @@ class Outcome(StrEnum):
 class FlaggedStart:
     run: Execution
     flag: Execution  # the package's previous row
-    outcome: Outcome
+    outcome: FlagOutcome
     recorded: bool  # False where the outcome is inferred
     evidence: str
 
@@ -112,14 +112,14 @@ def trace_of_work(catalog: Catalog, run: Execution) -> str | None:
 def recorded_outcome(catalog: Catalog, run: Execution, flag: Execution) -> FlaggedStart | None:
     """Return what a flagged start did, if recorded facts settle it."""
     if run.id in catalog.expiries:
-        return FlaggedStart(run, flag, Outcome.EXPIRED, True, "The catalog logged the expiry")
+        return FlaggedStart(run, flag, FlagOutcome.EXPIRED, True, "The catalog logged the expiry")
     status = f"Its status is {status_words(run.status) or 'empty'}"
     if run.status == Status.SKIPPED:
-        return FlaggedStart(run, flag, Outcome.SKIPPED, True, status)
+        return FlaggedStart(run, flag, FlagOutcome.SKIPPED, True, status)
     # A skip that was killed and then closed is A/P too.
     may_be_a_skip = run.status == Status.SUCCESS or (run.status == Status.ABORTED and not run.carries_flag)
     evidence = trace_of_work(catalog, run) or (None if may_be_a_skip else status)
-    return FlaggedStart(run, flag, Outcome.RAN, True, evidence) if evidence else None
+    return FlaggedStart(run, flag, FlagOutcome.RAN, True, evidence) if evidence else None
 
 
 def outlived_expiry(catalog: Catalog, run: Execution, flag: Execution) -> bool:

@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.settings import EXPIRY_SINCE, PRESERVE_SKIPS
 from catalog_admin.domain.runs.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
-    Outcome,
+    FlagOutcome,
     outlived_expiry,
     recorded_outcome,
 )
@@ -46,32 +46,32 @@ def judge_start(catalog: Catalog, run: Execution, flag: Execution, known: Circum
     )
     too_old = f"The flag was older than the expiry of {settings.expiry_hours:,} h"
 
-    def inferred(outcome: Outcome, *evidence: str) -> FlaggedStart:
+    def inferred(outcome: FlagOutcome, *evidence: str) -> FlaggedStart:
         return FlaggedStart(run, flag, outcome, False, intern("; ".join(filter(None, evidence))))
 
     if recorded := recorded_outcome(catalog, run, flag):
-        if recorded.outcome == Outcome.RAN and may_have_expired:
-            return inferred(Outcome.EXPIRED, too_old, recorded.evidence.lower())
+        if recorded.outcome == FlagOutcome.RAN and may_have_expired:
+            return inferred(FlagOutcome.EXPIRED, too_old, recorded.evidence.lower())
         return recorded
 
     took = _took_words(known)
     no_counts = "no row counts" if Feature.ROW_COUNTS in catalog.features else ""
     if known.may_be_disabled and not _took_far_beyond_overhead(known):
-        return inferred(Outcome.UNKNOWN, took, "the package is disabled now, and may have been then")
+        return inferred(FlagOutcome.UNKNOWN, took, "the package is disabled now, and may have been then")
     if _took_only_overhead(known, engine):
-        return inferred(Outcome.SKIPPED, took, no_counts)
+        return inferred(FlagOutcome.SKIPPED, took, no_counts)
     if may_have_expired:
         if not settings.expiry_set_at and _is_quicker_than_any_load(known):
-            return inferred(Outcome.UNKNOWN, took, "the expiry may have been another then")
-        return inferred(Outcome.EXPIRED, too_old, took.lower())
+            return inferred(FlagOutcome.UNKNOWN, took, "the expiry may have been another then")
+        return inferred(FlagOutcome.EXPIRED, too_old, took.lower())
     if _took_far_beyond_overhead(known):
-        return inferred(Outcome.RAN, took)
+        return inferred(FlagOutcome.RAN, took)
     if known.ignores_flags and not known.last_load_counted:
         if _took_as_long_as_a_load(known):
-            return inferred(Outcome.RAN, took, "other starts there are known to ignore their flags")
+            return inferred(FlagOutcome.RAN, took, "other starts there are known to ignore their flags")
     elif why := _why_the_rule_holds(catalog, run, known):
-        return inferred(Outcome.SKIPPED, f"{why}, so by the start rule it skipped", no_counts)
-    return inferred(Outcome.UNKNOWN, took, "that could be a skip or a load")
+        return inferred(FlagOutcome.SKIPPED, f"{why}, so by the start rule it skipped", no_counts)
+    return inferred(FlagOutcome.UNKNOWN, took, "that could be a skip or a load")
 
 
 def _why_the_rule_holds(catalog: Catalog, run: Execution, known: Circumstances) -> str | None:

@@ -22,7 +22,7 @@ from catalog_admin.domain.runs.contradictions import (
 from catalog_admin.domain.runs.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
-    Outcome,
+    FlagOutcome,
     flags_met,
     may_have_flagged,
     outlived_expiry,
@@ -159,7 +159,7 @@ class Pasts:
                 load_seconds = list(before) or took[at:][are_sure[at:]][:RECENT_LOADS].tolist()
                 known = self._circumstances(run, flag, self.sound_seconds(run), load_seconds, switched_off)
                 start = past.flagged[run.id] = judge_start(self._catalog, run, flag, known)
-                are_loads[at] &= start.outcome in (Outcome.RAN, Outcome.EXPIRED)
+                are_loads[at] &= start.outcome in (FlagOutcome.RAN, FlagOutcome.EXPIRED)
             elif are_quick[at] and self._is_idle(run, before, typical, switched_off):
                 past.idle.add(run.id)
                 are_loads[at] = False
@@ -242,7 +242,7 @@ class Pasts:
             by_rule = (
                 rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
             )
-            if (recorded.outcome == Outcome.SKIPPED if recorded else by_rule) and (
+            if (recorded.outcome == FlagOutcome.SKIPPED if recorded else by_rule) and (
                 seconds := self.sound_seconds(run)
             ):
                 skips[batch_and_engine(catalog, run)].append(seconds)
@@ -254,7 +254,7 @@ class Pasts:
 
         def plainly_skipped(run: Execution, flag: Execution) -> bool:
             if recorded := recorded_outcome(self._catalog, run, flag):
-                return recorded.outcome == Outcome.SKIPPED
+                return recorded.outcome == FlagOutcome.SKIPPED
             seconds, before = self.sound_seconds(run), self.sound_seconds(flag) or 0
             return seconds is not None and seconds <= OVERHEAD_SECONDS and seconds * FAR_SHORTER < before
 

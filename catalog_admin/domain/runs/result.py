@@ -3,10 +3,10 @@
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.runs.flagged import FlaggedStart, FlagOutcome
 
 
-class Result(StrEnum):
+class RunResult(StrEnum):
     """How a run turned out, including what its status code hides."""
 
     SUCCESS = "Success"
@@ -20,18 +20,22 @@ class Result(StrEnum):
     UNKNOWN = "Unknown"
 
 
-_BY_OUTCOME = {Outcome.SKIPPED: Result.SKIPPED, Outcome.UNKNOWN: Result.UNKNOWN}
-_BY_STATUS = {Status.FAILED: Result.FAILED, Status.ABORTED: Result.ABORTED, Status.SKIPPED: Result.IDLE}
+_BY_OUTCOME = {FlagOutcome.SKIPPED: RunResult.SKIPPED, FlagOutcome.UNKNOWN: RunResult.UNKNOWN}
+_BY_STATUS = {
+    Status.FAILED: RunResult.FAILED,
+    Status.ABORTED: RunResult.ABORTED,
+    Status.SKIPPED: RunResult.IDLE,
+}
 
 
-def result_of(run: Execution, *, stuck: bool, flagged: FlaggedStart | None, loaded: bool) -> Result:
+def result_of(run: Execution, *, stuck: bool, flagged: FlaggedStart | None, loaded: bool) -> RunResult:
     """Return how a run turned out. Whether a skip was silent is for the ledger to say."""
     if stuck:
-        return Result.STUCK
+        return RunResult.STUCK
     if flagged and flagged.outcome in _BY_OUTCOME and run.status != Status.ABORTED:
         return _BY_OUTCOME[flagged.outcome]
     if run.is_open:
-        return Result.RUNNING
+        return RunResult.RUNNING
     if run.status == Status.SUCCESS:
-        return Result.SUCCESS if loaded else Result.IDLE
-    return _BY_STATUS.get(run.status, Result.UNKNOWN)
+        return RunResult.SUCCESS if loaded else RunResult.IDLE
+    return _BY_STATUS.get(run.status, RunResult.UNKNOWN)

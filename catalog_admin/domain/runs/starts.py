@@ -11,10 +11,10 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.runs.contradictions import Contradiction, batch_and_engine
 from catalog_admin.domain.runs.durations import Durations
-from catalog_admin.domain.runs.flagged import FlaggedStart, Outcome
+from catalog_admin.domain.runs.flagged import FlaggedStart, FlagOutcome
 from catalog_admin.domain.runs.habits import is_usually_idle
 from catalog_admin.domain.runs.loads import Pasts
-from catalog_admin.domain.runs.result import Result, result_of
+from catalog_admin.domain.runs.result import RunResult, result_of
 
 _ID = attrgetter("id")
 
@@ -27,7 +27,7 @@ class Starts:
         self.pasts = Pasts(catalog)
         self.durations = Durations(catalog, self.pasts)
 
-    def own_result(self, run: Execution) -> Result:
+    def own_result(self, run: Execution) -> RunResult:
         """Return how a run turned out by its own rows, which cannot tell a silent skip from a restart."""
         stuck = self.durations.is_stuck(run, self.catalog.now)
         return result_of(run, stuck=stuck, flagged=self.flagged_start(run), loaded=self.is_real_load(run))
@@ -42,11 +42,11 @@ class Starts:
             return False
         past = self.pasts.of(run.package_id)
         if start := past.flagged.get(run.id):
-            return start.outcome in (Outcome.RAN, Outcome.EXPIRED)
+            return start.outcome in (FlagOutcome.RAN, FlagOutcome.EXPIRED)
         return run.id not in past.idle
 
     def is_idle(self, run: Execution) -> bool:
-        return self.own_result(run) == Result.IDLE
+        return self.own_result(run) == RunResult.IDLE
 
     def is_usually_idle(self, run: Execution) -> bool:
         """Whether being idle on such a day is the package's habit, so that it owes no load."""
@@ -99,7 +99,9 @@ class Starts:
         since = {key: max(map(_ID, found.ran_anyway)) for key, found in contradictions if found.ran_anyway}
         for start in self.flagged_starts if since else ():
             key = batch_and_engine(self.catalog, start.run)
-            if start.outcome in (Outcome.SKIPPED, Outcome.UNKNOWN) and start.run.id > since.get(key, 0):
+            if start.outcome in (FlagOutcome.SKIPPED, FlagOutcome.UNKNOWN) and start.run.id > since.get(
+                key, 0
+            ):
                 since.pop(key, None)
         return set(since)
 

@@ -9,8 +9,8 @@ from statistics import median, stdev
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.runs.result import Result
-from catalog_admin.domain.start import Start, decide
+from catalog_admin.domain.runs.result import RunResult
+from catalog_admin.domain.start import StartAction, decide
 from catalog_admin.domain.timing.deadline import due_time
 from catalog_admin.domain.timing.lanes import play
 from catalog_admin.domain.timing.pace import RunPace, Variation, pace_of
@@ -142,10 +142,10 @@ def _to_come(analysis: Analysis, run: Execution, workload: Workload) -> list[Pen
             return row.status == Status.SKIPPED
         runs = catalog.runs_of(package.id)
         start = decide(package, runs, catalog.now, settings.expiry_hours, settings.retry_limit)
-        if start == Start.SKIP:
+        if start == StartAction.SKIP:
             return not analysis.history.ignores_flags(run)
-        return start == Start.DISABLED or (
-            start == Start.ABORT and not analysis.history.contradiction_of(run)
+        return start == StartAction.DISABLED or (
+            start == StartAction.ABORT and not analysis.history.contradiction_of(run)
         )
 
     found = {}
@@ -224,7 +224,7 @@ class _Remainder:
             for row in leaf_runs(analysis.catalog, run)
             if row.package_id in known
             and has_true_duration(analysis, row)
-            and analysis.history.result(row) == Result.SUCCESS
+            and analysis.history.result(row) == RunResult.SUCCESS
         ]
         running = [(self._elapsed(step), step.usual_seconds or 0) for step in self._running.values()]
         return pace_of(ended, running, variation)

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QFont
 
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import badge_icon
 from catalog_admin.gui.widgets.text import tooltip
@@ -28,7 +28,7 @@ _ROLES = frozenset((_SIGN, _DISPLAY, _TOOLTIP, _FOREGROUND, _BACKGROUND, _FONT, 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
-_RESULTS = {str(result): result for result in Result}
+_RESULTS = {str(result): result for result in RunResult}
 _CODE_TITLES = ("Next load", "Status")  # columns of terms that have no tone
 
 
@@ -140,14 +140,14 @@ class TableModel(QAbstractTableModel, Generic[T]):
         return None
 
 
-def signed_result(column: Column[T], value: T) -> Result | None:
+def signed_result(column: Column[T], value: T) -> RunResult | None:
     """Return the result whose sign a cell shows, if it shows one."""
     result = None
     if column.result:
         result = column.result(value)
     elif column.tone:
         result = _RESULTS.get(column.text(value))
-    return None if result == Result.SUCCESS else result
+    return None if result == RunResult.SUCCESS else result
 
 
 def _tip(column: Column[T], value: T) -> str:

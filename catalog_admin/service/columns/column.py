@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import moment, span
 from catalog_admin.service.columns.tones import Tone
 
@@ -24,7 +24,7 @@ class Column(Generic[T]):
     full: Callable[[T], str] | None = None  # for tooltips, exports and commands, where the text is abridged
     private: Callable[[T], bool] | None = None  # whether a cell can be customer data, which exports withhold
     term: str = ""  # the glossary's term for it, where that is not the title
-    result: Callable[[T], Result | None] | None = (
+    result: Callable[[T], RunResult | None] | None = (
         None  # whose sign to show; by default that which the text names
     )
 

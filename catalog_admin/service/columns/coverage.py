@@ -1,41 +1,41 @@
 """The tables of missing and repeated loads."""
 
-from catalog_admin.domain.coverage.gaps import MissingLoad, Recovery, ThinLoad
+from catalog_admin.domain.coverage.gaps import GapState, MissingLoad, ThinLoad
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS, STATE_WORDS
-from catalog_admin.domain.ledger.cells import Cell, CellState
+from catalog_admin.domain.ledger.cells import Cell, LoadState
 from catalog_admin.domain.period.incidents import STILL_MISSING
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.volumes.words import rows_words
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 
 _RESULTS = {
-    CellState.SKIPPED: Result.SILENT,
-    CellState.FAILED: Result.FAILED,
-    CellState.ABORTED: Result.ABORTED,
-    CellState.IDLE: Result.IDLE,
-    CellState.UNKNOWN: Result.UNKNOWN,
-    CellState.PENDING: Result.RUNNING,
-    CellState.LOADED: Result.SUCCESS,
+    LoadState.SKIPPED: RunResult.SILENT,
+    LoadState.FAILED: RunResult.FAILED,
+    LoadState.ABORTED: RunResult.ABORTED,
+    LoadState.IDLE: RunResult.IDLE,
+    LoadState.UNKNOWN: RunResult.UNKNOWN,
+    LoadState.PENDING: RunResult.RUNNING,
+    LoadState.LOADED: RunResult.SUCCESS,
 }
 STATE_TONES = {state: RESULT_TONES[result] for state, result in _RESULTS.items()} | {
-    CellState.DROPPED: Tone.BAD,
-    CellState.STALE: Tone.WARNING,
-    CellState.NOT_REACHED: Tone.BAD,
-    CellState.NOT_STARTED: Tone.BAD,
-    CellState.THIN: Tone.WARNING,
-    CellState.REPEATED: Tone.SPECIAL,
+    LoadState.DROPPED: Tone.BAD,
+    LoadState.STALE: Tone.WARNING,
+    LoadState.NOT_REACHED: Tone.BAD,
+    LoadState.NOT_STARTED: Tone.BAD,
+    LoadState.THIN: Tone.WARNING,
+    LoadState.REPEATED: Tone.SPECIAL,
 }
 _RECOVERY_TONES = {
-    Recovery.OPEN: Tone.INFO,
-    Recovery.TO_BACKFILL: Tone.BAD,
-    Recovery.NOT_LOADED_SINCE: Tone.BAD,
-    Recovery.CAUGHT_UP: Tone.GOOD,
-    Recovery.BACKFILLED: Tone.GOOD,
-    Recovery.TO_RELOAD: Tone.WARNING,
-    Recovery.AWAITS_RELOAD: Tone.INFO,
-    Recovery.RELOADED: Tone.GOOD,
-    Recovery.NOT_RECOVERED: Tone.BAD,
+    GapState.OPEN: Tone.INFO,
+    GapState.TO_BACKFILL: Tone.BAD,
+    GapState.NOT_LOADED_SINCE: Tone.BAD,
+    GapState.CAUGHT_UP: Tone.GOOD,
+    GapState.BACKFILLED: Tone.GOOD,
+    GapState.TO_RELOAD: Tone.WARNING,
+    GapState.AWAITS_RELOAD: Tone.INFO,
+    GapState.RELOADED: Tone.GOOD,
+    GapState.NOT_RECOVERED: Tone.BAD,
 }
 
 GAP_COLUMNS: list[Column[MissingLoad]] = [

@@ -4,13 +4,13 @@ from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.failures.choices import RerunChoice
 from catalog_admin.domain.failures.reliability import BatchRecord
 from catalog_admin.domain.failures.words import WILL_WORDS, choice_title, cure_words, names, reason_words
-from catalog_admin.domain.forecast.rerun import PlannedStart, Will
+from catalog_admin.domain.forecast.rerun import PlannedStart, RerunAction
 from catalog_admin.domain.wording import count
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
 
 NEXT_ATTEMPT = {True: "Loaded", False: "Failed again", None: "None yet"}
-_WILL_TONES = {Will.REPEAT: Tone.BAD, Will.RETRY: Tone.WARNING, Will.LOAD: Tone.GOOD}
+_WILL_TONES = {RerunAction.REPEAT: Tone.BAD, RerunAction.RETRY: Tone.WARNING, RerunAction.LOAD: Tone.GOOD}
 
 
 def _code(failure: FailedRun) -> str:
@@ -82,7 +82,7 @@ PLANNED_START_COLUMNS: list[Column[PlannedStart]] = [
     Column(
         "Will",
         lambda start: WILL_WORDS[start.will],
-        lambda start: list(Will).index(start.will),
+        lambda start: list(RerunAction).index(start.will),
         tone=lambda start: Tone.BAD if start.stays_missing else _WILL_TONES.get(start.will, Tone.MUTED),
     ),
     Column("Last run", lambda start: "Reached" if start.reached else "Not reached"),
@@ -102,4 +102,4 @@ CHOICE_COLUMNS: list[Column[RerunChoice]] = [
 
 
 def by_harm(start: PlannedStart) -> tuple[bool, int]:
-    return not start.stays_missing, list(Will).index(start.will)
+    return not start.stays_missing, list(RerunAction).index(start.will)

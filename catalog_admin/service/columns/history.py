@@ -9,7 +9,7 @@ from catalog_admin.domain.failures.causes import FailedRun, FailureCause
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.words import duration_words, result_name
-from catalog_admin.domain.ledger.cells import RANKS, CellState, CycleOutcome
+from catalog_admin.domain.ledger.cells import RANKS, CycleOutcome, LoadState
 from catalog_admin.domain.period.incidents import Cause, Lateness
 from catalog_admin.domain.period.review import CauseShare, Night, NightState, PackageShare, Share
 from catalog_admin.domain.schedule.cycles import broke_off
@@ -29,19 +29,19 @@ NIGHT_TONES = {
     NightState.COMPLETE: Tone.GOOD,
 }
 _VERBS = {state: words.lower() for state, words in STATE_WORDS.items()} | {
-    CellState.SKIPPED: "skipped silently",
-    CellState.ABORTED: "never finished",
-    CellState.STALE: "ran on stale input",
-    CellState.IDLE: "did no work",
-    CellState.UNKNOWN: "in doubt",
-    CellState.REPEATED: "loaded twice",
+    LoadState.SKIPPED: "skipped silently",
+    LoadState.ABORTED: "never finished",
+    LoadState.STALE: "ran on stale input",
+    LoadState.IDLE: "did no work",
+    LoadState.UNKNOWN: "in doubt",
+    LoadState.REPEATED: "loaded twice",
 }
 _CAUSE_TITLES: dict[Cause, str] = {
-    CellState.DROPPED: "Dropped from its batch",
-    CellState.NOT_STARTED: "The batch did not start",
-    CellState.THIN: "Too few rows",
-    CellState.UNKNOWN: "Cannot tell whether it loaded",
-    CellState.REPEATED: "Loaded twice",
+    LoadState.DROPPED: "Dropped from its batch",
+    LoadState.NOT_STARTED: "The batch did not start",
+    LoadState.THIN: "Too few rows",
+    LoadState.UNKNOWN: "Cannot tell whether it loaded",
+    LoadState.REPEATED: "Loaded twice",
     Lateness.LATE: "Finished after the deadline",
 }
 
@@ -74,7 +74,7 @@ def cause_title(share: CauseShare) -> str:
     cause = share.cause
     if isinstance(cause, FailureCause):
         return cause.summary
-    return _CAUSE_TITLES.get(cause) or STATE_WORDS[CellState(cause)]
+    return _CAUSE_TITLES.get(cause) or STATE_WORDS[LoadState(cause)]
 
 
 def _since(share: Share) -> str:

@@ -11,7 +11,7 @@ from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatu
 from catalog_admin.domain.forecast.rerun import skip_would_lose
 from catalog_admin.domain.forecast.scheduled import ExpectedStart
 from catalog_admin.domain.history.words import duration_words, result_words
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import moment, next_load_words
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone, start_tone, tone_of
@@ -28,7 +28,7 @@ class PackageRow:
     expected: ExpectedStart | None
     package_id: int = field(init=False)
     seconds: float | None = field(init=False)
-    start: Start = field(init=False)
+    start: StartAction = field(init=False)
     loses: bool = field(init=False)  # a start now would skip, and miss a load
     batch_name: str = field(init=False)
     result: str = field(init=False)
@@ -38,7 +38,7 @@ class PackageRow:
         """Work out what sorting and searching need, since rows are made off the GUI thread."""
         latest, batch = self.status.latest, self.status.batch
         self.start, self.batch_name = self.status.next_start, batch.full_name if batch else "In no batch"
-        flag = self.status.flag if self.start == Start.SKIP else None
+        flag = self.status.flag if self.start == StartAction.SKIP else None
         self.loses = flag is not None and skip_would_lose(self.analysis.history, flag, self.status.at)
         self.package_id, self.seconds = self.status.package.id, latest.seconds if latest else None
         self.result = result_words(self.analysis.history, latest) if latest else "Never ran"

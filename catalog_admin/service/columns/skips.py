@@ -6,18 +6,18 @@ from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source, flag_source_words
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.history.skips import Skip, SkipKind
-from catalog_admin.domain.runs.result import Result
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.runs.result import RunResult
+from catalog_admin.domain.start import StartAction
 from catalog_admin.service.columns.column import Column, hours_column, number_column, time_column
 from catalog_admin.service.columns.tones import RESULT_TONES, START_TONES, Tone
 
 _TONES = {
-    SkipKind.SILENT: RESULT_TONES[Result.SILENT],
-    SkipKind.RESTART: RESULT_TONES[Result.SKIPPED],
-    SkipKind.STUCK: RESULT_TONES[Result.STUCK],
-    SkipKind.EXPIRED: START_TONES[Start.EXPIRED],
+    SkipKind.SILENT: RESULT_TONES[RunResult.SILENT],
+    SkipKind.RESTART: RESULT_TONES[RunResult.SKIPPED],
+    SkipKind.STUCK: RESULT_TONES[RunResult.STUCK],
+    SkipKind.EXPIRED: START_TONES[StartAction.EXPIRED],
     SkipKind.POSSIBLE: Tone.WARNING,
-    SkipKind.UNKNOWN: RESULT_TONES[Result.UNKNOWN],
+    SkipKind.UNKNOWN: RESULT_TONES[RunResult.UNKNOWN],
     SkipKind.RAN: Tone.INFO,
 }
 

@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from catalog_admin.domain.runs.result import Result
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.runs.result import RunResult
+from catalog_admin.domain.start import StartAction
 
 
 class Tone(StrEnum):
@@ -18,42 +18,42 @@ class Tone(StrEnum):
 
 
 RESULT_TONES = {
-    Result.SUCCESS: Tone.GOOD,
-    Result.FAILED: Tone.BAD,
-    Result.RUNNING: Tone.INFO,
-    Result.STUCK: Tone.SPECIAL,
-    Result.ABORTED: Tone.SPECIAL,
-    Result.SKIPPED: Tone.MUTED,
-    Result.SILENT: Tone.WARNING,
-    Result.IDLE: Tone.MUTED,
-    Result.UNKNOWN: Tone.MUTED,
+    RunResult.SUCCESS: Tone.GOOD,
+    RunResult.FAILED: Tone.BAD,
+    RunResult.RUNNING: Tone.INFO,
+    RunResult.STUCK: Tone.SPECIAL,
+    RunResult.ABORTED: Tone.SPECIAL,
+    RunResult.SKIPPED: Tone.MUTED,
+    RunResult.SILENT: Tone.WARNING,
+    RunResult.IDLE: Tone.MUTED,
+    RunResult.UNKNOWN: Tone.MUTED,
 }
 RESULT_SIGNS = {
-    Result.SUCCESS: "●",  # Tables and the Timeline leave it out, so that the others stand out.
-    Result.FAILED: "✖",
-    Result.RUNNING: "…",
-    Result.STUCK: "◆",
-    Result.ABORTED: "■",
-    Result.SKIPPED: "▲",
-    Result.SILENT: "▼",
-    Result.IDLE: "○",
-    Result.UNKNOWN: "?",
+    RunResult.SUCCESS: "●",  # Tables and the Timeline leave it out, so that the others stand out.
+    RunResult.FAILED: "✖",
+    RunResult.RUNNING: "…",
+    RunResult.STUCK: "◆",
+    RunResult.ABORTED: "■",
+    RunResult.SKIPPED: "▲",
+    RunResult.SILENT: "▼",
+    RunResult.IDLE: "○",
+    RunResult.UNKNOWN: "?",
 }
 START_TONES = {
-    Start.SKIP: Tone.BAD,
-    Start.ABORT: Tone.BAD,
-    Start.FAIL: Tone.BAD,
-    Start.RETRY: Tone.WARNING,
-    Start.EXPIRED: Tone.GOOD,
-    Start.DISABLED: Tone.MUTED,
+    StartAction.SKIP: Tone.BAD,
+    StartAction.ABORT: Tone.BAD,
+    StartAction.FAIL: Tone.BAD,
+    StartAction.RETRY: Tone.WARNING,
+    StartAction.EXPIRED: Tone.GOOD,
+    StartAction.DISABLED: Tone.MUTED,
 }
 
 
-def tone_of(result: Result) -> Tone | None:
+def tone_of(result: RunResult) -> Tone | None:
     """Return the tone of a result in text, where a success is left plain."""
-    return None if result == Result.SUCCESS else RESULT_TONES[result]
+    return None if result == RunResult.SUCCESS else RESULT_TONES[result]
 
 
-def start_tone(start: Start, loses: bool) -> Tone | None:
+def start_tone(start: StartAction, loses: bool) -> Tone | None:
     """Return the tone of a coming start. A skip has none unless it loses a load."""
-    return None if start == Start.SKIP and not loses else START_TONES.get(start)
+    return None if start == StartAction.SKIP and not loses else START_TONES.get(start)

@@ -12,7 +12,7 @@ from catalog_admin.domain.catalog.ssisdb import SsisExecution
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.failures.choices import Remedy
 from catalog_admin.domain.findings.triage import triage
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.service import changes, checkup, files
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.explain import as_text, explain
@@ -87,7 +87,7 @@ def test_an_ended_run_is_dead_at_once_everywhere(with_ssisdb, odbc_driver):
     assert r"cancelled by DW\ops" in finding.summary
     assert SECRET not in repr(finding)
     assert [cell.state for cell in analysis.ledger.cells_of(analysis.catalog.by_id[BATCH])] == [
-        CellState.ABORTED
+        LoadState.ABORTED
     ]
     assert rerun_advice(session, 1, None, Work()).recommended == Remedy.CLOSE_FIRST
     assert "Make sure" not in warnings(session)

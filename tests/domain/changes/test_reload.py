@@ -7,7 +7,7 @@ import pytest
 from catalog_admin.domain.catalog.volumes import ByObject
 from catalog_admin.domain.changes.model import MARK_VALUE, Table
 from catalog_admin.domain.changes.reload import ValuesNeeded
-from catalog_admin.domain.coverage.gaps import Recovery
+from catalog_admin.domain.coverage.gaps import GapState
 from catalog_admin.domain.coverage.words import coverage_summary
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
@@ -81,7 +81,7 @@ def test_a_source_that_fills_once_a_night_is_proved_by_the_next_load():
 
 def test_a_light_night_is_neither_made_up_for_by_a_full_one_nor_proved_among_its_rows():
     site = Site(week=OFFICE).hold_back(ORDERS, 35).nights(0, 38).deliver()
-    assert states(site) == [Recovery.TO_RELOAD]
+    assert states(site) == [GapState.TO_RELOAD]
     assert site.follow(site.plan(35)).verdicts() == {ORDERS: Verdict.CANNOT_TELL}
 
 
@@ -95,13 +95,13 @@ def test_only_the_bad_loads_mark_goes_back_and_the_follower_runs_after_its_leade
 
 def test_a_reload_waits_and_is_then_proved_without_an_alarm():
     site = thin_site().deliver()
-    assert (states(site), findings(site)) == ([Recovery.TO_RELOAD], {(Kind.LOW_VOLUME, "warning")})
+    assert (states(site), findings(site)) == ([GapState.TO_RELOAD], {(Kind.LOW_VOLUME, "warning")})
     site.apply(site.plan(35).change)
-    assert states(site) == [Recovery.AWAITS_RELOAD]
+    assert states(site) == [GapState.AWAITS_RELOAD]
     assert findings(site) == {(Kind.LOW_VOLUME, "warning"), (Kind.RELOAD, "info")}
     assert (site.plan(35).change.edits, len(site.plan(35).to_run)) == ((), 2)
     site.nights(38, 40)
-    assert (states(site), findings(site)) == ([Recovery.RELOADED], {(Kind.RELOAD, "info")})
+    assert (states(site), findings(site)) == ([GapState.RELOADED], {(Kind.RELOAD, "info")})
     assert site.coverage().thin[0].gap.recovered_at.date() == day(38).date()
     assert coverage_summary(site.coverage()) == "1 recovered."
     assert (site.plan(35).change.edits, site.plan(35).to_run) == ((), [])
@@ -110,12 +110,12 @@ def test_a_reload_waits_and_is_then_proved_without_an_alarm():
 def test_rows_that_are_only_read_again_recover_nothing_and_a_second_reload_can():
     site = thin_site()
     site.follow(site.plan(35))
-    assert (site.verdicts(), states(site)) == ({ORDERS: Verdict.MOVED_TOO_LITTLE}, [Recovery.NOT_RECOVERED])
+    assert (site.verdicts(), states(site)) == ({ORDERS: Verdict.MOVED_TOO_LITTLE}, [GapState.NOT_RECOVERED])
     assert findings(site) == {(Kind.LOW_VOLUME, "warning"), (Kind.RELOAD, "warning")}
     failed = next(each for each in find_all(site.analysis()) if each.kind == Kind.RELOAD)
     assert min(lost_days(site.analysis(), failed)) == day(35).date()
     site.deliver().follow(site.plan(35))
-    assert (site.lacking(ORDERS), states(site)) == ([], [Recovery.RELOADED])
+    assert (site.lacking(ORDERS), states(site)) == ([], [GapState.RELOADED])
 
 
 def test_a_reload_in_the_thin_cycle_itself_cannot_hide_that_the_rows_are_still_missing():
@@ -132,12 +132,12 @@ def test_a_mark_that_was_set_back_by_hand_is_proved_from_its_history(was_there, 
     site.set_mark(ORDERS, str(read(ORDERS, before_night(site, ORDERS, 35)) - timedelta(hours=hours_further)))
     plan = site.nights(38, 42).deliver().plan(35)
     if was_there:
-        assert (plan.change.edits, plan.by_hand, states(site)) == ((), [], [Recovery.RELOADED])
+        assert (plan.change.edits, plan.by_hand, states(site)) == ((), [], [GapState.RELOADED])
         assert findings(site) == {(Kind.RELOAD, "info"), (Kind.HIGH_VOLUME, "info")}  # Rows came twice.
         site.hold_back(ORDERS, 42).nights(42, 43)
         assert new_values(site.plan(35)) == {ORDERS: before_night(site, ORDERS, 42)}
     else:
-        assert states(site) == [Recovery.NOT_RECOVERED]
+        assert states(site) == [GapState.NOT_RECOVERED]
         assert site.follow(plan).verdicts() == {ORDERS: Verdict.RECOVERED}
 
 
@@ -159,7 +159,7 @@ def test_rows_from_before_the_bad_days_do_not_stand_in_for_the_missing_ones(days
 def test_a_light_night_that_a_full_one_may_have_caught_up_is_read_again_or_named(is_unsafe):
     site = Site(week=OFFICE).hold_back(ORDERS, 35).nights(0, 35).nights(36, 38).deliver()
     plan = site.unsafe(*[ORDERS] * is_unsafe).plan(35, ids=[ORDERS])
-    assert states(site) == [Recovery.LOADED_SINCE]
+    assert states(site) == [GapState.LOADED_SINCE]
     assert "cannot tell whether" in " ".join(plan.steps if is_unsafe else plan.warnings)
     assert plan.change.edits == () if is_unsafe else site.follow(plan).lacking(ORDERS) == []
 
@@ -181,7 +181,7 @@ def test_a_tick_ends_the_finding_of_a_reload_that_failed():
     site = thin_site()
     site.follow(site.plan(35))
     site.preferences = ticking_off([site.coverage().thin[0].gap], "By hand")(site.preferences)
-    assert (states(site), findings(site), site.plan(35).change.edits) == ([Recovery.BACKFILLED], set(), ())
+    assert (states(site), findings(site), site.plan(35).change.edits) == ([GapState.BACKFILLED], set(), ())
 
 
 @pytest.mark.parametrize("how", ["put forward by hand", "moved by a failed run", "not read"])
@@ -272,7 +272,7 @@ def test_an_unsafe_package_is_named_with_the_runs_to_delete_until_it_is_asked_fo
 def test_a_night_that_was_caught_up_is_not_loaded_twice():
     site = Site().nights(0, 35).nights(36, 38)
     plan = site.plan(35)
-    assert (states(site), plan.change.edits) == ([Recovery.CAUGHT_UP], ())
+    assert (states(site), plan.change.edits) == ([GapState.CAUGHT_UP], ())
     assert [(each.package.id, str(day(35).date()) in each.reason) for each in plan.by_hand] == [(STOCK, True)]
 
 
@@ -284,14 +284,14 @@ def test_a_night_that_only_seems_caught_up(how):
     else:
         site.run(day(35, 1), fails=ORDERS, after_moving=True)
     site.nights(36, 38).deliver()
-    assert states(site) == [Recovery.TO_RELOAD]
+    assert states(site) == [GapState.TO_RELOAD]
     site.follow(site.plan(35, 35))
-    assert (site.lacking(ORDERS), states(site)) == ([], [Recovery.RELOADED])
+    assert (site.lacking(ORDERS), states(site)) == ([], [GapState.RELOADED])
 
 
 def test_the_rows_of_a_missed_night_do_not_make_up_for_an_earlier_thin_one():
     site = Site().hold_back(ORDERS, 35).nights(0, 36).nights(37, 38)
-    assert states(site) == [Recovery.CAUGHT_UP, Recovery.TO_RELOAD]
+    assert states(site) == [GapState.CAUGHT_UP, GapState.TO_RELOAD]
     assert findings(site) == {(Kind.LOW_VOLUME, "warning")}
 
 
@@ -355,7 +355,7 @@ def test_a_file_with_stand_ins_gives_no_plan():
         site.plan(35)
 
 
-@pytest.mark.parametrize(("extra", "recovery"), [(0, Recovery.TO_RELOAD), (0.9, Recovery.CAUGHT_UP)])
+@pytest.mark.parametrize(("extra", "recovery"), [(0, GapState.TO_RELOAD), (0.9, GapState.CAUGHT_UP)])
 def test_a_feed_that_has_grown_makes_up_for_a_thin_load_only_with_rows_beyond_its_new_level(extra, recovery):
     site = Site().hold_back(ORDERS, 45).nights(0, 48)
     for night, run in list(enumerate(site.catalog.runs_of(ORDERS)))[33:]:
@@ -370,11 +370,11 @@ def test_a_retry_does_not_hide_that_a_failed_run_took_the_mark_past_its_rows(cou
     site.run(day(35, 1), fails=ORDERS, after_moving=True).run(day(35, hour)).nights(36, 38)
     assert site.lacking(ORDERS)
     assert (Kind.LOW_VOLUME, "warning") in findings(site)
-    assert states(site) == [Recovery.TO_RELOAD]
+    assert states(site) == [GapState.TO_RELOAD]
     assert [str(line.outcome) for line in site.coverage(35, 35, {ORDERS}).cycles] == ["incomplete"]
     assert site.follow(site.plan(35, 35, ids={ORDERS})).lacking(ORDERS) == []
     # After a late retry, the counts leave too much room for a proof.
-    assert states(site) == [Recovery.LOADED_SINCE if counts_rows and hour == 16 else Recovery.RELOADED]
+    assert states(site) == [GapState.LOADED_SINCE if counts_rows and hour == 16 else GapState.RELOADED]
 
 
 def test_a_run_that_failed_after_it_had_counted_all_its_rows_loses_none():

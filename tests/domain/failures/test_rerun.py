@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.failures.choices import Remedy, advise_rerun
-from catalog_admin.domain.forecast.rerun import WORKING, Will
+from catalog_admin.domain.forecast.rerun import WORKING, RerunAction
 from catalog_admin.service.failures import estimator
 from tests.histories import failed_twice, hours, live
 from tests.support import at, catalog_of, row
@@ -46,7 +46,7 @@ def compare_reruns(seeds):
                         agrees = start.will not in WORKING
                     else:
                         act = ACTS.get(done.did, done.did)
-                        agrees = act == start.will or (start.will == Will.REPEAT and done.works)
+                        agrees = act == start.will or (start.will == RerunAction.REPEAT and done.works)
                     if not agrees and not start.close_call:
                         wrong.append((seed, wait, start.package.id, str(start.will), done and done.did))
     return tally, wrong

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from tests.histories import FIRST_DAY, Attempt, Batch, failed_twice, hours, live, times
 
 DAY = FIRST_DAY + hours(30 * 24)
@@ -41,7 +41,7 @@ def test_the_outlook_comes_true(expiry, package_hours):
     for id, expected in reading.outlook.packages.items():
         run = after.catalog.latest(id)
         assert abs(expected.at - run.start) < hours(0.01)
-        assert (expected.silent, expected.then == Start.EXPIRED) == (
+        assert (expected.silent, expected.then == StartAction.EXPIRED) == (
             id in silent,
             run.id in after.catalog.expiries,
         )
@@ -49,7 +49,7 @@ def test_the_outlook_comes_true(expiry, package_hours):
 
 def test_a_flag_that_holds_now_but_not_then():
     reading = failed_once(16)[1]
-    assert reading.statuses[1].next_start == Start.SKIP
+    assert reading.statuses[1].next_start == StartAction.SKIP
     assert (reading.outlook.packages[101].words, reading.outlook.warning) == ("Will run (expired)", "")
     assert reading.outlook_under(48).packages[101].silent
 
@@ -77,11 +77,11 @@ def test_a_run_under_way():
     found = Analysis(replace(catalog, executions=runs, now=DAY + hours(2))).outlook.packages
     assert found[103].at == DAY + hours(2.5)
     assert found[101].at == DAY + hours(25)
-    assert (found[102].then, found[102].running) == (Start.RUN, True)
+    assert (found[102].then, found[102].running) == (StartAction.RUN, True)
 
 
 def test_the_demo_tonight(demo):
     reading = Analysis(demo.catalog)
     (deadline,) = reading.outlook.deadlines
     assert reading.catalog.packages[deadline.run.package_id].name == "Nightly_DW"
-    assert deadline.silent_ids == [s.package.id for s in reading.statuses if s.next_start == Start.SKIP]
+    assert deadline.silent_ids == [s.package.id for s in reading.statuses if s.next_start == StartAction.SKIP]

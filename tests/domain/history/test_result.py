@@ -7,10 +7,10 @@ from catalog_admin.domain.explain import tell
 from catalog_admin.domain.history.skips import SkipKind
 from catalog_admin.domain.history.words import result_words
 from catalog_admin.domain.precedence.timeline import build_timeline
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from tests.support import at, catalog_of, row, write_export
 
-KINDS = {Result.SILENT: SkipKind.SILENT, Result.SKIPPED: SkipKind.RESTART}
+KINDS = {RunResult.SILENT: SkipKind.SILENT, RunResult.SKIPPED: SkipKind.RESTART}
 
 
 @pytest.mark.parametrize("name", ["demo", "vendor"])
@@ -29,11 +29,11 @@ def test_all_views_agree_on_every_run(name, request):
         assert run.id not in bars or bars[run.id].result == result
         assert (skip.kind if skip and skip.kind in KINDS.values() else None) == KINDS.get(result)
         overall = history.overall_result(run)
-        name = "Successful rerun" if (result, overall) == (Result.SUCCESS, Result.SKIPPED) else overall
+        name = "Successful rerun" if (result, overall) == (RunResult.SUCCESS, RunResult.SKIPPED) else overall
         assert result_words(history, run).partition(", ")[0] == f"{name} ({run.status})"
     for status in analysis.statuses:
         assert status.stuck == (
-            status.unfinished is not None and history.result(status.unfinished) == Result.STUCK
+            status.unfinished is not None and history.result(status.unfinished) == RunResult.STUCK
         )
 
 

@@ -8,8 +8,8 @@ from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.forecast.now import statuses
 from catalog_admin.domain.forecast.words import reasons, summary
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.runs.flagged import Outcome
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.runs.flagged import FlagOutcome
+from catalog_admin.domain.start import StartAction
 from tests.support import at
 
 BATCH, CUSTOMER, PRODUCT, ORDER = 1, 2, 3, 4
@@ -161,7 +161,10 @@ def test_history_recovers_what_each_start_did(nights, expiry):
     world, hour = lived(nights, expiry)
     history = History(world.catalog(at(hour + 3)))
     read = {start.run.id: start.outcome for start in history.flagged_starts}
-    for decision, outcome in ((Start.SKIP, Outcome.SKIPPED), (Start.EXPIRED, Outcome.EXPIRED)):
+    for decision, outcome in (
+        (StartAction.SKIP, FlagOutcome.SKIPPED),
+        (StartAction.EXPIRED, FlagOutcome.EXPIRED),
+    ):
         assert {id for id in read if read[id] == outcome} == {
             id for id, did in world.decisions.items() if did == decision
         }

@@ -14,7 +14,7 @@ from catalog_admin.domain.precedence.export import mermaid
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.stored import Agreement, stored_chain, stored_order
 from catalog_admin.domain.precedence.timeline import build_timeline
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.service.timeline import open_run
 from catalog_admin.work import Work
 from tests.db.read.support import session_on
@@ -69,7 +69,8 @@ def test_durations_of_zero_divide_nothing():
 
 
 @pytest.mark.parametrize(
-    ("hours_later", "result", "end"), [(0.1, Result.RUNNING, 360), (72, Result.STUCK, pytest.approx(164.8))]
+    ("hours_later", "result", "end"),
+    [(0.1, RunResult.RUNNING, 360), (72, RunResult.STUCK, pytest.approx(164.8))],
 )
 def test_a_killed_run_is_told_from_a_running_one_and_does_not_stretch_the_axis(hours_later, result, end):
     rows = *batch_run(10, *USUAL), *batch_run(20, *USUAL[:2], (4, 160, None, "E/C"), day=1, codes="E/C")
@@ -90,7 +91,7 @@ def test_steadiness_counts_the_last_twenty_full_runs_up_to_the_one_shown():
     assert timeline_of(catalog, 10).bar_of(4).steadiness.words == "too little history"
 
 
-@pytest.mark.parametrize(("days_later", "result"), [(0.1, Result.SKIPPED), (1, Result.SILENT)])
+@pytest.mark.parametrize(("days_later", "result"), [(0.1, RunResult.SKIPPED), (1, RunResult.SILENT)])
 def test_a_restart_that_mostly_skipped_is_poor_evidence(days_later, result):
     catalog = catalog_of(
         *batch_run(10, *USUAL),
@@ -98,7 +99,7 @@ def test_a_restart_that_mostly_skipped_is_poor_evidence(days_later, result):
         *batch_run(30, (2, 0, 1), (3, 0, 1), (4, 2, 102), day=1 + days_later),
     )
     batch_runs, timeline = evidence_of(catalog), timeline_of(catalog)
-    assert [bar.result for bar in timeline.top_bars] == [result, result, Result.SUCCESS]
+    assert [bar.result for bar in timeline.top_bars] == [result, result, RunResult.SUCCESS]
     assert "2 of 3 packages skipped" in words.weak_evidence(batch_runs, timeline)
     assert batch_runs.last_full_run(timeline.run).id == 10
     assert timeline.bar_of(4).steadiness.runs == 1

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.widgets.table_model import signed_result
 from catalog_admin.gui.workspace import Focus
@@ -102,8 +102,8 @@ def test_a_package_shows_its_runs_errors_and_row_counts(qtbot, window, open_page
         "If started now: will retry",
         "Failed (F)",
     )
-    assert len(details.durations.points[Result.FAILED].data) == 1
-    assert len(details.durations.points[Result.SUCCESS].data) > 50
+    assert len(details.durations.points[RunResult.FAILED].data) == 1
+    assert len(details.durations.points[RunResult.SUCCESS].data) > 50
     qtbot.waitUntil(lambda: "timed out" in details.errors.toPlainText(), timeout=PATIENCE_MS)
     details.tabs.setCurrentWidget(details.counts)
     settle(qtbot, window)

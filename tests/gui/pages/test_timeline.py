@@ -11,7 +11,7 @@ from PySide6.QtGui import QHelpEvent, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QToolTip
 
 from catalog_admin.domain.catalog.rows import Package
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.pages.timeline.exports import as_png
 from catalog_admin.gui.theme import colour
@@ -211,7 +211,7 @@ def test_a_tour_of_the_demo(open_page, qtbot, window, press, ask):
     ]
     assert sorted(odd) == [("Differs", "Yes"), ("Differs", "Yes"), ("Left over", "No")]
 
-    restart = max(n for n, past in enumerate(page.view.runs) if past.result == Result.SKIPPED)
+    restart = max(n for n, past in enumerate(page.view.runs) if past.result == RunResult.SKIPPED)
     qtbot.mouseClick(page.strip, LEFT, pos=page.strip.box_of(restart).center().toPoint())
     settle(qtbot, window)
     assert "was a restart" in page.run.notice.message.text()
@@ -247,7 +247,7 @@ def test_a_change_of_order_is_dated_and_drawn(open_page, qtbot, window, press):
 
 
 def test_no_two_results_differ_by_colour_alone():
-    assert len({RESULT_SIGNS[result] for result in Result}) == len(Result)
+    assert len({RESULT_SIGNS[result] for result in RunResult}) == len(RunResult)
 
 
 def test_a_sub_batch_folds_and_a_link_to_its_child_unfolds_it(open_page, qtbot, follow):

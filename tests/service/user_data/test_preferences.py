@@ -7,7 +7,7 @@ import pytest
 
 from catalog_admin.domain.expiry.advice import Choices
 from catalog_admin.domain.expiry.limits import Input
-from catalog_admin.domain.ledger.cells import CellState
+from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError
@@ -31,7 +31,7 @@ def test_a_file_of_the_first_format_opens(home):
 
 def test_what_is_stated_as_expected_is_read_and_written_in_that_format(home):
     sample, note = SAMPLES / "catalogs-1-as-expected.json", "Moved to the new platform."
-    dropped = frozenset({CellState.DROPPED})
+    dropped = frozenset({LoadState.DROPPED})
     stated = Expectation(101, 100, "lost_load", datetime(2026, 6, 23, 9), dropped, True, note=note, by="ann")
     preferences.update("sample", lambda kept: kept.with_expected([stated]))
     written = json.loads((home / "catalogs.json").read_bytes())

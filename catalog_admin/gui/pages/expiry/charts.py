@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import FlowLayout, flow
@@ -23,7 +23,7 @@ _AXIS_CHARACTERS = 7
 # Within a row, whose height is 1, the caption stands above the bar.
 _CAPTION_AT, _BAR_AT, _BAR_HEIGHT = -0.2, 0.26, 0.34
 _SERIES = (  # name, tone, pyqtgraph's symbol, and the same as a character
-    ("Silent skips", RESULT_TONES[Result.SILENT], "o", "●"),
+    ("Silent skips", RESULT_TONES[RunResult.SILENT], "o", "●"),
     ("Repeated loads", Tone.SPECIAL, "t1", "▲"),
 )
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QWidget
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
 from catalog_admin.domain.runs.flagged import FlaggedStart
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
@@ -35,8 +35,8 @@ class ReplayDialog(Dialog):
             Column("Package", lambda harm: harm.package.name),
             Column(
                 "At this value",
-                lambda harm: Result.SILENT if harm.silent else "Repeated load",
-                tone=lambda harm: RESULT_TONES[Result.SILENT] if harm.silent else Tone.SPECIAL,
+                lambda harm: RunResult.SILENT if harm.silent else "Repeated load",
+                tone=lambda harm: RESULT_TONES[RunResult.SILENT] if harm.silent else Tone.SPECIAL,
             ),
             time_column("Started", lambda harm: harm.start.run.start),
             number_column("Run", lambda harm: harm.start.run.id),

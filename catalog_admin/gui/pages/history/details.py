@@ -11,7 +11,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidget, QVBoxLayout
 
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.coverage.gaps import SETTLED, MissingLoad, Recovery
+from catalog_admin.domain.coverage.gaps import SETTLED, GapState, MissingLoad
 from catalog_admin.domain.coverage.words import cell_story, coverage_notes, recovery_story
 from catalog_admin.domain.findings.model import Finding
 from catalog_admin.domain.groups import grouped
@@ -37,8 +37,8 @@ from catalog_admin.service.history import Description
 
 _LONGEST_STORY = 420  # characters. Explain has an error in full.
 _ROOM_FOR_FOUR = 92  # characters, for so many columns
-_TO_RELOAD = (Recovery.TO_RELOAD, Recovery.NOT_RECOVERED)
-_NOT_TO_RELOAD = SETTLED | {Recovery.OPEN, Recovery.AWAITS_RELOAD}
+_TO_RELOAD = (GapState.TO_RELOAD, GapState.NOT_RECOVERED)
+_NOT_TO_RELOAD = SETTLED | {GapState.OPEN, GapState.AWAITS_RELOAD}
 
 
 class ShareDetails(QFrame):
@@ -212,7 +212,7 @@ class ShareDetails(QFrame):
         if (review := self._review) is None:
             return
         states, run = {gap.recovery for gap in self._gaps()}, self._run()
-        can_load = Recovery.OPEN in states
+        can_load = GapState.OPEN in states
         self.plan.setVisible(can_load)
         self.reload.setVisible(bool(states - _NOT_TO_RELOAD))
         set_primary(self.plan, can_load)
@@ -222,7 +222,7 @@ class ShareDetails(QFrame):
         self.row_story.say(_short(_story_of(review, next(iter(self._selected()), None))))
 
     def _plan(self) -> None:
-        batch = next(gap.cell.batch for gap in self._gaps() if gap.recovery == Recovery.OPEN)
+        batch = next(gap.cell.batch for gap in self._gaps() if gap.recovery == GapState.OPEN)
         show_rerun_plan(self._workspace, self, batch.id)
 
     def _reload(self) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.history.words import SUCCESSFUL_RERUN
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis
@@ -21,7 +21,7 @@ from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 _SYMBOLS = {"●": "o", "✖": "x", "▼": "t", "▲": "t1", "■": "s", "◆": "d"}
 
 
-def _symbol(result: Result) -> str | QPainterPath:
+def _symbol(result: RunResult) -> str | QPainterPath:
     """Return the result's sign as a point of the plot, which is one unit wide around the origin."""
     if (sign := RESULT_SIGNS[result]) in _SYMBOLS:
         return _SYMBOLS[sign]
@@ -43,9 +43,9 @@ class DurationPlot(QWidget):
                 symbol=_symbol(result),
                 brush=colour(RESULT_TONES[result]),
                 pen=None,
-                size=7 if result == Result.SUCCESS else 10,
+                size=7 if result == RunResult.SUCCESS else 10,
             )
-            for result in Result
+            for result in RunResult
         }
         self._usual = pg.InfiniteLine(angle=0, pen=pg.mkPen(colour(Tone.MUTED), style=Qt.PenStyle.DashLine))
         for item in (self._usual, *self.points.values()):
@@ -58,7 +58,7 @@ class DurationPlot(QWidget):
 
     def show_runs(self, analysis: Analysis, runs: Sequence[Execution]) -> None:
         history = analysis.history
-        timed: dict[Result, list[tuple[float, float]]] = {result: [] for result in Result}
+        timed: dict[RunResult, list[tuple[float, float]]] = {result: [] for result in RunResult}
         for run in runs:
             if run.start and run.seconds is not None and not history.durations.is_suspect(run):
                 timed[history.overall_result(run)].append((to_axis(run.start), run.seconds))
@@ -81,10 +81,12 @@ class DurationPlot(QWidget):
             padding=0.06,
         )
         names = (
-            {Result.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
+            {RunResult.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
         )
         legend = [
-            f"{RESULT_SIGNS[each]}\N{NO-BREAK SPACE}{names.get(each, each)}" for each in Result if timed[each]
+            f"{RESULT_SIGNS[each]}\N{NO-BREAK SPACE}{names.get(each, each)}"
+            for each in RunResult
+            if timed[each]
         ]
         legend += [f"- - usually {duration(usual)}, as of its last run"] if usual is not None else []
         if suspect := sum(map(history.durations.is_suspect, runs)):

@@ -15,7 +15,7 @@ from catalog_admin.domain.catalog.settings import expiry_words
 from catalog_admin.domain.forecast.now import START_WORDS, URGENCY, PackageStatus, statuses
 from catalog_admin.domain.forecast.outlook import Outlook
 from catalog_admin.domain.forecast.words import summary
-from catalog_admin.domain.start import Start
+from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.volumes.words import marks_words, volumes_words
@@ -79,7 +79,7 @@ def _describe(members: list[PackageRow]) -> str:
     starts = Counter(
         line.expected.then if line.expected else line.start for line in members if not line.status.running
     )
-    notable = [start for start in (Start.SKIP, Start.ABORT, Start.RETRY) if starts[start]]
+    notable = [start for start in (StartAction.SKIP, StartAction.ABORT, StartAction.RETRY) if starts[start]]
     said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
     return "   ·   ".join([count(len(members), "package"), *said])
 

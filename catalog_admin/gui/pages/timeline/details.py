@@ -8,7 +8,7 @@ from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.stored import Agreement
 from catalog_admin.domain.precedence.timeline import Bar
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.text import Label, button, row
@@ -27,7 +27,7 @@ def describe(view: RunView, bar: Bar) -> str:
         words.took_words(batch_runs, bar),
         words.link_words(catalog, bar),
     ]
-    if bar.result == Result.STUCK:
+    if bar.result == RunResult.STUCK:
         status = package_status(batch_runs.history, bar.package, catalog.now, catalog.settings.expiry_hours)
         lines += [" ".join(reasons(catalog, status))] if status.unfinished == bar.run else []
     stored = view.stored.links.get(bar.package.id)

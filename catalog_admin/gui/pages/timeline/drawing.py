@@ -9,7 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter, QPen
 
 from catalog_admin.domain.precedence.timeline import Bar
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import duration
 from catalog_admin.gui.pages.timeline.legend import LEFT, ghost_pen
 from catalog_admin.gui.pages.timeline.picture import RESULTS, Mask, Picture
@@ -133,7 +133,7 @@ class BarPainter:
             result = RESULTS[code]
             for strong in (False, True):
                 chosen = shown & (picture.result == code) & (picture.on_spine == strong)
-                outlined = self.detailed or result != Result.SUCCESS
+                outlined = self.detailed or result != RunResult.SUCCESS
                 painter.setPen(QPen(colour(RESULT_TONES[result])) if outlined else QPen(Qt.PenStyle.NoPen))
                 painter.setBrush(bar_brush(result, strong))
                 left, right, middle = self.left[chosen], self.right[chosen], self.middle[chosen]
@@ -184,7 +184,7 @@ class BarPainter:
         """Beside a bar, only what matters is spelled out: the rest is a hover away."""
         picture = self.picture
         side = min(2 * self.half, self.metrics.height()) if picture.lanes else 2 * self.half
-        unusual = shown & (picture.result != RESULTS.index(Result.SUCCESS))
+        unusual = shown & (picture.result != RESULTS.index(RunResult.SUCCESS))
         badged = unusual & (self.detailed or unusual.sum() <= _MOST_DETAILED)
         if picture.lanes:
             tall = 2 * self.half >= _SHORTEST_NAME * self.metrics.averageCharWidth()
@@ -207,19 +207,19 @@ class BarPainter:
 
     def _label_beside(self, bar: Bar, box: QRectF) -> None:
         parts = [
-            "" if bar.result == Result.SUCCESS else bar.result,
-            "" if bar.run.seconds is None or bar.result == Result.ABORTED else duration(bar.run.seconds),
+            "" if bar.result == RunResult.SUCCESS else bar.result,
+            "" if bar.run.seconds is None or bar.result == RunResult.ABORTED else duration(bar.run.seconds),
             "suspect clock" if bar.suspect else "",
         ]
         text = ", ".join(filter(None, parts))
         width = self.metrics.horizontalAdvance(text) + 2
         picture, inside = self.picture, box.intersected(QRectF(0, box.top(), self.frame.width, box.height()))
-        if bar.result == Result.SUCCESS and not bar.suspect and inside.width() > width + 14:
+        if bar.result == RunResult.SUCCESS and not bar.suspect and inside.width() > width + 14:
             self._write(inside.adjusted(8, 0, 0, 0), text, "base" if bar.on_spine else "text")
             return
         at = picture.index[bar.id]
         left = self.left[picture.before == at].max(initial=box.right()) + 9  # past its own arrows
-        if bar.result == Result.RUNNING and not picture.other:  # and past the time that it still needs
+        if bar.result == RunResult.RUNNING and not picture.other:  # and past the time that it still needs
             left = (
                 self.frame.x(picture.ghost_end[picture.ghost_row == picture.row[at]]).max(initial=left - 9)
                 + 9
@@ -233,7 +233,7 @@ class BarPainter:
 
     def _label_inside(self, bar: Bar, box: QRectF) -> None:
         name = bar.package.name + (" (suspect clock)" if bar.suspect else "")
-        solid = bar.result == Result.FAILED or (bar.result == Result.SUCCESS and bar.on_spine)
+        solid = bar.result == RunResult.FAILED or (bar.result == RunResult.SUCCESS and bar.on_spine)
         self._name_inside(name, box, "base" if solid else "text")
 
     def _name_inside(self, name: str, box: QRectF, ink: str) -> None:

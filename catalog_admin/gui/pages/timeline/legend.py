@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.badges import bar_brush, draw_badge
 from catalog_admin.gui.widgets.text import tooltip
@@ -31,8 +31,8 @@ class Legend(QWidget):
         self.setAccessibleName("Legend")
         self.entries: list[str] = []
 
-    def explain(self, results: Collection[Result], *extras: str) -> None:
-        self.entries = [*(result for result in Result if result in results), *extras]
+    def explain(self, results: Collection[RunResult], *extras: str) -> None:
+        self.entries = [*(result for result in RunResult if result in results), *extras]
         self.setAccessibleDescription(", ".join(self.entries))
         explained = (f"{entry}: {meaning(entry)}" for entry in self.entries if meaning(entry))
         self.setToolTip(tooltip("\n".join(explained)))
@@ -47,10 +47,10 @@ class Legend(QWidget):
         with QPainter(self) as painter:
             for entry in self.entries:
                 box = QRectF(left, (self.height() - side) // 2, side, side)
-                if isinstance(entry, Result):
+                if isinstance(entry, RunResult):
                     draw_badge(painter, box, entry)
                 elif entry == self.SPINE:
-                    painter.fillRect(box, bar_brush(Result.SUCCESS, True))
+                    painter.fillRect(box, bar_brush(RunResult.SUCCESS, True))
                 else:
                     painter.setPen(ghost_pen())
                     painter.drawRect(box)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from catalog_admin.domain.precedence.compare import stopped_short
 from catalog_admin.domain.precedence.layout import lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Bar, Timeline
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.timing.progress import RunProgress
 
-RESULTS = list(Result)
+RESULTS = list(RunResult)
 Mask = NDArray[np.bool_]
 
 

@@ -7,7 +7,7 @@ from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEv
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QToolTip, QWidget
 
 from catalog_admin.domain.catalog.rows import Status
-from catalog_admin.domain.runs.result import Result
+from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import duration, moment
 from catalog_admin.gui.pages.timeline.legend import CENTRED
 from catalog_admin.gui.theme import colour
@@ -110,7 +110,7 @@ class RunStrip(QWidget):
                 fill = colour(tone, 255 if look.loud or current else PALE + 30)
                 painter.fillRect(QRectF(box.left() + 2, floor - height, box.width() - 4, height), fill)
                 painter.setPen(colour(tone))
-                if past.result != Result.SUCCESS:
+                if past.result != RunResult.SUCCESS:
                     painter.drawText(box.adjusted(-3, floor - 3, 3, 0), CENTRED, RESULT_SIGNS[past.result])
 
     def event(self, event: QEvent) -> bool:
