@@ -36,11 +36,14 @@ class BatchNights:
 def batch_nights(analysis: Analysis, found: Triage) -> list[BatchNights]:
     """Return both answers for each batch in use, the worst first."""
     stopped = {id for f in found.findings if f.kind == Kind.JOB_DISABLED for id in f.package_ids}
+    overdue = {f.subject_id for f in found.findings if f.kind == Kind.NO_RECENT_LOAD}
     rows = []
     for batch in found.batches:
         nights = last_nights(analysis, batch.package)
         worst = min(reversed(nights), key=lambda night: night.state, default=None)
-        coming, end = next_run(analysis, batch.package.id, batch.package.id in stopped)
+        coming, end = next_run(
+            analysis, batch.package.id, batch.package.id in stopped, batch.package.id in overdue
+        )
         when = day_and_time(batch.next_start, found.now) if batch.next_start else "No schedule"
         when = when if end is None else f"Ends about {clock_time(end)}"
         rows.append(BatchNights(batch, worst, _note(worst, len(nights), found.now), coming, when))

@@ -41,6 +41,7 @@ class Kind(StrEnum):
     STALE_INPUT = "stale_input", "Stale input", ReadOn("the night", "history")
     POSSIBLE_SKIP = "possible_skip", "Possible skips", _SKIPS, True
     UNFILLED_GAP = "unfilled_gap", "Days to backfill", _GAPS
+    OLD_GAP = "old_gap", "Earlier gaps", _GAPS
     RELOAD = "reload", "Reloads", _GAPS
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the night", "history", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE

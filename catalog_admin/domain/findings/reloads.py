@@ -11,6 +11,7 @@ from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
+from catalog_admin.domain.findings.old_gaps import days_of
 from catalog_admin.domain.findings.words import naming, sentences
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import Verdict
@@ -62,6 +63,8 @@ def reloads(analysis: Analysis) -> Iterator[Finding]:
 
 def lost_days(analysis: Analysis, finding: Finding) -> set[date]:
     """Return the days to reload for a finding: those of its evidence, and its packages' recent losses."""
+    if finding.kind == Kind.OLD_GAP:
+        return days_of(analysis, finding)
     ledger, ids = analysis.ledger, set(finding.package_ids)
     times = [cycle.start for each in finding.evidence if each.run and (cycle := ledger.cycle_of(each.run))]
     if finding.kind == Kind.RELOAD:

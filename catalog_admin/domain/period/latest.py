@@ -62,13 +62,17 @@ def last_nights(analysis: Analysis, batch: Package) -> list[Night]:
     ]
 
 
-def next_run(analysis: Analysis, batch_id: int, has_stopped_job: bool) -> tuple[NextRun, float | None]:
+def next_run(
+    analysis: Analysis, batch_id: int, has_stopped_job: bool, has_overdue: bool
+) -> tuple[NextRun, float | None]:
     """Return how the next run will go, and where a deadline decides that, its end as seconds of the day."""
     timetable, ledger = analysis.schedules.of(batch_id), analysis.ledger.batches.get(batch_id)
     if timetable.is_retired or has_stopped_job:
         return NextRun.RETIRED if timetable.is_retired else NextRun.STOPPED, None
     if ledger and timetable.likely_start and (harm := _harm_ahead(analysis, ledger, timetable.likely_start)):
         return harm, None
+    if has_overdue:  # Its cycles can be complete, since they have stopped owing what is idle by habit.
+        return NextRun.MAY_LOSE, None
     if timetable.next_start is None:
         return NextRun.UNKNOWN, None
     history = finish_history(analysis, batch_id) if timetable.stated.deadline is not None else None

@@ -13,6 +13,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.reloads import lost_days
 from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.errors import AdminError
 from catalog_admin.service.coverage import ticking_off
@@ -375,6 +376,22 @@ def test_a_retry_does_not_hide_that_a_failed_run_took_the_mark_past_its_rows(cou
     assert site.follow(site.plan(35, 35, ids={ORDERS})).lacking(ORDERS) == []
     # After a late retry, the counts leave too much room for a proof.
     assert states(site) == [GapState.LOADED_SINCE if counts_rows and hour == 16 else GapState.RELOADED]
+
+
+@pytest.mark.parametrize(
+    ("how", "severity"), [("caught up", None), ("no mark", "info"), ("fell short", "warning")]
+)
+def test_a_loss_of_over_a_week_ago_is_reported_until_its_rows_are_back(how, severity):
+    site, id = Site().nights(0, 35), STOCK if how == "no mark" else ORDERS
+    site.preferences = Preferences()
+    (site.hold_back(ORDERS, 35, 1) if how == "fell short" else site).nights(36, 46).deliver()
+    analysis = site.analysis()
+    found = [each for each in find_all(analysis) if each.kind == Kind.OLD_GAP and id in each.package_ids]
+    assert [each.severity for each in found] == [severity] * bool(severity)
+    assert all(lost_days(analysis, each) == {day(35).date()} for each in found)
+    if how == "fell short":
+        site.follow(site.plan(35, 35, ids={ORDERS})).nights(46, 47)
+        assert (site.lacking(ORDERS), findings(site, [Kind.OLD_GAP])) == ([], {(Kind.OLD_GAP, "info")})
 
 
 def test_a_run_that_failed_after_it_had_counted_all_its_rows_loses_none():

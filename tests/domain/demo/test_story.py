@@ -42,6 +42,7 @@ def test_it_tells_the_same_story_whenever_it_is_opened(now):
         *("critical failed_batch", "critical stuck_run", "critical lost_load"),
         *("warning silent_skip", "warning unfilled_gap", "warning late_finish"),
         "warning expiry_outside_window",
+        "info old_gap",
         *("info slow_package", "info slowing_package", "info disabled_package", "info as_expected"),
     ]
     assert shown[2].lead.summary.startswith("Cloud_Marts has not started RPT_Campaigns since")

@@ -32,6 +32,7 @@ def test_the_demo_is_ranked_by_harm(demo):
         *("critical no_recent_load", "critical no_recent_load", "critical stale_flag"),
         *("warning silent_skip", "warning lost_load", "warning unfilled_gap", "warning late_finish"),
         "warning expiry_outside_window",
+        "info old_gap",
         *("info slow_package", "info slowing_package", "info disabled_package", "info as_expected"),
     ]
     assert found.headline == (
@@ -92,7 +93,7 @@ def test_a_silent_skip_is_critical_until_the_next_load_and_news_for_a_week():
     assert (skipped.severity, skipped.package_ids) == ("critical", [CUSTOMER, PRODUCT])
     assert only(estate.run(night(22)).findings(night(22, 9)), Kind.SILENT_SKIP).severity == "warning"
     estate.nights(range(23, 29))
-    assert kinds(estate.findings(night(28, 9))) == ["info expiry_outside_window"]
+    assert kinds(estate.findings(night(28, 9))) == ["info old_gap", "info expiry_outside_window"]
     assert "warning silent_skip" in kinds(estate.findings(night(28, 9), days=10))
 
 

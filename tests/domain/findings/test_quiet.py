@@ -158,6 +158,7 @@ def test_the_real_catalog_has_packages_that_stopped_and_is_too_old(vendor):
         "warning lost_load",
         "warning no_recent_load",
         "warning repeated_load",
+        "info old_gap",
         "info old_catalog",
     }
     assert {e.run.id for e in found.findings[-1].evidence} == {10166, 10167, 10169, 10195, 10196, 10198}

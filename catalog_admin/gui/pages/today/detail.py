@@ -33,7 +33,7 @@ Choice = tuple[str, Callable[[], object]]  # its words, for where a button has s
 
 _WITH_A_CAUSE = (Kind.STALE_FLAG, Kind.FAILED_BATCH)
 _OWED_A_RUN = (Kind.MISSED_SCHEDULE, Kind.STALE_INPUT, Kind.LOST_LOAD, Kind.SILENT_SKIP, Kind.NO_RECENT_LOAD)
-_WITH_LOST_DAYS = (*_OWED_A_RUN[:-1], Kind.LOW_VOLUME, Kind.UNFILLED_GAP, Kind.RELOAD)
+_WITH_LOST_DAYS = (*_OWED_A_RUN[:-1], Kind.LOW_VOLUME, Kind.UNFILLED_GAP, Kind.OLD_GAP, Kind.RELOAD)
 
 
 def link_button(text: str, clicked: Callable[[], object]) -> QPushButton:
