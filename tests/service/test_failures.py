@@ -21,6 +21,7 @@ def session():
 
 
 def test_a_refresh_does_not_read_the_errors_again(session):
+    session.read(Work())  # as the window and the watcher do, so that the refresh is no full read
     before, statements = failure_report(session, 90, "", Work()), []
     event.listen(session.source.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     session.refresh(Work())
