@@ -45,8 +45,8 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
-    """The folders with the longest files go first, so that no process is left to finish one alone."""
-    items.sort(key=lambda item: not item.nodeid.startswith(("tests/truth/", "tests/gui/")))
+    """The long sweeps go first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/truth/"))
 
 
 def pytest_collection_finish():

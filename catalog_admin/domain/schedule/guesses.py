@@ -52,8 +52,10 @@ def guesses(starts: Sequence[Started]) -> Iterator[Schedule]:
     for period in dict.fromkeys(periods):
         if 0 < period < DAY or _is_over_a_day(period, gaps):
             yield every(period, _cluster_centres(first_tries, period, min(period / 4, 150))[0])
+    phases = sorted((start.minutes % DAY, start.minutes) for start in starts)
+    ring = sorted([(phase + turn, minutes) for turn in (-DAY, 0, DAY) for phase, minutes in phases])
     for width in _WIDTHS:
-        if width * len(gaps) < 1.5 * sum(gaps) and (times := _times_of_day(starts, first_tries, width)):
+        if width * len(gaps) < 1.5 * sum(gaps) and (times := _times_of_day(starts, ring, first_tries, width)):
             yield on_days(times)
 
 
@@ -152,11 +154,13 @@ class _RecurringTime:
 
 
 def _times_of_day(
-    starts: Sequence[Started], first_tries: Sequence[float], width: float
+    starts: Sequence[Started], ring: Sequence[tuple[float, float]], first_tries: Sequence[float], width: float
 ) -> list[tuple[int, Days]]:
-    """Return each minute of the day at which starts recur too often for chance, with its days."""
+    """Return each minute of the day at which starts recur too often for chance, with its days.
+
+    `ring` has each start's minute of the day and its time, in order, for three days running.
+    """
     first, last = starts[0].minutes, starts[-1].minutes
-    ring = sorted((s.minutes % DAY + turn, s.minutes) for s in starts for turn in (-DAY, 0, DAY))
     margin = 0.75 * width
     times = []
     for centre in _cluster_centres(first_tries, DAY, width):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from statistics import median
 
@@ -28,17 +28,17 @@ class Succession:
 
 def successions(catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> Iterator[Succession]:
     """Yield each batch that first started in the slot of one which has not started since."""
-    names, taken = _Names(catalog), set[tuple[int, int]]()
+    names, taken = _Names(catalog, attempts), set[tuple[int, int]]()
     tops = {id: own for id, own in attempts.items() if own}
-    batches = {id for id in tops if catalog.batch_of(id) in (None, catalog.packages[id])}
+    batches = [id for id in tops if catalog.batch_of(id) in (None, catalog.packages[id])]
+    first_ids = {id: catalog.top_runs[id][0].id for id in batches}
+    last_ids = {id: catalog.top_runs[id][-1].id for id in tops}
     found = [
-        Succession(old_id, new_id, names.are_shared(old_id, new_id, old[-1]))
+        Succession(old_id, new_id, names.are_shared(old_id, new_id))
         for old_id, old in tops.items()
-        if old_id in batches or len(old) >= FEWEST_LOADS  # It may now run inside the new one.
-        for new_id, new in tops.items()
-        if new_id in batches
-        and catalog.top_runs[old_id][-1].id < catalog.top_runs[new_id][0].id
-        and _comes_next(old, new)
+        if old_id in first_ids or len(old) >= FEWEST_LOADS  # It may now run inside the new one.
+        for new_id, first_id in first_ids.items()
+        if last_ids[old_id] < first_id and _comes_next(old, tops[new_id])
     ]
     for each in sorted(found, key=lambda each: (not each.is_sure, tops[each.new_id][0].run.id, -each.old_id)):
         old, new = tops[each.old_id], tops[each.new_id]
@@ -81,22 +81,26 @@ def _apart(first: float, second: float) -> float:
 
 
 class _Names:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> None:
+        self._catalog, self._attempts = catalog, attempts
+        self._inside, self._at_last = cache(self._find_inside), cache(self._find_at_last)
 
-    def are_shared(self, old_id: int, new_id: int, last: Attempt) -> bool:
+    def are_shared(self, old_id: int, new_id: int) -> bool:
         """Whether the new batch runs packages with at least half of the old one's names."""
-        catalog = self._catalog
-        old = self._inside(old_id) | {catalog.package_of(r).bare_name for r in catalog.descendants(last.run)}
-        if not old:
-            return catalog.packages[old_id].bare_name == catalog.packages[new_id].bare_name
+        if not (old := self._at_last(old_id)):
+            return self._catalog.packages[old_id].bare_name == self._catalog.packages[new_id].bare_name
         return 2 * len(old & self._inside(new_id)) >= min(len(old), max(len(self._inside(new_id)), 1))
 
     def are_about_as_many(self, old_id: int, new_id: int) -> bool:
         fewer, more = sorted(len(self._inside(id)) for id in (old_id, new_id))
         return more <= _AS_MANY * fewer
 
-    def _inside(self, batch_id: int) -> set[str]:
+    def _find_at_last(self, batch_id: int) -> set[str]:
+        """Return the names inside a batch, with those of its last run, which may since have moved."""
+        runs = self._catalog.descendants(self._attempts[batch_id][-1].run)
+        return self._inside(batch_id) | {self._catalog.package_of(run).bare_name for run in runs}
+
+    def _find_inside(self, batch_id: int) -> set[str]:
         packages = self._catalog.packages
         return {packages[id].bare_name for id in self._by_batch.get(batch_id, ()) if id != batch_id}
 
