@@ -184,7 +184,7 @@ def running_load(catalog: Catalog, package_id: int | None) -> str:
     """Return why a package's mark must be left alone, or "". A running load would overwrite it as it ends."""
     if package_id is None or package_id not in catalog.packages:
         return ""
-    package, runs = catalog.packages[package_id], catalog.runs_of(package_id)
+    package, runs = catalog.packages[package_id], catalog.deciding_runs_of(package_id)
     run = next(filter(can_close, [*runs[-1:], *executing_rows(package, runs)]), None)
     return f"since run {run.id} of {package.name} is still open" if run else ""
 

@@ -182,8 +182,10 @@ class Needs:
     @property
     def bad_before(self) -> list[Package]:
         """The packages whose thin loads began before the first day that was asked for."""
-        cells = (row.cell(row.cycles.numbers[0] - 1) for row in self.coverage.rows)
-        thin = (cell for cell in cells if cell and cell.state == LoadState.THIN)
+        before = ((row, row.cycles.numbers[0] - 1) for row in self.coverage.rows)
+        thin = filter(
+            None, (row.cell(number) for row, number in before if row.state(number) == LoadState.THIN)
+        )
         return [c.package for c in thin if self.coverage.missing_load(c).recovery == GapState.TO_RELOAD]
 
     def marks_of(self, member: Member) -> list[Mark]:

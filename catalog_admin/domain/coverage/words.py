@@ -154,7 +154,7 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
     if (load := coverage.next_load(cell)) is None:
         return "It has not loaded since."
     when = f"at {moment(load.start)}" if load.start else f"in run {load.id}"
-    return f"It next loaded {when}. That makes an incremental load whole, but not a dated load."
+    return f"It next loaded {when}. That probably made an incremental load whole, but not a dated load."
 
 
 def _why_to_reload(analysis: Analysis, cell: Cell) -> str:

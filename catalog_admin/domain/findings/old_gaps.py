@@ -27,7 +27,7 @@ _WORDS = {
     GapState.LOADED_SINCE: (
         Severity.INFO,
         "with no proof that a later load filled the gap",
-        "A full load is whole again. For any other, the catalog cannot tell.",
+        "A full load is whole again, and an incremental one probably is. A dated load is not.",
         "Check the target, and then tick those days off or reload them.",
     ),
 }

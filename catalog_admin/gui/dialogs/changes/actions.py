@@ -45,7 +45,7 @@ def _open_runs(catalog: Catalog, package_ids: Collection[int]) -> set[int]:
     """Those that the next start will meet."""
     found = set()
     for id in package_ids:
-        runs = catalog.runs_of(id)
+        runs = catalog.deciding_runs_of(id)
         found |= {
             run.id for run in [*runs[-1:], *executing_rows(catalog.packages[id], runs)] if can_close(run)
         }
