@@ -129,7 +129,7 @@ def test_a_known_outage_is_accepted_and_the_next_is_not(site):
 
 def test_a_sparser_schedule_is_learned_only_once_it_is_expected(site):
     site.estate.nights([*range(28), *(day for day in range(28, 57) if day % 7 in (0, 2, 4))])
-    assert site.at(night(56, 9)).check() == (1, ["warning missed_schedule"])
+    assert site.at(night(56, 9)).check() == (1, ["warning missed_schedule", "info old_gap"])
     site.expect("missed_schedule")
     site.estate.nights([58, 60, 63])
     assert site.at(night(63, 9)).check() == STATED

@@ -72,7 +72,7 @@ def test_a_note_alerts_nobody(cli, vendor_folder):
         *("--ignore", "low_volume", "--format", "json"),
     )
     assert (result.code, result.json["status"]) == (0, "ok")
-    assert [finding["kind"] for finding in result.json["findings"]] == ["old_catalog"]
+    assert [finding["kind"] for finding in result.json["findings"]] == ["old_gap", "old_catalog"]
 
 
 def test_the_real_catalogs_dead_feeds_warn_and_an_empty_copy_that_was_run_again_is_a_note(cli, vendor_folder):
@@ -109,7 +109,7 @@ def test_thresholds_and_ignored_kinds_change_the_answer(cli):
     )
     assert (result.code, [finding["kind"] for finding in result.json["findings"]]) == (
         0,
-        ["disabled_package", "as_expected"],
+        ["old_gap", "disabled_package", "as_expected"],
     )
 
 

@@ -42,7 +42,7 @@ def chain():
     [
         (monthly_batch, ["missed_schedule"], {"not_started"}),
         (dropped_package, ["lost_load", "no_recent_load"], {"dropped"}),
-        (chain, ["missed_schedule", "no_recent_load"], {"failed", "stale", "not_started"}),
+        (chain, ["missed_schedule", "no_recent_load", "old_gap"], {"failed", "stale", "not_started"}),
     ],
 )
 def test_the_findings_and_gaps_are_those_of_the_whole(cli, serve, monkeypatch, estate, kinds, causes):
