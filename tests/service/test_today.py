@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import time
 
 import pytest
@@ -8,7 +9,9 @@ from catalog_admin.domain.period.latest import NextRun
 from catalog_admin.domain.period.review import NightState
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.service.opening import open_target
 from catalog_admin.service.today import batch_nights, nights_words
+from catalog_admin.work import Work
 from tests.estate import NIGHTLY, ORDER, OTHER, PRODUCT, Estate, night
 from tests.support import catalog_of
 
@@ -107,3 +110,9 @@ def test_without_a_schedule_the_next_run_is_not_known():
 
 def test_an_empty_catalog_has_no_answers():
     assert nights_words(nights_of(catalog_of())) == ""
+
+
+def test_a_batch_whose_packages_are_overdue_is_not_ready(shared):
+    with closing(open_target(shared / "catalogs/nightly-2023/green-belt", Work())) as session:
+        analysis = session.read(Work())
+    assert [each.next for each in batch_nights(analysis, triage(analysis))] == [NextRun.MAY_LOSE]

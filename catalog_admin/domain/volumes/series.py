@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby
-from math import inf, tau
-from statistics import median
+from math import atan2, inf, tau
+from statistics import correlation, median
 
 import numpy as np
 
@@ -206,7 +206,7 @@ class Series:
     def _grows_with_wait(self) -> bool:
         waits, rows = (np.sort(each).searchsorted(each) for each in (self._waits, self.rows[1:]))
         can_rank = len(waits) >= _RANKED_LOADS and waits.any() and rows.any()
-        return bool(can_rank and np.corrcoef(waits, rows)[0, 1] > _IN_STEP)
+        return bool(can_rank and correlation(waits.tolist(), rows.tolist()) > _IN_STEP)
 
     def _volume(self, at: int, band: Band | None, name: str = "") -> Volume:
         run, counted = self.runs[at], self._objects[name] if name else self._readings.rows
@@ -244,5 +244,6 @@ class Series:
         if self._slots == 1:
             return np.zeros(len(self.runs), np.int16)
         turns = self.starts.astype("datetime64[s]").astype(int) % _DAY * self._slots / _DAY
-        middle = np.angle(np.exp(1j * tau * turns[-200:]).sum()) / tau
+        angles = tau * turns[-200:]
+        middle = atan2(np.sin(angles).sum(), np.cos(angles).sum()) / tau
         return np.asarray(np.rint(turns - middle).astype(np.int16) % self._slots)
