@@ -16,7 +16,7 @@ from random import Random
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.findings.ranking import find_all
-from catalog_admin.domain.findings.volumes import standing_thin
+from catalog_admin.domain.findings.volumes import open_thin
 from catalog_admin.domain.volumes.needs import Readings
 from tests.support import catalog_of
 
@@ -45,7 +45,7 @@ class Feed:
     def accused(self):
         """Return the runs that the check names."""
         analysis = Analysis(catalog_of(*self.runs, now=self.now), readings=Readings(self.rows))
-        return {load.run.id for thin in standing_thin(analysis).values() for load in thin}
+        return {load.run.id for thin in open_thin(analysis)[0].values() for load in thin}
 
 
 def _month_factor(kind, day):
@@ -187,7 +187,7 @@ def harms_near_a_holiday(seed):
             harmed.add(own[day])
     now = datetime.combine(holiday, time(8)) + timedelta(1)
     catalog = catalog_of(*(run for run in runs if run.start < now), now=now)
-    found = standing_thin(Analysis(catalog, readings=Readings(rows)))
+    found = open_thin(Analysis(catalog, readings=Readings(rows)))[0]
     return harmed - {load.run.id for thin in found.values() for load in thin}, len(harmed)
 
 

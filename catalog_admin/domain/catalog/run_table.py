@@ -15,7 +15,7 @@ _FIELDS = attrgetter("id", "parent_id", "package_id", "status", "next_load", "st
 
 
 def columns_of(rows: Iterable[Sequence[Any]]) -> Columns:
-    """Return the columns of rows that hold the fields of `Execution`. A time may be ISO text."""
+    """Return the columns of rows that hold the fields of `Execution`."""
     ids, parents, packages, statuses, next_loads, starts, ends, externals = (
         list(zip(*rows, strict=True)) or [()] * 8
     )

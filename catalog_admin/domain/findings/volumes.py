@@ -24,16 +24,11 @@ from catalog_admin.domain.wording import count, listing, moment
 _NAMED = 3
 
 
-def standing_thin(analysis: Analysis) -> dict[int, list[Volume]]:
-    """Return, by package, the ledger's thin loads that are recent or whose rows are not back.
+def open_thin(analysis: Analysis) -> tuple[dict[int, list[Volume]], dict[int, list[Volume]]]:
+    """Return the thin loads that nobody has answered for: those that stand, and those of the past.
 
     The packages with the most come first.
     """
-    return _open_thin(analysis)[0]
-
-
-def _open_thin(analysis: Analysis) -> tuple[dict[int, list[Volume]], dict[int, list[Volume]]]:
-    """Return the thin loads that nobody has answered for: those that stand, and those of the past."""
     volumes, standing, past = analysis.volumes, dict[int, dict[int, Volume]](), dict[int, dict[int, Volume]]()
     for member in _members(analysis):
         if not volumes.odd_of(member.package.id):
@@ -65,7 +60,7 @@ def _members(analysis: Analysis) -> Iterator[Member]:
 
 def low_volumes(analysis: Analysis) -> Iterator[Finding]:
     """Yield a warning for the packages that moved too little, and notes for what is made up or long past."""
-    found, past = _open_thin(analysis)
+    found, past = open_thin(analysis)
     made_up = {id: thin for id, thin in found.items() if analysis.proofs.was_made_up(thin)}
     if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
         days = {thin[-1].start.date() for thin in lasting.values()}

@@ -9,7 +9,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.volumes import ByRun, CountTable
 from catalog_admin.domain.findings.ranking import blind_spots
-from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, standing_thin
+from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, open_thin
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
@@ -28,7 +28,7 @@ def nightly(moved, **read):
 
 
 def thin_ids(analysis):
-    return [load.run.id for found in standing_thin(analysis).values() for load in found]
+    return [load.run.id for found in open_thin(analysis)[0].values() for load in found]
 
 
 def usual(nights):
@@ -166,7 +166,7 @@ def test_holidays_are_a_note_and_an_outage_is_not():
     analysis = Analysis(catalog_of(*runs), Preferences(thresholds=Thresholds(66)), readings=Readings(rows))
     assert analysis.volumes.holidays >= days
     assert [finding.severity for finding in holidays(analysis)] == ["info"]
-    assert {load.start.date() for own in standing_thin(analysis).values() for load in own} == {
+    assert {load.start.date() for own in open_thin(analysis)[0].values() for load in own} == {
         runs[-1].start.date()
     }
 
