@@ -37,9 +37,19 @@ def open_thin(analysis: Analysis) -> tuple[dict[int, list[Volume]], dict[int, li
         loads = [v for c in cells if c.run and not is_made_good(analysis, c) and (v := volumes.odd(c.run))]
         back = _last_sound_id(analysis, member) if loads else 0
         for load in loads:
-            found = standing if load.run.id > back or analysis.is_news(load.start) else past
+            found = (
+                standing
+                if load.run.id > back or analysis.is_news(load.start) or _is_proved(analysis, load)
+                else past
+            )
             found.setdefault(member.package.id, {})[load.run.id] = load
     return _most_first(standing), _most_first(past)
+
+
+def _is_proved(analysis: Analysis, load: Volume) -> bool:
+    """Whether both a mark and the counts show that rows were passed over, at a time that is remembered."""
+    is_remembered = is_within(load.start, analysis.catalog.now, analysis.preferences.thresholds.retired_days)
+    return load.broke_off and bool(load.band and load.band.usual) and is_remembered
 
 
 def _most_first(found: dict[int, dict[int, Volume]]) -> dict[int, list[Volume]]:

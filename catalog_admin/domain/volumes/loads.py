@@ -39,13 +39,13 @@ class Volumes:
     def thin_among(self, loads: Sequence[Execution], others: Sequence[Execution]) -> Volume | None:
         """Return the thin one of a cycle's loads, unless another of them brought the rows.
 
-        Failing that, it is one of the cycle's other starts that took the mark past its rows.
+        Another start of the cycle that took the mark past its rows comes first, since it is the cause.
         """
         thin = next((found for run in loads if (found := self.odd(run)) and found.is_thin), None)
         if thin and thin.band and len(loads) > 1:
             rows = sum(self.rows_of(run, thin.object_name) for run in loads if run.id >= thin.run.id)
             thin = None if rows >= thin.band.low else thin
-        return thin or next(filter(None, map(self.odd, others)), None)
+        return next(filter(None, map(self.odd, others)), thin)
 
     def rows_of(self, run: Execution, object_name: str = "") -> int:
         """Return the rows that a run moved of one object or, with no name, of all."""

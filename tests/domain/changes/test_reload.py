@@ -394,6 +394,19 @@ def test_a_loss_of_over_a_week_ago_is_reported_until_its_rows_are_back(how, seve
         assert (site.lacking(ORDERS), findings(site, [Kind.OLD_GAP])) == ([], {(Kind.OLD_GAP, "info")})
 
 
+@pytest.mark.parametrize("counts_rows", [True, False])
+def test_rows_that_were_passed_over_still_warn_after_a_week(counts_rows):
+    site = Site(counts_rows=counts_rows).nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
+    assert findings(site.run(day(35, 3)).nights(36, 46)) == {(Kind.LOW_VOLUME, "warning")}
+
+
+def test_a_light_day_that_a_failed_run_had_counted_whole_is_not_thin():
+    site = Site(week=OFFICE).nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
+    site.rows[site.marks[ORDERS].execution_id] = 1000
+    site.run(day(35, 3)).nights(36, 38)
+    assert (findings(site, [Kind.LOW_VOLUME]), states(site)) == (set(), [])
+
+
 def test_a_run_that_failed_after_it_had_counted_all_its_rows_loses_none():
     site = Site().nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
     site.rows[site.marks[ORDERS].execution_id] = 4800
