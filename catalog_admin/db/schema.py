@@ -28,7 +28,6 @@ from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.errors import AdminError
 
 SCHEMAS = ("bfx", "ssis")  # current catalogs, then those from 2018
-ADF_SCHEMA = "adf"  # where catalogs of 2018 and 2019 keep Data Factory's runs, which are not read
 
 
 class NotACatalog(AdminError):
@@ -147,7 +146,7 @@ def _on_server(connection: Connection) -> Layout:
     view = table("COLUMNS", *names, schema="INFORMATION_SCHEMA")
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
     is_declared = func.lower(names[1]).in_(sorted(whole.name.lower() for whole in tables.DECLARED))
-    query = select(view).where(names[0].in_([*SCHEMAS, ADF_SCHEMA, "admin"]), is_declared)
+    query = select(view).where(names[0].in_([*SCHEMAS, tables.ADF.schema, "admin"]), is_declared)
     for schema, owner, name in connection.execute(query):
         found[schema.lower()].setdefault(owner.lower(), set()).add(name.lower())
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])
@@ -155,7 +154,7 @@ def _on_server(connection: Connection) -> Layout:
     columns = {name: home[name] for name, home in homes.items() if name in home}
     for name in _unreadable(connection, Layout(schema, columns)):
         del columns[name]
-    return Layout(schema, columns, has_adf_table="execution" in found[ADF_SCHEMA])
+    return Layout(schema, columns, has_adf_table="execution" in found[tables.ADF.schema])
 
 
 def _unreadable(connection: Connection, layout: Layout) -> list[str]:

@@ -3,6 +3,7 @@
 from sqlalchemy import func, select
 
 from catalog_admin.db import tables
+from catalog_admin.db.read.elsewhere import read_unread_loads
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
@@ -13,6 +14,10 @@ SQLCMD_WIDTH = 256  # at which it cuts (MAX) text, unless given -y
 def omissions(session: Session, work: Work) -> list[str]:
     """Return a sentence on each thing that is left out."""
     found = with_retries(work, lambda: session.source.omissions(work))
+    if session.kind != SourceKind.SERVER:  # Connecting has done so.
+        session.source.detect(work)
+    if unread_loads := read_unread_loads(session.source, work):
+        found.insert(0, unread_loads.words)
     if session.kind == SourceKind.EXPORT and _longest_message(session, work) == SQLCMD_WIDTH:
         found.append(
             f"The longest error messages have exactly {SQLCMD_WIDTH} characters, so sqlcmd or SSMS "
@@ -22,7 +27,7 @@ def omissions(session: Session, work: Work) -> list[str]:
 
 
 def _longest_message(session: Session, work: Work) -> int | None:
-    if not session.source.detect(work).has(tables.error):
+    if not session.source.layout.has(tables.error):
         return None
     with session.source.connect(work) as connection:
         longest: int | None = connection.scalar(

@@ -12,6 +12,7 @@ from enum import StrEnum
 from functools import partial
 from typing import TypeVar
 
+from catalog_admin.db.read.elsewhere import read_unread_loads
 from catalog_admin.db.read.old_runs import read_old_run
 from catalog_admin.db.read.reader import read_clock_and_settings
 from catalog_admin.db.read.rows import read_errors, read_row_counts
@@ -205,6 +206,8 @@ class Session:
             return read() if self._follower.full_reads else deferred(read)
 
         catalog = with_retries(work, partial(self.ssisdb.with_executions, catalog, work))
+        if unread_loads := read_unread_loads(self.source, work):
+            catalog = replace(catalog, unread_loads=unread_loads)
         entries = self._journal()
         jobs = needed(lambda: self._jobs.read(catalog, work))
         readings = needed(lambda: volumes.read(catalog, self._follower.logs, work))

@@ -53,7 +53,7 @@ def _select(table: Table, part: int) -> str:
 def _if_it_can_be_read(table: Table, home: tables.Home, values: str) -> str:
     """Return the statements that try a table of another database, and add it to the query if that works."""
     rows = tables.ELSEWHERE[table].rows.replace("'", '"')
-    origin = f"home.[{table.name}] {tables.ELSEWHERE[table].joined}".rstrip().replace("'", '"')
+    origin = f"home.[{home.name_of(table)}] {tables.ELSEWHERE[table].joined}".rstrip().replace("'", '"')
     text = f"N'\n{values})\n    FROM {origin}\n    WHERE {rows or '1 = 1'}'"
     database = f"'{home.database}'"
     if home.setting:
@@ -62,8 +62,9 @@ def _if_it_can_be_read(table: Table, home: tables.Home, values: str) -> str:
             f"    WHERE ConfigurationCode = 'BimlFlex' AND ConfigurationKey = '{home.setting}'\n"
             f"        AND ConfigurationValue NOT LIKE '%[{{}}\"]%'), {database})"
         )
+    schema = f"QUOTENAME({database}) + '.{home.schema}.'" if home.database else f"'{home.schema}.'"
     return (
-        f"SET @Part = REPLACE({text}, 'home.', QUOTENAME({database}) + '.{home.schema}.');\n"
+        f"SET @Part = REPLACE({text}, 'home.', {schema});\n"
         "SET @Trial = REPLACE(REPLACE(REPLACE(@Try, '?', @Part), '\"', ''''), 'bfx.', @Schema + '.');\n"
         "BEGIN TRY EXEC sp_executesql @Trial; SET @Query += @Part; END TRY\n"
         "BEGIN CATCH SET @Part = NULL; END CATCH;"

@@ -10,6 +10,7 @@ from sqlalchemy import Column, Connection, Table
 from catalog_admin.db import tables
 from catalog_admin.db.source import Source
 from catalog_admin.db.traits import Private, WallTime, traits_of, wall_times
+from catalog_admin.domain.catalog.rows import UnreadLoads
 from catalog_admin.domain.catalog.settings import Settings
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.errors import AdminError, Cancelled
@@ -60,8 +61,10 @@ def read_elsewhere(
         rows = tables.ELSEWHERE[table].rows.replace("bfx.", f"{source.layout.schema}.") if on_server else ""
         where = only or rows.replace("@First", str(first_id)) or "1 = 1"
         joined = tables.ELSEWHERE[table].joined if on_server else ""
-        text = f"SELECT {number}, {values} FROM home.[{table.name}]{joined and ' '}{joined} WHERE {where}"
-        return text.replace("home.", f"{database_of(home, settings)}.{home.schema}." if on_server else "")
+        name = home.name_of(table) if on_server else table.name
+        text = f"SELECT {number}, {values} FROM home.[{name}]{joined and ' '}{joined} WHERE {where}"
+        database = f"{database_of(home, settings)}." if home.database else ""
+        return text.replace("home.", f"{database}{home.schema}." if on_server else "")
 
     statement = "\nUNION ALL ".join(select(number, table) for number, table in enumerate(present))
     try:
@@ -77,6 +80,18 @@ def read_elsewhere(
         own = (pair for pair in zip(columns, values, strict=True) if pair[0].table is present[number])
         rows[present[number]].append({column.name: _converted(column, each) for column, each in own})
     return Found(rows)
+
+
+def read_unread_loads(source: Source, work: Work) -> UnreadLoads | None:
+    """Return what is known of the runs in `adf.Execution`, or None if there are none."""
+    table = tables.adf_execution
+    if not (source.layout.has_adf_table or source.layout.has(table)):
+        return None
+    found = read_elsewhere(source, [table], Settings(), work)
+    if found.failure:
+        return UnreadLoads(None, found.failure.title)
+    starts = [row[table.c.StartTime.name] for row in found.rows[table]]
+    return UnreadLoads(max(filter(None, starts), default=None)) if starts else None
 
 
 def home_of(table: Table) -> tables.Home:

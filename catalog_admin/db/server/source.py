@@ -2,14 +2,13 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
     Column,
     Connection,
-    Integer,
     Unicode,
     cast,
     column,
@@ -22,7 +21,7 @@ from sqlalchemy import (
     table,
 )
 
-from catalog_admin.db.schema import ADF_SCHEMA, SCHEMAS
+from catalog_admin.db.schema import SCHEMAS
 from catalog_admin.db.server import failures
 from catalog_admin.db.server.base import LOCK_SECONDS, LOGIN_SECONDS, QUERY_SECONDS, Server
 from catalog_admin.db.server.odbc import load_pyodbc, split_attributes
@@ -103,23 +102,6 @@ class ServerSource(Server):
         state = cast(func.DATABASEPROPERTYEX(func.DB_NAME(), "Updateability"), Unicode(20))
         with self.connect(work) as connection:
             return connection.scalar(select(state)) == "READ_ONLY"
-
-    def omissions(self, work: Work) -> list[str]:
-        found = []
-        if self.layout.has_adf_table and self._may_have_adf_runs(work):
-            found.append(
-                "This catalog keeps Data Factory runs in adf.Execution, as those of 2018 and 2019 do. "
-                "They are left out: no answer here covers them."
-            )
-        return [*found, *super().omissions(work)]
-
-    def _may_have_adf_runs(self, work: Work) -> bool:
-        any_run = (
-            select(literal_column("1", Integer)).select_from(table("Execution", schema=ADF_SCHEMA)).limit(1)
-        )
-        with suppress(failures.PermissionDenied), self.connect(work) as connection:
-            return connection.scalar(any_run) is not None
-        return True
 
     def databases(self, work: Work) -> list[tuple[str, bool]]:
         view = table("databases", column("name"), schema="sys")

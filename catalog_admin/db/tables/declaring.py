@@ -17,11 +17,16 @@ from catalog_admin.domain.catalog.rows import Feature
 
 @dataclass(frozen=True)
 class Home:
-    """Another database of the server, with tables that the program can always do without."""
+    """Another database or schema of the server, with tables that the program can always do without."""
 
-    database: str
+    database: str  # empty for the catalog's own
     schema: str
     setting: str = ""  # the key of a setting that can give the database another name
+    prefix: str = ""  # of its tables' names in a file, which has no schemas to tell them apart
+
+    def name_of(self, table: Table) -> str:
+        """Return the name that one of its tables has on the server."""
+        return table.name.removeprefix(self.prefix)
 
 
 @dataclass(frozen=True)
@@ -78,5 +83,6 @@ def declare(
 
 
 def quoted_name(table: Table) -> str:
-    home = ELSEWHERE[table].home if table in ELSEWHERE else None
-    return f"{f'{home.database}.{home.schema}' if home else table.schema}.[{table.name}]"
+    if table in ELSEWHERE and (home := ELSEWHERE[table].home):
+        return f"{home.database}.{home.schema}.[{home.name_of(table)}]".lstrip(".")
+    return f"{table.schema}.[{table.name}]"

@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 from catalog_admin.domain.catalog.absurd_times import AbsurdTimes, find_absurd_times
-from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package, Status
+from catalog_admin.domain.catalog.rows import Activity, Execution, Feature, Mark, Package, Status, UnreadLoads
 from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import NO_PARENT, NO_TIME, Column, Runs
 from catalog_admin.domain.catalog.settings import USE_UTC, Settings
@@ -60,6 +60,7 @@ class Catalog:
     marks: Sequence[Mark] = ()  # by rising ID
     mark_movers: frozenset[int] = frozenset()  # in the marks' history; complete as `counted` is
     ssisdb: Mapping[int, SsisExecution] = field(default_factory=dict)  # by run, for those left unfinished
+    unread_loads: UnreadLoads | None = None
     for_report: bool = False  # its answers are read later and elsewhere: no "ago", and no names of pages
 
     def __post_init__(self) -> None:

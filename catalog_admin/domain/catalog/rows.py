@@ -179,3 +179,19 @@ class MarkMove:
     execution_id: int | None
     package_id: int | None
     time: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class UnreadLoads:
+    """The runs in `adf.Execution`, which no rule judges."""
+
+    last_start: datetime | None  # in UTC
+    problem: str = ""  # why the table could not be read
+
+    @property
+    def words(self) -> str:
+        keeps = "may keep" if self.problem else "keeps"
+        return (
+            f"This catalog {keeps} Data Factory runs in adf.Execution, as those of 2018 and 2019 do. "
+            "They are left out: no answer here covers them."
+        )

@@ -45,6 +45,7 @@ class Kind(StrEnum):
     RELOAD = "reload", "Reloads", _GAPS
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the night", "history", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
+    UNREAD_LOADS = "unread_loads", "Unchecked loads", _PACKAGE
     NO_RECENT_LOAD = "no_recent_load", "Overdue loads", _PACKAGE
     JOB_DISABLED = "job_disabled", "Agent jobs", _PACKAGE
     LATE_FINISH = "late_finish", "Deadlines", ReadOn("the finish times", "timeline", "finish")

@@ -1,4 +1,4 @@
-"""Files that hold too little of the catalog for an OK to be trusted."""
+"""Sources that show too little of the loads for an OK to be trusted."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,6 +42,30 @@ def incomplete_source(analysis: Analysis) -> Iterator[Finding]:
             "Ask for the result of the capture script, or for all of Execution with no WHERE clause.",
             [exhibit for sign in signs for exhibit in sign.evidence],
         )
+
+
+def unread_loads(analysis: Analysis) -> Iterator[Finding]:
+    """Yield a warning if loads log where no rule looks, or a note if they stopped doing so long ago."""
+    catalog = analysis.catalog
+    if (loads := catalog.unread_loads) is None:
+        return
+    have_moved = bool(catalog.executions) and analysis.ledger.retirement.is_long_ago(loads.last_start)
+    last = f"The last started at {moment(loads.last_start)} UTC." if loads.last_start else ""
+    yield Finding(
+        Kind.UNREAD_LOADS,
+        Severity.INFO if have_moved else Severity.WARNING,
+        "Old Data Factory runs in adf.Execution are not checked."
+        if have_moved
+        else "Cannot tell whether the Data Factory loads in adf.Execution ran.",
+        sentences(loads.words, last, loads.problem),
+        "That table does not record enough to judge a run, so a lost load there goes unnoticed.",
+        "Nothing, if those pipelines were retired or now log with the other loads."
+        if have_moved
+        else sentences(
+            "Let this login read adf.Execution, to see whether it is in use." if loads.problem else "",
+            "Check those pipelines in Data Factory's monitor. Later catalogs log them with the other loads.",
+        ),
+    )
 
 
 def _packages_without_runs(analysis: Analysis) -> _Sign | None:
@@ -148,4 +172,4 @@ def what_a_file_lacks(catalog: Catalog) -> list[str]:
     return said
 
 
-CHECKS = (incomplete_source,)
+CHECKS = (incomplete_source, unread_loads)
