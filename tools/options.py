@@ -12,7 +12,7 @@ from catalog_admin.domain.wording import listing
 PAGE = Path(__file__).parents[1] / "docs" / "options.md"
 _INTRODUCTION = """# Options
 
-This page is generated from `--help`. [Commands](commands.md) has the JSON keys, exit codes and variables."""
+This page is generated from `--help`. See also [Commands](commands.md)."""
 
 
 def commands() -> dict[str, ArgumentParser]:

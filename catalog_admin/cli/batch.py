@@ -74,12 +74,15 @@ def register(add: AddCommand) -> None:
         "--every",
         type=_value(_every),
         metavar="WHAT",
-        help=f"{_KINDS}; or {_ONCE}, {' or '.join(EVENTS)}. "
+        help=f"{_KINDS}; {_ONCE}; or the event {' or '.join(EVENTS)}, for which no start is due. "
         "Minutes and hours must divide a day, and count from --at or midnight",
     )
     kind.add_argument("--no-schedule", action="store_true", help="infer it from the history again")
     group.add_argument(
-        "--at", type=_value(parse_times), metavar="HH:MM", help="with --every: one time or more"
+        "--at",
+        type=_value(parse_times),
+        metavar="HH:MM",
+        help="with --every: the time, or several with commas",
     )
     group.add_argument(
         "--repeat",
@@ -120,7 +123,7 @@ def register(add: AddCommand) -> None:
     job = parser.add_argument_group("its job in SQL Server Agent").add_mutually_exclusive_group()
     job.add_argument("--job", metavar="NAME", help="the job that starts it, where that is not certain")
     job.add_argument("--no-job", dest="job", action="store_const", const="", help="none of them starts it")
-    job.add_argument("--match-job", action="store_true", help="take either back")
+    job.add_argument("--match-job", action="store_true", help="take back --job or --no-job")
     group = parser.add_argument_group("other statements")
     for option, name, help in (
         ("--except", "days_off", "a day off, or FIRST..LAST; repeatable"),

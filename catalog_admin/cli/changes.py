@@ -58,8 +58,8 @@ def register(add: AddCommand) -> None:
     ):
         parser = _changing(add(name, change_packages, help))
         parser.set_defaults(kind=kind)
-        which = parser.add_mutually_exclusive_group(required=True)
-        which.add_argument("--package", action="append", metavar="NAME", help="repeatable")
+        which = parser.add_argument_group("which packages").add_mutually_exclusive_group(required=True)
+        which.add_argument("--package", action="append", metavar="NAME", help="one package; repeatable")
         which.add_argument(
             "--batch",
             action="append",
@@ -79,9 +79,13 @@ def register(add: AddCommand) -> None:
         "--from", dest="first", required=True, type=date_value, metavar="DATE", help="the first bad day"
     )
     parser.add_argument(
-        "--to", dest="last", type=date_value, metavar="DATE", help="the last bad day; today by default"
+        "--to",
+        dest="last",
+        type=date_value,
+        metavar="DATE",
+        help="the last bad day, today by default; the load still reads up to now",
     )
-    parser.add_argument("--package", action="append", metavar="NAME", help="repeatable")
+    parser.add_argument("--package", action="append", metavar="NAME", help="one package; repeatable")
     parser.add_argument("--batch", action="append", metavar="NAME", help="all its packages; repeatable")
     parser.add_argument("--all", action="store_true", help="take every load as bad, even if it looks whole")
     parser.add_argument("--repeat-unsafe", action="store_true", help="include packages unsafe to repeat")
@@ -90,7 +94,7 @@ def register(add: AddCommand) -> None:
         action="append",
         type=_mark_value,
         metavar="ID=VALUE",
-        help="a mark's value before the first bad load; the ID all serves those with no history, "
+        help="a mark's value before the first bad load; all=VALUE serves every mark with no history, "
         "and an empty value leaves the package out",
     )
 
@@ -107,7 +111,9 @@ def register(add: AddCommand) -> None:
 def _changing(parser: ArgumentParser) -> ArgumentParser:
     group = parser.add_argument_group("confirming")
     group.add_argument(
-        "--yes", action="store_true", help="do not ask; without it or a terminal, only the preview is printed"
+        "--yes",
+        action="store_true",
+        help="do not ask; with no terminal and no --yes, only the preview is printed",
     )
     group.add_argument(
         "--confirm",

@@ -19,14 +19,17 @@ from catalog_admin.service.user_data import mutes
 
 
 def register(add: AddCommand) -> None:
-    acknowledging = add("acknowledge", acknowledge, "stop alerts about a finding until it gets worse")
+    acknowledging = add("acknowledge", acknowledge, "stop alerts about an incident until it gets worse")
     acknowledging.add_argument(
-        "kind", choices=[str(kind) for kind in Kind], metavar="KIND", help="as check prints it"
+        "kind",
+        choices=[str(kind) for kind in Kind],
+        metavar="KIND",
+        help="the kind of a finding, as check prints it",
     )
     acknowledging.add_argument(
         "--remove",
         action="store_true",
-        help="take that back; the kind as_expected takes back all that is stated so",
+        help="take that back; with the kind as_expected, take back every such statement",
     )
     acknowledging.add_argument(
         "--as-expected", action="store_true", help="this is how it is now: end the finding, also for check"

@@ -28,7 +28,7 @@ _THRESHOLDS = {
     "days": ("N", "how long a past loss, slowdown or missed deadline is reported"),
     "flag_hours": ("H", "report a flag only at this age; with no schedule, this replaces the restart window"),
     "late_minutes": ("M", "a scheduled start this late is missed"),
-    "load_hours": ("H", "every package in use must load within this, instead of its own rhythm"),
+    "load_hours": ("H", "a package that has not loaded within this is critical, whatever its own rhythm"),
     "slow_factor": ("X", "a load that takes this many times as long is slow"),
     "retired_days": ("N", "an unused package retires after this"),
 }
@@ -75,7 +75,7 @@ def add_common(parser: ArgumentParser) -> None:
         metavar="STRING",
         help="a connection string; other users may see a password in it",
     )
-    source("--demo", nargs=0, default=False, help="the built-in practice catalog")
+    source("--demo", nargs=0, default=False, help="the built-in demo")
     which.add_argument(
         "--encoding",
         type=given_value,
