@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import mssql
 from sqlalchemy.types import TypeDecorator, TypeEngine
 
+from catalog_admin.domain.catalog.conversion import time_column
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.catalog.times import wall_time
 
@@ -57,7 +58,7 @@ def wall_times(values: Sequence[Any]) -> NDArray[np.datetime64]:
     with suppress(TypeError, ValueError):
         if set(map(len, filter(None, values))) <= {len(str(datetime.max))}:
             return np.array(values, "datetime64[us]")
-    return np.array(list(map(_wall_time, values)), "datetime64[us]")
+    return time_column(map(_wall_time, values))
 
 
 class Private(Enum):

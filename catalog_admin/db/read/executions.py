@@ -23,8 +23,9 @@ from sqlalchemy import (
 from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.traits import wall_times
+from catalog_admin.domain.catalog.conversion import columns_of
 from catalog_admin.domain.catalog.rows import Execution
-from catalog_admin.domain.catalog.run_table import RunTable, texts, whole_numbers
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import Columns
 from catalog_admin.work import Work
 
@@ -33,7 +34,6 @@ IDS_PER_STATEMENT = 1_000  # SQL Server takes at most 2,100 parameters.
 MOST_NAMED = 4_000  # numbers that are written out in one statement
 WIDEST_SCAN = 500_000  # IDs that one statement may cover when it returns few of them
 
-_CODES = {letter.lower(): letter for letter in "ESFCARDP"}
 _C = tables.execution.c
 _STARTS = select(_C.StartTime).where(_C.StartTime.is_not(None))
 
@@ -178,12 +178,7 @@ class ExecutionTable:
         return list(RunTable(self._columns(query)))
 
     def _columns(self, query: Select[Any]) -> Columns:
-        """Return a query's runs. A NULL parent or package becomes -1."""
-        fields = list(zip(*self.connection.execute(query).all(), strict=True)) or [()] * len(Columns._fields)
-        *ids, statuses, next_loads, starts, ends, externals = fields
-        codes = (texts(each, lambda code: _CODES.get(code, code)) for each in (statuses, next_loads))
-        times = map(wall_times, (starts, ends))
-        return Columns._make([*map(whole_numbers, ids), *codes, *times, texts(externals)])
+        return columns_of(self.connection.execute(query).all(), wall_times)
 
 
 def first_id_since(connection: Connection, since: datetime, most: int | None = None) -> int:

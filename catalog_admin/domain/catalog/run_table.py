@@ -3,49 +3,30 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby, pairwise
 from operator import attrgetter
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from catalog_admin.domain.catalog.conversion import columns_of
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.runs import NO_PARENT, Column, Columns, Runs, run_maker
 
+_GROUP_RUNS = 50_000
 _FIELDS = attrgetter("id", "parent_id", "package_id", "status", "next_load", "start", "end", "external_id")
 
 
-def columns_of(rows: Iterable[Sequence[Any]]) -> Columns:
-    """Return the columns of rows that hold the fields of `Execution`."""
-    ids, parents, packages, statuses, next_loads, starts, ends, externals = (
-        list(zip(*rows, strict=True)) or [()] * 8
-    )
-    return Columns(
-        whole_numbers(ids),
-        whole_numbers(parents),
-        whole_numbers(packages),
-        texts(statuses),
-        texts(next_loads),
-        np.array(starts, "datetime64[us]"),
-        np.array(ends, "datetime64[us]"),
-        texts(externals),
-    )
+class PackageGroup(NamedTuple):
+    """The runs of some packages, one package after another. NumPy is slow on one package at a time."""
 
+    runs: Runs
+    parts: Mapping[int, slice]  # by package ID
 
-def whole_numbers(values: Sequence[int | None]) -> Column:
-    """Return a column of the narrowest type that holds the values, with -1 for a missing one."""
-    try:
-        column = np.fromiter(values, np.int64, len(values))
-    except TypeError:
-        return whole_numbers([-1 if value is None else int(value) for value in values])
-    most = max(int(column.max(initial=0)), -int(column.min(initial=0)))
-    return column.astype(np.int16 if most < 2**15 else np.int32 if most < 2**31 else np.int64)
-
-
-def texts(values: Sequence[Any], text_of: Callable[[Any], str] = str) -> Column:
-    """Return a column of text, which is empty for a missing value."""
-    places = {value: at for at, value in enumerate(set(values))}
-    encoded = np.array([text_of(value).encode() if value else b"" for value in places], np.bytes_)
-    return encoded[np.fromiter(map(places.__getitem__, values), np.intp, len(values))]
+    def highest(self, values: Column) -> Column:
+        """Return for each run the highest of its package's values, leaving out NaN."""
+        firsts = [part.start for part in self.parts.values()]
+        return np.fmax.reduceat(values, firsts).repeat(np.diff([*firsts, len(values)]))
 
 
 def _extended(column: Column, size: int, more: Column) -> Column:
@@ -102,11 +83,20 @@ class RunTable(Runs):
 
     @cached_property
     def by_package(self) -> Mapping[int, Runs]:
+        return {id: runs[part] for runs, parts in self.package_groups for id, part in parts.items()}
+
+    @cached_property
+    def package_groups(self) -> Sequence[PackageGroup]:
+        """All the runs by package, in groups that are small enough to screen with little memory."""
         ordered = self.where(np.argsort(self.package_ids, kind="stable"))
-        ids = ordered.package_ids
-        firsts = np.flatnonzero(np.diff(ids)) + 1
-        bounds = zip([0, *firsts.tolist()], [*firsts.tolist(), len(ids)], strict=True)
-        return {ids.item(first): ordered[first:last] for first, last in bounds if last}
+        ids, groups = ordered.package_ids, []
+        firsts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[: len(ids)]).tolist()
+        for _, same in groupby(pairwise([*firsts, len(ids)]), lambda bounds: bounds[0] // _GROUP_RUNS):
+            bounds = list(same)
+            top = bounds[0][0]
+            parts = {ids.item(first): slice(first - top, last - top) for first, last in bounds}
+            groups.append(PackageGroup(ordered[top : bounds[-1][1]], parts))
+        return groups
 
     def naming_parent(self, id: int) -> Runs:
         """Return the runs that name this ID as their parent."""

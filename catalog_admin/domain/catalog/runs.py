@@ -17,6 +17,7 @@ from catalog_admin.domain.catalog.rows import Execution, NextLoad, Status
 Column = NDArray[Any]
 NO_PARENT = -1
 NO_TIME = np.datetime64("NaT", "us")
+_SECOND = np.timedelta64(1_000_000, "us")
 _OBJECTS_KEPT = 20_000  # of the runs last looked at, since several rules examine the same ones
 
 
@@ -160,7 +161,7 @@ class Runs(Sequence[Execution]):
     @property
     def seconds(self) -> Column:
         """How long each took, or NaN."""
-        return np.asarray((self.ends - self.starts) / np.timedelta64(1, "s"))
+        return np.asarray((self.ends - self.starts) / _SECOND)
 
     def have_status(self, status: str) -> Column:
         return np.asarray(self.take(self._columns.statuses) == status.encode())

@@ -60,10 +60,11 @@ class Settings:
 
     def find(self, key: str, code: str = "BimlFlex") -> Setting | None:
         """Return a setting, ignoring case and trailing spaces as a default SQL Server does."""
-        wanted = (code.lower(), key.lower())
-        return next(
-            (s for s in self.rows if (s.code.rstrip().lower(), s.key.rstrip().lower()) == wanted), None
-        )
+        return self._by_name.get((code.lower(), key.lower()))
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], Setting]:
+        return {(row.code.rstrip().lower(), row.key.rstrip().lower()): row for row in reversed(self.rows)}
 
     def value(self, key: str) -> str | None:
         setting = self.find(key)
@@ -72,7 +73,7 @@ class Settings:
     def is_on(self, key: str) -> bool:
         return (self.value(key) or "").rstrip().upper() == "Y"
 
-    @property
+    @cached_property
     def supports_expiry(self) -> bool:
         return self.find(EXPIRY) is not None
 

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, isnan
+from operator import itemgetter
 from statistics import median, median_low
 
 import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Package, Status
+from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Status
+from catalog_admin.domain.catalog.run_table import PackageGroup
 from catalog_admin.domain.catalog.runs import Column, Runs
 from catalog_admin.domain.runs.contradictions import (
     Contradiction,
@@ -51,68 +53,61 @@ class PackagePast:
     idle: set[int] = field(default_factory=set)  # execution IDs
 
 
-def quick_seconds(durations: Column) -> float:
-    """Return the longest that a start which did nothing can have taken, among a package's durations."""
-    longest = float(np.fmax.reduce(durations, initial=0))
-    return min(max(longest / FAR_SHORTER, INSTANT_SECONDS), OVERHEAD_SECONDS)
+def quick_seconds(longest: Column) -> Column:
+    """Return the most that a start which did nothing can have taken, given its package's longest duration."""
+    return np.fmin(np.fmax(longest / FAR_SHORTER, INSTANT_SECONDS), OVERHEAD_SECONDS)
 
 
-def _typical_seconds(took: Column, are_sure: Column) -> float | None:
-    """Return how long a package's loads take, from those of its runs that surely took over a second.
+class _LoadTimes:
+    """The durations of a package's loads, while its starts are gone through in order."""
 
-    It is None where those are rare accidents of a package that is simply quick.
-    """
-    if not are_sure.any():
-        return None
-    typical = median(took[are_sure].tolist())
-    has_three_in_a_row = (are_sure[:-2] & are_sure[1:-1] & are_sure[2:]).any()
-    are_regular = _RARE * are_sure.sum() >= len(took) or has_three_in_a_row
-    return (
-        typical
-        if typical >= 2 * SSIS_OVERHEAD_SECONDS or (are_regular and typical >= 2 * INSTANT_SECONDS)
-        else None
-    )
-
-
-class _RecentLoads:
-    """The durations of a package's latest loads, while its starts are gone through in order."""
-
-    def __init__(self, seconds: Column, are_plain: Column) -> None:
-        """`are_plain` has the loads that need no `add`."""
-        self._seconds, self._taken = seconds, 0
-        self._plain = np.flatnonzero(are_plain & ~np.isnan(seconds))
+    def __init__(self, runs: Runs, took: Column, are_sure: Column, are_plain: Column, enabled: bool) -> None:
+        """The sure loads met no flag and took over a second. The plain ones are timed, and need no `add`."""
+        self._took, self._are_sure, self._taken = took, are_sure, 0
+        self._samples, self._plain = took, are_plain.nonzero()[0]
         self._recent: deque[float] = deque(maxlen=RECENT_LOADS)
+        self._freak = freak_among(runs.where(runs.succeeded)) if np.count_nonzero(are_sure) == 1 else None
+        if self._freak and enabled:
+            self._samples = np.where(runs.ids == self._freak.id, np.nan, took)
+            self._plain = self._plain[self._plain != runs.count_below(self._freak.id)]
 
     def before(self, at: int) -> Sequence[float]:
         if (until := bisect_left(self._plain.data, at, self._taken)) > self._taken:
-            self._recent += self._seconds[
-                self._plain[max(self._taken, until - RECENT_LOADS) : until]
-            ].tolist()
+            self._recent += self._took[self._plain[max(self._taken, until - RECENT_LOADS) : until]].tolist()
             self._taken = until
         return self._recent
 
+    def sure_from(self, at: int) -> list[float]:
+        return list(self._took[at:][self._are_sure[at:]][:RECENT_LOADS].tolist())
+
     def add(self, at: int) -> None:
-        if not isnan(seconds := self._seconds.item(at)):
+        if not isnan(seconds := self._samples.item(at)):
             self._recent.append(seconds)
+
+    @cached_property
+    def typical(self) -> float:
+        """The median of the sure loads, or 0 if they are rare accidents of a package that is simply quick."""
+        if self._freak:
+            return 0
+        sure = self._are_sure
+        typical: float = median(self._took[sure].tolist() or [0])
+        are_regular = _RARE * sure.sum() >= len(sure) or (sure[:-2] & sure[1:-1] & sure[2:]).any()
+        return typical if typical >= 2 * (INSTANT_SECONDS if are_regular else SSIS_OVERHEAD_SECONDS) else 0
 
 
 class Pasts:
-    """Goes through each package's runs in order, once, when first asked about it."""
+    """Goes through each package's runs in order, once, when first asked."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self.suspect = SuspectDurations(catalog)
-        self._flags: dict[int, Mapping[int, Execution]] = {}
-        self._pasts: dict[int, PackagePast] = {}
 
     def of(self, package_id: int) -> PackagePast:
-        if package_id not in self._pasts:
-            self._pasts[package_id] = self._work_out(self._catalog.packages[package_id])
-        return self._pasts[package_id]
+        return self._pasts.get(package_id) or PackagePast(self._catalog.executions[:0])
 
     @cached_property
     def contradictions(self) -> Mapping[tuple[int, str], Contradiction]:
-        return find_contradictions(self._catalog, self._all_flags())
+        return find_contradictions(self._catalog, self._flagged)
 
     @cached_property
     def flagged_ids(self) -> Sequence[int]:
@@ -132,41 +127,59 @@ class Pasts:
         runs = self._catalog.executions
         return np.logical_or(runs.have_status(Status.ABORTED), self.suspect.among(runs))
 
-    def _work_out(self, package: Package) -> PackagePast:
+    @cached_property
+    def _pasts(self) -> Mapping[int, PackagePast]:
+        return {
+            id: past
+            for group in self._catalog.executions.package_groups
+            for id, past in self._of_group(group)
+        }
+
+    def _of_group(self, group: PackageGroup) -> Iterator[tuple[int, PackagePast]]:
         """Take every success for a load, apart from the flagged and the quick, which are judged in turn."""
-        runs, flags = self._catalog.runs_of(package.id), self.flags_of(package.id)
+        runs = group.runs
         took, are_loads = self.sound_seconds_of(runs), runs.have_status(Status.SUCCESS)
-        are_flagged = np.zeros(len(runs), bool)
-        are_flagged[[runs.count_below(id) for id in flags]] = True
+        are_flagged = np.isin(runs.ids, [id for each in group.parts for id in self._flags.get(each, ())])
         are_sure = are_loads & ~are_flagged & (took >= INSTANT_SECONDS)
-        are_quick = are_loads & (took <= quick_seconds(took[are_sure]))
-        if are_quick.any():
-            are_quick[are_quick] = ~runs.where(are_quick).are_in(self._catalog.counted)
+        are_quick = are_loads & (took <= quick_seconds(group.highest(np.where(are_sure, took, 0))))
+        are_quick[are_quick] = ~runs.where(are_quick).are_in(self._catalog.counted)
         are_examined = are_flagged | are_quick
-        if not are_examined.any():
-            return PackagePast(runs.where(are_loads))
-        freak = freak_among(runs.where(runs.succeeded)) if np.count_nonzero(are_sure) == 1 else None
-        typical = None if freak or not are_quick.any() else _typical_seconds(took, are_sure)
-        last_work_id = inf if package.enabled else self._last_work_id(runs)
-        samples = took.copy()
-        if freak and package.enabled:
-            samples[runs.count_below(freak.id)] = np.nan
-        past, recent = PackagePast(runs), _RecentLoads(samples, are_loads & ~are_examined)
-        for at in np.flatnonzero(are_examined).tolist():
-            run, before = runs[at], recent.before(at)
-            switched_off, flag = run.id > last_work_id, flags.get(run.id)
+        are_plain = are_loads & ~are_examined & ~np.isnan(took)
+        for id, part in group.parts.items():
+            past = PackagePast(runs[part])
+            if places := are_examined[part].nonzero()[0].tolist():
+                enabled = self._catalog.packages[id].enabled
+                times = _LoadTimes(past.loads, took[part], are_sure[part], are_plain[part], enabled)
+                quick = dict(zip(places, are_quick[part][places].tolist(), strict=True))
+                are_loads[part][list(self._not_loads(id, past, times, quick))] = False
+            past.loads = past.loads.where(are_loads[part])
+            yield id, past
+
+    def _not_loads(
+        self, package_id: int, past: PackagePast, times: _LoadTimes, examined: Mapping[int, bool]
+    ) -> Iterator[int]:
+        """Judge the runs at some places, of which some were quick, and yield those that did not load."""
+        runs, flags = self._catalog.runs_of(package_id), self._flags.get(package_id, {})
+        last_work_id = inf if self._catalog.packages[package_id].enabled else self._last_work_id(runs)
+        for at, is_quick in examined.items():
+            run, before = runs[at], times.before(at)
+            switched_off, flag, loaded = (
+                run.id > last_work_id,
+                flags.get(run.id),
+                run.status == Status.SUCCESS,
+            )
             if flag and not (switched_off and flag.id in past.idle):
-                load_seconds = list(before) or took[at:][are_sure[at:]][:RECENT_LOADS].tolist()
+                load_seconds = list(before) or times.sure_from(at)
                 known = self._circumstances(run, flag, self.sound_seconds(run), load_seconds, switched_off)
                 start = past.flagged[run.id] = judge_start(self._catalog, run, flag, known)
-                are_loads[at] &= start.outcome in (FlagOutcome.RAN, FlagOutcome.EXPIRED)
-            elif are_quick[at] and self._is_idle(run, before, typical, switched_off):
+                loaded &= start.outcome in (FlagOutcome.RAN, FlagOutcome.EXPIRED)
+            elif is_quick and self._is_idle(run, before, 0 if before else times.typical, switched_off):
                 past.idle.add(run.id)
-                are_loads[at] = False
-            if are_loads[at]:
-                recent.add(at)
-        past.loads = runs.where(are_loads)
-        return past
+                loaded = False
+            if loaded:
+                times.add(at)
+            else:
+                yield at
 
     def _circumstances(
         self,
@@ -185,15 +198,13 @@ class Pasts:
             may_be_disabled=switched_off,
         )
 
-    def _is_idle(
-        self, run: Execution, recent: Sequence[float], typical: float | None, switched_off: bool
-    ) -> bool:
+    def _is_idle(self, run: Execution, recent: Sequence[float], typical: float, switched_off: bool) -> bool:
         """Whether a success left no trace and took only the overhead, where the loads take far longer."""
         seconds = run.seconds or 0
         if seconds > OVERHEAD_SECONDS or trace_of_work(self._catalog, run):
             return False
         if seconds < INSTANT_SECONDS:
-            usual = median_low(recent) if recent else typical or 0
+            usual = median_low(recent) if recent else typical
             return switched_off or usual >= max(FAR_SHORTER * seconds, INSTANT_SECONDS)
         if switched_off:
             return bool(recent) and median_low(recent) >= FAR_SHORTER * seconds
@@ -237,7 +248,7 @@ class Pasts:
         """By batch and engine, the median time of its skips."""
         catalog, skips = self._catalog, defaultdict(list)
         rule_applies = catalog.settings.supports_expiry
-        for run, flag in self._all_flags():
+        for run, flag in self._flagged:
             recorded = recorded_outcome(catalog, run, flag)
             by_rule = (
                 rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
@@ -260,7 +271,7 @@ class Pasts:
 
         return {
             batch_and_engine(self._catalog, run): run.id
-            for run, flag in sorted(self._all_flags(), key=lambda pair: pair[0].id)
+            for run, flag in self._flagged
             if plainly_skipped(run, flag)
         }
 
@@ -287,20 +298,19 @@ class Pasts:
         catalog = self._catalog
         return {
             batch_and_engine(catalog, run): run.id
-            for run, flag in sorted(self._all_flags(), key=lambda pair: pair[0].id)
+            for run, flag in self._flagged
             if Feature.ACTIVITY in catalog.features
             and not catalog.settings.expiry_held_at(run.start)
             and ran_on_flag(catalog, run, flag)
         }
 
-    def _all_flags(self) -> Iterator[tuple[Execution, Execution]]:
-        """Return each start that had a flag, with that flag."""
-        catalog = self._catalog
-        flags = (pair for package_id in self.flagged_ids for pair in self.flags_of(package_id).items())
-        return ((catalog.by_id[id], flag) for id, flag in flags)
+    @cached_property
+    def _flagged(self) -> Sequence[tuple[Execution, Execution]]:
+        """Each start that met a flag, with that flag, by rising ID."""
+        found = (pair for flags in self._flags.values() for pair in flags.items())
+        return [(self._catalog.by_id[id], flag) for id, flag in sorted(found, key=itemgetter(0))]
 
-    def flags_of(self, package_id: int) -> Mapping[int, Execution]:
-        """Return the flag that each start of a package had, by the ID of the start."""
-        if package_id not in self._flags:
-            self._flags[package_id] = flags_met(self._catalog, self.suspect, package_id)
-        return self._flags[package_id]
+    @cached_property
+    def _flags(self) -> Mapping[int, Mapping[int, Execution]]:
+        """By package, the flag that each of its starts met, by the ID of the start."""
+        return {id: flags_met(self._catalog, self.suspect, id) for id in self.flagged_ids}

@@ -26,14 +26,12 @@ _ALWAYS_QUICK_RUNS = 400  # After so many, a package is simply quick, and was no
 def row_count_ids(catalog: Catalog) -> set[int]:
     """Return the runs whose counts or marks can change a verdict: the quick, the flagged and the broken."""
     ids = {run.id for run in catalog.unusual_runs if run.status in _BROKEN or may_have_flagged(run)}
-    for id, runs in catalog.executions.by_package.items():
-        took = runs.seconds
-        ids.update(
-            runs.ids[
-                took <= (quick_seconds(took) if catalog.packages[id].enabled else OVERHEAD_SECONDS)
-            ].tolist()
-        )
-        ids.update(run.id for _, run in starts_after_flags(catalog, id))
+    disabled = [id for id, package in catalog.packages.items() if not package.enabled]
+    for group in catalog.executions.package_groups:
+        took, are_disabled = group.runs.seconds, np.isin(group.runs.package_ids, disabled)
+        most = np.where(are_disabled, OVERHEAD_SECONDS, quick_seconds(group.highest(took)))
+        ids.update(group.runs.where(took <= most).ids.tolist())
+        ids.update(run.id for id in group.parts for _, run in starts_after_flags(catalog, id))
     return ids
 
 
@@ -116,7 +114,7 @@ class Doubt:
         runs = catalog.unbroken_runs_of(package_id)
         took, succeeded = runs.seconds, runs.succeeded
         longest = np.sort(took[np.abs(took) > 0])[::-1][:RHYTHM_LOADS]
-        has_enough = len(longest) == RHYTHM_LOADS and longest[-1] > quick_seconds(longest)
+        has_enough = len(longest) == RHYTHM_LOADS and longest[-1] > quick_seconds(longest[0])
         flagged = runs.are_in({run.id for _, run in starts_after_flags(catalog, package_id)})
         loads = took[1:][(succeeded & (took >= INSTANT_SECONDS) & ~flagged)[1:]]
         seconds = float(loads[: _FIRST_RUNS if has_enough else None].min(initial=inf))
