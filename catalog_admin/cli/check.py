@@ -103,20 +103,27 @@ def _checked(args: Namespace, options: CheckOptions, session: Session, work: Wor
         *([f"What if it were {moment(args.at)}."] if args.at else []),
     ]
     lines += [f"{found.tally_words}. {found.scope}", *notes]
-    for finding in found.findings:
-        lines += ["", f"{SEVERITY_WORDS[finding.severity]} [{finding.kind}]: {finding.summary}"]
-        if finding.run and finding.run.id in causes:
-            lines.append(f"  Cause: {causes[finding.run.id]}")
-        lines += [f"  {text}" for text in (finding.happened, finding.advice)]
-        if url := url_of(finding.run):
-            lines.append(f"  Monitor: {url}")
-        if mute := mute_of(finding, muted):
-            lines.append(f"  {mute.words}")
+    for incident in found.incidents:
+        lines.append("")
+        untold = dict(causes)
+        for finding in incident.parts:
+            opening = SEVERITY_WORDS[incident.severity] if finding is incident.lead else "  Also"
+            lines.append(f"{opening} [{finding.kind}]: {finding.summary}")
+            if finding.run and finding.run.id in untold:
+                lines.append(f"  Cause: {untold.pop(finding.run.id)}")
+            lines.append(f"  {finding.happened}")
+            if url := url_of(finding.run):
+                lines.append(f"  Monitor: {url}")
+            if mute := mute_of(finding, muted):
+                lines.append(f"  {mute.words}")
+        lines.append(f"  {incident.advice}")
     data: dict[str, Any] = {
         "now": found.now,
         "status": STATES[code].lower(),
         "summary": found.headline,
-        "incidents": {"critical": found.tally.critical, "warning": found.tally.warnings},
+        "incidents": {
+            severity: sum(each.severity == severity for each in found.incidents) for severity in Severity
+        },
         "notes": notes,
         "findings": [
             finding_json(finding) | _mute_json(mute_of(finding, muted)) | {"monitor_url": url_of(finding.run)}
@@ -125,7 +132,7 @@ def _checked(args: Namespace, options: CheckOptions, session: Session, work: Wor
     }
     if args.error_text:
         data["findings"] = [row | {"cause": causes.get(row["execution_id"])} for row in data["findings"]]
-    first = _first_line(code, found.headline, data["findings"])
+    first = _first_line(code, found.headline, [data["incidents"]])
     return Answer(data, [first, *map(_plugin_line, lines)], "findings", _csv_columns(), code)
 
 
@@ -161,7 +168,7 @@ def _check_several(args: Namespace, targets: Mapping[str, Target | AdminError]) 
         f"Of {count(len(ranked), 'catalog')}: {', '.join(f'{n} {state}' for state, n in tally.items())}."
     )
     findings = [{"catalog": name} | row for name in ranked for row in answers[name].data["findings"]]
-    lines = [_first_line(code, summary, findings)]
+    lines = [_first_line(code, summary, [answer.data["incidents"] or {} for answer in answers.values()])]
     for name in ranked:
         answer = answers[name]
         state = _plugin_line(f"{name}: {STATES[answer.exit_code]} - {answer.data['summary']}")
@@ -189,9 +196,11 @@ def _unknown(name: str, error: AdminError) -> Answer:
     return Answer(data, [], exit_code=COULD_NOT_CHECK)
 
 
-def _first_line(code: int, summary: str, findings: Sequence[Mapping[str, Any]]) -> str:
-    numbers = Counter(finding["severity"] for finding in findings)
-    figures = " ".join(f"{severity}={numbers[severity]}" for severity in Severity)
+def _first_line(code: int, summary: str, incidents: Sequence[Mapping[Severity, int]]) -> str:
+    """Return a monitor's line. Its figures add up the incidents of each catalog, as the window does."""
+    figures = " ".join(
+        f"{severity}={sum(own.get(severity, 0) for own in incidents)}" for severity in Severity
+    )
     return f"{STATES[code]} - {_plugin_line(summary)} | {figures}"
 
 

@@ -7,6 +7,7 @@ from catalog_admin.cli.options import AddCommand, add_period_options, positive_v
 from catalog_admin.cli.output import Answer, rounded, table_of
 from catalog_admin.cli.source import heading, opened, read
 from catalog_admin.domain.catalog.catalog import Catalog
+from catalog_admin.domain.coverage.dates import reach_of
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.history.words import skips_summary
 from catalog_admin.service.columns.skips import SKIP_COLUMNS, SkipRow
@@ -35,7 +36,7 @@ def skips(args: Namespace) -> Answer:
         analysis = read(session, days)
     if args.restart_window:
         analysis = analysis.preferring(restart_window_hours=args.restart_window)
-    catalog, found = analysis.catalog, analysis.history.recent_skips(days)
+    catalog, found = analysis.catalog, analysis.history.recent_skips(reach_of(days, analysis.catalog.now))
     table = table_of(SKIP_COLUMNS, [SkipRow(catalog, skip) for skip in found], _PRINTED)
     return Answer(
         {"now": catalog.now, "skips": [_json(catalog, skip) for skip in found]},

@@ -201,9 +201,14 @@ class _Explainer:
     def child_lines(self) -> Iterator[Line]:
         if not self.descendants:
             return
-        statuses = Counter(status_words(inner.status) or "without a status" for inner in self.descendants)
-        tally = listing([f"{number:,} {status}" for status, number in statuses.most_common()], 6)
-        yield _recorded(f"It started {count(len(self.descendants), 'package')}: {tally}.")
+        kinds = grouped(self.descendants, lambda inner: inner.package_id in self.catalog.batch_ids)
+        for is_batch, runs in sorted(kinds.items()):
+            statuses = Counter(status_words(inner.status) or "without a status" for inner in runs)
+            tally = listing([f"{number:,} {status}" for status, number in statuses.most_common()], 6)
+            what = (
+                count(len(runs), "inner batch", "inner batches") if is_batch else count(len(runs), "package")
+            )
+            yield _recorded(f"It started {what}: {tally}.")
         if failed := failed_inside(self.catalog, self.run):
             yield _recorded("The failure came from ", *self._run_links(failed), ".")
         if flagged := sum(inner.carries_flag for inner in self.descendants):

@@ -11,20 +11,21 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Feature, Package, Status
 from catalog_admin.domain.catalog.times import is_within
+from catalog_admin.domain.coverage.dates import DateRange, reach_of
 from catalog_admin.domain.failures.causes import (
     FailedRun,
     FailureCause,
     RootCause,
     causes_of,
-    failed_run,
     failed_top_runs,
     root_cause,
 )
 from catalog_admin.domain.failures.choices import RerunAdvice, advise_rerun
 from catalog_admin.domain.failures.messages import ErrorMessage
-from catalog_admin.domain.failures.reliability import BatchRecord, batch_records, loads_lost
+from catalog_admin.domain.failures.reliability import BatchRecord, batch_records
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary, ssisdb_words
 from catalog_admin.domain.forecast.rerun import Estimator, RerunTimes
+from catalog_admin.domain.period.record import PeriodRecord
 from catalog_admin.domain.timing.lanes import play
 from catalog_admin.domain.timing.workload import Workload, measured_runs
 from catalog_admin.errors import AdminError
@@ -129,16 +130,17 @@ def failure_report(session: Session, days: float | None, search: str, work: Work
     if len(search) > LONGEST_SEARCH:
         raise AdminError("The search text is too long.", f"Use at most {LONGEST_SEARCH} characters of it.")
     analysis = session.over(days, work)
-    catalog, history = analysis.catalog, analysis.history
-    runs = failed_top_runs(catalog, days)
+    catalog, reach = analysis.catalog, reach_of(days, analysis.catalog.now)
+    runs = failed_top_runs(catalog, reach)
     roots = root_causes(session, catalog, runs, work)
     if search:
         found = runs_saying(session, catalog, roots, search, work)
         runs = [run for run in runs if run.id in found]
     work.step("Grouping the failures")
-    lost = loads_lost(history, {run.package_id for run in runs})
-    failures = [failed_run(history, run, roots[run.id], lost[run.id]) for run in runs]
-    records = batch_records(history, lambda time: is_within(time, catalog.now, days))
+    today, cycles = catalog.now.date(), filter(None, map(analysis.ledger.cycle_of, runs))
+    dates = DateRange(min([today, *(cycle.start.date() for cycle in cycles)]), today)
+    failures = PeriodRecord(analysis, dates, roots).failures(runs) if runs else []
+    records = batch_records(analysis.history, lambda time: is_within(time, catalog.now, reach))
     return FailureReport(catalog, days, search, failures, causes_of(failures), records)
 
 
@@ -149,7 +151,8 @@ def runs_saying(
     work.step("Searching the errors")
     ids = {id for top in roots for id in family_ids(catalog, catalog.by_id[top])}
     logged = with_retries(work, lambda: errors.find_runs_with(session.source, text, ids, work))
-    named = {id for id, root in roots.items() if text.casefold() in root.words.casefold()}
+    said = {id: f"{root.words} {root.message.code if root.message else ''}" for id, root in roots.items()}
+    named = {id for id, words in said.items() if text.casefold() in words.casefold()}
     return named | {catalog.top_run(catalog.by_id[id]).id for id in logged}
 
 

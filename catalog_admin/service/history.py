@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import CycleLine
-from catalog_admin.domain.failures.causes import FailureCause, failed_run, failed_top_runs
+from catalog_admin.domain.failures.causes import FailureCause, failed_top_runs
 from catalog_admin.domain.failures.reliability import BatchRecord
 from catalog_admin.domain.period.record import PeriodRecord
 from catalog_admin.domain.period.review import CauseShare, Night, PackageShare, Review, Share, together
@@ -35,8 +35,7 @@ def read_review(session: Session, dates: DateRange | None, work: Work) -> Review
     roots = root_causes(session, catalog, runs, work)
     work.step("Working out the nights")
     record = PeriodRecord(analysis, dates, roots)
-    history = record.analysis.history
-    return Review(record, [failed_run(history, run, roots[run.id], 0) for run in runs])
+    return Review(record, record.failures(runs))
 
 
 class Description(NamedTuple):

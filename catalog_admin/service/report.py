@@ -13,7 +13,7 @@ from catalog_admin.domain.catalog.flags import flag_source_words
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.changes.requests import Enable, Request
 from catalog_admin.domain.coverage import words as coverage_words
-from catalog_admin.domain.coverage.dates import date_range
+from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, date_range, reach_of
 from catalog_admin.domain.coverage.gaps import Coverage, MissingLoad
 from catalog_admin.domain.coverage.rows import BatchCycles
 from catalog_admin.domain.expiry.limits import INPUT_WORDS
@@ -39,7 +39,6 @@ from catalog_admin.service.session import Session
 from catalog_admin.service.timeline import open_run
 from catalog_admin.work import Work
 
-SKIP_DAYS = 90
 _THRESHOLD_WORDS = {
     "days": "Days for which a skip or a slowdown is a finding",
     "flag_hours": "Hours before a flag is a finding",
@@ -160,7 +159,7 @@ def _typed_words(reading: Analysis) -> list[str]:
 def _parts(session: Session, reading: Analysis, found: Triage) -> dict[str, object]:
     """Return what the template shows of the catalog's present state."""
     catalog, fixes = reading.catalog, _fixes(found.findings)
-    skips = reading.history.recent_skips(SKIP_DAYS)[::-1]
+    skips = reading.history.recent_skips(reach_of(DEFAULT_DAYS, catalog.now))[::-1]
     coverage = Coverage(reading, date_range(catalog.now))
     waiting = (s for s in reading.statuses if s.flag and not s.running)
     return {
@@ -183,7 +182,7 @@ def _parts(session: Session, reading: Analysis, found: Triage) -> dict[str, obje
         "others": grouped(
             (s for s in skips if not s.silent), lambda s: (catalog.top_run(s.start.run), s.kind)
         ),
-        "skips_summary": skips_summary(skips, SKIP_DAYS),
+        "skips_summary": skips_summary(skips, DEFAULT_DAYS),
         "order_words": order_words,
         "duration_words": partial(duration_words, reading.history),
         "fixes": fixes,

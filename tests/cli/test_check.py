@@ -59,7 +59,7 @@ def test_check_follows_monitoring_plugins(cli, export):
     assert cli("check", *export(Estate(16).nights(20).run(night(20), fail=ORDER).catalog(0))).code == 1
     critical = cli("check", *export(awkward_failure()))
     assert critical.code == 2
-    assert re.match(r"CRITICAL - 2 packages will skip .* \| critical=1 warning=1 info=1\n", critical.out)
+    assert re.match(r"CRITICAL - 2 packages will skip .* \| critical=1 warning=0 info=1\n", critical.out)
     assert critical.out.count("|") == 1
 
 

@@ -44,6 +44,11 @@ def test_a_failed_night_is_incomplete_and_spoils_the_next_until_its_rerun():
     )
 
 
+def test_a_night_that_began_late_is_not_counted_with_the_next():
+    estate = Estate().nights(12).run(night(12, 4)).run(night(13))
+    assert answers(estate, night(13, 2))[:2] == (NightState.COMPLETE, "3 of 3 loaded")
+
+
 def test_flags_that_expire_in_time_spoil_nothing():
     assert answers(Estate(16).nights(12).run(night(12), fail=PRODUCT), night(12, 3))[2] == NextRun.READY
 

@@ -39,6 +39,11 @@ def date_range(now: datetime, first: date | None = None, last: date | None = Non
     return DateRange(first or date.fromordinal(max(last.toordinal() - DEFAULT_DAYS + 1, 1)), last)
 
 
+def reach_of(days: float | None, now: datetime) -> float | None:
+    """Return how many days back "the last `days`" reach. The default period is the same in every answer."""
+    return (now - date_range(now).times[0]) / timedelta(days=1) if days == DEFAULT_DAYS else days
+
+
 def is_same_cycle(stored: datetime, cycle: Cycle) -> bool:
     """Whether a stored start names this cycle. An inferred schedule shifts a little as runs are added."""
     reach = min((cycle.end - cycle.start) / 4, timedelta(hours=2))

@@ -47,7 +47,7 @@ class FailedRun:
     root: RootCause
     time: datetime | None
     loads_lost: int
-    has_cycle: bool  # without one, only silent skips can be counted as lost
+    has_cycle: bool  # without one, its cost is not known
     cured: bool | None  # whether the package loaded at its next attempt; None if it has had none
 
 

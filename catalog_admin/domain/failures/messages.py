@@ -58,10 +58,8 @@ class ErrorMessage:
 
     @property
     def code_words(self) -> str:
-        """The code in both forms. 0 is what is logged where there is none."""
-        if self.hex_code:
-            return f"{self.hex_code}, {self.code}"
-        return "" if self.code == "0" else self.code
+        """The code as DBAs search for it. 0 is what is logged where there is none."""
+        return self.hex_code or ("" if self.code == "0" else self.code)
 
     @property
     def words(self) -> str:

@@ -1,19 +1,15 @@
-"""What failures cost, and how each batch recovers from them."""
+"""How often each batch is complete, and how it recovers from failures."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.history.history import History
 from catalog_admin.domain.ledger.batch import BatchLedger
-from catalog_admin.domain.ledger.cells import CAUSES, CycleOutcome, LoadState
-
-_BY_FAILURE = (LoadState.FAILED, LoadState.ABORTED, LoadState.NOT_REACHED)
+from catalog_admin.domain.ledger.cells import CycleOutcome
 
 
 @dataclass(frozen=True)
@@ -53,12 +49,13 @@ def _record(history: History, batch: BatchLedger, counts: Callable[[datetime | N
     down: Execution | None = None
     for number in sorted(batch.recorded):
         cycle = batch.cycles[number]
-        ended = [run for run in cycle.attempts if not run.is_open and counts(run.last_time)]
+        is_due = counts(cycle.start)
+        ended = [run for run in cycle.attempts if not run.is_open and (is_due or counts(run.last_time))]
         runs += ended
-        outcome = batch.outcome(number) if ended or counts(cycle.start) else None
+        outcome = batch.outcome(number) if ended or is_due else None
         if outcome is None:
             continue
-        outcomes.append(outcome)
+        outcomes += [outcome] * is_due
         completed = batch.loaded_at(number) if outcome.is_whole or batch.is_only_thin(number) else None
         failed = (run for run in ended if run.status == Status.FAILED)
         down = down or next(
@@ -76,21 +73,3 @@ def _record(history: History, batch: BatchLedger, counts: Callable[[datetime | N
         recoveries,
         down is not None,
     )
-
-
-def loads_lost(history: History, batch_ids: Iterable[int]) -> Counter[int]:
-    """Count the loads that each failed top-level run cost, by its ID.
-
-    They are the skips on its flags that left a cycle without a load, and all else that a past cycle lacks if
-    that run ended it.
-    """
-    ledger, catalog, lost = history.ledger, history.catalog, Counter[int]()
-    for skip in history.skips:
-        if skip.silent and (cells := ledger.cells_of(skip.start.run)):
-            own = (c for c in cells if c.state in CAUSES and skip.start.run in (c.run, c.batch_run))
-            lost[flag_source(catalog, skip.start.flag).id] += sum(1 for _ in own)
-    for batch in filter(None, map(ledger.batches.get, set(map(history.schedules.latest_of, batch_ids)))):
-        for number, cycle in enumerate(batch.cycles):
-            if cycle.attempts and cycle.attempts[-1].status == Status.FAILED and cycle.end <= catalog.now:
-                lost[cycle.attempts[-1].id] += sum(cell.state in _BY_FAILURE for cell in batch.cells(number))
-    return lost

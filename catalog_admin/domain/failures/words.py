@@ -89,13 +89,12 @@ def reason_words(start: PlannedStart) -> str:
 def plan_words(advice: RerunAdvice) -> str:
     plan, now = advice.plan, advice.analysis.catalog.now
     when = "now" if plan.at == now else f"at {day_and_time(plan.at, now)}"
-    parts = [
-        f"{len(found):,} will {words.lower()}"
-        for will, words in WILL_WORDS.items()
-        if (found := plan.that(will))
-    ]
-    opening = f"If {plan.batch.name} starts {when}, of its {count(len(plan.starts), 'package')}"
-    return f"{opening} {listing(parts, 6)}. {_length_words(plan)}"
+    parts = list[str]()
+    for will, words in WILL_WORDS.items():
+        if number := len(plan.that(will)):
+            parts.append(f"{f'{number:,}' if parts else count(number, 'package')} will {words.lower()}")
+    outcome = listing(parts, 6) or "no package will load"
+    return f"If {plan.batch.name} starts {when}, {outcome}. {_length_words(plan)}"
 
 
 def _length_words(plan: RerunPlan) -> str:

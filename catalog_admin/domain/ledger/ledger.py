@@ -82,6 +82,10 @@ class Ledger:
         """Return a package's place in each batch that it has run in, the one that ran it last at the end."""
         return self._members.get(package_id, ())
 
+    def is_due(self, package_id: int) -> bool:
+        """Whether the latest cycle of some batch owed a load of a package."""
+        return any(member.is_due for member in self.members_of(package_id) if member.package.id == package_id)
+
     def ends_in(self, batch_id: int) -> Mapping[int, tuple[Execution, Execution]]:
         """Return the first and the last run in a batch of each package that has run in it."""
         return self._ends.get(batch_id, {})

@@ -84,6 +84,11 @@ class Member:
             return LoadState.LOADED
         return cell.state if (cell := self.cell(number)) else None
 
+    @property
+    def is_due(self) -> bool:
+        """Whether the latest cycle of its batch owed its load."""
+        return self.state(len(self.batch.cycles) - 1) is not None
+
     def cell(self, number: int) -> Cell | None:
         if number in self._cells:
             return self._cells[number]

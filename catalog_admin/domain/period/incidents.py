@@ -1,5 +1,6 @@
 """A period's troubles, gathered by what caused them. Each lost, thin or repeated load is in one incident."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,13 +10,12 @@ from typing import NamedTuple
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.model import Change, Edit, Table
-from catalog_admin.domain.coverage.gaps import SETTLED, CycleLine, GapState, MissingLoad
+from catalog_admin.domain.coverage.gaps import SETTLED, Coverage, CycleLine, GapState, MissingLoad
 from catalog_admin.domain.failures.causes import RootCause, root_cause
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.places import NO_CYCLE
-from catalog_admin.domain.period.days import Days
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import DueFrom
 
@@ -56,6 +56,7 @@ class PeriodIncident:
     missing: list[MissingLoad] = field(default_factory=list)
     thin: list[MissingLoad] = field(default_factory=list)
     repeats: list[Cell] = field(default_factory=list)
+    lost_by_run: Counter[int] = field(default_factory=Counter)  # by a cycle's first attempt to break off
     is_estimate: bool = False  # It cannot be told how many starts were missed.
 
     @property
@@ -107,20 +108,25 @@ class _Origin(NamedTuple):
     number: int
     cause: Cause
 
+    @property
+    def broken(self) -> Sequence[Execution]:
+        """The attempts that broke off, if that was the cause."""
+        return _broken_attempts(self.batch, self.number) if self.cause in _BREAKDOWNS else []
+
 
 _Trouble = tuple[_Origin, CycleLine, Cell | None]
 
 
-def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncident]:
+def incidents_of(coverage: Coverage, roots: Mapping[int, RootCause]) -> list[PeriodIncident]:
     """Return the incidents of some days, oldest first. `roots` are by the ID of a failed top-level run."""
-    coverage, found = days.coverage, list[PeriodIncident]()
-    troubles = grouped(_troubles(days), lambda trouble: trouble[0])
+    found = list[PeriodIncident]()
+    troubles = grouped(_troubles(coverage), lambda trouble: trouble[0])
     lacking = (*coverage.missing, *(thin.gap for thin in coverage.thin))
     gaps = {(gap.cell.cycle, gap.cell.package.id): gap for gap in lacking}
 
     def roots_of(origin: _Origin) -> list[RootCause]:
-        runs = _broken_attempts(origin.batch, origin.number) if origin.cause in _BREAKDOWNS else []
-        return [roots.get(run.id) or root_cause(coverage.analysis.catalog, run, None) for run in runs]
+        catalog = coverage.analysis.catalog
+        return [roots.get(run.id) or root_cause(catalog, run, None) for run in origin.broken]
 
     def likeness(origin: _Origin) -> object:
         first = roots_of(origin)[:1] if origin.cause == LoadState.FAILED else []
@@ -141,6 +147,9 @@ def incidents_of(days: Days, roots: Mapping[int, RootCause]) -> list[PeriodIncid
             )
             incident.is_estimate = any(cell.cycle.start in batch.timetable.doubts.dues for cell in cells)
             incident.repeats += (cell for cell in cells if cell.state == LoadState.REPEATED)
+            for origin, _, cell in own:
+                if cell and cell.state in CAUSES:
+                    incident.lost_by_run.update(run.id for run in origin.broken[:1])
     return sorted(found, key=lambda incident: incident.began)
 
 
@@ -156,12 +165,11 @@ def _stretches(alike: list[_Origin], troubles: Mapping[_Origin, Sequence[_Troubl
     return [alike] if len(found) > _MOST_RETURNS else found
 
 
-def _troubles(days: Days) -> Iterator[_Trouble]:
+def _troubles(coverage: Coverage) -> Iterator[_Trouble]:
     """Yield each cell that is amiss, and each cycle that broke off or was late, with where that began."""
-    coverage = days.coverage
     odd = [*(m.cell for m in coverage.missing), *(t.cell for t in coverage.thin), *coverage.repeats]
     cells = grouped(odd, lambda cell: cell.cycle)
-    for line in days.cycles:
+    for line in coverage.cycles:
         batch = coverage.analysis.ledger.batches[line.batch.id]
         number = batch.number_of(line.cycle)
         if broken := _breakdown(batch, number):

@@ -16,6 +16,7 @@ from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.timing.deadline import finish_history
 
 LAST_NIGHT = timedelta(hours=24)
+_A_NIGHT_APART = timedelta(hours=22)  # Summer time, or a schedule that moved, can shorten a day.
 
 
 class NextRun(StrEnum):
@@ -47,7 +48,8 @@ def last_nights(analysis: Analysis, batch: Package) -> list[Night]:
     for number in sorted(ledger.recorded, reverse=True):
         cycle = ledger.cycles[number]
         is_awaited = len(cycles) == 1 and not cycles[0].attempts and ledger.is_awaited(number + 1)
-        if cycles and not is_awaited and now - (cycle.started or cycle.start) >= LAST_NIGHT:
+        is_older = now - (cycle.started or cycle.start) >= LAST_NIGHT
+        if cycles and not is_awaited and (is_older or cycles[-1].start - cycle.start >= _A_NIGHT_APART):
             break
         cycles += [cycle] if ledger.outcome(number) else []
     if not cycles:
@@ -86,7 +88,7 @@ def next_run(
 def _harm_ahead(analysis: Analysis, batch: BatchLedger, start: datetime) -> NextRun | None:
     """Return what the forecast, or a fault of the last cycle that may last, means for its next run."""
     last, cycle = len(batch.cycles) - 1, batch.timetable.next_cycle
-    owed = {member.package.id for member in batch.members if last >= 0 and member.state(last)}
+    owed = {member.package.id for member in batch.members if member.is_due}
     for id in (batch.package.id, *(member.package.id for member in batch.members)):
         expected = analysis.outlook.packages.get(id)
         if expected and start <= expected.at < (cycle.end if cycle else datetime.max):

@@ -1,16 +1,16 @@
 """All that a service report says of a period."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage, as_owed_then
-from catalog_admin.domain.failures.causes import RootCause
+from catalog_admin.domain.failures.causes import FailedRun, RootCause, failed_run
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CycleOutcome
 from catalog_admin.domain.period.dates import period_before
@@ -36,7 +36,7 @@ class PeriodRecord:
         """`roots` are by the ID of a failed top-level run. `changes` are of any time, oldest first."""
         self._as_read, self.days = analysis, _days(analysis, dates)
         self.analysis, self.dates, self._changes = self.days.coverage.analysis, dates, changes
-        self.incidents = incidents_of(self.days, roots)
+        self._roots, self.incidents = roots, incidents_of(self.days.coverage, roots)
 
     @cached_property
     def before(self) -> Days:
@@ -51,10 +51,17 @@ class PeriodRecord:
     def still_missing(self) -> int:
         return sum(incident.still_missing for incident in self.incidents)
 
+    def failures(self, runs: Iterable[Execution]) -> list[FailedRun]:
+        """Return some failed top-level runs, each with its root cause and what it cost in these days."""
+        lost = Counter[int]()
+        for incident in self.incidents:
+            lost.update(incident.lost_by_run)
+        return [failed_run(self.analysis.history, run, self._roots[run.id], lost[run.id]) for run in runs]
+
     @cached_property
     def batches(self) -> Sequence[BatchFigures]:
         """The figures of each batch's cycles that are no longer open, by name."""
-        ended = (line for line in self.days.cycles if line.outcome != CycleOutcome.OPEN)
+        ended = (line for line in self.days.coverage.cycles if line.outcome != CycleOutcome.OPEN)
         found = (
             BatchFigures(
                 batch,

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from datetime import datetime, time
 from html import unescape
-from itertools import pairwise
 
 import pytest
 
@@ -117,20 +116,6 @@ def rates_and_losses_agree(books, errors, skips, table):
 
     skipped = {gap["execution_id"] for gap in books.missing if gap["cause"] == "skipped"}
     assert {skip["execution_id"] for skip in skips if skip["silent"]} == skipped
-
-    # A failure costs what its cycle ended without, and the skips in the next. The last can still load.
-    lost = Counter()
-    for own in books.cycles.values():
-        for cycle, following in pairwise(own):
-            broken = sum(cause in ("failed", "not_reached") for cause in books.causes_in(cycle).values())
-            skips = sum(cause == "skipped" for cause in books.causes_in(following).values())
-            lost.update(dict.fromkeys(cycle["execution_ids"][-1:], broken + skips))
-    assert [f["loads_lost"] for f in errors["failures"]] == [
-        lost[f["execution_id"]] for f in errors["failures"]
-    ]
-    assert sum(cause["loads_lost"] for cause in errors["causes"]) == sum(
-        f["loads_lost"] for f in errors["failures"]
-    )
 
 
 def last_nights_agree(books, table):

@@ -46,6 +46,7 @@ def test_the_worst_incident_is_open_and_said_once_and_every_count_agrees(open_pa
     assert json.loads(cli("check", "--demo", "--format", "json").out)["incidents"] == {
         "critical": 3,
         "warning": 7,
+        "info": 5,
     }
     assert in_view(page)[0].title.text() == "Nightly_DW failed 18.1 h ago, with no rerun since."
     assert "(code 0x" in page.detail.cause.text()

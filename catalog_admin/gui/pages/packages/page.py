@@ -81,7 +81,21 @@ def _describe(members: list[PackageRow]) -> str:
     )
     notable = [start for start in (StartAction.SKIP, StartAction.ABORT, StartAction.RETRY) if starts[start]]
     said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
-    return "   ·   ".join([count(len(members), "package"), *said])
+    return "   ·   ".join([_size_words(members), *said])
+
+
+def _size_words(members: list[PackageRow]) -> str:
+    """Return "78 packages due, 2 not due, 1 batch". The first is what Today and History count a night by."""
+    analysis = members[0].analysis
+    batches = sum(line.package_id in analysis.catalog.batch_ids for line in members)
+    due = sum(analysis.ledger.is_due(line.package_id) for line in members)
+    others = len(members) - due - batches
+    parts = {
+        f"{count(due, 'package')} due": due,
+        f"{f'{others:,}' if due else count(others, 'package')} not due": others,
+        count(batches, "batch", "batches"): batches,
+    }
+    return ", ".join(words for words, number in parts.items() if number)
 
 
 def _describe_batch(members: list[PackageRow]) -> str:
