@@ -7,9 +7,6 @@ from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
-
 from catalog_admin.cli.output import say
 from catalog_admin.cli.server_options import SERVER_OPTIONS, address_of, password_for
 from catalog_admin.domain.analysis import Analysis
@@ -107,10 +104,13 @@ def _refuse_server_options(args: Namespace) -> None:
 
 @contextmanager
 def progress() -> Iterator[Work]:
-    """Shows a spinner on a terminal, and nothing elsewhere."""
+    """Show a spinner on a terminal, and nothing elsewhere."""
     if not sys.stderr.isatty():
         yield Work()
         return
+    from rich.console import Console  # Slow to import.
+    from rich.text import Text
+
     with Console(stderr=True).status("", spinner="line") as status:
         yield Work(lambda text, done: status.update(Text(text if done is None else f"{text} {done:.0%}")))
 
