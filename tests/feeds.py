@@ -15,6 +15,7 @@ from random import Random
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.findings.old_gaps import old_gaps
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.volumes import open_thin
 from catalog_admin.domain.volumes.needs import Readings
@@ -41,11 +42,14 @@ class Feed:
     rows: dict  # by run, as the clean-up left them
     planted: set  # IDs of runs
     now: datetime
+    earlier: set  # IDs of the runs that were spoiled 14 to 50 days ago
 
     def accused(self):
-        """Return the runs that the check names."""
+        """Return the runs that the check warns of: the fresh ones, and the older."""
         analysis = Analysis(catalog_of(*self.runs, now=self.now), readings=Readings(self.rows))
-        return {load.run.id for thin in open_thin(analysis)[0].values() for load in thin}
+        older = (each for found in old_gaps(analysis) if found.severity != "info" for each in found.evidence)
+        fresh = {load.run.id for thin in open_thin(analysis).values() for load in thin}
+        return fresh, {each.run.id for each in older}
 
 
 def _month_factor(kind, day):
@@ -122,10 +126,12 @@ def generate(seed, plant=False):
     planted = set(recent[random.randrange(len(recent)) :][: random.randint(1, 6)] if plant and recent else ())
     traits["share"] = random.choice([0, 0, 0.01, 0.1, 0.3 if traits["noise"] == "steady" else 0.1])
     earlier = [run.id for run in busy if timedelta(days=14) < now - run.start < timedelta(days=50)]
-    rows |= dict.fromkeys(random.sample(earlier, min(traits["incidents"], len(earlier))), 0)
+    earlier = set(random.sample(earlier, min(traits["incidents"], len(earlier))))
     # A tenth of a month-end peak would be an ordinary day, so the share is of no more than a good day.
     rows |= {run.id: round(full * traits["share"]) for run, full in busy.items() if run.id in planted}
-    return Feed(traits, runs, {id: n for id, n in rows.items() if n or not traits["cleans up"]}, planted, now)
+    rows |= {run.id: round(busy[run] * traits["share"]) * (run.id % 2) for run in busy if run.id in earlier}
+    rows = {id: n for id, n in rows.items() if n or not traits["cleans up"]}
+    return Feed(traits, runs, rows, planted, now, earlier)
 
 
 def estate(seed, packages=150, days=100, outage=()):
@@ -187,7 +193,7 @@ def harms_near_a_holiday(seed):
             harmed.add(own[day])
     now = datetime.combine(holiday, time(8)) + timedelta(1)
     catalog = catalog_of(*(run for run in runs if run.start < now), now=now)
-    found = open_thin(Analysis(catalog, readings=Readings(rows)))[0]
+    found = open_thin(Analysis(catalog, readings=Readings(rows)))
     return harmed - {load.run.id for thin in found.values() for load in thin}, len(harmed)
 
 
@@ -196,7 +202,11 @@ def sweep(seeds):
     tally, wrong = Counter(), []
     for seed in seeds:
         healthy, spoiled = generate(seed), generate(seed, plant=True)
-        accused, missed = healthy.accused(), spoiled.planted - spoiled.accused()
+        (accused, of_old), (fresh, older) = healthy.accused(), spoiled.accused()
+        missed, forgotten = spoiled.planted - fresh, spoiled.earlier - fresh - older
+        tally.update(accused_of_old=bool(of_old), planted_old=len(spoiled.earlier), missed_old=len(forgotten))
+        wrong += [("accused of an old load", seed, healthy.traits)] if of_old else []
+        wrong += [("missed an old load", seed, spoiled.traits)] if forgotten else []
         tally.update(healthy=1, accused=bool(accused), planted=len(spoiled.planted), missed=len(missed))
         beside, planted = harms_near_a_holiday(seed) if seed % 4 == 0 else ((), 0)
         tally.update(planted_near_a_holiday=planted, missed_near_a_holiday=len(beside))

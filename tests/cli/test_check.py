@@ -72,7 +72,7 @@ def test_a_note_alerts_nobody(cli, vendor_folder):
         *("--ignore", "low_volume", "--format", "json"),
     )
     assert (result.code, result.json["status"]) == (0, "ok")
-    assert [finding["kind"] for finding in result.json["findings"]] == ["old_gap", "old_catalog"]
+    assert [finding["kind"] for finding in result.json["findings"]] == ["old_gap", "old_gap", "old_catalog"]
 
 
 def test_the_real_catalogs_dead_feeds_warn_and_an_empty_copy_that_was_run_again_is_a_note(cli, vendor_folder):

@@ -14,7 +14,7 @@ _THIN = {
     "incident-recurs": None,
     "monthly-empty": "2026-06-02T09:00",
 }
-_THIN_BEFORE = "third-outage", "holiday-blinds", "incident-recurs"  # which is a note of its own
+_THIN_BEFORE = "third-outage", "holiday-blinds", "incident-recurs"  # which nothing made up for
 
 
 def severities(found, kind):
@@ -24,8 +24,9 @@ def severities(found, kind):
 @pytest.mark.parametrize(("name", "at"), _THIN.items())
 def test_a_thin_load_is_a_finding_and_an_incomplete_cycle(cli, shared, name, at):
     source = ("--file", shared / "cases/volumes" / name, "--format", "json")
-    found = severities(cli("check", *source, *(("--at", at) if at else ())), "low_volume")
-    assert found == (["warning", "info"] if name in _THIN_BEFORE else ["warning"])
+    found = cli("check", *source, *(("--at", at) if at else ()))
+    assert severities(found, "low_volume") == ["warning"]
+    assert severities(found, "old_gap") == ["warning"] * (name in _THIN_BEFORE)
     gaps = cli("gaps", *source).json
     thin = gaps["thin"][-1]
     (cycle,) = (c for c in gaps["cycles"] if (c["batch"], c["cycle"]) == (thin["batch"], thin["cycle"]))

@@ -182,11 +182,21 @@ class Coverage:
             return GapState.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
         if expected:
             return GapState.EXPECTED
-        if cell.state == LoadState.THIN and cell.run:
-            return _BY_COUNTS[self.analysis.proofs.lateness(cell.run)]
+        if cell.state == LoadState.THIN and cell.run and (thin := self.analysis.volumes.odd(cell.run)):
+            found = _BY_COUNTS[self.analysis.proofs.lateness(cell.run)]
+            is_in_doubt = found == GapState.TO_RELOAD and self._may_lack_nothing(cell, thin)
+            return GapState.LOADED_SINCE if is_in_doubt else found
         if not (next_load and cell.package.id in self._incremental):
             return GapState.LOADED_SINCE if next_load else GapState.NOT_LOADED_SINCE
         return self._catching_up(cell, next_load)
+
+    def _may_lack_nothing(self, cell: Cell, thin: Volume) -> bool:
+        """Whether a later full load has replaced a thin one, or it has turned out to be a quiet day's."""
+        analysis, volumes = self.analysis, self.analysis.volumes
+        if _lasts(analysis, cell):
+            return False
+        is_replaced = cell.package.id not in analysis.preferences.unsafe_ids and volumes.is_of_full_load(thin)
+        return is_replaced or (not is_fresh(analysis, cell) and volumes.was_quiet_day(thin))
 
     def _catching_up(self, cell: Cell, load: Execution) -> GapState:
         """Return what the next load from a mark did for a lost cycle. With no count, its mark decides."""
@@ -227,6 +237,16 @@ def tick_of(analysis: Analysis, cell: Cell) -> Tick | None:
 def is_made_good(analysis: Analysis, cell: Cell) -> bool:
     """Whether a missing or thin load was ticked off, or a reload has recovered it."""
     return tick_of(analysis, cell) is not None or analysis.proofs.has_recovered(cell)
+
+
+def is_fresh(analysis: Analysis, thin: Cell) -> bool:
+    """Whether a thin load is recent, or no sound one has followed it."""
+    return analysis.is_news(thin.run.start if thin.run else None) or _lasts(analysis, thin)
+
+
+def _lasts(analysis: Analysis, thin: Cell) -> bool:
+    back = max(analysis.volumes.last_sound_id(each.id) for each in analysis.ledger.member_of(thin).line)
+    return thin.run is not None and thin.run.id > back
 
 
 def cells_of_reload(analysis: Analysis, proof: Proof) -> list[Cell]:

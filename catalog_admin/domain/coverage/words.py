@@ -31,6 +31,9 @@ RECOVERY_WORDS = {
     GapState.RELOADED: "Recovered",
     GapState.NOT_RECOVERED: "Not recovered",
 }
+MAY_LACK_NOTHING = (
+    "The counts since fit a quiet day, rows that came late, or a full load that the next one replaced."
+)
 _SETTLED_OR_OPEN = (GapState.OPEN, GapState.BACKFILLED, GapState.EXPECTED, GapState.RELOADED)
 _OWN_RUN = {
     LoadState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
@@ -147,6 +150,8 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
         return f"{_why_to_reload(coverage.analysis, cell)}If the source has the rows now, reload that day."
     if cell.state == LoadState.THIN and missing.recovery == GapState.CAUGHT_UP:
         return "A later load moved about as many extra rows, so the data was probably only late."
+    if cell.state == LoadState.THIN and missing.recovery == GapState.LOADED_SINCE:
+        return MAY_LACK_NOTHING
     if missing.recovery == GapState.OPEN:
         return f"It can still load in this cycle, which ends at {moment(cell.cycle.end)}."
     if missing.recovery == GapState.TO_BACKFILL:

@@ -1,7 +1,8 @@
 """A finding, with its evidence and its fix."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from datetime import date
 from enum import StrEnum
 
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
@@ -52,6 +53,7 @@ class Finding:
     subject_id: int | None = None  # the batch that it is about, which stays while its `run` may change
     is_missing_now: bool = False  # Data is missing, and no later load has followed.
     as_expected: Sequence[Expectation] = ()  # the statements that would end it, or for their note, that stand
+    days: Set[date] = frozenset()  # of the cycles that it is about, where its evidence does not show them
 
     @property
     def package_ids(self) -> list[int]:
@@ -68,9 +70,9 @@ class Finding:
         return Kind.STUCK_RUN.link if is_abort else self.kind.link
 
     @property
-    def key(self) -> tuple[Kind, int | None, str]:
+    def key(self) -> tuple[Kind, int | None, str, date | None]:
         """What identifies the finding from one refresh to the next."""
-        return self.kind, self.run.id if self.run else None, self.setting
+        return self.kind, self.run.id if self.run else None, self.setting, min(self.days, default=None)
 
     @property
     def rank(self) -> tuple[int, bool, int, int]:

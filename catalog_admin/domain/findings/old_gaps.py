@@ -1,59 +1,88 @@
-"""Lost loads that are no longer news, but that nothing shows to be back."""
+"""Missing and thin loads that are no longer news, but whose rows nothing shows to be back."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.coverage.dates import date_range
-from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad
-from catalog_admin.domain.coverage.words import STATE_WORDS
+from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad, is_fresh
+from catalog_admin.domain.coverage.words import MAY_LACK_NOTHING, STATE_WORDS
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.losses import Lost, is_hiccup, is_recent
+from catalog_admin.domain.findings.losses import Lost, expectation, is_hiccup, is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
-from catalog_admin.domain.findings.words import naming
+from catalog_admin.domain.findings.reloads import is_reported
+from catalog_admin.domain.findings.volumes import thin_finding
+from catalog_admin.domain.findings.words import AS_EXPECTED, naming
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.ledger.cells import DOUBTFUL
+from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.wording import count, listing, moment
 
 _REMEMBERED = timedelta(days=88)  # It is within what is read of a large catalog.
-# The severity, how the summary ends, why it matters, and what to do.
-_WORDS = {
-    GapState.TO_RELOAD: (
-        Severity.WARNING,
+_SEVERITIES = {
+    GapState.TO_RELOAD: Severity.WARNING,
+    GapState.NOT_RECOVERED: Severity.WARNING,
+    GapState.TO_BACKFILL: Severity.WARNING,
+    GapState.LOADED_SINCE: Severity.INFO,
+}
+# How the summary ends, why it matters, and what to do.
+_MISSING_WORDS = {
+    Severity.WARNING: (
         "and no later load has brought the rows",
         "The mark has passed those rows, so no scheduled load will read them.",
         "Reload those days, or tick them off if the target is whole.",
     ),
-    GapState.LOADED_SINCE: (
-        Severity.INFO,
+    Severity.INFO: (
         "with no proof that a later load filled the gap",
         "A full load is whole again, and an incremental one probably is. A dated load is not.",
+        "Check the target, and then tick those days off or reload them.",
+    ),
+}
+_THIN_WORDS = {
+    Severity.WARNING: (
+        "and no later load has brought the rows",
+        "The loads since are as usual, so the warehouse lacks whatever else the source had for those days.",
+        f"Reload those days if the source had data, or tick them off if the target is whole. {AS_EXPECTED}",
+    ),
+    Severity.INFO: (
+        "but perhaps no rows are missing",
+        MAY_LACK_NOTHING,
         "Check the target, and then tick those days off or reload them.",
     ),
 }
 
 
 def old_gaps(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a warning for the older losses whose rows did not come, and a note for those in doubt."""
-    for state, losses in grouped(_unsettled(analysis), lambda each: each[0].recovery).items():
-        yield _finding(analysis, state, [lost for _, lost in losses])
+    """Yield warnings for the older losses whose rows did not come, and notes for those in doubt."""
+    now = analysis.catalog.now
+    coverage = Coverage(analysis, date_range(now, (now - min(_REMEMBERED, now - now.min)).date()))
+    # A dated load's missing days have a finding of their own.
+    missing = [
+        gap
+        for gap in coverage.missing
+        if not (gap.recovery == GapState.TO_BACKFILL or is_recent(analysis, gap.cell.cycle))
+    ]
+    thin = [each.gap for each in coverage.thin if not is_fresh(analysis, each.cell)]
+    for gaps, word in ((missing, _missing_finding), (thin, _thin_finding)):
+        unsettled = (gap for gap in gaps if _is_unsettled(analysis, gap))
+        for severity, own in grouped(unsettled, lambda gap: _SEVERITIES[gap.recovery]).items():
+            cells = [gap.cell for gap in own]
+            yield replace(word(analysis, severity, cells), days={cell.cycle.start.date() for cell in cells})
 
 
-def _unsettled(analysis: Analysis) -> Iterator[tuple[MissingLoad, Lost]]:
-    now, ledger = analysis.catalog.now, analysis.ledger
-    first = now - min(_REMEMBERED, now - now.min)
-    for gap in Coverage(analysis, date_range(now, first.date())).missing:
-        cell = gap.cell
-        is_open = gap.recovery in _WORDS and gap.proof is None and cell.state not in DOUBTFUL
-        if is_open and not (is_recent(analysis, cell.cycle) or ledger.retirement.is_retired(cell.package.id)):
-            lost = Lost(ledger.member_of(cell), cell, is_missing_now=False)
-            if lost.member.is_regular and (gap.recovery == GapState.TO_RELOAD or not is_hiccup(lost)):
-                yield gap, lost
+def _is_unsettled(analysis: Analysis, gap: MissingLoad) -> bool:
+    cell, ledger = gap.cell, analysis.ledger
+    if gap.recovery not in _SEVERITIES or cell.state in DOUBTFUL:
+        return False
+    if ledger.retirement.is_retired(cell.package.id) or (gap.proof and is_reported(analysis, gap.proof)):
+        return False
+    member = ledger.member_of(cell)
+    is_minor = gap.recovery == GapState.LOADED_SINCE and is_hiccup(Lost(member, cell, is_missing_now=False))
+    return member.is_regular and not (is_minor or member.expectation_of(cell))
 
 
-def _finding(analysis: Analysis, state: GapState, losses: Sequence[Lost]) -> Finding:
-    severity, ending, matters, advice = _WORDS[state]
-    cells = [lost.cell for lost in losses]
+def _missing_finding(_: Analysis, severity: Severity, cells: Sequence[Cell]) -> Finding:
+    ending, matters, advice = _MISSING_WORDS[severity]
     days = list(dict.fromkeys(str(cell.cycle.start.date()) for cell in cells))
     return Finding(
         Kind.OLD_GAP,
@@ -69,10 +98,18 @@ def _finding(analysis: Analysis, state: GapState, losses: Sequence[Lost]) -> Fin
     )
 
 
-def days_of(analysis: Analysis, finding: Finding) -> set[date]:
-    """Return the days of the losses that one of these findings is about."""
-    gaps = (gap for gap, _ in _unsettled(analysis) if _WORDS[gap.recovery][0] == finding.severity)
-    return {gap.cell.cycle.start.date() for gap in gaps}
+def _thin_finding(analysis: Analysis, severity: Severity, cells: Sequence[Cell]) -> Finding:
+    """Return the finding for thin loads. Calling it expected accepts no later one, and sets no new level."""
+    ending, matters, advice = _THIN_WORDS[severity]
+    loads = (load for cell in cells if cell.run and (load := analysis.volumes.odd(cell.run)))
+    by_package = grouped(loads, lambda load: load.run.package_id)
+    found = thin_finding(analysis, by_package, severity, matters, advice)
+    lasts = {analysis.ledger.member_of(cell): cell.cycle.start for cell in cells}
+    accepted = [
+        replace(expectation(analysis, Kind.OLD_GAP, member, [LoadState.THIN]), until=last)
+        for member, last in lasts.items()
+    ]
+    return replace(found, kind=Kind.OLD_GAP, summary=f"{found.summary[:-1]}, {ending}.", as_expected=accepted)
 
 
 CHECKS = (old_gaps,)

@@ -11,7 +11,6 @@ from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
-from catalog_admin.domain.findings.old_gaps import days_of
 from catalog_admin.domain.findings.words import naming, sentences
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import Verdict
@@ -55,7 +54,7 @@ _WORDS = {
 def reloads(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each verdict on the last reloads, while they wait, lack rows or are news."""
     last = {id: own[-1] for id, own in analysis.proofs.by_package.items()}
-    standing = (id for id, proof in last.items() if _stands(analysis, id, proof))
+    standing = (id for id, proof in last.items() if is_reported(analysis, proof))
     groups = grouped(standing, lambda id: (last[id].verdict, _behind(analysis, id, last[id])))
     for (verdict, behind), ids in groups.items():
         yield _finding(verdict, behind, [_exhibit(analysis, id, last[id]) for id in ids])
@@ -63,8 +62,8 @@ def reloads(analysis: Analysis) -> Iterator[Finding]:
 
 def lost_days(analysis: Analysis, finding: Finding) -> set[date]:
     """Return the days to reload for a finding: those of its evidence, and its packages' recent losses."""
-    if finding.kind == Kind.OLD_GAP:
-        return days_of(analysis, finding)
+    if finding.days:
+        return set(finding.days)
     ledger, ids = analysis.ledger, set(finding.package_ids)
     times = [cycle.start for each in finding.evidence if each.run and (cycle := ledger.cycle_of(each.run))]
     if finding.kind == Kind.RELOAD:
@@ -86,7 +85,11 @@ def awaits_reload(analysis: Analysis, runs: Iterable[Execution | None]) -> bool:
     return {(proof := analysis.proofs.of_cell(cell)) and proof.verdict for cell in cells} == {Verdict.WAITING}
 
 
-def _stands(analysis: Analysis, package_id: int, proof: Proof) -> bool:
+def is_reported(analysis: Analysis, proof: Proof) -> bool:
+    """Whether a reload has a finding: it is its package's last, and waits, lacks rows or is news."""
+    package_id = analysis.ledger.members_of(proof.reload.aim.package_id)[-1].package.id
+    if proof is not analysis.proofs.by_package[package_id][-1]:
+        return False
     if proof.verdict == Verdict.WAITING:
         return not analysis.ledger.retirement.is_retired(package_id)
     is_loss = (

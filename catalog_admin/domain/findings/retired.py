@@ -85,6 +85,7 @@ def stated_as_expected(analysis: Analysis) -> Iterator[Finding]:
             "Owes nothing until it loads again" if each.has_stopped else "Its losses until then are accepted"
         )
         what = "Its volume then is the expected one" if each.is_of_volume else what
+        what = f"Its thin loads until {each.until.date()} are accepted" if each.until else what
         said = f"{what}. Stated at {moment(each.at)}" + (f" by {each.by}" if each.by else "")
         return Exhibit(packages[each.package_id], None, f"{said}: {each.note}" if each.note else said)
 

@@ -6,8 +6,7 @@ from itertools import takewhile
 from statistics import median
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.times import is_within
-from catalog_admin.domain.coverage.gaps import is_made_good
+from catalog_admin.domain.coverage.gaps import is_fresh, is_made_good
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
@@ -24,44 +23,15 @@ from catalog_admin.domain.wording import count, listing, moment
 _NAMED = 3
 
 
-def open_thin(analysis: Analysis) -> tuple[dict[int, list[Volume]], dict[int, list[Volume]]]:
-    """Return the thin loads that nobody has answered for: those that stand, and those of the past.
-
-    The packages with the most come first.
-    """
-    volumes, standing, past = analysis.volumes, dict[int, dict[int, Volume]](), dict[int, dict[int, Volume]]()
-    for member in _members(analysis):
-        if not volumes.odd_of(member.package.id):
-            continue
-        cells = [c for c in member.cells() if c.state == LoadState.THIN and not member.expectation_of(c)]
-        loads = [v for c in cells if c.run and not is_made_good(analysis, c) and (v := volumes.odd(c.run))]
-        back = _last_sound_id(analysis, member) if loads else 0
-        for load in loads:
-            found = (
-                standing
-                if load.run.id > back or analysis.is_news(load.start) or _is_proved(analysis, load)
-                else past
-            )
-            found.setdefault(member.package.id, {})[load.run.id] = load
-    return _most_first(standing), _most_first(past)
-
-
-def _is_proved(analysis: Analysis, load: Volume) -> bool:
-    """Whether both a mark and the counts show that rows were passed over, at a time that is remembered."""
-    is_remembered = is_within(load.start, analysis.catalog.now, analysis.preferences.thresholds.retired_days)
-    return load.broke_off and bool(load.band and load.band.usual) and is_remembered
-
-
-def _most_first(found: dict[int, dict[int, Volume]]) -> dict[int, list[Volume]]:
-    ordered = {id: [own[run] for run in sorted(own)] for id, own in found.items()}
-    return dict(sorted(ordered.items(), key=lambda each: -len(each[1])))
-
-
-def _last_sound_id(analysis: Analysis, member: Member) -> int:
-    """Return the package's last load that moved rows, and was not thin."""
-    volumes = analysis.volumes
-    moved = (run for run in reversed(member.loads) if volumes.readings.rows.get(run.id))
-    return next((run.id for run in moved if not ((odd := volumes.odd(run)) and odd.is_thin)), 0)
+def open_thin(analysis: Analysis) -> dict[int, list[Volume]]:
+    """Return the fresh thin loads that nobody has answered for, by package."""
+    volumes, found = analysis.volumes, dict[int, dict[int, Volume]]()
+    for member in (member for member in _members(analysis) if volumes.odd_of(member.package.id)):
+        cells = (c for c in member.cells() if c.state == LoadState.THIN and is_fresh(analysis, c))
+        for cell in (c for c in cells if not (member.expectation_of(c) or is_made_good(analysis, c))):
+            if cell.run and (load := volumes.odd(cell.run)):
+                found.setdefault(member.package.id, {})[load.run.id] = load
+    return {id: [own[run] for run in sorted(own)] for id, own in found.items()}
 
 
 def _members(analysis: Analysis) -> Iterator[Member]:
@@ -69,14 +39,14 @@ def _members(analysis: Analysis) -> Iterator[Member]:
 
 
 def low_volumes(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a warning for the packages that moved too little, and notes for what is made up or long past."""
-    found, past = open_thin(analysis)
+    """Yield a warning for the packages that moved too little, and a note for what is made up."""
+    found = open_thin(analysis)
     made_up = {id: thin for id, thin in found.items() if analysis.proofs.was_made_up(thin)}
     if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
         days = {thin[-1].start.date() for thin in lasting.values()}
         shared = ", or whether it was a holiday" if len(lasting) >= _NAMED and len(days) == 1 else ""
         is_set_back = awaits_reload(analysis, (load.run for thin in lasting.values() for load in thin))
-        yield _low_volume(
+        yield thin_finding(
             analysis,
             lasting,
             Severity.WARNING,
@@ -87,32 +57,20 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
             f"days, since the high-water mark may have passed them. {AS_EXPECTED}",
         )
     if made_up:
-        yield _low_volume(
+        yield thin_finding(
             analysis,
             made_up,
             Severity.INFO,
             "A later load moved about as many extra rows, so the data was probably only late.",
             "Check a dated load, which keeps its thin day.",
         )
-    remembered = analysis.preferences.thresholds.retired_days
-    lately = (
-        [v for v in thin if is_within(v.start, analysis.catalog.now, remembered)] for thin in past.values()
-    )
-    if unfilled := {
-        own[0].run.package_id: own for own in lately if own and not analysis.proofs.was_made_up(own)
-    }:
-        yield _low_volume(
-            analysis,
-            unfilled,
-            Severity.INFO,
-            "The loads since are as usual, but none brought the rows that these lack.",
-            f"Check that the source had data then, and reload those days if it had. {AS_EXPECTED}",
-        )
 
 
-def _low_volume(
-    analysis: Analysis, found: dict[int, list[Volume]], severity: Severity, matters: str, advice: str
+def thin_finding(
+    analysis: Analysis, found: Mapping[int, Sequence[Volume]], severity: Severity, matters: str, advice: str
 ) -> Finding:
+    """Return the finding for each package's thin loads. The package with the most comes first."""
+    found = dict(sorted(found.items(), key=lambda each: -len(each[1])))
     names = [analysis.catalog.packages[id].name for id in found]
     cycles = (analysis.ledger.cycle_of(thin[0].run) for thin in found.values())
     said = [

@@ -23,7 +23,7 @@ _ID, _START = attrgetter("id"), attrgetter("start")
 _MINUTE, _SOON, _WEEK = timedelta(minutes=1), timedelta(hours=1), timedelta(weeks=1)
 _WEEKS, _RECENT_CYCLES, _SPREAD_CYCLES, _FEW_LOADS = 5, 7, 28, 3
 _SPREADS, _UNKNOWN_SPREAD = 3.5, 0.2  # standard deviations that chance can reach, and one of a young feed
-_GROWN = 1.25
+_GROWN, _DRIFTING = 1.25, 1.1
 _MADE_UP = 0.7  # of the missing rows
 _MOST_MADE_UP = 1.5  # More than that is rows read again, after a mark was set back.
 _LEAST_LATE = 0.15  # of a usual load, which it can have extra on any day
@@ -83,6 +83,12 @@ class Yardstick:
     @cached_property
     def spread(self) -> float:
         """How far the plain cycles before the run were from their usual rows, as a share."""
+        errors = [share / self._drift - 1 for share in self._shares]
+        return hypot(*errors) / sqrt(len(errors) - 1) if len(errors) > FEWEST_LOADS else _UNKNOWN_SPREAD
+
+    @cached_property
+    def _shares(self) -> list[float]:
+        """The rows of each plain cycle before the run, against those of the weeks before it."""
         last, cycles = self._batch.places.number_of(self._run), self._batch.cycles
         plain = ((self._plain_rows(number), number) for number in range(last - _SPREAD_CYCLES, last))
         pairs = (
@@ -90,8 +96,13 @@ class Yardstick:
             for rows, number in plain
             if rows is not None
         )
-        errors = [rows / usual - 1 for rows, usual in pairs if usual]
-        return hypot(*errors) / sqrt(len(errors) - 1) if len(errors) > FEWEST_LOADS else _UNKNOWN_SPREAD
+        return [rows / usual for rows, usual in pairs if usual]
+
+    @cached_property
+    def _drift(self) -> float:
+        """How far a feed that grows steadily is ahead of the weeks before, or else 1."""
+        middle = median(self._shares) if len(self._shares) > FEWEST_LOADS else 1
+        return middle if middle > _DRIFTING else 1
 
     @cached_property
     def _growth(self) -> float:
@@ -102,9 +113,9 @@ class Yardstick:
         for load in loads[max(at - _FEW_LOADS, 0) : at]:
             if usual := sum(self._like(batch.cycles[n].start) for n in cycles_served(self._member, load)):
                 shares.append(self.moved([load]) / usual)
-                if shares[-1] <= _GROWN:
-                    return 1
-        return min(shares, default=1)
+                if shares[-1] <= _GROWN * self._drift:
+                    return self._drift
+        return min(shares, default=self._drift)
 
     def _like(self, due: datetime) -> float:
         """Return the middle of the plain cycles at this time of the weeks before, or else of the last few."""
@@ -171,13 +182,15 @@ def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:
     stick = Yardstick(member, thin[0].run, thin[-1].object_name)
     usual = list(map(stick.due_of, thin))
     lacks = [rows - (load.rows or 0) for rows, load in zip(usual, thin, strict=True)]
-    for run in loads_soon_after(member, thin[-1].run):
+    for run in (following := loads_soon_after(member, thin[-1].run)):
         served = [n for n in cycles_served(member, run) if member.loads_in(n)[:1] in ([], [run])]
         if not member.batch.timetable.has_due_times and run.start and run.start - thin[-1].start < _SOON:
             served = []  # Nothing was due, so it is a second try.
         dues = [stick.usual(number) or usual[-1] for number in served]
         extra, missing, slack = stick.moved([run]) - sum(dues), sum(lacks), _LEAST_LATE * sum(dues)
-        if slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
+        # Where only a later load has the extra rows, chance has had several tries.
+        is_chance = run != following[0] and extra <= _SPREADS * stick.spread * sum(dues)
+        if not is_chance and slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
             verdict = stick.weigh(missing + stick.come_since_due(run) - extra, lacks, [*usual, *dues])
             return verdict if verdict == Verdict.RECOVERED else Verdict.CANNOT_TELL
     return Verdict.MOVED_TOO_LITTLE

@@ -21,7 +21,9 @@ class Expectation:
     at: datetime
     causes: frozenset[LoadState] = frozenset()  # that are accepted in the cycles due by then
     has_stopped: bool = False  # so that it owes nothing until it loads again
-    until: datetime | None = None  # or until this time
+    until: datetime | None = (
+        None  # or until this time. If it lies before `at`, later cycles are not accepted.
+    )
     note: str = ""
     by: str = ""
     witness: Witness | None = field(default=None, compare=False)
@@ -32,7 +34,7 @@ class Expectation:
 
     def accepts(self, state: LoadState, due: datetime, resumed: datetime | None) -> bool:
         """Whether it covers a package's state in a cycle. `resumed` is the package's first load after it."""
-        if due <= self.at:
+        if due <= min(self.at, self.until or self.at):
             return state in self.causes
         return state in _WITHOUT_WORK and self.pauses(due, resumed)
 

@@ -21,7 +21,7 @@ _WORN_SPREADS, _HIGH_SPREADS = 2.5, 6
 _DRIFT_LOADS = 4
 _RANGES, _MANY_ROWS = 1.75, 150
 _STEADY = 0.085  # the spread of a feed that keeps within a tenth
-_MEDIAN_STEP = 0.954  # the median gap between two draws of a normal variable, in standard deviations
+MEDIAN_STEP = 0.954  # the median gap between two draws of a normal variable, in standard deviations
 _MEMORY, _LEVEL_LOADS = 56, 9
 _SAME_DAYS = 3  # that show how heavy a day of the week is
 _HELD_LOADS, _HELD_LEVELS = 21, 6  # that make a level held, and how many such levels are remembered
@@ -40,6 +40,7 @@ class Band:
     usual: float
     low: float  # A load below this is thin. It is 0 where no load would be.
     high: float | None  # None where no load would be too large
+    is_learned: bool = False  # from the feed's earlier loads alone, so that later ones can correct it
 
     def holds(self, rows: float) -> bool:
         return rows >= self.low and (self.high is None or rows <= self.high)
@@ -171,7 +172,7 @@ def _spread(even: Column, loads: Column, days: Column) -> Column:
     steps = np.log(picked(padded, apart[:, None] + np.arange(even.shape[1])) / even)
     step = medians(np.abs(steps - (medians(steps) * is_old)[:, None]))
     # Each day's own figure takes up some of the noise, and few steps can look calm by chance.
-    return np.asarray(step / _MEDIAN_STEP * (1 + (4 + days) / (loads - apart)))
+    return np.asarray(step / MEDIAN_STEP * (1 + (4 + days) / (loads - apart)))
 
 
 def _least_share(spread: Column, loads: Column) -> Column:

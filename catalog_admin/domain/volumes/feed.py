@@ -131,7 +131,7 @@ class _Matrix:
             is_healthy[own] = holds & (self._scale[own] > 0)
             wanted = ~holds | self._of_all[own]
             for feed, usual, low, high in zip(own[wanted].tolist(), *bands[:, wanted].tolist(), strict=True):
-                band = Band(usual, low, None if high == inf else high)
+                band = Band(usual, low, None if high == inf else high, is_learned=True)
                 if band.holds(rows[feed]) or self._is_odd(feed, at, band):
                     yield feed, at, band
         self._learn(feeds[is_healthy], days[is_healthy], rows[is_healthy])

@@ -28,6 +28,7 @@ class Volumes:
         accepted: Mapping[int, Sequence[datetime]],
     ) -> None:
         self._starts, self.readings, self.stated, self._accepted = starts, readings, stated, accepted
+        self._last_sound = dict[int, int]()
 
     def odd_of(self, package_id: int) -> Mapping[int, Volume]:
         """Return a package's loads outside their bands, by run and oldest first."""
@@ -61,6 +62,28 @@ class Volumes:
         loads = self._starts.real_loads(package_id)
         plain = {run.id: Volume(run, run.start, None, False) for run in loads if run.start}
         return [volume for _, volume in sorted((plain | known).items())]
+
+    def last_sound_id(self, package_id: int) -> int:
+        """Return a package's last load that moved rows and was not thin, or 0."""
+        if package_id not in self._last_sound:
+            ids = self._starts.real_loads(package_id).ids
+            moved, odd = reversed(ids[self.readings.rows.at(ids) > 0].tolist()), self.odd_of(package_id)
+            self._last_sound[package_id] = next(
+                (id for id in moved if not (id in odd and odd[id].is_thin)), 0
+            )
+        return self._last_sound[package_id]
+
+    def is_of_full_load(self, thin: Volume) -> bool:
+        """Whether a thin load's package has no mark, and the counts of one that reads a whole table."""
+        id = thin.run.package_id
+        if thin.broke_off or id in self._starts.catalog.packages_with_marks:
+            return False
+        return self._series[id].reads_whole_table(thin.object_name, self.odd_of(id))
+
+    def was_quiet_day(self, thin: Volume) -> bool:
+        """Whether the loads since a thin one show that the earlier ones had led to expect too much."""
+        id, is_learned = thin.run.package_id, thin.band is not None and thin.band.is_learned
+        return bool(thin.rows) and is_learned and self._series[id].was_quiet(thin, self.odd_of(id))
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
         return package_id in self._series and self._series[package_id].lacks_healthy_counts

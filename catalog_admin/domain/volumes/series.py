@@ -1,6 +1,6 @@
 """One package's loads, split into the feeds that are judged: by object, and by time of day."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -16,6 +16,7 @@ from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import FEWEST_LOADS, THIN_SHARE, Band, StatedRows, with_stated
 from catalog_admin.domain.volumes.feed import Feeds, weekdays
+from catalog_admin.domain.volumes.hindsight import are_of_whole_table, is_quiet_day
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.shortfalls import left_out
 
@@ -92,7 +93,7 @@ class Series:
 
     def feeds(self, *, of_all: bool = False) -> dict[str, Feeds]:
         """Return what is to be judged: all its rows under no name, and those of each of several objects."""
-        places, slots = np.flatnonzero(self._is_regular), self._slot_of_each()
+        places, slots = np.flatnonzero(self._is_regular), self._slot_of_each
         places = places[np.argsort(slots[places], kind="stable")]
 
         def part(own: Column, rows: Column, of_all: bool) -> Feeds:
@@ -118,6 +119,20 @@ class Series:
         bands = self._adjusted("", bands)
         found = (self._volume(at, bands.get(at)) for at in range(len(self.runs)))
         return [replace(each, band=None) if each.is_thin or each.is_high else each for each in found]
+
+    def reads_whole_table(self, object_name: str, odd_ids: Collection[int]) -> bool:
+        """Whether its sound loads look like full ones, also half a day apart."""
+        rows = self._rows_of(object_name)[self._are_sound(odd_ids)]
+        return are_of_whole_table(rows, max(self._slots // 2, 1))
+
+    def was_quiet(self, thin: Volume, odd_ids: Collection[int]) -> bool:
+        """Whether a thin load fits the sound ones around it, of its object and its time of day."""
+        rows, at = self._rows_of(thin.object_name), self.runs.count_below(thin.run.id)
+        own = self._are_sound(odd_ids) & (rows > 0) & (self._slot_of_each == self._slot_of_each[at])
+        return is_quiet_day(self.starts[own], rows[own], self.starts[at : at + 1], thin.rows or 0)
+
+    def _are_sound(self, odd_ids: Collection[int]) -> Column:
+        return np.asarray(self._is_regular & ~np.isin(self._ids, list(odd_ids)))
 
     @cached_property
     def light_days(self) -> Mapping[int, float]:
@@ -240,6 +255,7 @@ class Series:
         slots = max(round(_DAY / max(self._usual_wait, _SHORTEST_SLOT)), 2)
         return slots if is_frequent and self._has_rhythm else 1
 
+    @cached_property
     def _slot_of_each(self) -> Column:
         if self._slots == 1:
             return np.zeros(len(self.runs), np.int16)

@@ -397,7 +397,24 @@ def test_a_loss_of_over_a_week_ago_is_reported_until_its_rows_are_back(how, seve
 @pytest.mark.parametrize("counts_rows", [True, False])
 def test_rows_that_were_passed_over_still_warn_after_a_week(counts_rows):
     site = Site(counts_rows=counts_rows).nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True)
-    assert findings(site.run(day(35, 3)).nights(36, 46)) == {(Kind.LOW_VOLUME, "warning")}
+    site.run(day(35, 3)).nights(36, 46)
+    kind = Kind.OLD_GAP if counts_rows else Kind.LOW_VOLUME  # Without counts, no load is known to be sound.
+    assert findings(site, [*OF_VOLUMES, Kind.OLD_GAP]) == {(kind, "warning")}
+
+
+def test_an_old_thin_load_warns_until_it_is_reloaded():
+    site = Site(days=70).hold_back(ORDERS, 35).nights(0, 56).deliver()
+    assert findings(site, [*OF_VOLUMES, Kind.OLD_GAP]) == {(Kind.OLD_GAP, "warning")}
+    site.follow(site.plan(35, 35, ids={ORDERS})).nights(56, 66)
+    assert (site.lacking(ORDERS), findings(site, [*OF_VOLUMES, Kind.OLD_GAP])) == ([], set())
+
+
+def test_a_failed_reload_is_not_hidden_by_a_later_one_of_other_days():
+    site = Site().hold_back(ORDERS, 35).nights(0, 37)
+    site.follow(site.plan(35, 35, ids={ORDERS})).hold_back(ORDERS, 45).nights(37, 47).deliver()
+    site.follow(site.plan(45, 45, ids={ORDERS})).nights(47, 48)
+    assert site.lacking(ORDERS)
+    assert findings(site, [Kind.OLD_GAP]) == {(Kind.OLD_GAP, "warning")}
 
 
 def test_a_light_day_that_a_failed_run_had_counted_whole_is_not_thin():

@@ -6,9 +6,14 @@ from random import Random
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.backfill import Backfill
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.volumes import ByRun, CountTable
-from catalog_admin.domain.findings.ranking import blind_spots
+from catalog_admin.domain.coverage.dates import DateRange
+from catalog_admin.domain.coverage.gaps import Coverage
+from catalog_admin.domain.findings.old_gaps import old_gaps
+from catalog_admin.domain.findings.ranking import blind_spots, find_all
+from catalog_admin.domain.findings.reloads import lost_days
 from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, open_thin
 from catalog_admin.domain.preferences import Preferences, Thresholds
 from catalog_admin.domain.volumes.expected import StatedRows
@@ -28,7 +33,7 @@ def nightly(moved, **read):
 
 
 def thin_ids(analysis):
-    return [load.run.id for found in open_thin(analysis)[0].values() for load in found]
+    return [load.run.id for found in open_thin(analysis).values() for load in found]
 
 
 def usual(nights):
@@ -111,8 +116,65 @@ def test_a_thin_load_stays_in_the_ledger_when_it_is_no_longer_news():
     assert not thin_ids(analysis)
     assert [(cell.number, cell.state) for cell in batch.members[0].cells()] == [(30, "thin")]
     assert batch.outcome(30) == "incomplete"
-    assert [finding.severity for finding in low_volumes(analysis)] == ["info"]
     assert not batch.losses(30)  # so no plan loads it again
+
+
+def reported(analysis):
+    found = [each for each in find_all(analysis) if each.kind in ("low_volume", "old_gap")]
+    return [(each.kind, each.severity, [exhibit.run.id for exhibit in each.evidence]) for each in found]
+
+
+def varying(nights):
+    return [1000 + 37 * (n * n % 7) for n in range(nights)]
+
+
+@pytest.mark.parametrize("rows", [None, 0, 100, 500])
+@pytest.mark.parametrize("nights", [6, 7, 8, 30, 87, 95])
+def test_a_thin_load_that_nothing_made_up_for_warns_for_88_days(rows, nights):
+    analysis = nightly([*varying(40), rows, *varying(nights)])
+    kind = "low_volume" if nights < 7 else "old_gap"
+    assert reported(analysis) == [(kind, "warning", [41])] * (nights < 88)
+    (thin,) = Coverage(analysis, DateRange(date.min, date.max)).thin
+    assert thin.gap.recovery == "to_reload"
+
+
+@pytest.mark.parametrize(
+    ("table", "is_replaced"),
+    [
+        (lambda n: 50_000, True),
+        (lambda n: 50_000 + 30 * n + 200 * (n % 3), True),
+        (lambda n: round(5000 * 1.025**n), True),
+        (lambda n: 50_000 * (n % 7 < 5), False),  # No table is empty at weekends.
+    ],
+)
+def test_a_thin_full_load_is_only_a_note_once_it_is_replaced_and_no_longer_news(table, is_replaced):
+    moved = [table(n) * (n != 30) for n in range(50)]
+    assert reported(nightly(moved[:33])) == [("low_volume", "warning", [31])]
+    assert reported(nightly(moved)) == [("old_gap", "info" if is_replaced else "warning", [31])]
+    for stated in ({"unsafe_ids": frozenset({1})}, {"backfill": Backfill({1: date(2026, 6, 1)})}):
+        assert reported(nightly(moved).preferring(**stated)) == [("old_gap", "warning", [31])]
+
+
+def test_a_light_day_that_recurs_each_month_was_a_quiet_one():
+    days = [run.start.day for run in nightly([0] * 80).catalog.executions]
+    moved = [rows // 10 if day == 4 else rows for rows, day in zip(varying(80), days, strict=True)]
+    assert [each[:2] for each in reported(nightly(moved))] == [("old_gap", "info")]
+    moved[days.index(20, 40)] //= 10
+    assert reported(nightly(moved))[0] == ("old_gap", "warning", [days.index(20, 40) + 1])
+
+
+def test_old_rows_that_came_late_raise_nothing():
+    assert all(each[1] == "info" for each in reported(nightly([*varying(40), 0, 2150, *varying(20)])))
+
+
+def test_calling_an_old_thin_load_expected_accepts_no_later_one():
+    analysis = nightly([*varying(40), 0, *varying(20), 0, 0])
+    (finding,) = old_gaps(analysis)
+    assert finding.summary == "P1 moved no rows on 2026-07-11, and no later load has brought the rows."
+    assert lost_days(analysis, finding) == {date(2026, 7, 11)}
+    assert reported(analysis.preferring(expected=finding.as_expected)) == [
+        ("low_volume", "warning", [62, 63])
+    ]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +228,7 @@ def test_holidays_are_a_note_and_an_outage_is_not():
     analysis = Analysis(catalog_of(*runs), Preferences(thresholds=Thresholds(66)), readings=Readings(rows))
     assert analysis.volumes.holidays >= days
     assert [finding.severity for finding in holidays(analysis)] == ["info"]
-    assert {load.start.date() for own in open_thin(analysis)[0].values() for load in own} == {
+    assert {load.start.date() for own in open_thin(analysis).values() for load in own} == {
         runs[-1].start.date()
     }
 
