@@ -13,7 +13,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.files.local import Loader
 from catalog_admin.db.files.redaction import Redactor
 from catalog_admin.db.files.withholding import Withholder
-from catalog_admin.db.read.earlier import read_earlier
+from catalog_admin.db.read.earlier import read_tails
 from catalog_admin.db.read.elsewhere import Rows, read_elsewhere
 from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
 from catalog_admin.db.read.reader import read_clock_and_settings
@@ -21,7 +21,7 @@ from catalog_admin.db.read.rows import read_packages, read_settings
 from catalog_admin.db.source import Source
 from catalog_admin.db.traits import Private, WallTime, holds_customer_data, traits_of
 from catalog_admin.domain.catalog.catalog import NowFrom
-from catalog_admin.domain.runs.needs import Tail
+from catalog_admin.domain.runs.tails import Tail
 from catalog_admin.work import Work
 
 PAGE_ROWS = 20_000
@@ -114,8 +114,9 @@ class _Copier:
             return None
         table = ExecutionTable(self._connection, self._source.layout, self._work)
         packages = read_packages(self._connection, self._source.layout)
-        tails = {id: Tail(package, fewest_rows=EARLIER_RUNS) for id, package in packages.items()}
-        self._first, self._earlier = first, set(read_earlier(table, tails, first))
+        tails = {id: Tail(fewest_rows=EARLIER_RUNS) for id in packages}
+        earlier = table.with_ancestors(read_tails(table, tails, packages, first, executing=True))
+        self._first, self._earlier = first, set(earlier.before(first).ids.tolist())
         return since
 
     def _now(self) -> tuple[datetime, NowFrom]:

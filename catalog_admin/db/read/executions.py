@@ -4,9 +4,8 @@ IDs rise with time, so every statement here asks for a range of IDs, and is shor
 the same table.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
@@ -24,9 +23,8 @@ from catalog_admin.db import tables
 from catalog_admin.db.schema import Layout
 from catalog_admin.db.traits import wall_times
 from catalog_admin.domain.catalog.conversion import columns_of
-from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.run_table import RunTable
-from catalog_admin.domain.catalog.runs import Columns
+from catalog_admin.domain.catalog.runs import Columns, Runs
 from catalog_admin.work import Work
 
 PAGE_ROWS = 5_000  # The window can be held up for as long as one page takes to fetch.
@@ -74,6 +72,11 @@ def ranges_back(
         yield below, top
 
 
+def joined_back(pages: Sequence[Runs]) -> RunTable:
+    """Return the table of pages that came newest first."""
+    return RunTable.joined(page.columns for page in reversed(pages))
+
+
 class ExecutionTable:
     def __init__(self, connection: Connection, layout: Layout, work: Work) -> None:
         self.connection, self.layout, self.work = connection, layout, work
@@ -81,18 +84,18 @@ class ExecutionTable:
         self.lowest_id: int = connection.scalar(select(func.min(_C.ExecutionID))) or 0
         self.highest_id: int = connection.scalar(select(func.max(_C.ExecutionID))) or 0
 
-    def where(self, *conditions: ColumnElement[bool]) -> list[Execution]:
-        return self._fetch(self._query.where(*conditions).order_by(_C.ExecutionID))
+    def where(self, *conditions: ColumnElement[bool], most: int | None = None) -> RunTable:
+        """Return the rows that meet some conditions, or only the first `most`, in one statement."""
+        return RunTable(self._columns(self._query.where(*conditions).order_by(_C.ExecutionID).limit(most)))
 
-    def with_ids(self, ids: Iterable[int]) -> list[Execution]:
-        return [
-            run for chunk in in_chunks(ids, MOST_NAMED) for run in self.where(among(_C.ExecutionID, chunk))
-        ]
+    def with_ids(self, ids: Iterable[int]) -> RunTable:
+        chunks = in_chunks(ids, MOST_NAMED)
+        return RunTable.joined(self.where(among(_C.ExecutionID, chunk)).columns for chunk in chunks)
 
-    def page(self, down_to: int, top: int, most: int, *conditions: ColumnElement[bool]) -> list[Execution]:
-        """Return up to `most` rows in a range of IDs, the newest first."""
-        query = self._query.where(_C.ExecutionID.between(down_to, top), *conditions)
-        return self._fetch(query.order_by(_C.ExecutionID.desc()).limit(most))
+    def last(self, most: int, *conditions: ColumnElement[bool]) -> Runs:
+        """Return the last `most` rows that meet some conditions, in one statement."""
+        query = self._query.where(*conditions).order_by(_C.ExecutionID.desc()).limit(most)
+        return RunTable(self._columns(query))[::-1]
 
     def between(self, first: int, last: int) -> RunTable:
         """Return all the rows from one ID to another."""
@@ -102,16 +105,15 @@ class ExecutionTable:
         lowest = first
         while lowest <= last:
             self.work.step("Reading executions", (lowest - first) / (last - first + 1))
-            query = self._query.where(_C.ExecutionID.between(lowest, last))
-            yield (page := self._columns(query.order_by(_C.ExecutionID).limit(PAGE_ROWS)))
+            yield (page := self.where(_C.ExecutionID.between(lowest, last), most=PAGE_ROWS).columns)
             if len(page.ids) < PAGE_ROWS:
                 return
             lowest = page.ids.item(-1) + 1
 
     def scan_back(
         self, first: int, below: int, wanted: Callable[[], ColumnElement[bool] | None], most: int = 0
-    ) -> Iterator[list[Execution]]:
-        """Yield pages of the matching rows from `below` down to `first`, newest first, without sorting.
+    ) -> Iterator[Runs]:
+        """Yield pages of the matching rows from `below` down to `first`, the newest page first.
 
         `wanted` gives the condition for each page, so that it can narrow, or None to stop.
         """
@@ -121,37 +123,28 @@ class ExecutionTable:
                 return
             self.work.step("Looking through older history", (start - top) / (start - first))
             below = max(top - width + 1, first)
-            yield (page := self.page(below, top, most, condition))
+            yield (page := self.last(most, _C.ExecutionID.between(below, top), condition))
             if len(page) == most:
-                below = page[-1].id
+                below = page[0].id
             else:
                 width = min(4 * width, WIDEST_SCAN)
 
-    def matching(self, first: int, last: int, condition: ColumnElement[bool]) -> list[Execution]:
-        """Return the rows from one ID to another that meet a condition, by rising ID."""
-        return [run for page in self.scan_back(first, last + 1, lambda: condition) for run in page][::-1]
+    def matching(self, first: int, below: int, condition: ColumnElement[bool], most: int = 0) -> Runs:
+        """Return the rows from `first` up to `below` that meet a condition, or only the last `most`."""
+        pages: list[Runs] = []
+        for page in self.scan_back(first, below, lambda: condition, most):
+            pages.append(page)
+            if 0 < most <= sum(map(len, pages)):
+                break
+        return joined_back(pages)[-most:]
 
-    def latest_matching(self, below: int, condition: ColumnElement[bool], most: int) -> list[Execution]:
-        """Return the last rows below an ID that meet a condition, by rising ID."""
-        pages = self.scan_back(self.lowest_id, below, lambda: condition, most)
-        return list(islice(chain.from_iterable(pages), most))[::-1]
-
-    def next_matching(self, above: int, condition: ColumnElement[bool]) -> list[Execution]:
-        """Return the first row above an ID that meets a condition, if there is one."""
-        query = self._query.where(_C.ExecutionID > above, condition)
-        return self._fetch(query.order_by(_C.ExecutionID).limit(1))
-
-    def ancestors(self, runs: Iterable[Execution], *held: Container[int]) -> list[Execution]:
-        """Return the parents of these runs, their parents and so on, except those that are `held`."""
-        found: dict[int, Execution] = {}
-
-        def is_missing(id: int) -> bool:
-            return not any(id in ids for ids in (found, *held))
-
-        while ids := [id for id in {run.parent_id for run in runs} if id and is_missing(id)]:
-            runs = self.with_ids(ids)
-            found |= {run.id: run for run in runs}
-        return list(found.values())
+    def with_ancestors(self, runs: RunTable) -> RunTable:
+        """Return the runs with their parents, their parents and so on."""
+        asked: set[int] = set()
+        while ids := runs.named_parents.difference(asked, runs.ids.data):
+            runs = runs.with_rows(self.with_ids(id for id in ids if 0 < id <= self.highest_id))
+            asked |= ids
+        return runs
 
     def first_id_within(self, days: float) -> int:
         """Return the ID at which the `days` before the latest start begin."""
@@ -173,9 +166,6 @@ class ExecutionTable:
             start = self._median_start(_STARTS.where(_C.ExecutionID >= middle).order_by(_C.ExecutionID))
             first, last = (middle + 1, last) if start and start < time else (first, middle)
         return first
-
-    def _fetch(self, query: Select[Any]) -> list[Execution]:
-        return list(RunTable(self._columns(query)))
 
     def _columns(self, query: Select[Any]) -> Columns:
         return columns_of(self.connection.execute(query).all(), wall_times)

@@ -63,9 +63,8 @@ def read_clock_and_settings(source: Source, connection: Connection, work: Work) 
     """Return a catalog with nothing else. Only a file without a clock needs its last runs for that."""
     settings = read_settings(connection, source.layout)
     if not (clock := source.now(connection, settings.is_on(USE_UTC))):
-        table = ExecutionTable(connection, source.layout, work)
-        newest = table.page(table.lowest_id, table.highest_id, _LAST_ROWS)
-        clock = last_recorded(RunTable.of(newest[::-1])), NowFrom.LAST_RECORD
+        newest = ExecutionTable(connection, source.layout, work).last(_LAST_ROWS)
+        clock = last_recorded(RunTable.of(newest)), NowFrom.LAST_RECORD
     return Catalog(clock[0], {}, RunTable.of(()), settings, now_from=clock[1])
 
 

@@ -37,7 +37,8 @@ from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.runs.flagged import may_have_flagged
-from catalog_admin.domain.runs.needs import ids_that_can_change, needs_older_rows
+from catalog_admin.domain.runs.needs import ids_that_can_change
+from catalog_admin.domain.runs.tails import needs_older_rows
 from catalog_admin.work import Work
 
 OVERLAP_ROWS = 100  # of the newest, and of the newest that are no plain success, which are read again whole

@@ -11,7 +11,7 @@ from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among, in_chunks, number, ranges_back
 from catalog_admin.domain.catalog.rows import Status
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.runs.needs import RHYTHM_LOADS, Doubt
+from catalog_admin.domain.runs.tails import RHYTHM_LOADS, Doubt
 
 _DAY_MILLISECONDS = 86_400_000
 _STEPS = 3  # to a doubling. Times are rounded down to these, so that a statement names only a few.

@@ -4,10 +4,8 @@ Their tables have no index by run, so each statement is one scan, and there are 
 The counts are added up here, which spares the server a sort: a run seldom has two of one kind and object.
 """
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, null, select
@@ -72,9 +70,9 @@ def _conditions(
     if len(named) > MOST_NAMED:
         first, last = min(named), max(named)
         wanted = Counter(run.package_id for run in runs)
-        held = {id: _number_between(catalog.runs_of(id), first, last) for id in catalog.packages}
+        held = Counter(catalog.executions.after(first - 1).before(last + 1).package_ids.tolist())
         whole = {id for id in wanted if 2 * wanted[id] >= held[id]}
-        others = {id for id in held if held[id]} - whole
+        others = held.keys() - whole
         if whole:
             packages = (
                 among(_RUN.PackageID, whole) if len(whole) < len(others) else ~among(_RUN.PackageID, others)
@@ -83,8 +81,3 @@ def _conditions(
             yield key.in_(in_range) if others else key.between(first, last)
         named = [run.id for run in runs if run.package_id not in whole]
     yield from (among(key, ids) for ids in in_chunks(named, MOST_NAMED))
-
-
-def _number_between(runs: Sequence[Execution], first_id: int, last_id: int) -> int:
-    key = attrgetter("id")
-    return bisect_right(runs, last_id, key=key) - bisect_left(runs, first_id, key=key)

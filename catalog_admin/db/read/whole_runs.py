@@ -2,33 +2,33 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 from sqlalchemy import ColumnElement, func, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read import executions
 from catalog_admin.db.read.executions import MOST_NAMED, ExecutionTable, among
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.run_table import RunTable
+from catalog_admin.domain.catalog.runs import Runs
 
 _C = tables.execution.c
 
 
-def read_whole_runs(
-    table: ExecutionTable, tops: Sequence[Execution], held: Mapping[int, Execution], below: int
-) -> list[Execution]:
+def read_whole_runs(table: ExecutionTable, tops: Sequence[Execution], held: Runs, below: int) -> RunTable:
     """Return these runs with their descendants below an ID, but for packages that are no batch.
 
     The server counts each run's children, which are fetched only if they are not all `held`.
     """
     children = dict(_child_counts(table, [top.id for top in tops], below))
     batch_ids = {top.package_id for top in tops if top.id in children}
-    found = {top.id: top for top in tops if top.package_id in batch_ids}
-    found |= {id: run for id, run in held.items() if run.parent_id in children}
-    number_held = Counter(run.parent_id for run in found.values())
+    found = RunTable.of(held.where(np.isin(held.parent_ids, list(children))))
+    number_held = Counter(found.parent_ids.tolist())
     for ids, last in _neighbours((id for id in children if number_held[id] < children[id]), below):
-        found |= {run.id: run for run in table.matching(ids[0], last, among(_C.ParentExecutionID, ids))}
-    return list(found.values())
+        found = found.with_rows(table.matching(ids[0], last + 1, among(_C.ParentExecutionID, ids)))
+    return found.with_rows(top for top in tops if top.package_id in batch_ids)
 
 
 def _child_counts(table: ExecutionTable, top_ids: Sequence[int], below: int) -> Iterator[tuple[int, int]]:

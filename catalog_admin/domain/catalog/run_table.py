@@ -68,7 +68,7 @@ class RunTable(Runs):
             return self
         new = new[::-1].where(np.unique(new.ids[::-1], return_index=True)[1])  # The last of an ID counts.
         places = np.searchsorted(self.ids, new.ids)
-        are_held = new.are_in(self.by_id)
+        are_held = np.searchsorted(self.ids, new.ids, "right") > places
 
         def merged(old: Column, more: Column) -> Column:
             column = old.astype(np.result_type(old, more))
