@@ -70,7 +70,6 @@ class TeamDialog(Dialog):
         self.folder.setText(self._state.folder)
         self.entries.set_rows(entries)
         self.entries.setVisible(bool(self._state.folder and self._workspace))
-        self.entries.fit_columns()
         self._conclude(self._state.problem)
         if entries:
             self.resize(self.size().expandedTo(_ROOMY * self.fontMetrics().height()))

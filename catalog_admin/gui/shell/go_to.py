@@ -1,7 +1,7 @@
 """The search box that goes to any package, batch, run or date."""
 
 from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
 from catalog_admin.gui.dialogs.explain import show_explanation
@@ -14,6 +14,8 @@ _HELP = (
     "Go to a package or batch by part of its name, to a run by its ID or Data Factory run ID, or to the "
     'runs of a date: "yesterday", "7 Oct", "2026-10-07", "Customer yesterday". (Ctrl+K)'
 )
+_PROMPT = "Package, batch, run or date"
+_ICON_AND_MARGINS = 40  # pixels
 _NOTHING = "Nothing found. Try part of a name, a run ID, or a date as year-month-day."
 
 
@@ -21,7 +23,7 @@ class GoToBox(QLineEdit):
     left = Signal()  # a search has ended, so the keyboard is wanted elsewhere
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(placeholderText="Package, batch, run or date", maxLength=LONGEST_SEARCH)
+        super().__init__(maxLength=LONGEST_SEARCH)
         self.setAccessibleName("Go to a package, batch, run or date")
         self.setToolTip(tooltip(_HELP))
         self.addAction(icon("search"), QLineEdit.ActionPosition.LeadingPosition)
@@ -40,6 +42,11 @@ class GoToBox(QLineEdit):
     def begin(self) -> None:
         self.setFocus()
         self.selectAll()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        has_room = self.fontMetrics().horizontalAdvance(_PROMPT) + _ICON_AND_MARGINS <= self.width()
+        self.setPlaceholderText(_PROMPT if has_room else "Go to")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup = self.choices.popup()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIcon, QResizeEvent
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QCommandLinkButton, QLabel, QVBoxLayout, QWidget
 
 from catalog_admin.errors import AdminError
@@ -25,7 +25,6 @@ Way = tuple[str, str, Callable[[], object]]  # title, explanation, action
 
 _WELCOME = "See why a BimlFlex load skipped, what its next run will do, and fix it safely."
 _UNWATCHED = "None is open or watched. Open one, or press Watch to have a server checked all the time."
-_ROOM_FOR_ALL = 170  # characters of width, below which the worst incident needs the room
 
 
 def _kind(target: Target) -> str:
@@ -92,13 +91,15 @@ class StartScreen(QWidget):
             Column("Name", name_of),
             Column("State", lambda t: health(t).state, lambda t: health(t).rank, lambda t: health(t).tone),
             Column("Worst incident", lambda t: health(t).incident),
-            Column("Running", lambda t: health(t).running),
-            Column("Next start", lambda t: health(t).next_start),
-            time_column("As of", lambda t: health(t).as_of),
+            Column("Running", lambda t: health(t).running, minor=True),
+            Column("Next start", lambda t: health(t).next_start, minor=True),
+            time_column("As of", lambda t: health(t).as_of, minor=True),
             Column(
-                "Watched", lambda t: "Yes" if t in self._watching.profiles else "No" * isinstance(t, Profile)
+                "Watched",
+                lambda t: "Yes" if t in self._watching.profiles else "No" * isinstance(t, Profile),
+                minor=True,
             ),
-            Column("Kind", lambda t: _kind(t).capitalize(), tone=lambda t: TONES.get(_kind(t))),
+            Column("Kind", lambda t: _kind(t).capitalize(), tone=lambda t: TONES.get(_kind(t)), minor=True),
             Column("Where", _place),
         ]
 
@@ -120,13 +121,7 @@ class StartScreen(QWidget):
     def _leave_out_columns(self) -> None:
         rows = self._catalogs.rows
         left_out = {c.title for c in self.table.rows.columns if rows and not any(map(c.text, rows))}
-        if self.width() < _ROOM_FOR_ALL * self.fontMetrics().averageCharWidth():
-            left_out |= {"Running", "Next start"}
         self.table.leave_out(left_out | ({"Where"} if self._catalogs.healths else set()))
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._leave_out_columns()
-        self.table.fit_columns()
 
     def come_forward(self) -> None:
         """Give the keyboard to the worst catalog, if there is any."""

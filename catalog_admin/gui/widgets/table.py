@@ -1,4 +1,4 @@
-"""The one table: it sorts, searches, groups, copies and exports, and remembers its columns."""
+"""The one table: it sorts, searches, groups, copies and exports, and fits any width without cutting text."""
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -15,9 +15,10 @@ from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.saving import save_csv
-from catalog_admin.gui.widgets.table_cell import CellDelegate
+from catalog_admin.gui.widgets.table_cell import CELL_MARGIN, CellDelegate
 from catalog_admin.gui.widgets.table_footer import TableFooter
-from catalog_admin.gui.widgets.table_model import Group, Grouping, TableModel, signed_result
+from catalog_admin.gui.widgets.table_model import Group, Grouping, Index, TableModel
+from catalog_admin.gui.widgets.table_widths import WidthNeed, share_width
 from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone
@@ -26,10 +27,7 @@ from catalog_admin.service.csv_text import to_csv
 T = TypeVar("T")
 
 _SAMPLED_ROWS = 200  # for fitting the columns
-_WIDEST_CHARACTERS = 90
-_CELL_MARGIN = 14
-_SIGN_WIDTH = 22
-_OUTCOME_CHARACTERS = 44  # A column of outcomes up to this width is never shortened.
+_FAIR_CHARACTERS = 42  # of a column's width
 
 
 class _SearchBox(QLineEdit):
@@ -47,6 +45,7 @@ class _SearchBox(QLineEdit):
 
 
 class DataTable(QTableView, Generic[T]):
+    cell_kind = CellDelegate
     chosen = Signal()  # the selection changed
     opened = Signal(object)  # a row was double-clicked, or Enter pressed on it
     menu_wanted = Signal(QMenu)  # to put the page's own entries at the top of the context menu
@@ -62,14 +61,17 @@ class DataTable(QTableView, Generic[T]):
         self._name, self._key = name, key
         self._search_box: QLineEdit | None = None
         self._arranging = False
-        self._natural: dict[int, int] = {}  # the widths that the content asks for
+        self.most_rows = 0  # If set, it is only as high as its rows, and scrolls beyond so many.
+        self._needs: dict[int, WidthNeed] = {}  # of the columns that the user has not sized
+        self._measured: set[int] = set()  # the rows whose heights suit the columns' widths
         self._unused: set[str] = set()
         self._widths: dict[str, int] = {}  # those that the user has set, by title; 0 is hidden
         with suppress(ValueError, TypeError, AttributeError):
             self._widths = {k: int(v) for k, v in json.loads(recall(f"columns/{name}", "{}")).items()}
         self.footer = TableFooter(self, self.export)
         self.setModel(self.rows)
-        self.setItemDelegate(CellDelegate(self.rows))
+        self.cells = self.cell_kind(self.rows)
+        self.setItemDelegate(self.cells)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setAlternatingRowColors(True)
@@ -92,15 +94,16 @@ class DataTable(QTableView, Generic[T]):
         header.customContextMenuRequested.connect(self._show_menu)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._show_menu)
+        self.verticalScrollBar().valueChanged.connect(self._fit_rows)
         self.clicked.connect(self._toggle_group)
         self.doubleClicked.connect(self._open)
         self.selectionModel().selectionChanged.connect(self._tell_choice)
-        self.fit_columns()
+        self._fit_columns()
 
     def set_rows(self, values: Sequence[T], grouping: Grouping[T] | None = None) -> None:
         self.rows.set_values(values, grouping)
         self._arrange()
-        self.fit_columns()
+        self._fit_columns()
 
     def leave_out(self, titles: set[str]) -> None:
         """From the next `set_rows`, hides these columns unless the user has asked for them."""
@@ -177,6 +180,13 @@ class DataTable(QTableView, Generic[T]):
         self.footer.place()
         self._share_width()
 
+    def scrollTo(
+        self, index: Index, hint: QTableView.ScrollHint = QTableView.ScrollHint.EnsureVisible
+    ) -> None:
+        self._fit_rows(index.row())
+        self.updateGeometries()
+        super().scrollTo(index, hint)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if not self.rows.lines:
@@ -206,6 +216,8 @@ class DataTable(QTableView, Generic[T]):
             flags = QItemSelectionModel.SelectionFlag
             self.selectionModel().setCurrentIndex(selection.first().topLeft(), flags.NoUpdate)
             self.selectionModel().select(selection, flags.ClearAndSelect)
+        self._measured.clear()
+        self._fit_rows(scrolled)
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
         self._arranging = False
@@ -235,52 +247,73 @@ class DataTable(QTableView, Generic[T]):
             self._arrange()
             self.setCurrentIndex(self.rows.index(number, 0))
 
-    def fit_columns(self) -> None:
-        """Fit each column to its content, except those that the user has sized."""
+    def _fit_columns(self) -> None:
+        """Measure each column's content, except where the user has sized it."""
         values, metrics = self.rows.values, self.fontMetrics()
         sample = [*values[: _SAMPLED_ROWS // 4], *values[:: len(values) // _SAMPLED_ROWS + 1]]
-        self._natural = {}
+        enough = _FAIR_CHARACTERS * metrics.averageCharWidth()
+        self._needs = {}
         for at, column in enumerate(self.rows.columns):
             width = self._widths.get(column.title)
-            self.setColumnHidden(
-                at, width == 0 or (width is None and (column.hidden or column.title in self._unused))
-            )
-            if width and width > 0:
+            if width == 0 or (width is None and (column.hidden or column.title in self._unused)):
+                self.hideColumn(at)
+            elif width and width > 0:
+                self.showColumn(at)
                 self.setColumnWidth(at, width)
-            elif not self.isColumnHidden(at):
-                texts = {column.title, *(column.text(value)[:_WIDEST_CHARACTERS] for value in sample)}
-                self._natural[at] = max(map(metrics.horizontalAdvance, texts)) + _CELL_MARGIN
-                if any(signed_result(column, value) for value in sample):
-                    self._natural[at] += _SIGN_WIDTH
+            else:
+                title = metrics.horizontalAdvance(column.title) + CELL_MARGIN
+                whole = max(self.cells.width_for(self.font(), at, sample), title)
+                fair = max(min(whole, enough), title)
+                self._needs[at] = WidthNeed(whole, fair, title, column.minor and width is None)
         self._share_width()
 
     def _share_width(self) -> None:
-        """Spare room is spread over the columns. Where room is short, the widest give way."""
-        others = (self.columnWidth(at) for at in range(len(self.rows.columns)) if at not in self._natural)
-        room = self.viewport().width() - sum(others)
-        character = self.fontMetrics().averageCharWidth()
-
-        def limited(at: int, widest: int) -> int:
-            is_outcome = self.rows.columns[at].tone and self._natural[at] <= _OUTCOME_CHARACTERS * character
-            return self._natural[at] if is_outcome else min(self._natural[at], widest)
-
-        widest = max(self._natural.values(), default=0)
-        while widest > 28 * character and sum(limited(at, widest) for at in self._natural) > room:
-            widest -= 2
-        spare = (room - sum(self._natural.values())) // max(len(self._natural), 1)
+        """Keep room for a scroll bar, or else its coming could change the rows that called for it."""
+        others = (self.columnWidth(at) for at in range(len(self.rows.columns)) if at not in self._needs)
+        bar = 0 if len(self.rows.values) <= self.most_rows else self.verticalScrollBar().sizeHint().width()
+        room = self.maximumViewportSize().width() - bar - sum(others)
+        widths = share_width(self._needs, room)
+        spare = max(room - sum(widths.values()), 0) // max(len(widths), 1)
         # The last column takes what is left, which would part a figure at its right edge from the rest.
-        if not self.rows.columns[max(self._natural, default=0)].right:
-            spare = min(spare, _CELL_MARGIN)
+        if not (self.most_rows or self.rows.columns[max(widths, default=0)].right):
+            spare = min(spare, CELL_MARGIN)
         arranging, self._arranging = self._arranging, True
-        for at in self._natural:
-            self.setColumnWidth(at, limited(at, widest) + max(spare, 0))
+        self.horizontalHeader().setStretchLastSection(False)  # It would give a column back its old width.
+        for at in self._needs:
+            self.setColumnHidden(at, at not in widths)
+        for at, width in widths.items():
+            self.setColumnWidth(at, width + spare)
+        self.horizontalHeader().setStretchLastSection(True)
         self._arranging = arranging
+        self._measured.clear()
+        self._fit_rows(self.verticalScrollBar().value())
+
+    def _fit_rows(self, near: int) -> None:
+        """Set the heights of the rows within a page of one, and of the last, which set the scroll range."""
+        lines, least = self.rows.lines, self.verticalHeader().defaultSectionSize()
+        page, numbers = max(self.viewport().height() // least + 1, self.most_rows), range(len(lines))
+        widths = {at: width for at in range(len(self.rows.columns)) if (width := self.columnWidth(at))}
+        header, top = self.verticalHeader(), max(self.rowAt(0), 0)
+        offset = header.offset() - header.sectionPosition(top)
+        for number in {*numbers[max(near - page, 0) : near + page], *numbers[-page:]} - self._measured:
+            self._measured.add(number)
+            own = {0: sum(widths.values())} if isinstance(lines[number], Group) else widths
+            heights = (self.cells.height_for(self.font(), self.rows.index(number, at), own[at]) for at in own)
+            self.setRowHeight(number, max([least, *heights]))
+        header.setOffset(offset + header.sectionPosition(top))  # Rows above it must not push the view.
+        if self.most_rows:
+            frame, rows = self.contentsMargins(), sum(map(self.rowHeight, numbers[: self.most_rows]))
+            self.setFixedHeight(
+                self.horizontalHeader().sizeHint().height() + rows + frame.top() + frame.bottom()
+            )
 
     def _keep_width(self, at: int, _old: int, width: int) -> None:
         dragged = self.horizontalHeader().underMouse() and QGuiApplication.mouseButtons()
         if width and dragged and not self._arranging:
-            self._natural.pop(at, None)
+            self._needs.pop(at, None)
             self._remember_width(self.rows.columns[at], width)
+            self._measured.clear()
+            self._fit_rows(self.verticalScrollBar().value())
 
     def _remember_width(self, column: Column[T], width: int) -> None:
         self._widths[column.title] = width
@@ -288,7 +321,7 @@ class DataTable(QTableView, Generic[T]):
 
     def _show_column(self, column: Column[T], shown: bool) -> None:
         self._remember_width(column, -1 if shown else 0)
-        self.fit_columns()
+        self._fit_columns()
 
     def _ask_filter(self) -> None:
         dialog = QInputDialog(self)

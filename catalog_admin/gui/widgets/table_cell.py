@@ -1,12 +1,14 @@
-"""Painting a cell of the one table."""
+"""Measuring and painting a cell of the one table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QBrush, QPalette
+from PySide6.QtGui import QBrush, QFont, QFontMetrics, QPalette
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from catalog_admin.gui.widgets.table_model import Index, TableModel
+from catalog_admin.gui.widgets.table_model import Index, TableModel, signed_result
+from catalog_admin.gui.widgets.text import wrapped
 
 _Role = Qt.ItemDataRole
 _ROLES = (
@@ -17,8 +19,10 @@ _ROLES = (
     _Role.FontRole,
     _Role.DecorationRole,
 )
+_MEASURED_ROLES = (_Role.DisplayRole, _Role.FontRole, _Role.DecorationRole)
+_MEASURED_CHARACTERS = 150
 _HAS_TEXT, _TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay, QPalette.ColorRole.Text
-_NAME_TITLES = ("Package", "Batch", "Project")
+CELL_MARGIN, _SIGN_WIDTH, _ABOVE_AND_BELOW = 14, 22, 8  # pixels
 
 
 class CellDelegate(QStyledItemDelegate):
@@ -26,12 +30,25 @@ class CellDelegate(QStyledItemDelegate):
 
     def __init__(self, rows: TableModel[Any]) -> None:
         super().__init__(rows)
-        self._data = rows.data
-        self._of_names = {0, *(at for at, column in enumerate(rows.columns) if column.title in _NAME_TITLES)}
+        self._rows, self._data = rows, rows.data
+
+    def width_for(self, font: QFont, at: int, values: Sequence[Any]) -> int:
+        """Return the width in which a column shows each of these rows on one line."""
+        column = self._rows.columns[at]
+        texts = {column.text(value)[:_MEASURED_CHARACTERS] for value in values}
+        has_sign = any(signed_result(column, value) for value in values)
+        widest = max(map(QFontMetrics(font).horizontalAdvance, texts), default=0)
+        return widest + CELL_MARGIN + _SIGN_WIDTH * has_sign
+
+    def height_for(self, font: QFont, index: Index, width: int) -> int:
+        """Return the height in which a cell of this width shows all its text."""
+        text, own_font, sign = (self._data(index, role) for role in _MEASURED_ROLES)
+        metrics = QFontMetrics(own_font.resolve(font) if own_font else font)
+        lines = wrapped(text, metrics, width - CELL_MARGIN - _SIGN_WIDTH * bool(sign))
+        return len(lines) * (metrics.height() + 1) + _ABOVE_AND_BELOW - 1
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         text, alignment, foreground, background, font, sign = [self._data(index, role) for role in _ROLES]
-        option.text = text
         option.features |= _HAS_TEXT
         if alignment:
             option.displayAlignment = alignment
@@ -45,6 +62,5 @@ class CellDelegate(QStyledItemDelegate):
             option.features |= QStyleOptionViewItem.ViewItemFeature.HasDecoration
         if font:
             option.font = font.resolve(option.font)
-        # Package names begin alike, so a shortened one keeps its end.
-        if index.column() in self._of_names and option.textElideMode == Qt.TextElideMode.ElideRight:
-            option.textElideMode = Qt.TextElideMode.ElideMiddle
+        room = option.rect.width() - CELL_MARGIN - _SIGN_WIDTH * bool(sign)
+        option.text = "\N{LINE SEPARATOR}".join(wrapped(text, QFontMetrics(option.font), room))

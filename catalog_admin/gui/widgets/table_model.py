@@ -29,6 +29,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROOT = QModelIndex()
 _RESULTS = {str(result): result for result in RunResult}
+_LONGEST_CELL = 500  # characters
 _CODE_TITLES = ("Next load", "Status")  # columns of terms that have no tone
 
 
@@ -128,7 +129,7 @@ class TableModel(QAbstractTableModel, Generic[T]):
                 return line.text if index.column() == 0 else ""
             return self._bold if role == _FONT else colour("panel") if role == _BACKGROUND else None
         if role == _DISPLAY:
-            return " ".join(column.text(line)[:500].splitlines())
+            return shorten(column.text(line))
         if role == _TOOLTIP:
             return tooltip(_tip(column, line))
         if role == _SIGN:
@@ -138,6 +139,11 @@ class TableModel(QAbstractTableModel, Generic[T]):
         if role == _FOREGROUND and column.tone and (tone := column.tone(line)):
             return colour(tone)
         return None
+
+
+def shorten(text: str) -> str:
+    """Return a cell's text as one paragraph. Its tooltip and an export have the rest of a very long one."""
+    return " ".join(text[:_LONGEST_CELL].splitlines()) + "…" * (len(text) > _LONGEST_CELL)
 
 
 def signed_result(column: Column[T], value: T) -> RunResult | None:

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from html import escape
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QFontMetrics,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+)
 from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -25,16 +33,33 @@ ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _LONG_WORD = re.compile(r"\S{36,}")
 _PIECE = re.compile(r".{1,20}?[_\\.]|.{1,20}")
+_UP_TO_A_BREAK = re.compile(r"\s*[^\s_\\]*[_\\]*")
 _LONGEST_TITLE = 60
 
 
-def _breakable(text: str) -> str:
+def breakable(text: str) -> str:
     """Qt wraps only between words, so one long name or path would widen the window past the screen."""
     return _LONG_WORD.sub(lambda word: _BREAK.join(_PIECE.findall(word[0])), text)
 
 
+def wrapped(text: str, metrics: QFontMetrics, width: int) -> list[str]:
+    """Return the lines in which a text fits a width. A name breaks after an underscore, or else anywhere."""
+    if metrics.horizontalAdvance(text) <= width:
+        return [text]
+    lines = [""]
+    for word in re.findall(r"\s*\S+", text):
+        is_long = metrics.horizontalAdvance(word.lstrip()) > width
+        for part in _UP_TO_A_BREAK.findall(word) if is_long else [word]:
+            for piece in part if metrics.horizontalAdvance(part.lstrip()) > width else [part]:
+                if lines[-1] and metrics.horizontalAdvance(lines[-1] + piece) > width:
+                    lines.append(piece.lstrip())
+                else:
+                    lines[-1] += piece
+    return lines
+
+
 def tooltip(text: str) -> str:
-    return f'<p style="white-space: pre-wrap">{escape(_breakable(text))}</p>' if text else ""
+    return f'<p style="white-space: pre-wrap">{escape(breakable(text))}</p>' if text else ""
 
 
 def literal(text: str) -> str:
@@ -67,7 +92,7 @@ class Label(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
-        super().setText(_breakable(text) if self.wordWrap() else text)
+        super().setText(breakable(text) if self.wordWrap() else text)
 
     def text(self) -> str:
         return super().text().replace(_BREAK, "")
@@ -97,7 +122,7 @@ class Label(QLabel):
 
 
 class ElidedLabel(Label):
-    """One line, shortened in the middle where room is short."""
+    """One line, or where room is short two smaller ones. Only what they cannot hold is shortened."""
 
     def __init__(self, text: str, role: str) -> None:
         super().__init__(text, role, wrap=False)
@@ -107,9 +132,16 @@ class ElidedLabel(Label):
         if self.sizeHint().width() <= self.width():
             super().paintEvent(event)
             return
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width())
+        font = self.font()
+        font.setPointSizeF(QGuiApplication.font().pointSizeF())
+        metrics = QFontMetrics(font)
+        first = wrapped(self.text(), metrics, self.width())[0]
+        rest = metrics.elidedText(
+            self.text()[len(first) :].strip(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.setFont(font)
+            painter.drawText(self.rect(), self.alignment(), f"{first}\n{rest}".strip())
 
 
 class NameList(QComboBox):

@@ -21,6 +21,7 @@ class Column(Generic[T]):
     tip: Callable[[T], str] | None = None  # by default the text
     right: bool = False
     hidden: bool = False  # until the user asks for it; exports have it regardless
+    minor: bool = False  # left out where the window has no room for it; the last such goes first
     full: Callable[[T], str] | None = None  # for tooltips, exports and commands, where the text is abridged
     private: Callable[[T], bool] | None = None  # whether a cell can be customer data, which exports withhold
     term: str = ""  # the glossary's term for it, where that is not the title

@@ -62,7 +62,7 @@ FAILED_RUN_COLUMNS: list[Column[FailedRun]] = [
 BATCH_RECORD_COLUMNS: list[Column[BatchRecord]] = [
     Column("Batch", lambda record: record.batch.name),
     Column("Project", lambda record: record.batch.project, hidden=True),
-    number_column("Runs", lambda record: record.runs),
+    number_column("Runs", lambda record: record.runs, minor=True),
     number_column("Failed", lambda record: record.failed),
     Column("Complete cycles", lambda r: f"{r.complete:,} of {r.cycles:,}", lambda r: r.complete, right=True),
     Column(
@@ -71,8 +71,8 @@ BATCH_RECORD_COLUMNS: list[Column[BatchRecord]] = [
         lambda record: record.success_rate,
         right=True,
     ),
-    hours_column("Usual recovery", lambda record: record.usual_recovery_hours),
-    hours_column("Longest recovery", lambda record: record.longest_recovery_hours),
+    hours_column("Usual recovery", lambda record: record.usual_recovery_hours, minor=True),
+    hours_column("Longest recovery", lambda record: record.longest_recovery_hours, minor=True),
     Column(
         "Last failure", lambda record: "Not recovered" if record.is_failing else "", tone=lambda _: Tone.BAD
     ),

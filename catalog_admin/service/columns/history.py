@@ -118,7 +118,7 @@ NIGHT_COLUMNS: list[Column[Night]] = [
 PACKAGE_SHARE_COLUMNS: list[Column[PackageShare]] = [
     Column("Package", lambda share: share.package.name),
     Column("Project", lambda share: share.package.project, hidden=True),
-    Column("Batch", lambda share: share.batch.name),
+    Column("Batch", lambda share: share.batch.name, minor=True),
     number_column("Lost or thin", lambda share: len(share.loads)),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),
     Column("Why", lambda share: _states(share) or ("Failed, then loaded" if share.runs else "")),
@@ -130,7 +130,7 @@ CAUSE_SHARE_COLUMNS: list[Column[CauseShare]] = [
     Column("Cause", cause_title, private=lambda share: bool((error := _error(share)) and error.has_text)),
     number_column("Lost or thin", lambda share: len(share.loads)),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),
-    time_column("Last", lambda share: share.last),
+    time_column("Last", lambda share: share.last, minor=True),
     Column(
         "Rerun worked",
         lambda share: f"{e.cured} of {e.retried}" if (e := _error(share)) and e.retried else "",
@@ -148,5 +148,10 @@ RUN_ROW_COLUMNS: list[Column[RunRow]] = [
     Column("Batch", lambda each: each.history.catalog.package_of(each.run).name, hidden=True),
     Column("Took", lambda a: duration_words(a.history, a.run), lambda a: a.run.seconds, hidden=True),
     Column("Next attempt", lambda a: NEXT_ATTEMPT[a.failure.cured] if a.failure else "", hidden=True),
-    Column("Error", lambda each: each.error, private=lambda a: bool(a.failure and a.failure.root.sentence)),
+    Column(
+        "Error",
+        lambda each: each.error,
+        private=lambda a: bool(a.failure and a.failure.root.sentence),
+        minor=True,
+    ),
 ]

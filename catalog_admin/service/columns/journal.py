@@ -38,8 +38,8 @@ JOURNAL_COLUMNS: list[Column[JournalRow]] = [
     Column("When (workstation)", lambda row: row.entry.when, lambda row: row.entry.time),
     Column("Change", lambda row: without_private_values(row.entry.change).title),
     Column("Outcome", lambda row: row.outcome, tone=lambda row: _TONES.get(row.entry.outcome, Tone.BAD)),
-    Column("Who", lambda row: row.entry.who),
-    Column("Database", lambda row: row.entry.database),
+    Column("Who", lambda row: row.entry.who, minor=True),
+    Column("Database", lambda row: row.entry.database, minor=True),
     Column("Server", lambda row: row.entry.server, hidden=True),
     Column("Reason", lambda row: row.entry.reason),
 ]

@@ -104,7 +104,7 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         _expected_tone,
         lambda line: line.expected.sentence if line.expected else "No schedule is known.",
     ),
-    time_column("Last run", _started),
+    time_column("Last run", _started, minor=True),
     number_column("Run", lambda line: line.status.latest.id if line.status.latest else None, hidden=True),
     Column(
         "Status",
@@ -129,8 +129,8 @@ PACKAGE_COLUMNS: list[Column[PackageRow]] = [
         hidden=True,
     ),
     hours_column("Flag age", lambda line: line.status.flag_age_hours, hidden=True),
-    Column("Expires", lambda line: line.status.expiry_words, _expires),
-    hours_column("Since real load", lambda line: line.status.hours_since_load, missing="none"),
+    Column("Expires", lambda line: line.status.expiry_words, _expires, minor=True),
+    hours_column("Since real load", lambda line: line.status.hours_since_load, missing="none", minor=True),
 ]
 
 

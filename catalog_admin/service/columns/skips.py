@@ -61,6 +61,7 @@ SKIP_COLUMNS: list[Column[SkipRow]] = [
         "Flag from",
         lambda row: f"run {flag_source(row.catalog, row.skip.start.flag).id}",
         full=lambda row: row.flag_from,
+        minor=True,
     ),
     Column("Reason", lambda row: row.skip.reason, hidden=True),
     Column("Evidence", lambda row: row.evidence),

@@ -12,16 +12,13 @@ from catalog_admin.domain.timing.words import rough
 from catalog_admin.domain.wording import duration
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
+from catalog_admin.service.columns.volumes import rows_column
 
 T = TypeVar("T")
 
 
 def _seconds_column(title: str, value: Callable[[T], float | None], **more: Any) -> Column[T]:
     return Column(title, lambda row: "" if (v := value(row)) is None else rough(v), value, right=True, **more)
-
-
-def _rows_column(title: str, value: Callable[[Growth], float | None]) -> Column[Growth]:
-    return Column(title, lambda row: "" if (v := value(row)) is None else f"{v:,.0f}", value, right=True)
 
 
 def _state(step: Pending) -> str:
@@ -71,12 +68,12 @@ FINISH_COLUMNS: list[Column[PastFinish]] = [
 GROWTH_COLUMNS: list[Column[Growth]] = [
     Column("Package", lambda growth: growth.package.name, tip=lambda growth: growth.package.full_name),
     _seconds_column("Added to batch", lambda growth: growth.added_seconds),
-    Column("Critical path", lambda growth: "On" if growth.on_critical_path else "Off"),
-    _seconds_column("Took", lambda growth: None if growth.is_new else growth.seconds_before),
+    Column("Critical path", lambda growth: "On" if growth.on_critical_path else "Off", minor=True),
+    _seconds_column("Took", lambda growth: None if growth.is_new else growth.seconds_before, minor=True),
     _seconds_column("Takes", lambda growth: growth.seconds_now),
-    Column("Since", lambda growth: str(growth.since or "")),
-    _rows_column("Rows before", lambda growth: growth.rows_before),
-    _rows_column("Rows now", lambda growth: growth.rows_now),
+    Column("Since", lambda growth: str(growth.since or ""), minor=True),
+    rows_column("Rows before", lambda growth: growth.rows_before, minor=True),
+    rows_column("Rows now", lambda growth: growth.rows_now, minor=True),
     Column("Likely cause", lambda growth: growth.cause),
 ]
 

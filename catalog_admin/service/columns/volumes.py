@@ -18,8 +18,10 @@ T = TypeVar("T")
 MARK_TONES = {MarkState.IN_FUTURE: Tone.BAD, MarkState.STOPPED: Tone.WARNING}
 
 
-def rows_column(title: str, value: Callable[[T], int | None], **more: Any) -> Column[T]:
-    return Column(title, lambda row: "" if (v := value(row)) is None else f"{v:,}", value, right=True, **more)
+def rows_column(title: str, value: Callable[[T], float | None], **more: Any) -> Column[T]:
+    return Column(
+        title, lambda row: "" if (v := value(row)) is None else f"{v:,.0f}", value, right=True, **more
+    )
 
 
 def _band_words(volume: Volume) -> str:
@@ -41,17 +43,18 @@ VOLUME_COLUMNS: list[Column[Volume]] = [
         lambda row: _band_words(row),
         lambda row: row.band and row.band.usual,
         right=True,
+        minor=True,
     ),
-    rows_column("Set aside", lambda row: row.set_aside or None),
+    rows_column("Set aside", lambda row: row.set_aside or None, minor=True),
     number_column("Run", lambda row: row.run.id, hidden=True),
 ]
 
 
-def _value_column(title: str, value: Callable[[T], str | None], hidden: bool = False) -> Column[T]:
+def _value_column(title: str, value: Callable[[T], str | None], **more: Any) -> Column[T]:
     def text(row: T) -> str:
         return value(row) or ""
 
-    return Column(title, text, hidden=hidden, private=lambda row: is_private_mark(text(row)))
+    return Column(title, text, private=lambda row: is_private_mark(text(row)), **more)
 
 
 MARK_COLUMNS: list[Column[MarkRow]] = [
@@ -65,11 +68,11 @@ MARK_COLUMNS: list[Column[MarkRow]] = [
     ),
     _value_column("Value", lambda row: row.status.mark.value),
     _value_column("Previous value", lambda row: row.status.mark.previous_value, hidden=True),
-    time_column("Moved", lambda row: row.moved_at),
+    time_column("Moved", lambda row: row.moved_at, minor=True),
     number_column("Run", lambda row: row.status.mark.execution_id, hidden=True),
     Column("System", lambda row: row.status.mark.system, hidden=True),
     Column("Name", lambda row: row.status.mark.name, hidden=True),
-    Column("Object", lambda row: row.status.mark.object_name),
+    Column("Object", lambda row: row.status.mark.object_name, minor=True),
 ]
 
 
@@ -81,7 +84,7 @@ def move_columns(catalog: Callable[[], Catalog]) -> list[Column[MarkMove]]:
     return [
         time_column("Moved", lambda move: move.time),
         _value_column("To", lambda move: move.value),
-        _value_column("From", lambda move: move.previous_value),
-        number_column("Run", lambda move: move.execution_id),
-        Column("Package", package_name),
+        _value_column("From", lambda move: move.previous_value, minor=True),
+        number_column("Run", lambda move: move.execution_id, minor=True),
+        Column("Package", package_name, minor=True),
     ]

@@ -1,11 +1,16 @@
 """The table that every page uses, by keyboard."""
 
+from types import SimpleNamespace
+
+import pytest
 from PySide6.QtCore import QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDelegate
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.text import wrapped
 from catalog_admin.service.columns.column import Column
+from tests.gui.clipping import table_faults
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.support import catalog_of, row
 
@@ -82,6 +87,44 @@ def test_columns_refit_unless_the_user_sized_them(application, qtbot):
     table.set_rows(["a much longer name than before"])
     assert table.columnWidth(0) == 77
     assert table.columnWidth(1) > narrow
+
+
+@pytest.mark.parametrize(
+    ("width", "lines"),
+    [
+        (24, ["Failed in", "LOAD_Sales_Order_Lines"]),
+        (11, ["Failed in", "LOAD_Sales_", "Order_Lines"]),
+        (4, ["Fail", "ed", "in L", "OAD_", "Sale", "s_Or", "der_", "Line", "s"]),
+    ],
+)
+def test_text_wraps_between_words_then_after_underscores_then_anywhere(width, lines):
+    letters = SimpleNamespace(horizontalAdvance=len)
+    assert [line.strip() for line in wrapped("Failed in LOAD_Sales_Order_Lines", letters, width)] == lines
+
+
+def test_minor_columns_give_way_and_then_long_cells_wrap(application, qtbot):
+    columns = [Column("Name", str), Column("Near", str, minor=True), Column("Far", str, minor=True)]
+    qtbot.addWidget(table := DataTable("Causes", columns, str))
+    table.set_rows([f"The source query {number} timed out" for number in range(500)])
+    table.show()
+    one_line, seen = table.rowHeight(0), []
+    for width in (900, 520, 300, 170, 900):
+        table.resize(width, 300)
+        seen.append((3 - table.horizontalHeader().hiddenSectionCount(), table.rowHeight(0) > one_line))
+        for number in (250, 499, 0):
+            table.setCurrentIndex(index := table.rows.index(number, 0))
+            assert table.visualRect(index).bottom() < table.viewport().height()
+            assert not list(table_faults(table))
+    assert seen == [(3, False), (2, False), (1, False), (1, True), (3, False)]
+
+
+def test_a_cell_that_is_cut_and_a_sideways_scroll_bar_are_noticed(application, qtbot):
+    table = names_table(qtbot)
+    table.set_rows(["The source query timed out"])
+    table.resize(150, 200)
+    qtbot.waitUntil(lambda: table.rowHeight(0) > 30 and table.horizontalScrollBar().isVisible())
+    table.setRowHeight(0, 20)
+    assert [fault.split()[0] for fault in table_faults(table)] == ["scrolls", "cuts", "cuts", "cuts"]
 
 
 def test_the_export_button_is_under_the_rows_and_saves_them(application, qtbot, tmp_path):

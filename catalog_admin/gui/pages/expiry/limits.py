@@ -1,6 +1,5 @@
 """The floor and the ceiling, with the value to set between them."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from catalog_admin.domain.expiry.advice import BatchLimits, Origin
@@ -30,9 +29,7 @@ class LimitCard(QFrame):
             for name in inputs
             if batch.figures[name].origin == Origin.ASSUMED
         ]
-        metrics = self.fontMetrics()
-        who = metrics.elidedText(batch.name, Qt.TextElideMode.ElideMiddle, 28 * metrics.averageCharWidth())
-        source = f" Set by {who}{f', assuming a {listing(assumed)}' if assumed else ''}."
+        source = f" Set by {batch.name}{f', assuming a {listing(assumed)}' if assumed else ''}."
         self.words.setText(self._harm + (source if batch.package and hours is not None else ""))
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidget, QVBoxLayout
 
 from catalog_admin.domain.catalog.rows import Execution
@@ -36,7 +35,6 @@ from catalog_admin.service.coverage import save_gap_list, ticking_off
 from catalog_admin.service.history import Description
 
 _LONGEST_STORY = 420  # characters. Explain has an error in full.
-_ROOM_FOR_FOUR = 92  # characters, for so many columns
 _TO_RELOAD = (GapState.TO_RELOAD, GapState.NOT_RECOVERED)
 _NOT_TO_RELOAD = SETTLED | {GapState.OPEN, GapState.AWAITS_RELOAD}
 
@@ -117,25 +115,15 @@ class ShareDetails(QFrame):
             _key(g.cell) for g in self._told.share.loads if g.cell.package.id == focus.package_id
         )
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._leave_out_columns()
-        self.loads.fit_columns()
-        self.runs.fit_columns()
-        self.skips.fit_columns()
-
     def _leave_out_columns(self) -> None:
-        """Hide what every row has alike, and what there is no room for. A row's story has it all."""
-        cells, room = self._told.share.cells, self.width() // self.fontMetrics().averageCharWidth()
+        """Hide what every row has alike, and what a row's story tells."""
+        cells = self._told.share.cells
         is_one_night = all(cell.cycle is cells[0].cycle for cell in cells)
         is_one_package = not is_one_night and all(cell.package is cells[0].package for cell in cells)
-        is_tight = room < _ROOM_FOR_FOUR and not (is_one_night or is_one_package)
-        left_out = {"Batch", "Next load", "Cycle" * is_one_night, "Package" * is_one_package}
+        left_out = {"Batch", "Next load", "Note", "Cycle" * is_one_night, "Package" * is_one_package}
         self.repeats.leave_out(left_out)
-        self.runs.leave_out({"Error" * (room < _ROOM_FOR_FOUR)})
-        self.loads.leave_out({*left_out, "Note", "Cause" * is_tight})
-        self.skips.leave_out(
-            {"Run", "Flag age", "Since real load", "Evidence", "Flag from" * (room < _ROOM_FOR_FOUR)}
-        )
+        self.loads.leave_out(left_out)
+        self.skips.leave_out({"Run", "Flag age", "Since real load", "Evidence"})
 
     def focus_rows(self) -> None:
         self.tabs.currentWidget().setFocus()

@@ -90,7 +90,6 @@ class HistoryPage(Page):
             table.chosen.connect(self._show_details)
             table.opened.connect(lambda: self._open(True))
             table.menu_wanted.connect(self.details.fill_menu)
-        self.tables["batches"].leave_out({"Runs", "Usual recovery", "Longest recovery"})
         self.details.heading.addWidget(self.whole, 0, Qt.AlignmentFlag.AlignTop)
         self.details.heading.addWidget(self.back, 0, Qt.AlignmentFlag.AlignTop)
         split = QSplitter(childrenCollapsible=False, handleWidth=8)

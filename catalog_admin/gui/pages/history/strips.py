@@ -116,7 +116,7 @@ class Strips(QFrame):
     def _scale(self) -> tuple[int, int, float]:
         """Return where the bars begin, how many days each stands for, and how wide it is."""
         names = max((self.fontMetrics().horizontalAdvance(name) for name, _, _ in self.lines), default=0)
-        left = min(names + 2, self.width() // 5) + 2 * _MARGIN
+        left = min(names + 2, self.width() * 3 // 8) + 2 * _MARGIN
         room, length = max(self.width() - left - _MARGIN, _NARROWEST), max(self._length, 1)
         days = ceil(length * _NARROWEST / room)
         return left, days, room / ceil(length / days)

@@ -170,8 +170,9 @@ class PackageDetails(QSplitter):
                 lambda run: duration_words(workspace.analysis.history, run),
                 lambda run: run.seconds,
                 right=True,
+                minor=True,
             ),
-            rows_column("Rows", lambda run: self._rows.moved.get(run.id)),
+            rows_column("Rows", lambda run: self._rows.moved.get(run.id), minor=True),
             rows_column("Set aside", lambda run: self._rows.set_aside.get(run.id), hidden=True),
         ]
 
@@ -182,7 +183,6 @@ class PackageDetails(QSplitter):
             if runs is self._runs:
                 self._rows, self._rows_read_for = found, runs
                 self.runs.set_rows(runs[::-1])
-                self.runs.fit_columns()
 
         if runs and runs != self._rows_read_for:
             job = partial(rows_of_runs, workspace.session, workspace.analysis.catalog, runs)

@@ -96,9 +96,9 @@ class ValuesPane(QWidget):
                 private=lambda s: is_private(s) and bool(edit_words(s)),
             ),
             Column("In effect", known_settings.effect_words, tone=warn),
-            time_column("Last changed", lambda setting: setting.updated),
+            time_column("Last changed", lambda setting: setting.updated, minor=True),
             Column("Topic", lambda setting: meaning_of(setting).topic, hidden=True),
-            Column("Meaning", self._explanation),
+            Column("Meaning", self._explanation, minor=True),
         ]
 
     def _explanation(self, setting: Setting) -> str:

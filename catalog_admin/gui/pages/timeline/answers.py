@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
@@ -23,48 +22,11 @@ from catalog_admin.service.timeline import RunView
 
 T = TypeVar("T")
 
-_NAME_CHARACTERS = 16  # that each column of names keeps, before the lesser figures are shown
-_TITLE_MARGIN = 32  # pixels, with the sort arrow
-_WIDEST = {"Took": "00 min 00 s", "Over usual": "+00 min 00 s", "Same predecessor": "00 of 00"}
 
-
-class _NarrowTable(DataTable[T]):
-    """Figures get the room that they need, and names share the rest."""
-
-    def __init__(self, name: str, columns: list[Column[T]]) -> None:
-        self._narrow = False
-        super().__init__(name, columns, id)
-        self.setMinimumHeight(6 * self.fontMetrics().height())
-        self.setTextElideMode(Qt.TextElideMode.ElideLeft)  # Generated names differ at their ends.
-        header, modes = self.horizontalHeader(), QHeaderView.ResizeMode
-        header.setStretchLastSection(False)
-        for at, column in enumerate(columns):
-            header.setSectionResizeMode(at, modes.ResizeToContents if column.right else modes.Stretch)
-
+class _LowTable(DataTable[T]):
     def sizeHint(self) -> QSize:
         """The least that is of use. It takes whatever height the sentence leaves."""
-        return self.minimumSize()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        """Where room is short, the names keep theirs."""
-        super().resizeEvent(event)
-        if (narrow := self.width() < self._width_for_all_columns()) != self._narrow:
-            self._narrow = narrow
-            self.leave_out({"Share", "Same predecessor", "Other run"} if narrow else set())
-            self.fit_columns()
-
-    def _width_for_all_columns(self) -> int:
-        metrics = self.fontMetrics()
-        return sum(
-            max(self.sizeHintForColumn(at), metrics.horizontalAdvance(column.title) + _TITLE_MARGIN)
-            if column.right
-            else _NAME_CHARACTERS * metrics.averageCharWidth()
-            for at, column in enumerate(self.rows.columns)
-        )
-
-    def sizeHintForColumn(self, column: int) -> int:
-        """Qt would measure thousands of rows."""
-        return self.fontMetrics().horizontalAdvance(_WIDEST.get(self.rows.columns[column].title, "")) + 16
+        return QSize(0, 6 * self.fontMetrics().height())
 
 
 class AnswerPanel(QWidget, Generic[T]):
@@ -76,7 +38,8 @@ class AnswerPanel(QWidget, Generic[T]):
         super().__init__()
         self.sentence = Label()
         self.sentence.setMinimumWidth(1)  # One long name must not widen the panel.
-        self.table = _NarrowTable[T](name, columns)
+        self.table = _LowTable[T](name, columns, id)
+        self.table.setMinimumHeight(self.table.sizeHint().height())
         self._bar_of = bar_of
         self.body = QVBoxLayout(self)
         self.body.setContentsMargins(6, 6, 6, 6)
@@ -181,20 +144,21 @@ class Answers(QTabWidget):
                 lambda b: b.run.seconds,
                 right=True,
             ),
-            Column("Share", share, lambda bar: self._view.timeline.share(bar), right=True),
+            Column("Share", share, lambda bar: self._view.timeline.share(bar), right=True, minor=True),
             Column(
                 "Same predecessor",
                 lambda bar: bar.steadiness.brief,
                 lambda bar: bar.steadiness.share,
                 tip=lambda bar: words.link_words(self._view.batch_runs.catalog, bar),
                 right=True,
+                minor=True,
             ),
         ]
 
     def _change_columns(self) -> list[Column[words.ComparisonLine]]:
         return [
             Column("Package", lambda change: self._name(change.package_id)),
-            Column("Other run", lambda change: change.was),
+            Column("Other run", lambda change: change.was, minor=True),
             Column("This run", lambda change: change.now),
             Column("Change", lambda change: change.kind, hidden=True),
         ]
@@ -210,5 +174,5 @@ class Answers(QTabWidget):
                 lambda pace: words.took_words(self._view.batch_runs, pace.bar),
                 right=True,
             ),
-            Column("Just before it", lambda pace: self._name(pace.bar.before_package_id)),
+            Column("Just before it", lambda pace: self._name(pace.bar.before_package_id), minor=True),
         ]

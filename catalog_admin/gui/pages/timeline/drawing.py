@@ -305,6 +305,8 @@ def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float)
         painter.setFont(font)
         painter.setPen(colour("text" if bright else Tone.MUTED))
         box = frame.row_box(number, width - 4).adjusted(INDENT * (depth + 1) + 4, 0, 0, 0)
+        if picture.prefix and painter.fontMetrics().horizontalAdvance(text) > box.width():
+            text = text.replace(picture.prefix, "…", 1)
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(box.width()))
         painter.drawText(box, _ONE_LINE, shown)
         if any(bar.is_batch for bar in bars):

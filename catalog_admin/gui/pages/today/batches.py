@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QPainter
-from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStyle, QStyleOptionViewItem
 
 from catalog_admin.domain.period.latest import NextRun
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.table_cell import CELL_MARGIN, CellDelegate
 from catalog_admin.gui.widgets.table_model import Index
+from catalog_admin.gui.widgets.text import wrapped
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, time_column
 from catalog_admin.service.columns.history import NIGHT_TONES, NIGHT_WORDS, why_words
@@ -63,27 +65,64 @@ _COLUMNS: list[Column[BatchNights]] = [
 ]
 
 
+class _AnswerAndNote(CellDelegate):
+    """Paints an answer in bold, with a note beneath it."""
+
+    def width_for(self, font: QFont, at: int, values: Sequence[BatchNights]) -> int:
+        if at >= len(_LINES):
+            return super().width_for(font, at, values)
+        parts = (part for value in values for part in _parts(font, at, value))
+        return (
+            max((QFontMetrics(own).horizontalAdvance(text) for text, own, _ in parts), default=0)
+            + CELL_MARGIN
+        )
+
+    def height_for(self, font: QFont, index: Index, width: int) -> int:
+        if index.column() >= len(_LINES):
+            return super().height_for(font, index, width)
+        return len(self._lines(font, index, width)) * QFontMetrics(font).height() + 2 * _PADDING
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        if index.column() >= len(_LINES):
+            super().paint(painter, option, index)
+            return
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, colour("selection"))
+        painter.setPen(colour("line", 110))
+        painter.drawLine(option.rect.bottomLeft(), option.rect.bottomRight())
+        box = option.rect.adjusted(CELL_MARGIN // 2, _PADDING - 1, 0, 0)
+        for text, font, tone in self._lines(option.font, index, option.rect.width()):
+            painter.setFont(font)
+            painter.setPen(colour(tone))
+            painter.drawText(box, Qt.AlignmentFlag.AlignTop, text)
+            box.setTop(box.top() + option.fontMetrics.height())
+        painter.restore()
+
+    def _lines(self, font: QFont, index: Index, width: int) -> list[tuple[str, QFont, str]]:
+        return [
+            (line, own, tone)
+            for text, own, tone in _parts(font, index.column(), self._rows.matching[index.row()])
+            for line in wrapped(text, QFontMetrics(own), width - CELL_MARGIN)
+        ]
+
+
+def _parts(font: QFont, at: int, nights: BatchNights) -> list[tuple[str, QFont, str]]:
+    """Return a cell's answer and note, each with its font and colour."""
+    (answer, note, tone), bold = _LINES[at](nights), QFont(font)
+    bold.setWeight(QFont.Weight.DemiBold)
+    return [(answer, bold, tone or "text"), (note, font, Tone.MUTED)]
+
+
 class BatchTable(DataTable[BatchNights]):
+    cell_kind = _AnswerAndNote
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Batches today", _COLUMNS, lambda each: each.batch.package.id)
-        self._workspace = workspace
-        self.verticalHeader().setDefaultSectionSize(2 * (self.fontMetrics().height() + _PADDING))
-        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.horizontalHeader().setStretchLastSection(False)
-        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._workspace, self.most_rows = workspace, _MOST_ROWS
         self.setAlternatingRowColors(False)
-        for at in range(len(_LINES)):
-            self.setItemDelegateForColumn(at, _TwoLines(self))
         self.opened.connect(self.show_night)
         give_common_menu(self, workspace, lambda b: Focus(b.batch.package.id, b.batch.last_run.id))
-
-    def show_nights(self, nights: Sequence[BatchNights]) -> None:
-        self.set_rows(nights)
-        rows = min(len(nights), _MOST_ROWS) * self.verticalHeader().defaultSectionSize()
-        frame = self.contentsMargins()
-        self.setFixedHeight(self.horizontalHeader().sizeHint().height() + rows + frame.top() + frame.bottom())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_F2:
@@ -103,44 +142,3 @@ class BatchTable(DataTable[BatchNights]):
     def edit_schedule(self) -> None:
         if each := self.current():
             edit_batch(self._workspace, self, each.batch.package.id)
-
-
-class _TwoLines(QStyledItemDelegate):
-    def __init__(self, table: BatchTable) -> None:
-        super().__init__(table)
-        self._table, self._rows = table, table.rows
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        """Ask for the text's width, or in a wide table for a fair share."""
-        answer, note, _ = _LINES[index.column()](self._rows.matching[index.row()])
-        widths = (
-            QFontMetrics(_bold(option.font)).horizontalAdvance(answer),
-            option.fontMetrics.horizontalAdvance(note),
-        )
-        return QSize(max(max(widths) + _PADDING + 4, self._table.width() // 5), 0)
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        answer, note, tone = _LINES[index.column()](self._rows.matching[index.row()])
-        painter.save()
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(option.rect, colour("selection"))
-        painter.setPen(colour("line", 110))
-        painter.drawLine(option.rect.bottomLeft(), option.rect.bottomRight())
-        box = option.rect.adjusted(_PADDING, _PADDING - 1, -2, -_PADDING)
-        _draw(painter, box, Qt.AlignmentFlag.AlignBottom, note, Tone.MUTED, Qt.TextElideMode.ElideRight)
-        painter.setFont(_bold(painter.font()))
-        _draw(painter, box, Qt.AlignmentFlag.AlignTop, answer, tone or "text", Qt.TextElideMode.ElideMiddle)
-        painter.restore()
-
-
-def _bold(font: QFont) -> QFont:
-    bold = QFont(font)
-    bold.setWeight(QFont.Weight.DemiBold)
-    return bold
-
-
-def _draw(
-    painter: QPainter, box: QRect, place: Qt.AlignmentFlag, text: str, tone: str, elide: Qt.TextElideMode
-) -> None:
-    painter.setPen(colour(tone))
-    painter.drawText(box, place, painter.fontMetrics().elidedText(text, elide, box.width()))

@@ -26,18 +26,16 @@ class EvidenceTable(DataTable[Exhibit]):
             Column("Evidence", lambda exhibit: exhibit.text),
         ]
         super().__init__("Evidence", columns, focus_on)
-        self._workspace = workspace
+        self._workspace, self.most_rows = workspace, _MOST_ROWS
         self.opened.connect(self._explain)
         give_common_menu(self, workspace, focus_on)
 
     def show_evidence(self, evidence: Sequence[Exhibit], from_top: bool) -> None:
         self.leave_out(set() if any(exhibit.run for exhibit in evidence) else {"Run", "Started"})
         self.set_rows(evidence)
-        self.setFixedHeight((min(len(evidence), _MOST_ROWS) + 3) * self.verticalHeader().defaultSectionSize())
         if from_top:
             self.clearSelection()
             self.scrollToTop()
-            self.fit_columns()
 
     def _explain(self, exhibit: Exhibit) -> None:
         if exhibit.run:

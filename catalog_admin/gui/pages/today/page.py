@@ -117,7 +117,7 @@ class TodayPage(Page):
 
     def _show_nights(self, nights: Sequence[BatchNights]) -> None:
         self.nights.say(nights_words(nights))
-        self.batches.show_nights(nights)
+        self.batches.set_rows(nights)
         if self.batches.current() is None:
             self.batches.selectRow(0)
         for part in (self.batches, self._batch_links):
