@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.owed import Habit
-from catalog_admin.domain.ledger.places import Places, Record
+from catalog_admin.domain.ledger.places import Dues, Places, Record
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.schedule.dues import Attempt, DueFrom
 from catalog_admin.domain.schedule.pattern import to_minutes
@@ -34,6 +34,12 @@ _SAME_MOMENT = timedelta(seconds=10)
 _HOLDS_UP_A_FOLLOWER = CAUSES - DOUBTFUL - {LoadState.DROPPED}
 
 
+@cache
+def _all_loaded(loads: int) -> Counter[LoadState]:
+    """Return the tally of so many plain loads, which all such cycles share."""
+    return +Counter({LoadState.LOADED: loads})
+
+
 class BatchLedger:
     """A top-level package, with those that it replaced. A cycle's number is its place in `cycles`."""
 
@@ -47,8 +53,8 @@ class BatchLedger:
         self.recorded = self.record.numbers
         self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
         self._through: dict[int, Column] = {}
-        self._tallies: dict[int, Counter[LoadState]] = {}
-        self._loaded_at: dict[int, datetime | None] = {}
+        self._tallies: list[Counter[LoadState] | None] = [None] * len(self.cycles)
+        self._loaded_at: list[datetime | None] = [None] * len(self.cycles)
 
     @cached_property
     def members(self) -> Sequence[Member]:
@@ -88,23 +94,26 @@ class BatchLedger:
 
     def cells(self, number: int) -> list[Cell]:
         """Return a cycle's cells that are no plain load."""
-        found = (member.cell(number) for member in self._exceptional.get(number, ()))
-        return [cell for cell in found if cell and cell.state != LoadState.LOADED]
+        return [cell for member in self._exceptional.get(number, ()) if (cell := member.odd_cell(number))]
 
     def losses(self, number: int) -> list[Cell]:
         """Return a cycle's missing loads, without those that the user has said are expected."""
-        found = ((member, member.cell(number)) for member in self._exceptional.get(number, ()))
+        found = ((member, member.odd_cell(number)) for member in self._exceptional.get(number, ()))
         return [cell for member, cell in found if cell and member.is_loss(cell)]
 
     def tally(self, number: int) -> Counter[LoadState]:
         """Return how many of the loads that a cycle owed are in each state."""
-        if number not in self._tallies:
+        if number not in self.recorded:
+            return _all_loaded(0)
+        if (states := self._tallies[number]) is None:
             odd = self._exceptional.get(number, ())
-            plain = sum(members for span, members in self._spans.items() if number in span) - len(odd)
-            states = self._tallies[number] = Counter(filter(None, [member.state(number) for member in odd]))
-            if plain > 0 and number in self.recorded:
-                states[LoadState.LOADED] += plain
-        return self._tallies[number]
+            states = _all_loaded(
+                sum(count for span, count in self._spans.items() if number in span) - len(odd)
+            )
+            if odd:
+                states = Counter(filter(None, [member.state(number) for member in odd])) + states
+            self._tallies[number] = states
+        return states
 
     def outcome(self, number: int) -> CycleOutcome | None:
         """Return how a cycle turned out, or None if it is not recorded or nothing was owed or tried."""
@@ -134,7 +143,7 @@ class BatchLedger:
 
     def loaded_at(self, number: int) -> datetime | None:
         """Return when the last of the packages that loaded in a cycle had done so, with its batch run."""
-        if number not in self._loaded_at:
+        if self._loaded_at[number] is None:
             runs = self.cycles[number].attempts
             if len(runs) != 1 or broke_off(runs[0]) or number in self._exceptional:
                 cells = (member.cell(number) for member in self.members)
@@ -232,29 +241,28 @@ class BatchLedger:
             self._through[batch_id] = found
         return self._through[batch_id]
 
-    @cached_property
-    def dues(self) -> Column:
-        """When each cycle was due, as objects."""
-        return np.array([cycle.start for cycle in self.cycles], object)
+    def dues(self, chosen: Column) -> Sequence[datetime]:
+        """Return when the cycles that a mask chooses were due."""
+        return Dues(self.cycles, chosen) if chosen.any() else ()
 
     def habit_of(
         self, present: Sequence[datetime], left_out: Sequence[datetime], accepted: datetime | None = None
     ) -> Habit:
         """Return the habit of a package that the cycles due at some times started, and others left out."""
-
-        def timetable_of(dues: Sequence[datetime]) -> Timetable:
-            cycles = (self.timetable.cycles(due, due)[0] for due in dues)
-            return Timetable(
-                [Attempt(to_minutes(cycle.start), cycle.attempts[0], False) for cycle in cycles],
-                self._catalog.now,
-                self.ledger.schedules.restart_window_hours,
-                StatedBatch(days_off=self.timetable.stated.days_off),
-                is_utc=self._catalog.settings.is_on(USE_UTC),
-                accepted=[accepted] if accepted else [],
-                retired_days=self.ledger.schedules.statements.retired_days,
-            )
-
+        timetable_of = partial(self._timetable_of, accepted=accepted) if accepted else self._timetable_of
         return Habit(present, left_out, self.ledger.retirement.period, timetable_of)
+
+    def _timetable_of(self, dues: Sequence[datetime], accepted: datetime | None = None) -> Timetable:
+        cycles = (self.timetable.cycles(due, due)[0] for due in dues)
+        return Timetable(
+            [Attempt(to_minutes(cycle.start), cycle.attempts[0], False) for cycle in cycles],
+            self._catalog.now,
+            self.ledger.schedules.restart_window_hours,
+            StatedBatch(days_off=self.timetable.stated.days_off),
+            is_utc=self._catalog.settings.is_on(USE_UTC),
+            accepted=[accepted] if accepted else [],
+            retired_days=self.ledger.schedules.statements.retired_days,
+        )
 
     def _has_run_through(self, run: Execution) -> bool:
         return run.id in self._catalog.by_id and self.starts.is_real_load(run)

@@ -6,17 +6,19 @@ from datetime import datetime, timedelta
 from functools import cached_property, reduce
 from itertools import islice
 from operator import attrgetter
+from types import EllipsisType
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
-from catalog_admin.domain.catalog.runs import Column, Runs
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.owed import Habit
+from catalog_admin.domain.ledger.places import ByCycle
 from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.schedule.rhythm import FEWEST_LOADS
 
@@ -43,7 +45,6 @@ class Member:
         """`first` and `last` are the line's first and last runs in this batch."""
         self.batch, self.line, self.package, self.first, self.last = batch, line, line[-1], first, last
         self._starts, self._catalog, self._places = batch.starts, batch.starts.catalog, batch.places
-        self._cells: dict[int, Cell | None] = {}
 
     @cached_property
     def loads(self) -> Runs:
@@ -63,14 +64,13 @@ class Member:
     @cached_property
     def exceptions(self) -> Sequence[int]:
         """The cycles that may hold anything but one plain load, in order."""
-        (numbers, outside), batch = self._placed_loads, self.batch
-        loads_in = np.bincount(numbers[numbers >= 0], minlength=len(batch.cycles))
+        loads, batch = self._loads_by_cycle, self.batch
         odd = (load for package in self.line for load in batch.ledger.volumes.odd_of(package.id).values())
         thin = (self._places.number_of(load.run) for load in odd if load.is_thin)
         found = {
-            *np.flatnonzero(loads_in != 1).tolist(),
+            *loads.without_just_one(self.span),
             *thin,
-            *outside,
+            *loads.from_outside,
             *self._others,
             *batch.unusual_numbers,
         }
@@ -80,9 +80,8 @@ class Member:
         """Return how a cycle turned out, or None if it owed no load of the package."""
         if number not in self.span or number not in self.batch.recorded:
             return None
-        if number not in self._exceptions:
-            return LoadState.LOADED
-        return cell.state if (cell := self.cell(number)) else None
+        found = self._outcome(number)
+        return found.state if isinstance(found, Cell) else found
 
     @property
     def is_due(self) -> bool:
@@ -90,12 +89,11 @@ class Member:
         return self.state(len(self.batch.cycles) - 1) is not None
 
     def cell(self, number: int) -> Cell | None:
-        if number in self._cells:
-            return self._cells[number]
-        cell = self._judge(number) if number in self.span and number in self.batch.recorded else None
-        if number in self._exceptions:
-            self._cells[number] = cell
-        return cell
+        return self._judge(number) if self.state(number) == LoadState.LOADED else self.odd_cell(number)
+
+    def odd_cell(self, number: int) -> Cell | None:
+        """Return a cycle's cell, if that is no plain load."""
+        return found if isinstance(found := self._outcome(number), Cell) else None
 
     def cells(self, first: int = 0, until: int | None = None) -> list[Cell]:
         """Return the cells that are no plain load, from one cycle until another."""
@@ -103,16 +101,15 @@ class Member:
         numbers = found[
             bisect_left(found, first) : len(found) if until is None else bisect_left(found, until)
         ]
-        return [cell for cell in map(self.cell, numbers) if cell and cell.state != LoadState.LOADED]
+        return list(filter(None, map(self.odd_cell, numbers)))
 
     def last_cells(self, most: int) -> list[Cell]:
         """Return the latest of its `cells`, the newest first."""
-        found = (cell for cell in map(self.cell, reversed(self.exceptions)) if cell)
-        return list(islice((cell for cell in found if cell.state != LoadState.LOADED), most))
+        return list(islice(filter(None, map(self.odd_cell, reversed(self.exceptions))), most))
 
     def lacks(self, number: int) -> bool:
         """Whether a cycle lost its load, and none has followed."""
-        cell = self.cell(number)
+        cell = self.odd_cell(number)
         return cell is not None and self.is_loss(cell) and not self.has_made_up_for(cell)
 
     def next_load(self, cell: Cell) -> Execution | None:
@@ -200,8 +197,8 @@ class Member:
         is_present[list(batch.record.purged)] = False
         if self.parent_ids:
             is_through = batch.are_run_through(self.parent_ids[0])
-        dues = batch.dues[is_present].tolist()
-        left_out = batch.dues[is_through & ~is_present & is_present.cumsum().astype(bool)].tolist()
+        dues = batch.dues(is_present)
+        left_out = list(batch.dues(is_through & ~is_present & is_present.cumsum().astype(bool)))
         habits = [batch.habit_of(dues, left_out)]
         for at in self._relearned:
             since = next((due for due in left_out if at - due <= batch.ledger.retirement.period), at)
@@ -209,27 +206,27 @@ class Member:
             habits.append(batch.habit_of(later, [due for due in left_out if later and due > later[0]], at))
         return habits
 
-    @cached_property
-    def _exceptions(self) -> frozenset[int]:
-        return frozenset(self.exceptions)
+    def _outcome(self, number: int) -> Cell | LoadState | None:
+        """Return a cycle's cell, or None if it owed nothing. Of a plain load, only the state is kept."""
+        at = bisect_left(self.exceptions, number)
+        if at == len(self.exceptions) or self.exceptions[at] != number:
+            return LoadState.LOADED
+        if (found := self._outcomes[at]) is ...:
+            cell = self._judge(number)
+            found = self._outcomes[at] = cell.state if cell and cell.state == LoadState.LOADED else cell
+        return found
 
     @cached_property
-    def _placed_loads(self) -> tuple[Column, set[int]]:
-        """The cycle of each load, and the cycles with a load from outside the batch."""
-        return self._places.numbers_of(self.loads)
+    def _outcomes(self) -> list[Cell | LoadState | EllipsisType | None]:
+        """The `_outcome` of each of its `exceptions`, or an ellipsis until that is asked for."""
+        return [...] * len(self.exceptions)
 
     @cached_property
-    def _loads_by_cycle(self) -> tuple[Runs, Sequence[int]]:
-        """Its loads in the order of their cycles, with those. Only a wrong clock gives another order."""
-        numbers = self._placed_loads[0]
-        if (np.diff(numbers) >= 0).all():
-            return self.loads, numbers.data
-        order = np.argsort(numbers, kind="stable")
-        return self.loads.where(order), numbers[order].data
+    def _loads_by_cycle(self) -> ByCycle:
+        return self._places.by_cycle(self.loads)
 
     def loads_in(self, number: int) -> list[Execution]:
-        loads, numbers = self._loads_by_cycle
-        return list(loads[bisect_left(numbers, number) : bisect_right(numbers, number)])
+        return list(self._loads_by_cycle.runs_in(number))
 
     @cached_property
     def _others(self) -> Mapping[int, Sequence[Execution]]:

@@ -1,9 +1,11 @@
 """Which of a batch's cycles a run counts for."""
 
+from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import overload
 
 import numpy as np
 
@@ -46,13 +48,70 @@ class Places:
         at = np.searchsorted(self._attempt_ids, tops)
         return np.where(self._attempt_ids[at] == tops, self._attempt_numbers[at], NO_CYCLE).astype(np.int32)
 
-    def numbers_of(self, runs: Runs) -> tuple[Column, set[int]]:
-        """Return the column of `number_of`, and the cycles with a run from outside."""
+    def by_cycle(self, runs: Runs) -> "ByCycle":
+        """Return the runs by their `number_of`."""
         numbers = self.own_numbers(runs)
         are_outside = numbers == NO_CYCLE
         outside = [self.number_at(likely_start(self._catalog, run)) for run in runs.where(are_outside)]
         numbers[are_outside] = outside
-        return numbers, set(outside)
+        return ByCycle(runs, numbers, tuple(set(outside)))
+
+
+class ByCycle:
+    """A package's runs by cycle. It keeps only where each streak of one run in each cycle begins."""
+
+    __slots__ = ("_numbers", "_places", "_runs", "from_outside")
+
+    def __init__(self, runs: Runs, numbers: Column, from_outside: Collection[int]) -> None:
+        """`from_outside` has the cycles with a run that their batch did not start."""
+        if (numbers[1:] < numbers[:-1]).any():  # Only a wrong clock does that.
+            order = np.argsort(numbers, kind="stable")
+            runs, numbers = runs.where(order), numbers[order]
+        later = ((numbers[1:] - numbers[:-1] != 1).nonzero()[0] + 1).tolist()
+        firsts = [0, *later] if runs else []
+        self._runs, self.from_outside = runs, from_outside
+        self._places, self._numbers = array("i", [*firsts, len(runs)]), array("i", map(numbers.item, firsts))
+
+    def runs_in(self, number: int) -> Runs:
+        return self._runs[self._count_before(number) : self._count_before(number + 1)]
+
+    def without_just_one(self, span: range) -> Iterator[int]:
+        """Yield the cycles of a span that have no run, and any cycles that have several."""
+        after = span.start
+        for at, number in enumerate(self._numbers):
+            yield from (
+                (number,) if at and number < after else range(max(after, span.start), min(number, span.stop))
+            )
+            after = number + self._places[at + 1] - self._places[at]
+        yield from range(max(after, span.start), span.stop)
+
+    def _count_before(self, number: int) -> int:
+        at, places = bisect_left(self._numbers, number), self._places
+        return at and min(places[at - 1] + number - self._numbers[at - 1], places[at])
+
+
+class Dues(Sequence[datetime]):
+    """When some of a batch's cycles were due. Only the numbers of the other cycles take memory."""
+
+    __slots__ = ("_cycles", "_skips")
+
+    def __init__(self, cycles: Sequence[Cycle], chosen: Column) -> None:
+        others = (~chosen).nonzero()[0]
+        self._cycles = cycles
+        self._skips = array("i", (others - np.arange(len(others))).tolist())  # the chosen before each other
+
+    def __len__(self) -> int:
+        return len(self._cycles) - len(self._skips)
+
+    @overload
+    def __getitem__(self, index: int) -> datetime: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[datetime]: ...
+    def __getitem__(self, index: int | slice) -> datetime | list[datetime]:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[each] for each in at]
+        return self._cycles[at + bisect_right(self._skips, at)].start
 
 
 class Record:
@@ -64,8 +123,9 @@ class Record:
         self._catalog, self._cycles, self._purged = catalog, cycles, purged
 
     @cached_property
-    def numbers(self) -> frozenset[int]:
-        return frozenset(range(self._first_held, len(self._cycles))).difference(self.purged)
+    def numbers(self) -> Collection[int]:
+        held = range(self._first_held, len(self._cycles))
+        return frozenset(held).difference(self.purged) if self.purged else held
 
     @cached_property
     def purged(self) -> Collection[int]:
