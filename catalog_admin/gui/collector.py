@@ -1,13 +1,25 @@
-"""Collecting garbage on the GUI thread only.
+"""Freeing memory without crashing the window or holding it up.
 
-Python's own collector runs on whichever thread allocates, and freeing a widget on a worker crashes Qt.
+Python's own collector runs on whichever thread allocates, and freeing a widget on a worker crashes Qt. So a
+timer collects instead. A full collection stops every thread until it has seen every object, so it is rare,
+and a worker takes a large ledger apart without one.
 """
 
 import gc
+import weakref
+from functools import cached_property
+from threading import Thread
 
 from PySide6.QtCore import QObject, QTimer
 
-_THRESHOLDS = (700, 10, 10)  # by generation, as in `gc.set_threshold`
+from catalog_admin.domain.analysis import Analysis
+
+_NEW_OBJECTS = 700  # that make a second count as busy
+_BUSY_SECONDS = 120  # between full collections
+_RARER_WITH_LONG = 10  # times, while a long period is held
+
+_long = weakref.WeakSet[object]()  # the ledgers of long periods
+_seconds_left: float = _BUSY_SECONDS
 
 
 def collect_on_timer(application: QObject) -> None:
@@ -17,7 +29,38 @@ def collect_on_timer(application: QObject) -> None:
     timer.start()
 
 
+def collect_soon() -> None:
+    global _seconds_left
+    _seconds_left = 0
+
+
+def take_apart_when_dropped(analysis: Analysis, *, is_long: bool = False) -> None:
+    """Free a ledger once its history is gone. Its parts refer to each other, and so would stay."""
+    history = analysis.history
+    if is_long:
+        _long.add(history.ledger)
+    parts = [history.pasts, history.schedules, history.volumes, history.ledger]
+    weakref.finalize(history, Thread(target=_take_apart, args=(parts,), daemon=True).start).atexit = False
+
+
 def _collect_what_is_due() -> None:
-    counts = gc.get_count()
-    if due := [generation for generation, most in enumerate(_THRESHOLDS) if counts[generation] > most]:
-        gc.collect(due[-1])
+    global _seconds_left
+    if _seconds_left <= 0:
+        _seconds_left = _BUSY_SECONDS
+        gc.collect()
+    elif gc.get_count()[0] > _NEW_OBJECTS:
+        _seconds_left -= 1 / _RARER_WITH_LONG if _long else 1
+        gc.collect(1)
+
+
+def _take_apart(waiting: list[object]) -> None:
+    """Drop the cached properties of some objects, and of all that those hold, one at a time."""
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, dict | list):
+            waiting += part.values() if isinstance(part, dict) else part
+        elif held := getattr(part, "__dict__", None):
+            cached = [
+                name for name in list(held) if isinstance(getattr(type(part), name, 0), cached_property)
+            ]
+            waiting += [held.pop(name, None) for name in cached]

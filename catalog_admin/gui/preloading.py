@@ -1,5 +1,6 @@
 """Importing the pages and their charts while the first screen is read, in steps too short to notice."""
 
+import gc
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -33,3 +34,4 @@ def _steps() -> Iterator[object]:
         yield [getattr(module, each) for each in dir(module)]
     yield import_module("pyqtgraph")
     yield import_module("catalog_admin.gui.shell.catalog_view")
+    gc.freeze()  # What has been imported stays for good, so no collection need look at it.

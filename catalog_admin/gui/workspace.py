@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +14,7 @@ from catalog_admin.domain.alerts.standing import CatalogStanding, standing_of
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.errors import AdminError, Cancelled
+from catalog_admin.gui.collector import collect_soon, take_apart_when_dropped
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.service.observing import observed
 from catalog_admin.service.session import Session, SourceKind
@@ -20,6 +22,8 @@ from catalog_admin.service.user_data import mutes
 from catalog_admin.work import Work
 
 T = TypeVar("T")
+
+_MANY_RUNS = 50_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Focus:
 
 
 class Workspace(QObject):
+    reading = Signal()  # a new analysis is on its way
     changed = Signal()  # there is a new analysis
     standing_changed = Signal()  # the findings were counted, or what mutes them was read
     mode_changed = Signal()  # changes were allowed or forbidden
@@ -52,6 +57,15 @@ class Workspace(QObject):
         self._assessed: Analysis | None = None
         self.mutes = Mutes()
         self._read_at = time.monotonic()
+        session.on_longer = partial(take_apart_when_dropped, is_long=True)
+        if self.is_large:
+            self.destroyed.connect(collect_soon)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether an outdated analysis takes enough memory to be worth getting rid of."""
+        catalog = self.analysis.catalog
+        return bool(catalog.unread.period_from_id) or len(catalog.executions) > _MANY_RUNS
 
     @property
     def hours_since_read(self) -> float:
@@ -165,6 +179,7 @@ class Workspace(QObject):
             self._read_at = time.monotonic()
             self._show(analysis)
 
+        self.reading.emit()
         self.run(
             self,
             "Reading the catalog",
@@ -174,6 +189,8 @@ class Workspace(QObject):
         )
 
     def _show(self, analysis: Analysis) -> None:
+        if self.is_large:
+            take_apart_when_dropped(self.analysis)
         self.analysis = analysis
         self.changed.emit()
         self.assess()

@@ -62,6 +62,7 @@ class Session:
         self.sighting: Sighting | None = None  # what it was recognised by
         self.remarks: list[str] = []  # on what it was taken for
         self.catch_up: Callable[[Work], None] = lambda _: None  # with what was linked or shared meanwhile
+        self.on_longer: Callable[[Analysis], None] = lambda _: None  # for each that `over` makes
         self._follower, self._jobs = Follower(self.source, LATEST_DAYS), JobReader(self.source)
         self._latest: Analysis | None = None
         self._longer: tuple[Catalog, Analysis] | None = None  # for the longer period last asked about
@@ -109,10 +110,12 @@ class Session:
 
     def read(self, work: Work) -> Analysis:
         """Return the latest state, read from scratch."""
+        self._longer = None
         return self._keep(self._follower.read(work), work)
 
     def refresh(self, work: Work) -> Analysis:
         """Return the latest state, fetching only what has changed."""
+        self._longer = None
         return self._keep(self._follower.refresh(work), work)
 
     def latest(self, work: Work) -> Analysis:
@@ -138,6 +141,7 @@ class Session:
         if kept is None or kept[0] is not catalog:
             kept = self._longer = None
             kept = self._longer = catalog, self._analyse(catalog, self._longer_volumes, work)
+            self.on_longer(kept[1])
         return kept[1]
 
     def about_runs(self, names: Iterable[str | int], work: Work) -> Analysis:

@@ -37,8 +37,11 @@ class History(Starts):
     ) -> None:
         super().__init__(catalog)
         self.schedules = Schedules(catalog, statements or Statements())
-        self.volumes = Volumes(self, readings or Readings(), rows or {}, new_levels(expected))
-        self.ledger = Ledger(self, self.schedules, self.volumes, expected, dated_load_ids)
+        # With no reference back to it from the volumes or the ledger, a history ends with its last use.
+        starts = Starts(catalog)
+        starts.pasts, starts.durations = self.pasts, self.durations
+        self.volumes = Volumes(starts, readings or Readings(), rows or {}, new_levels(expected))
+        self.ledger = Ledger(starts, self.schedules, self.volumes, expected, dated_load_ids)
         self._skips: dict[int, Skip] = {}
 
     def of(self, catalog: Catalog) -> "History":
@@ -123,7 +126,7 @@ class History(Starts):
     def _cost_of(self, start: FlaggedStart) -> Skip:
         run, ledger = start.run, self.ledger
         at, load = likely_start(self.catalog, run), self.last_load(run.package_id, run.id)
-        cycle = ledger.cycle_of(run)
+        cycle, load = ledger.cycle_of(run), start.flag if load == start.flag else load  # to share the object
 
         def loss_after(work: Execution | None) -> WhySilent | None:
             return ledger.loss_by_skipping(start.flag, at, self.time_of(work), cycle)
