@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from catalog_admin import __version__
 from catalog_admin.domain.expiry.limits import hours_words
@@ -13,6 +15,9 @@ from catalog_admin.service.files import caveats, original_database, refuse_to_ov
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.service.user_data.store import replacing
 from catalog_admin.work import Work
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 LONGEST_TITLE = 200
 LONGEST_NOTE = 4000
@@ -37,9 +42,8 @@ def check_request(session: Session, path: Path, options: ReportOptions) -> None:
         raise UsageError("The conclusion is too long.", f"Keep it to {LONGEST_NOTE:,} characters.")
 
 
-def save_page(
-    template: str, path: Path, session: Session, options: ReportOptions, work: Work, /, **parts: object
-) -> None:
+@cache
+def _templates() -> "Environment":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # Other commands need not wait for it.
 
     environment = Environment(
@@ -51,7 +55,13 @@ def save_page(
     )
     for name, words in {"moment": moment, "span": span, "duration": duration, "hours": hours_words}.items():
         environment.filters[name] = lambda value, words=words: "" if value is None else words(value)
-    page = environment.get_template(template).render(
+    return environment
+
+
+def save_page(
+    template: str, path: Path, session: Session, options: ReportOptions, work: Work, /, **parts: object
+) -> None:
+    page = _templates().get_template(template).render(
         program=f"{APP_NAME} {__version__}",
         session=session,
         options=options,

@@ -8,13 +8,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from sqlalchemy import Column, Connection, Engine, MetaData, QueuePool, Table, create_engine, func, select
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.schema import CreateTable
 
 from catalog_admin.db import tables
 from catalog_admin.db.files import protection
@@ -72,12 +74,13 @@ def _read_only_uri(path: Path) -> str:
     return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name))}?mode=ro&immutable=1"
 
 
-def create_table(connection: Connection, whole: Table, names: Collection[str]) -> None:
-    """Create a table with only the named columns, so that the copy lacks what its original lacked."""
+@cache
+def _definition(whole: Table, names: frozenset[str]) -> str:
+    """Return CREATE TABLE with only the named columns, so that the copy lacks what its original lacked."""
     kept: list[Column[Any]] = [
         Column(c.name, c.type, primary_key=c.primary_key) for c in whole.c if c.name in names
     ]
-    Table(whole.name, MetaData(), *kept).create(connection)
+    return str(CreateTable(Table(whole.name, MetaData(), *kept)).compile(dialect=sqlite.dialect()))
 
 
 def _masked(at: int, row: Sequence[Any]) -> Sequence[Any]:
@@ -99,7 +102,7 @@ class Loader:
     def create(self, table: Table, names: Collection[str]) -> None:
         """Create the table, dropping any earlier attempt."""
         self.drop(table)
-        create_table(self._connection, table, names)
+        self._driver.execute(_definition(table, frozenset(names)))
         self._created[table] = names
 
     def drop(self, table: Table) -> None:

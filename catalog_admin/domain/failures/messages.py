@@ -67,7 +67,7 @@ class ErrorMessage:
 
 
 def without_secrets(text: str) -> str:
-    return _SECRET.sub(r"\1***", text)
+    return _SECRET.sub(r"\1***", text) if "=" in text else text
 
 
 def hexadecimal(code: str) -> str:

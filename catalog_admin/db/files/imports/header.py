@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from sqlalchemy import Table
 
@@ -12,6 +13,7 @@ from catalog_admin.db.traits import is_required
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 _LINES_ABOVE = 30  # titles, "sep=;", PowerShell's "#TYPE", sqlcmd's messages
+_NOT_PLAIN = re.compile("[^a-z0-9]+")
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,11 @@ class Header:
         return [c.name for c in table.c if is_required(c) and plain_name(c.name) not in self.names]
 
 
-def column_names(table: Table | None = None) -> set[str]:
+@cache
+def column_names(table: Table | None = None) -> frozenset[str]:
     """Return the lower-case columns of one table, or of all."""
-    return {
-        plain_name(c.name) for t in ([table] if table is not None else [*tables.IN_FILES, VIEW]) for c in t.c
-    }
+    wanted = [table] if table is not None else [*tables.IN_FILES, VIEW]
+    return frozenset(plain_name(c.name) for each in wanted for c in each.c)
 
 
 def find_header(head: Sequence[str], table: Table | None = None) -> Header | None:
@@ -80,4 +82,4 @@ def header_at(number: int, line: str, below: str, known: Collection[str]) -> Hea
 
 
 def plain_name(title: str) -> str:
-    return re.sub("[^a-z0-9]", "", title.lower())
+    return _NOT_PLAIN.sub("", title.lower())
