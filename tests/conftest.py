@@ -4,11 +4,13 @@ import gc
 import os
 from contextlib import closing
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+from sqlalchemy import Engine
 
 from catalog_admin.db.files import demo as demo_module
 from catalog_admin.db.files.local import sqlite_engine
@@ -38,6 +40,7 @@ settings.load_profile("seeded")
 pytest_plugins = ["tests.tds.fixtures", "tests.server", "tests.postgresql.fixtures"]
 
 DEMO_NOW = datetime(2026, 10, 7, 20, 0)
+_homes = count()
 
 
 def pytest_configure():
@@ -74,10 +77,39 @@ def demo_built_once():
         original.dispose()
 
 
+class _CompiledStatements(dict):
+    """SQLAlchemy's cache, for all engines on the same kind of server. Its keys begin with the dialect."""
+
+    def get(self, key):
+        return super().get(self._shared(*key))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__(self._shared(*key), compiled)
+
+    @staticmethod
+    def _shared(dialect, *statement):
+        return dialect.name, dialect.server_version_info, dialect.default_schema_name, *statement
+
+
+@pytest.fixture(scope="session", autouse=True)
+def statements_compiled_once():
+    """Each command makes an engine. On PostgreSQL, the text of a statement also depends on the catalog."""
+    connect, compiled = Engine.connect, _CompiledStatements()
+
+    def connect_sharing(engine):
+        if engine.dialect.name in ("sqlite", "mssql"):
+            engine.update_execution_options(compiled_cache=compiled)
+        return connect(engine)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Engine, "connect", connect_sharing)
+        yield
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """Each test has a data folder of its own, and the demo's clock stands still."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = tmp_path_factory.mktemp(f"home-{next(_homes)}", numbered=False)  # pytest would list them all.
     monkeypatch.setenv("CATALOG_ADMIN_HOME", str(folder))
     monkeypatch.delenv("CATALOG_ADMIN_PASSWORD", raising=False)
     monkeypatch.delenv("CATALOG_ADMIN_NOTIFY", raising=False)

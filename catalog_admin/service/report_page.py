@@ -61,15 +61,19 @@ def _templates() -> "Environment":
 def save_page(
     template: str, path: Path, session: Session, options: ReportOptions, work: Work, /, **parts: object
 ) -> None:
-    page = _templates().get_template(template).render(
-        program=f"{APP_NAME} {__version__}",
-        session=session,
-        options=options,
-        recorded=session.latest(work).catalog,
-        caveats=caveats(session),
-        database=original_database(session),
-        is_server=session.kind == SourceKind.SERVER,
-        **parts,
+    page = (
+        _templates()
+        .get_template(template)
+        .render(
+            program=f"{APP_NAME} {__version__}",
+            session=session,
+            options=options,
+            recorded=session.latest(work).catalog,
+            caveats=caveats(session),
+            database=original_database(session),
+            is_server=session.kind == SourceKind.SERVER,
+            **parts,
+        )
     )
     work.check()
     with replacing(path) as draft:

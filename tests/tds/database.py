@@ -1,6 +1,7 @@
 """Logins, and the direct route into a database, which bypasses the wire, the log and the faults."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 
 from sqlalchemy.dialects import mssql
@@ -98,6 +99,13 @@ def _python_rows(result):
     return result._replace(rows=[tuple(map(to_python, row, result.types)) for row in result.rows])
 
 
+@cache
+def _compiled(statement, subject):
+    dialect = mssql.dialect(deprecate_large_types=True)
+    dialect.server_version_info = (16,)
+    return str(statement(subject).compile(dialect=dialect))
+
+
 class Database:
     """`run`, `execute` and `load` are those of DirectConnection, on a connection of their own."""
 
@@ -125,11 +133,9 @@ class Database:
 
     def create(self, *tables):
         """Create SQLAlchemy tables, and any of their schemas that are missing."""
-        dialect = mssql.dialect(deprecate_large_types=True)
-        dialect.server_version_info = (16,)
         with self.connect() as connection:
             for table in tables:
                 schema = table.schema or "dbo"
                 if not connection.execute("SELECT 1 FROM sys.schemas WHERE name = @name", name=schema):
-                    connection.execute(str(CreateSchema(schema).compile(dialect=dialect)))
-                connection.execute(str(CreateTable(table).compile(dialect=dialect)))
+                    connection.execute(_compiled(CreateSchema, schema))
+                connection.execute(_compiled(CreateTable, table))

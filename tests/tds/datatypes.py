@@ -20,6 +20,8 @@ TEXTS = {"varchar", "nvarchar", "char", "nchar"}
 MOMENTS = {"date", "datetime", "datetime2", "datetimeoffset"}
 
 _NAMES = {*INTEGER_BYTES, *TEXTS, *MOMENTS, "bit", "float", "decimal", "varbinary"}
+_INTEGERS = {name: range(-(256**size) // 2, 256**size // 2) for name, size in INTEGER_BYTES.items()}
+_INTEGERS["tinyint"] = range(256)
 _SYNONYMS = {
     "integer": "int",
     "numeric": "decimal(18, 0)",
@@ -136,7 +138,7 @@ def convert(value, target, *, truncate=True):
     if value is None:
         return None
     if target.name in MOMENTS:
-        return _to_moment(moment(value), target)
+        return _to_moment(value, target)
     if target.name in TEXTS:
         return _to_text(str(value), target, truncate)
     if target.name == "varbinary":
@@ -156,8 +158,7 @@ def _to_number(value, target):
     if target.name == "bit":
         return int(bool(int({"true": 1, "false": 0}.get(str(value).lower(), value))))
     number = int(value.strip() or 0) if isinstance(value, str) else int(value)
-    limit = 2 ** (8 * INTEGER_BYTES[target.name] - 1)
-    if number not in (range(256) if target.name == "tinyint" else range(-limit, limit)):
+    if number not in _INTEGERS[target.name]:
         raise SqlError(8115, target.name)
     return number
 
@@ -175,10 +176,12 @@ def _to_text(text, target, truncate):
 
 def narrow(text):
     """What is left of text in code page 1252."""
-    return text.encode("cp1252", "replace").decode("cp1252")
+    return text if text.isascii() else text.encode("cp1252", "replace").decode("cp1252")
 
 
-def _to_moment(time, target):
+@lru_cache(maxsize=65536)
+def _to_moment(text, target):
+    time = moment(text)
     if target.name == "date":
         return Moment(time.ticks - time.ticks % TICKS_PER_DAY).text()
     ticks = time.ticks

@@ -101,7 +101,7 @@ def parenthesized(tokens):
     raise SqlError(102, "(")
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def parse(batch):
     return _Parser(tokenize(batch)).statements_until("")
 

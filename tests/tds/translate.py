@@ -49,7 +49,7 @@ class _Parser(TSQL.parser_class):
     }
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def parse_query(text):
     dialect = TSQL()
     try:
@@ -61,7 +61,7 @@ def parse_query(text):
     return tree
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def needs(text):
     """What the query refers to, which the caller must look up for `translate`."""
     tree = parse_query(text)
@@ -76,7 +76,7 @@ def needs(text):
     )
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def translate(text, tables, variable_types):
     """`tables` and `variable_types` are in the order of `needs(text)`, as are the parameters :v0, :v1..."""
     tree, needed = parse_query(text).copy(), needs(text)
