@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
+from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -183,19 +185,18 @@ class Ledger:
     @cached_property
     def _hosts(self) -> Mapping[int, Mapping[int, tuple[Execution, Execution]]]:
         """By package, its first and last run in each batch that has cycles."""
-        table, found = (
-            self._catalog.executions,
-            defaultdict[int, dict[int, tuple[Execution, Execution]]](dict),
-        )
-        for id, runs in table.by_package.items():
-            top_ids = table.tops_of(runs).package_ids
+        table, found = self._catalog.executions, dict[int, dict[int, tuple[Execution, Execution]]]()
+        for runs, _ in table.package_groups:
             # A run whose parent is not held has no batch.
-            are_placed = self._catalog.have_parents(runs) | (runs.parent_ids == NO_PARENT)
-            for host, tops in grouped(np.unique(top_ids).tolist(), self._host).items():
-                own = runs.where(are_placed & np.logical_or.reduce([top_ids == top for top in tops]))
-                if host is not None and own:
-                    found[id][host] = own[0], own[-1]
-        return dict(found)
+            placed = runs.where(self._catalog.have_parents(runs) | (runs.parent_ids == NO_PARENT))
+            ids, top_ids = placed.package_ids, table.tops_of(placed).package_ids
+            changes = np.flatnonzero((ids[1:] != ids[:-1]) | (top_ids[1:] != top_ids[:-1])) + 1
+            spells = pairwise([0, *changes.tolist(), len(placed)] if placed else ())
+            keyed = [((ids.item(at), self._host(top_ids.item(at))), at, until) for at, until in spells]
+            for (id, host), own in grouped(keyed, itemgetter(0)).items():
+                if host is not None:
+                    found.setdefault(id, {})[host] = placed[own[0][1]], placed[own[-1][2] - 1]
+        return found
 
     def _host(self, top_id: int) -> int | None:
         latest = self.schedules.latest_of(top_id)
