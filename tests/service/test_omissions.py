@@ -59,10 +59,22 @@ def test_a_catalog_with_no_other_runs_is_not_ok_however_old_they_are(serve, cli)
     assert verdict(cli, *served.options()) == (1, ["warning"], True)
 
 
-def test_adf_execution_may_be_in_use_if_it_cannot_be_read(serve, cli):
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_adf_execution_may_be_in_use_if_it_cannot_be_read(serve, cli, is_hidden):
     served = serve_with_adf_runs(serve, YEARS_AGO)
-    served.responder.logins["app"].denied.add(("SELECT", "adf.Execution"))
+    login = served.responder.logins["app"]
+    login.denied.add(("SELECT", "adf.Execution"))
+    if is_hidden:  # as it is from a login with no right on it
+        login.hidden[".COLUMNS"] = "TABLE_SCHEMA = 'adf'"  # The responder gives a system view no schema.
     assert verdict(cli, *served.options()) == (1, ["warning"], True)
+
+
+def test_the_service_report_names_the_loads_that_it_leaves_out(serve, cli, tmp_path):
+    served, page = serve_with_adf_runs(serve, LAST_NIGHT), tmp_path / "report.html"
+    cli(
+        "report", "--from", at(night(1)).date(), "--to", at(night(8)).date(), "--out", page, *served.options()
+    )
+    assert "adf.Execution" in page.read_text(encoding="utf-8")
 
 
 def test_a_refresh_sees_the_first_run_in_adf_execution(serve):

@@ -3,28 +3,33 @@
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
     Column,
     Connection,
+    TableClause,
     Unicode,
     cast,
     column,
     create_engine,
     event,
+    false,
     func,
     literal,
     literal_column,
     select,
     table,
 )
+from sqlalchemy.exc import ProgrammingError
 
-from catalog_admin.db.schema import SCHEMAS
+from catalog_admin.db.schema import SCHEMAS, Layout
 from catalog_admin.db.server import failures
 from catalog_admin.db.server.base import LOCK_SECONDS, LOGIN_SECONDS, QUERY_SECONDS, Server
 from catalog_admin.db.server.odbc import load_pyodbc, split_attributes
+from catalog_admin.db.tables import ADF
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
@@ -36,6 +41,8 @@ _TIME_PARTS = struct.Struct("<6hI")  # year to second, then nanoseconds; the off
 
 class ServerSource(Server):
     """Reads run in autocommit, since otherwise the driver begins a new transaction after each rollback."""
+
+    _hides_adf_table = False
 
     def __init__(self, connection_string: str, password: str = "") -> None:
         self._pyodbc = load_pyodbc()
@@ -102,6 +109,20 @@ class ServerSource(Server):
         state = cast(func.DATABASEPROPERTYEX(func.DB_NAME(), "Updateability"), Unicode(20))
         with self.connect(work) as connection:
             return connection.scalar(select(state)) == "READ_ONLY"
+
+    def _find_layout(self, connection: Connection) -> Layout:
+        layout = super()._find_layout(connection)
+        if self._layout is None and not layout.has_adf_table:
+            self._hides_adf_table = self._is_denied(connection, table("Execution", schema=ADF.schema))
+        return replace(layout, has_adf_table=layout.has_adf_table or self._hides_adf_table)
+
+    def _is_denied(self, connection: Connection, whole: TableClause) -> bool:
+        """Whether a table exists and may not be read. Without any right on it, only the refusal shows it."""
+        try:
+            connection.execute(select(literal_column("1")).select_from(whole).where(false())).all()
+        except ProgrammingError as failure:
+            return isinstance(self.explain(failure.orig or failure), failures.PermissionDenied)
+        return False
 
     def databases(self, work: Work) -> list[tuple[str, bool]]:
         view = table("databases", column("name"), schema="sys")
