@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from catalog_admin.db import tables
+from catalog_admin.db.read.earlier_counts import with_earlier_counts
 from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.read.marks import read_moves
 from catalog_admin.db.read.volumes import read_counts
@@ -40,6 +41,7 @@ class VolumeReader:
                 (ended, None) if before else (loads_before_period(catalog), catalog.unread.period_from_id)
             )
             new = counts_of(self._source, catalog, runs, work, from_id, logs)
+            new = ask(self._source, work, with_earlier_counts, catalog, new, work) if from_id else new
         known = set(before.marks) if before and moves else set()
         if moved := [mark for mark in catalog.marks if mark.id in moves and mark not in known]:
             first = logs.first_serial(tables.mark_move, min(mark.execution_id or 0 for mark in moved))

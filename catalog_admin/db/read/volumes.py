@@ -5,10 +5,10 @@ The counts are added up here, which spares the server a sort: a run seldom has t
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, null, select
+from sqlalchemy import ColumnElement, Connection, Table, null, select
 
 from catalog_admin.db import tables
 from catalog_admin.db.read.executions import MOST_NAMED, PAGE_ROWS, among, in_chunks, number
@@ -21,6 +21,7 @@ from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.work import Work
 
 _RUN = tables.execution.c
+_Choice = tuple[ColumnElement[bool], Set[int] | None]  # of rows, with the runs to keep of them, if not all
 
 
 def read_counts(
@@ -35,28 +36,34 @@ def read_counts(
     """Return the counts of these runs, and of all from an ID on."""
     wanted = {run.id for run in runs}
 
+    def choices(table: Table) -> Iterator[_Choice]:
+        key = table.c.ExecutionID
+        if from_id is not None:
+            yield key >= from_id, None
+        for condition in _conditions(key, catalog, runs):
+            condition &= logs.since(table, min(wanted))
+            yield condition if from_id is None else condition & (key < from_id), wanted
+
+    return read_counts_where(connection, layout, work, choices)
+
+
+def read_counts_where(
+    connection: Connection, layout: Layout, work: Work, choices: Callable[[Table], Iterable[_Choice]]
+) -> Readings:
+    """Return the counts that some conditions choose of each table, with one statement for each."""
+
     def pages(table: Table, *labels: ColumnElement[Any]) -> Iterator[Sequence[Sequence[Any]]]:
         key, rows = table.c.ExecutionID, table.c.RowCount
-        if not (layout.has(table) and layout.has(rows)):
-            return
         query = select(key, rows, *labels).where(rows >= number(0))
-        if from_id is not None:
-            yield from _pages(connection, query.where(key >= from_id), work)
-            query = query.where(key < from_id)
-        for condition in _conditions(key, catalog, runs):
-            for page in _pages(connection, query.where(condition, logs.since(table, min(wanted))), work):
-                yield [row for row in page if row[0] in wanted]
+        for condition, kept in choices(table) if layout.has(table) and layout.has(rows) else ():
+            for page in connection.execute(query.where(condition)).partitions(PAGE_ROWS):
+                work.check()
+                yield page if kept is None else [row for row in page if row[0] in kept]
 
     set_aside = CountTable(pages(tables.set_aside, null(), null())).totals().without_zeros()
     labels = layout.or_null(tables.row_count.c.CountType, tables.row_count.c.ObjectName)
     arrived, unwritten, objects = CountTable(pages(tables.row_count, *labels)).added_up(set_aside)
     return Readings(arrived, objects=objects, set_aside=set_aside, unwritten=unwritten)
-
-
-def _pages(connection: Connection, query: Select[Any], work: Work) -> Iterator[Sequence[Sequence[Any]]]:
-    for page in connection.execute(query).partitions(PAGE_ROWS):
-        work.check()
-        yield page
 
 
 def _conditions(

@@ -240,8 +240,9 @@ def is_made_good(analysis: Analysis, cell: Cell) -> bool:
 
 
 def is_fresh(analysis: Analysis, thin: Cell) -> bool:
-    """Whether a thin load is recent, or no sound one has followed it."""
-    return analysis.is_news(thin.run.start if thin.run else None) or _lasts(analysis, thin)
+    """Whether a thin load belongs to a spell that ended recently, or that no sound load has ended."""
+    last = analysis.volumes.spell_of(thin.run)[-1].start if thin.run else None
+    return analysis.is_news(last) or _lasts(analysis, thin)
 
 
 def _lasts(analysis: Analysis, thin: Cell) -> bool:

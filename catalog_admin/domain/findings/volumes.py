@@ -79,6 +79,8 @@ def thin_finding(
     ]
     loads = [load for thin in found.values() for load in thin]
     last = f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}."
+    firsts = (analysis.volumes.spell_of(thin[0].run)[0] for thin in found.values())
+    unlisted = [load.start for load in firsts if load.run.id < analysis.catalog.unread.period_from_id]
     return Finding(
         Kind.LOW_VOLUME,
         severity,
@@ -86,6 +88,9 @@ def thin_finding(
         sentences(
             *(said[:_NAMED] if len(said) > 1 else [last]),
             "" if all(load.is_counted or load.broke_off for load in loads) else words.NO_COUNT,
+            f"The fall began on or before {min(unlisted).date()}, in runs too old to list."
+            if unlisted
+            else "",
         ),
         matters,
         advice,

@@ -38,12 +38,17 @@ def find_holidays(feeds: Mapping[Series, Mapping[int, Volume]]) -> frozenset[dat
     )
 
 
-def find_lulls(feeds: Collection[Series]) -> frozenset[date]:
-    """Return the days on which far more loads were light than usual on that day of the week."""
-    own = [series for series in feeds if len(series.rows)]
-    usual_rows = [np.sort(series.rows)[(len(series.rows) - 1) // 2] for series in own]
-    is_light = [series.rows < _UNSEEN_WEEKEND[1] * rows for series, rows in zip(own, usual_rows, strict=True)]
-    dates = np.concatenate([series.starts for series in own]).astype("datetime64[D]")
+def find_lulls(feeds: Collection[Series], from_id: int) -> frozenset[date]:
+    """Return the days on which far more loads were light than usual on that day of the week.
+
+    Only the loads from an ID on count, since few feeds have earlier ones.
+    """
+    firsts = ((series, series.runs.count_below(from_id)) for series in feeds)
+    own = [(series.starts[at:], series.rows[at:]) for series, at in firsts if at < len(series.rows)]
+    if not own:
+        return frozenset()
+    is_light = [rows < _UNSEEN_WEEKEND[1] * np.sort(rows)[(len(rows) - 1) // 2] for _, rows in own]
+    dates = np.concatenate([starts for starts, _ in own]).astype("datetime64[D]")
     dates, date_of = np.unique(dates, return_inverse=True)
     light = dict(zip(dates.tolist(), np.bincount(date_of, np.concatenate(is_light)).tolist(), strict=True))
     usual = {

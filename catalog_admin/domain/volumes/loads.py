@@ -6,7 +6,10 @@ from datetime import date, datetime
 from functools import cached_property
 from operator import attrgetter
 
+import numpy as np
+
 from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import StatedRows
@@ -28,7 +31,7 @@ class Volumes:
         accepted: Mapping[int, Sequence[datetime]],
     ) -> None:
         self._starts, self.readings, self.stated, self._accepted = starts, readings, stated, accepted
-        self._last_sound = dict[int, int]()
+        self._spells = dict[int, tuple[Column, Mapping[int, Sequence[Volume]]]]()
 
     def odd_of(self, package_id: int) -> Mapping[int, Volume]:
         """Return a package's loads outside their bands, by run and oldest first."""
@@ -58,32 +61,48 @@ class Volumes:
         """Return the volume of each real load, oldest first."""
         series, odd = self._series.get(package_id), self.odd_of(package_id)
         volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], self._is_lull)) if series else ()
-        known = {each.run.id: each for each in volumes} | dict(odd)
+        known = {each.run.id: each for each in volumes if each.run.id in self._starts.catalog.by_id} | dict(
+            odd
+        )
         loads = self._starts.real_loads(package_id)
         plain = {run.id: Volume(run, run.start, None, False) for run in loads if run.start}
         return [volume for _, volume in sorted((plain | known).items())]
 
     def last_sound_id(self, package_id: int) -> int:
         """Return a package's last load that moved rows and was not thin, or 0."""
-        if package_id not in self._last_sound:
-            ids = self._starts.real_loads(package_id).ids
-            moved, odd = reversed(ids[self.readings.rows.at(ids) > 0].tolist()), self.odd_of(package_id)
-            self._last_sound[package_id] = next(
-                (id for id in moved if not (id in odd and odd[id].is_thin)), 0
-            )
-        return self._last_sound[package_id]
+        return int(self._spells_of(package_id)[0].max(initial=0))
+
+    def spell_of(self, thin: Execution) -> Sequence[Volume]:
+        """Return the thin loads that no sound one parts from this one. The first may not be held."""
+        sound_ids, spells = self._spells_of(thin.package_id)
+        return spells[int(sound_ids.searchsorted(thin.id))]
+
+    def _spells_of(self, package_id: int) -> tuple[Column, Mapping[int, Sequence[Volume]]]:
+        """Return the IDs of a package's sound loads, and its thin ones by the number of sound ones before."""
+        if package_id not in self._spells:
+            series = self._series.get(package_id)
+            odd = {**(self._outside[series] if series else {}), **self.odd_of(package_id)}
+            thin = [id for id in sorted(odd) if odd[id].is_thin]
+            ids = np.setdiff1d(series.runs.ids[series.rows > 0], thin) if series else np.empty(0, int)
+            spells = grouped(map(odd.__getitem__, thin), lambda load: int(ids.searchsorted(load.run.id)))
+            self._spells[package_id] = ids, spells
+        return self._spells[package_id]
 
     def is_of_full_load(self, thin: Volume) -> bool:
         """Whether a thin load's package has no mark, and the counts of one that reads a whole table."""
         id = thin.run.package_id
         if thin.broke_off or id in self._starts.catalog.packages_with_marks:
             return False
-        return self._series[id].reads_whole_table(thin.object_name, self.odd_of(id))
+        return self._series[id].reads_whole_table(thin.object_name, self._outside[self._series[id]])
 
     def was_quiet_day(self, thin: Volume) -> bool:
         """Whether the loads since a thin one show that the earlier ones had led to expect too much."""
         id, is_learned = thin.run.package_id, thin.band is not None and thin.band.is_learned
-        return bool(thin.rows) and is_learned and self._series[id].was_quiet(thin, self.odd_of(id))
+        return (
+            bool(thin.rows)
+            and is_learned
+            and self._series[id].was_quiet(thin, self._outside[self._series[id]])
+        )
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
         return package_id in self._series and self._series[package_id].lacks_healthy_counts
@@ -98,8 +117,9 @@ class Volumes:
             is_holiday = load.start.date() in self.holidays and is_excused_by_a_holiday(series, load)
             return replace(load, is_holiday=True) if is_holiday else load
 
+        held = self._starts.catalog.by_id
         found = {
-            id: {run: excused(series, load) for run, load in self._outside[series].items()}
+            id: {run: excused(series, load) for run, load in self._outside[series].items() if run in held}
             for id, series in self._series.items()
         }
         for load in passed_over(self._starts, self.readings.rows):
@@ -119,7 +139,7 @@ class Volumes:
 
     @cached_property
     def _lulls(self) -> frozenset[date]:
-        return find_lulls(self._series.values())
+        return find_lulls(self._series.values(), self._starts.catalog.unread.period_from_id)
 
     @cached_property
     def _series(self) -> Mapping[int, Series]:

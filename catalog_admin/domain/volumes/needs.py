@@ -5,23 +5,26 @@ from dataclasses import dataclass, field
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
+from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.catalog.volumes import ByObject, ByRun
-from catalog_admin.domain.volumes.expected import FEWEST_LOADS
+from catalog_admin.domain.volumes.expected import FEWEST_LOADS, FEWEST_ROWS, THIN_SHARE
 
 FEWEST_LOADS_PAST_MARK = 3  # that leave a mark where it was, before it can count as stopped
 SHORTEST_STOP_HOURS = 48  # A mark that is a date without a time moves only once a day.
 RECENT_MOVES = 30  # that show a mark's rhythm
+_SAMPLED_LOADS = 24
 
 
 @dataclass(init=False)
 class Readings:
-    """By run, where one with no count is left out, apart from `moves`."""
+    """By run, where one with no count is left out, apart from `moves` and `earlier`."""
 
     rows: ByRun  # that arrived
     moves: Mapping[int, Sequence[MarkMove]]  # of `resting_marks`, oldest first
     objects: ByObject = field(compare=False)
     set_aside: ByRun
     unwritten: ByRun  # of `rows`: read, with no count of an outcome
+    earlier: Mapping[int, Runs]  # the successes of `fallen_packages` that the catalog does not hold
 
     def __init__(
         self,
@@ -30,8 +33,9 @@ class Readings:
         objects: ByObject | None = None,
         set_aside: Mapping[int, int] | None = None,
         unwritten: Mapping[int, int] | None = None,
+        earlier: Mapping[int, Runs] | None = None,
     ) -> None:
-        self.moves, self.objects = moves or {}, objects or ByObject()
+        self.moves, self.objects, self.earlier = moves or {}, objects or ByObject(), earlier or {}
         self.rows, self.set_aside, self.unwritten = (ByRun.of(n or {}) for n in (rows, set_aside, unwritten))
 
     def __or__(self, newer: "Readings") -> "Readings":
@@ -42,6 +46,7 @@ class Readings:
             self.objects | newer.objects,
             self.set_aside | newer.set_aside,
             self.unwritten | newer.unwritten,
+            {**self.earlier, **newer.earlier},
         )
 
 
@@ -53,6 +58,27 @@ def loads_before_period(catalog: Catalog) -> list[Execution]:
         if 0 < len(runs) - first <= FEWEST_LOADS:
             found += runs[max(first - FEWEST_LOADS, 0) : first]
     return found
+
+
+def fallen_packages(
+    catalog: Catalog, period: Readings, levels: Mapping[int, Mapping[str, float]]
+) -> list[int]:
+    """Return the packages that lately moved far less than the earlier level of one of their objects."""
+
+    def has_fallen(id: int) -> bool:
+        runs = catalog.runs_of(id)
+        runs = runs.after(catalog.unread.period_from_id - 1) or runs[-1:]
+        ids = runs.where(runs.succeeded).ids
+        ids = ids[len(ids) // 2 :: len(ids) // (2 * _SAMPLED_LOADS) | 1]  # An odd step meets all hours.
+        if len(levels[id]) == 1:
+            moved = dict.fromkeys(levels[id], period.rows.at(ids).sum())
+        else:
+            objects = list(map(period.objects.of_run, ids.tolist()))
+            moved = {name: sum(each.get(name, 0) for each in objects) for name in levels[id]}
+        large = (name for name, level in levels[id].items() if level >= FEWEST_ROWS)
+        return any(moved[name] < THIN_SHARE * levels[id][name] * len(ids) for name in large)
+
+    return list(filter(has_fallen, levels.keys() & (catalog.packages.keys() - catalog.batch_ids)))
 
 
 def resting_marks(catalog: Catalog) -> list[Mark]:

@@ -11,6 +11,7 @@ from statistics import correlation, median
 import numpy as np
 
 from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.runs.starts import Starts
@@ -66,6 +67,8 @@ class Series:
         self._history, self._id, self._readings = starts, package_id, readings
         self._stated, self._accepted = stated, accepted
         loads = starts.real_loads(package_id)
+        if earlier := readings.earlier.get(package_id):
+            loads = RunTable.of(earlier).with_rows(loads)
         ids, times = loads.ids, loads.starts
         rows = readings.rows.at(ids, -1)
         is_kept = (
@@ -203,10 +206,14 @@ class Series:
         }
 
     def _after_extra(self, band: Band, at: int, rows: Column) -> Band:
-        """Return a band that allows for the rows which an extra load just before, such as a reload, took."""
-        if not (at and band.usual and self._has_rhythm and self._usual_wait) or self._is_regular[at - 1]:
+        """Return a band that allows for the rows which an extra or late load just before took."""
+        if not (at and band.usual and self._has_rhythm and 0 <= self._waits.item(at - 1) < self._usual_wait):
             return band
-        taken = min(rows.item(at - 1) / band.usual, max(1 - self._waits.item(at - 1) / self._usual_wait, 0))
+        extra = rows.item(at - 1)
+        if self._is_regular[at - 1]:
+            week = max(round(7 * _DAY / self._usual_wait), 1)
+            extra -= median(rows[at - 1 :: -week][1:5].tolist() or [extra])
+        taken = min(max(extra, 0) / band.usual, 1 - self._waits.item(at - 1) / self._usual_wait)
         return replace(band, low=band.low * (1 - taken))
 
     def _after_short_wait(self, band: Band, at: int) -> Band:

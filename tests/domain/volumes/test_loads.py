@@ -163,6 +163,19 @@ def test_a_light_day_that_recurs_each_month_was_a_quiet_one():
     assert reported(nightly(moved))[0] == ("old_gap", "warning", [days.index(20, 40) + 1])
 
 
+@pytest.mark.parametrize(("late", "after", "thin"), [(1330, 670, []), (1330, 300, [42]), (1000, 670, [42])])
+def test_a_load_owes_less_only_if_a_late_one_took_its_rows(late, after, thin):
+    catalog = catalog_of(*(row(n + 1, 1, start=24 * n + (9 if n == 40 else 1)) for n in range(42)))
+    rows = dict(enumerate([*range(980, 1020), late, after], 1))
+    assert thin_ids(Analysis(catalog, readings=Readings(rows))) == thin
+
+
+def test_a_spell_of_thin_loads_is_one_finding_as_it_ages():
+    spell = [*varying(40), *[0] * 7]
+    assert reported(nightly(spell + varying(5))) == [("low_volume", "warning", list(range(41, 48)))]
+    assert reported(nightly(spell + varying(8))) == [("old_gap", "warning", list(range(41, 48)))]
+
+
 def test_old_rows_that_came_late_raise_nothing():
     assert all(each[1] == "info" for each in reported(nightly([*varying(40), 0, 2150, *varying(20)])))
 
