@@ -20,6 +20,7 @@ RARE = {
     3759: "a package dropped at an early event",
     3760: "a young chain's first batch run by hand",
     3886: "a chain that runs while the clock goes back",
+    5104: "a young daily batch, just moved, that misses four days around its second weekend",
     6132: "a start moved back across midnight, on a Thursday",
     7061: "a working day of the month, which UTC shows on the day after",
     7157: "a working day of the month, moved across midnight",
@@ -28,6 +29,7 @@ RARE = {
     10056: "a weekly start moved by a day, weeks before every second one is lost",
     20264: "two starts a day, moved a few days before one of them is lost",
     30073: "a young daily batch, moved on its first weekend, that misses its second",
+    40116: "a late rerun, nearer to the old time than the start that was just moved",
 }
 
 
@@ -57,7 +59,7 @@ def test_a_harm_is_still_reported_however_long_it_lasts(markings):
 
 
 def test_all_of_that_holds_with_agent():
-    faults = {seed: mark(seed, ProductWithAgent).faults for seed in (*SEEDS[::4], 2010, 2097, 2136)}
+    faults = {seed: mark(seed, ProductWithAgent).faults for seed in (*SEEDS[::4], 2010, 2097, 2136, 5104)}
     assert {seed: found[0] for seed, found in faults.items() if found} == {}
 
 

@@ -34,6 +34,8 @@ RARE = {
     2221: "steady events, one of them early",
     10056: "a weekly start moved by a day, weeks before every second one is lost",
     10057: "a go-live load four days before a monthly start",
+    20295: "a purge between the two starts of the day on which summer time takes one across midnight",
+    50347: "a start moved away from midnight, a hang, and then summer time ends",
 }
 SEEDS = [*range(0, len(PAIRS), 4), *RARE]
 

@@ -12,7 +12,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, CycleOutcome, LoadState
 
 _SHORTEST_PURGE = timedelta(hours=1)  # An insert that was rolled back leaves a hole in the IDs too.
-_WEEK = timedelta(days=7)
+_HOUR, _WEEK = timedelta(hours=1), timedelta(days=7)
 
 
 class DayOutcome(StrEnum):
@@ -104,6 +104,10 @@ class Days:
         own = min(
             (due.time() for dues in weeks.values() for due in dues if due.date() == day), default=time.time()
         )
+        for batch, dues in weeks.items():  # What now starts before midnight may then have started after it.
+            has_crossed = any(due.hour == 23 and (due + _HOUR).time() < own for due in dues)
+            if has_crossed and batch.timetable.may_have_advanced(midnight):
+                return True
         earlier = (
             Counter(map(datetime.date, dues))
             for dues in weeks.values()

@@ -154,9 +154,15 @@ class Matcher:
         if len(near) < 2:
             return near[0] if near else None
 
+        def is_at_new_time(n: int) -> bool:
+            """Whether it is as far off as the last start was, so that the schedule has just been moved."""
+            off = attempts[n].minutes - due
+            return abs(off) > max(self._leeway, _SAME_TIME) and _recurs(off, delay)
+
         def distance(n: int) -> tuple[bool, float]:
             off = attempts[n].minutes - due
-            return abs(off) > self._leeway or (attempts[n].after_failure and off < -_ON_THE_DOT), abs(off)
+            is_off = abs(off) > self._leeway or (attempts[n].after_failure and off < -_ON_THE_DOT)
+            return is_off and not is_at_new_time(n), abs(off)
 
         nearest = first = min(near, key=distance)
         # A rerun can be nearer than the start that failed, unless only the scheduler is so punctual.
@@ -165,6 +171,7 @@ class Matcher:
         if attempts[first].after_failure and attempts[first].minutes < due - self._leeway:
             return nearest
         is_schedulers = abs(attempts[nearest].minutes - due) <= self._leeway <= _MOST_LEEWAY_AFTER_FAILURE
+        is_schedulers = is_schedulers or is_at_new_time(nearest)
         is_usual = abs(off := attempts[first].minutes - due) <= self._leeway or _recurs(off, delay)
         return nearest if is_schedulers and not is_usual else first
 

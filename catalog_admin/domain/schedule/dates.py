@@ -66,11 +66,14 @@ class Doubts:
             self._add_events(cycles, usual.shortest / 2 or usual.typical * 2 / 3)
 
     def _add_clock_changes(self, cycles: Sequence[Cycle], clocks: Sequence[Shifts]) -> None:
-        missed = [cycle.start for cycle in takewhile(lambda cycle: not cycle.attempts, reversed(cycles))]
+        missed = list(takewhile(lambda cycle: not cycle.attempts, reversed(cycles)))
         for shifts in clocks if 0 < len(missed) < len(cycles) else ():
             then = shifts.at(to_minutes(cycles[-len(missed) - 1].start))
-            days = {due: (due + _MINUTE * (shifts.at(to_minutes(due)) - then)).date() for due in missed}
-            self.days |= set(days.values()) ^ {due.date() for due in missed}
+            days = {}
+            for cycle in missed:  # `expected` has the time of day, also of a start that was lately moved.
+                shifted = cycle.expected + _MINUTE * (shifts.at(to_minutes(cycle.start)) - then)
+                days[cycle.start] = cycle.start.date() + (shifted.date() - cycle.expected.date())
+            self.days |= set(days.values()) ^ {due.date() for due in days}
             self.dues |= {due for due, day in days.items() if day != due.date()}
 
     def _add_silences(self, cycles: Sequence[Cycle], now: datetime, is_daily: bool) -> None:

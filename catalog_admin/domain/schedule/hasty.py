@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import pairwise
 from math import remainder
 
 from catalog_admin.domain.schedule.dues import Attempt
@@ -19,10 +20,11 @@ def without_hasty_era(eras: Sequence[Era], starts: Sequence[Attempt]) -> Sequenc
     if not eras:
         return eras
     last = eras[-1]
-    is_hasty = _was_kept_in_turn(last) or (
-        _adds_unkept_days(last, eras[-2].schedule) if len(eras) > 1 else _is_ignored(last, starts)
-    )
-    return eras[:-1] if is_hasty else eras
+    if len(eras) > 1:
+        is_hasty = _adds_unkept_days(last, before := eras[-2].schedule) or _rests_on_outages(last, before)
+    else:
+        is_hasty = _is_ignored(last, starts)
+    return eras[:-1] if is_hasty or _was_kept_in_turn(last) else eras
 
 
 def _age(era: Era) -> timedelta:
@@ -47,6 +49,15 @@ def _adds_unkept_days(era: Era, before: Schedule) -> bool:
     added = [slot for slot in slots if abs(before.lateness(schedule.time_of(slot))) > before.interval / 3]
     is_a_move = 2 * len(added) < len(slots)
     return is_a_move and bool(added) and not any(slot in era.starts for slot in added)
+
+
+def _rests_on_outages(era: Era, before: Schedule) -> bool:
+    """Whether it has left out the old schedule's times only in pauses in which it missed its own as well."""
+    if _age(era) >= 3 * _WEEK or era.schedule.rate >= before.rate:
+        return False
+    old = {slot: before.slot(start.minutes + before.interval / 2) for slot, start in era.starts.items()}
+    leaving_out = [b - a for a, b in pairwise(sorted(old)) if old[b] - old[a] > b - a]
+    return bool(leaving_out) and min(leaving_out) > 1
 
 
 def _is_ignored(era: Era, starts: Sequence[Attempt]) -> bool:

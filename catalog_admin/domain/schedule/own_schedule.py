@@ -106,6 +106,10 @@ class OwnSchedule:
         """Return the `retired_at` that retires it now, also where its last start is ahead of the clock."""
         return max(self._now, self._last_start or self._now)
 
+    def may_have_advanced(self, midnight: datetime) -> bool:
+        """Whether summer time may have moved its starts an hour earlier, on the day that begins then."""
+        return self._summer_time.may_advance(to_minutes(midnight), to_minutes(midnight) + DAY)
+
     @cached_property
     def _periods(self) -> Sequence[Period]:
         starts, accepted = list(map(MINUTES_OF, self.attempts)), list(map(to_minutes, self._accepted))

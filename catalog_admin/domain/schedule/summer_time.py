@@ -76,6 +76,11 @@ class SummerTime:
             for index in _between(candidate.shifts.changes, since, due)
         ) and self.shifts.at(due) <= self.shifts.at(since)
 
+    def may_advance(self, since: float, until: float) -> bool:
+        """Whether a change between these times may have made the starts come an hour earlier."""
+        changes = ((each, _between(each.shifts.changes, since, until)) for each in self._possible)
+        return any(not candidate.delays(index) for candidate, own in changes for index in own)
+
     def may_drop(self, due: float, interval: int) -> bool:
         """Whether a start is due in an hour that a clock may have skipped, or in an unclear repeated one.
 
