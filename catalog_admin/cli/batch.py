@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from catalog_admin.cli.batch_answer import batch_answer
-from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.options import AddCommand, option_type
 from catalog_admin.cli.output import Answer, say
-from catalog_admin.cli.schedule_options import add_schedule_options, option_type, stated_schedule
+from catalog_admin.cli.schedule_options import add_schedule_options, stated_schedule
 from catalog_admin.cli.source import heading, opened, progress, read
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Package

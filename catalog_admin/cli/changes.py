@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from catalog_admin.cli.attendance import wait_for_typing
-from catalog_admin.cli.gaps import date_value, find_load
-from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.gaps import find_load
+from catalog_admin.cli.options import AddCommand, date_value
 from catalog_admin.cli.output import Answer, TextTable, say, show, table_of
 from catalog_admin.cli.server_options import has_terminal
 from catalog_admin.cli.source import heading, opened, progress, read, target_of

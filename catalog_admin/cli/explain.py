@@ -4,8 +4,7 @@ from argparse import Namespace
 from dataclasses import replace
 from datetime import date
 
-from catalog_admin.cli.gaps import date_value
-from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.options import AddCommand, date_value
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress
 from catalog_admin.domain.catalog.rows import Package

@@ -1,12 +1,11 @@
 """The `gaps`, `dated-snapshot` and `backfilled` commands."""
 
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.options import AddCommand, date_value
 from catalog_admin.cli.output import Answer, TextTable, say, table_of
 from catalog_admin.cli.source import heading, opened, progress
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -17,7 +16,6 @@ from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.ledger.reloads import Proof
-from catalog_admin.domain.schedule.plain import parse_date
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service import coverage as covering
@@ -55,13 +53,6 @@ def register(add: AddCommand) -> None:
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--note", default="", metavar="TEXT", help="such as who did it, or a ticket")
     how.add_argument("--remove", action="store_true", help="take the ticks back")
-
-
-def date_value(text: str) -> date:
-    try:
-        return parse_date(text)
-    except AdminError as error:
-        raise ArgumentTypeError(str(error)) from error
 
 
 def find_load(catalog: Catalog, name: str) -> Package:

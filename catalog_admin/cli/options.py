@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from datetime import datetime
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from catalog_admin.cli.output import Answer, say
 from catalog_admin.cli.server_options import add_server_options
@@ -15,6 +15,10 @@ from catalog_admin.domain.catalog.settings import effective_expiry, whole_number
 from catalog_admin.domain.catalog.times import wall_time
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.preferences import Thresholds
+from catalog_admin.domain.schedule.plain import parse_date
+from catalog_admin.errors import AdminError
+
+T = TypeVar("T")
 
 # Returns None if it has printed all that it has to say.
 Handler = Callable[[Namespace], Answer | None]
@@ -144,6 +148,23 @@ def given_value(text: str) -> str:
     if not text.strip():
         raise ArgumentTypeError("it is empty.")
     return text
+
+
+def option_type(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """Return a parser of the window's fields as an option's type, which refuses bad text before any read."""
+
+    def parsed(text: str) -> T:
+        try:
+            return parse(given_value(text))
+        except AdminError as error:
+            raise ArgumentTypeError(str(error)) from None
+        except ValueError as error:
+            raise ArgumentTypeError(f'"{text}" will not do. {error}') from None
+
+    return parsed
+
+
+date_value = option_type(parse_date)
 
 
 def time_value(text: str) -> datetime:

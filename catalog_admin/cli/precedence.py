@@ -3,9 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from catalog_admin.cli.options import AddCommand
+from catalog_admin.cli.options import AddCommand, option_type
 from catalog_admin.cli.output import Answer, TextTable, rounded, table_of
-from catalog_admin.cli.progress import option_type
 from catalog_admin.cli.source import heading, opened, progress, read
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog

@@ -1,22 +1,18 @@
 """The `progress` and `slower` commands."""
 
-from argparse import ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import Namespace
 from datetime import date, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
-from catalog_admin.cli.options import AddCommand, time_value
+from catalog_admin.cli.options import AddCommand, date_value, time_value
 from catalog_admin.cli.output import Answer, TextTable, rounded, table_of
 from catalog_admin.cli.source import heading, opened, progress, read
 from catalog_admin.domain.timing import words
-from catalog_admin.domain.timing.inputs import day_from
 from catalog_admin.domain.timing.progress import Pending, RunProgress, open_runs, progress_of
 from catalog_admin.domain.timing.slowing import CREEP_DAYS, Growth
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service.columns.timing import GROWTH_COLUMNS, pending_columns
 from catalog_admin.service.timing import state_at, what_got_slower
-
-T = TypeVar("T")
 
 _PROGRESS_KEYS = (
     "execution_id batch_id batch started_at done total expected_end earliest_end latest_end pace deadline "
@@ -34,28 +30,9 @@ def register(add: AddCommand) -> None:
     )
     parser = add("slower", slower, "list the packages that have made a batch slower")
     parser.add_argument("--batch", required=True, metavar="NAME", help="the batch")
-    parser.add_argument(
-        "--from",
-        dest="first",
-        type=option_type(day_from),
-        metavar="DATE",
-        help="90 days before --to by default",
-    )
-    parser.add_argument(
-        "--to", dest="last", type=option_type(day_from), metavar="DATE", help="today by default"
-    )
-
-
-def option_type(read: Callable[[str], T]) -> Callable[[str], T]:
-    """Return the type of an option whose value the window's fields read in the same way."""
-
-    def checked(text: str) -> T:
-        try:
-            return read(text)
-        except ValueError as error:
-            raise ArgumentTypeError(f'"{text}" will not do. {error}') from None
-
-    return checked
+    earlier = "90 days before --to by default"
+    parser.add_argument("--from", dest="first", type=date_value, metavar="DATE", help=earlier)
+    parser.add_argument("--to", dest="last", type=date_value, metavar="DATE", help="today by default")
 
 
 def show_progress(args: Namespace) -> Answer:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from catalog_admin.cli.compare import add_before, earlier_file
-from catalog_admin.cli.gaps import date_value
-from catalog_admin.cli.options import AddCommand, time_value
+from catalog_admin.cli.options import AddCommand, date_value, time_value
 from catalog_admin.cli.output import Answer
 from catalog_admin.cli.source import opened, progress, read, warn_if_past
 from catalog_admin.domain.coverage.dates import DateRange

@@ -1,18 +1,16 @@
 """The options that state a schedule, and the statement that they make."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from datetime import time
-from typing import TypeVar
 
+from catalog_admin.cli.options import date_value, option_type
 from catalog_admin.domain.schedule.cron import cron_schedule
 from catalog_admin.domain.schedule.plain import (
     EVERY_WEEKDAY,
     PlainSchedule,
     Repeat,
-    parse_date,
     parse_day_of_month,
     parse_minutes,
     parse_time,
@@ -21,8 +19,6 @@ from catalog_admin.domain.schedule.plain import (
 )
 from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
 from catalog_admin.errors import AdminError, UsageError
-
-T = TypeVar("T")
 
 _MIDNIGHT = (time(),)
 _NAMED = {
@@ -88,15 +84,13 @@ def add_schedule_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--from",
         dest="first_day",
-        type=option_type(parse_date),
+        type=date_value,
         metavar="DATE",
         help="any date on which it starts; needed for once, and steps of days or more. "
         "Quarters count from 1 January by default",
     )
     for option, which in ("--starts", "first"), ("--ends", "last"):
-        group.add_argument(
-            option, type=option_type(parse_date), metavar="DATE", help=f"the schedule's {which} day"
-        )
+        group.add_argument(option, type=date_value, metavar="DATE", help=f"the schedule's {which} day")
 
 
 def stated_schedule(args: Namespace) -> StatedBatch | None:
@@ -156,20 +150,6 @@ def _refuse_strays(args: Namespace, repeat: Repeat | None) -> None:
     ):
         if given and not fits:
             raise UsageError(f"{option} goes with {partner}.", "Add that, or leave it out.")
-
-
-def option_type(parse: Callable[[str], T]) -> Callable[[str], T]:
-    """Return the parser as the type of an option, so that bad text is refused before anything is read."""
-
-    def parsed(text: str) -> T:
-        if not text.strip():
-            raise ArgumentTypeError("it is empty.")
-        try:
-            return parse(text)
-        except AdminError as error:
-            raise ArgumentTypeError(str(error)) from error
-
-    return parsed
 
 
 def _cron(text: str) -> str:

@@ -37,13 +37,16 @@ def target_of(args: Namespace) -> Target | None:
     if args.server is not None:
         return Profile("", address_of(args))
     _refuse_server_options(args)
-    if args.profile is not None:
-        return profiles.find(args.profile)
-    if args.odbc is not None:
-        return OdbcString(args.odbc)
-    if args.file is not None:
-        return file_target(args, args.file)
-    return Demo() if args.demo else None
+    return _target(args, *args.sources[-1]) if args.sources else None
+
+
+def _target(args: Namespace, option: str, value: str) -> Target:
+    """Return the catalog that a source option other than --server names."""
+    if option == "profile":
+        return profiles.find(value)
+    if option == "file":
+        return file_target(args, value)
+    return OdbcString(value) if option == "odbc" else Demo()
 
 
 def targets_of(args: Namespace) -> dict[str, Target | AdminError]:
@@ -51,16 +54,13 @@ def targets_of(args: Namespace) -> dict[str, Target | AdminError]:
     _refuse_stray_encoding(args)
     found: list[tuple[str, Target | AdminError]] = [(name_of(server), server) for server in _servers(args)]
     for option, value in args.sources:
-        if option == "profile":
-            try:
-                found.append((name_of(profile := profiles.find(value)), profile))
-            except AdminError as error:
-                found.append((value, error))
-        elif option != "server":
-            target: Target = Demo() if option == "demo" else OdbcString(value)
-            if option == "file":
-                target = file_target(args, value)
-            found.append((name_of(target), target))
+        try:
+            if option != "server":
+                found.append((name_of(target := _target(args, option, value)), target))
+        except AdminError as error:
+            if option != "profile":
+                raise
+            found.append((value, error))
     if args.all_profiles:
         if not (saved := profiles.load()):
             raise AdminError("No connection is saved.", "Save one in the window, or with: profiles add")

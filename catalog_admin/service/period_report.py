@@ -11,7 +11,7 @@ from catalog_admin.domain.period import words
 from catalog_admin.domain.period.dates import asked_period, month_of, period_before, period_name
 from catalog_admin.domain.period.incidents import MadeChange, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
-from catalog_admin.service.coverage import read_coverage
+from catalog_admin.service.coverage import analysis_since
 from catalog_admin.service.failures import root_causes
 from catalog_admin.service.report_page import ReportOptions, check_request, save_page
 from catalog_admin.service.session import Session, SourceKind
@@ -49,7 +49,7 @@ def write_period_report(
 def _read(session: Session, dates: DateRange, work: Work) -> PeriodRecord:
     today = session.latest(work).catalog.now.date()
     since = min(period_before(dates).first, today)
-    analysis = read_coverage(session, since, None, work, package_ids=()).analysis
+    analysis = analysis_since(session, since, work)
     failed = failed_top_runs(analysis.catalog, (today - since).days + 1)
     keys = {session.journal_key}
     if session.kind in (SourceKind.EXPORT, SourceKind.SNAPSHOT):  # What changed, changed on its server.

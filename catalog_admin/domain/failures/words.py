@@ -16,10 +16,11 @@ from catalog_admin.domain.failures.choices import (
 )
 from catalog_admin.domain.failures.starting import where_to_start
 from catalog_admin.domain.forecast.rerun import PlannedStart, RerunAction, RerunPlan
+from catalog_admin.domain.history.words import period_words
 from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.wording import count, day_and_time, duration, figure, listing, moment
+from catalog_admin.domain.wording import count, day_and_time, duration, listing, moment
 
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
 WILL_WORDS = {
@@ -41,11 +42,7 @@ def ssisdb_words(server_execution_id: int) -> str:
 
 
 def failures_summary(causes: Sequence[FailureCause], days: float | None, search: str) -> str:
-    period = (
-        "in the whole history"
-        if days is None
-        else f"in the last {figure(days)} day{'' if days == 1 else 's'}"
-    )
+    period = f"in {period_words(days)}"
     matching = f' with "{search}"' if search else ""
     if not causes:
         return f"No run failed{matching} {period}."

@@ -230,7 +230,11 @@ class PackagesPage(Page):
     def _count_volumes(self, found: tuple[dict[int, list[Volume]], Sequence[MarkStatus]]) -> None:
         self._thin, marks = found
         self._mark_statuses = marks
-        self.filters.set_counts({"volumes": len(self._thin), "marks": len(marks)})
+        loads = sum(map(len, self._thin.values()))
+        self.filters.set_counts({"volumes": loads, "marks": len(marks)})
+        if loads > len(self._thin):
+            within = count(len(self._thin), "package")
+            self.filters.buttons["volumes"].setText(f"Thin loads  {loads:,} in {within}")
         if stuck := sum(mark.state != MarkState.NO_FAULT for mark in marks):
             self.filters.buttons["marks"].setText(f"Marks  {len(marks):,} ({stuck:,} stuck)")
         if self.filters.chosen not in _FILTERS:
