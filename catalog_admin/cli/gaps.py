@@ -13,9 +13,10 @@ from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.dates import DEFAULT_DAYS, DateRange, date_range
 from catalog_admin.domain.coverage.gaps import Coverage, CycleLine, GapState, MissingLoad, ThinLoad
 from catalog_admin.domain.coverage.proof_words import proof_story
-from catalog_admin.domain.coverage.words import coverage_notes, coverage_summary
+from catalog_admin.domain.coverage.words import coverage_notes
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.ledger.reloads import Proof
+from catalog_admin.domain.period.words import coverage_summary
 from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError, UsageError
 from catalog_admin.service import coverage as covering

@@ -24,7 +24,7 @@ from catalog_admin.domain.forecast.now import START_WORDS, by_urgency
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.words import duration_words, skips_summary
 from catalog_admin.domain.ledger.cells import CycleOutcome
-from catalog_admin.domain.period.words import failure_words
+from catalog_admin.domain.period.words import coverage_summary, failure_words
 from catalog_admin.domain.precedence import words as order_words
 from catalog_admin.domain.precedence.layout import Row, lane_rows, package_rows
 from catalog_admin.domain.precedence.timeline import Timeline
@@ -174,6 +174,7 @@ def _parts(session: Session, reading: Analysis, found: Triage) -> dict[str, obje
             sorted(waiting, key=by_urgency), lambda s: s.flag and flag_source_words(catalog, s.flag)
         ),
         "coverage": coverage,
+        "coverage_summary": coverage_summary(coverage),
         "coverage_words": coverage_words,
         "missing": _missing_loads(coverage),
         "outcomes": {each.batch.id: _outcome_words(each) for each in coverage.batches},

@@ -72,7 +72,7 @@ def test_a_report_with_before_and_after(report, cli, pair, tmp_path):
 
 def test_a_report_lists_the_missing_loads(report, tmp_path):
     text = report("--file", write_export(tmp_path / "e", Site().nights(20, 23).at(22)))
-    assert "3 loads missing, in 3 packages." in text
+    assert "3 loads lost. Loaded since, with no proof that the gap was filled: 3." in text
     assert "2026-01-25 01:00 Nightly Silent skip Loaded since 2 Customer, Order" in text
     assert "2026-01-24 01:00 Nightly Failed Loaded since 1 Sales" in text
 

@@ -9,6 +9,7 @@ import pytest
 from catalog_admin.domain.alerts.standing import standing_of
 from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.failures.causes import FailureCause
+from catalog_admin.domain.period.words import losses_words
 from catalog_admin.service.columns.catalogs import health_of
 from catalog_admin.service.history import read_review
 from catalog_admin.service.opening import Demo, open_target
@@ -84,6 +85,8 @@ def hold_counts_together(cli, target, report_path):
         report = ask("report", "--from", dates.first, "--out", report_path)
         incidents_agree(run("check").out, ask("check"), health.tally)
         losses_agree(review, gaps, report)
+        if review.record.incidents:
+            assert run("gaps").out.splitlines()[-1][1:] in losses_words(review.record)
         failures_agree(review, errors, report)
         cycles_agree(review, gaps, errors)
         silent = {skip["execution_id"] for skip in ask("skips", "--days", 90)["skips"] if skip["silent"]}

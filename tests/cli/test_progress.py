@@ -61,7 +61,7 @@ def test_what_if(run):
         (("precedence", "--lanes", "2.5"), "whole number from 1"),
         (("precedence", "--faster", "P3=101"), "from 1 to 100"),
         (("precedence", "--faster", "P1=5"), "P1 did not load in run"),
-        (("slower", "--from", "June"), "Write the date as"),
+        (("slower", "--from", "June"), "is not a date. Write it as"),
         (("slower", "--from", "2027-01-01"), "after its end"),
     ],
 )

@@ -1,6 +1,5 @@
 """Coverage in words."""
 
-from collections import Counter
 from datetime import date
 
 from catalog_admin.domain.analysis import Analysis
@@ -10,7 +9,7 @@ from catalog_admin.domain.coverage.proof_words import proof_story, rows_by_run
 from catalog_admin.domain.ledger.cells import Cell, LoadState
 from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.volumes.words import rows_words
-from catalog_admin.domain.wording import count, listing, moment
+from catalog_admin.domain.wording import listing, moment
 
 STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in LoadState} | {
     LoadState.SKIPPED: str(RunResult.SILENT),
@@ -34,7 +33,6 @@ RECOVERY_WORDS = {
 MAY_LACK_NOTHING = (
     "The counts since fit a quiet day, rows that came late, or a full load that the next one replaced."
 )
-_SETTLED_OR_OPEN = (GapState.OPEN, GapState.BACKFILLED, GapState.EXPECTED, GapState.RELOADED)
 _OWN_RUN = {
     LoadState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
     LoadState.FAILED: "Failed in run {id}.",
@@ -52,38 +50,6 @@ _BATCH_RUN = {
     RunResult.SKIPPED: "skipped",
     RunResult.IDLE: "did no work",
 }
-
-
-def coverage_summary(coverage: Coverage) -> str:
-    """Return the short answer about missing and repeated loads."""
-    missing, repeats = coverage.missing, len(coverage.repeats)
-    if not coverage.rows:
-        return f"No load was due from {coverage.dates.first} to {coverage.dates.last}."
-    states = Counter(each.recovery for each in missing)
-    thin = Counter(each.gap.recovery for each in coverage.thin)
-    backfilled, recovered = ((states + thin)[state] for state in (GapState.BACKFILLED, GapState.RELOADED))
-    gaps = [each for each in missing if each.recovery not in _SETTLED_OR_OPEN]
-    still_open, still_thin = (
-        states[GapState.OPEN],
-        thin.total() - thin[GapState.BACKFILLED] - thin[GapState.RELOADED],
-    )
-    parts = []
-    if gaps:
-        packages = count(len({gap.cell.package.id for gap in gaps}), "package")
-        parts.append(f"{count(len(gaps), 'load')} missing, in {packages}")
-    if still_open:
-        parts.append(f"{still_open:,} not yet loaded in the present cycle")
-    if backfilled:
-        parts.append(f"{backfilled:,} backfilled")
-    if recovered:
-        parts.append(f"{recovered:,} recovered")
-    if states[GapState.EXPECTED]:
-        parts.append(f"{states[GapState.EXPECTED]:,} not loaded, as expected")
-    if still_thin:
-        parts.append(f"{still_thin:,} thin")
-    if repeats:
-        parts.append(f"{repeats:,} repeated")
-    return "; ".join(parts) + "." if parts else "No load is missing or repeated in these days."
 
 
 def coverage_notes(coverage: Coverage) -> list[str]:

@@ -45,7 +45,7 @@ class PeriodRecord:
 
     @property
     def loads_lost(self) -> int:
-        return sum(len(incident.missing) for incident in self.incidents)
+        return len(self.days.coverage.missing)
 
     @property
     def still_missing(self) -> int:

@@ -1,11 +1,12 @@
 """A period's record in words, for a reader who does not have this program."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package, Status
-from catalog_admin.domain.coverage.gaps import CycleLine, GapState, MissingLoad
+from catalog_admin.domain.coverage.gaps import SETTLED, Coverage, CycleLine, GapState, MissingLoad
 from catalog_admin.domain.coverage.proof_words import proof_story
 from catalog_admin.domain.coverage.words import RECOVERY_WORDS
 from catalog_admin.domain.failures.causes import RootCause
@@ -74,23 +75,34 @@ def losses_words(record: PeriodRecord) -> str:
     """Return what the incidents cost, in a sentence."""
     if not record.incidents:
         return "The catalog shows no incident."
-    lost = f"{count(record.loads_lost, 'load')} lost" if record.loads_lost else "no load lost"
-    lost = "about " * any(incident.is_estimate for incident in record.incidents) + lost
-    missing = [each for incident in record.incidents for each in incident.missing]
-    lost += " or in doubt" * any(each.cell.state == LoadState.UNKNOWN for each in missing)
-    if thin := sum(len(incident.thin) for incident in record.incidents):
-        lost += f", {thin:,} with too few rows"
+    about = "about " * any(incident.is_estimate for incident in record.incidents)
+    return f"{count(len(record.incidents), 'incident')}, {about}{_losses(record.days.coverage)}"
+
+
+def coverage_summary(coverage: Coverage) -> str:
+    """Return the short answer about lost, thin and repeated loads."""
+    if not coverage.rows:
+        return f"No load was due from {coverage.dates.first} to {coverage.dates.last}."
+    if not (coverage.missing or coverage.thin or coverage.repeats):
+        return "No load is missing or repeated in these days."
+    said = _losses(coverage)
+    return said[0].upper() + said[1:]
+
+
+def _losses(coverage: Coverage) -> str:
+    """Return how many loads were lost or thin, and then what has become of them all."""
+    lost = f"{count(len(coverage.missing), 'load')} lost" if coverage.missing else "no load lost"
+    lost += " or in doubt" * any(each.cell.state == LoadState.UNKNOWN for each in coverage.missing)
+    lost += f", {len(coverage.thin):,} with too few rows" * bool(coverage.thin)
+    states = Counter(each.recovery for each in (*coverage.missing, *(thin.gap for thin in coverage.thin)))
+    in_time = f", of which {states[GapState.OPEN]:,} can still load" * bool(states[GapState.OPEN])
     parts = {
-        "Still missing": record.still_missing,
-        "Loaded since, with no proof that the gap was filled": sum(
-            each.recovery == GapState.LOADED_SINCE
-            for incident in record.incidents
-            for each in incident.shortfalls
-        ),
-        "Loaded twice": sum(len(incident.repeats) for incident in record.incidents),
+        f"Still missing: {{:,}}{in_time}.": sum(states[state] for state in STILL_MISSING),
+        "Loaded since, with no proof that the gap was filled: {:,}.": states[GapState.LOADED_SINCE],
+        **{f"{RECOVERY_WORDS[state]}: {{:,}}.": states[state] for state in GapState if state in SETTLED},
+        "Loaded twice: {:,}.": len(coverage.repeats),
     }
-    rest = (f"{words}: {number:,}." for words, number in parts.items() if number)
-    return " ".join([f"{count(len(record.incidents), 'incident')}, {lost}.", *rest])
+    return " ".join([f"{lost}.", *(words.format(number) for words, number in parts.items() if number)])
 
 
 def limit_notes(record: PeriodRecord) -> list[str]:

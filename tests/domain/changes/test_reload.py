@@ -8,11 +8,11 @@ from catalog_admin.domain.catalog.volumes import ByObject
 from catalog_admin.domain.changes.model import MARK_VALUE, Table
 from catalog_admin.domain.changes.reload import ValuesNeeded
 from catalog_admin.domain.coverage.gaps import GapState
-from catalog_admin.domain.coverage.words import coverage_summary
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.reloads import lost_days
 from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.period.words import coverage_summary
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.errors import AdminError
@@ -104,7 +104,7 @@ def test_a_reload_waits_and_is_then_proved_without_an_alarm():
     site.nights(38, 40)
     assert (states(site), findings(site)) == ([GapState.RELOADED], {(Kind.RELOAD, "info")})
     assert site.coverage().thin[0].gap.recovered_at.date() == day(38).date()
-    assert coverage_summary(site.coverage()) == "1 recovered."
+    assert coverage_summary(site.coverage()) == "No load lost, 1 with too few rows. Recovered: 1."
     assert (site.plan(35).change.edits, site.plan(35).to_run) == ((), [])
 
 

@@ -53,6 +53,7 @@ class _Forecast:
     outlook: Outlook | None
     lines: dict[str, list[PackageRow]]  # by filter, the most urgent first
     unused: set[str]  # the titles of columns with nothing to show
+    due: frozenset[int] = frozenset()  # the packages that the latest cycle of their batch owed
 
 
 def _forecast(analysis: Analysis, later: tuple[datetime, int] | None) -> _Forecast:
@@ -68,6 +69,7 @@ def _forecast(analysis: Analysis, later: tuple[datetime, int] | None) -> _Foreca
         ahead,
         {key: [line for line in lines if test(line.status)] for key, (_, test) in _FILTERS.items()},
         unused_titles(lines),
+        frozenset(filter(analysis.ledger.is_due, analysis.catalog.packages)),
     )
 
 
@@ -75,20 +77,19 @@ def _project(line: PackageRow) -> str:
     return line.status.package.project or "In no project"
 
 
-def _describe(members: list[PackageRow]) -> str:
+def _describe(members: list[PackageRow], due: frozenset[int]) -> str:
     starts = Counter(
         line.expected.then if line.expected else line.start for line in members if not line.status.running
     )
     notable = [start for start in (StartAction.SKIP, StartAction.ABORT, StartAction.RETRY) if starts[start]]
     said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
-    return "   ·   ".join([_size_words(members), *said])
+    return "   ·   ".join([_size_words(members, due), *said])
 
 
-def _size_words(members: list[PackageRow]) -> str:
+def _size_words(members: list[PackageRow], due_ids: frozenset[int]) -> str:
     """Return "78 packages due, 2 not due, 1 batch". The first is what Today and History count a night by."""
-    analysis = members[0].analysis
-    batches = sum(line.package_id in analysis.catalog.batch_ids for line in members)
-    due = sum(analysis.ledger.is_due(line.package_id) for line in members)
+    batches = sum(line.package_id in line.analysis.catalog.batch_ids for line in members)
+    due = sum(line.package_id in due_ids for line in members)
     others = len(members) - due - batches
     parts = {
         f"{count(due, 'package')} due": due,
@@ -98,10 +99,10 @@ def _size_words(members: list[PackageRow]) -> str:
     return ", ".join(words for words, number in parts.items() if number)
 
 
-def _describe_batch(members: list[PackageRow]) -> str:
+def _describe_batch(members: list[PackageRow], due: frozenset[int]) -> str:
     if (batch := members[0].status.batch) is None:
-        return _describe(members)
-    return f"{_describe(members)}   ·   {members[0].analysis.schedules.of(batch.id).words}"
+        return _describe(members, due)
+    return f"{_describe(members, due)}   ·   {members[0].analysis.schedules.of(batch.id).words}"
 
 
 class PackagesPage(Page):
@@ -120,8 +121,9 @@ class PackagesPage(Page):
         titles = {key: title for key, (title, _) in _FILTERS.items()}
         self.filters = Chips("Quick filters", titles | {"volumes": "Thin loads", "marks": "Marks"})
         self.group = QComboBox()
-        self.group.addItem("Batch", Grouping(attrgetter("batch_name"), _describe_batch))
-        self.group.addItem("Project", Grouping(_project, _describe))
+        by_batch = Grouping(attrgetter("batch_name"), lambda rows: _describe_batch(rows, self._forecast.due))
+        self.group.addItem("Batch", by_batch)
+        self.group.addItem("Project", Grouping(_project, lambda rows: _describe(rows, self._forecast.due)))
         self.group.addItem("Nothing", None)
         self.later = LaterStart()
         self.later_button = chip("Start &later…")
