@@ -62,7 +62,7 @@ class BatchDialog(Dialog):
         self.starts.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.problem = Notice()
         self.body.addWidget(Label(catalog.packages[batch_id].full_name, "headline"))
-        note = f"What you state is kept on this computer, and changes no job. Times are {catalog.clock}."
+        note = f"What you state changes no job and nothing in the catalog. Times are {catalog.clock}."
         self.body.addWidget(Label(note, "note"))
         self.body.addLayout(form)
         for part in Label("Next starts", "heading"), self.words, self.starts, self.missed, self.problem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QDate, QUrl
@@ -41,8 +42,7 @@ def save_report(workspace: Workspace, parent: QWidget) -> None:
 def save_service_report(workspace: Workspace, parent: QWidget, dates: DateRange | None = None) -> None:
     dialog = ReportDialog(workspace, parent)
     if dates:
-        dialog.first.setDate(_qt_date(dates.first))
-        dialog.last.setDate(_qt_date(dates.last))
+        dialog.show_dates(dates)
     dialog.for_period.setChecked(True)
     dialog.for_period.setFocus()
     dialog.open()
@@ -55,8 +55,9 @@ class ReportDialog(Dialog):
         self.tasks = Tasks(self)
         self.for_ticket = QRadioButton("Ticket &report: what is wrong now, with evidence and scripts")
         self.for_period = QRadioButton("Ser&vice report: how reliable the loads of a period were")
-        last_month = asked_period(workspace.analysis.catalog.now, None, None)
-        self.first, self.last = _date_field(last_month.first), _date_field(last_month.last)
+        last_month = partial(self.show_dates, asked_period(workspace.analysis.catalog.now, None, None))
+        self.first, self.last = (QDateEdit(calendarPopup=True, displayFormat="yyyy-MM-dd") for _ in range(2))
+        last_month()
         self.note = QPlainTextEdit(placeholderText="Optional: what you found, in your own words")
         self.note.setTabChangesFocus(True)
         self.note.setFixedHeight(5 * self.fontMetrics().lineSpacing())
@@ -69,8 +70,9 @@ class ReportDialog(Dialog):
             "&Browse…", lambda: ask_earlier_file(self, lambda path: self.earlier.setText(str(path)))
         )
         self._form = form = QFormLayout()
-        self._period = row(self.first, caption("t&o", self.last), self.last)
-        self._period.addStretch()
+        self._period = row(
+            self.first, caption("t&o", self.last), self.last, button("&Last month", last_month), None
+        )
         self._earlier = row(self.earlier, browse)
         form.addRow(caption("Fro&m:", self.first), self._period)
         form.addRow(caption("&Title:", self.title), self.title)
@@ -92,6 +94,10 @@ class ReportDialog(Dialog):
         self.setMinimumWidth(80 * self.fontMetrics().averageCharWidth())
         self.tasks.busy_changed.connect(self.save_button.setDisabled)
         self.finished.connect(self.tasks.abandon)
+
+    def show_dates(self, dates: DateRange) -> None:
+        for field, day in ((self.first, dates.first), (self.last, dates.last)):
+            field.setDate(QDate(day.year, day.month, day.day))
 
     def save_to(self, path: Path) -> None:
         session, earlier = self._workspace.session, self.earlier.text().strip().strip('"')
@@ -154,17 +160,6 @@ class ReportSaved(Dialog):
         buttons.addButton("&Open in the browser", QDialogButtonBox.ButtonRole.AcceptRole)
         self.accepted.connect(lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))))
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
-
-
-def _date_field(day: date) -> QDateEdit:
-    field = QDateEdit(_qt_date(day))
-    field.setCalendarPopup(True)
-    field.setDisplayFormat("yyyy-MM-dd")
-    return field
-
-
-def _qt_date(day: date) -> QDate:
-    return QDate(day.year, day.month, day.day)
 
 
 def _day(field: QDateEdit) -> date:

@@ -12,7 +12,7 @@ from catalog_admin.gui.workspace import Workspace
 
 # The caption, the unit, and what having no value means where that is allowed.
 _FIELDS = {
-    "days": ("Report a silent skip or a slowdown for:", " days", ""),
+    "days": ("Report a past loss, delay or slowdown for:", " days", ""),
     "flag_hours": ("Report a skip flag once it is this old:", " h", "As soon as it will cost a load"),
     "late_minutes": ("A scheduled start is missed after:", " min", ""),
     "load_hours": ("Every package must have loaded within:", " h", "Its own rhythm"),

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -10,8 +11,9 @@ from PySide6.QtCore import QObject, Signal
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.shell.watching import Watching
+from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.workspace import Workspace
-from catalog_admin.service.alerts.checking import Checked
+from catalog_admin.service.alerts.checking import Checked, check_once, within_limit
 from catalog_admin.service.alerts.targets import Watchable, key_of
 from catalog_admin.service.columns.catalogs import (
     CHECKING,
@@ -35,7 +37,7 @@ class Catalogs(QObject):
 
     def __init__(self, watching: Watching, parent: QObject) -> None:
         super().__init__(parent)
-        self.watching = watching
+        self.watching, self.tasks = watching, Tasks(self)
         self.saved: list[Profile] = []
         self.problem: AdminError | None = None  # with the saved connections
         self.shown: Target | None = None  # None also for one that cannot be opened again
@@ -110,6 +112,20 @@ class Catalogs(QObject):
             if workspace.is_live:
                 self._read_at[self.shown] = datetime.now() - timedelta(hours=workspace.hours_since_read)
         self.changed.emit()
+
+    def check_all(self) -> None:
+        """Begin a round for those that are watched, and read each other tab once. It then counts as open."""
+        self.watching.check_now()
+        for target in (each for each in self.tabs if each not in self.watching.profiles):
+            self._open[key_of(target)], self._healths[target] = target, CHECKING
+            job = partial(within_limit, partial(check_once, target))
+            self.tasks.run(
+                self, "Checking", job, self._take_round, partial(self._fail, target), key_of(target)
+            )
+        self.changed.emit()
+
+    def _fail(self, target: Target, error: AdminError) -> None:
+        self._take_round(Checked(target, datetime.now(), error=error))
 
     def _take_round(self, checked: Checked) -> None:
         if checked.standing is None:

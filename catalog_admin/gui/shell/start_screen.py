@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QCommandLinkButton, QLabel, QVBoxLayout, QWidget
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.shell.catalogs import Catalogs
 from catalog_admin.gui.widgets.notice import Dialog, Notice
-from catalog_admin.gui.widgets.source_badge import TONES
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.paths import bundled
@@ -24,7 +23,7 @@ from catalog_admin.service.user_data.profiles import Profile
 Way = tuple[str, str, Callable[[], object]]  # title, explanation, action
 
 _WELCOME = "See why a BimlFlex load skipped, what its next run will do, and fix it safely."
-_UNWATCHED = "None is open or watched. Open one, or press Watch to have a server checked all the time."
+_UNWATCHED = "None is checked yet. Press Check now, or Watch to have a server checked all the time."
 
 
 def _kind(target: Target) -> str:
@@ -55,7 +54,7 @@ class StartScreen(QWidget):
         self._watch = button("&Watch", self._toggle_watch)
         self._edit = button("&Edit…", lambda: self.edit_wanted.emit(self.table.current()))
         self._remove = button("&Remove…", self._ask_remove)
-        self._check = button("&Check now", self._watching.check_now)
+        self._check = button("&Check now", catalogs.check_all)
         alerts = button("Set up &alerts…", self.alerts_wanted.emit)
 
         icon = QLabel()
@@ -99,7 +98,7 @@ class StartScreen(QWidget):
                 lambda t: "Yes" if t in self._watching.profiles else "No" * isinstance(t, Profile),
                 minor=True,
             ),
-            Column("Kind", lambda t: _kind(t).capitalize(), tone=lambda t: TONES.get(_kind(t)), minor=True),
+            Column("Kind", lambda t: _kind(t).capitalize(), minor=True),
             Column("Where", _place),
         ]
 
@@ -113,7 +112,7 @@ class StartScreen(QWidget):
         self._leave_out_columns()
         self.table.set_rows(rows)
         idle = _UNWATCHED if self._catalogs.saved else _WELCOME
-        self.headline.setText(health_headline(healths) if healths else idle)
+        self.headline.setText(health_headline(healths, len(self._catalogs.tabs)) if healths else idle)
         if self.table.current() is None:
             self.table.selectRow(0)
         self._enable()
@@ -135,7 +134,7 @@ class StartScreen(QWidget):
         self._watch.setText("Stop &watching" if recent in self._watching.profiles else "&Watch")
         self._edit.setEnabled(isinstance(recent, Profile))
         self._remove.setEnabled(recent is not None)
-        self._check.setEnabled(bool(self._watching.profiles))
+        self._check.setEnabled(bool(self._catalogs.tabs))
 
     def _toggle_watch(self) -> None:
         if isinstance(profile := self.table.current(), Profile):

@@ -42,6 +42,7 @@ class Notice(QFrame):
         self._held_for: QWidget | None = None  # the button under the pointer
         self._floating: Notice | None = None
         self._postponed: Callable[[], None] = self.hide
+        self._said: tuple[object, ...] = ()
         self.title = Label(role="heading")
         self.message = Label()
         self.details = QPlainTextEdit(readOnly=True)
@@ -71,8 +72,11 @@ class Notice(QFrame):
         action: Action | None = None,
     ) -> None:
         said = text, tone, title, details, action
+        if said == self._said and (text or title):  # Saying it again must not make it float.
+            return
         if not (text or title):
             self.hide()
+        self._said = said
         if not self._hold_still():
             self._fill(*said)
             return
@@ -87,7 +91,7 @@ class Notice(QFrame):
     def hide(self) -> None:
         if not self.isHidden():
             self._hold_still()
-        self._postponed = self.hide
+        self._postponed, self._said = self.hide, ()
         if self._floating:
             self._floating.setVisible(False)
         self.setVisible(False)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
@@ -19,7 +19,7 @@ from catalog_admin.service.coverage import remember_gaps
 from catalog_admin.service.observing import observed
 from catalog_admin.service.opening import open_target
 from catalog_admin.service.session import Session, SourceKind
-from catalog_admin.service.user_data import passwords, profiles
+from catalog_admin.service.user_data import mutes, passwords, profiles
 from catalog_admin.service.user_data.profiles import Auth, Profile
 from catalog_admin.work import Work
 
@@ -101,6 +101,14 @@ def within_limit(job: Callable[[Work], T], work: Work) -> T:
         raise AdminError(
             "The server did not answer in time.", "Check that it is up, and that nothing blocks the catalog."
         ) from None
+
+
+def check_once(target: Watchable, work: Work) -> Checked:
+    """Read a catalog, run every check and close it again. Nobody is told."""
+    with closing(open_unattended(target, work)) as session:
+        observed(session, session.read(work), work)
+        standing, now = standing_of(CheckOptions().analyse(session, work)), mutes.local_now()
+        return Checked(target, now, standing, muted=mutes.load(session.identity).covering(standing, now))
 
 
 class Checker:

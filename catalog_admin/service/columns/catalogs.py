@@ -75,8 +75,15 @@ def counts_words(healths: Sequence[Health]) -> str:
     return ", ".join(parts + ([f"{failed:,} not checked"] if failed else []))
 
 
-def health_headline(healths: Sequence[Health]) -> str:
-    """Return the answer to "Is anything wrong anywhere?", for the catalogs that are open or watched."""
+def health_headline(healths: Sequence[Health], known: int) -> str:
+    """Return the answer to "Is anything wrong anywhere?", and how many of the known catalogs it leaves out."""
+    others = known - len(healths)
+    return _answer(healths) + (
+        f" {others:,} more {'is' if others == 1 else 'are'} not checked." * (others > 0)
+    )
+
+
+def _answer(healths: Sequence[Health]) -> str:
     catalogs = count(len(healths), "catalog")
     if troubled := sum(health.needs_attention for health in healths):
         needs = "needs" if troubled == 1 else "need"

@@ -111,7 +111,7 @@ NIGHT_COLUMNS: list[Column[Night]] = [
         right=True,
     ),
     Column("Why", why_words),
-    Column("Since then", _since, hidden=True),
+    Column("Since then", _since, minor=True),
     number_column("Attempts", lambda night: len(night.runs), hidden=True),
     time_column("Complete at", lambda night: night.line.completed_at, hidden=True),
 ]
@@ -122,7 +122,7 @@ PACKAGE_SHARE_COLUMNS: list[Column[PackageShare]] = [
     number_column("Lost or thin", lambda share: len(share.loads)),
     number_column("Still missing", lambda share: share.still_missing or None, tone=lambda _: Tone.BAD),
     Column("Why", lambda share: _states(share) or ("Failed, then loaded" if share.runs else "")),
-    Column("Since then", _since, hidden=True),
+    Column("Since then", _since, minor=True),
     time_column("Last", lambda s: max((cell.cycle.start for cell in s.cells), default=None), hidden=True),
 ]
 CAUSE_SHARE_COLUMNS: list[Column[CauseShare]] = [

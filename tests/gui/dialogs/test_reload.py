@@ -61,6 +61,17 @@ def test_a_thin_cell_is_reloaded_with_a_value_that_is_asked_for_or_ticked_off(
     assert [edit.new[MARK_VALUE] for edit in previewed(qtbot, window).proposal.change.edits] == ["2026-03-25"]
 
 
+def test_one_night_of_a_thin_week_offers_the_whole_week(open_page, window, qtbot, tmp_path):
+    site = Site(days=40)
+    for night in range(24, 31):
+        site.hold_back(ORDERS, night)
+    page = open_page("history", write_export(tmp_path / "a", site.nights(0, 35).catalog, **site.tables))
+    assert (len(page.details.loads.rows.values), page.details.tick.isVisible()) == (1, True)
+    click(qtbot, page, "Reload")
+    asking = dialog_of(qtbot, window, ReloadDialog)
+    assert (asking.first.text(), asking.last.text()) == (str(day(24).date()), str(day(30).date()))
+
+
 def test_a_thin_success_is_not_explained_in_green(open_page, window, qtbot, tmp_path):
     site = Site(days=30).hold_back(ORDERS, 24).nights(0, 27)
     page = open_page("history", write_export(tmp_path / "a", site.catalog, **site.tables))

@@ -55,12 +55,28 @@ def test_the_first_screen_lists_what_is_watched_worst_first(qtbot, saved, window
     assert states == [("Prod", "1 warning"), ("Fine", "OK"), ("Other", "Not checked")]
     assert cells(table, "Worst incident")[0].startswith("Nightly failed")
     assert cells(table, "Next start")[0].endswith("tomorrow, Nightly")
-    assert window.start.headline.text() == "1 of 2 catalogs needs attention: 1 warning."
+    assert (
+        window.start.headline.text() == "1 of 2 catalogs needs attention: 1 warning. 1 more is not checked."
+    )
     assert (window.windowTitle(), fits(window)) == ("(1 warning) Catalog Admin", True)
     table.reveal([saved["Other"]])
     click(qtbot, window.start, "Watch")
     after_a_round(qtbot, window)
     assert cells(table, "State") == ["1 warning", "1 warning", "OK"]
+
+
+def test_check_now_also_reads_those_that_are_not_watched(qtbot, saved, window, monkeypatch):
+    def checked():
+        click(qtbot, window.start, "Check now")
+        after_a_round(qtbot, window)
+        settle(qtbot, window.catalogs)
+        return window.catalogs.health(saved["Other"]).state
+
+    assert checked() == "1 warning"
+    assert window.start.headline.text() == "2 of 3 catalogs need attention: 2 warnings."
+    assert saved["Other"] not in window.watching.profiles
+    monkeypatch.delenv("CATALOG_ADMIN_PASSWORD")
+    assert checked() == "Cannot check"
 
 
 def test_open_files_have_their_health_in_the_list_and_on_the_tabs(qtbot, window, open_page, tmp_path):

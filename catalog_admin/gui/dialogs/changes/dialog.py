@@ -46,7 +46,8 @@ class ChangeDialog(Dialog):
     def _build(self) -> None:
         session = self.workspace.session
         self.heading = Label(role="headline")
-        on_server = f"Database: {session.database}     Server: {session.server}"
+        name = "" if session.name == session.database else f"{session.name}     "
+        on_server = f"{name}Database: {session.database}     Server: {session.server}"
         self.place = Label(
             on_server if session.kind in (SourceKind.SERVER, SourceKind.DEMO) else f"File: {session.server}"
         )

@@ -72,6 +72,7 @@ class ShareDetails(QFrame):
         self.tabs.currentChanged.connect(self._offer)
         self.plan, self.reload = button("Rerun pla&n…", self._plan), button("Re&load…", self._reload)
         self.explain, self.timeline = button("E&xplain", self._explain), button("Timeline", self._draw)
+        self.tick = button("Tic&k off…", lambda: self._tick_off(self._to_tick()))
         more = QPushButton("&More")
         more.setMenu(menu := QMenu(more))
         menu.aboutToShow.connect(menu.clear)
@@ -81,7 +82,7 @@ class ShareDetails(QFrame):
         layout = QVBoxLayout(self)
         layout.addLayout(self.heading)
         layout.addWidget(self.story)
-        layout.addLayout(flow(self.plan, self.reload, self.explain, self.timeline, more, None))
+        layout.addLayout(flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None))
         layout.addWidget(self.tabs, 1)
         layout.addWidget(self.row_story)
 
@@ -131,7 +132,7 @@ class ShareDetails(QFrame):
     def fill_menu(self, menu: QMenu) -> None:
         if (review := self._review) is None:
             return
-        workspace, gaps, run, chosen = self._workspace, self._gaps(), self._run(), self._selected()
+        workspace, run, chosen = self._workspace, self._run(), self._selected()
         cells, whole_id = self._cells(), None if chosen else self._told.package_id
         ids = [cell.package.id for cell in cells if chosen] or [whole_id or (run.package_id if run else 0)]
         days = [cell.cycle.start.date() for cell in cells] or days_of(
@@ -139,18 +140,26 @@ class ShareDetails(QFrame):
         )
         add_common_actions(menu, workspace, self, ids, run.id if run else None, review.dates.first, days)
         menu.addSeparator()
-        # A whole period's loads, and those that can still run or are settled, must be selected for a tick.
-        is_part = self._told.share is not review.whole
-        wanting = [gap for gap in gaps if chosen or (is_part and gap.recovery not in _NOT_TO_RELOAD)]
+        self._add_statements(menu)
+        menu.addAction("Save the backfill &list…", partial(self._save, review)).setEnabled(bool(self._gaps()))
+        menu.addAction("Restart &window…", self._ask_restart_window)
+
+    def _to_tick(self) -> Sequence[MissingLoad]:
+        """A whole period's loads, and those that can still run or are settled, must be selected for a tick."""
+        if self._selected():
+            return self._gaps()
+        is_part = self._review and self._told.share is not self._review.whole
+        return [gap for gap in self._gaps() if is_part and gap.recovery not in _NOT_TO_RELOAD]
+
+    def _add_statements(self, menu: QMenu) -> None:
+        workspace, gaps, wanting = self._workspace, self._gaps(), self._to_tick()
         menu.addAction("Tic&k off as backfilled…", partial(self._tick_off, wanting)).setEnabled(bool(wanting))
         if any(gap.tick for gap in gaps):
             menu.addAction(
                 "Take the tick &back", lambda: workspace.change_preferences(ticking_off(gaps, None))
             )
-        for finding in self._findings_of(cells):
+        for finding in self._findings_of(self._cells()):
             menu.addAction(f"As expected: {finding.kind.words}…", partial(self._state_as_expected, finding))
-        menu.addAction("Save the backfill &list…", partial(self._save, review)).setEnabled(bool(gaps))
-        menu.addAction("Restart &window…", self._ask_restart_window)
 
     def _findings_of(self, cells: Sequence[Cell]) -> list[Finding]:
         """Return Today's findings that, once stated as expected, would accept one of these loads."""
@@ -205,6 +214,7 @@ class ShareDetails(QFrame):
         self.reload.setVisible(bool(states - _NOT_TO_RELOAD))
         set_primary(self.plan, can_load)
         set_primary(self.reload, not can_load and not states.isdisjoint(_TO_RELOAD))
+        self.tick.setVisible(any(gap.recovery not in _NOT_TO_RELOAD for gap in self._to_tick()))
         self.explain.setVisible(run is not None)
         self.timeline.setVisible(run is not None)
         self.row_story.say(_short(_story_of(review, next(iter(self._selected()), None))))
@@ -214,8 +224,13 @@ class ShareDetails(QFrame):
         show_rerun_plan(self._workspace, self, batch.id)
 
     def _reload(self) -> None:
+        """Offer all the days of the same incident: a second reload would read the later ones twice."""
         cells = [gap.cell for gap in self._gaps() if gap.recovery not in _NOT_TO_RELOAD]
         ids = {cell.package.id for cell in cells}
+        others = (
+            gap for each in self._told.share.incidents for gap in each.shortfalls if not self._selected()
+        )
+        cells += [gap.cell for gap in others if gap.cell.package.id in ids and gap.recovery in _TO_RELOAD]
         ReloadDialog(self._workspace, self, ids, {cell.cycle.start.date() for cell in cells}).open()
 
     def _explain(self) -> None:

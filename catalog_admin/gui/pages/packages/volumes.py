@@ -13,7 +13,7 @@ from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.packages.row_limits import RowLimits
 from catalog_admin.gui.pages.packages.volumes_chart import VolumeChart
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import VOLUME_COLUMNS
@@ -30,7 +30,7 @@ class VolumesView(QWidget):
         self.note = Label()
         self.loads = DataTable[Volume]("Volumes", VOLUME_COLUMNS, lambda row: row.run.id)
         self.chart = VolumeChart()
-        self.limits = RowLimits()
+        self.limits, self.night = RowLimits(), button("Show the &night", self._show_night)
         across = QSplitter(childrenCollapsible=False)
         across.addWidget(self.loads)
         across.addWidget(self.chart)
@@ -39,7 +39,7 @@ class VolumesView(QWidget):
         layout.setContentsMargins(6, 6, 6, 6)
         layout.addWidget(self.note)
         layout.addWidget(across, 1)
-        layout.addWidget(self.limits)
+        layout.addLayout(row(self.night, self.limits))
         self.limits.stated.connect(self._state)
         give_common_menu(self.loads, workspace, lambda row: Focus(row.run.package_id, row.run.id))
         self.loads.opened.connect(lambda row: show_explanation(workspace, self, row.run.id))
@@ -64,6 +64,10 @@ class VolumesView(QWidget):
             job = partial(package_volumes, workspace.session, id, VOLUME_DAYS)
             workspace.run(self, "Reading volumes", job, partial(self._draw, state), key="volumes")
 
+    def _show_night(self) -> None:
+        if volume := self.loads.current() or next(iter(self.loads.rows.matching), None):
+            self._workspace.go("history", Focus(volume.run.package_id, volume.run.id))
+
     def _state(self, stated: StatedRows) -> None:
         self._workspace.change_preferences(lambda kept: stating_rows(self._package_id, stated)(kept))
 
@@ -78,6 +82,7 @@ class VolumesView(QWidget):
         self.loads.empty = f"No real load in the last {VOLUME_DAYS} days."
         self.loads.leave_out(set() if any(volume.set_aside for volume in volumes) else {"Set aside"})
         self.loads.set_rows(volumes[::-1])
+        self.night.setEnabled(bool(volumes))
         wanted, self._wanted_id = self._wanted_id, None
         if not self.loads.current():
             self.loads.reveal([volume.run.id for volume in volumes if volume.run.id == wanted] or thin[-1:])

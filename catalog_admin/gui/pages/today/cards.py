@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QVBoxLayout, QWidget
 
 from catalog_admin.domain.alerts.muting import Acknowledgement, Mute, mute_of_incident
 from catalog_admin.domain.alerts.standing import trouble_key
@@ -75,7 +75,6 @@ class Cards(QWidget):
     def __init__(self, detail: IncidentDetail) -> None:
         super().__init__()
         self.setAccessibleName("Incidents")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.incidents: Sequence[Incident] = ()
         self.cards = list[Card]()  # Those beyond `_reach` are hidden.
         self._detail, self._at, self._reach, self._wanted = detail, 0, 0, ""
@@ -93,11 +92,13 @@ class Cards(QWidget):
         """Keep the open card open. Take the focus off a button that has gone, or now acts on another."""
         before, focus = self._detail.incident, self.window().focusWidget()
         self.incidents, self._now, self._muted = incidents, now, muted
-        kept = (at for at, each in enumerate(incidents) if before and each.key == before.key)
-        self._at = next(kept, -1)
+        serious = tally_of(incidents).total
+        # One that has become a note gives way to whatever needs attention now.
+        listed = incidents[: serious or None] if before and before.alerting else incidents
+        self._at = next((at for at, each in enumerate(listed) if before and each.key == before.key), -1)
         if has_gone := self._at < 0:
             self._at = 0
-        least = min(tally_of(incidents).total, _AT_A_TIME)
+        least = min(serious, _AT_A_TIME)
         self._reach = min(max(self._reach, least), len(incidents)) if self._is_unfolded else least
         if not has_gone:
             self._reach = max(self._reach, self._at + 1)

@@ -156,20 +156,27 @@ class IncidentDetail(QWidget):
 
     def _offer_steps(self, incident: Incident) -> None:
         """Clearing the flags and then rerunning loads twice, so the plan comes before the fix."""
-        workspace, parts = self._workspace, incident.causes
+        workspace, parts, is_again = self._workspace, incident.causes, incident.lead.kind == Kind.RELOAD
         batch_ids = [part.subject_id for part in parts if _has_plan(part) and part.subject_id is not None]
         plans = [("", partial(show_rerun_plan, workspace, self, id)) for id in batch_ids[:1]]
         fixes = [(p.fix.label, partial(propose, workspace, self, p.fix.request)) for p in parts if p.fix]
-        lost = [p for p in parts if p.kind in _WITH_LOST_DAYS and p.severity != Severity.INFO and not plans]
-        lost = [p for p in lost if not awaits_reload(workspace.analysis, (each.run for each in p.evidence))]
+        lost = [] if plans else list(filter(self._can_reload, parts))
         self._offer(self.plan, "Rerun &plan…", plans)
         self._offer(self.fix, f"{literal(fixes[0][0])}…" if fixes else "", fixes)
         self._offer(
-            self.reload, "Reload these days…", [(p.kind.words, partial(self._reload, p)) for p in lost]
+            self.reload,
+            "Reload again…" if is_again else "Reload these days…",
+            [(p.kind.words, partial(self._reload, p)) for p in lost],
         )
         set_primary(self.plan, True)
         set_primary(self.fix, not plans)
-        set_primary(self.reload, not fixes)
+        set_primary(self.reload, not (fixes or is_again))  # After a reload, the advice is to look first.
+
+    def _can_reload(self, finding: Finding) -> bool:
+        is_loss = finding.kind in _WITH_LOST_DAYS and finding.severity != Severity.INFO
+        return is_loss and not awaits_reload(
+            self._workspace.analysis, (each.run for each in finding.evidence)
+        )
 
     def _reload(self, finding: Finding) -> None:
         days = lost_days(self._workspace.analysis, finding)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import Triage
@@ -21,6 +21,7 @@ from catalog_admin.gui.pages.today.detail import IncidentDetail, link_button
 from catalog_admin.gui.pages.today.running import RunningPanel
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.text import Label, button
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.today import BatchNights, batch_nights, nights_words
@@ -62,11 +63,8 @@ class TodayPage(Page):
             for part in parts:
                 column.addWidget(part)
                 part.hide()
-            column.addStretch()
-        self.scroller = QScrollArea(widgetResizable=True)
-        self.scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.scroller.setWidget(content)
+            column.addStretch(1)
+        self.scroller = scrolling(content)
         self.body.addWidget(self.nights)
         self.body.addWidget(self.problem)
         self.body.addWidget(self.scroller, 1)
