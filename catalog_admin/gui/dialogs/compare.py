@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialogButtonBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from catalog_admin.gui.dialogs.files import ask_earlier_file
 from catalog_admin.gui.dialogs.report import ReportDialog
@@ -47,6 +47,5 @@ class CompareDialog(Dialog):
         self.findings.set_rows(states.findings)
         self.settings.set_rows(states.settings or ())
         report = button("Save a &report…", lambda: ReportDialog(workspace, self, path).open())
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
-        buttons.addButton(report, QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_close(report)
         self.resize(820, 430)

@@ -192,8 +192,7 @@ class ConnectDialog(Dialog):
         form.addRow(caption("&Password", self.password), self.password)
         form.addRow("", self.remember)
         form.addRow("", self.no_store)
-        databases = row(self.database, self.list_button)
-        databases.setStretch(0, 1)
+        databases = row(self.database, self.list_button, grow=self.database)
         form.addRow(caption("&Database", self.database), databases)
         form.addRow(caption("D&river", self.driver), self.driver)
         form.addRow("", self.driver_note)
@@ -228,28 +227,10 @@ class ConnectDialog(Dialog):
         for each in (self.name, self.save_button, self.remember):
             each.setEnabled(self.keep.isChecked() and not self.tasks.busy)
         # What is saved after connecting must be what was connected to.
-        fields = (
-            self.dbms,
-            self.server,
-            self.auth,
-            self.user,
-            self.password,
-            self.database,
-            self.driver,
-            self.encryption,
-            self.options,
-            self.agent,
-            *self._option_boxes.values(),
-        )
-        others = (
-            self.environment,
-            self.read_only,
-            self.keep,
-            self.list_button,
-            self.test_button,
-            self.connect_button,
-        )
-        for widget in (*fields, *others):
+        place = self.dbms, self.server, self.database, self.driver, self.encryption, self.options, self.agent
+        login = self.auth, self.user, self.password, *self._option_boxes.values()
+        actions = self.list_button, self.test_button, self.connect_button
+        for widget in (*place, *login, *actions, self.environment, self.read_only, self.keep):
             widget.setEnabled(not self.tasks.busy)
 
     def _is_complete(self, needs_database: bool = True) -> bool:

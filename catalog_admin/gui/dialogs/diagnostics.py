@@ -2,7 +2,7 @@
 
 import PySide6
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.text import Label, button
@@ -21,7 +21,5 @@ class DiagnosticsDialog(Dialog):
         )
         self.body.addWidget(self.text)
         copy = button("&Copy", lambda: QGuiApplication.clipboard().setText(report))
-        self.add_buttons(QDialogButtonBox.StandardButton.Close).addButton(
-            copy, QDialogButtonBox.ButtonRole.ActionRole
-        )
+        self.add_close(copy)
         self.resize(820, 480)

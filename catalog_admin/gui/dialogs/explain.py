@@ -6,7 +6,7 @@ from html import escape
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QDialogButtonBox, QLineEdit, QTextBrowser, QWidget
+from PySide6.QtWidgets import QLineEdit, QTextBrowser, QWidget
 
 from catalog_admin.domain.explain import Basis, Line
 from catalog_admin.domain.wording import count
@@ -59,14 +59,12 @@ class ExplainDialog(Dialog):
         for part in (self.problem, self.subject, self.headline):
             self.body.addWidget(part)
         self.body.addWidget(self.story, 1)
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
         self._about_the_run = [
             button("Show the &package", lambda: self._go("packages")),
             button("Show on the &timeline", lambda: self._go("timeline")),
             button("&Copy", self._copy),
         ]
-        for action in self._about_the_run:
-            buttons.addButton(action, QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_close(*self._about_the_run)
         go.setDefault(True)
         self.resize(130 * self.fontMetrics().averageCharWidth(), 34 * self.fontMetrics().height())
         self._show()

@@ -3,23 +3,20 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase, QGuiApplication
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialogButtonBox,
-    QFileDialog,
     QLayout,
-    QPlainTextEdit,
     QWidget,
 )
 
 from catalog_admin.errors import AdminError, Cancelled
+from catalog_admin.gui.dialogs.changes.script import SqlView
 from catalog_admin.gui.dialogs.connect import DBMS_NAMES
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
-from catalog_admin.gui.widgets.saving import ask_save_path, save_as
+from catalog_admin.gui.widgets.saving import ask_open_path, ask_save_path, save_as
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import files
@@ -54,8 +51,6 @@ _CODE_PAGES = {
 }
 ERROR_TEXT = "Include &error messages, which can hold business data"
 _PRIVATE_VALUES = "Include private &values: marks that are not dates, and unknown settings"
-_Button = QDialogButtonBox.StandardButton
-_Role = QDialogButtonBox.ButtonRole
 
 
 def save_snapshot(workspace: Workspace, parent: QWidget) -> None:
@@ -67,11 +62,7 @@ def save_capture_script(parent: QWidget) -> None:
 
 
 def ask_earlier_file(parent: QWidget, chosen: Callable[[Path], object]) -> None:
-    dialog = QFileDialog(parent, "Choose an earlier capture, snapshot or export", "", FILE_FILTER)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
-    dialog.open()
+    ask_open_path(parent, "Choose an earlier capture, snapshot or export", chosen, FILE_FILTER)
 
 
 def code_page_box(current: str) -> QComboBox:
@@ -112,7 +103,7 @@ class SnapshotDialog(Dialog):
         for widget in (note, *self._choices, self.notice, BusyStrip(self.tasks)):
             self.body.addWidget(widget)
         self.save_button = button("&Save as…", self._ask, primary=True)
-        self.add_buttons(_Button.Close).addButton(self.save_button, _Role.ActionRole)
+        self.add_close(self.save_button)
         self.save_button.setDefault(True)
         self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.redact.toggled.connect(self._enable)
@@ -166,9 +157,7 @@ class CaptureScriptDialog(Dialog):
         self.period = _period_box(files.CAPTURE_DAYS)
         self.error_text = QCheckBox(ERROR_TEXT)
         self.private_values = QCheckBox(_PRIVATE_VALUES)
-        self.script = QPlainTextEdit(readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
-        self.script.setAccessibleName("Script")
-        self.script.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.script = SqlView("Script")
         self.body.addWidget(
             Label(
                 "For a catalog that you may not connect to. Send this script to its DBA, who runs it in "
@@ -181,10 +170,8 @@ class CaptureScriptDialog(Dialog):
         self.body.addWidget(self.error_text)
         self.body.addWidget(self.private_values)
         self.body.addWidget(self.script)
-        buttons = self.add_buttons(_Button.Close)
         self.copy_button = button("C&opy", self._copy)
-        buttons.addButton(self.copy_button, _Role.ActionRole)
-        buttons.addButton(save := button("&Save as…", self._save, primary=True), _Role.ActionRole)
+        self.add_close(self.copy_button, save := button("&Save as…", self._save, primary=True))
         save.setDefault(True)
         self.dbms.currentIndexChanged.connect(self._show_script)
         self.period.currentIndexChanged.connect(self._show_script)

@@ -38,10 +38,8 @@ class MonitorLinkDialog(Dialog):
         self.body.addWidget(Label(f"The catalog does not say which factory runs its loads. {HOW_TO_COPY}"))
         self.body.addLayout(row(caption("&Link", self.field), self.field))
         self.body.addWidget(self.problem)
-        save = button("Save and open" if run_to_open else "Save", self._save, primary=True)
-        save.setDefault(True)
         forget = [button("&Forget the link", lambda: self._keep(""))] if saved else []
-        self.body.addLayout(row(*forget, None, save, button("Cancel", self.reject)))
+        self.add_save(self._save, *forget, text="Save and open" if run_to_open else "Save")
         self.setMinimumWidth(85 * self.fontMetrics().averageCharWidth())
 
     def _save(self) -> None:

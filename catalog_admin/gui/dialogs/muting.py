@@ -32,9 +32,7 @@ class _MuteDialog(Dialog):
         self.setMinimumWidth(75 * self.fontMetrics().averageCharWidth())
 
     def add_actions(self, text: str, save: Callable[[], None], *others: QWidget) -> None:
-        confirm = button(text, lambda: self.finish(save), primary=True)
-        confirm.setDefault(True)
-        self.body.addLayout(row(*others, None, confirm, button("Cancel", self.reject)))
+        self.add_save(lambda: self.finish(save), *others, text=text)
 
     def finish(self, save: Callable[[], None]) -> None:
         try:

@@ -23,7 +23,7 @@ from catalog_admin.domain.wording import listing, moment
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.widgets.notice import Dialog, Notice
-from catalog_admin.gui.widgets.text import Label, caption, literal, row
+from catalog_admin.gui.widgets.text import Label, caption, holder, literal, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.reloading import planned_reload
 from catalog_admin.work import Work
@@ -64,7 +64,7 @@ class ReloadDialog(Dialog):
         self.problem = Notice()
         self.values = QTableWidget(0, len(_COLUMNS))
         self.other_value = QLineEdit(placeholderText="Leave those packages out")
-        self._asking = QWidget()
+        self._asking = holder(row(caption("Value for the &rest", self.other_value), self.other_value))
         self._lay_out(listing(sorted(catalog.packages[id].name for id in set(package_ids))))
         self.whole_batch.setVisible(self._batch is not None)
         self.repeat_unsafe.setVisible(bool(analysis.preferences.unsafe_ids))
@@ -84,12 +84,7 @@ class ReloadDialog(Dialog):
         self.values.setTabKeyNavigation(False)
         self.values.verticalHeader().hide()
         self.values.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.values.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.values.setWordWrap(False)
-        self._asking.setLayout(
-            others := row(caption("Value for the &rest", self.other_value), self.other_value)
-        )
-        others.setContentsMargins(0, 0, 0, 0)
+        self.values.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.body.addWidget(Label(f"Reload {names}", "heading"))
         self.body.addWidget(
             Label(

@@ -1,15 +1,12 @@
 """Saving a report: for a ticket, or the service report of a period."""
 
 from collections.abc import Sequence
-from datetime import date
-from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QDate, QUrl
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDateEdit,
     QDialogButtonBox,
     QFormLayout,
     QLineEdit,
@@ -24,6 +21,7 @@ from catalog_admin.domain.period.words import limit_notes
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import ERROR_TEXT, ask_earlier_file
 from catalog_admin.gui.tasks import Tasks
+from catalog_admin.gui.widgets.dates import date_field, day_in, qt_date
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.widgets.text import Label, button, caption, row
@@ -55,9 +53,9 @@ class ReportDialog(Dialog):
         self.tasks = Tasks(self)
         self.for_ticket = QRadioButton("Ticket &report: what is wrong now, with evidence and scripts")
         self.for_period = QRadioButton("Ser&vice report: how reliable the loads of a period were")
-        last_month = partial(self.show_dates, asked_period(workspace.analysis.catalog.now, None, None))
-        self.first, self.last = (QDateEdit(calendarPopup=True, displayFormat="yyyy-MM-dd") for _ in range(2))
-        last_month()
+        month = asked_period(workspace.analysis.catalog.now, None, None)
+        self.first, self.last = date_field(month.first), date_field(month.last)
+        last_month = button("&Last month", lambda: self.show_dates(month))
         self.note = QPlainTextEdit(placeholderText="Optional: what you found, in your own words")
         self.note.setTabChangesFocus(True)
         self.note.setFixedHeight(5 * self.fontMetrics().lineSpacing())
@@ -70,9 +68,7 @@ class ReportDialog(Dialog):
             "&Browse…", lambda: ask_earlier_file(self, lambda path: self.earlier.setText(str(path)))
         )
         self._form = form = QFormLayout()
-        self._period = row(
-            self.first, caption("t&o", self.last), self.last, button("&Last month", last_month), None
-        )
+        self._period = row(self.first, caption("t&o", self.last), self.last, last_month, None)
         self._earlier = row(self.earlier, browse)
         form.addRow(caption("Fro&m:", self.first), self._period)
         form.addRow(caption("&Title:", self.title), self.title)
@@ -88,16 +84,15 @@ class ReportDialog(Dialog):
         for widget in (self.error_text, self.notice, BusyStrip(self.tasks)):
             self.body.addWidget(widget)
         self.save_button = button("&Save as…", self._ask, primary=True)
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
-        buttons.addButton(self.save_button, QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_close(self.save_button)
         self.save_button.setDefault(True)
         self.setMinimumWidth(80 * self.fontMetrics().averageCharWidth())
         self.tasks.busy_changed.connect(self.save_button.setDisabled)
         self.finished.connect(self.tasks.abandon)
 
     def show_dates(self, dates: DateRange) -> None:
-        for field, day in ((self.first, dates.first), (self.last, dates.last)):
-            field.setDate(QDate(day.year, day.month, day.day))
+        self.first.setDate(qt_date(dates.first))
+        self.last.setDate(qt_date(dates.last))
 
     def save_to(self, path: Path) -> None:
         session, earlier = self._workspace.session, self.earlier.text().strip().strip('"')
@@ -108,7 +103,7 @@ class ReportDialog(Dialog):
             error_text=self.error_text.isChecked(),
             note=self.note.toPlainText(),
         )
-        days = (_day(self.first), _day(self.last)) if self.for_period.isChecked() else None
+        days = (day_in(self.first), day_in(self.last)) if self.for_period.isChecked() else None
 
         def write(work: Work) -> list[str]:
             if days:
@@ -138,7 +133,7 @@ class ReportDialog(Dialog):
         stamp = f"{self._workspace.analysis.catalog.now:%Y-%m-%d %H%M}"
         if self.for_period.isChecked():
             try:
-                stamp = period_name(DateRange(_day(self.first), _day(self.last)))
+                stamp = period_name(DateRange(day_in(self.first), day_in(self.last)))
             except AdminError as error:
                 self.notice.say_error(error)
                 return
@@ -156,12 +151,6 @@ class ReportSaved(Dialog):
             Tone.GOOD,
             "The report is saved.",
         )
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
-        buttons.addButton("&Open in the browser", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.add_close().addButton("&Open in the browser", QDialogButtonBox.ButtonRole.AcceptRole)
         self.accepted.connect(lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))))
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
-
-
-def _day(field: QDateEdit) -> date:
-    chosen = field.date()
-    return date(chosen.year(), chosen.month(), chosen.day())

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QDateTime, QSize
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QDialogButtonBox, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QTabWidget, QWidget
 
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.failures import words
@@ -20,7 +20,7 @@ from catalog_admin.gui.dialogs.changes.script import ScriptDialog
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.failures import CHOICE_COLUMNS, PLANNED_START_COLUMNS, by_harm
 from catalog_admin.service.columns.tones import Tone
@@ -58,9 +58,7 @@ class RerunDialog(Dialog):
         verdict = replace(CHOICE_COLUMNS[0], title="Advice", text=self._verdict, tone=lambda _: Tone.GOOD)
         self.choices = DataTable[RerunChoice]("Rerun choices", [*CHOICE_COLUMNS, verdict], lambda c: c.remedy)
         comparison = QWidget()
-        layout = QVBoxLayout(comparison)
-        layout.addWidget(self.choices, 1)
-        layout.addWidget(self.cautions)
+        comparison.setLayout(stacked(self.choices, self.cautions, grow=self.choices))
         self.tabs = QTabWidget()
         self.tabs.addTab(comparison, "C&hoices")
         self.tabs.addTab(self.packages, "&Packages")
@@ -68,11 +66,9 @@ class RerunDialog(Dialog):
             self.body.addWidget(part)
         self.body.addLayout(row(self.later, self.time, Label(catalog.clock, "note", wrap=False), None))
         self.body.addWidget(self.tabs, 1)
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
         self.clear, self.copy = button("", self._clear), button("&Copy", self._copy)
         self.start = button("&Script to start it…", self._show_script)
-        for action in (self.clear, self.start, self.copy):
-            buttons.addButton(action, QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_close(self.clear, self.start, self.copy)
         self.clear.hide()
         self.start.hide()
         self.choices.chosen.connect(self._offer_clearing)

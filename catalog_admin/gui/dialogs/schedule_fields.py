@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import date
 from typing import TypeVar
 
-from PySide6.QtCore import QDate, QObject, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDateEdit, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from catalog_admin.domain.schedule.cron import cron_schedule
 from catalog_admin.domain.schedule.days import COUNTED, DAY_NAMES, LAST, MONTH_NAMES, ordinal
@@ -21,7 +21,8 @@ from catalog_admin.domain.schedule.plain import (
 from catalog_admin.domain.schedule.recurrence import MOST_APART, StepUnit
 from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.dates import date_field, day_in, qt_date
+from catalog_admin.gui.widgets.text import Label, caption, holder, row
 from catalog_admin.service.columns.tones import Tone
 
 T = TypeVar("T")
@@ -80,9 +81,7 @@ class ScheduleFields(QObject):
             Repeat.WEEKLY: self.weeks_apart,
             Repeat.MONTHLY: self.months_apart,
         }
-        self.first_day = QDateEdit(QDate(today.year, today.month, today.day))
-        self.first_day.setCalendarPopup(True)
-        self.first_day.setDisplayFormat("yyyy-MM-dd")
+        self.first_day = date_field(today)
         self.months = QComboBox()
         self.months.addItems([", ".join(MONTH_NAMES[first::3]) for first in range(3)])
         self.day = QComboBox()
@@ -99,6 +98,16 @@ class ScheduleFields(QObject):
         )
         self.first_date = QLineEdit(str(stated.first_date or ""), placeholderText=f"Any, or {today}")
         self.last_date = QLineEdit(str(stated.last_date or ""), placeholderText="No end")
+        self._add_rows(form)
+        self.problem = FieldMessage(form)
+        if plain:
+            self._fill(plain)
+        else:
+            self.kind.setCurrentText(CRON if stated.cron else EVENTS.get(stated.on_event, INFERRED))
+        self._arrange()
+        self._connect()
+
+    def _add_rows(self, form: QFormLayout) -> None:
         form.addRow(caption("&Schedule:", self.kind), self.kind)
         self._rows: list[tuple[str, QWidget, tuple[str, ...]]] = [
             ("&Every:", self.minutes, (Repeat.MINUTES,)),
@@ -124,29 +133,19 @@ class ScheduleFields(QObject):
         ]
         for text, field, _ in self._rows:
             form.addRow(caption(text, field), field)
-        self.problem = FieldMessage(form)
-        if plain:
-            self._fill(plain)
-        elif stated.cron:
-            self.kind.setCurrentText(CRON)
-        elif stated.on_event in EVENTS:
-            self.kind.setCurrentText(EVENTS[stated.on_event])
-        self._arrange()
-        steps = [box.valueChanged for box in self._steps.values()]
-        for signal in self.kind.currentIndexChanged, *steps:
+
+    def _connect(self) -> None:
+        arranging = [self.kind.currentIndexChanged, *(box.valueChanged for box in self._steps.values())]
+        for signal in arranging:
             signal.connect(self._arrange)
+        lists = self.minutes, self.months, self.day, self.counted
+        texts = self.times, self.repeat, self.until, self.cron, self.first_date, self.last_date
         for signal in (
-            *(
-                box.currentIndexChanged
-                for box in (self.kind, self.minutes, self.months, self.day, self.counted)
-            ),
+            *arranging,
+            *(box.currentIndexChanged for box in lists),
             *(box.toggled for box in self.weekdays),
-            *steps,
+            *(field.textChanged for field in texts),
             self.first_day.dateChanged,
-            *(
-                field.textChanged
-                for field in (self.times, self.repeat, self.until, self.cron, self.first_date, self.last_date)
-            ),
         ):
             signal.connect(self.changed)
 
@@ -165,7 +164,6 @@ class ScheduleFields(QObject):
         if kind == CRON:
             cron_schedule(self.cron.text())
             return StatedBatch(cron=" ".join(self.cron.text().split()))
-        first = self.first_day.date()
         repeat, until = (
             "" if kind == Repeat.MINUTES else box.text().strip() for box in (self.repeat, self.until)
         )
@@ -176,7 +174,7 @@ class ScheduleFields(QObject):
             self.minutes.currentData() if kind == Repeat.MINUTES else self._step(),
             self.day.currentData(),
             self.months.currentIndex() + 1,
-            date(first.year(), first.month(), first.day()),
+            day_in(self.first_day),
             self.counted.currentText(),
             parse_minutes(repeat) if repeat else 0,
             parse_time(until) if until else None,
@@ -200,7 +198,7 @@ class ScheduleFields(QObject):
             self.minutes.setCurrentIndex(self.minutes.findData(plain.step))
         if first := plain.first_day:
             self._steps[plain.repeat].setValue(plain.step)
-            self.first_day.setDate(QDate(first.year, first.month, first.day))
+            self.first_day.setDate(qt_date(first))
 
     def _arrange(self) -> None:
         kind = self.kind.currentText()
@@ -213,9 +211,7 @@ class ScheduleFields(QObject):
 
 def _together(first: QWidget, *others: QWidget | None) -> QWidget:
     """Return the widgets side by side, as one field of a form."""
-    field = QWidget()
-    field.setLayout(layout := row(first, *others))
-    layout.setContentsMargins(0, 0, 0, 0)
+    field = holder(row(first, *others))
     field.setFocusProxy(first)
     return field
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtCore import QSize
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import Dialog, Notice
+from catalog_admin.gui.widgets.saving import ask_open_path
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
@@ -88,8 +89,4 @@ class TeamDialog(Dialog):
         self.join.setEnabled(bool(typed and (typed != state.folder or state.problem)))
 
     def _browse(self) -> None:
-        dialog = QFileDialog(self, "Choose the team folder")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(self.folder.setText)
-        dialog.open()
+        ask_open_path(self, "Choose the team folder", lambda path: self.folder.setText(str(path)))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QFormLayout, QWidget
 
 from catalog_admin.domain.preferences import Thresholds
 from catalog_admin.gui.widgets.notice import Dialog
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption
 from catalog_admin.gui.workspace import Workspace
 
 # The caption, the unit, and what having no value means where that is allowed.
@@ -34,10 +34,7 @@ class ThresholdsDialog(Dialog):
             form.addRow(caption(text, box), box)
         self.body.addWidget(Label(f"The window, check and watch all use these for {workspace.session.name}."))
         self.body.addLayout(form)
-        save = button("Save", self._save, primary=True)
-        save.setDefault(True)
-        defaults = button("&Defaults", lambda: self._show(Thresholds()))
-        self.body.addLayout(row(defaults, None, save, button("Cancel", self.reject)))
+        self.add_save(self._save, button("&Defaults", lambda: self._show(Thresholds())))
         self._show(workspace.analysis.preferences.thresholds)
         self._first_shown = self._values()
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.gui.dialogs.files import FILE_FILTER
+from catalog_admin.gui.widgets.saving import ask_open_path
 from catalog_admin.service.changes import settle_on_connecting
 from catalog_admin.service.files import in_code_page, notices
 from catalog_admin.service.observing import observed
@@ -44,10 +44,5 @@ def way_back_to(target: Target | Session) -> Target | None:
 
 
 def choose_path(parent: QWidget, chosen: Callable[[Path], object], *, folder: bool) -> None:
-    dialog = QFileDialog(parent, "Open a folder of exports" if folder else "Open a catalog")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(QFileDialog.FileMode.Directory if folder else QFileDialog.FileMode.ExistingFile)
-    if not folder:
-        dialog.setNameFilter(FILE_FILTER)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
-    dialog.open()
+    title, types = ("Open a folder of exports", "") if folder else ("Open a catalog", FILE_FILTER)
+    ask_open_path(parent, title, chosen, types)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QCommandLinkButton, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCommandLinkButton, QLabel, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.shell.catalogs import Catalogs
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, stacked
 from catalog_admin.paths import bundled
 from catalog_admin.service.alerts.targets import name_of
 from catalog_admin.service.columns.catalogs import health_headline
@@ -71,14 +71,18 @@ class StartScreen(QWidget):
         heading = row(icon, Label("All catalogs", "page", wrap=False), self.headline)
         heading.setSpacing(10)
         heading.setStretch(2, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(14, 12, 14, 0)
-        layout.setSpacing(8)
-        layout.addLayout(heading)
-        layout.addLayout(choices)
-        layout.addWidget(self.notice)
-        layout.addWidget(self.table, 1)
-        layout.addLayout(row(self._open, self._watch, self._edit, self._remove, None, self._check, alerts))
+        self.setLayout(
+            stacked(
+                heading,
+                choices,
+                self.notice,
+                self.table,
+                row(self._open, self._watch, self._edit, self._remove, None, self._check, alerts),
+                margins=(14, 12, 14, 0),
+                spacing=8,
+                grow=self.table,
+            )
+        )
         self.table.opened.connect(self.open_wanted)
         self.table.chosen.connect(self._enable)
         self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height())

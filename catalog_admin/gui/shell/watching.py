@@ -96,6 +96,15 @@ class Watching(QObject):
         self._poll.stop()
         self._watcher.close()
 
+    def _begin_round(self, found: _Recipients) -> None:
+        """If the recipients cannot be read now, those of the last round are still told."""
+        is_lost, setup = found.error and not found.destinations, self._setup
+        self._recipients = replace(self._recipients, error=found.error) if is_lost else found
+        self._watcher.begin_round(
+            self.profiles, self._recipients.destinations, setup.error_text, setup.repeat_hours
+        )
+        self._end_is_due = True
+
     def _end_round(self) -> None:
         if not self._ending:
             faults = list(filter(None, [self._setup_error, self._recipients.error]))
@@ -105,13 +114,7 @@ class Watching(QObject):
     def _collect(self) -> None:
         if self._preparing and self._preparing.done():
             found, self._preparing = self._preparing.result(), None
-            # If they cannot be read now, those of the last round are still told.
-            is_lost = found.error and not found.destinations
-            self._recipients = replace(self._recipients, error=found.error) if is_lost else found
-            self._watcher.begin_round(
-                self.profiles, self._recipients.destinations, self._setup.error_text, self._setup.repeat_hours
-            )
-            self._end_is_due = True
+            self._begin_round(found)
         results, unsent = self._watcher.collect(), self._unsent
         if self._ending and self._ending.done():
             self._unsent, self._ending = self._ending.result(), None

@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.screen_fit import needed_height, room_for, scroll_first_items
-from catalog_admin.gui.widgets.text import Label, button, row, set_tone
+from catalog_admin.gui.widgets.text import Label, button, row, set_tone, stacked
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.columns.tones import Tone
 
@@ -51,16 +51,9 @@ class Notice(QFrame):
         self.details_button = button("Details", lambda: self.details.setVisible(self.details.isHidden()))
         self.action_button = button("", lambda: self._action())
         self._action: Callable[[], object] = self.hide
-        words = QVBoxLayout()
-        words.setSpacing(2)
-        words.addWidget(self.title)
-        words.addWidget(self.message)
-        line = row(words, self.action_button, self.details_button)
-        line.setStretch(0, 1)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(12, 6, 8, 6)
-        layout.addLayout(line)
-        layout.addWidget(self.details)
+        words = stacked(self.title, self.message, spacing=2)
+        line = row(words, self.action_button, self.details_button, grow=words)
+        self.setLayout(stacked(line, self.details, margins=(12, 6, 8, 6)))
         self.hide()
 
     def say(
@@ -226,6 +219,18 @@ class Dialog(QDialog):
         left = max(min(frame.left(), screen.right() + 1 - frame.width()), screen.left())
         self.move(left, max(min(frame.top(), screen.bottom() + 1 - frame.height()), screen.top()))
 
+    def add_close(self, *actions: QAbstractButton) -> QDialogButtonBox:
+        """End with these buttons and Close."""
+        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
+        for action in actions:
+            buttons.addButton(action, QDialogButtonBox.ButtonRole.ActionRole)
+        return buttons
+
+    def add_save(self, save: Callable[[], object], *others: QWidget, text: str = "Save") -> None:
+        """End with the others on the left, and on the right the button that Enter presses, and Cancel."""
+        (confirm := button(text, save, primary=True)).setDefault(True)
+        self.body.addLayout(row(*others, None, confirm, button("Cancel", self.reject)))
+
     def add_buttons(self, which: QDialogButtonBox.StandardButton) -> QDialogButtonBox:
         buttons = QDialogButtonBox(which)
         buttons.accepted.connect(self.accept)
@@ -242,7 +247,7 @@ class ErrorDialog(Dialog):
         self.body.addWidget(self.notice)
         self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.notice.say_error(error)
-        self.add_buttons(QDialogButtonBox.StandardButton.Close)
+        self.add_close()
 
 
 def show_error(parent: QWidget, error: AdminError) -> None:

@@ -1,11 +1,13 @@
 """pyqtgraph in the window's colours, on the catalog's clock."""
 
 import math
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtGui import QFontMetrics
+from PySide6.QtWidgets import QSizePolicy
 
 from catalog_admin.domain.timing.words import clock_time
 from catalog_admin.gui.theme import colour
@@ -83,3 +85,24 @@ def make_plot(name: str, **axes: Any) -> Any:
         axis.setTextPen(colour(Tone.MUTED))
         axis.enableAutoSIPrefix(False)
     return plot
+
+
+def still_plot(name: str, **axes: Any) -> Any:
+    """Return a plot that the mouse does not move."""
+    plot = make_plot(name, **axes)
+    plot.setMouseEnabled(x=False, y=False)
+    plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    plot.setMinimumHeight(4 * plot.fontMetrics().height())
+    return plot
+
+
+def draw_points(
+    plot: Any, points: Sequence[tuple[float, float]], tone: Tone, symbol: str = "o", size: int = 5
+) -> None:
+    if points:
+        plot.addItem(pg.ScatterPlotItem(pos=points, symbol=symbol, brush=colour(tone), pen=None, size=size))
+
+
+def duration_unit(seconds: float) -> tuple[str, int]:
+    """Return the unit for an axis that reaches so far, and the seconds in one."""
+    return ("minutes", 60) if seconds > 180 else ("seconds", 1)

@@ -1,4 +1,4 @@
-"""Saving a file under a name that the user chooses."""
+"""Asking for a file to open, and saving one under a name that the user chooses."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +11,15 @@ from catalog_admin.gui.widgets.notice import show_error
 from catalog_admin.service.user_data.store import replacing
 
 _CSV_TYPES = ("CSV file without customer data (*.csv)", "CSV file with customer data (*.csv)")
+
+
+def ask_open_path(parent: QWidget, title: str, chosen: Callable[[Path], object], types: str = "") -> None:
+    """Ask for a file of these types, or without them for a folder."""
+    dialog = QFileDialog(parent, title, "", types)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile if types else QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    dialog.open()
 
 
 def ask_save_path(

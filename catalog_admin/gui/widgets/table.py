@@ -19,7 +19,7 @@ from catalog_admin.gui.widgets.table_cell import CELL_MARGIN, CellDelegate
 from catalog_admin.gui.widgets.table_footer import TableFooter
 from catalog_admin.gui.widgets.table_model import Group, Grouping, Index, TableModel
 from catalog_admin.gui.widgets.table_widths import WidthNeed, share_width
-from catalog_admin.gui.widgets.text import ENTER_KEYS, literal
+from catalog_admin.gui.widgets.text import ENTER_KEYS, literal, popup_menu
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.csv_text import to_csv
@@ -335,8 +335,7 @@ class DataTable(QTableView, Generic[T]):
     def _show_menu(self, position: QPoint) -> None:
         if self.hasFocus() and self._is_only_current():
             self.selectRow(self.currentIndex().row())
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         self.menu_wanted.emit(menu)
         menu.addSeparator()
         menu.addAction("&Copy", self.copy)

@@ -125,9 +125,12 @@ class TableModel(QAbstractTableModel, Generic[T]):
             return None
         line, column = self.lines[index.row()], self.columns[index.column()]
         if isinstance(line, Group):
-            if role == _DISPLAY:
-                return line.text if index.column() == 0 else ""
-            return self._bold if role == _FONT else colour("panel") if role == _BACKGROUND else None
+            looks = {
+                _DISPLAY: "" if index.column() else line.text,
+                _FONT: self._bold,
+                _BACKGROUND: colour("panel"),
+            }
+            return looks.get(Qt.ItemDataRole(role))
         if role == _DISPLAY:
             return shorten(column.text(line))
         if role == _TOOLTIP:

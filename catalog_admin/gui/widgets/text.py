@@ -1,7 +1,7 @@
-"""Labels, buttons and rows. Qt guesses at HTML; here catalog text always stays text."""
+"""Labels, buttons and layouts. Qt guesses at HTML; here catalog text always stays text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
 from PySide6.QtCore import Qt
@@ -15,18 +15,23 @@ from PySide6.QtGui import (
     QPaintEvent,
 )
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
     QMenu,
     QPushButton,
+    QSplitter,
     QStyle,
     QStyleOptionComboBox,
+    QVBoxLayout,
     QWidget,
 )
 
 from catalog_admin.service.columns.tones import Tone
+
+Part = QWidget | QLayout | None
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
@@ -104,8 +109,7 @@ class Label(QLabel):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         menu.addAction("&Copy", self._copy)
         menu.popup(event.globalPos())
 
@@ -189,15 +193,51 @@ def button(text: str, clicked: Callable[[], object], *, primary: bool = False) -
     return made
 
 
-def row(*parts: QWidget | QLayout | None) -> QHBoxLayout:
-    """Side by side. None stretches."""
-    layout = QHBoxLayout()
+def row(*parts: Part, grow: Part = None) -> QHBoxLayout:
+    """Return the parts side by side. None stretches, and `grow` takes the spare room."""
+    _add_parts(layout := QHBoxLayout(), parts, grow)
     layout.setSpacing(6)
+    return layout
+
+
+def stacked(
+    *parts: Part, grow: Part = None, margins: int | tuple[int, int, int, int] = -1, spacing: int = -1
+) -> QVBoxLayout:
+    """Return the parts one above another. Margins and spacing are the style's unless they are given."""
+    _add_parts(layout := QVBoxLayout(), parts, grow)
+    layout.setContentsMargins(*((margins,) * 4 if isinstance(margins, int) else margins))
+    layout.setSpacing(spacing)
+    return layout
+
+
+def _add_parts(layout: QBoxLayout, parts: Sequence[Part], grow: Part) -> None:
     for part in parts:
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part is grow))
         else:
-            layout.addWidget(part)
-    return layout
+            layout.addWidget(part, int(part is grow))
+
+
+def holder(layout: QLayout) -> QWidget:
+    """Return a widget that holds a layout, with no margin."""
+    layout.setContentsMargins(0, 0, 0, 0)
+    (made := QWidget()).setLayout(layout)
+    return made
+
+
+def splitter(shares: Mapping[QWidget, int], way: Qt.Orientation = Qt.Orientation.Horizontal) -> QSplitter:
+    """Return these parts with handles between them, each with its percentage of the room."""
+    made = QSplitter(way, childrenCollapsible=False, handleWidth=8)
+    for part in shares:
+        made.addWidget(part)
+    made.setSizes([100 * share for share in shares.values()])
+    return made
+
+
+def popup_menu(owner: QWidget) -> QMenu:
+    """Return a menu that is deleted when it closes."""
+    menu = QMenu(owner)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu

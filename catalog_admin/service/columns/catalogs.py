@@ -76,7 +76,7 @@ def counts_words(healths: Sequence[Health]) -> str:
 
 
 def health_headline(healths: Sequence[Health], known: int) -> str:
-    """Return the answer to "Is anything wrong anywhere?", and how many of the known catalogs it leaves out."""
+    """Return the answer to "Is anything wrong anywhere?", with how many known catalogs it leaves out."""
     others = known - len(healths)
     return _answer(healths) + (
         f" {others:,} more {'is' if others == 1 else 'are'} not checked." * (others > 0)

@@ -24,15 +24,13 @@ class HeartbeatDialog(Dialog):
         is_saved = alert_setup.load().has_heartbeat
         self.url = QLineEdit(echoMode=QLineEdit.EchoMode.PasswordEchoOnEdit)
         self.url.setPlaceholderText("One is saved. Paste another to replace it" if is_saved else "https://")
-        save = button("Save", self._save, primary=True)
-        save.setDefault(True)
         remove = button("&Remove", lambda: self._run(lambda: ""))
         remove.setEnabled(is_saved)
         self.body.addWidget(Label(_EXPLANATION))
         self.body.addLayout(row(caption("&URL:", self.url), self.url))
         self.body.addWidget(self.notice)
         self.body.addWidget(BusyStrip(self.tasks))
-        self.body.addLayout(row(remove, None, save, button("Cancel", self.reject)))
+        self.add_save(self._save, remove)
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
         self.finished.connect(self.tasks.abandon)
         if os.environ.get(alert_setup.HEARTBEAT_VARIABLE, "").strip():

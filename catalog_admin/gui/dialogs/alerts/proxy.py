@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption
 from catalog_admin.service.alerts import proxies
 from catalog_admin.service.user_data import alert_setup
 
@@ -30,15 +30,13 @@ class ProxyDialog(Dialog):
         fields = {"&Proxy:": self.server, "&User:": self.user, "Pass&word:": self.password}
         for text, field in (fields | {"&Not for:": self.bypassed}).items():
             form.addRow(caption(text, field), field)
-        save = button("Save", self._save, primary=True)
-        save.setDefault(True)
         self._remove = button("&Remove", lambda: self._run(lambda: ""))
         self._remove.setEnabled(False)
         self.body.addWidget(Label(_EXPLANATION))
         self.body.addLayout(form)
         self.body.addWidget(self.notice)
         self.body.addWidget(BusyStrip(self.tasks))
-        self.body.addLayout(row(self._remove, None, save, button("Cancel", self.reject)))
+        self.add_save(self._save, self._remove)
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
         self.finished.connect(self.tasks.abandon)
         self.tasks.run(

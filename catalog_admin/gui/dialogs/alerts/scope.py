@@ -9,7 +9,7 @@ from catalog_admin.domain.alerts.scope import Scope
 from catalog_admin.domain.findings.model import Severity
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import Dialog, Notice
-from catalog_admin.gui.widgets.text import button, caption, row
+from catalog_admin.gui.widgets.text import caption
 from catalog_admin.service.alerts.targets import labels_of
 from catalog_admin.service.user_data import alert_setup
 from catalog_admin.service.user_data.alert_setup import AlertSetup
@@ -29,8 +29,6 @@ class ScopeDialog(Dialog):
         self.batches = QLineEdit(", ".join(sorted(scope.batches)), placeholderText="All batches")
         self.only_critical = QCheckBox("Only c&ritical findings")
         self.only_critical.setChecked(scope.least == Severity.CRITICAL)
-        save = button("Save", self._save, primary=True)
-        save.setDefault(True)
         for widget in (
             caption("Only these &catalogs, or all if none is ticked:", self.catalogs),
             self.catalogs,
@@ -40,7 +38,7 @@ class ScopeDialog(Dialog):
             self.notice,
         ):
             self.body.addWidget(widget)
-        self.body.addLayout(row(None, save, button("Cancel", self.reject)))
+        self.add_save(self._save)
 
     def _save(self) -> None:
         states = (self.catalogs.item(at).checkState() for at in range(len(self._saved)))

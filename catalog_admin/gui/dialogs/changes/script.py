@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.saving import save_as
@@ -42,9 +42,7 @@ class ScriptDialog(Dialog):
         def save() -> None:
             save_as(self, f"{verb} {database}.sql", "SQL script", content)
 
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
-        for text, action in (("C&opy", copy), ("&Save…", save)):
-            buttons.addButton(button(text, action), QDialogButtonBox.ButtonRole.ActionRole)
+        self.add_close(button("C&opy", copy), button("&Save…", save))
         self.resize(parent.size())
 
     def add_note(self, sentence: str) -> None:

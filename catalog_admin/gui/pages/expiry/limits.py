@@ -1,11 +1,11 @@
 """The floor and the ceiling, with the value to set between them."""
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QWidget
 
 from catalog_admin.domain.expiry.advice import BatchLimits, Origin
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words
 from catalog_admin.domain.wording import figure, listing
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.text import Label, stacked
 
 
 class LimitCard(QFrame):
@@ -16,11 +16,7 @@ class LimitCard(QFrame):
         self._name, self._harm = name, harm
         self.figure, self.words = Label(name, "headline"), Label(harm, "note")
         self.words.setMinimumWidth(1)  # One long name must not widen the window.
-        layout = QVBoxLayout(self)
-        layout.setSpacing(2)
-        layout.addWidget(self.figure)
-        layout.addWidget(self.words)
-        layout.addStretch()
+        self.setLayout(stacked(self.figure, self.words, None, spacing=2))
 
     def show_limit(self, batch: BatchLimits, hours: float | None, inputs: list[Input]) -> None:
         self.figure.setText(f"{self._name}: {'unknown' if hours is None else f'{figure(hours)} h'}")

@@ -58,7 +58,7 @@ class ReplayDialog(Dialog):
         self.body.addLayout(row(self.table.search_box(), None))
         self.body.addWidget(self.table, 1)
         self.body.addWidget(Label(f"{RECORDED_TIMES} Open a row to see it in History.", "note"))
-        self.add_buttons(QDialogButtonBox.StandardButton.Close)
+        self.add_close()
         self.resize(860, 520)
 
     def _show_skip(self, harm: Harm) -> None:

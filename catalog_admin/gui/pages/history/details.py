@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidget, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidget
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.coverage.gaps import SETTLED, GapState, MissingLoad
@@ -26,7 +26,7 @@ from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import show_error
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row, set_primary
+from catalog_admin.gui.widgets.text import Label, button, row, set_primary, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.coverage import GAP_COLUMNS, REPEAT_COLUMNS
 from catalog_admin.service.columns.history import RUN_ROW_COLUMNS, RunRow
@@ -77,14 +77,17 @@ class ShareDetails(QFrame):
         more.setMenu(menu := QMenu(more))
         menu.aboutToShow.connect(menu.clear)
         menu.aboutToShow.connect(partial(self.fill_menu, menu))
-        self.heading = row(self.title)
-        self.heading.setStretch(0, 1)
-        layout = QVBoxLayout(self)
-        layout.addLayout(self.heading)
-        layout.addWidget(self.story)
-        layout.addLayout(flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None))
-        layout.addWidget(self.tabs, 1)
-        layout.addWidget(self.row_story)
+        self.heading = row(self.title, grow=self.title)
+        self.setLayout(
+            stacked(
+                self.heading,
+                self.story,
+                flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None),
+                self.tabs,
+                self.row_story,
+                grow=self.tabs,
+            )
+        )
 
     def show_part(self, review: Review | None, told: Description) -> None:
         share, is_other, self._review = told.share, told.title != self._told.title, None
@@ -145,7 +148,7 @@ class ShareDetails(QFrame):
         menu.addAction("Restart &window…", self._ask_restart_window)
 
     def _to_tick(self) -> Sequence[MissingLoad]:
-        """A whole period's loads, and those that can still run or are settled, must be selected for a tick."""
+        """Return the loads to tick off. Those of a whole period, open or settled must be selected."""
         if self._selected():
             return self._gaps()
         is_part = self._review and self._told.share is not self._review.whole

@@ -4,14 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
-    QFrame,
     QPlainTextEdit,
-    QScrollArea,
     QSplitter,
     QTabWidget,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -26,8 +23,9 @@ from catalog_admin.gui.pages.packages.durations import DurationPlot
 from catalog_admin.gui.pages.packages.marks import MarksView
 from catalog_admin.gui.pages.packages.volumes import VolumesView
 from catalog_admin.gui.widgets.flow import flow
+from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button
+from catalog_admin.gui.widgets.text import Label, button, holder, splitter, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.packages import PackageRow, run_tone
@@ -61,11 +59,8 @@ class PackageDetails(QSplitter):
         self.counts = DataTable[RowCount]("Row counts", _COUNT_COLUMNS, lambda count: count)
         self.volumes = VolumesView(workspace)
         self.marks = MarksView(workspace, of_all=False)
-        self._runs_tab = QSplitter(childrenCollapsible=False)
+        self._runs_tab = splitter({self.runs: 58, self.durations: 42})
         self._runs_tab.setContentsMargins(6, 6, 6, 6)
-        self._runs_tab.addWidget(self.runs)
-        self._runs_tab.addWidget(self.durations)
-        self._runs_tab.setSizes([5800, 4200])
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("About the package")
         self.tabs.addTab(self._runs_tab, "Runs")
@@ -136,22 +131,10 @@ class PackageDetails(QSplitter):
             show_explanation(self._workspace, self, (self.runs.current() or self._runs[-1]).id)
 
     def _story(self) -> QWidget:
-        words = QWidget()
-        layout = QVBoxLayout(words)
-        layout.setContentsMargins(0, 0, 6, 0)
-        for label in (self.title, self.forecast, self.why):
-            layout.addWidget(label)
-        layout.addStretch()
-        scroll = QScrollArea(widgetResizable=True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setAccessibleName("Why")
-        scroll.setWidget(words)
-        story = QWidget()
-        layout = QVBoxLayout(story)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(scroll)
-        layout.addLayout(flow(*self._run_buttons))
-        return story
+        words = scrolling(holder(stacked(self.title, self.forecast, self.why, None)))
+        words.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        words.setAccessibleName("Why")
+        return holder(stacked(words, flow(*self._run_buttons)))
 
     def _run_columns(self) -> list[Column[Execution]]:
         workspace = self._workspace

@@ -1,11 +1,11 @@
 """One package's durations over time."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont, QPainterPath, QTransform
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
@@ -13,8 +13,8 @@ from catalog_admin.domain.history.words import SUCCESSFUL_RERUN
 from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.domain.wording import count, duration
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.plot import make_plot, time_axis, to_axis
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.plot import duration_unit, make_plot, time_axis, to_axis
+from catalog_admin.gui.widgets.text import Label, stacked
 from catalog_admin.service.columns.tones import RESULT_SIGNS, RESULT_TONES, Tone
 
 # pyqtgraph's own symbols for the signs. Any other sign is drawn from its letter.
@@ -51,10 +51,7 @@ class DurationPlot(QWidget):
         for item in (self._usual, *self.points.values()):
             self.plot.addItem(item)
         self.note = Label(role="note")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(4, 4, 4, 2)
-        layout.addWidget(self.plot, 1)
-        layout.addWidget(self.note)
+        self.setLayout(stacked(self.plot, self.note, margins=(4, 4, 4, 2), grow=self.plot))
 
     def show_runs(self, analysis: Analysis, runs: Sequence[Execution]) -> None:
         history = analysis.history
@@ -68,7 +65,7 @@ class DurationPlot(QWidget):
             self.note.setText("There is too little history to draw.")
             return
         longest = max(seconds for _, seconds in points)
-        unit, seconds_each = ("minutes", 60) if longest > 180 else ("seconds", 1)
+        unit, seconds_each = duration_unit(longest)
         for kind, item in self.points.items():
             item.setData([x for x, _ in timed[kind]], [y / seconds_each for _, y in timed[kind]])
         usual = history.durations.usual_seconds(runs[-1].package_id, runs[-1].start)
@@ -80,15 +77,16 @@ class DurationPlot(QWidget):
             yRange=(0, max(longest / seconds_each, 1)),
             padding=0.06,
         )
-        names = (
-            {RunResult.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
-        )
-        legend = [
-            f"{RESULT_SIGNS[each]}\N{NO-BREAK SPACE}{names.get(each, each)}"
-            for each in RunResult
-            if timed[each]
-        ]
-        legend += [f"- - usually {duration(usual)}, as of its last run"] if usual is not None else []
-        if suspect := sum(map(history.durations.is_suspect, runs)):
-            legend.append(f"{count(suspect, 'suspect duration')} left out")
-        self.note.setText("    ".join(legend))
+        self.note.setText(_legend(analysis, runs, [result for result in timed if timed[result]], usual))
+
+
+def _legend(
+    analysis: Analysis, runs: Sequence[Execution], drawn: Collection[RunResult], usual: float | None
+) -> str:
+    names = {RunResult.SKIPPED: SUCCESSFUL_RERUN} if runs[-1].package_id in analysis.catalog.batch_ids else {}
+    entries = [f"{RESULT_SIGNS[each]}\N{NO-BREAK SPACE}{names.get(each, each)}" for each in drawn]
+    if usual is not None:
+        entries.append(f"- - usually {duration(usual)}, as of its last run")
+    if suspect := sum(map(analysis.history.durations.is_suspect, runs)):
+        entries.append(f"{count(suspect, 'suspect duration')} left out")
+    return "    ".join(entries)

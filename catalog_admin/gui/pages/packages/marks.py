@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QMenu, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QMenu, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Mark, MarkMove
@@ -18,7 +18,7 @@ from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption, row, splitter
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import MARK_COLUMNS, MARK_TONES, move_columns
@@ -41,10 +41,7 @@ class MarksView(QWidget):
         self.note = Label()
         self.set_button = button("Set the mar&k…", self._set_mark)
         self.set_button.setEnabled(False)
-        split = QSplitter(childrenCollapsible=False)
-        split.addWidget(self.marks)
-        split.addWidget(self.moves)
-        split.setSizes([5500, 4500])
+        split = splitter({self.marks: 55, self.moves: 45})
         layout = QVBoxLayout(self)
         if of_all:
             split.setOrientation(Qt.Orientation.Vertical)
@@ -55,8 +52,7 @@ class MarksView(QWidget):
             self.marks.leave_out({"Package", "Moved"})
             self.moves.leave_out({"Package", "From"})
         layout.addWidget(split, 1)
-        layout.addLayout(foot := row(self.note, self.set_button))
-        foot.setStretch(0, 1)
+        layout.addLayout(row(self.note, self.set_button, grow=self.note))
         # The history has no index to use, so stepping through the list must not query at every step.
         self._pause = QTimer(self, singleShot=True, interval=150)
         self._pause.timeout.connect(self._read_history)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.volumes import words
@@ -13,7 +13,7 @@ from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.packages.row_limits import RowLimits
 from catalog_admin.gui.pages.packages.volumes_chart import VolumeChart
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, splitter, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import VOLUME_COLUMNS
@@ -31,15 +31,8 @@ class VolumesView(QWidget):
         self.loads = DataTable[Volume]("Volumes", VOLUME_COLUMNS, lambda row: row.run.id)
         self.chart = VolumeChart()
         self.limits, self.night = RowLimits(), button("Show the &night", self._show_night)
-        across = QSplitter(childrenCollapsible=False)
-        across.addWidget(self.loads)
-        across.addWidget(self.chart)
-        across.setSizes([5500, 4500])
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 6, 6, 6)
-        layout.addWidget(self.note)
-        layout.addWidget(across, 1)
-        layout.addLayout(row(self.night, self.limits))
+        across = splitter({self.loads: 55, self.chart: 45})
+        self.setLayout(stacked(self.note, across, row(self.night, self.limits), margins=6, grow=across))
         self.limits.stated.connect(self._state)
         give_common_menu(self.loads, workspace, lambda row: Focus(row.run.package_id, row.run.id))
         self.loads.opened.connect(lambda row: show_explanation(workspace, self, row.run.id))

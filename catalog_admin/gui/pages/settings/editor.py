@@ -1,12 +1,12 @@
 """The card in which one setting is explained and edited."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QWidget
 
 from catalog_admin.domain.catalog.known_settings import Form, meaning_of, mistake, value_to_store
 from catalog_admin.domain.catalog.settings import Setting
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, caption, row, stacked
 from catalog_admin.service.columns.tones import Tone
 
 
@@ -29,11 +29,14 @@ class Editor(QFrame):
         self.caption = caption("&New value", self.text)
         self.allowed = Label(role="note", wrap=False)
         self.problem = Label()
-        layout = QVBoxLayout(self)
-        layout.addWidget(self.name)
-        layout.addWidget(self.meaning)
-        layout.addLayout(row(self.caption, self.text, self.switch, self.allowed, None))
-        layout.addWidget(self.problem)
+        self.setLayout(
+            stacked(
+                self.name,
+                self.meaning,
+                row(self.caption, self.text, self.switch, self.allowed, None),
+                self.problem,
+            )
+        )
         self.text.textEdited.connect(self._edit)
         self.text.returnPressed.connect(self.entered)
         self.switch.activated.connect(lambda: self._edit(self.switch.currentData()))

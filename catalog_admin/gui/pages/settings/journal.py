@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from catalog_admin.domain.changes.requests import Undo
 from catalog_admin.domain.wording import count
@@ -14,7 +14,7 @@ from catalog_admin.gui.dialogs.changes.preview import edits_table
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.saving import save_csv
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, splitter, stacked
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes
 from catalog_admin.service.columns.journal import JOURNAL_COLUMNS, JournalRow, journal_rows
@@ -48,16 +48,17 @@ class JournalPane(QWidget):
         self.everywhere = QCheckBox("Show &all catalogs")
         self.settle_button = button("Find out &now", self._settle)
         self.undo_button = button("&Undo…", self._undo)
-        tables = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        tables.addWidget(self.table)
-        tables.addWidget(self.rows)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(row(self.table.search_box(), self.everywhere, None))
-        layout.addWidget(self.problem)
-        layout.addWidget(tables, 1)
-        layout.addLayout(foot := row(self.story, self.settle_button, self.undo_button))
-        foot.setStretch(0, 1)
+        tables = splitter({self.table: 50, self.rows: 50}, Qt.Orientation.Vertical)
+        self.setLayout(
+            stacked(
+                row(self.table.search_box(), self.everywhere, None),
+                self.problem,
+                tables,
+                row(self.story, self.settle_button, self.undo_button, grow=self.story),
+                margins=0,
+                grow=tables,
+            )
+        )
         self.table.chosen.connect(self._show_entry)
         self.everywhere.toggled.connect(self.load)
         self._show_entry()

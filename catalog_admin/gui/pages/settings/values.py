@@ -1,6 +1,6 @@
 """The settings, and the edits that wait for their confirmation."""
 
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.catalog import known_settings
 from catalog_admin.domain.catalog.known_settings import full_name, known_key, meaning_of
@@ -10,7 +10,7 @@ from catalog_admin.domain.wording import count, listing
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.pages.settings.editor import Editor
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, stacked
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.column import Column, time_column
 from catalog_admin.service.columns.tones import Tone
@@ -30,14 +30,19 @@ class ValuesPane(QWidget):
         self.calculator = button("&Calculate the expiry", lambda: workspace.go("expiry"))
         self.discard_button = button("&Discard", self._discard)
         self.review_button = button("", self._review, primary=True)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(row(self.table.search_box(), None))
-        layout.addWidget(self.table, 1)
-        layout.addWidget(self.missing)
-        layout.addWidget(self.editor)
-        layout.addLayout(foot := row(self.calculator, self.waiting, self.discard_button, self.review_button))
-        foot.setStretch(1, 1)
+        self.setLayout(
+            stacked(
+                row(self.table.search_box(), None),
+                self.table,
+                self.missing,
+                self.editor,
+                row(
+                    self.calculator, self.waiting, self.discard_button, self.review_button, grow=self.waiting
+                ),
+                margins=0,
+                grow=self.table,
+            )
+        )
         self.table.chosen.connect(self._show_editor)
         self.table.opened.connect(lambda: self.editor.field.setFocus())
         self.editor.edited.connect(self._keep)

@@ -87,8 +87,9 @@ class Answers(QTabWidget):
         self.other_run = RunList()
         self.other_run.chosen.connect(self.compare_with)
         self.other_run.setMinimumWidth(1)
-        self.order.body.insertLayout(0, other := row(caption("&With", self.other_run), self.other_run))
-        other.setStretch(1, 1)
+        self.order.body.insertLayout(
+            0, row(caption("&With", self.other_run), self.other_run, grow=self.other_run)
+        )
         self.panels: list[AnswerPanel[Any]] = [self.tail, self.slow, self.order]
         self.setAccessibleName("About this run")
         for answer, title in zip(self.panels, ("Critical path", "Slow", "Compare"), strict=True):

@@ -8,7 +8,6 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.plot import make_plot
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.tones import Tone
@@ -74,15 +73,6 @@ class CheckedField(QLineEdit, Generic[T]):
     def complain(self, text: str) -> None:
         self.problem.say(text, Tone.BAD)
         self.setAccessibleDescription(text)
-
-
-def still_plot(name: str, **axes: Any) -> Any:
-    """Return a plot that the mouse does not move."""
-    plot = make_plot(name, **axes)
-    plot.setMouseEnabled(x=False, y=False)
-    plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-    plot.setMinimumHeight(4 * plot.fontMetrics().height())
-    return plot
 
 
 def dashed(tone: Tone, width: int = 1) -> Any:

@@ -1,7 +1,7 @@
 """The selected bar in words, with the ways onward."""
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QFrame, QMenu, QVBoxLayout
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QFrame
 
 from catalog_admin.domain.forecast.now import package_status
 from catalog_admin.domain.forecast.words import reasons
@@ -11,7 +11,7 @@ from catalog_admin.domain.precedence.timeline import Bar
 from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, popup_menu, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import tone_of
 from catalog_admin.service.timeline import RunView
@@ -45,12 +45,10 @@ class Details(QFrame):
         self._bar: Bar | None = None
         self.title, self.text, self.hint = Label(role="heading"), Label(), Label(role="note")
         self._buttons = (button("Show the package", self._show_package), button("Explain", self.explain))
-        layout = QVBoxLayout(self)
-        layout.setSpacing(3)
-        for label in (self.title, self.text, self.hint):
+        labels = self.title, self.text, self.hint
+        for label in labels:
             label.setMinimumWidth(1)  # One long name must not widen the panel.
-            layout.addWidget(label)
-        layout.addLayout(row(*self._buttons, None))
+        self.setLayout(stacked(*labels, row(*self._buttons, None), spacing=3))
 
     def show_bar(self, view: RunView, bar: Bar | None) -> None:
         self._bar = bar
@@ -67,8 +65,7 @@ class Details(QFrame):
             show_explanation(self._workspace, self, self._bar.id)
 
     def show_menu(self, position: QPoint) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(self)
         if self._bar:
             add_common_actions(menu, self._workspace, self, [self._bar.package.id], self._bar.id)
         menu.popup(position)

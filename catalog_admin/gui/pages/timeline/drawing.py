@@ -206,12 +206,7 @@ class BarPainter:
                 self._write(box.adjusted(4, 0, 20, 0), "?", Tone.WARNING)
 
     def _label_beside(self, bar: Bar, box: QRectF) -> None:
-        parts = [
-            "" if bar.result == RunResult.SUCCESS else bar.result,
-            "" if bar.run.seconds is None or bar.result == RunResult.ABORTED else duration(bar.run.seconds),
-            "suspect clock" if bar.suspect else "",
-        ]
-        text = ", ".join(filter(None, parts))
+        text = _label_of(bar)
         width = self.metrics.horizontalAdvance(text) + 2
         picture, inside = self.picture, box.intersected(QRectF(0, box.top(), self.frame.width, box.height()))
         if bar.result == RunResult.SUCCESS and not bar.suspect and inside.width() > width + 14:
@@ -255,6 +250,15 @@ class BarPainter:
     def _write(self, box: QRectF, text: str, ink: str) -> None:
         self.painter.setPen(colour(ink))
         self.painter.drawText(box.adjusted(0, -8, 2, 8), _ONE_LINE, text)
+
+
+def _label_of(bar: Bar) -> str:
+    parts = [
+        "" if bar.result == RunResult.SUCCESS else bar.result,
+        "" if bar.run.seconds is None or bar.result == RunResult.ABORTED else duration(bar.run.seconds),
+        "suspect clock" if bar.suspect else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def _join_slivers(left: Numbers, right: Numbers, middle: Numbers) -> tuple[Numbers, Numbers, Numbers]:

@@ -6,13 +6,14 @@ from datetime import timedelta
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import WARNING_DAYS, FinishHistory, PastFinish, finish_history
 from catalog_admin.gui.dialogs.batch import edit_batch
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
-from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed, still_plot
+from catalog_admin.gui.pages.timeline.batch_view import BatchView, dashed
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.plot import ClockAxis, time_axis, to_axis
+from catalog_admin.gui.widgets.plot import ClockAxis, draw_points, still_plot, time_axis, to_axis
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row
 from catalog_admin.gui.workspace import Focus, Workspace
@@ -20,6 +21,8 @@ from catalog_admin.service.columns.timing import FINISH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView
 
+_REGULAR, _LATE = ("● Finished", Tone.GOOD, "o"), ("▲ Late", Tone.BAD, "t1")
+_UNUSUAL = ("◆ Rerun or unusual run", Tone.MUTED, "d")
 _LEAST_SPAN = 600  # seconds of the clock axis
 
 
@@ -67,23 +70,11 @@ class FinishView(BatchView):
         self.plot.setVisible(bool(history.finishes))
         if not history.finishes:
             return []
-        legend, finishes = [], history.finishes
-        for title, symbol, tone, shown in (
-            ("● Finished", "o", Tone.GOOD, [f for f in finishes if f.is_regular and not f.is_late]),
-            ("▲ Late", "t1", Tone.BAD, [f for f in finishes if f.is_late]),
-            (
-                "◆ Rerun or unusual run",
-                "d",
-                Tone.MUTED,
-                [f for f in finishes if not (f.is_regular or f.is_late)],
-            ),
-        ):
-            if shown:
-                days, clocks = [to_axis(f.end) for f in shown], [f.clock_seconds for f in shown]
-                self.plot.addItem(
-                    pg.ScatterPlotItem(days, clocks, symbol=symbol, brush=colour(tone), pen=None, size=7)
-                )
-                legend.append(title)
+        finishes = history.finishes
+        kinds = grouped(finishes, lambda f: _LATE if f.is_late else _REGULAR if f.is_regular else _UNUSUAL)
+        for (_, tone, symbol), own in kinds.items():
+            draw_points(self.plot, [(to_axis(f.end), f.clock_seconds) for f in own], tone, symbol, 7)
+        legend = [kind[0] for kind in (_REGULAR, _LATE, _UNUSUAL) if kind in kinds]
         heights, last = [finish.clock_seconds for finish in finishes], finishes[-1].end
         if (trend := history.trend) and trend.seconds_a_day:
             last = max(last, history.now + timedelta(days=WARNING_DAYS))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QSplitter, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QToolButton
 
 from catalog_admin.domain.precedence import words
 from catalog_admin.domain.precedence.compare import Comparison
@@ -21,7 +21,7 @@ from catalog_admin.gui.pages.timeline.legend import Legend
 from catalog_admin.gui.widgets.chips import chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import row
+from catalog_admin.gui.widgets.text import holder, row, splitter, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView, compared_with
@@ -48,14 +48,8 @@ class OneRun(BatchView):
         self.compact.setChecked(recall("timeline/view") == "lanes")
 
     def _lay_out(self) -> None:
-        panel, split = QWidget(), QSplitter(childrenCollapsible=False, handleWidth=8)
-        column = QVBoxLayout(panel)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.answers, 1)
-        column.addWidget(self.details)
-        split.addWidget(self.chart)
-        split.addWidget(scrolling(panel))
-        split.setSizes([6400, 3600])
+        panel = holder(stacked(self.answers, self.details, grow=self.answers))
+        split = splitter({self.chart: 64, scrolling(panel): 36})
         zoom = (
             _tool("\N{MINUS SIGN}", "Zoom out (-)", lambda: self.chart.zoom(1 / ZOOM_STEP)),
             _tool("+", "Zoom in (+)", lambda: self.chart.zoom(ZOOM_STEP)),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QStackedWidget, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.precedence.order_changes import OrderChange, Shift
@@ -21,7 +21,7 @@ from catalog_admin.gui.pages.timeline.what_if import WhatIfView
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import NameList, button, caption, row
+from catalog_admin.gui.widgets.text import NameList, button, caption, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.links_csv import links_csv
 from catalog_admin.service.timeline import RunView, open_run
@@ -98,11 +98,7 @@ class TimelinePage(Page):
         runs = self._run_caption, self.run_list, self.earlier, self.strip
         choices = row(caption("&Batch", self.batch), self.batch, *runs, self._export)
         choices.addStretch()
-        layout = QVBoxLayout(self._content)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.questions)
-        layout.addLayout(choices)
-        layout.addWidget(self._stack, 1)
+        self._content.setLayout(stacked(self.questions, choices, self._stack, margins=0, grow=self._stack))
         choices.setStretchFactor(self.strip, 1)
         self.body.addWidget(self._content, 1)
         self.body.addStretch()

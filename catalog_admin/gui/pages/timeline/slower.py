@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
 
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.inputs import day_from
 from catalog_admin.domain.timing.slowing import CREEP_DAYS, Growth
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
-from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, still_plot
-from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.plot import CountAxis, time_axis, to_axis
+from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField
+from catalog_admin.gui.widgets.plot import (
+    CountAxis,
+    draw_points,
+    duration_unit,
+    still_plot,
+    time_axis,
+    to_axis,
+)
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import caption, row
+from catalog_admin.gui.widgets.text import caption, holder, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.timing import GROWTH_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -36,9 +40,7 @@ class SlowerView(BatchView):
         self.durations = still_plot("Duration of the selected package", bottom=time_axis())
         self.rows = still_plot("Rows of the selected package", bottom=time_axis(), left=CountAxis("left"))
         self.rows.setLabel("left", "rows")
-        self._charts = QWidget()
-        self._charts.setLayout(charts := row(self.durations, self.rows))
-        charts.setContentsMargins(0, 0, 0, 0)
+        self._charts = holder(row(self.durations, self.rows))
         fields = row(caption("F&rom", self.first), self.first, self.first.problem)
         fields.addLayout(row(caption("t&o", self.last), self.last, self.last.problem, None), 1)
         self.body.addLayout(fields)
@@ -86,7 +88,7 @@ class SlowerView(BatchView):
     def _draw(self, growth: Growth, loads: Sequence[LoadPoint]) -> None:
         if not loads or self.table.current() != growth:
             return
-        unit, seconds_each = ("minutes", 60) if growth.seconds_now > 180 else ("seconds", 1)
+        unit, seconds_each = duration_unit(growth.seconds_now)
         self.durations.setLabel("left", unit)
         took = [(to_axis(load.start), load.seconds / seconds_each) for load in loads]
         moved = [(to_axis(load.start), float(load.rows)) for load in loads if load.rows is not None]
@@ -94,7 +96,7 @@ class SlowerView(BatchView):
             plot.clear()
             plot.setVisible(bool(points))
             if points:
-                plot.addItem(pg.ScatterPlotItem(pos=points, brush=colour(tone), pen=None, size=5))
+                draw_points(plot, points, tone)
                 highest = max(1, *(height for _, height in points))
                 plot.setRange(xRange=(took[0][0], took[-1][0] + 1), yRange=(0, highest), padding=0.06)
         shown = "duration and rows of each load." if moved else "duration of each load. It has no row counts."

@@ -11,10 +11,10 @@ from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.inputs import lanes_from, percent_from
 from catalog_admin.domain.timing.what_if import LengthRange, Widening, workload_of
 from catalog_admin.domain.timing.workload import Workload
-from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, dashed, still_plot
+from catalog_admin.gui.pages.timeline.batch_view import BatchView, CheckedField, dashed
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.plot import CountAxis
+from catalog_admin.gui.widgets.plot import CountAxis, duration_unit, still_plot
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, NameList, caption
 from catalog_admin.gui.workspace import Workspace
@@ -120,7 +120,7 @@ class WhatIfView(BatchView):
         self.note.setText(f"{_LEGEND}\n{played.basis}")
         self.table.set_rows(curve)
         self.table.reveal([played.length.lanes])
-        unit, each = ("minutes", 60) if widening.today_seconds > 180 else ("seconds", 1)
+        unit, each = duration_unit(widening.today_seconds)
         self.plot.clear()
         self.plot.setLabel("left", unit)
         lanes = [length.lanes for length in curve]

@@ -1,9 +1,9 @@
 """What was checked, and what no check could see, so that a calm page can be trusted."""
 
-from PySide6.QtWidgets import QFrame, QVBoxLayout
+from PySide6.QtWidgets import QFrame
 
 from catalog_admin.domain.findings.triage import Triage
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.text import Label, stacked
 from catalog_admin.service.columns.tones import Tone
 
 
@@ -14,10 +14,7 @@ class WhatWasChecked(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.title, self.scope, self.blind_spots = Label(role="headline"), Label(), Label(role="note")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 14, 16, 14)
-        for part in (self.title, self.scope, self.blind_spots):
-            layout.addWidget(part)
+        self.setLayout(stacked(self.title, self.scope, self.blind_spots, margins=(16, 14, 16, 14)))
 
     def show_checks(self, found: Triage) -> None:
         if not found.scope:

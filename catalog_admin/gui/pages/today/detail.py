@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QMenu, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QPushButton, QWidget
 
 from catalog_admin.domain.alerts.muting import Acknowledgement, mute_of_incident
 from catalog_admin.domain.alerts.standing import trouble_key
@@ -23,7 +23,7 @@ from catalog_admin.gui.dialogs.reload import ReloadDialog
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.today.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.text import Label, button, literal, set_primary
+from catalog_admin.gui.widgets.text import Label, button, literal, popup_menu, set_primary, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.expecting import taking_back
 from catalog_admin.service.failures import lead_of
@@ -68,15 +68,18 @@ class IncidentDetail(QWidget):
             text.setAlignment(Qt.AlignmentFlag.AlignTop)
             self._form.addRow(name := Label(title, "note", wrap=False), text)
             name.setAlignment(Qt.AlignmentFlag.AlignTop)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 6, 0, 0)
-        layout.setSpacing(8)
-        layout.addLayout(self._form)
-        layout.addLayout(flow(self.plan, self.fix, self.reload, self.acknowledge, None))
-        layout.addWidget(self.muted)
-        layout.addLayout(flow(self.unfold, self.explain, self.link, self.as_expected, self.silence, None))
-        layout.addWidget(self.matters)
-        layout.addWidget(self.evidence)
+        self.setLayout(
+            stacked(
+                self._form,
+                flow(self.plan, self.fix, self.reload, self.acknowledge, None),
+                self.muted,
+                flow(self.unfold, self.explain, self.link, self.as_expected, self.silence, None),
+                self.matters,
+                self.evidence,
+                margins=(0, 6, 0, 0),
+                spacing=8,
+            )
+        )
 
     def show_incident(self, incident: Incident | None) -> None:
         before, self.incident = self.incident, incident
@@ -148,8 +151,7 @@ class IncidentDetail(QWidget):
         if len(choices := self._choices[action]) == 1:
             choices[0][1]()
             return
-        menu = QMenu(action)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu = popup_menu(action)
         for words, do in choices:
             menu.addAction(literal(words), do)
         menu.popup(action.mapToGlobal(action.rect().bottomLeft()))

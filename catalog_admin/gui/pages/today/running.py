@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QFrame, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.progress import RunProgress
 from catalog_admin.domain.wording import listing
 from catalog_admin.gui.pages.today.detail import link_button
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, row
+from catalog_admin.gui.widgets.text import Label, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 
@@ -27,11 +27,7 @@ class RunningLine(QWidget):
             f"QProgressBar::chunk {{ background: {colour(Tone.INFO).name()}; }}"
         )
         self.summary, self.activity = Label(), Label(role="note")
-        text = QVBoxLayout()
-        text.setSpacing(3)
-        text.addWidget(self.summary)
-        text.addWidget(self.bar)
-        text.addWidget(self.activity)
+        text = stacked(self.summary, self.bar, self.activity, spacing=3)
         self.link = link_button("Timeline", lambda: workspace.go("timeline", self._focus))
         self.setLayout(line := row(text, self.link))
         line.setContentsMargins(0, 0, 0, 0)
@@ -57,10 +53,7 @@ class RunningPanel(QFrame):
         self.setAccessibleName("Running now")
         self.lines = [RunningLine(workspace) for _ in range(_MOST_SHOWN)]
         self.others = Label(role="note")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(12, 8, 8, 8)
-        for part in (*self.lines, self.others):
-            layout.addWidget(part)
+        self.setLayout(stacked(*self.lines, self.others, margins=(12, 8, 8, 8)))
         self.hide()
 
     def show_running(self, found: Sequence[RunProgress]) -> None:
