@@ -14,10 +14,9 @@ from catalog_admin.domain.schedule.stated import StatedBatch
 from catalog_admin.domain.schedule.timetable import Timetable
 from catalog_admin.domain.schedule.words import inferred_words, missed_words, retirement_words
 from catalog_admin.domain.wording import moment
-from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.schedule_fields import FieldMessage, ScheduleFields
 from catalog_admin.gui.widgets.notice import Dialog, Notice
-from catalog_admin.gui.widgets.text import Label, caption
+from catalog_admin.gui.widgets.text import Label, caption, choice_box
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.work import Work
@@ -90,16 +89,13 @@ class BatchDialog(Dialog):
         names = dict.fromkeys(
             filter(None, [*(link.job.name for link in jobs.candidates(self._batch_id)), chosen])
         )
-        self.job = QComboBox()
+        titles = {
+            None: "Found by its steps and times",
+            **{name: name for name in names},
+            "": "None starts it",
+        }
+        self.job = choice_box(titles, chosen)
         self.job.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for text, value in (
-            ("Found by its steps and times", None),
-            *zip(names, names, strict=True),
-            ("None starts it", ""),
-        ):
-            self.job.addItem(text, value)
-            if value == chosen:
-                self.job.setCurrentIndex(self.job.count() - 1)
         self.job_words = Label(jobs.words(self._batch_id), "note")
         form.addRow(caption("Agent &job:", self.job), self.job)
         form.addRow("", self.job_words)
@@ -118,13 +114,12 @@ class BatchDialog(Dialog):
         def change(preferences: Preferences) -> Preferences:
             return preferences.with_stated(self._batch_id, **edits)
 
-        try:  # Saved here first, so that a failure leaves the panel open with what was typed.
+        with (
+            self.problem.catching()
+        ):  # Saved here first, so that a failure leaves the panel open with what was typed.
             self._workspace.session.change_preferences(change)
-        except AdminError as error:
-            self.problem.say_error(error)
-            return
-        self._workspace.change_preferences(change)
-        super().accept()
+            self._workspace.change_preferences(change)
+            super().accept()
 
     def _read(self) -> StatedBatch | None:
         """Return what the fields state, or None after saying at each field what is wrong with it."""

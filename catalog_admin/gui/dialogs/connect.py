@@ -1,6 +1,6 @@
 """The connection dialog."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -8,9 +8,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
 
 from catalog_admin.errors import AdminError, Cancelled
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.notice import WorkingDialog
+from catalog_admin.gui.widgets.text import Label, button, caption, choice_box, row
 from catalog_admin.service import opening
 from catalog_admin.service.checkup import Checkup, examine
 from catalog_admin.service.columns.tones import Tone
@@ -51,21 +50,11 @@ class _PasswordNeeded(AdminError):
     pass
 
 
-def _choice(options: Mapping[T, str], chosen: T) -> QComboBox:
-    box = QComboBox()
-    for value, text in options.items():
-        box.addItem(text, str(value))
-    box.setCurrentIndex(list(options).index(chosen))
-    return box
-
-
-class ConnectDialog(Dialog):
+class ConnectDialog(WorkingDialog):
     connected = Signal(Session)
 
     def __init__(self, parent: QWidget, profile: Profile | None = None) -> None:
         super().__init__(parent, "Connect to a BimlCatalog")
-        self.tasks = Tasks(self)
-        self.notice = Notice()
         self._saved_as = profile.name if profile else ""
         self._can_remember = passwords.system_store() is not None
         self._add_fields(profile or Profile("", Address("", "")))
@@ -74,8 +63,7 @@ class ConnectDialog(Dialog):
         self.connect_button.setDefault(True)
         self.test_button = button("&Test", self._test)
         self.save_button = button("Save", self._save_and_close)
-        self.body.addWidget(self.notice)
-        self.body.addWidget(BusyStrip(self.tasks))
+        self.add_progress()
         self.body.addLayout(
             row(self.test_button, None, self.connect_button, self.save_button, button("Cancel", self.reject))
         )
@@ -84,7 +72,6 @@ class ConnectDialog(Dialog):
             box.currentIndexChanged.connect(self._adapt)
         self.keep.toggled.connect(self._adapt)
         self.tasks.busy_changed.connect(self._adapt)
-        self.finished.connect(self.tasks.abandon)
         self._adapt()
         self.server.setFocus()
 
@@ -149,9 +136,9 @@ class ConnectDialog(Dialog):
         with suppress(AdminError):  # Without ODBC, connecting says so.
             self._drivers = opening.installed_drivers()
         self.server = QLineEdit(address.server)
-        self.dbms = _choice(DBMS_NAMES, address.dbms)
+        self.dbms = choice_box(DBMS_NAMES, address.dbms)
         self.server.setMinimumWidth(76 * self.fontMetrics().averageCharWidth())
-        self.auth = _choice(_AUTH, address.auth)
+        self.auth = choice_box(_AUTH, address.auth)
         self.user = QLineEdit(address.user)
         self.password = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
         self.remember = QCheckBox("Remember it in the system's credential store")
@@ -162,12 +149,12 @@ class ConnectDialog(Dialog):
         self.list_button.setToolTip("Ask the server for its databases")
         best = f"Best installed: {self._drivers[0]}" if self._drivers else "None is installed"
         drivers = {"": best} | {name: name for name in [*self._drivers, address.driver] if name}
-        self.driver = _choice(drivers, address.driver)
+        self.driver = choice_box(drivers, address.driver)
         self.driver_note = Label(role="note")
-        self.encryption = _choice(_ENCRYPTION, address.encryption)
+        self.encryption = choice_box(_ENCRYPTION, address.encryption)
         self._add_option_fields(address.odbc_options)
         environments = {each: each.capitalize() for each in Environment}
-        self.environment = _choice(environments, profile.environment or Environment.PRODUCTION)
+        self.environment = choice_box(environments, profile.environment or Environment.PRODUCTION)
         self.read_only = QCheckBox("Never allow changes through this connection")
         self.read_only.setChecked(profile.read_only)
         hosts = {"": "This server"}
@@ -178,7 +165,9 @@ class ConnectDialog(Dialog):
             hosts |= {
                 name: f'The server of "{name}"' for name in [*(p.name for p in others), profile.agent] if name
             }
-        self.agent = _choice(hosts | {profile.agent: hosts.get(profile.agent, profile.agent)}, profile.agent)
+        self.agent = choice_box(
+            hosts | {profile.agent: hosts.get(profile.agent, profile.agent)}, profile.agent
+        )
         self.agent.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.keep = QCheckBox("Sa&ve as")
         self.name = QLineEdit(profile.name, placeholderText="Database on server")

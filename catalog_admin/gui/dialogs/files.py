@@ -4,20 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QWidget
 
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.dialogs.changes.script import SqlView
 from catalog_admin.gui.dialogs.connect import DBMS_NAMES
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, WorkingDialog
 from catalog_admin.gui.widgets.saving import ask_open_path, ask_save_path, save_as
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption, choice_box, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import files
 from catalog_admin.service.columns.tones import Tone
@@ -28,7 +22,7 @@ FILE_FILTER = (
     ";;All files (*)"
 )
 
-_PERIODS = {"Last 7 days": 7, "Last 30 days": 30, "Last 90 days": 90, "Last year": 365, "Whole history": None}
+_PERIODS = {7: "Last 7 days", 30: "Last 30 days", 90: "Last 90 days", 365: "Last year", None: "Whole history"}
 _CODE_PAGES = {
     "cp1252": "Western European (Windows-1252)",
     "cp850": "Western European, console (850)",
@@ -67,32 +61,18 @@ def ask_earlier_file(parent: QWidget, chosen: Callable[[Path], object]) -> None:
 
 def code_page_box(current: str) -> QComboBox:
     """Return a choice of the code pages that Windows tools write. Each item's data is its encoding."""
-    box = QComboBox()
-    for encoding, words in (_CODE_PAGES | {current: _CODE_PAGES.get(current, current)}).items():
-        box.addItem(words, encoding)
-    box.setCurrentIndex(box.findData(current))
-    return box
+    return choice_box(_CODE_PAGES | {current: _CODE_PAGES.get(current, current)}, current)
 
 
-def _period_box(days: int | None) -> QComboBox:
-    box = QComboBox()
-    for words, value in _PERIODS.items():
-        box.addItem(words, value)
-    box.setCurrentIndex(list(_PERIODS.values()).index(days))
-    return box
-
-
-class SnapshotDialog(Dialog):
+class SnapshotDialog(WorkingDialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, "Save a snapshot")
         self._workspace = workspace
-        self.tasks = Tasks(self)
-        self.period = _period_box(None)
+        self.period = choice_box(_PERIODS, None)
         self.error_text = QCheckBox(ERROR_TEXT)
         self.private_values = QCheckBox(_PRIVATE_VALUES)
         self.redact = QCheckBox("&Redact: replace names and free text with stand-ins")
         self.practice = QCheckBox("Make it a pr&actice copy, which accepts changes")
-        self.notice = Notice()
         intro = Label(f"One file with the state of {workspace.session.name}, which opens with no connection.")
         intro.setFixedWidth(76 * self.fontMetrics().averageCharWidth())
         self.notice.setFixedWidth(intro.width())
@@ -108,7 +88,6 @@ class SnapshotDialog(Dialog):
         self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.redact.toggled.connect(self._enable)
         self.tasks.busy_changed.connect(self._enable)
-        self.finished.connect(self.tasks.abandon)
 
     def save_to(self, path: Path) -> None:
         session, practice = self._workspace.session, self.practice.isChecked()
@@ -151,10 +130,8 @@ class SnapshotDialog(Dialog):
 class CaptureScriptDialog(Dialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Capture script")
-        self.dbms = QComboBox()
-        for dbms, name in DBMS_NAMES.items():
-            self.dbms.addItem(name, str(dbms))
-        self.period = _period_box(files.CAPTURE_DAYS)
+        self.dbms = choice_box(DBMS_NAMES)
+        self.period = choice_box(_PERIODS, files.CAPTURE_DAYS)
         self.error_text = QCheckBox(ERROR_TEXT)
         self.private_values = QCheckBox(_PRIVATE_VALUES)
         self.script = SqlView("Script")

@@ -57,11 +57,8 @@ class IdentityDialog(Dialog):
         identity.link(self._workspace.session, self.others.currentData())
 
     def _correct(self, correction: Callable[[], None]) -> None:
-        try:
+        with self.notice.catching():
             correction()
-        except AdminError as error:
-            self.notice.say_error(error)
-            return
-        self.notice.hide()
-        self._workspace.reload_preferences()
-        self._show()
+            self.notice.hide()
+            self._workspace.reload_preferences()
+            self._show()

@@ -10,9 +10,8 @@ from catalog_admin.domain.alerts.muting import PLANNED_EFFECT, UNPLANNED_EFFECT
 from catalog_admin.domain.alerts.standing import CatalogStanding
 from catalog_admin.domain.findings.model import Finding
 from catalog_admin.domain.wording import listing
-from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import Dialog, Notice
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import Label, button, caption, choice_box, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service.expecting import stating
 from catalog_admin.service.user_data import mutes
@@ -35,13 +34,10 @@ class _MuteDialog(Dialog):
         self.add_save(lambda: self.finish(save), *others, text=text)
 
     def finish(self, save: Callable[[], None]) -> None:
-        try:
+        with self.notice.catching():
             save()
-        except AdminError as error:
-            self.notice.say_error(error)
-            return
-        self._workspace.reload_mutes()
-        self.accept()
+            self._workspace.reload_mutes()
+            self.accept()
 
 
 class AcknowledgeDialog(_MuteDialog):
@@ -78,14 +74,11 @@ class SilenceDialog(_MuteDialog):
         explanation = f"Findings stay listed. {UNPLANNED_EFFECT}\n\n{PLANNED_EFFECT}"
         super().__init__(workspace, parent, "Silence alerts", explanation)
         self._standing, self._identity = standing, workspace.session.identity
-        self.scope = QComboBox(minimumContentsLength=30)
-        self.scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.scope.addItem("The whole catalog", None)
         ids = {batch.package.id for batch in standing.found.batches} | {batch_id}
-        packages = workspace.analysis.catalog.packages
-        for name, id in sorted((packages[id].name, id) for id in ids if id is not None):
-            self.scope.addItem(name, id)
-        self.scope.setCurrentIndex(0 if batch_id is None else self.scope.findData(batch_id))
+        named = sorted((workspace.analysis.catalog.packages[id].name, id) for id in ids if id is not None)
+        self.scope = choice_box({None: "The whole catalog", **{id: name for name, id in named}}, batch_id)
+        self.scope.setMinimumContentsLength(30)
+        self.scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.until = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
         _set_time(self.until, mutes.local_now() + timedelta(hours=4))
         self.later = QCheckBox("For &maintenance, at")

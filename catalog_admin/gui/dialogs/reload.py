@@ -40,11 +40,7 @@ def days_of(analysis: Analysis, run_ids: Iterable[int | None]) -> set[date]:
 
 class ReloadDialog(Dialog):
     def __init__(
-        self,
-        workspace: Workspace,
-        parent: QWidget,
-        package_ids: Collection[int],
-        days: Collection[date] = (),
+        self, workspace: Workspace, parent: QWidget, package_ids: Collection[int], days: Collection[date] = ()
     ) -> None:
         """A batch among `package_ids` stands for its packages. `days` default to the recent ones."""
         super().__init__(parent.window(), "Reload these days")

@@ -20,9 +20,8 @@ from catalog_admin.domain.period.dates import asked_period, period_name
 from catalog_admin.domain.period.words import limit_notes
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.files import ERROR_TEXT, ask_earlier_file
-from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.dates import date_field, day_in, qt_date
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.notice import Dialog, Notice, WorkingDialog
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
@@ -46,11 +45,10 @@ def save_service_report(workspace: Workspace, parent: QWidget, dates: DateRange 
     dialog.open()
 
 
-class ReportDialog(Dialog):
+class ReportDialog(WorkingDialog):
     def __init__(self, workspace: Workspace, parent: QWidget, earlier: Path | None = None) -> None:
         super().__init__(parent, "Save a report")
         self._workspace, self._owner = workspace, parent
-        self.tasks = Tasks(self)
         self.for_ticket = QRadioButton("Ticket &report: what is wrong now, with evidence and scripts")
         self.for_period = QRadioButton("Ser&vice report: how reliable the loads of a period were")
         month = asked_period(workspace.analysis.catalog.now, None, None)
@@ -63,7 +61,6 @@ class ReportDialog(Dialog):
         self.ticket = QLineEdit(placeholderText="Optional", maxLength=LONGEST_TITLE)
         self.earlier = QLineEdit(str(earlier or ""), placeholderText="Optional: adds before and after")
         self.error_text = QCheckBox(ERROR_TEXT)
-        self.notice = Notice()
         browse = button(
             "&Browse…", lambda: ask_earlier_file(self, lambda path: self.earlier.setText(str(path)))
         )
@@ -81,14 +78,13 @@ class ReportDialog(Dialog):
         self.body.addLayout(form)
         self.for_ticket.toggled.connect(self._show_fields)
         self.for_ticket.setChecked(True)
-        for widget in (self.error_text, self.notice, BusyStrip(self.tasks)):
-            self.body.addWidget(widget)
+        self.body.addWidget(self.error_text)
+        self.add_progress()
         self.save_button = button("&Save as…", self._ask, primary=True)
         self.add_close(self.save_button)
         self.save_button.setDefault(True)
         self.setMinimumWidth(80 * self.fontMetrics().averageCharWidth())
         self.tasks.busy_changed.connect(self.save_button.setDisabled)
-        self.finished.connect(self.tasks.abandon)
 
     def show_dates(self, dates: DateRange) -> None:
         self.first.setDate(qt_date(dates.first))
@@ -116,13 +112,7 @@ class ReportDialog(Dialog):
             ReportSaved(self._owner, path, options.error_text, notes).open()
 
         self.notice.hide()
-        self.tasks.run(
-            self,
-            "Writing the report",
-            write,
-            done,
-            self.notice.say_error,
-        )
+        self.tasks.run(self, "Writing the report", write, done, self.notice.say_error)
 
     def _show_fields(self, for_ticket: bool) -> None:
         self._form.setRowVisible(self._period, not for_ticket)

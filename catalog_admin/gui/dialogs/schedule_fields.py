@@ -22,7 +22,7 @@ from catalog_admin.domain.schedule.recurrence import MOST_APART, StepUnit
 from catalog_admin.domain.schedule.stated import EVENTS, StatedBatch
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.dates import date_field, day_in, qt_date
-from catalog_admin.gui.widgets.text import Label, caption, holder, row
+from catalog_admin.gui.widgets.text import Label, caption, choice_box, holder, row
 from catalog_admin.service.columns.tones import Tone
 
 T = TypeVar("T")
@@ -67,10 +67,8 @@ class ScheduleFields(QObject):
         for box in self.weekdays:
             box.setChecked(True)
         plain = plain_schedule_of(stated)
-        self.minutes = QComboBox()
-        for step in sorted({*_STEPS, plain.step if plain and plain.repeat == Repeat.MINUTES else 60}):
-            self.minutes.addItem(_step_text(step), step)
-        self.minutes.setCurrentIndex(self.minutes.findData(60))
+        steps = sorted({*_STEPS, plain.step if plain and plain.repeat == Repeat.MINUTES else 60})
+        self.minutes = choice_box({step: _step_text(step) for step in steps}, 60)
         self.days = QSpinBox(minimum=2, maximum=MOST_APART[StepUnit.DAYS], value=14, suffix=" days")
         self.weeks_apart = QSpinBox(minimum=1, maximum=MOST_APART[StepUnit.WEEKS], suffix=" weeks")
         self.weeks_apart.setSpecialValueText("week")
@@ -84,9 +82,7 @@ class ScheduleFields(QObject):
         self.first_day = date_field(today)
         self.months = QComboBox()
         self.months.addItems([", ".join(MONTH_NAMES[first::3]) for first in range(3)])
-        self.day = QComboBox()
-        for place in (*range(1, 32), LAST):
-            self.day.addItem("The last" if place == LAST else f"The {ordinal(place)}", place)
+        self.day = choice_box({place: f"The {ordinal(place)}" for place in range(1, 32)} | {LAST: "The last"})
         self.counted = QComboBox()
         self.counted.setAccessibleName("Kind of day")
         self.counted.addItems([*COUNTED])

@@ -7,7 +7,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QCommandLinkButton, QLabel, QWidget
 
-from catalog_admin.errors import AdminError
 from catalog_admin.gui.shell.catalogs import Catalogs
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
@@ -49,7 +48,7 @@ class StartScreen(QWidget):
         empty = "Saved connections and the files that you open appear here."
         self.table = DataTable[Target]("All catalogs", self._columns(), lambda target: target, empty)
         self.table.setSelectionMode(DataTable.SelectionMode.SingleSelection)
-        self.headline, self.notice = Label(role="headline"), Notice()
+        self.headline, self.notice = Label(role="headline"), Notice(moves_buttons=False)
         self._open = button("&Open", lambda: self.open_wanted.emit(self.table.current()), primary=True)
         self._watch = button("&Watch", self._toggle_watch)
         self._edit = button("&Edit…", lambda: self.edit_wanted.emit(self.table.current()))
@@ -68,21 +67,11 @@ class StartScreen(QWidget):
             link.setMinimumWidth(self.fontMetrics().horizontalAdvance(title) + 50)
             link.setFixedHeight(9 * self.fontMetrics().height() // 2)
             choices.addWidget(link, 1)
-        heading = row(icon, Label("All catalogs", "page", wrap=False), self.headline)
+        heading = row(icon, Label("All catalogs", "page", wrap=False), self.headline, grow=self.headline)
         heading.setSpacing(10)
-        heading.setStretch(2, 1)
-        self.setLayout(
-            stacked(
-                heading,
-                choices,
-                self.notice,
-                self.table,
-                row(self._open, self._watch, self._edit, self._remove, None, self._check, alerts),
-                margins=(14, 12, 14, 0),
-                spacing=8,
-                grow=self.table,
-            )
-        )
+        actions = row(self._open, self._watch, self._edit, self._remove, None, self._check, alerts)
+        parts = heading, choices, self.notice, self.table, actions
+        self.setLayout(stacked(*parts, grow=self.table, margins=(14, 12, 14, 0), spacing=8))
         self.table.opened.connect(self.open_wanted)
         self.table.chosen.connect(self._enable)
         self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height())
@@ -142,11 +131,9 @@ class StartScreen(QWidget):
 
     def _toggle_watch(self) -> None:
         if isinstance(profile := self.table.current(), Profile):
-            try:
+            with self.notice.catching():
                 alert_setup.set_watched(profile, profile not in self._watching.profiles)
                 self._watching.check_now()
-            except AdminError as error:
-                self.notice.say_error(error)
 
     def _ask_remove(self) -> None:
         recent = self.table.current()
@@ -166,8 +153,6 @@ class StartScreen(QWidget):
             dialog.open()
 
     def _remove_profile(self, profile: Profile) -> None:
-        try:
+        with self.notice.catching():
             profiles.remove(profile.name)
             self._watching.check_now()
-        except AdminError as error:
-            self.notice.say_error(error)

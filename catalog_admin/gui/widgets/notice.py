@@ -1,6 +1,7 @@
 """Telling the user something: a banner in place, an error in a dialog, progress with Cancel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, QTimer
@@ -36,9 +37,10 @@ class Notice(QFrame):
     a floating copy speaks until the pointer has left the button.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, moves_buttons: bool = True) -> None:
         super().__init__()
         self.setObjectName("notice")
+        self._moves_buttons = moves_buttons
         self._held_for: QWidget | None = None  # the button under the pointer
         self._floating: Notice | None = None
         self._postponed: Callable[[], None] = self.hide
@@ -81,6 +83,14 @@ class Notice(QFrame):
     def say_error(self, error: AdminError, action: Action | None = None) -> None:
         self.say(error.remedy, Tone.BAD, error.title, error.details, action)
 
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Show an `AdminError` that ends the block."""
+        try:
+            yield
+        except AdminError as error:
+            self.say_error(error)
+
     def hide(self) -> None:
         if not self.isHidden():
             self._hold_still()
@@ -100,7 +110,9 @@ class Notice(QFrame):
         parent, pointed = self.parentWidget(), QApplication.widgetAt(QCursor.pos())
         if self._held_for:
             return True
-        if not (parent and isinstance(pointed, QAbstractButton) and pointed.underMouse()):
+        if not (
+            self._moves_buttons and parent and isinstance(pointed, QAbstractButton) and pointed.underMouse()
+        ):
             return False
         if not parent.isAncestorOf(pointed) or self.isAncestorOf(pointed):
             return False
@@ -237,6 +249,25 @@ class Dialog(QDialog):
         buttons.rejected.connect(self.reject)
         self.body.addWidget(buttons)
         return buttons
+
+
+class WorkingDialog(Dialog):
+    """It has tasks of its own, which end with it, and a notice for their failures."""
+
+    def __init__(self, parent: QWidget | None, title: str) -> None:
+        super().__init__(parent, title)
+        self.tasks, self.notice = Tasks(self), Notice()
+        self.finished.connect(self.tasks.abandon)
+
+    def add_progress(self) -> None:
+        self.body.addWidget(self.notice)
+        self.body.addWidget(BusyStrip(self.tasks))
+
+    def work(
+        self, text: str, job: Callable[[], object], done: Callable[[], object], key: str | None = None
+    ) -> None:
+        self.notice.hide()
+        self.tasks.run(self, text, lambda _: job(), lambda _: done(), self.notice.say_error, key)
 
 
 class ErrorDialog(Dialog):

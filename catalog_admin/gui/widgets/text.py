@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
 from html import escape
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
@@ -165,6 +167,15 @@ class NameList(QComboBox):
         with QPainter(self) as painter:
             self.style().drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option, painter, self)
             self.style().drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option, painter, self)
+
+
+def choice_box(titles: Mapping[Any, str], chosen: object = None) -> QComboBox:
+    """Return a drop-down list of these titles, whose keys are its data."""
+    box = QComboBox()
+    for key, title in titles.items():
+        box.addItem(title, str(key) if isinstance(key, StrEnum) else key)
+    box.setCurrentIndex(list(titles).index(chosen) if chosen in titles else 0)
+    return box
 
 
 class Button(QPushButton):

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import chain
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLayout, QLineEdit, QWidget
 
-from catalog_admin.errors import AdminError
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
-from catalog_admin.gui.widgets.text import button, caption, row
+from catalog_admin.gui.widgets.notice import WorkingDialog
+from catalog_admin.gui.widgets.text import button, caption, choice_box
 from catalog_admin.service.alerts import addresses, sending
 from catalog_admin.service.alerts.addresses import MailSecurity
 from catalog_admin.service.alerts.sending import AlertDestination
@@ -31,15 +29,11 @@ _KINDS = {
 _SECURITY = {MailSecurity.STARTTLS: "STARTTLS", MailSecurity.TLS: "TLS", MailSecurity.NONE: "No encryption"}
 
 
-class DestinationDialog(Dialog):
+class DestinationDialog(WorkingDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Add a destination")
-        self.tasks, self.notice = Tasks(self), Notice()
-        self.kind, self.security = QComboBox(), QComboBox()
-        for channel, (title, _) in _KINDS.items():
-            self.kind.addItem(title, channel)
-        for security, title in _SECURITY.items():
-            self.security.addItem(title, str(security))
+        self.kind = choice_box({channel: title for channel, (title, _) in _KINDS.items()})
+        self.security = choice_box(_SECURITY)
         self.name = QLineEdit(placeholderText="Optional, such as DBA on call", maxLength=60)
         self.name.setMinimumWidth(60 * self.fontMetrics().averageCharWidth())
         self.address = QLineEdit(echoMode=QLineEdit.EchoMode.PasswordEchoOnEdit)
@@ -81,16 +75,12 @@ class DestinationDialog(Dialog):
         for text, field in fields.items():
             self._form.addRow(caption(text, field), field)
         self._form.addRow("", self.in_europe)
-        add = button("Add", lambda: self._run("Saving", _save, self.accept), primary=True)
-        add.setDefault(True)
         test = button("Send a &test", lambda: self._run("Sending", send_test, self._say_sent))
         self.body.addLayout(self._form)
-        self.body.addWidget(self.notice)
-        self.body.addWidget(BusyStrip(self.tasks))
-        self.body.addLayout(row(test, None, add, button("Cancel", self.reject)))
+        self.add_progress()
+        self.add_save(lambda: self._run("Saving", _save, self.accept), test, text="Add")
         self.body.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.kind.currentIndexChanged.connect(self._adapt)
-        self.finished.connect(self.tasks.abandon)
         self._adapt()
 
     def _adapt(self) -> None:
@@ -119,18 +109,11 @@ class DestinationDialog(Dialog):
         return addresses.webhook_address(text) if channel == _WEBHOOK else text
 
     def _run(self, text: str, action: Callable[[AlertDestination], None], done: Callable[[], None]) -> None:
-        self.notice.hide()
-        try:
-            address = self._typed_address()
-        except AdminError as error:
-            self.notice.say_error(error)
-            return
         kind, name = self.kind.currentText(), self.name.text().strip()
         title = f"{name} ({kind})" if name else kind
-        checked = partial(sending.destination_at, address, title, self.kind.currentData())
-        self.tasks.run(
-            self, text, lambda _: action(checked()), lambda _: done(), self.notice.say_error, "act"
-        )
+        with self.notice.catching():
+            checked = partial(sending.destination_at, self._typed_address(), title, self.kind.currentData())
+            self.work(text, lambda: action(checked()), done, "act")
 
     def _say_sent(self) -> None:
         self.notice.say("The test message was sent. Check that it has arrived.", Tone.GOOD)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.notice import WorkingDialog
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.service.alerts import heartbeat
 from catalog_admin.service.user_data import alert_setup
@@ -17,10 +16,9 @@ _EXPLANATION = (
 )
 
 
-class HeartbeatDialog(Dialog):
+class HeartbeatDialog(WorkingDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Heartbeat")
-        self.tasks, self.notice = Tasks(self), Notice()
         is_saved = alert_setup.load().has_heartbeat
         self.url = QLineEdit(echoMode=QLineEdit.EchoMode.PasswordEchoOnEdit)
         self.url.setPlaceholderText("One is saved. Paste another to replace it" if is_saved else "https://")
@@ -28,11 +26,9 @@ class HeartbeatDialog(Dialog):
         remove.setEnabled(is_saved)
         self.body.addWidget(Label(_EXPLANATION))
         self.body.addLayout(row(caption("&URL:", self.url), self.url))
-        self.body.addWidget(self.notice)
-        self.body.addWidget(BusyStrip(self.tasks))
+        self.add_progress()
         self.add_save(self._save, remove)
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
-        self.finished.connect(self.tasks.abandon)
         if os.environ.get(alert_setup.HEARTBEAT_VARIABLE, "").strip():
             self.notice.say(f"{alert_setup.HEARTBEAT_VARIABLE} is set, and is used instead of this.")
 
@@ -41,10 +37,4 @@ class HeartbeatDialog(Dialog):
         self._run(lambda: heartbeat.checked_url(typed))
 
     def _run(self, url: Callable[[], str]) -> None:
-        self.tasks.run(
-            self,
-            "Saving",
-            lambda _: alert_setup.set_heartbeat(url()),
-            lambda _: self.accept(),
-            self.notice.say_error,
-        )
+        self.work("Saving", lambda: alert_setup.set_heartbeat(url()), self.accept)

@@ -6,8 +6,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
+from catalog_admin.gui.widgets.notice import WorkingDialog
 from catalog_admin.gui.widgets.text import Label, button, caption
 from catalog_admin.service.alerts import proxies
 from catalog_admin.service.user_data import alert_setup
@@ -18,10 +17,9 @@ _EXPLANATION = (
 )
 
 
-class ProxyDialog(Dialog):
+class ProxyDialog(WorkingDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent, "Proxy")
-        self.tasks, self.notice = Tasks(self), Notice()
         self.server = QLineEdit(placeholderText="host:port")
         self.user = QLineEdit(placeholderText="Empty for your Windows account, or for no login")
         self.password = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
@@ -34,11 +32,9 @@ class ProxyDialog(Dialog):
         self._remove.setEnabled(False)
         self.body.addWidget(Label(_EXPLANATION))
         self.body.addLayout(form)
-        self.body.addWidget(self.notice)
-        self.body.addWidget(BusyStrip(self.tasks))
+        self.add_progress()
         self.add_save(self._save, self._remove)
         self.setMinimumWidth(70 * self.fontMetrics().averageCharWidth())
-        self.finished.connect(self.tasks.abandon)
         self.tasks.run(
             self,
             "Reading",
@@ -62,10 +58,4 @@ class ProxyDialog(Dialog):
         self._run(partial(proxies.typed_address, *typed))
 
     def _run(self, address: Callable[[], str]) -> None:
-        self.tasks.run(
-            self,
-            "Saving",
-            lambda _: alert_setup.set_proxy(address()),
-            lambda _: self.accept(),
-            self.notice.say_error,
-        )
+        self.work("Saving", lambda: alert_setup.set_proxy(address()), self.accept)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QListWidgetItem
 
 from catalog_admin.domain.alerts.scope import Scope
 from catalog_admin.domain.findings.model import Severity
-from catalog_admin.errors import AdminError
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import caption
 from catalog_admin.service.alerts.targets import labels_of
@@ -48,9 +47,6 @@ class ScopeDialog(Dialog):
             frozenset(filter(None, map(str.strip, self.batches.text().split(",")))),
             Severity.CRITICAL if self.only_critical.isChecked() else Severity.WARNING,
         )
-        try:
+        with self.notice.catching():
             alert_setup.set_scope(self._id, scope)
-        except AdminError as error:
-            self.notice.say_error(error)
-            return
-        self.accept()
+            self.accept()

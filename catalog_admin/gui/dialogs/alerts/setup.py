@@ -24,8 +24,7 @@ from catalog_admin.gui.dialogs.alerts.heartbeat import HeartbeatDialog
 from catalog_admin.gui.dialogs.alerts.proxy import ProxyDialog
 from catalog_admin.gui.dialogs.alerts.scope import ScopeDialog
 from catalog_admin.gui.dialogs.alerts.task import TaskControls
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice, show_error
+from catalog_admin.gui.widgets.notice import BusyStrip, WorkingDialog, show_error
 from catalog_admin.gui.widgets.text import Label, button, caption, row
 from catalog_admin.service.alerts import sending
 from catalog_admin.service.alerts.watcher import send_test
@@ -35,12 +34,11 @@ from catalog_admin.service.user_data.alert_setup import AlertSetup
 from catalog_admin.service.user_data.profiles import Profile
 
 
-class AlertsDialog(Dialog):
+class AlertsDialog(WorkingDialog):
     """Each change is saved at once."""
 
     def __init__(self, parent: QWidget, setup: AlertSetup, saved: Sequence[Profile]) -> None:
         super().__init__(parent, "Set up alerts")
-        self.tasks, self.notice = Tasks(self), Notice()
         self._saved = sorted(saved, key=lambda profile: profile.name.casefold())
         self.watched, self.catalogs = Label(), QListWidget()
         self.catalogs.setFixedHeight(min(len(saved), 4) * (self.fontMetrics().height() + 4) + 8)
@@ -90,7 +88,6 @@ class AlertsDialog(Dialog):
             changed.connect(self._save)
         self.repeat.valueChanged.connect(self._save)
         self.error_text.toggled.connect(self._save)
-        self.finished.connect(self.tasks.abandon)
         if not saved:
             self.catalogs.hide()
         self.catalogs.setCurrentRow(0)
@@ -112,14 +109,12 @@ class AlertsDialog(Dialog):
             self.watched.say("No catalog is watched until you tick one.", Tone.WARNING)
 
     def _watch(self, item: QListWidgetItem) -> None:
-        try:
+        with self.notice.catching():
             try:
                 is_ticked = item.checkState() == Qt.CheckState.Checked
                 alert_setup.set_watched(self._saved[self.catalogs.row(item)], is_ticked)
             finally:  # The ticks show what is saved, also after a failure.
                 self._show_watched(alert_setup.load())
-        except AdminError as error:
-            self.notice.say_error(error)
 
     def _list(self) -> None:
         self.destinations.clear()
@@ -152,7 +147,7 @@ class AlertsDialog(Dialog):
 
     def _remove_one(self) -> None:
         id = self.destinations.currentItem().data(Qt.ItemDataRole.UserRole)
-        self._run("Removing", partial(alert_setup.remove_destination, id), self._list)
+        self.work("Removing", partial(alert_setup.remove_destination, id), self._list)
 
     def _send_test(self) -> None:
         item = self.destinations.currentItem()
@@ -164,23 +159,17 @@ class AlertsDialog(Dialog):
                 send_test(destination)
 
         sent = "The test message was sent. Check that it has arrived."
-        self._run("Sending", job, lambda: self.notice.say(sent, Tone.GOOD))
-
-    def _run(self, text: str, job: Callable[[], None], done: Callable[[], None]) -> None:
-        self.notice.hide()
-        self.tasks.run(self, text, lambda _: job(), lambda _: done(), self.notice.say_error)
+        self.work("Sending", job, lambda: self.notice.say(sent, Tone.GOOD))
 
     def _save(self) -> None:
         at = self.summary_at.time()
-        try:
+        with self.notice.catching():
             alert_setup.change(
                 every_minutes=self.every.value(),
                 summary_at=time(at.hour(), at.minute()) if self.summary.isChecked() else None,
                 error_text=self.error_text.isChecked(),
                 repeat_hours=self.repeat.value(),
             )
-        except AdminError as error:
-            self.notice.say_error(error)
 
 
 def set_up_alerts(parent: QWidget, closed: Callable[[], None]) -> AlertsDialog | None:

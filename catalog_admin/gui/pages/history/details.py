@@ -50,11 +50,7 @@ class ShareDetails(QFrame):
         self.title, self.story, self.row_story = Label(role="heading"), Label(), Label(role="note")
         self.loads = DataTable[MissingLoad]("Missing loads", GAP_COLUMNS, lambda gap: _key(gap.cell))
         self.repeats = DataTable[Cell]("Repeated loads", REPEAT_COLUMNS, _key)
-        self.runs = DataTable[RunRow](
-            "Attempts",
-            RUN_ROW_COLUMNS,
-            lambda each: each.run.id,
-        )
+        self.runs = DataTable[RunRow]("Attempts", RUN_ROW_COLUMNS, lambda each: each.run.id)
         self.skips = DataTable[SkipRow]("Skips", SKIP_COLUMNS, lambda each: each.run.id)
         self._tables: dict[str, DataTable[Any]] = {
             "Gaps": self.loads,
@@ -78,16 +74,8 @@ class ShareDetails(QFrame):
         menu.aboutToShow.connect(menu.clear)
         menu.aboutToShow.connect(partial(self.fill_menu, menu))
         self.heading = row(self.title, grow=self.title)
-        self.setLayout(
-            stacked(
-                self.heading,
-                self.story,
-                flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None),
-                self.tabs,
-                self.row_story,
-                grow=self.tabs,
-            )
-        )
+        actions = flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None)
+        self.setLayout(stacked(self.heading, self.story, actions, self.tabs, self.row_story, grow=self.tabs))
 
     def show_part(self, review: Review | None, told: Description) -> None:
         share, is_other, self._review = told.share, told.title != self._told.title, None

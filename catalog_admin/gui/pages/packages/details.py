@@ -5,12 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import (
-    QPlainTextEdit,
-    QSplitter,
-    QTabWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
 
 from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
 from catalog_admin.domain.forecast.words import reasons

@@ -20,15 +20,8 @@ class VolumeChart(QWidget):
         self.plot = make_plot("Rows of each load", bottom=time_axis(), left=CountAxis("left"))
         self.plot.setMouseEnabled(x=True, y=False)
         self.plot.setMinimumHeight(90)
-        self.setLayout(
-            stacked(
-                self.plot,
-                Label("● load   ★ too few   ▒ expected", "note"),
-                margins=0,
-                spacing=2,
-                grow=self.plot,
-            )
-        )
+        legend = Label("● load   ★ too few   ▒ expected", "note")
+        self.setLayout(stacked(self.plot, legend, grow=self.plot, margins=0, spacing=2))
 
     def show_volumes(self, volumes: Sequence[Volume]) -> None:
         known = [volume for volume in volumes if volume.rows is not None]

@@ -29,14 +29,8 @@ class Editor(QFrame):
         self.caption = caption("&New value", self.text)
         self.allowed = Label(role="note", wrap=False)
         self.problem = Label()
-        self.setLayout(
-            stacked(
-                self.name,
-                self.meaning,
-                row(self.caption, self.text, self.switch, self.allowed, None),
-                self.problem,
-            )
-        )
+        fields = row(self.caption, self.text, self.switch, self.allowed, None)
+        self.setLayout(stacked(self.name, self.meaning, fields, self.problem))
         self.text.textEdited.connect(self._edit)
         self.text.returnPressed.connect(self.entered)
         self.switch.activated.connect(lambda: self._edit(self.switch.currentData()))

@@ -49,16 +49,9 @@ class JournalPane(QWidget):
         self.settle_button = button("Find out &now", self._settle)
         self.undo_button = button("&Undo…", self._undo)
         tables = splitter({self.table: 50, self.rows: 50}, Qt.Orientation.Vertical)
-        self.setLayout(
-            stacked(
-                row(self.table.search_box(), self.everywhere, None),
-                self.problem,
-                tables,
-                row(self.story, self.settle_button, self.undo_button, grow=self.story),
-                margins=0,
-                grow=tables,
-            )
-        )
+        top = row(self.table.search_box(), self.everywhere, None)
+        foot = row(self.story, self.settle_button, self.undo_button, grow=self.story)
+        self.setLayout(stacked(top, self.problem, tables, foot, grow=tables, margins=0))
         self.table.chosen.connect(self._show_entry)
         self.everywhere.toggled.connect(self.load)
         self._show_entry()

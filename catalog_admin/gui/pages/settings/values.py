@@ -30,19 +30,9 @@ class ValuesPane(QWidget):
         self.calculator = button("&Calculate the expiry", lambda: workspace.go("expiry"))
         self.discard_button = button("&Discard", self._discard)
         self.review_button = button("", self._review, primary=True)
-        self.setLayout(
-            stacked(
-                row(self.table.search_box(), None),
-                self.table,
-                self.missing,
-                self.editor,
-                row(
-                    self.calculator, self.waiting, self.discard_button, self.review_button, grow=self.waiting
-                ),
-                margins=0,
-                grow=self.table,
-            )
-        )
+        top = row(self.table.search_box(), None)
+        foot = row(self.calculator, self.waiting, self.discard_button, self.review_button, grow=self.waiting)
+        self.setLayout(stacked(top, self.table, self.missing, self.editor, foot, grow=self.table, margins=0))
         self.table.chosen.connect(self._show_editor)
         self.table.opened.connect(lambda: self.editor.field.setFocus())
         self.editor.edited.connect(self._keep)

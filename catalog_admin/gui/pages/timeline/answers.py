@@ -159,8 +159,9 @@ class Answers(QTabWidget):
     def _change_columns(self) -> list[Column[words.ComparisonLine]]:
         return [
             Column("Package", lambda change: self._name(change.package_id)),
-            Column("Other run", lambda change: change.was, minor=True),
-            Column("This run", lambda change: change.now),
+            Column("Other run → this run", lambda change: " → ".join(filter(None, (change.was, change.now)))),
+            Column("Other run", lambda change: change.was, hidden=True),
+            Column("This run", lambda change: change.now, hidden=True),
             Column("Change", lambda change: change.kind, hidden=True),
         ]
 

@@ -60,7 +60,7 @@ class WhatIfView(BatchView):
             field.setAccessibleName(name)
         for part in (self.lanes.problem, self.percent.problem, self.limit):
             self.body.addWidget(part)
-        self.add_split(Qt.Orientation.Horizontal, {self.plot: 66, self.table: 34})
+        self.add_split(Qt.Orientation.Horizontal, {self.plot: 60, self.table: 40})
         for signal in (self.lanes.textEdited, self.percent.textEdited, self.package.activated):
             signal.connect(self._ask)
 

@@ -68,18 +68,10 @@ class IncidentDetail(QWidget):
             text.setAlignment(Qt.AlignmentFlag.AlignTop)
             self._form.addRow(name := Label(title, "note", wrap=False), text)
             name.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.setLayout(
-            stacked(
-                self._form,
-                flow(self.plan, self.fix, self.reload, self.acknowledge, None),
-                self.muted,
-                flow(self.unfold, self.explain, self.link, self.as_expected, self.silence, None),
-                self.matters,
-                self.evidence,
-                margins=(0, 6, 0, 0),
-                spacing=8,
-            )
-        )
+        steps = flow(self.plan, self.fix, self.reload, self.acknowledge, None)
+        links = flow(self.unfold, self.explain, self.link, self.as_expected, self.silence, None)
+        parts = self._form, steps, self.muted, links, self.matters, self.evidence
+        self.setLayout(stacked(*parts, margins=(0, 6, 0, 0), spacing=8))
 
     def show_incident(self, incident: Incident | None) -> None:
         before, self.incident = self.incident, incident
