@@ -45,6 +45,14 @@ def figure(number: float, decimals: int = 1) -> str:
     return f"{round(number, decimals) + 0.0:,.12g}"
 
 
+def rough(seconds: float) -> str:
+    """Return an estimated length, without the seconds once it is ten minutes or more."""
+    minutes = round(seconds / 60)
+    if minutes < 10:
+        return duration(round(seconds))
+    return f"{minutes} min" if minutes < 60 else duration(max(seconds, 3600))
+
+
 def span(hours: float) -> str:
     """Return an age or a wait in minutes, hours or days, whichever reads best."""
     if abs(hours) < 1:

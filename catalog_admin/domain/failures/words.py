@@ -20,7 +20,7 @@ from catalog_admin.domain.history.words import period_words
 from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.cycles import Cycle
-from catalog_admin.domain.wording import count, day_and_time, duration, listing, moment
+from catalog_admin.domain.wording import count, day_and_time, listing, moment, rough
 
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
 WILL_WORDS = {
@@ -97,7 +97,7 @@ def plan_words(advice: RerunAdvice) -> str:
 def _length_words(plan: RerunPlan) -> str:
     if plan.expected_seconds is None:
         return "There is too little history to say how long it will take."
-    return f"It should take about {duration(plan.expected_seconds)}."
+    return f"It should take about {rough(plan.expected_seconds)}."
 
 
 def choice_title(choice: RerunChoice) -> str:

@@ -11,7 +11,7 @@ from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.deadline import FinishHistory, finish_history
 from catalog_admin.domain.timing.progress import RunProgress, open_runs, progress_of
 from catalog_admin.domain.timing.slowing import CREEP_DAYS, creep_of
-from catalog_admin.domain.wording import count, listing, moment
+from catalog_admin.domain.wording import count, listing, moment, rough
 
 _HARM_OF_LATENESS = "Whoever reads the warehouse at the deadline gets old or partly loaded data."
 
@@ -71,7 +71,7 @@ def _heading_late(analysis: Analysis, histories: list[FinishHistory]) -> Finding
 def _ended_late(analysis: Analysis, history: FinishHistory) -> Iterator[Finding]:
     last = history.finishes[-1]
     if last.is_late and analysis.is_news(last.end):
-        late = f"{words.rough(last.late_seconds or 0)} after its deadline of {history.deadline:%H:%M}"
+        late = f"{rough(last.late_seconds or 0)} after its deadline of {history.deadline:%H:%M}"
         yield Finding(
             Kind.LATE_FINISH,
             Severity.WARNING,

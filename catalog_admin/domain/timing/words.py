@@ -9,20 +9,12 @@ from catalog_admin.domain.timing.deadline import TREND_RUNS_NEEDED, FinishHistor
 from catalog_admin.domain.timing.progress import RUNS_NEEDED, Pending, RunProgress
 from catalog_admin.domain.timing.slowing import Growth, GrowthCause
 from catalog_admin.domain.timing.what_if import LaneLimit, LengthRange, Widening
-from catalog_admin.domain.wording import count, duration, figure, listing, moment
+from catalog_admin.domain.wording import count, duration, figure, listing, moment, rough
 
 ASSUMPTION = "This assumes that packages do not slow each other."
 NO_FULL_RUN = "There is too little history for a what-if: it needs a full run with sound times."
 _NOTABLE_PACE = 1.15
 _POOR_FIT = 0.05
-
-
-def rough(seconds: float) -> str:
-    """Return an estimated length, without the seconds once it is ten minutes or more."""
-    minutes = round(seconds / 60)
-    if minutes < 10:
-        return duration(round(seconds))
-    return f"{minutes} min" if minutes < 60 else duration(max(seconds, 3600))
 
 
 def clock_time(seconds: float) -> str:

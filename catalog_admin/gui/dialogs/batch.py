@@ -89,7 +89,7 @@ class BatchDialog(Dialog):
         names = dict.fromkeys(
             filter(None, [*(link.job.name for link in jobs.candidates(self._batch_id)), chosen])
         )
-        titles = {
+        titles: dict[str | None, str] = {
             None: "Found by its steps and times",
             **{name: name for name in names},
             "": "None starts it",

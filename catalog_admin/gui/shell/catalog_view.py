@@ -24,7 +24,7 @@ from catalog_admin.gui.shell.rail import NARROW_WIDTH, Rail
 from catalog_admin.gui.shell.top_bar import TopBar
 from catalog_admin.gui.shell.trail import Trail, Visit
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.text import caption, row
+from catalog_admin.gui.widgets.text import caption, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.files import code_page
@@ -62,15 +62,11 @@ class CatalogView(QWidget):
         self.notes = Notice()
         self.rail = Rail({page.key: page.title for page in PAGES})
         self._stack = QStackedWidget()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addWidget(self.top_bar)
-        layout.addWidget(self.notice)
-        layout.addWidget(self.notes)
         pages = row(self.rail, self._stack)
         pages.setSpacing(0)
-        layout.addLayout(pages, 1)
+        self.setLayout(
+            stacked(self.top_bar, self.notice, self.notes, pages, grow=pages, margins=0, spacing=0)
+        )
         for number, key in enumerate(self.keys, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self, partial(self._jump_to, key))
         self.go_to.left.connect(self.rail.setFocus)

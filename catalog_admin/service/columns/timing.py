@@ -8,8 +8,7 @@ from catalog_admin.domain.timing.deadline import PastFinish
 from catalog_admin.domain.timing.progress import Pending
 from catalog_admin.domain.timing.slowing import Growth
 from catalog_admin.domain.timing.what_if import LengthRange
-from catalog_admin.domain.timing.words import rough
-from catalog_admin.domain.wording import duration
+from catalog_admin.domain.wording import duration, rough
 from catalog_admin.service.columns.column import Column, number_column, time_column
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.columns.volumes import rows_column
