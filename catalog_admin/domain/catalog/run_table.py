@@ -1,6 +1,6 @@
 """The one table of a catalog's runs, by rising ID, with its indexes."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -69,11 +69,12 @@ class RunTable(Runs):
         new = new[::-1].where(np.unique(new.ids[::-1], return_index=True)[1])  # The last of an ID counts.
         places = np.searchsorted(self.ids, new.ids)
         are_held = np.searchsorted(self.ids, new.ids, "right") > places
+        added, moved = places[~are_held], places + np.cumsum(~are_held)
 
         def merged(old: Column, more: Column) -> Column:
-            column = old.astype(np.result_type(old, more))
-            column[places[are_held]] = more[are_held]
-            return np.insert(column, places[~are_held], more[~are_held])
+            column = np.insert(old.astype(np.result_type(old, more), copy=False), added, more[~are_held])
+            column[moved[are_held]] = more[are_held]
+            return column
 
         return RunTable(Columns(*map(merged, self.columns, new.columns)))
 
@@ -88,7 +89,9 @@ class RunTable(Runs):
     @cached_property
     def package_groups(self) -> Sequence[PackageGroup]:
         """All the runs by package, in groups that are small enough to screen with little memory."""
-        ordered = self.where(np.argsort(self.package_ids, kind="stable"))
+        ordered = Runs(
+            self._columns, self._run_at, np.argsort(self.package_ids, kind="stable").astype(np.int32).data
+        )
         ids, groups = ordered.package_ids, []
         firsts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[: len(ids)]).tolist()
         for _, same in groupby(pairwise([*firsts, len(ids)]), lambda bounds: bounds[0] // _GROUP_RUNS):
@@ -100,35 +103,53 @@ class RunTable(Runs):
 
     def naming_parent(self, id: int) -> Runs:
         """Return the runs that name this ID as their parent."""
-        order, parent_id = self._parent_order, self._columns.parent_ids.item
-        first = bisect_left(order, id, key=parent_id)
-        return Runs(self._columns, self._run_at, order[first : bisect_right(order, id, first, key=parent_id)])
+        ids, firsts, lasts = self._families
+        if (at := bisect_left(ids, id)) == len(ids) or ids[at] != id:
+            return self[:0]
+        span = self[firsts[at] : lasts[at] + 1]
+        return span.where(span.parent_ids == id)
 
     @cached_property
     def named_parents(self) -> frozenset[int]:
         """The IDs that some run names as its parent, whether they are held or not."""
-        ids = self.parent_ids
-        return frozenset(ids[np.append(True, np.diff(ids) != 0)[: len(ids)]].tolist()) - {NO_PARENT}
-
-    @cached_property
-    def top_places(self) -> Column:
-        """The place of the outermost run that each is part of, which may be itself."""
-        own = self.places
-        above = np.searchsorted(self.ids, self.parent_ids).astype(np.int32)
-        # A parent's ID is lower, so damaged links cannot loop.
-        is_held = (above < own) & (self.ids[np.minimum(above, own)] == self.parent_ids)
-        tops = np.where(is_held & (self.parent_ids != NO_PARENT), above, own)
-        while not np.array_equal(higher := tops[tops], tops):
-            tops = higher
-        return tops
+        return frozenset(self._families[0]) - {NO_PARENT}
 
     def tops_of(self, runs: Runs) -> Runs:
-        """Return the outermost run that each of these is part of."""
-        return Runs(self._columns, self._run_at, runs.take(self.top_places).data)
+        """Return the outermost run that each of these is part of, which may be itself."""
+        places = runs.places
+        return Runs(self._columns, self._run_at, (places - self._back_to_top[places]).data)
+
+    def in_parts(self) -> Iterator[Runs]:
+        """Yield all the runs, in parts that are small enough to screen with little memory."""
+        return (self[at : at + _GROUP_RUNS] for at in range(0, len(self) or 1, _GROUP_RUNS))
 
     @cached_property
-    def _parent_order(self) -> Sequence[int]:
-        return np.argsort(self.parent_ids, kind="stable").astype(np.int32).data
+    def _back_to_top(self) -> Column:
+        """How many places each run lies after its outermost one, in the narrowest type."""
+        tops = self.places
+        for part in self.in_parts():
+            own, parent_ids = part.places, part.parent_ids
+            above = np.minimum(self.ids.searchsorted(parent_ids.astype(self.ids.dtype)), own)
+            # A parent's ID is lower, so damaged links cannot loop.
+            found = np.where((self.ids[above] == parent_ids) & (parent_ids != NO_PARENT), above, own)
+            while not np.array_equal(tops[own], found):
+                tops[own] = found
+                found = tops[found]
+        back = np.subtract(self.places, tops, out=tops)
+        return back.astype(np.min_scalar_type(-1 - int(back.max(initial=0))))
+
+    @cached_property
+    def _families(self) -> Sequence[Sequence[int]]:
+        """The IDs that are named as parents, in order, and the places of each one's first and last child."""
+        found = [_extents(part.parent_ids, part.places, part.places) for part in self.in_parts()]
+        return [column.data for column in _extents(*map(np.concatenate, zip(*found, strict=True)))]
+
+
+def _extents(keys: Column, firsts: Column, lasts: Column) -> tuple[Column, Column, Column]:
+    """Return each key once, in order, with its earliest of `firsts` and its latest of `lasts`."""
+    order = np.argsort(keys, kind="stable")
+    keys, at, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    return keys, firsts[order[at]], lasts[order[at + counts - 1]]
 
 
 class _ById(Mapping[int, Execution]):

@@ -18,7 +18,7 @@ Column = NDArray[Any]
 NO_PARENT = -1
 NO_TIME = np.datetime64("NaT", "us")
 _SECOND = np.timedelta64(1_000_000, "us")
-_OBJECTS_KEPT = 20_000  # of the runs last looked at, since several rules examine the same ones
+_OBJECTS_KEPT = 5_000  # of the runs last looked at, since several rules examine the same ones
 
 
 class Columns(NamedTuple):

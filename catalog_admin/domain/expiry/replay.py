@@ -56,6 +56,7 @@ class Replayed:
 class _Step:
     start: FlaggedStart
     loaded: datetime | None  # the latest real load before it that met no flag
+    is_due: bool  # whether skipping loses a load, after that one
     loads: bool  # whether it loads, if it goes ahead
     counted: bool  # whether it is in the period
 
@@ -98,7 +99,8 @@ class Replay:
             run, before = start.run, others.before(start.run.id)
             loads = start.outcome in (FlagOutcome.SKIPPED, FlagOutcome.UNKNOWN) or history.is_real_load(run)
             loaded = history.time_of(before[-1]) if before else None
-            yield _Step(start, loaded, loads, in_period(run, history.catalog, self._days))
+            is_due = history.ledger.would_lose(start.flag, run, loaded)
+            yield _Step(start, loaded, is_due, loads, in_period(run, history.catalog, self._days))
 
     def _ignored_its_flag(self, start: FlaggedStart) -> bool:
         """Whether a start ran despite a flag that cannot expire, and so would run under any value."""
@@ -112,8 +114,8 @@ class Replay:
         replayed: datetime | None = None
         for step in self._steps[package]:
             run, flag = step.start.run, step.start.flag
-            loaded = max(filter(None, (step.loaded, replayed)), default=None)
-            due = self._history.ledger.would_lose(flag, run, loaded)
+            is_later = replayed is not None and (step.loaded is None or replayed > step.loaded)
+            due = self._history.ledger.would_lose(flag, run, replayed) if is_later else step.is_due
             skips = (
                 decide(package, [flag], run.start or datetime.min, hours, retry_limit=0) == StartAction.SKIP
             )

@@ -46,7 +46,7 @@ _RARE = 8  # one run in so many
 _FEWEST_LOADS = 2  # One long first load says nothing about the next.
 
 
-@dataclass
+@dataclass(slots=True)
 class PackagePast:
     loads: Runs  # the real ones, oldest first
     flagged: dict[int, FlaggedStart] = field(default_factory=dict)  # by execution ID
@@ -124,8 +124,10 @@ class Pasts:
 
     @cached_property
     def _are_unsound(self) -> Column:
-        runs = self._catalog.executions
-        return np.logical_or(runs.have_status(Status.ABORTED), self.suspect.among(runs))
+        found = np.zeros(len(self._catalog.executions), bool)  # Pages that stay zero take no memory.
+        for runs in self._catalog.executions.in_parts():
+            found[runs.places[runs.have_status(Status.ABORTED) | self.suspect.among(runs)]] = True
+        return found
 
     @cached_property
     def _pasts(self) -> Mapping[int, PackagePast]:
