@@ -127,9 +127,10 @@ class Tasks(QObject):
         if not self._running:
             self._timer.stop()
         for task in list(self._running):
-            if task.exchange.outcome:
+            if outcome := task.exchange.outcome:
                 self._polled_at = 0.0  # Its result has yet to be painted.
-                self._end(task, *task.exchange.outcome)
+                task.exchange.outcome = None  # Whatever keeps its `Work` must not keep the result.
+                self._end(task, *outcome)
         self._start_what_is_due()
         if self._running and (step := self._running[0].exchange.step):
             self.progress.emit(*step)

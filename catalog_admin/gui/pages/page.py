@@ -39,6 +39,8 @@ class Page(QWidget):
         self.heading.setStretch(1, 1)
         self.body.addLayout(self.heading)
         self._shown: Analysis | None = None
+        workspace.reading.connect(self._save_memory)
+        workspace.changed.connect(self._save_memory)
 
     def catch_up(self) -> None:
         if self._shown is not self.workspace.analysis:
@@ -48,6 +50,18 @@ class Page(QWidget):
     def show_analysis(self, analysis: Analysis) -> None:
         """Called for each new analysis once the page is in view. Keeps selection, scroll and zoom."""
         raise NotImplementedError
+
+    def let_go(self) -> bool:
+        """Drop the analysis until the next `show_analysis`. False if the page can only take a new one."""
+        return False
+
+    def _save_memory(self) -> None:
+        """Keep a hidden page from holding on to an outdated analysis of a large catalog."""
+        if self.isHidden() and self.workspace.is_large:
+            if self.let_go():
+                self._shown = None
+            else:
+                self.catch_up()
 
     def reveal(self, focus: Focus) -> None:
         """Follows a link from another page, after `show_analysis`."""

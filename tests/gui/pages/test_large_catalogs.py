@@ -2,9 +2,12 @@
 
 import json
 import threading
+import weakref
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
+from PySide6.QtCore import Qt
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog, show_explanation
 from catalog_admin.gui.workspace import Focus
@@ -124,3 +127,38 @@ def test_today_and_check_agree_on_a_busy_catalog(open_page, cli, tmp_path):
     shown = [(part.kind, part.severity, part.summary) for part in parts]
     assert sorted(shown) == sorted((each["kind"], each["severity"], each["summary"]) for each in checked)
     assert any(severity == "critical" and "Weekly" in summary for _, severity, summary in shown)
+
+
+@pytest.mark.parametrize("in_view", ["history", "expiry", "settings"])
+def test_a_refresh_frees_the_whole_history_without_a_full_collection(
+    qtbot, window, open_page, nights, in_view
+):
+    history, expiry = open_page("history", nights), window.show_page("expiry")
+    for key, period in ("expiry", expiry.period), ("history", history.period.box):
+        window.show_page(key)
+        period.setCurrentIndex(period.findText("whole history", Qt.MatchFlag.MatchContains))
+        settle(qtbot, window)
+    window.show_page(in_view)
+    settle(qtbot, window)
+    old, headlines = history.review.analysis.history, (history.headline.text(), expiry.headline.text())
+    batch = old.ledger.batches[history.review.nights[0].line.batch.id]
+    parts = list(map(weakref.ref, (old, old.ledger, old.schedules, batch, batch.timetable, *batch.members)))
+    del old, batch
+    with patch("gc.collect"):
+        window.workspace.refresh()
+        settle(qtbot, window)
+        qtbot.waitUntil(lambda: not any(part() for part in parts), timeout=PATIENCE_MS)
+    for key in ("history", "expiry"):
+        window.show_page(key)
+        settle(qtbot, window)
+    assert (history.headline.text(), expiry.headline.text()) == headlines
+
+
+def test_no_hidden_page_keeps_an_outdated_analysis(qtbot, window, open_page, nights):
+    open_page("today", nights)
+    for key in window.pages:
+        window.show_page(key)
+        settle(qtbot, window)
+    old = weakref.ref(window.workspace.analysis.history)
+    window.workspace.refresh()
+    qtbot.waitUntil(lambda: old() is None, timeout=PATIENCE_MS)

@@ -151,6 +151,9 @@ class FiguresPanel(QScrollArea):
             problem = wrong.get(name, "") if field.error is None else str(field.error)
             field.object_to(problem or doubts.get(name, ""), Tone.BAD if problem else Tone.WARNING)
 
+    def let_go(self) -> None:
+        self._advice = calculate({})
+
     def _hint(self, batch: BatchLimits | None) -> str:
         if batch:
             return "It has stopped, so it sets none. Type its interval to count it." if batch.stopped else ""

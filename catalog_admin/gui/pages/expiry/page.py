@@ -50,6 +50,7 @@ class _Measured:
     analysis: Analysis
     measures: Sequence[Measures]
     replay: Replay
+    is_long: bool
 
 
 class ExpiryPage(Page):
@@ -62,6 +63,7 @@ class ExpiryPage(Page):
         self.choices = self._saved = workspace.analysis.preferences.expiry
         self.advice = calculate({})
         self._measured: _Measured | None = None
+        self._has_measured = False
         self._wanted_batch: int | None = None
         self._followed: int | None = None  # the recommendation that the value last took
         self.standing = Notice()
@@ -150,7 +152,14 @@ class ExpiryPage(Page):
             with suppress(AdminError):  # Saving names a figure that cannot be stored.
                 self.choices = self._unsaved_change()(latest.preferences).expiry
         self._saved = latest.preferences.expiry
+        if self._measured and self._measured.is_long:  # Two copies of a huge history are never held.
+            self.let_go()
         self._measure()
+
+    def let_go(self) -> bool:
+        self._measured, self.advice = None, calculate({})
+        self.figures.let_go()
+        return True
 
     def _measure(self) -> None:
         self._show_period()
@@ -164,7 +173,7 @@ class ExpiryPage(Page):
             measures, replay = measure(analysis.history, choices.days), Replay(analysis.history, choices.days)
             for hours in {value, advise(analysis.catalog, measures, choices).limits.recommended or value}:
                 replay.at(hours)  # It keeps its results, and the page is about to ask for one of these.
-            return _Measured(analysis, measures, replay)
+            return _Measured(analysis, measures, replay, analysis is not session.latest(work))
 
         self.workspace.run(
             self, "Measuring the batches", gather, self._show_measured, self._show_failure, key="measure"
@@ -184,7 +193,7 @@ class ExpiryPage(Page):
         self.standing.say_error(error, ("Try again", self._measure))
 
     def _show_measured(self, measured: _Measured) -> None:
-        is_first, self._measured = self._measured is None, measured
+        is_first, self._has_measured, self._measured = not self._has_measured, True, measured
         self._show_advice()
         if is_first and self.advice.limits.recommended is None:  # The answer waits for a figure.
             self.figures_button.setChecked(True)
@@ -212,8 +221,8 @@ class ExpiryPage(Page):
         is_unsaved = self.choices != self._saved
         self.unsaved.setVisible(is_unsaved)
         self.figures_button.setEnabled(not (is_unsaved or self._mistaken))  # Save stays in view.
-        if is_unsaved:
-            self.figures_button.setChecked(True)
+        with QSignalBlocker(self.figures_button):  # The chart is drawn next.
+            self.figures_button.setChecked(is_unsaved or self.figures_button.isChecked())
         self.save.setEnabled(is_unsaved and not self._mistaken)
         self.discard.setEnabled(is_unsaved or self._mistaken)
 

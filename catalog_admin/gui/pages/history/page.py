@@ -78,7 +78,6 @@ class HistoryPage(Page):
         self.views.changed.connect(self._change_view)
         self.period.changed.connect(self._ask)
         self.strips.picked.connect(self._pick)
-        workspace.changed.connect(self._let_go)
         down = QShortcut(Qt.Key.Key_Down, self.search, lambda: self.table.focus_rows())
         down.setContext(Qt.ShortcutContext.WidgetShortcut)
         escape = QShortcut(QKeySequence.StandardKey.Cancel, self.details, partial(self._open, False))
@@ -136,14 +135,15 @@ class HistoryPage(Page):
             review = read_review(session, dates, work)
             return review, review_headline(review), limits_words(review)
 
-        self._let_go()
+        if self._is_long:  # Two copies of a huge history are never held.
+            self.let_go()
         self._is_reading = True
         self.workspace.run(self, "Reading the history", job, self._show, self._fail, key="history")
 
-    def _let_go(self) -> None:
-        """Drop the review of a long period, so that two copies of a huge history are never held."""
-        if self.review and self._is_long:
+    def let_go(self) -> bool:
+        if self.review:
             self._clear("Reading the history…")
+        return True
 
     def _clear(self, headline: str) -> None:
         self._keys = self._keys or [getattr(row, "key", None) for row in self.table.selected()] or None
