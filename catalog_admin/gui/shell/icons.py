@@ -1,5 +1,7 @@
 """The line drawings of resources/icons, in the theme's colours."""
 
+from functools import cache
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
@@ -13,11 +15,16 @@ _SCALES = (1, 1.25, 1.5, 2, 3)  # of screens, so that each gets a sharp picture
 
 def icon(name: str) -> QIcon:
     """Return an icon in the colour of text, which is dimmed where its button is disabled."""
+    return _icon(name, colour("text").name(), colour("disabled").name())
+
+
+@cache
+def _icon(name: str, usual: str, dimmed: str) -> QIcon:
     drawing = bundled("resources", "icons", f"{name}.svg").read_text(encoding="ascii")
     made = QIcon()
-    modes = {QIcon.Mode.Normal: "text", QIcon.Mode.Selected: "text", QIcon.Mode.Disabled: "disabled"}
-    for mode, tone in modes.items():
-        renderer = QSvgRenderer(drawing.replace("currentColor", colour(tone).name()).encode())
+    modes = {QIcon.Mode.Normal: usual, QIcon.Mode.Selected: usual, QIcon.Mode.Disabled: dimmed}
+    for mode, shade in modes.items():
+        renderer = QSvgRenderer(drawing.replace("currentColor", shade).encode())
         for scale in _SCALES:
             picture = QPixmap(round(ICON_SIZE * scale), round(ICON_SIZE * scale))
             picture.fill(Qt.GlobalColor.transparent)

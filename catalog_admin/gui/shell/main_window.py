@@ -182,13 +182,13 @@ class MainWindow(QMainWindow):
             self.start.setFocus()  # off its buttons, which a stray Enter would press
             self.tasks.run(self, "Opening", partial(first_read, target), done, self._show_failure)
 
-    def close_catalog(self) -> bool:
+    def close_catalog(self, *, keep_typed: bool = True) -> bool:
         """Refuses in the middle of a change."""
         if is_writing():
             return False
         self.tasks.abandon()
         if workspace := self.workspace:
-            if self.view:
+            if self.view and keep_typed:
                 self._left[workspace.session.identity] = self.view.page.key, self.view.typed()
             self._hold(None, None)
             self._show_catalog()
@@ -230,7 +230,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         remember("geometry", bytes(self.saveGeometry().data()).hex())
-        event.setAccepted(self.close_catalog())
+        event.setAccepted(self.close_catalog(keep_typed=False))
         if event.isAccepted():
             self.watching.stop()
             self.sharing.stop()
