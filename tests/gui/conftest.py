@@ -9,6 +9,8 @@ from catalog_admin.gui import theme
 from catalog_admin.gui.app import create_application
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
+from tests.conftest import DEMO_NOW
+from tests.gui.demo_answers import share_answers
 from tests.gui.support import settle
 from tests.support import write_export
 
@@ -19,7 +21,8 @@ def application(qapp):
 
 
 @pytest.fixture
-def window(application, qtbot):
+def window(application, qtbot, monkeypatch):
+    share_answers(monkeypatch, DEMO_NOW)
     made = MainWindow()
     made.resize(1366, 768)
     made.show()
