@@ -44,7 +44,7 @@ _homes = count()
 
 
 def pytest_configure():
-    gc.set_threshold(20_000)  # At the usual 700, looking for garbage takes a sixth of the time.
+    gc.set_threshold(100_000)  # At the usual 700, looking for garbage takes a sixth of the time.
 
 
 def pytest_collection_modifyitems(items):
@@ -54,6 +54,14 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     """Keeps the modules and the collected tests out of every later search for garbage."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def survivors_frozen():
+    """What outlives a file's tests is some cache, which no later search for garbage need look at."""
+    yield
+    gc.collect()
     gc.freeze()
 
 

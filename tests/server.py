@@ -44,9 +44,11 @@ def serve(responder, monkeypatch):
 
     def serve_(catalog, errors=(), row_counts=None, name="BimlCatalog", on=responder, **more_rows):
         database = on.add_database(name)
-        for table, rows in table_rows(catalog, errors, row_counts, **more_rows).items():
-            database.create(table)
-            database.load(f"[{table.schema}].[{table.name}]", rows)
+        filled = table_rows(catalog, errors, row_counts, **more_rows)
+        database.create(*filled)
+        with database.connect() as connection:
+            for table, rows in filled.items():
+                connection.load(f"[{table.schema}].[{table.name}]", rows)
         on.set_clock(catalog.now)
         return Served(on, database, sessions)
 
