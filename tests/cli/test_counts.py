@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -15,7 +16,7 @@ from catalog_admin.service.history import read_review
 from catalog_admin.service.opening import Demo, open_target
 from catalog_admin.work import Work
 from tests.estate import ORDER, OTHER, PRODUCT, Estate, night
-from tests.support import write_export
+from tests.support import at, write_export
 from tests.truth.convert import to_catalog
 from tests.truth.cycles.compose import compose
 from tests.truth.cycles.facts import Facts
@@ -44,6 +45,17 @@ def edge_of_the_period():
     return estate.catalog(night(100, 9))
 
 
+def redeployed():
+    """A night is lost, and later one of its packages gets a new ID."""
+    catalog = Estate(16).nights(10).run(night(10), fail=PRODUCT).nights(range(11, 30)).catalog(night(29, 9))
+    new = replace(catalog.packages[ORDER], id=99, project="DW2")
+    runs = [
+        replace(run, package_id=new.id) if run.package_id == ORDER and run.start > at(night(20)) else run
+        for run in catalog.executions
+    ]
+    return replace(catalog, packages={**catalog.packages, new.id: new}, executions=runs)
+
+
 def early_start():
     """Tomorrow's start, due at midnight, comes early and fails."""
     estate = Estate()
@@ -57,7 +69,9 @@ def generated(seed):
     return to_catalog(Facts(script, script.looks[-1].at))
 
 
-ESTATES = {each.__name__: each for each in (open_cycle, failed_follower, edge_of_the_period, early_start)}
+ESTATES = {
+    each.__name__: each for each in (open_cycle, failed_follower, edge_of_the_period, redeployed, early_start)
+}
 
 
 @pytest.mark.parametrize("source", ["demo", *ESTATES, 1022, 1132, 1387])
@@ -68,6 +82,11 @@ def test_each_count_is_the_same_wherever_it_appears(source, cli, tmp_path):
             tmp_path / "export", ESTATES[source]() if source in ESTATES else generated(source)
         )
     hold_counts_together(cli, target, tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("name", ["vendor-2020", "nightly-2023/green-belt"])
+def test_that_holds_on_real_data(name, shared, cli, tmp_path):
+    hold_counts_together(cli, shared / "catalogs" / name, tmp_path / "report.html")
 
 
 def hold_counts_together(cli, target, report_path):
@@ -107,6 +126,7 @@ def losses_agree(review, gaps, report):
     assert report["loads_lost"] == sum(each["loads_lost"] for each in report["incidents"]) == lost
     for shares in ([review.whole], review.nights, review.packages, review.causes):
         assert sum(len(share.loads) for share in shares) == lost + thin
+        assert len(skips := [skip for share in shares for skip in share.skips]) == len(set(map(id, skips)))
         assert sum(share.still_missing for share in shares) == report["still_missing"]
 
 
@@ -117,7 +137,9 @@ def failures_agree(review, errors, report):
     for incident in (each for each in report["incidents"] if each["execution_ids"]):
         if incident["cause"] == "failed" and incident["execution_ids"][0] in costs:
             assert sum(costs.get(id, 0) for id in incident["execution_ids"]) == incident["loads_lost"]
-    assert sum(batch["failed"] for batch in errors["batches"]) == len(costs) == len(review.whole.runs)
+    assert costs.keys() == {run.id for run in review.whole.runs}
+    attempts = {run.id for night in review.nights for run in night.runs}  # The others were started alone.
+    assert sum(batch["failed"] for batch in errors["batches"]) == len(attempts & costs.keys())
 
 
 def cycles_agree(review, gaps, errors):

@@ -14,6 +14,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import RANKS, Cell, CycleOutcome, LoadState
+from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.period.days import DayOutcome
 from catalog_admin.domain.period.incidents import STILL_MISSING, Cause, PeriodIncident
 from catalog_admin.domain.period.record import PeriodRecord
@@ -181,16 +182,23 @@ class Review:
         return sorted(found, key=_urgency, reverse=True)
 
     def _packages(self) -> list[PackageShare]:
-        loads = grouped(self.whole.loads, lambda each: (each.cell.batch.id, each.cell.package.id))
-        repeats = grouped(self.whole.repeats, lambda cell: (cell.batch.id, cell.package.id))
-        skips = grouped(self.whole.skips, lambda skip: skip.start.run.package_id)
-        runs = grouped(self.whole.runs, lambda run: self.failures[run.id].root.package.id)
+        """A package's row also holds what befell it under an earlier ID."""
+        ledger = self.analysis.ledger
+
+        def member_of(run: Execution) -> Member | None:
+            members, place = ledger.members_of(run.package_id)[::-1], ledger.place_of(run)
+            return next((each for each in members if place is None or each.batch is place[0]), None)
+
+        loads = grouped(self.whole.loads, lambda each: ledger.member_of(each.cell))
+        repeats = grouped(self.whole.repeats, ledger.member_of)
+        skips = grouped(self.whole.skips, lambda skip: member_of(skip.start.run))
+        runs = grouped(self.whole.runs, lambda run: member_of(self.failures[run.id].root.run))
         found = []
         for row in self.record.days.coverage.rows:
-            key = row.cycles.batch.id, row.package.id
-            found.append(share := PackageShare(row.package, row.cycles.batch, key=key))
-            share.loads, share.repeats = loads.get(key, ()), repeats.get(key, ())
-            share.runs, share.skips = runs.get(row.package.id, ()), skips.get(row.package.id, ())
+            batch, member = row.cycles.batch, row.member
+            found.append(share := PackageShare(row.package, batch, key=(batch.id, row.package.id)))
+            share.loads, share.repeats = loads.get(member, ()), repeats.get(member, ())
+            share.runs, share.skips = runs.get(member, ()), skips.get(member, ())
         return sorted(found, key=_harm)
 
     def _causes(self, failed: Sequence[FailedRun]) -> list[CauseShare]:
