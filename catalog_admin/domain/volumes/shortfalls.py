@@ -9,6 +9,7 @@ from statistics import median
 import numpy as np
 
 from catalog_admin.domain.catalog.runs import Column
+from catalog_admin.domain.runs.durations import like_days
 from catalog_admin.domain.volumes.expected import FEWEST_ROWS, Band
 from catalog_admin.domain.volumes.padded import medians, most, sizes
 
@@ -39,7 +40,7 @@ def left_out(read: Column, lost: Column, accepted_before: int) -> Iterator[tuple
 
 
 def missed_peaks(starts: Column, rows: Column) -> Iterator[tuple[int, int, Band]]:
-    """Yield the feed and the load by which a monthly peak or file was overdue, each time that it was."""
+    """Yield the feed and the load that should have brought a monthly peak or file which is now overdue."""
     usual, lengths = medians(rows, low=True), sizes(rows)
     least = np.maximum(_PEAK * usual, FEWEST_ROWS)
     for feed in np.flatnonzero((lengths >= _TWO_MONTHS) & (most(rows) > least)).tolist():
@@ -58,11 +59,18 @@ def _overdue(
             return
         # The clean-up leaves only two earlier files, but among other loads two peaks can be chance.
         if gap > _LONGEST_MONTH and at >= (3 if usual else 1):
-            overdue, size = (
-                bisect_left(starts, starts[peak] + _LONGEST_MONTH),
-                median(rows[each] for each in peaks[: at + 1]),
-            )
-            if rows[overdue] <= least:
-                yield overdue, Band(size, least + 1, None)
+            if rows[bisect_left(starts, starts[peak] + _LONGEST_MONTH)] <= least:
+                earlier = peaks[: at + 1]
+                yield _due(starts, earlier), Band(median(rows[each] for each in earlier), least + 1, None)
         elif gap > _LONGEST_MONTH:
             return
+
+
+def _due(starts: Sequence[datetime], peaks: Sequence[int]) -> int:
+    """Return the first load at the place in the month of an earlier peak. A reload must not begin later."""
+    first, last = (
+        bisect_left(starts, starts[peaks[-1]] + wait) for wait in (_SHORTEST_MONTH, _LONGEST_MONTH)
+    )
+    days = {starts[peak].date() for peak in peaks}
+    alike = (at for at in range(first, last) if any(time.date() in days for time in like_days(starts[at])[0]))
+    return next(alike, first)

@@ -86,11 +86,19 @@ def test_a_light_week_that_begins_each_month_is_learned():
     assert not thin_ids(nightly([100 if day < 7 and n > 9 else 1000 for n, day in enumerate(days)]))
 
 
+@pytest.mark.parametrize("day", [1, 17, 28, -1])
 @pytest.mark.parametrize(("between", "months", "is_found"), [(0, 2, True), (1000, 4, True), (1000, 2, False)])
-def test_a_monthly_delivery_that_does_not_come_is_thin_after_35_days(between, months, is_found):
-    moved = [30_000 if n % 30 == 0 and n < 30 * months else between for n in range(30 * months + 10)]
-    assert not thin_ids(nightly(moved[:-5]))
-    assert thin_ids(nightly(moved)) == ([30 * months + 7] if is_found else [])
+def test_a_monthly_delivery_that_is_overdue_is_missing_on_its_own_day(day, between, months, is_found):
+    dates = [run.start.date() for run in nightly([0] * 200).catalog.executions]
+    *came, due = [n for n, each in enumerate(dates) if (each + timedelta(day < 0)).day == abs(day)][
+        : months + 1
+    ]
+    moved = [30_000 if n in came else between and rows for n, rows in enumerate(varying(200))]
+    overdue = came[-1] + 37
+    assert not reported(nightly(moved[: overdue - 1]))
+    for nights in range(max(overdue, 60), overdue + 20, 3):
+        found = [each[1:] for each in reported(nightly(moved[:nights]))]
+        assert found == ([("warning", [due + 1])] if is_found else [])
 
 
 @pytest.mark.parametrize(("before", "thin"), [(0, [39, 40]), (900, [])])
