@@ -10,7 +10,7 @@ from catalog_admin.gui.app import create_application
 from catalog_admin.gui.shell.main_window import MainWindow
 from catalog_admin.service.opening import Demo
 from tests.conftest import DEMO_NOW
-from tests.gui.demo_answers import share_answers
+from tests.gui.demo_answers import DemoAnswers
 from tests.gui.support import settle
 from tests.support import write_export
 
@@ -20,9 +20,14 @@ def application(qapp):
     return create_application()
 
 
+@pytest.fixture(scope="session")
+def demo_answers(tmp_path_factory):
+    return DemoAnswers(tmp_path_factory.mktemp("demo"), DEMO_NOW)
+
+
 @pytest.fixture
-def window(application, qtbot, monkeypatch):
-    share_answers(monkeypatch, DEMO_NOW)
+def window(application, qtbot, monkeypatch, demo_answers):
+    demo_answers.share(monkeypatch)
     made = MainWindow()
     made.resize(1366, 768)
     made.show()
