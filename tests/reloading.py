@@ -55,10 +55,23 @@ class Source:
 class Site:
     """Orders has a date for a mark, Invoices a number, and Payments a row version."""
 
-    def __init__(self, seed=1, days=60, noise=0.05, logs_moves=True, counts_rows=True, expiry=0, week=EVEN):
+    def __init__(
+        self,
+        seed=1,
+        days=60,
+        noise=0.05,
+        logs_moves=True,
+        counts_rows=True,
+        expiry=0,
+        week=EVEN,
+        fills_once=False,
+    ):
+        """With `fills_once`, a night's rows come in the hour before its load, and not all day."""
         self.random, self.logs_moves, self.counts_rows = Random(seed), logs_moves, counts_rows
         self.simulation, self.now = Simulation(PACKAGES, expiry), day(0)
-        self.sources = {id: Source(self._times(days, noise, week)) for id in INCREMENTAL}
+        self.sources = {
+            id: Source(self._times(days, noise, week, 3600 if fills_once else 86_400)) for id in INCREMENTAL
+        }
         self.marks = {
             id: Mark(id, "ERP", PACKAGES[id - 1].name, "Last", written(id, day(-1, 1))) for id in INCREMENTAL
         }
@@ -66,10 +79,10 @@ class Site:
         self.target = defaultdict(Counter)  # how often each package has added each lot, or Stock each day
         self.preferences = Preferences(backfill=Backfill({STOCK: FIRST_DAY.date()}))
 
-    def _times(self, days, noise, week):
+    def _times(self, days, noise, week, seconds):
         lots = (max(round(self.random.gauss(48, 48 * noise) * week[n % 7]), 1) for n in range(days))
         return [
-            day(number - 1, 1) + timedelta(seconds=86_400 * (2 * at + 1) // (2 * many))
+            day(number, 1) + timedelta(seconds=seconds * (2 * at + 1) // (2 * many) - seconds)
             for number, many in enumerate(lots)
             for at in range(many)
         ]
@@ -82,9 +95,10 @@ class Site:
         )
         return self
 
-    def deliver(self):
+    def deliver(self, but_least=False):
         for source in self.sources.values():
-            source.held_back.clear()
+            nights = grouped(sorted(source.held_back), lambda time: (time - day(0, 1)).days).values()
+            source.held_back = set(min(nights, key=len, default=()) if but_least else ())
         return self
 
     def nights(self, first, end):
@@ -218,6 +232,12 @@ class Site:
             return self.run(day((self.now - day(0, 1)).days + 1, 1))
         return self.run(self.now + timedelta(minutes=5), batches=[step.batch.id for step in plan.to_run])
 
+    def run_each_alone(self, plan):
+        self.apply(plan.change)
+        for aim in plan.change.reloads:
+            self.run_alone(aim.package_id, self.now + timedelta(minutes=1))
+        return self
+
     def verdicts(self):
         return {id: own[-1].verdict for id, own in self.analysis().proofs.by_package.items()}
 
@@ -231,11 +251,15 @@ def read(id, value):
     return datetime.fromisoformat(value) if id == ORDERS else day(-9) + timedelta(seconds=int(value, 0))
 
 
-def troubled(seed, week=EVEN):
+def troubled(seed, week=EVEN, fills_once=False):
     """Return a site whose last ten nights had up to four mishaps, and whose sources are whole again."""
     random = Random(seed)
     site = Site(
-        seed, noise=random.choice([0.02, 0.05, 0.1]), expiry=random.choice([0, 0, 16]), week=week
+        seed,
+        noise=random.choice([0.02, 0.05, 0.1]),
+        expiry=random.choice([0, 0, 16]),
+        week=week,
+        fills_once=fills_once,
     ).nights(0, 35)
     site.unsafe(*(id for id in INCREMENTAL if random.random() < 0.25))
     kinds = ["thin", "thin", "thin", "fails", "fails after moving", "no start"]
@@ -251,24 +275,28 @@ def troubled(seed, week=EVEN):
     return site.at(day(44, random.uniform(9, 20)))
 
 
-def trial(seed, is_delivered=True, week=EVEN):
-    """Follow the plan for a troubled site, and return what went wrong."""
-    site, wrong = troubled(seed, week), []
+def trial(seed, is_delivered=True, week=EVEN, fills_once=False):
+    """Follow the plan for a troubled site, and return what went wrong.
+
+    If `is_delivered` is None, the sources get back all but the rows of their lightest thin night.
+    Where they fill once a night, each package is reloaded at once and by itself.
+    """
+    site, wrong = troubled(seed, week, fills_once), []
     unsafe = {*site.preferences.unsafe_ids, STOCK}
     doubled = {id: site.doubled(id) for id in unsafe}
-    plan = (site.deliver() if is_delivered else site).plan(35)
+    plan = (site if is_delivered is False else site.deliver(but_least=is_delivered is None)).plan(35)
     is_warned = "holiday" in " ".join(plan.warnings)
     shown = site.coverage(35)
     gaps = {gap.cell.package.id for gap in (*shown.missing, *shown.thin)}
     is_noted = bool(shown.analysis.volumes.holidays)  # The catalog cannot tell an outage from a holiday.
     wrong += ["lacks rows unseen" for id in INCREMENTAL if site.lacking(id) and not (id in gaps or is_noted)]
     plan = site.plan(35, every_load=True) if is_warned else plan
-    site.follow(plan)
+    site.run_each_alone(plan) if fills_once else site.follow(plan)
     site.nights(night := (site.now - day(0, 1)).days + 1, night + 1).deliver()
     named, verdicts = {each.package.id for each in plan.by_hand}, site.verdicts()
     for id in INCREMENTAL:
         lacks, is_proved = bool(site.lacking(id)), verdicts.get(id) == Verdict.RECOVERED
-        wrong += ["rows left behind"] * (lacks and is_delivered and not (id in unsafe and id in named))
+        wrong += ["rows left behind"] * bool(lacks and is_delivered and not (id in unsafe and id in named))
         wrong += ["recovered, but lacks rows"] * (lacks and is_proved)
         is_accused = verdicts.get(id) not in (None, Verdict.RECOVERED, Verdict.CANNOT_TELL)
         wrong += ["whole, but called short"] * (is_accused and not lacks)
@@ -277,11 +305,13 @@ def trial(seed, is_delivered=True, week=EVEN):
 
 
 if __name__ == "__main__":
-    for week, delivered in product((EVEN, OFFICE), (True, False)):
-        found = {seed: trial(seed, delivered, week) for seed in range(*map(int, sys.argv[1:3]))}
+    states = {True: "whole", False: "still lacking", None: "lacking its lightest night"}
+    fills = {False: "all day", True: "once a night, reloaded at once,"}
+    for week, once, delivered in product((EVEN, OFFICE), fills, states):
+        found = {seed: trial(seed, delivered, week, once) for seed in range(*map(int, sys.argv[1:3]))}
         verdicts = sum((own for _, own in found.values()), Counter())
         print(
-            f"Week {week}, source {'whole' if delivered else 'still lacking'}:",
+            f"Week {week}, source filled {fills[once]} and {states[delivered]}:",
             *map("{0[1]} {0[0]}".format, verdicts.items()),
         )
         print({seed: wrong for seed, (wrong, _) in found.items() if wrong})

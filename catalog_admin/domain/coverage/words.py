@@ -30,9 +30,7 @@ RECOVERY_WORDS = {
     GapState.RELOADED: "Recovered",
     GapState.NOT_RECOVERED: "Not recovered",
 }
-MAY_LACK_NOTHING = (
-    "The counts since fit a quiet day, rows that came late, or a full load that the next one replaced."
-)
+MAY_LACK_NOTHING = "It may be a holiday or quiet day, rows that came late, or a full load that was replaced."
 _OWN_RUN = {
     LoadState.SKIPPED: "Skipped in run {id}: it had a skip flag.",
     LoadState.FAILED: "Failed in run {id}.",

@@ -16,6 +16,7 @@ from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
 
+REMEMBERED_DAYS = 88  # for which a loss is reported. It is within what is read of a large catalog.
 _A_HICCUP = timedelta(hours=1)  # of a frequent batch, which its next start makes good
 
 

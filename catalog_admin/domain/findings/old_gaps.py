@@ -9,7 +9,7 @@ from catalog_admin.domain.coverage.dates import date_range
 from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad, is_fresh
 from catalog_admin.domain.coverage.words import MAY_LACK_NOTHING, STATE_WORDS
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.losses import Lost, expectation, is_hiccup, is_recent
+from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, Lost, expectation, is_hiccup, is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.reloads import is_reported
 from catalog_admin.domain.findings.volumes import thin_finding
@@ -18,7 +18,6 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.wording import count, listing, moment
 
-_REMEMBERED = timedelta(days=88)  # It is within what is read of a large catalog.
 _SEVERITIES = {
     GapState.TO_RELOAD: Severity.WARNING,
     GapState.NOT_RECOVERED: Severity.WARNING,
@@ -41,8 +40,9 @@ _MISSING_WORDS = {
 _THIN_WORDS = {
     Severity.WARNING: (
         "and no later load has brought the rows",
-        "The loads since are as usual, so the warehouse lacks whatever else the source had for those days.",
-        f"Reload those days if the source had data, or tick them off if the target is whole. {AS_EXPECTED}",
+        "If the source has more rows for those days, the warehouse lacks them.",
+        "Compare the target with the source for those days. Reload them if it lacks rows, or else tick "
+        f"them off. {AS_EXPECTED}",
     ),
     Severity.INFO: (
         "but perhaps no rows are missing",
@@ -55,7 +55,9 @@ _THIN_WORDS = {
 def old_gaps(analysis: Analysis) -> Iterator[Finding]:
     """Yield warnings for the older losses whose rows did not come, and notes for those in doubt."""
     now = analysis.catalog.now
-    coverage = Coverage(analysis, date_range(now, (now - min(_REMEMBERED, now - now.min)).date()))
+    coverage = Coverage(
+        analysis, date_range(now, (now - min(timedelta(REMEMBERED_DAYS), now - now.min)).date())
+    )
     # A dated load's missing days have a finding of their own.
     missing = [
         gap
@@ -103,13 +105,13 @@ def _thin_finding(analysis: Analysis, severity: Severity, cells: Sequence[Cell])
     ending, matters, advice = _THIN_WORDS[severity]
     loads = (load for cell in cells if cell.run and (load := analysis.volumes.odd(cell.run)))
     by_package = grouped(loads, lambda load: load.run.package_id)
-    found = thin_finding(analysis, by_package, severity, matters, advice)
+    found = thin_finding(analysis, by_package, severity, matters, advice, ending)
     lasts = {analysis.ledger.member_of(cell): cell.cycle.start for cell in cells}
     accepted = [
         replace(expectation(analysis, Kind.OLD_GAP, member, [LoadState.THIN]), until=last)
         for member, last in lasts.items()
     ]
-    return replace(found, kind=Kind.OLD_GAP, summary=f"{found.summary[:-1]}, {ending}.", as_expected=accepted)
+    return replace(found, kind=Kind.OLD_GAP, as_expected=accepted)
 
 
 CHECKS = (old_gaps,)

@@ -6,9 +6,10 @@ from itertools import takewhile
 from statistics import median
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.coverage.gaps import is_fresh, is_made_good
 from catalog_admin.domain.findings.kinds import Kind
-from catalog_admin.domain.findings.losses import expectation, in_use
+from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.reloads import awaits_reload
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
@@ -16,6 +17,7 @@ from catalog_admin.domain.ledger.cells import CAUSES, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.volumes import words
+from catalog_admin.domain.volumes.holidays import is_widely_kept
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.wording import count, listing, moment
@@ -67,26 +69,37 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
 
 
 def thin_finding(
-    analysis: Analysis, found: Mapping[int, Sequence[Volume]], severity: Severity, matters: str, advice: str
+    analysis: Analysis,
+    found: Mapping[int, Sequence[Volume]],
+    severity: Severity,
+    matters: str,
+    advice: str,
+    ending: str = "",
 ) -> Finding:
-    """Return the finding for each package's thin loads. The package with the most comes first."""
+    """Return the finding for each package's thin loads. The package with the most comes first.
+
+    An `ending` closes the summary of loads that are past.
+    """
     found = dict(sorted(found.items(), key=lambda each: -len(each[1])))
     names = [analysis.catalog.packages[id].name for id in found]
     cycles = (analysis.ledger.cycle_of(thin[0].run) for thin in found.values())
     said = [
-        f"{name} {words.thin_words(thin, cycle.start.date() if cycle else None)}."
+        f"{name} {words.thin_words(thin, cycle.start.date() if cycle else None, has_ended=bool(ending))}"
         for name, thin, cycle in zip(names, found.values(), cycles, strict=True)
     ]
     loads = [load for thin in found.values() for load in thin]
     last = f"{words.rows_words(loads[-1])}, in run {loads[-1].run.id}."
+    days = sorted({str(load.start.date()) for load in loads})
+    when = f" on {listing(days)}" if ending else ""
+    summary = said[0] if len(said) == 1 else f"{listing(names)} moved far fewer rows than usual{when}"
     firsts = (analysis.volumes.spell_of(thin[0].run)[0] for thin in found.values())
     unlisted = [load.start for load in firsts if load.run.id < analysis.catalog.unread.period_from_id]
     return Finding(
         Kind.LOW_VOLUME,
         severity,
-        said[0] if len(said) == 1 else f"{listing(names)} moved far fewer rows than usual.",
+        f"{summary}, {ending}." if ending else f"{summary}.",
         sentences(
-            *(said[:_NAMED] if len(said) > 1 else [last]),
+            *([f"{each}." for each in said[:_NAMED]] if len(said) > 1 else [last]),
             "" if all(load.is_counted or load.broke_off for load in loads) else words.NO_COUNT,
             f"The fall began on or before {min(unlisted).date()}, in runs too old to list."
             if unlisted
@@ -142,10 +155,18 @@ def _is_reload(analysis: Analysis, load: Volume) -> bool:
 
 
 def holidays(analysis: Analysis) -> Iterator[Finding]:
-    """Yield one note for the recent days on which many feeds were as light as on their weekends."""
+    """Yield one note for the days on which many feeds were as light as on their weekends.
+
+    A day that is no holiday in many countries may have been an outage, and so is remembered for longer.
+    """
+
+    def is_told(start: datetime) -> bool:
+        is_remembered = is_within(start, analysis.catalog.now, REMEMBERED_DAYS)
+        return analysis.is_news(start) or (is_remembered and not is_widely_kept(start.date()))
+
     ids = dict.fromkeys(member.package.id for member in _members(analysis))
     odd = (load for id in ids for load in analysis.volumes.odd_of(id).values())
-    if loads := [load for load in odd if load.is_holiday and analysis.is_news(load.start)]:
+    if loads := [load for load in odd if load.is_holiday and is_told(load.start)]:
         days = sorted({str(load.start.date()) for load in loads})
         yield Finding(
             Kind.LOW_VOLUME,

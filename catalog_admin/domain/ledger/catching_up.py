@@ -1,7 +1,7 @@
 """Whether the rows that later loads moved are enough for what an incremental load had missed."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -23,7 +23,9 @@ _ID, _START = attrgetter("id"), attrgetter("start")
 _MINUTE, _SOON, _WEEK = timedelta(minutes=1), timedelta(hours=1), timedelta(weeks=1)
 _WEEKS, _RECENT_CYCLES, _SPREAD_CYCLES, _FEW_LOADS = 5, 7, 28, 3
 _SPREADS, _UNKNOWN_SPREAD = 3.5, 0.2  # standard deviations that chance can reach, and one of a young feed
+_LIKE_SIZE = 3  # times as many rows, or as few
 _GROWN, _DRIFTING = 1.25, 1.1
+_HEAVY, _LONGEST_SURGE = 2, 21  # standard deviations above the usual rows, and loads
 _MADE_UP = 0.7  # of the missing rows
 _MOST_MADE_UP = 1.5  # More than that is rows read again, after a mark was set back.
 _LEAST_LATE = 0.15  # of a usual load, which it can have extra on any day
@@ -74,7 +76,7 @@ class Yardstick:
 
         They have recovered the rows only if chance in the estimates could hide none of the `losses`.
         """
-        chance, least = _SPREADS * self.spread * hypot(*estimates), min(losses)
+        chance, least = _SPREADS * hypot(*(self._spread_at(rows) * rows for rows in estimates)), min(losses)
         if lacking > max(chance, max(losses) / 2):
             return Verdict.MOVED_TOO_LITTLE
         is_near = -max(chance, least / 2) <= lacking <= min(least - chance, (1 - _MADE_UP) * least)
@@ -83,12 +85,21 @@ class Yardstick:
     @cached_property
     def spread(self) -> float:
         """How far the plain cycles before the run were from their usual rows, as a share."""
-        errors = [share / self._drift - 1 for share in self._shares]
-        return hypot(*errors) / sqrt(len(errors) - 1) if len(errors) > FEWEST_LOADS else _UNKNOWN_SPREAD
+        shares = [share for share, _ in self._shares]
+        return self._spread_of(shares) if len(shares) > FEWEST_LOADS else _UNKNOWN_SPREAD
+
+    def _spread_at(self, rows: float) -> float:
+        """Return the spread of the cycles of about this size, since light days vary more than full ones."""
+        shares = [share for share, usual in self._shares if usual / _LIKE_SIZE <= rows <= usual * _LIKE_SIZE]
+        own = self._spread_of(shares) if len(shares) > FEWEST_LOADS else self.spread
+        return own if 2 * len(shares) >= _SPREAD_CYCLES else max(own, self.spread)
+
+    def _spread_of(self, shares: Sequence[float]) -> float:
+        return hypot(*(share / self._drift - 1 for share in shares)) / sqrt(len(shares) - 1)
 
     @cached_property
-    def _shares(self) -> list[float]:
-        """The rows of each plain cycle before the run, against those of the weeks before it."""
+    def _shares(self) -> list[tuple[float, float]]:
+        """The rows of each plain cycle before the run, as a share of its usual rows, and those."""
         last, cycles = self._batch.places.number_of(self._run), self._batch.cycles
         plain = ((self._plain_rows(number), number) for number in range(last - _SPREAD_CYCLES, last))
         pairs = (
@@ -96,12 +107,12 @@ class Yardstick:
             for rows, number in plain
             if rows is not None
         )
-        return [rows / usual for rows, usual in pairs if usual]
+        return [(rows / usual, usual) for rows, usual in pairs if usual]
 
     @cached_property
     def _drift(self) -> float:
         """How far a feed that grows steadily is ahead of the weeks before, or else 1."""
-        middle = median(self._shares) if len(self._shares) > FEWEST_LOADS else 1
+        middle = median(share for share, _ in self._shares) if len(self._shares) > FEWEST_LOADS else 1
         return middle if middle > _DRIFTING else 1
 
     @cached_property
@@ -182,18 +193,45 @@ def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:
     stick = Yardstick(member, thin[0].run, thin[-1].object_name)
     usual = list(map(stick.due_of, thin))
     lacks = [rows - (load.rows or 0) for rows, load in zip(usual, thin, strict=True)]
-    for run in (following := loads_soon_after(member, thin[-1].run)):
-        served = [n for n in cycles_served(member, run) if member.loads_in(n)[:1] in ([], [run])]
-        if not member.batch.timetable.has_due_times and run.start and run.start - thin[-1].start < _SOON:
-            served = []  # Nothing was due, so it is a second try.
-        dues = [stick.usual(number) or usual[-1] for number in served]
-        extra, missing, slack = stick.moved([run]) - sum(dues), sum(lacks), _LEAST_LATE * sum(dues)
-        # Where only a later load has the extra rows, chance has had several tries.
-        is_chance = run != following[0] and extra <= _SPREADS * stick.spread * sum(dues)
+    missing = sum(lacks)
+    for at, surge in _surges(member, stick, thin[-1], usual[-1]):
+        dues = [due for _, own in surge for due in own]
+        extra, slack = stick.moved(run for run, _ in surge) - sum(dues), _LEAST_LATE * sum(surge[0][1])
+        # Where the next load was as usual, chance has had several tries.
+        is_chance = at > 0 and extra <= _SPREADS * stick.spread * sum(dues)
         if not is_chance and slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
-            verdict = stick.weigh(missing + stick.come_since_due(run) - extra, lacks, [*usual, *dues])
+            verdict = stick.weigh(
+                missing + stick.come_since_due(surge[-1][0]) - extra, lacks, [*usual, *dues]
+            )
             return verdict if verdict == Verdict.RECOVERED else Verdict.CANNOT_TELL
     return Verdict.MOVED_TOO_LITTLE
+
+
+def _surges(
+    member: Member, stick: Yardstick, thin: Volume, usual: float
+) -> Iterator[tuple[int, list[tuple[Execution, list[float]]]]]:
+    """Yield each of the first few loads after a thin one, by place, with the heavy loads that go on from it.
+
+    A catch-up can take several loads, but it ends. Each comes with the usual rows of its cycles.
+    """
+
+    def with_dues(run: Execution) -> tuple[Execution, list[float]]:
+        served = [n for n in cycles_served(member, run) if member.loads_in(n)[:1] in ([], [run])]
+        if not member.batch.timetable.has_due_times and run.start and run.start - thin.start < _SOON:
+            served = []  # Nothing was due, so it is a second try.
+        return run, [stick.usual(number) or usual for number in served]
+
+    def is_heavy(load: tuple[Execution, list[float]]) -> bool:
+        run, dues = load
+        return bool(dues) and stick.moved([run]) > sum(dues) * (1 + max(_LEAST_LATE, _HEAVY * stick.spread))
+
+    later, at = member.loads.after(thin.run.id), 0
+    while at < min(len(later), _FEW_LOADS):
+        surge = [with_dues(later[at])]
+        if is_heavy(surge[0]):
+            surge += takewhile(is_heavy, map(with_dues, later[at + 1 : at + _LONGEST_SURGE]))
+        yield at, surge
+        at += len(surge)
 
 
 def bad_movers(member: Member, moves: Iterable[MarkMove]) -> list[Execution]:

@@ -252,6 +252,8 @@ def _shares_of_objects(member: Member, reload: MadeReload) -> Iterator[RowsOwed]
 def _tally(member: Member, reload: MadeReload, loads: Sequence[Execution], owed: RowsOwed) -> Proof:
     stick = Yardstick(member, (runs_from(member, reload.aim.since) or loads)[0], owed.object_name)
     rows, (least_new, most_new) = stick.moved(loads), _new_rows(member, loads, stick)
+    if len(cycles_served(member, loads[0])) == 1 and not least_new and reload.found_nothing_new(loads[-1]):
+        most_new = 0
     old, most = owed.again + owed.missing, min(owed.missing, owed.usual)
     least = owed.least or most
     # Estimates of several cycles partly cancel each other's errors.

@@ -11,7 +11,7 @@ from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.catching_up import Verdict
-from catalog_admin.domain.volumes.mark_values import is_before, is_in_future, kind_of, position
+from catalog_admin.domain.volumes.mark_values import is_before, is_in_future, is_whole_day, kind_of, position
 from catalog_admin.domain.volumes.marks import moves_from
 
 _LARGE = 1.5  # times the middle load
@@ -66,6 +66,15 @@ class MadeReload:
             each.new in (each.mark.value, *(move.previous_value for move in self.moves_after(each)[:1]))
             for each in self.rewinds
         )
+
+    def found_nothing_new(self, load: Execution) -> bool:
+        """Whether a load took every mark exactly back to its old value, and so read no newer row."""
+
+        def is_back(rewind: Rewind) -> bool:
+            left = [move.value for move in self.moves_after(rewind) if move.execution_id == load.id]
+            return left[-1:] == [rewind.old] and not is_whole_day(rewind.old)
+
+        return bool(self.rewinds) and all(map(is_back, self.rewinds))
 
     def loads_taken(self, rewind: Rewind, loads: Sequence[Execution], open_id: int) -> int | Verdict:
         """Return how many loads it took a mark to get from its new value back to its old one, or why not."""

@@ -14,7 +14,12 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
-from catalog_admin.domain.volumes.holidays import find_holidays, find_lulls, is_excused_by_a_holiday
+from catalog_admin.domain.volumes.holidays import (
+    find_holidays,
+    find_likely_holidays,
+    find_lulls,
+    is_excused_by_a_holiday,
+)
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
@@ -96,13 +101,13 @@ class Volumes:
         return self._series[id].reads_whole_table(thin.object_name, self._outside[self._series[id]])
 
     def was_quiet_day(self, thin: Volume) -> bool:
-        """Whether the loads since a thin one show that the earlier ones had led to expect too much."""
-        id, is_learned = thin.run.package_id, thin.band is not None and thin.band.is_learned
-        return (
-            bool(thin.rows)
-            and is_learned
-            and self._series[id].was_quiet(thin, self._outside[self._series[id]])
-        )
+        """Whether a thin load was probably a holiday's, or later loads show that too much was expected."""
+        if not (thin.rows and thin.band and thin.band.is_learned):
+            return False
+        series = self._series[thin.run.package_id]
+        if is_excused_by_a_holiday(series, thin) and thin.start.date() in self._likely_holidays:
+            return True
+        return series.was_quiet(thin, self._outside[series])
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
         return package_id in self._series and self._series[package_id].lacks_healthy_counts
@@ -110,6 +115,10 @@ class Volumes:
     @cached_property
     def holidays(self) -> frozenset[date]:
         return find_holidays(self._outside)
+
+    @cached_property
+    def _likely_holidays(self) -> frozenset[date]:
+        return find_likely_holidays(self._outside)
 
     @cached_property
     def _odd(self) -> Mapping[int, Mapping[int, Volume]]:
@@ -146,7 +155,8 @@ class Volumes:
         """A batch moves no rows of its own."""
         catalog, read = self._starts.catalog, self.readings
         failed = catalog.executions.where(catalog.executions.have_status(Status.FAILED))
-        failures = grouped(failed.where(read.rows.at(failed.ids) > 0), attrgetter("package_id"))
+        have_moved = (run for run in failed if read.rows.get(run.id) or catalog.has_moved_mark(run))
+        failures = grouped(have_moved if read.rows else (), attrgetter("package_id"))
         return {
             id: Series(
                 self._starts, id, read, self.stated.get(id), self._accepted.get(id, ()), failures.get(id, ())

@@ -1,7 +1,7 @@
 """The kinds of value that a high-water mark holds, all stored as text."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -67,6 +67,11 @@ def is_before(mark: Mark, one: str | None, other: str | None) -> bool:
 
 def is_date(text: str | None) -> bool:
     return position(text, MarkKind.DATE) is not None
+
+
+def is_whole_day(text: str | None) -> bool:
+    """Whether a value names only a day, so that more rows of that day would leave it as it is."""
+    return reads_as_date(text) or (is_date(text) and wall_time((text or "").strip()).time() == time.min)
 
 
 def is_in_future(text: str | None, now: datetime) -> bool:

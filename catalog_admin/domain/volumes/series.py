@@ -63,7 +63,7 @@ class Series:
         accepted: Sequence[datetime],
         failures: Sequence[Execution],
     ) -> None:
-        """`failures` has its runs that failed after moving rows."""
+        """`failures` has its runs that failed after moving rows or a mark."""
         self._history, self._id, self._readings = starts, package_id, readings
         self._stated, self._accepted = stated, accepted
         loads = starts.real_loads(package_id)

@@ -101,7 +101,7 @@ def verdict_words(volume: Volume) -> str:
     return "Holiday" if volume.is_holiday else "Too many" if volume.is_high else "As expected"
 
 
-def thin_words(thin: Sequence[Volume], first: date | None = None) -> str:
+def thin_words(thin: Sequence[Volume], first: date | None = None, *, has_ended: bool = False) -> str:
     """Return "moved no rows in 6 loads since 2026-05-03", or "moved 10% of its usual rows on 2026-05-03".
 
     `first` is the day of the first one's cycle, which can have begun before midnight.
@@ -117,6 +117,8 @@ def thin_words(thin: Sequence[Volume], first: date | None = None) -> str:
         what += f" for {listing(sorted({load.object_name for load in thin}))}"
     if len(thin) == 1:
         return f"moved {what} on {first}"
+    if has_ended:
+        return f"moved {what} in {len(thin)} loads between {first} and {thin[-1].start.date()}"
     return f"moved {what} in {len(thin)} loads since {first}" + (
         ", and none in the last" if moved and not thin[-1].rows else ""
     )

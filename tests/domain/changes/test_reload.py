@@ -12,6 +12,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.reloads import lost_days
 from catalog_admin.domain.ledger.catching_up import Verdict
+from catalog_admin.domain.ledger.set_back import MadeReload, Rewind
 from catalog_admin.domain.period.words import coverage_summary
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.volumes.needs import Readings
@@ -74,7 +75,7 @@ def test_the_same_for_sources_with_light_weekends(seed):
 
 def test_a_source_that_fills_once_a_night_is_proved_by_the_next_load():
     site = thin_site().deliver().at(day(37, 22))
-    site.sources[ORDERS].held_back = set(site.sources[ORDERS].between(day(37, 1), day(38, 1)))
+    site.sources[ORDERS].held_back = set(site.sources[ORDERS].between(day(37, 1), day(38, 1))[1:])
     site.apply(site.plan(35).change).run_alone(ORDERS, day(37, 22.1))
     assert site.verdicts() == {ORDERS: Verdict.WAITING}
     assert site.deliver().nights(38, 39).verdicts() == {ORDERS: Verdict.RECOVERED}
@@ -216,6 +217,17 @@ def test_too_many_rows_are_still_reported_around_a_reload(fault):
 
 
 @pytest.mark.parametrize(("held_back", "thin_nights"), [(0, 1), (0.9, 2)])
+@pytest.mark.parametrize(
+    ("value", "is_sure"),
+    [("2026-04-15 00:45:00", True), ("48000", True), ("2026-04-15", False), ("20260415", False)],
+)
+def test_a_mark_that_names_only_a_day_does_not_show_that_no_new_row_came(value, is_sure):
+    site = Site().nights(0, 2)
+    load = site.catalog.latest(ORDERS)
+    rewind = Rewind(replace(site.marks[ORDERS], value=value), value, "0")
+    assert MadeReload(None, 1, site.now, load.id - 1, [rewind]).found_nothing_new(load) == is_sure
+
+
 def test_the_night_after_a_reload_by_day_has_fewer_rows_but_is_thin_only_if_it_lacks_some(
     held_back, thin_nights
 ):
@@ -374,8 +386,25 @@ def test_a_retry_does_not_hide_that_a_failed_run_took_the_mark_past_its_rows(cou
     assert states(site) == [GapState.TO_RELOAD]
     assert [str(line.outcome) for line in site.coverage(35, 35, {ORDERS}).cycles] == ["incomplete"]
     assert site.follow(site.plan(35, 35, ids={ORDERS})).lacking(ORDERS) == []
-    # After a late retry, the counts leave too much room for a proof.
-    assert states(site) == [GapState.LOADED_SINCE if counts_rows and hour == 16 else GapState.RELOADED]
+    assert states(site) == [GapState.RELOADED]
+
+
+@pytest.mark.parametrize("hour", [3, 16])
+def test_rows_that_a_failed_run_passed_over_are_not_recovered_while_the_source_lacks_them(hour):
+    site = Site().nights(0, 35).run(day(35, 1), fails=ORDERS, after_moving=True).run(day(35, hour))
+    site.nights(36, 38).hold_back(ORDERS, 35, 0.85)
+    assert states(site.follow(site.plan(35, 35, ids={ORDERS})).nights(38, 40)) == [GapState.NOT_RECOVERED]
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+def test_a_light_night_is_proved_by_a_reload_that_read_no_new_row(is_whole):
+    site = Site(week=OFFICE, fills_once=True).hold_back(ORDERS, 41).nights(0, 45).at(day(44, 15))
+    (site.deliver() if is_whole else site).run_each_alone(site.plan(41, 41, ids={ORDERS}))
+    assert states(site) == [GapState.RELOADED if is_whole else GapState.NOT_RECOVERED]
+
+
+def test_the_night_after_a_late_retry_is_not_thin():
+    assert trial(57, week=OFFICE)[0] == []
 
 
 @pytest.mark.parametrize(

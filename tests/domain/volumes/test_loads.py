@@ -178,6 +178,39 @@ def test_a_load_owes_less_only_if_a_late_one_took_its_rows(late, after, thin):
     assert thin_ids(Analysis(catalog, readings=Readings(rows))) == thin
 
 
+@pytest.mark.parametrize(
+    ("later", "is_lost"),
+    [
+        ([2600, 2700], False),
+        ([1600] * 6, False),
+        ([2100], True),
+        ([4200] * 30, True),  # A level that stays is no catch-up.
+    ],
+)
+def test_a_catch_up_can_take_several_loads(later, is_lost):
+    found = reported(nightly([*varying(40), 0, 0, 0, *later, *varying(12)]))
+    assert (("old_gap", "warning", [41, 42, 43]) in found) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("day", "share", "severity"),
+    [
+        (date(2026, 4, 6), 0.05, "info"),  # Easter Monday
+        (date(2026, 5, 14), 0.05, "info"),  # Ascension
+        (date(2026, 4, 6), 0, "warning"),
+        (date(2026, 4, 13), 0.05, "warning"),
+    ],
+)
+def test_one_feed_at_its_weekend_level_on_a_public_holiday_becomes_a_note(day, share, severity):
+    analysis = office({day: share}, date(2026, 3, 2), days=90, feeds=1)
+    assert [each[:2] for each in reported(analysis)] == [("old_gap", severity)]
+
+
+def test_a_holiday_that_may_have_been_an_outage_stays_a_note():
+    assert [each.severity for each in holidays(office({date(2026, 6, 17): 0.05}))] == ["info"]
+    assert not list(holidays(office({date(2026, 5, 25): 0.05})))
+
+
 def test_a_spell_of_thin_loads_is_one_finding_as_it_ages():
     spell = [*varying(40), *[0] * 7]
     assert reported(nightly(spell + varying(5))) == [("low_volume", "warning", list(range(41, 48)))]
@@ -254,10 +287,10 @@ def test_holidays_are_a_note_and_an_outage_is_not():
     }
 
 
-def office(shares, first=date(2026, 5, 4), days=66, weekend=0.05):
-    """Five feeds. `shares` has their share of a full load on some dates, and None is no run."""
+def office(shares, first=date(2026, 5, 4), days=66, weekend=0.05, feeds=5):
+    """`shares` has the feeds' share of a full load on some dates, and None is no run."""
     runs, rows = [], {}
-    for night, package in product(range(days), range(1, 6)):
+    for night, package in product(range(days), range(1, feeds + 1)):
         start = datetime.combine(first + timedelta(night), time(22, package))
         if (share := shares.get(start.date(), weekend if start.weekday() > 4 else 1)) is not None:
             runs.append(
