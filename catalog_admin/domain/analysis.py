@@ -54,7 +54,8 @@ class Analysis:
 
     def worked_out(self) -> "Analysis":
         """Work out what the window reads directly, so that a worker thread pays for it. Returns itself."""
-        _ = self.statuses, self.outlook, self.history.skips, self.contradictions
+        _ = self.statuses, self.outlook, self.contradictions
+        self.history.work_out()
         return self
 
     @cached_property

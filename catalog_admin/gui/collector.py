@@ -7,12 +7,12 @@ and a worker takes a large ledger apart without one.
 
 import gc
 import weakref
-from functools import cached_property
 from threading import Thread
 
 from PySide6.QtCore import QObject, QTimer
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.ledger.ledger import Ledger
 
 _NEW_OBJECTS = 700  # that make a second count as busy
 _BUSY_SECONDS = 120  # between full collections
@@ -35,12 +35,15 @@ def collect_soon() -> None:
 
 
 def take_apart_when_dropped(analysis: Analysis, *, is_long: bool = False) -> None:
-    """Free a ledger once its history is gone. Its parts refer to each other, and so would stay."""
+    """Free a ledger once its history is gone. Its parts refer to each other, and so would stay.
+
+    So whoever keeps a part of a ledger keeps its history or analysis too. Call this once for an analysis.
+    """
     history = analysis.history
     if is_long:
         _long.add(history.ledger)
-    parts = [history.pasts, history.schedules, history.volumes, history.ledger]
-    weakref.finalize(history, Thread(target=_take_apart, args=(parts,), daemon=True).start).atexit = False
+    worker = Thread(target=_take_apart, args=(history.ledger,), name="Freeing memory", daemon=True)
+    weakref.finalize(history, worker.start).atexit = False
 
 
 def _collect_what_is_due() -> None:
@@ -53,14 +56,9 @@ def _collect_what_is_due() -> None:
         gc.collect(1)
 
 
-def _take_apart(waiting: list[object]) -> None:
-    """Drop the cached properties of some objects, and of all that those hold, one at a time."""
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, dict | list):
-            waiting += part.values() if isinstance(part, dict) else part
-        elif held := getattr(part, "__dict__", None):
-            cached = [
-                name for name in list(held) if isinstance(getattr(type(part), name, 0), cached_property)
-            ]
-            waiting += [held.pop(name, None) for name in cached]
+def _take_apart(ledger: Ledger) -> None:
+    """Empty a ledger, a package at a time. A part that is used afterwards raises, and gives no answer."""
+    batches = vars(ledger).get("batches", {}).values()
+    members = [member for batch in batches for member in vars(batch).get("members", ())]
+    for part in (*members, ledger.schedules, ledger.volumes, ledger.starts.pasts, *batches, ledger):
+        vars(part).clear()

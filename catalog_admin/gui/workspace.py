@@ -189,7 +189,7 @@ class Workspace(QObject):
         )
 
     def _show(self, analysis: Analysis) -> None:
-        if self.is_large:
+        if self.is_large and analysis is not self.analysis:
             take_apart_when_dropped(self.analysis)
         self.analysis = analysis
         self.changed.emit()

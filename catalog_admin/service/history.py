@@ -35,6 +35,7 @@ def read_review(session: Session, dates: DateRange | None, work: Work) -> Review
     roots = root_causes(session, catalog, runs, work)
     work.step("Working out the nights")
     record = PeriodRecord(analysis, dates, roots)
+    record.analysis.history.work_out()
     return Review(record, record.failures(runs))
 
 

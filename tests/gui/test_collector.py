@@ -1,7 +1,10 @@
 import threading
 import weakref
 
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.gui.collector import take_apart_when_dropped
 from tests.gui.support import PATIENCE_MS
+from tests.histories import Attempt, Batch, live, times
 
 
 def test_a_workers_garbage_is_freed_on_the_gui_thread(application, qtbot):
@@ -22,3 +25,20 @@ def test_a_workers_garbage_is_freed_on_the_gui_thread(application, qtbot):
     worker.join()
     qtbot.waitUntil(lambda: bool(freed_on), timeout=PATIENCE_MS)
     assert freed_on == [threading.main_thread()]
+
+
+def test_a_ledger_is_taken_apart_only_once_its_history_is_gone(qtbot):
+    catalog = live(Batch("Nightly", [Attempt(at, fails=n == 5) for n, at in enumerate(times(20, 1))])).catalog
+    analysis = Analysis(catalog)
+    history, other = analysis.history, analysis.preferring()
+    (batch,) = history.ledger.batches.values()
+    outcomes = list(map(batch.outcome, batch.recorded))
+    take_apart_when_dropped(analysis)
+    del analysis
+    qtbot.wait(50)
+    assert list(map(batch.outcome, batch.recorded)) == outcomes
+    del history
+    qtbot.waitUntil(lambda: not vars(batch), timeout=PATIENCE_MS)
+    (batch,) = other.ledger.batches.values()
+    assert list(map(batch.outcome, batch.recorded)) == outcomes
+    assert len(set(outcomes)) > 1

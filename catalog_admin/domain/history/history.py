@@ -55,6 +55,10 @@ class History(Starts):
             self.ledger.dated_load_ids,
         )
 
+    def work_out(self) -> None:
+        """Work out what a list of runs needs, so that a worker thread pays for it."""
+        _ = self._worst_inside, self._skips_by_ancestor
+
     def result(self, run: Execution) -> RunResult:
         """Return the verdict on a run."""
         result = self.own_result(run)

@@ -56,10 +56,7 @@ class Ledger:
         self.dated_load_ids = dated_load_ids  # of the dated loads
         self._catalog, self.volumes = starts.catalog, volumes
         self.patience = timedelta(minutes=min(schedules.statements.late_minutes, 10**7))
-
-    @cached_property
-    def retirement(self) -> Retirement:
-        return Retirement(self)
+        self.retirement = Retirement(self)
 
     @cached_property
     def purged(self) -> Sequence[tuple[datetime, datetime]]:

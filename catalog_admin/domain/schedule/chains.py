@@ -1,5 +1,6 @@
 """Batches that follow another, as the later steps of one job do."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -33,10 +34,12 @@ class Ends:
 
     def __init__(self, attempts: Mapping[int, Sequence[Attempt]]) -> None:
         self._by_batch = {
-            id: sorted(to_minutes(a.run.end) for a in own if a.run.end) for id, own in attempts.items()
+            id: array("d", sorted(to_minutes(a.run.end) for a in own if a.run.end))
+            for id, own in attempts.items()
         }
         self._successes = {id: [a.minutes for a in own if a.run.succeeded] for id, own in attempts.items()}
-        self._all = sorted((end, id) for id, ends in self._by_batch.items() for end in ends)
+        every = sorted((end, id) for id, ends in self._by_batch.items() for end in ends)
+        self._all, self._batch_ids = array("d", (end for end, _ in every)), [id for _, id in every]
 
     def link_of(
         self, batch_id: int, attempts: Sequence[Attempt], schedule: Schedule | None
@@ -45,9 +48,9 @@ class Ends:
         starts = [attempt.minutes for attempt in attempts if not attempt.after_failure]
         recent, lags = starts[-_STARTS_COMPARED:], defaultdict[int, dict[float, float]](dict)
         for start in recent:
-            first = bisect_left(self._all, (start - _LATEST,))
-            for end, id in self._all[first : bisect_left(self._all, (start - _EARLIEST,))]:
-                lags[id][start] = start - end
+            first = bisect_left(self._all, start - _LATEST)
+            for at in range(first, bisect_left(self._all, start - _EARLIEST)):
+                lags[self._batch_ids[at]][start] = start - self._all[at]
         found = [
             (median(own.values()), id)
             for id, own in lags.items()

@@ -63,6 +63,7 @@ class Schedules:
     def __init__(self, catalog: Catalog, statements: Statements) -> None:
         self._catalog, self.statements = catalog, statements
         self.restart_window_hours = statements.restart_window_hours
+        self._timetables: dict[int, Timetable] = {}
         self._links: dict[int, Following | None] = {}
 
     @property
@@ -128,10 +129,6 @@ class Schedules:
         if link and link.leader_id == batch_id == min(chain, key=lambda id: self._attempts[id][0].run.id):
             return None
         return chain[1] if len(chain) > 1 else None
-
-    @cached_property
-    def _timetables(self) -> dict[int, Timetable]:
-        return {}
 
     @cached_property
     def _predecessors(self) -> Mapping[int, int]:
