@@ -31,9 +31,12 @@ class CatalogTabs(QTabBar):
     def fit(self) -> None:
         """Take the room that the menus leave."""
         menus = sum(
-            self.fontMetrics().horizontalAdvance(action.text()) + 24 for action in self._bar.actions()
+            self.fontMetrics().horizontalAdvance(each.iconText()) + 18 for each in self._bar.actions()
         )
         self.setMaximumWidth(max(self.window().width() - menus - 20, 120))
+        self.setTabText(0, "All catalogs")
+        if super().sizeHint().width() > self.maximumWidth():
+            self.setTabText(0, "All")
         self._bar.setCornerWidget(self)  # which lays the bar out again
 
     def sizeHint(self) -> QSize:

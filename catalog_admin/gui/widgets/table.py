@@ -27,7 +27,7 @@ from catalog_admin.service.csv_text import to_csv
 T = TypeVar("T")
 
 _SAMPLED_ROWS = 200  # for fitting the columns
-_FAIR_CHARACTERS = 42  # of a column's width
+_SHORT_CHARACTERS, _ENOUGH_CHARACTERS = 20, 42  # of a column's width
 
 
 class _SearchBox(QLineEdit):
@@ -251,7 +251,7 @@ class DataTable(QTableView, Generic[T]):
         """Measure each column's content, except where the user has sized it."""
         values, metrics = self.rows.values, self.fontMetrics()
         sample = [*values[: _SAMPLED_ROWS // 4], *values[:: len(values) // _SAMPLED_ROWS + 1]]
-        enough = _FAIR_CHARACTERS * metrics.averageCharWidth()
+        short = _SHORT_CHARACTERS * metrics.averageCharWidth()
         self._needs = {}
         for at, column in enumerate(self.rows.columns):
             width = self._widths.get(column.title)
@@ -262,9 +262,11 @@ class DataTable(QTableView, Generic[T]):
                 self.setColumnWidth(at, width)
             else:
                 title = metrics.horizontalAdvance(column.title) + CELL_MARGIN
-                whole = max(self.cells.width_for(self.font(), at, sample), title)
-                fair = max(min(whole, enough), title)
-                self._needs[at] = WidthNeed(whole, fair, title, column.minor and width is None)
+                widths = sorted(
+                    max(each, title) for each in self.cells.widths_for(self.font(), at, sample) or [0]
+                )
+                usual = max(widths[len(widths) * 4 // 5], min(widths[-1], short))
+                self._needs[at] = WidthNeed(widths[-1], usual, title, column.minor and width is None)
         self._share_width()
 
     def _share_width(self) -> None:
@@ -272,7 +274,7 @@ class DataTable(QTableView, Generic[T]):
         others = (self.columnWidth(at) for at in range(len(self.rows.columns)) if at not in self._needs)
         bar = 0 if len(self.rows.values) <= self.most_rows else self.verticalScrollBar().sizeHint().width()
         room = self.maximumViewportSize().width() - bar - sum(others)
-        widths = share_width(self._needs, room)
+        widths = share_width(self._needs, room, _ENOUGH_CHARACTERS * self.fontMetrics().averageCharWidth())
         spare = max(room - sum(widths.values()), 0) // max(len(widths), 1)
         # The last column takes what is left, which would part a figure at its right edge from the rest.
         if not (self.most_rows or self.rows.columns[max(widths, default=0)].right):

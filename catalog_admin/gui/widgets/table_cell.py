@@ -1,6 +1,7 @@
 """Measuring and painting a cell of the one table."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -32,13 +33,11 @@ class CellDelegate(QStyledItemDelegate):
         super().__init__(rows)
         self._rows, self._data = rows, rows.data
 
-    def width_for(self, font: QFont, at: int, values: Sequence[Any]) -> int:
-        """Return the width in which a column shows each of these rows on one line."""
-        column = self._rows.columns[at]
-        texts = {column.text(value)[:_MEASURED_CHARACTERS] for value in values}
-        has_sign = any(signed_result(column, value) for value in values)
-        widest = max(map(QFontMetrics(font).horizontalAdvance, texts), default=0)
-        return widest + CELL_MARGIN + _SIGN_WIDTH * has_sign
+    def widths_for(self, font: QFont, at: int, values: Sequence[Any]) -> list[int]:
+        """Return the widths in which a column shows each of these rows on one line."""
+        column, measure = self._rows.columns[at], cache(QFontMetrics(font).horizontalAdvance)
+        margin = CELL_MARGIN + _SIGN_WIDTH * any(signed_result(column, value) for value in values)
+        return [measure(column.text(value)[:_MEASURED_CHARACTERS]) + margin for value in values]
 
     def height_for(self, font: QFont, index: Index, width: int) -> int:
         """Return the height in which a cell of this width shows all its text."""

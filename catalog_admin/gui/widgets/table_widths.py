@@ -6,25 +6,31 @@ from typing import NamedTuple
 
 class WidthNeed(NamedTuple):
     whole: int  # for every cell to take one line
-    fair: int  # for it to read well, though a long cell wraps
+    usual: int  # for most cells to
     least: int  # for its title
     is_minor: bool
 
 
-def share_width(needs: Mapping[int, WidthNeed], room: int) -> dict[int, int]:
+def share_width(needs: Mapping[int, WidthNeed], room: int, enough: int) -> dict[int, int]:
     """Return the width of each column that is shown.
 
-    A minor column is shown if it and the others can have their fair widths. Then the widest give way.
+    A minor column is shown if it and the others can each be whole, or else `enough` wide. Where room is
+    short, the few longest cells of the widest columns wrap first, and then the usual ones.
     """
     shown = {at: need for at, need in needs.items() if not need.is_minor}
     for at, need in needs.items():
-        if need.is_minor and need.fair + sum(each.fair for each in shown.values()) <= room:
+        if need.is_minor and sum(min(each.whole, enough) for each in (need, *shown.values())) <= room:
             shown[at] = need
+    usual = {at: min(need.usual, enough) for at, need in shown.items()}
+    if sum(usual.values()) <= room:
+        return _narrowed({at: (usual[at], need.whole) for at, need in shown.items()}, room)
+    return _narrowed({at: (need.least, usual[at]) for at, need in shown.items()}, room)
 
-    def widths(limit: int) -> dict[int, int]:
-        return {at: max(min(need.whole, limit), need.least) for at, need in shown.items()}
 
-    limit = max((need.whole for need in shown.values()), default=0)
-    while limit > 0 and sum(widths(limit).values()) > room:
-        limit -= 2
-    return widths(limit)
+def _narrowed(ranges: Mapping[int, tuple[int, int]], room: int) -> dict[int, int]:
+    """Narrow the widest columns, each within its range, until all fit."""
+    for limit in range(max((most for _, most in ranges.values()), default=0), -2, -2):
+        widths = {at: max(min(most, limit), least) for at, (least, most) in ranges.items()}
+        if sum(widths.values()) <= room:
+            break
+    return widths

@@ -40,7 +40,8 @@ ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _LONG_WORD = re.compile(r"\S{36,}")
 _PIECE = re.compile(r".{1,20}?[_\\.]|.{1,20}")
-_UP_TO_A_BREAK = re.compile(r"\s*[^\s_\\]*[_\\]*")
+# Ever smaller pieces of a text: words, parts of a name, its capitalised parts, and characters.
+_PIECES = [re.compile(each) for each in (r"\s*\S+", r"[^_\\]+[_\\]*|.", r".[^A-Z]*", r".")]
 _LONGEST_TITLE = 60
 
 
@@ -50,18 +51,22 @@ def breakable(text: str) -> str:
 
 
 def wrapped(text: str, metrics: QFontMetrics, width: int) -> list[str]:
-    """Return the lines in which a text fits a width. A name breaks after an underscore, or else anywhere."""
+    """Return the lines in which a text fits a width. A name is broken only if no line can hold it."""
     if metrics.horizontalAdvance(text) <= width:
         return [text]
     lines = [""]
-    for word in re.findall(r"\s*\S+", text):
-        is_long = metrics.horizontalAdvance(word.lstrip()) > width
-        for part in _UP_TO_A_BREAK.findall(word) if is_long else [word]:
-            for piece in part if metrics.horizontalAdvance(part.lstrip()) > width else [part]:
-                if lines[-1] and metrics.horizontalAdvance(lines[-1] + piece) > width:
-                    lines.append(piece.lstrip())
-                else:
-                    lines[-1] += piece
+
+    def add(piece: str, depth: int) -> None:
+        if depth < len(_PIECES) and metrics.horizontalAdvance(piece.lstrip()) > width:
+            for smaller in _PIECES[depth].findall(piece):
+                add(smaller, depth + 1)
+        elif lines[-1] and metrics.horizontalAdvance(lines[-1] + piece) > width:
+            lines.append(piece.lstrip())
+        else:
+            lines[-1] += piece
+
+    for word in _PIECES[0].findall(text):
+        add(word, 1)
     return lines
 
 

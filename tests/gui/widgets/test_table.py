@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDeleg
 
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.widgets.table import DataTable
+from catalog_admin.gui.widgets.table_widths import WidthNeed, share_width
 from catalog_admin.gui.widgets.text import wrapped
 from catalog_admin.service.columns.column import Column
 from tests.gui.clipping import table_faults
@@ -94,12 +95,24 @@ def test_columns_refit_unless_the_user_sized_them(application, qtbot):
     [
         (24, ["Failed in", "LOAD_Sales_Order_Lines"]),
         (11, ["Failed in", "LOAD_Sales_", "Order_Lines"]),
-        (4, ["Fail", "ed", "in L", "OAD_", "Sale", "s_Or", "der_", "Line", "s"]),
+        (6, ["Failed", "in", "LOAD_", "Sales_", "Order_", "Lines"]),
     ],
 )
-def test_text_wraps_between_words_then_after_underscores_then_anywhere(width, lines):
+def test_text_wraps_between_words_and_then_after_underscores(width, lines):
     letters = SimpleNamespace(horizontalAdvance=len)
     assert [line.strip() for line in wrapped("Failed in LOAD_Sales_Order_Lines", letters, width)] == lines
+
+
+def test_a_name_without_underscores_wraps_at_its_capitals_or_else_anywhere():
+    letters = SimpleNamespace(horizontalAdvance=len)
+    assert wrapped("ProductModelDescription", letters, 9) == ["Product", "ModelDesc", "ription"]
+    assert wrapped("ProductModelDescription", letters, 13) == ["ProductModel", "Description"]
+
+
+def test_a_few_long_cells_wrap_before_every_name_does():
+    names, reasons = WidthNeed(200, 200, 50, False), WidthNeed(600, 100, 50, False)
+    assert share_width({0: names, 1: reasons}, 340, enough=300) == {0: 200, 1: 140}
+    assert share_width({0: names, 1: reasons}, 240, enough=300) == {0: 140, 1: 100}
 
 
 def test_minor_columns_give_way_and_then_long_cells_wrap(application, qtbot):

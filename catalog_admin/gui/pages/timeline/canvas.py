@@ -56,7 +56,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.clock = ""
         self.fixed_row_height: int | None = None
         self._origin = 0.0
-        self._names_width = 0
+        self._names_widths = 0, 0
         self.bars, self.names = _Pane(self._paint_bars), _Pane(self._paint_names)
         self.foot = _Pane(self._paint_foot)
         self.axis = time_axis("top")
@@ -81,13 +81,16 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def show_picture(self, picture: Picture) -> None:
         self._origin = to_axis(picture.timeline.origin)
         self.picture = picture
-        self._names_width = names_width(
-            self.font(), [*picture.labels, (self.clock, 0), ("Running at once", 0)]
-        )
+        labels = [*picture.labels, (self.clock, 0), ("Running at once", 0)]
+        short = [(picture.shortened(text), depth) for text, depth in labels]
+        self._names_widths = names_width(self.font(), labels), names_width(self.font(), short)
         self.arrange()
 
     def arrange(self) -> None:
-        self.ci.layout.setColumnFixedWidth(0, min(self._names_width, self.width() * 2 // 5))
+        """Where the names would take too much room, they do without the words that all begin with."""
+        whole, short = self._names_widths
+        width = whole if whole <= self.width() * 2 // 5 else min(short, self.width() // 2)
+        self.ci.layout.setColumnFixedWidth(0, width)
         self.ci.layout.activate()
         self.viewport().update()
 

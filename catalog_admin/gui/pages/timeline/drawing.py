@@ -234,8 +234,8 @@ class BarPainter:
     def _name_inside(self, name: str, box: QRectF, ink: str) -> None:
         """Upright where the name does not fit across."""
         box = box.intersected(QRectF(0, box.top(), self.frame.width, box.height()))
-        if self.picture.prefix and self.metrics.horizontalAdvance(name) + 7 > box.width():
-            name = "…" + name.removeprefix(self.picture.prefix)
+        if self.metrics.horizontalAdvance(name) + 7 > box.width():
+            name = self.picture.shortened(name)
         upright = box.width() < min(self.metrics.horizontalAdvance(name) + 7, box.height())
         length, across = (box.height(), box.width()) if upright else (box.width(), box.height())
         text = self.metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, int(length) - 6)
@@ -309,8 +309,8 @@ def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float)
         painter.setFont(font)
         painter.setPen(colour("text" if bright else Tone.MUTED))
         box = frame.row_box(number, width - 4).adjusted(INDENT * (depth + 1) + 4, 0, 0, 0)
-        if picture.prefix and painter.fontMetrics().horizontalAdvance(text) > box.width():
-            text = text.replace(picture.prefix, "…", 1)
+        if painter.fontMetrics().horizontalAdvance(text) > box.width():
+            text = picture.shortened(text)
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(box.width()))
         painter.drawText(box, _ONE_LINE, shown)
         if any(bar.is_batch for bar in bars):

@@ -55,7 +55,7 @@ class Picture:
         self.on_spine = np.array([bar.on_spine for bar in self.bars], dtype=bool)
         self.suspect = np.array([bar.suspect for bar in self.bars], dtype=bool)
         self.before = np.array([self.index[b.before.id] if b.before else -1 for b in self.bars], dtype=int)
-        self.prefix = _shared_prefix({bar.package.name for bar in self.bars})
+        self._prefix = _shared_prefix({bar.package.name for bar in self.bars})
         self.labels = [(row.label, row.depth) for row in self.rows]
         self.removed_rows: set[int] = set()
         ghosts = self._place_ghosts(other) if other else self._place_expected(progress) if progress else []
@@ -83,6 +83,10 @@ class Picture:
             self.bright = self._mask([bar.id for bar in matches])
         else:
             self.bright = self.chain if selected and not selected.is_batch else ~self._mask(())
+
+    def shortened(self, name: str) -> str:
+        """Return a name without the words that all begin with."""
+        return name.replace(self._prefix, "…", 1) if self._prefix else name
 
     def row_of(self, bar: Bar) -> int:
         return int(self.row[self.index[bar.id]])

@@ -68,14 +68,11 @@ _COLUMNS: list[Column[BatchNights]] = [
 class _AnswerAndNote(CellDelegate):
     """Paints an answer in bold, with a note beneath it."""
 
-    def width_for(self, font: QFont, at: int, values: Sequence[BatchNights]) -> int:
+    def widths_for(self, font: QFont, at: int, values: Sequence[BatchNights]) -> list[int]:
         if at >= len(_LINES):
-            return super().width_for(font, at, values)
+            return super().widths_for(font, at, values)
         parts = (part for value in values for part in _parts(font, at, value))
-        return (
-            max((QFontMetrics(own).horizontalAdvance(text) for text, own, _ in parts), default=0)
-            + CELL_MARGIN
-        )
+        return [QFontMetrics(own).horizontalAdvance(text) + CELL_MARGIN for text, own, _ in parts]
 
     def height_for(self, font: QFont, index: Index, width: int) -> int:
         if index.column() >= len(_LINES):

@@ -88,7 +88,7 @@ class TodayPage(Page):
         is_wide = has_room and bool(self._found and self._found.tally.total)
         ways = QBoxLayout.Direction
         self._columns.setDirection(ways.LeftToRight if is_wide else ways.TopToBottom)
-        for at, share in enumerate((4, 3) if is_wide else (0, 1)):
+        for at, share in enumerate((5, 4) if is_wide else (0, 1)):
             self._columns.setStretch(at, share)
 
     def _show_standing(self) -> None:
