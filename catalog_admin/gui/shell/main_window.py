@@ -13,8 +13,6 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMainWindow,
     QStackedWidget,
-    QVBoxLayout,
-    QWidget,
 )
 
 from catalog_admin.errors import AdminError, Cancelled
@@ -35,6 +33,7 @@ from catalog_admin.gui.shell.tray import Tray
 from catalog_admin.gui.shell.watching import Watching
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Notice, show_error
+from catalog_admin.gui.widgets.text import holder, stacked
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.paths import APP_NAME
 from catalog_admin.service.alerts.checking import Checked
@@ -77,11 +76,7 @@ class MainWindow(QMainWindow):
         self.choose_folder = partial(choose_path, self, self.open, folder=True)
         self.start = StartScreen(
             [
-                (
-                    "Connect to a server",
-                    "SQL Server or Azure SQL. It starts read-only.",
-                    self.edit_connection,
-                ),
+                ("Connect to a server", "SQL Server, Azure SQL or PostgreSQL.", self.edit_connection),
                 ("Open a file", "A snapshot, a capture or a zip of exports.", self.choose_file),
                 ("Open a folder of exports", "The catalog's tables, saved as CSV.", self.choose_folder),
                 ("Try the demo", "A made-up warehouse to practise on.", lambda: self.open(Demo())),
@@ -102,13 +97,8 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> None:
         self._stack.addWidget(self.start)
-        self.setCentralWidget(centre := QWidget())
-        column = QVBoxLayout(centre)
-        column.setSpacing(0)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addWidget(self.alerts_notice)
-        column.addWidget(self.sharing.notice)
-        column.addWidget(self._stack, 1)
+        parts = self.alerts_notice, self.sharing.notice, self._stack
+        self.setCentralWidget(holder(stacked(*parts, grow=self._stack, spacing=0)))
         self.statusBar().addWidget(self.busy_strip, 1)
         self.statusBar().setFixedHeight(self.busy_strip.sizeHint().height() + 4)
         self.busy_strip.hide()

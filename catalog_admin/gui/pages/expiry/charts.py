@@ -87,17 +87,9 @@ class WindowsChart(_HoursChart):
         self.plot.getViewBox().sigResized.connect(self._shorten_captions)
 
     def show_advice(self, advice: Advice, end: int, current: int, chosen: int | None, every: bool) -> None:
-        """Without `every`, draw only the batches that set the floor and the ceiling."""
         self._begin(end, current)
         self._bars, self._captions = [], []
-        limits = (advice.ceiling_batch, advice.floor_batch)
-        batches = sorted(
-            advice.batches, key=lambda b: (not b.counts, all(b is not limit for limit in limits))
-        )
-        if all(batch.counts and batch.hours == advice.typed.hours for batch in batches):
-            batches = []  # The plain calculator: every bar would be the same.
-        elif not every:
-            batches = [batch for batch in batches if any(batch is limit for limit in limits)]
+        batches = _batches_to_draw(advice, every)
         self._ids = [None, *(batch.id for batch in batches)]
         self._make_room(len(self._ids))
         self._draw_overlap("All batches" if batches else "Window", advice.limits)
@@ -155,9 +147,11 @@ class WindowsChart(_HoursChart):
         self._captions.append((self._write("", 0, number + _CAPTION_AT), name, figures))
 
     def _shorten_captions(self) -> None:
-        """Fit each caption to the width. A name gives way first, down to a third of the room."""
+        """Fit each caption to the width. Its remark gives way first, and then the name."""
         metrics, room = self.fontMetrics(), round(self.plot.getViewBox().width()) - 12
         for item, name, figures in self._captions:
+            if metrics.horizontalAdvance(f"{name}: {figures}") > room:
+                figures = figures.partition("  ·  sets")[0]  # The cards above say it too.
             for_name = max(room - metrics.horizontalAdvance(f": {figures}"), room // 3)
             short = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, for_name)
             item.setText(metrics.elidedText(f"{short}: {figures}", Qt.TextElideMode.ElideRight, room))
@@ -177,6 +171,18 @@ class WindowsChart(_HoursChart):
     def _clicked(self, point: QPointF) -> None:
         if 0 <= (number := round(point.y())) < len(self._ids):
             self.picked.emit(self._ids[number])
+
+
+def _batches_to_draw(advice: Advice, every: bool) -> list[BatchLimits]:
+    """Return those that set the floor and the ceiling, and with `every` the others after them."""
+
+    def sets_a_limit(batch: BatchLimits) -> bool:
+        return batch is advice.ceiling_batch or batch is advice.floor_batch
+
+    if all(batch.counts and batch.hours == advice.typed.hours for batch in advice.batches):
+        return []  # The plain calculator: every bar would be the same.
+    ranked = sorted(advice.batches, key=lambda batch: (not batch.counts, not sets_a_limit(batch)))
+    return ranked if every else list(filter(sets_a_limit, ranked))
 
 
 def _remark(advice: Advice, batch: BatchLimits) -> str:

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QLabel,
     QLineEdit,
     QScrollArea,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -22,7 +21,7 @@ from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Ori
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
 from catalog_admin.domain.wording import duration
 from catalog_admin.gui.theme import colour
-from catalog_admin.gui.widgets.text import Label, NameList, caption, row, set_tone
+from catalog_admin.gui.widgets.text import Label, NameList, breakable, caption, holder, row, set_tone, stacked
 from catalog_admin.service.columns.tones import Tone
 
 _WIDEST_CHARACTERS = 58
@@ -45,17 +44,15 @@ class Field(QWidget):
         self.problem = Label()
         self.error: ValueError | None = None  # why the typed text is not a number of hours
         self._actions: dict[str, Callable[[], object]] = {}
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(row(caption(INPUT_WORDS[name], self.edit), None, self.edit))
-        layout.addWidget(self.note)
-        layout.addWidget(self.problem)
+        top = row(caption(INPUT_WORDS[name], self.edit), None, self.edit)
+        self.setLayout(stacked(top, self.note, self.problem, margins=0, spacing=0))
 
     def explain(self, parts: list[Part], tone: Tone | None) -> None:
         self._actions = {str(n): part[1] for n, part in enumerate(parts) if not isinstance(part, str)}
         html = (
-            escape(part) if isinstance(part, str) else f'<a href="{n}">{escape(part[0])}</a>'
+            escape(breakable(part))
+            if isinstance(part, str)
+            else f'<a href="{n}">{escape(breakable(part[0]))}</a>'
             for n, part in enumerate(parts)
         )
         self.note.setText(" · ".join(html))
@@ -96,20 +93,10 @@ class FiguresPanel(QScrollArea):
         self.fields = {name: Field(name) for name in Input}
         self.floor, self.ceiling = Label(role="heading"), Label(role="heading")
         self.hint = Label(role="note")
-        top = row(caption("Fi&gures for", self.batch), self.batch)
-        top.setStretch(1, 1)
-        layout = QVBoxLayout()
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addLayout(top)
-        layout.addWidget(self.leave_out)
-        layout.addWidget(self.hint)
-        fields = list(self.fields.values())
-        layout.addWidget(_card(self.floor, *fields[: len(FLOOR_INPUTS)]))
-        layout.addWidget(_card(self.ceiling, *fields[len(FLOOR_INPUTS) :]))
-        layout.addStretch(1)
-        content = QWidget()
-        content.setLayout(layout)
-        self.setWidget(content)
+        top = row(caption("Fi&gures for", self.batch), self.batch, grow=self.batch)
+        fields, split = list(self.fields.values()), len(FLOOR_INPUTS)
+        cards = _card(self.floor, *fields[:split]), _card(self.ceiling, *fields[split:])
+        self.setWidget(content := holder(stacked(top, self.leave_out, self.hint, *cards, None)))
         self.setMinimumWidth(content.minimumSizeHint().width() + self.verticalScrollBar().sizeHint().width())
         for name, field in self.fields.items():
             field.edit.textEdited.connect(lambda text, name=name: self._type(name, text))
@@ -184,14 +171,12 @@ class FiguresPanel(QScrollArea):
             without = replace(choices, left_out_runs=choices.left_out_runs | {(name, run.id)})
             parts = [
                 (
-                    f"{self._short(catalog.packages[run.package_id].name)}{when}",
+                    f"{catalog.packages[run.package_id].name}{when}",
                     lambda: self.run_wanted.emit(run),
                 ),
             ]
             if name in (Input.BATCH_RUNTIME, Input.PACKAGE_RUNTIME) and run.seconds is not None:
-                parts.append(
-                    duration(run.seconds).replace(" ", "\N{NO-BREAK SPACE}")
-                )  # The field is in hours.
+                parts.append(duration(run.seconds).replace(" ", "\xa0"))  # The field is in hours.
             parts.append(("ignore\N{NO-BREAK SPACE}run", lambda: self.edited.emit(without)))
         batches = [source] if self.batch_id is not None else self._advice.batches
         if left_out := {(name, id) for batch in batches for id in batch.figures[name].left_out}:
@@ -200,9 +185,6 @@ class FiguresPanel(QScrollArea):
                 (f"restore {len(left_out)} ignored".replace(" ", "\xa0"), lambda: self.edited.emit(restored))
             )
         return parts
-
-    def _short(self, name: str) -> str:
-        return self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, self.width() // 2)
 
     def _type(self, name: Input, text: str) -> None:
         field = self.fields[name]
@@ -248,7 +230,5 @@ def _of(batch: BatchLimits) -> str:
 def _card(*parts: QWidget) -> QFrame:
     card = QFrame()
     card.setObjectName("card")
-    layout = QVBoxLayout(card)
-    for part in parts:
-        layout.addWidget(part)
+    card.setLayout(stacked(*parts))
     return card

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
@@ -29,7 +29,7 @@ from catalog_admin.gui.widgets.chips import chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import Label, button, caption, literal, row, set_primary
+from catalog_admin.gui.widgets.text import Label, button, caption, holder, literal, row, set_primary, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.user_data.preferences import changing
@@ -102,34 +102,23 @@ class ExpiryPage(Page):
     def _lay_out(self) -> None:
         choice = QFrame()
         choice.setObjectName("card")
-        middle = QVBoxLayout(choice)
-        middle.addLayout(row(caption("Valu&e", self.value), self.value, self.use))
-        middle.addWidget(self.value_note)
-        middle.addStretch()
+        choice.setLayout(
+            stacked(row(caption("Valu&e", self.value), self.value, self.use), self.value_note, None)
+        )
         self.limits = LimitsRow(choice)
-        proof = row(self.replayed, self.list_button)
-        proof.setStretch(0, 1)
-        pictures = QWidget()
-        left, right = QVBoxLayout(pictures), QVBoxLayout(self._side)
-        left.addWidget(self.ways_out)
-        left.addWidget(self.windows, 3)
-        left.addLayout(proof)
-        left.addWidget(self.at_risk)
-        left.addWidget(self.curve, 2)
-        left.addLayout(replay_legend())
-        left.addWidget(self.small_print)
-        right.addLayout(flow(caption("&Period", self.period), self.period, None, self.unsafe_button))
-        right.addWidget(self.figures, 1)
-        right.addWidget(self.unsaved)
-        right.addLayout(row(None, self.save, self.discard))
-        columns = row(scrolling(pictures), self._side)
+        proof = row(self.replayed, self.list_button, grow=self.replayed)
+        replay = proof, self.at_risk, self.curve, replay_legend(), self.small_print
+        left = stacked(self.ways_out, self.windows, *replay, spacing=6)
+        left.setStretchFactor(self.windows, 3)
+        left.setStretchFactor(self.curve, 2)
+        top = flow(caption("&Period", self.period), self.period, None, self.unsafe_button)
+        right = top, self.figures, self.unsaved, row(None, self.save, self.discard)
+        self._side.setLayout(stacked(*right, grow=self.figures, margins=0, spacing=6))
+        self._side.setMaximumWidth(self.figures.maximumWidth())
+        columns = row(scrolling(holder(left)), self._side)
         columns.setStretch(0, 5)
         columns.setStretch(1, 3)
-        self._side.setMaximumWidth(self.figures.maximumWidth())
         columns.setSpacing(14)
-        for column in left, right:
-            column.setContentsMargins(0, 0, 0, 0)
-            column.setSpacing(6)
         self.heading.addWidget(self.way_out_button)
         self.heading.addWidget(self.figures_button)
         self.body.addWidget(self.standing)

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
-from PySide6.QtWidgets import QLineEdit, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QLineEdit, QStackedWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
@@ -24,7 +24,7 @@ from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button
+from catalog_admin.gui.widgets.text import Label, button, splitter
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns import history as columns
 from catalog_admin.service.columns.failures import BATCH_RECORD_COLUMNS
@@ -91,16 +91,12 @@ class HistoryPage(Page):
             table.menu_wanted.connect(self.details.fill_menu)
         self.details.heading.addWidget(self.whole, 0, Qt.AlignmentFlag.AlignTop)
         self.details.heading.addWidget(self.back, 0, Qt.AlignmentFlag.AlignTop)
-        split = QSplitter(childrenCollapsible=False, handleWidth=8)
-        split.addWidget(self._stack)
-        split.addWidget(self.details)
-        split.setSizes([6000, 4000])
         self.heading.addWidget(self.period)
         self.heading.addWidget(button("&Report…", self._report))
         self.body.addWidget(self.problem)
         self.body.addWidget(self.strips)
         self.body.addLayout(flow(self.views, None, self.only_trouble, self.search, self.opener))
-        self.body.addWidget(split, 1)
+        self.body.addWidget(splitter({self._stack: 60, self.details: 40}), 1)
         self.body.addWidget(self.notes)
 
     @property
@@ -278,8 +274,7 @@ class HistoryPage(Page):
         """Show what the waiting link names, after widening the period if that is needed."""
         focus, analysis = self._link or Focus(), review.analysis
         run = analysis.catalog.by_id.get(focus.execution_id) if focus.execution_id else None
-        cycle = analysis.ledger.cycle_of(run) if run else None
-        time = focus.night or (cycle.start if cycle else run.start if run else None)
+        time = focus.night or _time_of(analysis, run)
         since = analysis.preferences.backfill.dated_loads.get(focus.package_id or 0)
         day = since if focus.topic == "package" else time.date() if time else None
         today = analysis.catalog.now.date()
@@ -296,6 +291,11 @@ class HistoryPage(Page):
 
     def _report(self) -> None:
         save_service_report(self.workspace, self, self.review.dates if self.review else None)
+
+
+def _time_of(analysis: Analysis, run: Execution | None) -> datetime | None:
+    """Return when a run's cycle was due, or else when it started."""
+    return (analysis.ledger.cycle_of(run) or run).start if run else None
 
 
 def _linked(
