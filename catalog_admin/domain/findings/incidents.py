@@ -11,7 +11,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import sentences
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.wording import count
+from catalog_admin.domain.wording import count, listing
 
 
 @dataclass(frozen=True)
@@ -89,15 +89,20 @@ def tally_of(incidents: Iterable[Incident]) -> IncidentTally:
 def incidents_of(analysis: Analysis, findings: Sequence[Finding]) -> list[Incident]:
     """Group ranked findings into incidents, each in the place of its worst.
 
-    A run that broke off takes in its stale flags, the skips that they caused and the loads that it lost.
-    A stuck run takes in the starts that it holds up. Any incident takes in the
-    overdue loads that it explains.
+    A run that broke off takes in its stale flags, the skips that they caused, the loads that it lost and
+    the batches that wait for it. A stuck run takes in the starts that it holds up. Any incident takes in
+    the overdue loads that it explains.
     """
     by_cause = grouped(findings, lambda finding: _cause_of(analysis, finding) or id(finding))
     groups = [sorted(parts, key=_cause_first) for parts in by_cause.values()]
     for overdue in [parts for parts in groups if parts[0].kind == Kind.NO_RECENT_LOAD]:
         if cause := next((parts for parts in groups if _explains(parts, overdue[0])), None):
             cause.append(overdue.pop())
+    failures = {parts[0].subject_id: parts for parts in groups if parts and _is_unmended_failure(parts[0])}
+    for waiting in filter(None, groups):
+        if (leader_id := _awaited_batch(analysis, waiting[0])) and leader_id in failures:
+            failures[leader_id] += waiting
+            waiting.clear()
     places = {id(finding): at for at, finding in enumerate(findings)}
     ranked = sorted(filter(None, groups), key=lambda parts: min(places[id(part)] for part in parts))
     return [_incident(analysis, parts) for parts in ranked]
@@ -117,6 +122,22 @@ def _cause_of(analysis: Analysis, finding: Finding) -> tuple[str, int] | None:
     newest = finding.evidence[0].run if finding.kind == Kind.SILENT_SKIP else None
     start = analysis.history.flagged_start(newest) if newest else None
     return ("failed", flag_source(catalog, start.flag).id) if start else None
+
+
+def _is_unmended_failure(finding: Finding) -> bool:
+    return finding.kind == Kind.FAILED_BATCH and finding.is_missing_now
+
+
+def _awaited_batch(analysis: Analysis, finding: Finding) -> int | None:
+    """Return the batch that a batch follows, if it lacked that one's loads in every cycle since it ran."""
+    if finding.kind != Kind.MISSED_SCHEDULE or not finding.is_missing_now:
+        return None
+    batch = analysis.ledger.batches.get(finding.subject_id or 0)
+    if not (batch and batch.leader and batch.timetable.runs):
+        return None
+    place = analysis.ledger.place_of(batch.timetable.runs[-1])
+    since = range(place[1] + 1, len(batch.cycles)) if place else ()
+    return batch.leader.package.id if since and all(map(batch.lacks_input, since)) else None
 
 
 def _cause_first(part: Finding) -> tuple[bool, bool]:
@@ -139,13 +160,17 @@ def _causes(parts: Sequence[Finding]) -> list[Finding]:
 def _incident(analysis: Analysis, parts: Sequence[Finding]) -> Incident:
     """Word the parts so that nothing is said twice, and only one of them advises on a rerun."""
     kinds = {part.kind for part in parts}
-    advice = [part.advice for part in _causes(parts)]
+    waiting = [part for part in parts[1:] if _awaited_batch(analysis, part)]
+    advice = [part.advice for part in _causes(parts) if part not in waiting]
     effects = [part.summary for part in parts[1:]]
     if flags := next((p for p in parts if p.kind == Kind.STALE_FLAG and Kind.FAILED_BATCH in kinds), None):
         advice = ["Fix the error.", flags.advice]
         deadline = analysis.outlook.deadline_of(flags.run.package_id) if flags.run else None
         if deadline and deadline.silent_ids and deadline.words in flags.advice and flags is not parts[0]:
             effects.remove(flags.summary)
+    if waiting:
+        names = listing([analysis.catalog.packages[part.subject_id or 0].name for part in waiting])
+        advice.append(f"After a rerun, check that {names} ran too.")
     due = min((time for part in parts for time in _harmful_times(analysis, part)), default=None)
     return Incident(parts, sentences(*effects), sentences(*advice), due)
 

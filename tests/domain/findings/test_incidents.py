@@ -1,6 +1,7 @@
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import triage
 from tests.estate import ORDER, PRODUCT, Estate, night
+from tests.reloading import INVOICES, NIGHTLY, Site, day
 
 
 def found_in(estate, hour):
@@ -19,6 +20,21 @@ def test_a_failure_and_its_flags_are_one_incident_that_says_each_thing_once():
     assert f"{words} {incident.advice}".count("will skip") == 1
     assert (f"{incident.due:%d %H:%M}", incident.severity) == ("22 01:00", "critical")
     assert found.tally_words == "2 incidents (1 critical, 1 warning), from 3 findings"
+
+
+def test_a_batch_that_waits_for_a_failed_one_is_part_of_its_incident():
+    site = Site().nights(0, 30).run(day(30, 1), fails=INVOICES).at(day(30, 8))
+    found = triage(site.analysis())
+    assert (kinds(found)[0], found.tally.total) == (["failed_batch", "stale_flag", "missed_schedule"], 1)
+    assert found.incidents[0].advice.endswith("After a rerun, check that Marts ran too.")
+    found = triage(site.run(day(30, 9), batches=[NIGHTLY]).at(day(30, 14)).analysis())
+    assert (kinds(found)[0], found.tally.total) == (["missed_schedule"], 1)
+
+
+def test_a_batch_that_had_stopped_before_its_leader_failed_is_its_own_incident():
+    site = Site().nights(0, 29).run(day(29, 1), batches=[NIGHTLY]).run(day(30, 1), fails=INVOICES)
+    found = triage(site.at(day(30, 8)).analysis())
+    assert {"failed_batch", "missed_schedule"} <= {own[0] for own in kinds(found)}
 
 
 def test_the_deadline_is_the_expiry_where_a_later_rerun_would_load_twice():

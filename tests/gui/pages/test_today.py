@@ -15,6 +15,7 @@ from catalog_admin.gui.dialogs.report import ReportDialog, ReportSaved
 from catalog_admin.gui.dialogs.rerun import RerunDialog
 from catalog_admin.gui.pages.today import cards
 from tests.estate import ORDER, PRODUCT, Estate, night
+from tests.gui.clipping import faults
 from tests.gui.support import PATIENCE_MS, cells, click, dialog_of, settle
 from tests.support import catalog_of, row, write_export
 
@@ -35,6 +36,16 @@ def failed():
 
 def in_view(page):
     return [card for card in page.cards.cards if card.isVisible()]
+
+
+def test_a_few_cards_beside_the_batches_have_room_for_all_their_text(open_page, qtbot, window):
+    page = open_page("today", failed())
+    for width in range(1160, 1500, 60):
+        window.resize(width, 900)
+        for at in range(len(page.cards.incidents)):
+            page.cards.open_at(at)
+            qtbot.wait(20)
+            assert faults(page, window.size()) == []
 
 
 def test_the_worst_incident_is_open_and_said_once_and_every_count_agrees(open_page, qtbot, window, cli):
