@@ -1,10 +1,12 @@
 """The ledger of a batch, and of each of its packages, within a range of dates."""
 
 from datetime import datetime
+from functools import cached_property
 
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.member import Member
+from catalog_admin.domain.schedule.cycles import Cycle
 
 
 class BatchCycles:
@@ -15,7 +17,10 @@ class BatchCycles:
         self.numbers = ledger.numbers_between(
             first, last if last < ledger.starts.catalog.now else datetime.max
         )
-        self.cycles = {number: ledger.cycles[number] for number in self.numbers}
+
+    @cached_property
+    def cycles(self) -> dict[int, Cycle]:
+        return {number: self.ledger.cycles[number] for number in self.numbers}
 
 
 class CoverageRow:

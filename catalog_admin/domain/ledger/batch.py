@@ -107,9 +107,8 @@ class BatchLedger:
             return _all_loaded(0)
         if (states := self._tallies[number]) is None:
             odd = self._exceptional.get(number, ())
-            states = _all_loaded(
-                sum(count for span, count in self._spans.items() if number in span) - len(odd)
-            )
+            members = sum(count for span, count in self._spans.items() if number in span)
+            states = _all_loaded(members - len(odd))
             if odd:
                 states = Counter(filter(None, [member.state(number) for member in odd])) + states
             self._tallies[number] = states

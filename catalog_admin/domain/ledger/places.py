@@ -79,9 +79,9 @@ class ByCycle:
         """Yield the cycles of a span that have no run, and any cycles that have several."""
         after = span.start
         for at, number in enumerate(self._numbers):
-            yield from (
-                (number,) if at and number < after else range(max(after, span.start), min(number, span.stop))
-            )
+            if at and number < after:
+                yield number
+            yield from range(max(after, span.start), min(number, span.stop))
             after = number + self._places[at + 1] - self._places[at]
         yield from range(max(after, span.start), span.stop)
 

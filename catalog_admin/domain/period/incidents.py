@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 from catalog_admin.domain.catalog.flags import flag_source
@@ -132,11 +133,15 @@ def incidents_of(coverage: Coverage, roots: Mapping[int, RootCause]) -> list[Per
         first = roots_of(origin)[:1] if origin.cause == LoadState.FAILED else []
         return origin.batch, origin.cause, *((root.package.id, root.cause_id) for root in first)
 
+    @cache
+    def ids_in(batch: BatchLedger) -> frozenset[int]:
+        return frozenset(id for member in batch.members for id in (member.package.id, *member.parent_ids))
+
     for alike in grouped(sorted(troubles, key=lambda origin: origin.number), likeness).values():
         for origins in _stretches(alike, troubles):
             batch, number, cause = origins[0]
-            ids = frozenset(id for member in batch.members for id in (member.package.id, *member.parent_ids))
-            found.append(incident := PeriodIncident(batch.package, cause, batch.cycles[number].start, ids))
+            incident = PeriodIncident(batch.package, cause, batch.cycles[number].start, ids_in(batch))
+            found.append(incident)
             incident.roots += (root for origin in origins for root in roots_of(origin))
             own = [trouble for origin in origins for trouble in troubles[origin]]
             incident.cycles += dict.fromkeys(line for _, line, _ in own)

@@ -109,6 +109,8 @@ class Matcher:
             if cycles:
                 self._give(cycles[-1], taken, opens)
             start = from_minutes(due.minutes)
+            if cycles and cycles[-1].end == start:
+                start = cycles[-1].end  # to share the object
             cycles.append(
                 Cycle(
                     start,
