@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -75,6 +76,11 @@ class Workspace(QObject):
     def is_live(self) -> bool:
         """Whether reading again can show anything new."""
         return self.session.kind not in (SourceKind.EXPORT, SourceKind.SNAPSHOT)
+
+    @property
+    def file_stem(self) -> str:
+        """What to call a file that is saved from it. Most servers' databases have the same name."""
+        return self.session.name if self.session.profile else Path(self.session.database).stem
 
     @property
     def is_assessed(self) -> bool:

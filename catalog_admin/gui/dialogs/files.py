@@ -107,7 +107,7 @@ class SnapshotDialog(WorkingDialog):
         )
 
     def _ask(self) -> None:
-        name = "Catalog" if self.redact.isChecked() else Path(self._workspace.session.database).stem
+        name = "Catalog" if self.redact.isChecked() else self._workspace.file_stem
         stamp = f"{self._workspace.analysis.catalog.now:%Y-%m-%d %H%M}"
         kind = " practice" if self.practice.isChecked() else ""
         ask_save_path(self, f"{name} {stamp}{kind}{files.SNAPSHOT_SUFFIX}", "Snapshot", self.save_to)

@@ -119,7 +119,7 @@ class ReportDialog(WorkingDialog):
         self._form.setRowVisible(self._earlier, for_ticket)
 
     def _ask(self) -> None:
-        name = self.ticket.text().strip() or Path(self._workspace.session.database).stem
+        name = self.ticket.text().strip() or self._workspace.file_stem
         stamp = f"{self._workspace.analysis.catalog.now:%Y-%m-%d %H%M}"
         if self.for_period.isChecked():
             try:

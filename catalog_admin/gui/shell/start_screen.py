@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QCommandLinkButton, QLabel, QWidget
 
@@ -76,6 +76,8 @@ class StartScreen(QWidget):
         self.table.chosen.connect(self._enable)
         self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height())
         catalogs.changed.connect(self._show_catalogs)
+        # Queued, because a task signals its end before it shows its result.
+        catalogs.tasks.busy_changed.connect(self._select_worst, Qt.ConnectionType.QueuedConnection)
 
     def _columns(self) -> list[Column[Target]]:
         health = self._catalogs.health
@@ -119,6 +121,9 @@ class StartScreen(QWidget):
         """Give the keyboard to the worst catalog, if there is any."""
         self.table.selectRow(0)
         self.table.focus_rows()
+
+    def _select_worst(self) -> None:
+        self.table.selectRow(0)
 
     def _enable(self) -> None:
         recent = self.table.current()

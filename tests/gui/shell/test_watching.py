@@ -77,6 +77,7 @@ def test_check_now_also_reads_those_that_are_not_watched(qtbot, saved, window, m
     assert saved["Other"] not in window.watching.profiles
     monkeypatch.delenv("CATALOG_ADMIN_PASSWORD")
     assert checked() == "Cannot check"
+    qtbot.waitUntil(lambda: window.start.table.current() == saved["Other"])  # now the worst
 
 
 def test_open_files_have_their_health_in_the_list_and_on_the_tabs(qtbot, window, open_page, tmp_path):

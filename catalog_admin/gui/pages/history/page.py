@@ -275,11 +275,7 @@ class HistoryPage(Page):
         focus, analysis = self._link or Focus(), review.analysis
         run = analysis.catalog.by_id.get(focus.execution_id) if focus.execution_id else None
         time = focus.night or _time_of(analysis, run)
-        since = analysis.preferences.backfill.dated_loads.get(focus.package_id or 0)
-        day = since if focus.topic == "package" else time.date() if time else None
-        today = analysis.catalog.now.date()
-        is_outside = not review.has_day(day) if day else bool(focus.execution_id and not run)
-        if is_outside and self.period.reach(day, today) and self._is_reading:
+        if self._widen_for(review, focus, time):
             return
         self._link = None
         view, shares, name = _linked(review, focus, run, time)
@@ -288,6 +284,14 @@ class HistoryPage(Page):
         self._select(view, shares, name)
         self.details.reveal(focus)
         self._open(bool(time) or focus.topic == "package")
+
+    def _widen_for(self, review: Review, focus: Focus, time: datetime | None) -> bool:
+        """Choose a period that holds what a link names. Return whether it has to be read."""
+        catalog, dated = review.analysis.catalog, review.analysis.preferences.backfill.dated_loads
+        day = dated.get(focus.package_id or 0) if focus.topic == "package" else time.date() if time else None
+        is_unread = bool(focus.execution_id and focus.execution_id not in catalog.by_id)
+        is_outside = not review.has_day(day) if day else is_unread
+        return is_outside and self.period.reach(day, catalog.now.date()) and self._is_reading
 
     def _report(self) -> None:
         save_service_report(self.workspace, self, self.review.dates if self.review else None)

@@ -54,11 +54,7 @@ class DurationPlot(QWidget):
         self.setLayout(stacked(self.plot, self.note, margins=(4, 4, 4, 2), grow=self.plot))
 
     def show_runs(self, analysis: Analysis, runs: Sequence[Execution]) -> None:
-        history = analysis.history
-        timed: dict[RunResult, list[tuple[float, float]]] = {result: [] for result in RunResult}
-        for run in runs:
-            if run.start and run.seconds is not None and not history.durations.is_suspect(run):
-                timed[history.overall_result(run)].append((to_axis(run.start), run.seconds))
+        history, timed = analysis.history, _timed(analysis, runs)
         points = [point for each in timed.values() for point in each]
         self.plot.setVisible(len(points) > 1)
         if len(points) <= 1:
@@ -78,6 +74,15 @@ class DurationPlot(QWidget):
             padding=0.06,
         )
         self.note.setText(_legend(analysis, runs, [result for result in timed if timed[result]], usual))
+
+
+def _timed(analysis: Analysis, runs: Sequence[Execution]) -> dict[RunResult, list[tuple[float, float]]]:
+    """Return the start and the seconds of each run whose clock can be trusted, by its result."""
+    timed: dict[RunResult, list[tuple[float, float]]] = {result: [] for result in RunResult}
+    for run in runs:
+        if run.start and run.seconds is not None and not analysis.history.durations.is_suspect(run):
+            timed[analysis.history.overall_result(run)].append((to_axis(run.start), run.seconds))
+    return timed
 
 
 def _legend(

@@ -1,8 +1,9 @@
 """What the chart shows: the bars as arrays, so that a frame costs only what is in view."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,10 @@ def _shared_prefix(names: set[str]) -> str:
     return "".join(f"{words[0]}_" for words in takewhile(lambda words: len(set(words)) == 1, columns))
 
 
+def _array(items: Sequence[Bar | Ghost], field: str, kind: type) -> NDArray[Any]:
+    return np.array([getattr(item, field) for item in items], dtype=kind)
+
+
 class Picture:
     def __init__(
         self,
@@ -49,27 +54,21 @@ class Picture:
         self.bars = [bar for row in self.rows for bar in row.bars]
         self.index = {bar.id: at for at, bar in enumerate(self.bars)}
         self.row = np.array([at for at, row in enumerate(self.rows) for _ in row.bars], dtype=int)
-        self.start = np.array([bar.start for bar in self.bars], dtype=float)
-        self.end = np.array([bar.end for bar in self.bars], dtype=float)
+        self.start, self.end = _array(self.bars, "start", float), _array(self.bars, "end", float)
+        self.on_spine, self.suspect = _array(self.bars, "on_spine", bool), _array(self.bars, "suspect", bool)
         self.result = np.array([RESULTS.index(bar.result) for bar in self.bars], dtype=int)
-        self.on_spine = np.array([bar.on_spine for bar in self.bars], dtype=bool)
-        self.suspect = np.array([bar.suspect for bar in self.bars], dtype=bool)
         self.before = np.array([self.index[b.before.id] if b.before else -1 for b in self.bars], dtype=int)
         self._prefix = _shared_prefix({bar.package.name for bar in self.bars})
         self.labels = [(row.label, row.depth) for row in self.rows]
         self.removed_rows: set[int] = set()
         ghosts = self._place_ghosts(other) if other else self._place_expected(progress) if progress else []
-        self.ghost_row = np.array([ghost.row for ghost in ghosts], dtype=int)
-        self.ghost_names = [ghost.name for ghost in ghosts]
-        self.ghost_start = np.array([ghost.start for ghost in ghosts], dtype=float)
-        self.ghost_end = np.array([ghost.end for ghost in ghosts], dtype=float)
+        self.ghost_row, self.ghost_names = _array(ghosts, "row", int), [ghost.name for ghost in ghosts]
+        self.ghost_start, self.ghost_end = _array(ghosts, "start", float), _array(ghosts, "end", float)
         self.seconds = (
             max(timeline.seconds, other.seconds if other else 0, self.ghost_end.max(initial=0)) or 1
         )
         self.step_times, running = np.array(timeline.concurrency.steps or [(0, 0)], dtype=float).T
-        self.worked_until = np.cumsum(
-            np.append(0, running[:-1] * np.diff(self.step_times))
-        )  # package-seconds
+        self.worked_until = np.cumsum(np.append(0, running[:-1] * np.diff(self.step_times)))  # in seconds
         self.selected: Bar | None = None
         self.matches: list[Bar] | None = None
         self.chain: Mask = np.zeros(len(self.bars), dtype=bool)

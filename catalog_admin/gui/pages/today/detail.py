@@ -19,7 +19,7 @@ from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.explain import show_explanation
 from catalog_admin.gui.dialogs.muting import AcknowledgeDialog, AsExpectedDialog, SilenceDialog
-from catalog_admin.gui.dialogs.reload import ReloadDialog
+from catalog_admin.gui.dialogs.reload import RELOAD_WORDS, ReloadDialog
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.pages.today.evidence import EvidenceTable, focus_on
 from catalog_admin.gui.widgets.flow import flow
@@ -159,7 +159,7 @@ class IncidentDetail(QWidget):
         self._offer(self.fix, f"{literal(fixes[0][0])}…" if fixes else "", fixes)
         self._offer(
             self.reload,
-            "Reload again…" if is_again else "Reload these days…",
+            "Re&load again…" if is_again else RELOAD_WORDS,
             [(p.kind.words, partial(self._reload, p)) for p in lost],
         )
         set_primary(self.plan, True)
