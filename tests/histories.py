@@ -20,7 +20,8 @@ def hours(number):
 def times(days, *clock_hours, when=lambda day: True, first=0):
     """These hours of each day that `when` accepts."""
     dates = (FIRST_DAY + timedelta(days=number) for number in range(first, days))
-    return [day + hours(hour) for day in dates if when(day) for hour in clock_hours]
+    of_day = list(map(hours, clock_hours))
+    return [day + time for day in dates if when(day) for time in of_day]
 
 
 def each(step_hours, days):

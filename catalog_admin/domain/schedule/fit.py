@@ -76,12 +76,12 @@ class Fit:
             for index, start in enumerate(self.starts)
         ]
         missed = [0] * len(slots)
-        for index in range(len(slots) - 1):
-            if slots[index + 1] == slots[index] + 1:  # as nearly always
-                missed[index] = int(slots[index + 1] not in self.hits)
-                continue
-            between = range(slots[index] + 1, slots[index + 1] + 1)[: _LONGEST_PAUSE + 2]
-            missed[index] = min(sum(slot not in self.hits for slot in between), _LONGEST_PAUSE)
+        for index, (own, following) in enumerate(pairwise(slots)):
+            if following == own + 1:  # as nearly always
+                missed[index] = int(following not in self.hits)
+            elif following > own:
+                between = range(own + 1, following + 1)[: _LONGEST_PAUSE + 2]
+                missed[index] = min(sum(slot not in self.hits for slot in between), _LONGEST_PAUSE)
         return missed
 
     @cached_property
@@ -182,9 +182,13 @@ def _sample_sizes(starts: Sequence[Started]) -> Iterator[int]:
 
 
 def _best_guess(starts: Sequence[Started]) -> Fit | None:
-    best, best_score = None, 0.0
+    best, best_score, tried = None, 0.0, []
     for schedule in guesses(starts):
         fit = Fit(schedule, starts)
+        # No score is above the number of hits.
+        if schedule in tried or len(fit.hits) - schedule.complexity <= _NEAR_TIE * best_score:
+            continue
+        tried.append(schedule)
         looseness = len(fit.hits) * math.log(max(fit.spread / _PUNCTUAL_MINUTES, 1)) / 10
         score = fit.scores[-1] - looseness - schedule.complexity
         # The simplest kinds and the roundest times come first, and keep their place in a near tie.

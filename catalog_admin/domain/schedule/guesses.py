@@ -113,9 +113,9 @@ def _round_period(gap: float) -> int:
 
 def _cluster_centres(times: Sequence[float], period: int, width: float) -> list[int]:
     """Return the minutes within the period where the times cluster, the largest cluster first."""
-    phases = sorted(time % period for time in times)
-    ring = [*phases, *(phase + period for phase in phases)]
-    clusters = sorted(((bisect_right(ring, phase + width) - at, at) for at, phase in enumerate(phases)))
+    phases = sorted([time % period for time in times])
+    ring = phases + [phase + period for phase in phases]
+    clusters = sorted([(bisect_right(ring, phase + width) - at, at) for at, phase in enumerate(phases)])
     centres: list[int] = []
     taken: set[int] = set()
     for size, at in reversed(clusters):
@@ -123,7 +123,8 @@ def _cluster_centres(times: Sequence[float], period: int, width: float) -> list[
             break
         if (centre := int(ring[at + size // 2])) % period not in taken:
             centres.append(_round_time(ring[at : at + size], width / 4) % period)
-            taken.update(near % period for near in range(centre - int(width), centre + int(width) + 1))
+            for same in centre % period - period, centre % period, centre % period + period:
+                taken.update(range(max(same - int(width), 0), min(same + int(width) + 1, period)))
     return centres
 
 

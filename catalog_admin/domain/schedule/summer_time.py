@@ -54,6 +54,7 @@ class SummerTime:
     def __init__(self, starts: Sequence[float], now: datetime, is_utc: bool) -> None:
         self._starts, self._is_utc = starts, is_utc
         self._years = range(now.year - 3, now.year + 3)
+        self._recurs = cache(_recurs)  # Many zones change at the same moment, and by as much.
 
     @cached_property
     def shifts(self) -> Shifts:
@@ -154,8 +155,8 @@ class SummerTime:
             return 0
         if len(before) > _BUSY_WEEK and len({start % DAY // HOUR for start in before}) == 24:
             return 0
-        moved = [[start - shifts.at(start) for start in side] for side in (before, after)]
-        found = list(zip(after, _recurs(*moved), _recurs(before, after), strict=True))
+        moved = [tuple([start - shifts.at(start) for start in side]) for side in (before, after)]
+        found = list(zip(after, self._recurs(*moved), self._recurs(tuple(before), tuple(after)), strict=True))
         # A start in an hour that a local clock shows twice may have come before the change.
         clear = change if candidate.in_utc else change + HOUR
         in_favour = sum(if_moved and not if_still for _, if_moved, if_still in found)
@@ -185,7 +186,7 @@ def _shifts(zone: Zone, in_utc: bool) -> Shifts:
 
 def _recurs(before: Sequence[float], after: Sequence[float]) -> list[bool]:
     """Return whether each later start comes at a time of day at which at least two earlier ones did."""
-    ring = sorted(start % DAY + turn for start in before for turn in (-DAY, 0, DAY))
+    ring = sorted([start % DAY + turn for turn in (-DAY, 0, DAY) for start in before])
     return [len(_between(ring, start % DAY - _SAME_TIME, start % DAY + _SAME_TIME)) > 1 for start in after]
 
 
