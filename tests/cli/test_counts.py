@@ -57,11 +57,11 @@ def redeployed():
 
 
 def early_start():
-    """Tomorrow's start, due at midnight, comes early and fails."""
+    """The starts scatter around midnight. Tomorrow's has come, and failed."""
     estate = Estate()
-    for day in range(30):
-        estate.run(night(day, 0.1))
-    return estate.run(night(29, 23.5), fail=PRODUCT).catalog(night(29, 23.95))
+    for day in range(1, 31):
+        estate.run(night(day, (day * 7 % 11 - 5) / 30), minutes=1)
+    return estate.run(night(31, -0.1), fail=PRODUCT, minutes=1).catalog(night(31, -0.01))
 
 
 def generated(seed):

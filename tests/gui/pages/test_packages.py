@@ -10,7 +10,7 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.runs.result import RunResult
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
-from catalog_admin.gui.widgets.table_model import signed_result
+from catalog_admin.gui.widgets.table_model import Group, signed_result
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.packages import PackageRow
 from tests.estate import PRODUCT, Estate, night
@@ -75,6 +75,11 @@ def test_search_group_and_sort(qtbot, open_page):
     page.table.horizontalHeader().setSortIndicator(0, Qt.SortOrder.DescendingOrder)
     assert cells(page.table, "Package") == ["SAT_OrderLine", "LNK_OrderLine_Product", "HUB_OrderLine"]
     assert page.table.rows.lines[0].name == "LOAD_Vault"
+
+
+def test_a_batch_has_as_many_packages_due_as_its_last_night_owed(open_page):
+    texts = [line.text for line in open_page("packages").table.rows.lines if isinstance(line, Group)]
+    assert any("78 packages due, 2 not due, 1 batch" in text for text in texts)
 
 
 def test_a_later_start(qtbot, window, open_page):
