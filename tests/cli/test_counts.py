@@ -104,7 +104,7 @@ def hold_counts_together(cli, target, report_path):
         report = ask("report", "--from", dates.first, "--out", report_path)
         incidents_agree(run("check").out, ask("check"), health.tally)
         losses_agree(review, gaps, report)
-        if review.record.incidents:
+        if review.whole.cells:
             assert run("gaps").out.splitlines()[-1][1:] in losses_words(review.record)
         failures_agree(review, errors, report)
         cycles_agree(review, gaps, errors)
