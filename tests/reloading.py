@@ -4,6 +4,7 @@
 """
 
 import sys
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -49,7 +50,8 @@ class Source:
     held_back: set = field(default_factory=set)
 
     def between(self, after, until):
-        return [time for time in self.times if after < time <= until and time not in self.held_back]
+        own = self.times[bisect_right(self.times, after) : bisect_right(self.times, until)]
+        return [time for time in own if time not in self.held_back]
 
 
 class Site:
@@ -82,8 +84,8 @@ class Site:
     def _times(self, days, noise, week, seconds):
         lots = (max(round(self.random.gauss(48, 48 * noise) * week[n % 7]), 1) for n in range(days))
         return [
-            day(number, 1) + timedelta(seconds=seconds * (2 * at + 1) // (2 * many) - seconds)
-            for number, many in enumerate(lots)
+            night + timedelta(seconds=seconds * (2 * at + 1) // (2 * many) - seconds)
+            for night, many in zip((day(number, 1) for number in range(days)), lots, strict=True)
             for at in range(many)
         ]
 

@@ -8,12 +8,15 @@ import numpy as np
 from catalog_admin.db import tables
 from catalog_admin.db.read.earlier_counts import with_earlier_counts
 from catalog_admin.db.read.logs import Logs
-from catalog_admin.db.read.marks import read_moves
+from catalog_admin.db.read.marks import read_moves, read_moves_of_packages
 from catalog_admin.db.read.volumes import read_counts
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Feature, MarkMove
+from catalog_admin.domain.catalog.rows import Execution, Feature, Mark, MarkMove
 from catalog_admin.domain.catalog.runs import Runs
+from catalog_admin.domain.catalog.volumes import ByRun
+from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.volumes.counters import possible_counters, rises_of
 from catalog_admin.domain.volumes.needs import Readings, has_enough_moves, loads_before_period, resting_marks
 from catalog_admin.service.following import ask
 from catalog_admin.work import Work
@@ -25,6 +28,7 @@ class VolumeReader:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._last: tuple[Catalog, Readings] | None = None
+        self._counters: dict[int, Mark] = {}  # as they were when their rises were last read
 
     def read(self, catalog: Catalog, logs: Logs, work: Work) -> Readings:
         """Return what the checks need, reading only about the runs that have ended since the last time."""
@@ -51,7 +55,20 @@ class VolumeReader:
                 moves[id] = list(dict.fromkeys([*moves[id], *own]))
         moves |= self._moves([mark.id for mark in resting_marks(catalog) if mark.id not in moves], work)
         readings = replace(old | new, moves=moves)
-        self._last = catalog, readings
+        seen = self._counters if before else {}
+        counters = {mark.id: mark for mark in catalog.marks if mark.id in seen}
+        counters |= {mark.id: mark for mark in possible_counters(catalog, readings.rows)}
+        changed = (mark for mark in counters.values() if mark != seen.get(mark.id))
+        for is_known, marks in grouped(changed, lambda mark: mark.id in seen).items():
+            since = (
+                min(seen[m.id].execution_id or 0 for m in marks)
+                if is_known
+                else catalog.unread.period_from_id
+            )
+            ids = {mark.package_id or 0 for mark in marks}
+            read = ask(self._source, work, read_moves_of_packages, marks, ids, since, logs)
+            readings.rises |= ByRun.of(rises_of(move for own in read.values() for move in own))
+        self._last, self._counters = (catalog, readings), counters
         return readings
 
     def _moves(

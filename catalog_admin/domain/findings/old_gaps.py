@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.coverage.dates import date_range
-from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad, is_fresh
+from catalog_admin.domain.coverage.dates import DateRange, date_range
+from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad, ThinLoad, is_fresh
 from catalog_admin.domain.coverage.words import MAY_LACK_NOTHING, STATE_WORDS
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, Lost, expectation, is_hiccup, is_recent
@@ -18,6 +18,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.wording import count, listing, moment
 
+_DAY = timedelta(days=1)
 _SEVERITIES = {
     GapState.TO_RELOAD: Severity.WARNING,
     GapState.NOT_RECOVERED: Severity.WARNING,
@@ -64,12 +65,23 @@ def old_gaps(analysis: Analysis) -> Iterator[Finding]:
         for gap in coverage.missing
         if not (gap.recovery == GapState.TO_BACKFILL or is_recent(analysis, gap.cell.cycle))
     ]
-    thin = [each.gap for each in coverage.thin if not is_fresh(analysis, each.cell)]
+    thin = [each.gap for each in _whole_spells(coverage) if not is_fresh(analysis, each.cell)]
     for gaps, word in ((missing, _missing_finding), (thin, _thin_finding)):
         unsettled = (gap for gap in gaps if _is_unsettled(analysis, gap))
         for severity, own in grouped(unsettled, lambda gap: _SEVERITIES[gap.recovery]).items():
             cells = [gap.cell for gap in own]
             yield replace(word(analysis, severity, cells), days={cell.cycle.start.date() for cell in cells})
+
+
+def _whole_spells(coverage: Coverage) -> Sequence[ThinLoad]:
+    """Return the thin loads, with the earlier ones of any spell that began before the first day."""
+    spell_of, dates = coverage.analysis.volumes.spell_of, coverage.dates
+    firsts = {spell_of(each.volume.run)[0] for each in coverage.thin}
+    if not (earlier := [load for load in firsts if load.start.date() < dates.first]):
+        return coverage.thin
+    before = DateRange(min(load.start for load in earlier).date() - _DAY, dates.first - _DAY)
+    older = Coverage(coverage.analysis, before, {load.run.package_id for load in earlier}).thin
+    return [*(each for each in older if spell_of(each.volume.run)[0] in firsts), *coverage.thin]
 
 
 def _is_unsettled(analysis: Analysis, gap: MissingLoad) -> bool:

@@ -24,6 +24,8 @@ from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
 
+_FEW_PASSED = 0.02  # of the usual rows, as numbers that a source left unused
+
 
 class Volumes:
     """Each answer is worked out once, when first asked for."""
@@ -98,13 +100,15 @@ class Volumes:
         id = thin.run.package_id
         if thin.broke_off or id in self._starts.catalog.packages_with_marks:
             return False
-        return self._series[id].reads_whole_table(thin.object_name, self._outside[self._series[id]])
+        return self._series[id].is_replaced(thin, self._outside[self._series[id]])
 
     def was_quiet_day(self, thin: Volume) -> bool:
-        """Whether a thin load was probably a holiday's, or later loads show that too much was expected."""
-        if not (thin.rows and thin.band and thin.band.is_learned):
+        """Whether a thin load's mark, a holiday or the loads since show that too much was expected of it."""
+        if not (thin.band and thin.band.is_learned):
             return False
         series = self._series[thin.run.package_id]
+        if (passed := series.numbers_passed(thin)) is not None or not thin.rows:
+            return passed is not None and passed <= _FEW_PASSED * thin.band.usual
         if is_excused_by_a_holiday(series, thin) and thin.start.date() in self._likely_holidays:
             return True
         return series.was_quiet(thin, self._outside[series])
@@ -124,6 +128,8 @@ class Volumes:
     def _odd(self) -> Mapping[int, Mapping[int, Volume]]:
         def excused(series: Series, load: Volume) -> Volume:
             is_holiday = load.start.date() in self.holidays and is_excused_by_a_holiday(series, load)
+            if is_holiday and load.band:
+                is_holiday = (series.numbers_passed(load) or 0) <= _FEW_PASSED * load.band.usual
             return replace(load, is_holiday=True) if is_holiday else load
 
         held = self._starts.catalog.by_id

@@ -25,6 +25,7 @@ class Readings:
     set_aside: ByRun
     unwritten: ByRun  # of `rows`: read, with no count of an outcome
     earlier: Mapping[int, Runs]  # the successes of `fallen_packages` that the catalog does not hold
+    rises: ByRun  # of the marks that may count rows
 
     def __init__(
         self,
@@ -34,8 +35,10 @@ class Readings:
         set_aside: Mapping[int, int] | None = None,
         unwritten: Mapping[int, int] | None = None,
         earlier: Mapping[int, Runs] | None = None,
+        rises: Mapping[int, int] | None = None,
     ) -> None:
         self.moves, self.objects, self.earlier = moves or {}, objects or ByObject(), earlier or {}
+        self.rises = ByRun.of(rises or {})
         self.rows, self.set_aside, self.unwritten = (ByRun.of(n or {}) for n in (rows, set_aside, unwritten))
 
     def __or__(self, newer: "Readings") -> "Readings":
@@ -47,6 +50,7 @@ class Readings:
             self.set_aside | newer.set_aside,
             self.unwritten | newer.unwritten,
             {**self.earlier, **newer.earlier},
+            self.rises | newer.rises,
         )
 
 

@@ -15,6 +15,7 @@ from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.runs.starts import Starts
+from catalog_admin.domain.volumes.counters import numbers_passed
 from catalog_admin.domain.volumes.expected import FEWEST_LOADS, THIN_SHARE, Band, StatedRows, with_stated
 from catalog_admin.domain.volumes.feed import Feeds, weekdays
 from catalog_admin.domain.volumes.hindsight import are_of_whole_table, is_quiet_day
@@ -123,10 +124,20 @@ class Series:
         found = (self._volume(at, bands.get(at)) for at in range(len(self.runs)))
         return [replace(each, band=None) if each.is_thin or each.is_high else each for each in found]
 
-    def reads_whole_table(self, object_name: str, odd_ids: Collection[int]) -> bool:
-        """Whether its sound loads look like full ones, also half a day apart."""
-        rows = self._rows_of(object_name)[self._are_sound(odd_ids)]
-        return are_of_whole_table(rows, max(self._slots // 2, 1))
+    def is_replaced(self, thin: Volume, odd_ids: Collection[int]) -> bool:
+        """Whether its sound loads look like full ones, and those since have what a thin one lacks."""
+        rows, are_sound = self._rows_of(thin.object_name), self._are_sound(odd_ids)
+        since = rows[are_sound & (self._ids > thin.run.id)]
+        is_back = thin.band and len(since) and np.median(since) >= thin.band.low
+        return bool(is_back) and are_of_whole_table(rows[are_sound], max(self._slots // 2, 1))
+
+    def numbers_passed(self, load: Volume) -> float | None:
+        """Return how many rows a load passed over, if its mark counts them."""
+        if load.object_name or not self._readings.rises:
+            return None
+        return numbers_passed(
+            self.rows, self._readings.rises.at(self._ids), self.runs.count_below(load.run.id)
+        )
 
     def was_quiet(self, thin: Volume, odd_ids: Collection[int]) -> bool:
         """Whether a thin load fits the sound ones around it, of its object and its time of day."""

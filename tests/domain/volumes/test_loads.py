@@ -217,6 +217,42 @@ def test_a_spell_of_thin_loads_is_one_finding_as_it_ages():
     assert reported(nightly(spell + varying(8))) == [("old_gap", "warning", list(range(41, 48)))]
 
 
+def test_a_spell_that_began_over_88_days_ago_is_listed_from_its_start():
+    moved = [*varying(20), 0, *varying(19), *[5] * 80, *varying(30)]
+    assert reported(nightly(moved)) == [("old_gap", "warning", list(range(41, 121)))]
+
+
+def test_steady_loads_do_not_replace_a_monthly_peak():
+    days = [run.start.day for run in nightly([0] * 145).catalog.executions]
+    moved = [30_000 if day == 1 and n < 110 else 1000 for n, day in enumerate(days)]
+    assert [each[:2] for each in reported(nightly(moved))] == [("old_gap", "warning")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "rise", "is_audited", "severity"),
+    [
+        (40, 40, True, "info"),
+        (40, 1050, True, "warning"),
+        (0, 0, True, "info"),
+        (0, 1050, True, "warning"),
+        (0, 0, False, "warning"),
+    ],
+)
+def test_a_mark_that_counts_rows_tells_a_quiet_day_from_a_loss(rows, rise, is_audited, severity):
+    moved = [*varying(60), rows, *varying(10)]
+    rises = {
+        id: n for id, n in enumerate([*varying(60), rise, *varying(10)], 1) if n and (is_audited or id < 61)
+    }
+    assert reported(nightly(moved, rises=rises)) == [("old_gap", severity, [61])]
+
+
+@pytest.mark.parametrize("has_jumped", [True, False])
+def test_a_light_day_on_which_counting_marks_rose_as_usual_is_no_holiday(has_jumped):
+    day = {date(2026, 7, 7): 0.05}
+    light, rises = office(day), office({} if has_jumped else day).readings.rows
+    assert len(thin_ids(replace(light, readings=replace(light.readings, rises=rises)))) == 5 * has_jumped
+
+
 def test_old_rows_that_came_late_raise_nothing():
     assert all(each[1] == "info" for each in reported(nightly([*varying(40), 0, 2150, *varying(20)])))
 
