@@ -104,7 +104,7 @@ class Analysis:
     @cached_property
     def contradictions(self) -> Mapping[str, str]:
         """By engine, the batches that recorded facts show not to follow the start rule, in words."""
-        found = grouped(self.history.pasts.contradictions.values(), lambda each: each.engine)
+        found = grouped(self.history.pasts.flags.contradictions.values(), lambda each: each.engine)
         return {engine: contradiction_words(batches) for engine, batches in found.items()}
 
     @cached_property

@@ -101,7 +101,7 @@ def _largest(samples: Iterable[Sample]) -> list[Sample]:
 
 
 def _longest(history: History, runs: Runs) -> list[Sample]:
-    took = history.pasts.sound_seconds_of(runs)
+    took = history.pasts.suspect.sound_seconds_of(runs)
     longest_first = runs.where(np.argsort(-took, kind="stable")[: np.count_nonzero(~np.isnan(took))])
     counted = (run for run in longest_first if run.status == Status.FAILED or history.is_real_load(run))
     return [Sample((run.seconds or 0) / 3600, run) for run in islice(counted, _KEPT_SAMPLES)]

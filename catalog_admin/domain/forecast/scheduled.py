@@ -144,7 +144,7 @@ class _Forecaster:
                 seen.add(run.package_id)
                 yield run.package_id, expected
             if not self._catalog.has_children(run):
-                took = timedelta(seconds=self._history.pasts.sound_seconds(run) or 0)
+                took = timedelta(seconds=self._history.pasts.suspect.sound_seconds(run) or 0)
                 works = expected.then in LOADING and not expected.held_by
                 heapq.heappush(under_way, (offset + took, start + took if works else start))
 

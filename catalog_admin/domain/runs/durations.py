@@ -107,7 +107,7 @@ class Durations:
             catalog, loads = self._catalog, self._pasts.of(package_id).loads
             if package_id in catalog.batch_ids:  # A restart is short, since most of it skips.
                 loads = loads.where(~loads.are_in(self._runs_with_skips)) or loads
-            is_timed = ~np.isnan(self._pasts.sound_seconds_of(loads))
+            is_timed = ~np.isnan(self._pasts.suspect.sound_seconds_of(loads))
             loads = loads.where(is_timed & ~loads.are_in(catalog.unread.after_unread))
             is_in_order = (np.diff(loads.starts) > 0).all()
             self._timed[package_id] = (
@@ -118,7 +118,9 @@ class Durations:
     @cached_property
     def _runs_with_skips(self) -> set[int]:
         """The IDs of the batch runs in which a start skipped."""
-        starts = (start for id in self._pasts.flagged_ids for start in self._pasts.of(id).flagged.values())
+        starts = (
+            start for id in self._pasts.flags.package_ids for start in self._pasts.of(id).flagged.values()
+        )
         skipped = (start.run for start in starts if start.outcome == FlagOutcome.SKIPPED)
         return {above.id for run in skipped for above in self._catalog.ancestors(run)}
 

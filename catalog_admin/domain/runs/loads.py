@@ -1,41 +1,30 @@
 """What each start of a package did: load, skip, or nothing at all."""
 
 from bisect import bisect_left
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, isnan
-from operator import itemgetter
 from statistics import median, median_low
 
 import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import DATA_FACTORY, Execution, Feature, Status
+from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.run_table import PackageGroup
 from catalog_admin.domain.catalog.runs import Column, Runs
-from catalog_admin.domain.runs.contradictions import (
-    Contradiction,
-    batch_and_engine,
-    find_contradictions,
-    ran_on_flag,
-)
+from catalog_admin.domain.runs.flag_habits import FlagHabits
 from catalog_admin.domain.runs.flagged import (
     OVERHEAD_SECONDS,
     FlaggedStart,
     FlagOutcome,
-    flags_met,
-    may_have_flagged,
-    outlived_expiry,
-    recorded_outcome,
     trace_of_work,
 )
 from catalog_admin.domain.runs.freaks import freak_among
 from catalog_admin.domain.runs.judging import (
     FAR_SHORTER,
     SSIS_OVERHEAD_SECONDS,
-    Circumstances,
     judge_start,
 )
 from catalog_admin.domain.runs.suspect import SuspectDurations
@@ -101,33 +90,10 @@ class Pasts:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self.suspect = SuspectDurations(catalog)
+        self.flags = FlagHabits(catalog, self.suspect)
 
     def of(self, package_id: int) -> PackagePast:
         return self._pasts.get(package_id) or PackagePast(self._catalog.executions[:0])
-
-    @cached_property
-    def contradictions(self) -> Mapping[tuple[int, str], Contradiction]:
-        return find_contradictions(self._catalog, self._flagged)
-
-    @cached_property
-    def flagged_ids(self) -> Sequence[int]:
-        """The packages of which a start may have met a flag."""
-        return sorted({run.package_id for run in self._catalog.unusual_runs if may_have_flagged(run)})
-
-    def sound_seconds(self, run: Execution) -> float | None:
-        """Return how long the run took, or None if the clock spoiled that or something else ended it."""
-        return None if run.status == Status.ABORTED or run in self.suspect else run.seconds
-
-    def sound_seconds_of(self, runs: Runs) -> Column:
-        """Return the column of `sound_seconds`."""
-        return np.where(runs.take(self._are_unsound), np.nan, runs.seconds)
-
-    @cached_property
-    def _are_unsound(self) -> Column:
-        found = np.zeros(len(self._catalog.executions), bool)  # Pages that stay zero take no memory.
-        for runs in self._catalog.executions.in_parts():
-            found[runs.places[runs.have_status(Status.ABORTED) | self.suspect.among(runs)]] = True
-        return found
 
     @cached_property
     def _pasts(self) -> Mapping[int, PackagePast]:
@@ -140,8 +106,8 @@ class Pasts:
     def _of_group(self, group: PackageGroup) -> Iterator[tuple[int, PackagePast]]:
         """Take every success for a load, apart from the flagged and the quick, which are judged in turn."""
         runs = group.runs
-        took, are_loads = self.sound_seconds_of(runs), runs.have_status(Status.SUCCESS)
-        are_flagged = np.isin(runs.ids, [id for each in group.parts for id in self._flags.get(each, ())])
+        took, are_loads = self.suspect.sound_seconds_of(runs), runs.have_status(Status.SUCCESS)
+        are_flagged = np.isin(runs.ids, [id for each in group.parts for id in self.flags.met.get(each, ())])
         are_sure = are_loads & ~are_flagged & (took >= INSTANT_SECONDS)
         are_quick = are_loads & (took <= quick_seconds(group.highest(np.where(are_sure, took, 0))))
         are_quick[are_quick] = ~runs.where(are_quick).are_in(self._catalog.counted)
@@ -161,18 +127,15 @@ class Pasts:
         self, package_id: int, past: PackagePast, times: _LoadTimes, examined: Mapping[int, bool]
     ) -> Iterator[int]:
         """Judge the runs at some places, of which some were quick, and yield those that did not load."""
-        runs, flags = self._catalog.runs_of(package_id), self._flags.get(package_id, {})
+        runs, flags = self._catalog.runs_of(package_id), self.flags.met.get(package_id, {})
         last_work_id = inf if self._catalog.packages[package_id].enabled else self._last_work_id(runs)
         for at, is_quick in examined.items():
             run, before = runs[at], times.before(at)
-            switched_off, flag, loaded = (
-                run.id > last_work_id,
-                flags.get(run.id),
-                run.status == Status.SUCCESS,
-            )
+            switched_off, flag = run.id > last_work_id, flags.get(run.id)
+            loaded = run.status == Status.SUCCESS
             if flag and not (switched_off and flag.id in past.idle):
                 load_seconds = list(before) or times.sure_from(at)
-                known = self._circumstances(run, flag, self.sound_seconds(run), load_seconds, switched_off)
+                known = self.flags.circumstances(run, flag, load_seconds, switched_off)
                 start = past.flagged[run.id] = judge_start(self._catalog, run, flag, known)
                 loaded &= start.outcome in (FlagOutcome.RAN, FlagOutcome.EXPIRED)
             elif is_quick and self._is_idle(run, before, 0 if before else times.typical, switched_off):
@@ -182,23 +145,6 @@ class Pasts:
                 times.add(at)
             else:
                 yield at
-
-    def _circumstances(
-        self,
-        run: Execution,
-        flag: Execution,
-        seconds: float | None,
-        load_seconds: Sequence[float],
-        switched_off: bool,
-    ) -> Circumstances:
-        return Circumstances(
-            seconds,
-            load_seconds,
-            last_load_counted=flag.id in self._catalog.counted,
-            ignores_flags=self._ignores_flags(run),
-            obeys_flags=batch_and_engine(self._catalog, run) in self._obeying,
-            may_be_disabled=switched_off,
-        )
 
     def _is_idle(self, run: Execution, recent: Sequence[float], typical: float, switched_off: bool) -> bool:
         """Whether a success left no trace and took only the overhead, where the loads take far longer."""
@@ -213,12 +159,12 @@ class Pasts:
         return (
             len(recent) >= _FEWEST_LOADS
             and median_low(recent) >= FAR_SHORTER * seconds
-            and seconds <= max(self._overhead_of(run), SSIS_OVERHEAD_SECONDS)
+            and seconds <= max(self.flags.overhead_of(run), SSIS_OVERHEAD_SECONDS)
         )
 
     def _last_work_id(self, runs: Sequence[Execution]) -> int:
         """Return the ID of a disabled package's last run that cannot have been a disabled start."""
-        last = self.sound_seconds(runs[-1]) or 0 if runs else 0
+        last = self.suspect.sound_seconds(runs[-1]) or 0 if runs else 0
         overhead = min(max(INSTANT_SECONDS, 2 * last), OVERHEAD_SECONDS)
 
         def worked(run: Execution) -> bool:
@@ -226,93 +172,3 @@ class Pasts:
             return ended_otherwise or (run.seconds or 0) > overhead or bool(trace_of_work(self._catalog, run))
 
         return next((run.id for run in reversed(runs) if worked(run)), 0)
-
-    def _overhead_of(self, run: Execution) -> float:
-        """Return the most that a start which does nothing takes in the run's batch, on its engine."""
-        key = batch_and_engine(self._catalog, run)
-        if key in self._skip_seconds:
-            return 2 * self._skip_seconds[key]
-        return OVERHEAD_SECONDS if key[1] == DATA_FACTORY else 2 * self._quickest_seconds.get(key, 0)
-
-    @cached_property
-    def _quickest_seconds(self) -> Mapping[tuple[int, str], float]:
-        """By batch and engine, the quickest success, which cannot have taken less than the overhead."""
-        found: dict[tuple[int, str], float] = {}
-        for runs in self._catalog.executions.by_package.values():
-            if timed := runs.where(runs.succeeded & (runs.seconds > 0)):
-                quickest = timed[int(timed.seconds.argmin())]
-                key = batch_and_engine(self._catalog, quickest)
-                found[key] = min(quickest.seconds or 0, found.get(key, OVERHEAD_SECONDS))
-        return found
-
-    @cached_property
-    def _skip_seconds(self) -> Mapping[tuple[int, str], float]:
-        """By batch and engine, the median time of its skips."""
-        catalog, skips = self._catalog, defaultdict(list)
-        rule_applies = catalog.settings.supports_expiry
-        for run, flag in self._flagged:
-            recorded = recorded_outcome(catalog, run, flag)
-            by_rule = (
-                rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
-            )
-            if (recorded.outcome == FlagOutcome.SKIPPED if recorded else by_rule) and (
-                seconds := self.sound_seconds(run)
-            ):
-                skips[batch_and_engine(catalog, run)].append(seconds)
-        return {key: median(seconds) for key, seconds in skips.items()}
-
-    @cached_property
-    def _obeying(self) -> Mapping[tuple[int, str], int]:
-        """By batch and engine, the ID of the last start that plainly skipped: as recorded, or by its time."""
-
-        def plainly_skipped(run: Execution, flag: Execution) -> bool:
-            if recorded := recorded_outcome(self._catalog, run, flag):
-                return recorded.outcome == FlagOutcome.SKIPPED
-            seconds, before = self.sound_seconds(run), self.sound_seconds(flag) or 0
-            return seconds is not None and seconds <= OVERHEAD_SECONDS and seconds * FAR_SHORTER < before
-
-        return {
-            batch_and_engine(self._catalog, run): run.id
-            for run, flag in self._flagged
-            if plainly_skipped(run, flag)
-        }
-
-    def _ignores_flags(self, run: Execution) -> bool:
-        """Whether recorded facts show that of the run's batch then, or of Data Factory before an upgrade."""
-        settings, key = self._catalog.settings, batch_and_engine(self._catalog, run)
-        is_before_expiry = not settings.expiry_held_at(run.start)
-        ran = self._ran_before_expiry if is_before_expiry else self._ran_anyway
-        if key in ran:  # Until it is rebuilt or upgraded, which shows in a later skip.
-            return run.id < ran[key] or self._obeying.get(key, 0) < ran[key]
-        may_be_older = is_before_expiry or not settings.supports_expiry
-        whole_engine = key[1] == DATA_FACTORY and may_be_older and key not in self._obeying
-        return whole_engine and any(engine == DATA_FACTORY for _, engine in ran)
-
-    @cached_property
-    def _ran_anyway(self) -> Mapping[tuple[int, str], int]:
-        """By batch and engine, the ID of the last start that is recorded to have run on a live flag."""
-        found = self.contradictions.items()
-        return {key: max(run.id for run in each.ran_anyway) for key, each in found if each.ran_anyway}
-
-    @cached_property
-    def _ran_before_expiry(self) -> Mapping[tuple[int, str], int]:
-        """As `_ran_anyway`, from before the expiry was last set, which may have been by an upgrade."""
-        catalog = self._catalog
-        return {
-            batch_and_engine(catalog, run): run.id
-            for run, flag in self._flagged
-            if Feature.ACTIVITY in catalog.features
-            and not catalog.settings.expiry_held_at(run.start)
-            and ran_on_flag(catalog, run, flag)
-        }
-
-    @cached_property
-    def _flagged(self) -> Sequence[tuple[Execution, Execution]]:
-        """Each start that met a flag, with that flag, by rising ID."""
-        found = (pair for flags in self._flags.values() for pair in flags.items())
-        return [(self._catalog.by_id[id], flag) for id, flag in sorted(found, key=itemgetter(0))]
-
-    @cached_property
-    def _flags(self) -> Mapping[int, Mapping[int, Execution]]:
-        """By package, the flag that each of its starts met, by the ID of the start."""
-        return {id: flags_met(self._catalog, self.suspect, id) for id in self.flagged_ids}

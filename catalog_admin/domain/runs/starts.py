@@ -87,7 +87,7 @@ class Starts:
 
     def contradiction_of(self, run: Execution | None) -> Contradiction | None:
         """Return what recorded facts show of this run's batch and engine against the start rule."""
-        return self.pasts.contradictions.get(batch_and_engine(self.catalog, run)) if run else None
+        return self.pasts.flags.contradictions.get(batch_and_engine(self.catalog, run)) if run else None
 
     def ignores_flags(self, run: Execution) -> bool:
         """Whether this run's batch and engine have run on a flag, as recorded, and not skipped since."""
@@ -95,7 +95,7 @@ class Starts:
 
     @cached_property
     def _ignoring(self) -> set[tuple[int, str]]:
-        contradictions = self.pasts.contradictions.items()
+        contradictions = self.pasts.flags.contradictions.items()
         since = {key: max(map(_ID, found.ran_anyway)) for key, found in contradictions if found.ran_anyway}
         for start in self.flagged_starts if since else ():
             key = batch_and_engine(self.catalog, start.run)
@@ -111,7 +111,7 @@ class Starts:
     @cached_property
     def flagged_starts(self) -> Sequence[FlaggedStart]:
         """Every start that met a flag, by rising ID."""
-        found = (start for id in self.pasts.flagged_ids for start in self.pasts.of(id).flagged.values())
+        found = (start for id in self.pasts.flags.package_ids for start in self.pasts.of(id).flagged.values())
         return sorted(found, key=attrgetter("run.id"))
 
 

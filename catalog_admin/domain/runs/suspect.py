@@ -1,5 +1,6 @@
 """Durations that the catalog's clock got wrong, or that measure no work. They stay out of statistics."""
 
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -42,6 +43,21 @@ class SuspectDurations:
             found |= ids >= self.two_clocks_from_id
         found[found] = [run in self for run in runs.where(found)]
         return np.asarray(found)
+
+    def sound_seconds(self, run: Execution) -> float | None:
+        """Return how long the run took, or None if the clock spoiled that or something else ended it."""
+        return None if run.status == Status.ABORTED or run in self else run.seconds
+
+    def sound_seconds_of(self, runs: Runs) -> Column:
+        """Return the column of `sound_seconds`."""
+        return np.where(runs.take(self._are_unsound), np.nan, runs.seconds)
+
+    @cached_property
+    def _are_unsound(self) -> Column:
+        found = np.zeros(len(self._catalog.executions), bool)  # Pages that stay zero take no memory.
+        for runs in self._catalog.executions.in_parts():
+            found[runs.places[runs.have_status(Status.ABORTED) | self.among(runs)]] = True
+        return found
 
     def _is_inflated(self, run: Execution) -> bool:
         """Whether the run spans a skipped hour, and is nearer to the others' time without that hour."""

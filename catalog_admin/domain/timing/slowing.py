@@ -86,7 +86,7 @@ class Growth:
 def timed_loads(analysis: Analysis, package_id: int) -> Runs:
     """Return a package's real loads that have a true duration, oldest first."""
     loads = analysis.history.real_loads(package_id)
-    return loads.where(~np.isnan(analysis.history.pasts.sound_seconds_of(loads)))
+    return loads.where(~np.isnan(analysis.history.pasts.suspect.sound_seconds_of(loads)))
 
 
 def growths(analysis: Analysis, batch_id: int, first_day: date, last_day: date) -> list[Growth] | None:

@@ -50,8 +50,8 @@ def test_the_indexes_and_columns_agree_with_the_runs(runs):
     assert table.succeeded.tolist() == [run.succeeded for run in runs]
     assert catalog.unusual_runs == [run for run in runs if not (run.succeeded and run.next_load == "P")]
     assert catalog.absurd.starts_of(table).tolist() == [catalog.absurd.start_of(run) for run in runs]
-    sound = [None if isnan(each) else each for each in pasts.sound_seconds_of(table).tolist()]
-    assert sound == pytest.approx([pasts.sound_seconds(run) for run in runs])
+    sound = [None if isnan(each) else each for each in pasts.suspect.sound_seconds_of(table).tolist()]
+    assert sound == pytest.approx([pasts.suspect.sound_seconds(run) for run in runs])
     for at, run in enumerate(runs):
         assert table.count_below(run.id) == at
         assert catalog.children(run) == [child for child in runs[at + 1 :] if child.parent_id == run.id]

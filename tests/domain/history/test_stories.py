@@ -170,7 +170,7 @@ def test_history_recovers_what_each_start_did(nights, expiry):
         }
     for run in history.catalog.executions:
         assert history.is_real_load(run) == (run.status == "S" and world.works(run.id))
-    assert history.pasts.contradictions == {}
+    assert history.pasts.flags.contradictions == {}
 
 
 @given(NIGHTS, st.sampled_from([0, 5, 16]), st.integers(3, 30))

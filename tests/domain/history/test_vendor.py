@@ -32,6 +32,6 @@ def test_the_silent_skips(vendor):
 
 def test_data_factory_contradicts_the_rule(vendor):
     assert list(vendor.contradictions) == ["Data Factory"]
-    found = vendor.history.pasts.contradictions.values()
+    found = vendor.history.pasts.flags.contradictions.values()
     assert sum(len(each.ran_anyway) for each in found) == 13  # The other nine left no trace.
     assert sum(each.ignored_open_runs for each in found) >= 19
