@@ -61,6 +61,8 @@ def table_faults(table):
     """Go by the room that Qt's style leaves for the text of each cell in view."""
     if table.horizontalScrollBar().maximum():
         yield f"scrolls sideways by {table.horizontalScrollBar().maximum()}"
+    if not table.rect().contains(table.footer.geometry()):
+        yield "has its footer out of view"
     shown = [at for at in range(table.rows.columnCount()) if not table.isColumnHidden(at)]
     for at in shown:
         if table.columnWidth(at) < table.fontMetrics().horizontalAdvance(table.rows.columns[at].title) + 10:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QTableView
 
@@ -102,6 +102,8 @@ class DataTable(QTableView, Generic[T]):
 
     def set_rows(self, values: Sequence[T], grouping: Grouping[T] | None = None) -> None:
         self.rows.set_values(values, grouping)
+        ways, shows_all = Qt.ScrollBarPolicy, 0 < len(values) <= self.most_rows
+        self.setVerticalScrollBarPolicy(ways.ScrollBarAlwaysOff if shows_all else ways.ScrollBarAsNeeded)
         self._arrange()
         self._fit_columns()
 
@@ -174,6 +176,10 @@ class DataTable(QTableView, Generic[T]):
         index = self.currentIndex()
         is_row = index.isValid() and not isinstance(self.rows.lines[index.row()], Group)
         return is_row and not self.selectionModel().hasSelection()
+
+    def sizeHint(self) -> QSize:
+        """The least that is of use, so that what holds it scrolls only when it must."""
+        return QSize(super().sizeHint().width(), 7 * self.fontMetrics().height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -273,7 +279,7 @@ class DataTable(QTableView, Generic[T]):
         """Keep room for a scroll bar, or else its coming could change the rows that called for it."""
         others = (self.columnWidth(at) for at in range(len(self.rows.columns)) if at not in self._needs)
         bar = 0 if len(self.rows.values) <= self.most_rows else self.verticalScrollBar().sizeHint().width()
-        room = self.maximumViewportSize().width() - bar - sum(others)
+        room = self.contentsRect().width() - bar - sum(others)
         widths = share_width(self._needs, room, _ENOUGH_CHARACTERS * self.fontMetrics().averageCharWidth())
         spare = max(room - sum(widths.values()), 0) // max(len(widths), 1)
         # The last column takes what is left, which would part a figure at its right edge from the rest.
@@ -303,11 +309,13 @@ class DataTable(QTableView, Generic[T]):
             heights = (self.cells.height_for(self.font(), self.rows.index(number, at), own[at]) for at in own)
             self.setRowHeight(number, max([least, *heights]))
         header.setOffset(offset + header.sectionPosition(top))  # Rows above it must not push the view.
-        if self.most_rows:
-            frame, rows = self.contentsMargins(), sum(map(self.rowHeight, numbers[: self.most_rows]))
-            self.setFixedHeight(
-                self.horizontalHeader().sizeHint().height() + rows + frame.top() + frame.bottom()
-            )
+        if self.most_rows:  # Later, because Qt ignores a resize that comes during another.
+            QTimer.singleShot(0, self, self._fit_height)
+
+    def _fit_height(self) -> None:
+        frame, rows = self.contentsMargins(), range(min(len(self.rows.lines), self.most_rows))
+        around = self.horizontalHeader().sizeHint().height() + frame.top() + frame.bottom()
+        self.setFixedHeight(around + sum(map(self.rowHeight, rows)))
 
     def _keep_width(self, at: int, _old: int, width: int) -> None:
         dragged = self.horizontalHeader().underMouse() and QGuiApplication.mouseButtons()

@@ -39,7 +39,7 @@ ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _LONG_WORD = re.compile(r"\S{36,}")
-_PIECE = re.compile(r".{1,20}?[_\\.]|.{1,20}")
+_PIECE = re.compile(r".{1,20}?[_\\.]|.{1,20}$|.{1,20}(?=[A-Z])|.{1,20}")
 # Ever smaller pieces of a text: words, parts of a name, its capitalised parts, and characters.
 _PIECES = [re.compile(each) for each in (r"\s*\S+", r"[^_\\]+[_\\]*|.", r".[^A-Z]*", r".")]
 _LONGEST_TITLE = 60

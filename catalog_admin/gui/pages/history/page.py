@@ -23,6 +23,7 @@ from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips, chip
 from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, splitter
 from catalog_admin.gui.workspace import Focus, Workspace
@@ -67,6 +68,7 @@ class HistoryPage(Page):
             "batches": DataTable("Success rates", BATCH_RECORD_COLUMNS, attrgetter("batch.id")),
         }
         self.details, self._stack = ShareDetails(workspace), QStackedWidget()
+        self._details_area = scrolling(self.details)
         self.whole = button("&Whole period", self._show_whole)
         self.opener = button("&Details", partial(self._open, True))
         self.back = button("&Back to the list", partial(self._open, False))
@@ -96,7 +98,7 @@ class HistoryPage(Page):
         self.body.addWidget(self.problem)
         self.body.addWidget(self.strips)
         self.body.addLayout(flow(self.views, None, self.only_trouble, self.search, self.opener))
-        self.body.addWidget(splitter({self._stack: 60, self.details: 40}), 1)
+        self.body.addWidget(splitter({self._stack: 60, self._details_area: 40}), 1)
         self.body.addWidget(self.notes)
 
     @property
@@ -246,7 +248,7 @@ class HistoryPage(Page):
         for part in (self._stack, self.strips, self.views, self.search):
             part.setVisible(not is_covered)
         self.only_trouble.setVisible(not is_covered and self.views.chosen in _FILTERED)
-        self.details.setVisible(is_covered or not is_narrow)
+        self._details_area.setVisible(is_covered or not is_narrow)
         self.opener.setVisible(is_narrow and not is_covered)
         self.back.setVisible(is_covered)
 

@@ -129,6 +129,7 @@ class PackageDetails(QSplitter):
         words = scrolling(holder(stacked(self.title, self.forecast, self.why, None)))
         words.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         words.setAccessibleName("Why")
+        words.setViewportMargins(0, 0, 6, 0)
         return holder(stacked(words, flow(*self._run_buttons)))
 
     def _run_columns(self) -> list[Column[Execution]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from catalog_admin.domain.history.words import duration_words
@@ -23,12 +23,6 @@ from catalog_admin.service.timeline import RunView
 T = TypeVar("T")
 
 
-class _LowTable(DataTable[T]):
-    def sizeHint(self) -> QSize:
-        """The least that is of use. It takes whatever height the sentence leaves."""
-        return QSize(0, 6 * self.fontMetrics().height())
-
-
 class AnswerPanel(QWidget, Generic[T]):
     """A sentence, and a list whose rows lead to bars."""
 
@@ -38,7 +32,7 @@ class AnswerPanel(QWidget, Generic[T]):
         super().__init__()
         self.sentence = Label()
         self.sentence.setMinimumWidth(1)  # One long name must not widen the panel.
-        self.table = _LowTable[T](name, columns, id)
+        self.table = DataTable[T](name, columns, id)
         self.table.setMinimumHeight(self.table.sizeHint().height())
         self._bar_of = bar_of
         self.body = QVBoxLayout(self)

@@ -56,7 +56,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.clock = ""
         self.fixed_row_height: int | None = None
         self._origin = 0.0
-        self._names_widths = 0, 0
+        self._names_widths, self._lacks_room = (0, 0), False
         self.bars, self.names = _Pane(self._paint_bars), _Pane(self._paint_names)
         self.foot = _Pane(self._paint_foot)
         self.axis = time_axis("top")
@@ -89,7 +89,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
     def arrange(self) -> None:
         """Where the names would take too much room, they do without the words that all begin with."""
         whole, short = self._names_widths
-        width = whole if whole <= self.width() * 2 // 5 else min(short, self.width() // 2)
+        self._lacks_room = whole > self.width() * 2 // 5
+        width = min(short, self.width() // 2) if self._lacks_room else whole
         self.ci.layout.setColumnFixedWidth(0, width)
         self.ci.layout.activate()
         self.viewport().update()
@@ -143,7 +144,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _paint_names(self, painter: QPainter, box: QRectF) -> None:
         if self.picture:
-            paint_names(painter, self.picture, self.frame, box.width())
+            paint_names(painter, self.picture, self.frame, box.width(), self._lacks_room)
 
     def _paint_clock(self, painter: QPainter, box: QRectF) -> None:
         painter.setPen(colour(Tone.MUTED))

@@ -293,7 +293,7 @@ def names_width(font: QFont, labels: Iterable[tuple[str, int]]) -> int:
     return max(widths, default=0) + INDENT + 14
 
 
-def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float) -> None:
+def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float, is_short: bool) -> None:
     """The critical path is in bold, and a package that was removed is struck out."""
     _shade_rows(painter, picture, frame, width)
     font = painter.font()
@@ -309,8 +309,7 @@ def paint_names(painter: QPainter, picture: Picture, frame: Frame, width: float)
         painter.setFont(font)
         painter.setPen(colour("text" if bright else Tone.MUTED))
         box = frame.row_box(number, width - 4).adjusted(INDENT * (depth + 1) + 4, 0, 0, 0)
-        if painter.fontMetrics().horizontalAdvance(text) > box.width():
-            text = picture.shortened(text)
+        text = picture.shortened(text) if is_short else text
         shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, int(box.width()))
         painter.drawText(box, _ONE_LINE, shown)
         if any(bar.is_batch for bar in bars):
