@@ -66,7 +66,7 @@ class Workspace(QObject):
     def is_large(self) -> bool:
         """Whether an outdated analysis takes enough memory to be worth getting rid of."""
         catalog = self.analysis.catalog
-        return bool(catalog.unread.period_from_id) or len(catalog.executions) > _MANY_RUNS
+        return catalog.held_from is not None or len(catalog.executions) > _MANY_RUNS
 
     @property
     def hours_since_read(self) -> float:
