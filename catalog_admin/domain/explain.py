@@ -262,7 +262,7 @@ class _Explainer:
     def next_run_lines(self) -> Iterator[Line]:
         run, after = self.run, self.after
         source = flag_source(self.catalog, run)
-        if run.carries_flag and source is not run:
+        if run.carries_flag and source != run:
             yield _recorded("It got a skip flag when ", *self._run_link(source), " failed.")
         if after is None:
             status = package_status(
@@ -286,7 +286,7 @@ class _Explainer:
         age = "" if start.flag_age_hours is None else f" The flag was {span(start.flag_age_hours)} old."
         source = flag_source(self.catalog, flag)
         origin: tuple[str | int, ...] = ()
-        if source is not flag:
+        if source != flag:
             origin = (", left when batch ", *self._run_link(source), " failed")
         elif never_finished(flag):
             origin = (", which was aborted" if flag.status == Status.ABORTED else ", an unfinished retry",)

@@ -270,7 +270,7 @@ class Catalog:
     def batch_of(self, package_id: int) -> Package | None:
         """Return the top-level batch that a package last ran in, which for such a batch is itself."""
         for run in reversed(self.runs_of(package_id)):
-            if (top := self.top_run(run)) is not run:
+            if (top := self.top_run(run)) != run:
                 return self.packages[top.package_id]
         package = self.packages[package_id]
         # The children of a batch that was retired long ago may not have been read.

@@ -19,7 +19,7 @@ def flag_source(catalog: Catalog, flag: Execution) -> Execution:
 
 def flag_source_words(catalog: Catalog, flag: Execution) -> str:
     source = flag_source(catalog, flag)
-    if source is not flag:
+    if source != flag:
         return f"failed run {source.id} of {catalog.packages[source.package_id].name}"
     if flag.status == Status.ABORTED:
         return f"aborted run {flag.id}"

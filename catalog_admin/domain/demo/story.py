@@ -246,7 +246,7 @@ def _stored_precedence(catalog: Catalog, stale_batch_id: int) -> dict[int, int |
     for run in catalog.executions:
         if run.parent_id is None and run.succeeded:
             links = package_links(catalog, derive(catalog.children(run)))
-            if run is last:
+            if run == last:
                 for package_id in [id for id in links if links[id] != stored.get(id)][-_STALE_LINKS:]:
                     del links[package_id]
             stored |= links

@@ -33,7 +33,7 @@ def _flags_by_failed_run(history: History) -> dict[Execution, list[Execution]]:
     for flag in catalog.flags:
         if catalog.packages[flag.package_id].enabled:
             source = flag_source(catalog, flag)
-            if source.status == Status.FAILED and source is not flag and not is_replaced(source.package_id):
+            if source.status == Status.FAILED and source != flag and not is_replaced(source.package_id):
                 groups[source].append(flag)
     return dict(sorted(groups.items(), key=lambda group: group[0].id))
 
