@@ -30,12 +30,12 @@ NOW = datetime(2026, 10, 7, 9, 30)  # so that a picture changes only when the pr
 
 
 def settle(owner) -> None:
-    quiet_since = time.monotonic()
-    while time.monotonic() - quiet_since < 0.4:
+    """Wait for quiet turns of the event loop. On a busy machine, one turn can outlast any fixed time."""
+    quiet_turns = 0
+    while quiet_turns < 40:
         QApplication.processEvents()
         time.sleep(0.01)
-        if owner.tasks.busy:
-            quiet_since = time.monotonic()
+        quiet_turns = 0 if owner.tasks.busy else quiet_turns + 1
 
 
 def page(key: str, package: str = "") -> Callable[[MainWindow], QWidget]:
