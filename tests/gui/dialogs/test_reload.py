@@ -104,3 +104,15 @@ def test_days_that_cannot_be_reloaded_leave_the_dialog_open(open_page, window, q
         settle(qtbot, window)
         qtbot.waitUntil(lambda problem=problem: problem in dialog.problem.title.text())
     assert dialog.isVisible()
+
+
+def test_a_thin_load_of_three_weeks_ago_is_a_card_that_leads_to_its_reload(open_page, window, qtbot, tmp_path):
+    site = Site(days=70).hold_back(ORDERS, 38).nights(0, 60)
+    page = open_page("today", write_export(tmp_path / "site", site.catalog, **site.tables))
+    (card,) = (each for each in page.cards.incidents if each.alerting)
+    assert card.lead.kind == Kind.OLD_GAP
+    page.cards.open_at(page.cards.incidents.index(card))
+    assert page.detail.as_expected.isVisible()
+    click(qtbot, page, "Reload these days")
+    (aim,) = previewed(qtbot, window).proposal.change.reloads
+    assert (aim.package_id, aim.since.date()) == (ORDERS, day(38).date())
