@@ -193,17 +193,22 @@ def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:
     stick = Yardstick(member, thin[0].run, thin[-1].object_name)
     usual = list(map(stick.due_of, thin))
     lacks = [rows - (load.rows or 0) for rows, load in zip(usual, thin, strict=True)]
-    missing = sum(lacks)
+    missing, catalog = sum(lacks), member.batch.starts.catalog
+    has_passed = any(not load.rows and catalog.has_moved_mark(load.run) for load in thin)
     for at, surge in _surges(member, stick, thin[-1], usual[-1]):
         dues = [due for _, own in surge for due in own]
         extra, slack = stick.moved(run for run, _ in surge) - sum(dues), _LEAST_LATE * sum(surge[0][1])
         # Where the next load was as usual, chance has had several tries.
         is_chance = at > 0 and extra <= _SPREADS * stick.spread * sum(dues)
-        if not is_chance and slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
+        # Rows that a mark has passed do not trickle in, and a busy week can look like rows that do.
+        is_slow = len(surge) > 1 and stick.moved([surge[0][0]]) - sum(surge[0][1]) < _MADE_UP * missing
+        if is_chance or (is_slow and has_passed):
+            continue
+        if slack < _MADE_UP * missing <= extra <= _MOST_MADE_UP * missing + slack:
             verdict = stick.weigh(
                 missing + stick.come_since_due(surge[-1][0]) - extra, lacks, [*usual, *dues]
             )
-            return verdict if verdict == Verdict.RECOVERED else Verdict.CANNOT_TELL
+            return verdict if verdict == Verdict.RECOVERED and not is_slow else Verdict.CANNOT_TELL
     return Verdict.MOVED_TOO_LITTLE
 
 

@@ -206,6 +206,13 @@ def test_one_feed_at_its_weekend_level_on_a_public_holiday_becomes_a_note(day, s
     assert [each[:2] for each in reported(analysis)] == [("old_gap", severity)]
 
 
+@pytest.mark.parametrize(("movers", "severity"), [({41, 42, 43}, "warning"), ((), "info")])
+def test_a_busy_week_after_empty_loads_is_no_proof_and_no_catch_up_if_they_moved_the_mark(movers, severity):
+    analysis = nightly([*varying(40), 0, 0, 0, *[1900] * 4, *varying(12)])
+    analysis = replace(analysis, catalog=replace(analysis.catalog, mark_movers=frozenset(movers)))
+    assert reported(analysis) == [("old_gap", severity, [41, 42, 43])]
+
+
 def test_a_holiday_that_may_have_been_an_outage_stays_a_note():
     assert [each.severity for each in holidays(office({date(2026, 6, 17): 0.05}))] == ["info"]
     assert not list(holidays(office({date(2026, 5, 25): 0.05})))

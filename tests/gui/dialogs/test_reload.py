@@ -106,7 +106,9 @@ def test_days_that_cannot_be_reloaded_leave_the_dialog_open(open_page, window, q
     assert dialog.isVisible()
 
 
-def test_a_thin_load_of_three_weeks_ago_is_a_card_that_leads_to_its_reload(open_page, window, qtbot, tmp_path):
+def test_a_thin_load_of_three_weeks_ago_is_a_card_that_leads_to_its_reload(
+    open_page, window, qtbot, tmp_path
+):
     site = Site(days=70).hold_back(ORDERS, 38).nights(0, 60)
     page = open_page("today", write_export(tmp_path / "site", site.catalog, **site.tables))
     (card,) = (each for each in page.cards.incidents if each.alerting)
