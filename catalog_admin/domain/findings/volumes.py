@@ -11,9 +11,9 @@ from catalog_admin.domain.coverage.gaps import is_fresh, is_made_good
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, expectation, in_use
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
-from catalog_admin.domain.findings.reloads import awaits_reload
+from catalog_admin.domain.findings.reloads import awaits_reload, is_reported
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
-from catalog_admin.domain.ledger.cells import CAUSES, LoadState
+from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.volumes import words
@@ -31,9 +31,15 @@ def open_thin(analysis: Analysis) -> dict[int, list[Volume]]:
     for member in (member for member in _members(analysis) if volumes.odd_of(member.package.id)):
         cells = (c for c in member.cells() if c.state == LoadState.THIN and is_fresh(analysis, c))
         for cell in (c for c in cells if not (member.expectation_of(c) or is_made_good(analysis, c))):
-            if cell.run and (load := volumes.odd(cell.run)):
+            if cell.run and (load := volumes.odd(cell.run)) and not _is_told_by_reload(analysis, cell):
                 found.setdefault(member.package.id, {})[load.run.id] = load
     return {id: [own[run] for run in sorted(own)] for id, own in found.items()}
+
+
+def _is_told_by_reload(analysis: Analysis, cell: Cell) -> bool:
+    """Whether the warning about its reload speaks for it. Advice to reload once more could load twice."""
+    proof = analysis.proofs.of_cell(cell)
+    return proof is not None and proof.has_failed and is_reported(analysis, proof)
 
 
 def _members(analysis: Analysis) -> Iterator[Member]:

@@ -112,7 +112,8 @@ class ShareDetails(QFrame):
         cells = self._told.share.cells
         is_one_night = all(cell.cycle is cells[0].cycle for cell in cells)
         is_one_package = not is_one_night and all(cell.package is cells[0].package for cell in cells)
-        left_out = {"Batch", "Next load", "Note", "Cycle" * is_one_night, "Package" * is_one_package}
+        is_dated = is_one_night and len(cells) > 1  # A single load may be a package's, with no date above it.
+        left_out = {"Batch", "Next load", "Note", "Cycle" * is_dated, "Package" * is_one_package}
         self.repeats.leave_out(left_out)
         self.loads.leave_out(left_out)
         self.skips.leave_out({"Run", "Flag age", "Since real load", "Evidence"})
