@@ -216,7 +216,6 @@ def test_too_many_rows_are_still_reported_around_a_reload(fault):
     assert (Kind.HIGH_VOLUME, "info") in findings(site)
 
 
-@pytest.mark.parametrize(("held_back", "thin_nights"), [(0, 1), (0.9, 2)])
 @pytest.mark.parametrize(
     ("value", "is_sure"),
     [("2026-04-15 00:45:00", True), ("48000", True), ("2026-04-15", False), ("20260415", False)],
@@ -228,6 +227,7 @@ def test_a_mark_that_names_only_a_day_does_not_show_that_no_new_row_came(value, 
     assert MadeReload(None, 1, site.now, load.id - 1, [rewind]).found_nothing_new(load) == is_sure
 
 
+@pytest.mark.parametrize(("held_back", "thin_nights"), [(0, 1), (0.9, 2)])
 def test_the_night_after_a_reload_by_day_has_fewer_rows_but_is_thin_only_if_it_lacks_some(
     held_back, thin_nights
 ):
