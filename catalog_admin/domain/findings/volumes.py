@@ -13,6 +13,7 @@ from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, expectation, i
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.reloads import awaits_reload, is_reported
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming, run_exhibit, sentences
+from catalog_admin.domain.ledger.catching_up import Verdict
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
@@ -37,9 +38,9 @@ def open_thin(analysis: Analysis) -> dict[int, list[Volume]]:
 
 
 def _is_told_by_reload(analysis: Analysis, cell: Cell) -> bool:
-    """Whether the warning about its reload speaks for it. Advice to reload once more could load twice."""
+    """Whether a warning says that its reload may have worked, so that another could load twice."""
     proof = analysis.proofs.of_cell(cell)
-    return proof is not None and proof.has_failed and is_reported(analysis, proof)
+    return proof is not None and proof.verdict == Verdict.CANNOT_TELL and is_reported(analysis, proof)
 
 
 def _members(analysis: Analysis) -> Iterator[Member]:

@@ -1,5 +1,3 @@
-import pytest
-
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import triage
 from tests.estate import ORDER, PRODUCT, Estate, night
@@ -39,16 +37,15 @@ def test_a_batch_that_had_stopped_before_its_leader_failed_is_its_own_incident()
     assert {"failed_batch", "missed_schedule"} <= {own[0] for own in kinds(found)}
 
 
-@pytest.mark.parametrize(("has_rows", "ending"), [(True, "has left no proof."), (False, "moved too little.")])
-def test_a_reload_that_proves_nothing_is_one_warning_and_not_also_advice_to_reload(has_rows, ending):
+def test_a_reload_that_may_have_worked_is_one_warning_and_not_also_advice_to_reload():
     site = Site(2, days=70)
     for number in range(48, 55):
         site.hold_back(ORDERS, number, 1).hold_back(INVOICES, number, 1)
     site.nights(0, 60).at(day(59, 8))
-    (site.deliver() if has_rows else site).apply(site.plan(48, 54, [ORDERS]).change)
+    site.deliver().apply(site.plan(48, 54, [ORDERS]).change)
     found = triage(site.run(day(60, 1)).at(day(60, 8)).analysis())
     about = [each for each in found.findings if ORDERS in each.package_ids and each.severity != "info"]
-    assert [each.summary for each in about] == [f"The reload of Orders {ending}"]
+    assert [each.summary for each in about] == ["The reload of Orders has left no proof."]
 
 
 def test_the_deadline_is_the_expiry_where_a_later_rerun_would_load_twice():
