@@ -30,6 +30,7 @@ RARE = {
     20264: "two starts a day, moved a few days before one of them is lost",
     30073: "a young daily batch, moved on its first weekend, that misses its second",
     40116: "a late rerun, nearer to the old time than the start that was just moved",
+    42034: "a daily start, moved five days before every second one is lost",
 }
 
 

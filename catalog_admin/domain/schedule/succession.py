@@ -49,13 +49,14 @@ def _thinning(starts: Sequence[Started]) -> Fit | None:
     usual = median(gaps) if gaps else 0
     thin = len(list(takewhile(lambda gap: gap > 1.5 * usual, reversed(gaps))))
     fit = latest_fit(starts[:-thin]) if thin else None
-    if (
-        fit is None
-        or starts[-thin].minutes - fit.starts[0].minutes < _SHORTEST_KEPT
-        or len(fit.hits) < _FEWEST_KEPT
-    ):
+    if fit is None:
         return None
-    return Fit(fit.schedule, starts[-thin - len(fit.starts) :])
+    first = len(starts) - thin - len(fit.starts)
+    earlier = latest_fit(starts[:first])  # It may have been kept at another time of day until lately.
+    kept = [earlier, fit] if earlier and earlier.schedule.rate == fit.schedule.rate else [fit]
+    is_long = starts[-thin].minutes - kept[0].starts[0].minutes >= _SHORTEST_KEPT
+    is_habit = is_long and sum(len(each.hits) for each in kept) >= _FEWEST_KEPT
+    return Fit(fit.schedule, starts[first:]) if is_habit else None
 
 
 def _sparser_past(fit: Fit, starts: Sequence[Started]) -> tuple[Fit, int] | None:
