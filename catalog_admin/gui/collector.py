@@ -18,7 +18,8 @@ _NEW_OBJECTS = 700  # that make a second count as busy
 _BUSY_SECONDS = 120  # between full collections
 _RARER_WITH_LONG = 10  # times, while a long period is held
 
-_long = weakref.WeakSet[object]()  # the ledgers of long periods
+_watched = weakref.WeakSet[Ledger]()
+_long = weakref.WeakSet[Ledger]()  # those of long periods
 _seconds_left: float = _BUSY_SECONDS
 
 
@@ -37,9 +38,12 @@ def collect_soon() -> None:
 def take_apart_when_dropped(analysis: Analysis, *, is_long: bool = False) -> None:
     """Free a ledger once its history is gone. Its parts refer to each other, and so would stay.
 
-    So whoever keeps a part of a ledger keeps its history or analysis too. Call this once for an analysis.
+    So whoever keeps a part of a ledger keeps its history or analysis too.
     """
     history = analysis.history
+    if history.ledger in _watched:
+        return
+    _watched.add(history.ledger)
     if is_long:
         _long.add(history.ledger)
     worker = Thread(target=_take_apart, args=(history.ledger,), name="Freeing memory", daemon=True)

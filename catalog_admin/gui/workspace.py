@@ -195,7 +195,7 @@ class Workspace(QObject):
         )
 
     def _show(self, analysis: Analysis) -> None:
-        if self.is_large and analysis is not self.analysis:
+        if self.is_large:
             take_apart_when_dropped(self.analysis)
         self.analysis = analysis
         self.changed.emit()

@@ -34,6 +34,7 @@ def test_a_ledger_is_taken_apart_only_once_its_history_is_gone(qtbot):
     (batch,) = history.ledger.batches.values()
     outcomes = list(map(batch.outcome, batch.recorded))
     take_apart_when_dropped(analysis)
+    take_apart_when_dropped(analysis)  # A second request adds nothing.
     del analysis
     qtbot.wait(50)
     assert list(map(batch.outcome, batch.recorded)) == outcomes
