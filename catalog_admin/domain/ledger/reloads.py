@@ -34,6 +34,7 @@ _ID = attrgetter("id")
 _LEAST_REREAD = 0.5  # of the rows that were loaded before. A row that changed twice is read only once.
 _MOST_REREAD = 1.5
 _COUNTED_BEFORE = 7  # loads
+_UNKNOWN_LOSS = 1  # in place of the smallest loss, where the counts cannot say what is missing
 _NOT_SHORT = (Verdict.RECOVERED, Verdict.CANNOT_TELL)
 
 
@@ -169,7 +170,12 @@ class Proofs:
             again = stick.moved(plain) + (overshoot or 0) * stick.moved(earlier[-1:])
             # An earlier reload brought only the new rows for the first time.
             again += sum(_new_rows(member, [load], stick)[1] for load in set(loads) - set(plain))
-            figures = (again, max(missing, 0), max(dues.values(), default=0), 1 if is_vague else least)
+            figures = (
+                again,
+                max(missing, 0),
+                max(dues.values(), default=0),
+                _UNKNOWN_LOSS if is_vague else least,
+            )
             found.append(RowsOwed(name, *map(round, figures)))
         return tuple(found)
 
@@ -266,6 +272,8 @@ def _tally(member: Member, reload: MadeReload, loads: Sequence[Execution], owed:
     }
     if not least:  # Those days looked whole.
         verdicts = {Verdict.MOVED_TOO_LITTLE if rows < _LEAST_REREAD * owed.again else Verdict.RECOVERED}
+    if least == _UNKNOWN_LOSS:
+        verdicts = {Verdict.CANNOT_TELL if each == Verdict.RECOVERED else each for each in verdicts}
     is_open = len(verdicts) > 1 or (Verdict.CANNOT_TELL in verdicts and most_new - least_new > least / 2)
     return Proof(reload, Verdict.WAITING if is_open else verdicts.pop(), loads, rows, round(old + most_new))
 

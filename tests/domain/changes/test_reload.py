@@ -403,6 +403,11 @@ def test_a_light_night_is_proved_by_a_reload_that_read_no_new_row(is_whole):
     assert states(site) == [GapState.RELOADED if is_whole else GapState.NOT_RECOVERED]
 
 
+@pytest.mark.parametrize("seed", [7032, 7090])
+def test_reading_the_same_rows_again_proves_nothing_about_a_loss_of_unknown_size(seed):
+    assert trial(seed, False, OFFICE, fills_once=True)[0] == []
+
+
 def test_the_night_after_a_late_retry_is_not_thin():
     assert trial(57, week=OFFICE)[0] == []
 
