@@ -1,10 +1,12 @@
 """The memory and the longest stall of one window with the whole history on every page, through a refresh."""
 
 import os
+import sqlite3
 import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -53,6 +55,16 @@ def write(path: Path, runs: int) -> None:
     history(ESTATE, runs, path).close()
 
 
+def start_a_run(path: Path) -> None:
+    """Log one more start, so that a refresh has something to take in."""
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(
+            "INSERT INTO Execution (ParentExecutionID, PackageID, ExecutionStatus, NextLoadStatus, StartTime)"
+            " SELECT -1, PackageID, 'E', 'C', ? FROM Execution ORDER BY ExecutionID DESC LIMIT 1",
+            [NOW.isoformat(" ", "microseconds")],
+        )
+
+
 def main(scale: float) -> None:
     path, runs = Path(os.environ["CATALOG_ADMIN_HOME"], "estate.sqlite"), round(5_000_000 * scale)
     with ProcessPoolExecutor(1) as other:  # so that its memory is not counted
@@ -85,7 +97,9 @@ def main(scale: float) -> None:
             if (whole := box.findText("whole history", Qt.MatchFlag.MatchContains)) >= 0:
                 do(f"on the whole of {key.title()}", partial(box.setCurrentIndex, whole))
     assert {"on the whole of History", "on the whole of Expiry"} <= stalls.keys()
+    start_a_run(path)
     do("in the refresh", window.workspace.refresh)
+    assert window.workspace.analysis.catalog.executions[-1].start == NOW
     for key in window.pages:
         do(f"on {key.title()} after the refresh", partial(window.show_page, key))
     report("The same, on to the whole history on every page and through a refresh")

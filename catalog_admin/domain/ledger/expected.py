@@ -21,9 +21,7 @@ class Expectation:
     at: datetime
     causes: frozenset[LoadState] = frozenset()  # that are accepted in the cycles due by then
     has_stopped: bool = False  # so that it owes nothing until it loads again
-    until: datetime | None = (
-        None  # or until this time. If it lies before `at`, later cycles are not accepted.
-    )
+    until: datetime | None = None  # or until this time. No later cycle is accepted, even before `at`.
     note: str = ""
     by: str = ""
     witness: Witness | None = field(default=None, compare=False)

@@ -68,9 +68,8 @@ class Volumes:
         """Return the volume of each real load, oldest first."""
         series, odd = self._series.get(package_id), self.odd_of(package_id)
         volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], self._is_lull)) if series else ()
-        known = {each.run.id: each for each in volumes if each.run.id in self._starts.catalog.by_id} | dict(
-            odd
-        )
+        held = self._starts.catalog.by_id
+        known = {each.run.id: each for each in volumes if each.run.id in held} | dict(odd)
         loads = self._starts.real_loads(package_id)
         plain = {run.id: Volume(run, run.start, None, False) for run in loads if run.start}
         return [volume for _, volume in sorted((plain | known).items())]
