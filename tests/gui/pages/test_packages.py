@@ -78,8 +78,11 @@ def test_search_group_and_sort(qtbot, open_page):
 
 
 def test_a_batch_has_as_many_packages_due_as_its_last_night_owed(open_page):
-    texts = [line.text for line in open_page("packages").table.rows.lines if isinstance(line, Group)]
+    page = open_page("packages")
+    texts = [line.text for line in page.table.rows.lines if isinstance(line, Group)]
     assert any("78 packages due, 2 not due, 1 batch" in text for text in texts)
+    page.filters.choose("flagged")
+    assert "31 shown" in page.table.rows.lines[0].text
 
 
 def test_a_later_start(qtbot, window, open_page):

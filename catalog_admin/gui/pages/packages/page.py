@@ -77,13 +77,13 @@ def _project(line: PackageRow) -> str:
     return line.status.package.project or "In no project"
 
 
-def _describe(members: list[PackageRow], due: frozenset[int]) -> str:
+def _describe(members: list[PackageRow], size: str) -> str:
     starts = Counter(
         line.expected.then if line.expected else line.start for line in members if not line.status.running
     )
     notable = [start for start in (StartAction.SKIP, StartAction.ABORT, StartAction.RETRY) if starts[start]]
     said = [f"{starts[start]:,} {START_WORDS[start].lower()}" for start in notable]
-    return "   ·   ".join([_size_words(members, due), *said])
+    return "   ·   ".join([size, *said])
 
 
 def _size_words(members: list[PackageRow], due_ids: frozenset[int]) -> str:
@@ -99,10 +99,10 @@ def _size_words(members: list[PackageRow], due_ids: frozenset[int]) -> str:
     return ", ".join(words for words, number in parts.items() if number)
 
 
-def _describe_batch(members: list[PackageRow], due: frozenset[int]) -> str:
+def _describe_batch(members: list[PackageRow], size: str) -> str:
     if (batch := members[0].status.batch) is None:
-        return _describe(members, due)
-    return f"{_describe(members, due)}   ·   {members[0].analysis.schedules.of(batch.id).words}"
+        return _describe(members, size)
+    return f"{_describe(members, size)}   ·   {members[0].analysis.schedules.of(batch.id).words}"
 
 
 class PackagesPage(Page):
@@ -121,9 +121,9 @@ class PackagesPage(Page):
         titles = {key: title for key, (title, _) in _FILTERS.items()}
         self.filters = Chips("Quick filters", titles | {"volumes": "Thin loads", "marks": "Marks"})
         self.group = QComboBox()
-        by_batch = Grouping(attrgetter("batch_name"), lambda rows: _describe_batch(rows, self._forecast.due))
+        by_batch = Grouping(attrgetter("batch_name"), lambda rows: _describe_batch(rows, self._size_of(rows)))
         self.group.addItem("Batch", by_batch)
-        self.group.addItem("Project", Grouping(_project, lambda rows: _describe(rows, self._forecast.due)))
+        self.group.addItem("Project", Grouping(_project, lambda rows: _describe(rows, self._size_of(rows))))
         self.group.addItem("Nothing", None)
         self.later = LaterStart()
         self.later_button = chip("Start &later…")
@@ -263,6 +263,11 @@ class PackagesPage(Page):
             self._list_packages(
                 [line for line in self._forecast.lines["all"] if line.package_id in self._thin]
             )
+
+    def _size_of(self, members: list[PackageRow]) -> str:
+        """A filter or a search lists only part of a group, which says nothing of how many are due."""
+        is_part = self.filters.chosen != "all" or self.table.rows.search
+        return f"{len(members):,} shown" if is_part else _size_words(members, self._forecast.due)
 
     def _list_packages(self, lines: list[PackageRow]) -> None:
         self.table.empty = "No package matches this filter." if self._forecast.lines["all"] else ""
