@@ -27,6 +27,11 @@ def test_a_thin_load_is_a_finding_and_an_incomplete_cycle(cli, shared, name, at)
     found = cli("check", *source, *(("--at", at) if at else ()))
     assert severities(found, "low_volume") == ["warning"]
     assert severities(found, "old_gap") == ["warning"] * (name in _THIN_BEFORE)
+    assert found.json["findings"][0]["kind"] == "low_volume"
+    hints = [
+        "public holiday" in each["advice"] for each in found.json["findings"] if each["kind"] == "old_gap"
+    ]
+    assert any(hints) == (name == "holiday-blinds")
     gaps = cli("gaps", *source).json
     thin = gaps["thin"][-1]
     (cycle,) = (c for c in gaps["cycles"] if (c["batch"], c["cycle"]) == (thin["batch"], thin["cycle"]))

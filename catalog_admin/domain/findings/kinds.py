@@ -41,7 +41,6 @@ class Kind(StrEnum):
     STALE_INPUT = "stale_input", "Stale input", ReadOn("the night", "history")
     POSSIBLE_SKIP = "possible_skip", "Possible skips", _SKIPS, True
     UNFILLED_GAP = "unfilled_gap", "Days to backfill", _GAPS
-    OLD_GAP = "old_gap", "Earlier gaps", _GAPS
     RELOAD = "reload", "Reloads", _GAPS
     REPEATED_LOAD = "repeated_load", "Repeated loads", ReadOn("the night", "history", "repeated")
     INCOMPLETE_SOURCE = "incomplete_source", "Incomplete source", _PACKAGE
@@ -52,6 +51,7 @@ class Kind(StrEnum):
     LOW_VOLUME = "low_volume", "Low volumes", ReadOn("the volumes", "packages", "volumes")
     HIGH_VOLUME = "high_volume", "High volumes", ReadOn("the volumes", "packages", "volumes")
     STUCK_MARK = "stuck_mark", "High-water marks", ReadOn("the marks", "packages", "marks")
+    OLD_GAP = "old_gap", "Earlier gaps", _GAPS
     INVALID_SETTING = "invalid_setting", "Invalid settings", _SETTING
     EXPIRY_OUTSIDE_WINDOW = "expiry_outside_window", "Expiry window", ReadOn("the window", "expiry")
     CLOCK_TROUBLE = "clock_trouble", "Clock", _SETTING

@@ -16,9 +16,11 @@ from catalog_admin.domain.findings.volumes import thin_finding
 from catalog_admin.domain.findings.words import AS_EXPECTED, naming
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
+from catalog_admin.domain.volumes.holidays import is_widely_kept
 from catalog_admin.domain.wording import count, listing, moment
 
 _DAY = timedelta(days=1)
+_NEAR_HOLIDAYS = "A public holiday fell on or just before each of those days in many countries."
 _SEVERITIES = {
     GapState.TO_RELOAD: Severity.WARNING,
     GapState.NOT_RECOVERED: Severity.WARNING,
@@ -115,6 +117,8 @@ def _missing_finding(_: Analysis, severity: Severity, cells: Sequence[Cell]) -> 
 def _thin_finding(analysis: Analysis, severity: Severity, cells: Sequence[Cell]) -> Finding:
     """Return the finding for thin loads. Calling it expected accepts no later one, and sets no new level."""
     ending, matters, advice = _THIN_WORDS[severity]
+    if all(is_widely_kept(cell.cycle.start.date()) for cell in cells):
+        advice = f"{_NEAR_HOLIDAYS} {advice}"
     loads = (load for cell in cells if cell.run and (load := analysis.volumes.odd(cell.run)))
     by_package = grouped(loads, lambda load: load.run.package_id)
     found = thin_finding(analysis, by_package, severity, matters, advice, ending)
