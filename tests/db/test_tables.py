@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import BigInteger, String, select, text
 
 from catalog_admin.db import tables
+from catalog_admin.db.files.imports.header import column_names
 from catalog_admin.db.traits import Numbered, Private, WallTime, column
 from catalog_admin.domain.catalog.rows import Feature
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
@@ -34,9 +35,11 @@ def extra():
         feature="LoadNote",
         per_run=True,
     )
+    column_names.cache_clear()  # The program declares all its tables before it reads a file.
     yield table
     del tables.DECLARED[table]
     tables.metadata.remove(table)
+    column_names.cache_clear()
 
 
 @pytest.fixture
