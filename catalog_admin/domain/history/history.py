@@ -130,7 +130,9 @@ class History(Starts):
     def _cost_of(self, start: FlaggedStart) -> Skip:
         run, ledger = start.run, self.ledger
         at, load = likely_start(self.catalog, run), self.last_load(run.package_id, run.id)
-        cycle, load = ledger.cycle_of(run), start.flag if load == start.flag else load  # to share the object
+        if load == start.flag:
+            load = start.flag  # One object serves both, which saves memory over many skips.
+        cycle = ledger.cycle_of(run)
 
         def loss_after(work: Execution | None) -> WhySilent | None:
             return ledger.loss_by_skipping(start.flag, at, self.time_of(work), cycle)

@@ -192,7 +192,8 @@ class Ledger:
             keyed = [((ids.item(at), self._host(top_ids.item(at))), at, until) for at, until in spells]
             for (id, host), own in grouped(keyed, itemgetter(0)).items():
                 if host is not None:
-                    found.setdefault(id, {})[host] = placed[own[0][1]], placed[own[-1][2] - 1]
+                    (_, first, _), (_, _, until) = own[0], own[-1]
+                    found.setdefault(id, {})[host] = placed[first], placed[until - 1]
         return found
 
     def _host(self, top_id: int) -> int | None:

@@ -114,9 +114,8 @@ class BatchDialog(Dialog):
         def change(preferences: Preferences) -> Preferences:
             return preferences.with_stated(self._batch_id, **edits)
 
-        with (
-            self.problem.catching()
-        ):  # Saved here first, so that a failure leaves the panel open with what was typed.
+        # Saved here first, so that a failure leaves the panel open with what was typed.
+        with self.problem.catching():
             self._workspace.session.change_preferences(change)
             self._workspace.change_preferences(change)
             super().accept()
