@@ -62,7 +62,7 @@ class Spelling:
 class Layout:
     schema: str | None  # what stands for `bfx`; None on SQLite, which has no schemas
     columns: Mapping[str, set[str]]  # by table, all in lower case
-    has_adf_table: bool = False
+    unread_schemas: frozenset[str] = frozenset()  # on SQL Server, the others that have a table of runs
     spelling: Spelling | None = None  # on PostgreSQL, and only there
 
     @property
@@ -146,7 +146,7 @@ def _on_server(connection: Connection) -> Layout:
     view = table("COLUMNS", *names, schema="INFORMATION_SCHEMA")
     found: defaultdict[str, dict[str, set[str]]] = defaultdict(dict)
     is_declared = func.lower(names[1]).in_(sorted(whole.name.lower() for whole in tables.DECLARED))
-    query = select(view).where(names[0].in_([*SCHEMAS, tables.ADF.schema, "admin"]), is_declared)
+    query = select(view).where(names[0].in_([*tables.UNREAD, "admin"]), is_declared)
     for schema, owner, name in connection.execute(query):
         found[schema.lower()].setdefault(owner.lower(), set()).add(name.lower())
     schema = next((s for s in SCHEMAS if "execution" in found[s]), SCHEMAS[0])
@@ -154,7 +154,7 @@ def _on_server(connection: Connection) -> Layout:
     columns = {name: home[name] for name, home in homes.items() if name in home}
     for name in _unreadable(connection, Layout(schema, columns)):
         del columns[name]
-    return Layout(schema, columns, has_adf_table="execution" in found[tables.ADF.schema])
+    return Layout(schema, columns, frozenset(s for s in tables.UNREAD if "execution" in found[s]) - {schema})
 
 
 def _unreadable(connection: Connection, layout: Layout) -> list[str]:

@@ -3,7 +3,6 @@
 from sqlalchemy import func, select
 
 from catalog_admin.db import tables
-from catalog_admin.db.read.elsewhere import read_unread_loads
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session, SourceKind
 from catalog_admin.work import Work
@@ -16,8 +15,7 @@ def omissions(session: Session, work: Work) -> list[str]:
     found = with_retries(work, lambda: session.source.omissions(work))
     if session.kind != SourceKind.SERVER:  # Connecting has done so.
         session.source.detect(work)
-    if unread_loads := read_unread_loads(session.source, work):
-        found.insert(0, unread_loads.words)
+    found[:0] = [loads.words for loads in session.unread_loads(work)]
     if session.kind == SourceKind.EXPORT and _longest_message(session, work) == SQLCMD_WIDTH:
         found.append(
             f"The longest error messages have exactly {SQLCMD_WIDTH} characters, so sqlcmd or SSMS "

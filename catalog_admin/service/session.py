@@ -20,7 +20,7 @@ from catalog_admin.db.read.ssisdb import SsisdbReader
 from catalog_admin.db.source import Source
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount
+from catalog_admin.domain.catalog.rows import Execution, LoggedError, RowCount, UnreadLoads
 from catalog_admin.domain.catalog.run_lookup import RunName
 from catalog_admin.domain.changes.pauses import only_enabling, pauses_of
 from catalog_admin.domain.comparison.identity import Sighting
@@ -65,6 +65,7 @@ class Session:
         self.on_longer: Callable[[Analysis], None] = lambda _: None  # for each that `over` makes
         self._follower, self._jobs = Follower(self.source, LATEST_DAYS), JobReader(self.source)
         self._latest: Analysis | None = None
+        self._unread_loads: tuple[UnreadLoads, ...] | None = None
         self._longer: tuple[Catalog, Analysis] | None = None  # for the longer period last asked about
         self._start_afresh()
 
@@ -166,6 +167,12 @@ class Session:
         runs = [*lineage_runs(catalog, batch_id), *catalog.runs_of(batch_id)[-1:]]
         return self.about_runs([*(run.id for run in reversed(runs)), *run_ids], work)
 
+    def unread_loads(self, work: Work) -> tuple[UnreadLoads, ...]:
+        """Return what the other tables of runs held on connecting, or at the last refresh."""
+        if self._unread_loads is None:
+            self._unread_loads = read_unread_loads(self.source, work)
+        return self._unread_loads
+
     def preferences(self, catalog: Catalog | None = None) -> Preferences:
         """Return what is stated about this catalog, which by default is as it was last read."""
         stated, latest = preferences.load(self.identity), self._latest
@@ -200,6 +207,7 @@ class Session:
     def _keep(self, catalog: Catalog, work: Work) -> Analysis:
         if self._latest:  # Opening has just done so otherwise.
             self.catch_up(work)
+            self._unread_loads = None
         if self._full_reads != self._follower.full_reads:
             self._start_afresh()
         self._latest, self._longer = self._analyse(catalog, self._volumes, work), None
@@ -210,7 +218,7 @@ class Session:
             return read() if self._follower.full_reads else deferred(read)
 
         catalog = with_retries(work, partial(self.ssisdb.with_executions, catalog, work))
-        if unread_loads := read_unread_loads(self.source, work):
+        if unread_loads := self.unread_loads(work):
             catalog = replace(catalog, unread_loads=unread_loads)
         entries = self._journal()
         jobs = needed(lambda: self._jobs.read(catalog, work))

@@ -1,7 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
+from catalog_admin.db.read.elsewhere import read_unread_loads
 from catalog_admin.domain.catalog.rows import LoggedError
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.service import files
+from catalog_admin.service import session as sessions
 from catalog_admin.work import Work
 from tests.db.files.support import capture
 from tests.estate import Estate, night
@@ -21,11 +26,11 @@ def serve_with_adf_runs(serve, *starts, catalog=SOUND):
     return served
 
 
-def verdict(cli, *options):
+def verdict(cli, *options, table="adf.Execution"):
     """The exit code of `check`, the severity of its finding, and whether other commands name the table."""
     check = cli("check", *options, "--format", "json")
     found = [each["severity"] for each in check.json["findings"] if each["kind"] == "unread_loads"]
-    return check.code, found, "adf.Execution" in cli("status", *options).err
+    return check.code, found, table in cli("status", *options).err
 
 
 @pytest.mark.parametrize(
@@ -80,9 +85,81 @@ def test_the_service_report_names_the_loads_that_it_leaves_out(serve, cli, tmp_p
 def test_a_refresh_sees_the_first_run_in_adf_execution(serve):
     served = serve_with_adf_runs(serve)
     session = served.open()
-    assert session.read(Work()).catalog.unread_loads is None
+    assert session.read(Work()).catalog.unread_loads == ()
     served.database.execute(f"INSERT adf.Execution VALUES (1, '{LAST_NIGHT}')")
-    assert session.refresh(Work()).catalog.unread_loads.last_start == LAST_NIGHT
+    assert session.refresh(Work()).catalog.unread_loads[0].last_start == LAST_NIGHT
+
+
+def serve_upgraded(serve, last_id, last_start, catalog=SOUND):
+    served = serve(catalog)
+    served.database.execute(
+        "CREATE SCHEMA ssis\nGO\nCREATE TABLE ssis.Execution (ExecutionID BIGINT, StartTime DATETIMEOFFSET)"
+    )
+    served.database.execute(f"INSERT ssis.Execution VALUES (0, '{YEARS_AGO}'), ({last_id}, '{last_start}')")
+    return served
+
+
+PER_NIGHT = len(SOUND.executions) // 10
+PURGED = replace(SOUND, executions=RunTable.of(list(SOUND.executions)[PER_NIGHT:]))
+WARNING, NOTE = (1, ["warning"], True), (0, ["info"], True)
+
+
+@pytest.mark.parametrize(
+    ("catalog", "last_id", "last_start", "expected"),
+    [
+        pytest.param(SOUND, 7000, LAST_NIGHT, WARNING, id="still in use"),
+        pytest.param(SOUND, 3, at(night(5)), WARNING, id="used since the upgrade"),
+        pytest.param(SOUND, 7000, at(night(-1)), NOTE, id="stopped at the upgrade"),
+        pytest.param(PURGED, 7000, at(night(-1)), WARNING, id="the upgrade is purged"),
+        pytest.param(PURGED, PER_NIGHT, at(night(-1)), NOTE, id="the IDs go on"),
+        pytest.param(PURGED, 7000, at(night(-200)), NOTE, id="stopped long ago"),
+        pytest.param(SOUND, SOUND.highest_id, SOUND.executions[-1].start, NOTE, id="a copy or a view"),
+    ],
+)
+def test_the_old_table_of_an_upgraded_catalog(serve, cli, tmp_path, catalog, last_id, last_start, expected):
+    served = serve_upgraded(serve, last_id, last_start, catalog)
+    (tmp_path / "capture.txt").write_text("\n".join(capture(served.database)))
+    files.save_snapshot(served.open(), tmp_path / "snapshot", files.Contents(redact=True), Work())
+    folder = write_export(tmp_path / "export", catalog)
+    (folder / "ssis.Package.csv").write_text("PackageID,ProjectName,PackageName\n1,Old,Old\n")
+    (folder / "ssis.Execution.csv").write_text(
+        "ExecutionID,ParentExecutionID,PackageID,ExecutionStatus,NextLoadStatus,StartTime,EndTime\n"
+        f"{last_id},-1,1,F,R,{last_start},NULL\n0,-1,1,S,P,{YEARS_AGO},NULL\n"
+    )
+    assert verdict(cli, *served.options(), table="ssis.Execution") == expected
+    for name in ("capture.txt", "snapshot", "export"):
+        assert verdict(cli, "--file", tmp_path / name, table="ssis.Execution") == expected, name
+
+
+def test_a_copy_keeps_the_doubt_about_a_table_that_could_not_be_read(serve, cli, tmp_path):
+    served = serve_upgraded(serve, 7000, YEARS_AGO)
+    served.responder.logins["app"].denied.add(("SELECT", "ssis.Execution"))
+    session = served.open()
+    files.save_snapshot(session, tmp_path / "snapshot", files.Contents(), Work())
+    with session.source.engine.connect() as connection:
+        lines = connection.exec_driver_sql(files.capture_script()).scalars().all()
+    (tmp_path / "capture.txt").write_text("\n".join(lines))
+    for options in (served.options(), *(("--file", tmp_path / n) for n in ("snapshot", "capture.txt"))):
+        assert verdict(cli, *options, table="ssis.Execution") == WARNING
+
+
+def test_a_login_that_sees_only_the_old_schema_is_told(serve, cli):
+    served = serve(SOUND)
+    served.database.execute("""CREATE SCHEMA ssis
+GO
+CREATE TABLE ssis.Package (PackageID INT, ProjectName VARCHAR(255), PackageName VARCHAR(255))
+CREATE TABLE ssis.Execution (ExecutionID BIGINT, ParentExecutionID BIGINT, PackageID INT,
+    ExecutionStatus VARCHAR(1), NextLoadStatus VARCHAR(1), StartTime DATETIME, EndTime DATETIME)""")
+    login = served.responder.logins["app"]
+    login.denied.add(("SELECT", "bfx.Execution"))
+    login.hidden[".COLUMNS"] = "TABLE_SCHEMA = 'bfx'"
+    assert verdict(cli, *served.options(), table="bfx.Execution") == WARNING
+
+
+def test_a_command_asks_for_the_last_unread_run_once(serve, cli, monkeypatch):
+    served, asked = serve_with_adf_runs(serve, LAST_NIGHT), []
+    monkeypatch.setattr(sessions, "read_unread_loads", lambda *on: asked.append(1) or read_unread_loads(*on))
+    assert (cli("check", *served.options()).code, len(asked)) == (1, 1)
 
 
 @pytest.mark.parametrize(("longest", "is_cut"), [(200, False), (256, True), (300, False)])

@@ -21,7 +21,7 @@ def build_script(days: int | None, error_text: bool, private_values: bool) -> st
     """Return the script. `days` is None for the whole history."""
     ordered = [*reversed(tables.REQUIRED_TABLES), *tables.optional_tables()]
     everything = [*ordered, *tables.ELSEWHERE]
-    words = listing([tables.IN_FILES[table].words for table in everything], len(everything))
+    words = listing(list(dict.fromkeys(tables.IN_FILES[t].words for t in everything)), len(everything))
     return Template(bundled("resources", "capture.sql").read_text(encoding="ascii")).substitute(
         days=days or "NULL",
         error_text=int(error_text),
@@ -42,7 +42,7 @@ def _select(table: Table, part: int) -> str:
     name = f'N"{table.name}" COLLATE DATABASE_DEFAULT'
     values = _comma_list([f"    UNION ALL SELECT {part}, {key}, CONCAT({name}", *fields])
     if declared.home:
-        return _if_it_can_be_read(table, declared.home, values)
+        return _if_it_can_be_read(table, declared.home, values, part)
     statement = f"SET @Query += N'\n{values})\n    FROM {table.schema}.[{table.name}]{_where(table)}';"
     if table in tables.REQUIRED_TABLES:
         return statement
@@ -50,7 +50,7 @@ def _select(table: Table, part: int) -> str:
     return f"IF OBJECT_ID({schema}.[{table.name}]') IS NOT NULL {statement}"
 
 
-def _if_it_can_be_read(table: Table, home: tables.Home, values: str) -> str:
+def _if_it_can_be_read(table: Table, home: tables.Home, values: str, part: int) -> str:
     """Return the statements that try a table of another database, and add it to the query if that works."""
     rows = tables.ELSEWHERE[table].rows.replace("'", '"')
     origin = f"home.[{home.name_of(table)}] {tables.ELSEWHERE[table].joined}".rstrip().replace("'", '"')
@@ -62,12 +62,17 @@ def _if_it_can_be_read(table: Table, home: tables.Home, values: str) -> str:
             f"    WHERE ConfigurationCode = 'BimlFlex' AND ConfigurationKey = '{home.setting}'\n"
             f"        AND ConfigurationValue NOT LIKE '%[{{}}\"]%'), {database})"
         )
-    schema = f"QUOTENAME({database}) + '.{home.schema}.'" if home.database else f"'{home.schema}.'"
+    schema = f"QUOTENAME({database}) + '.{home.schema}.'" if home.database else f"'[{home.schema}].'"
+    is_wanted, on_failure = "", "SET @Part = NULL;"
+    if table in tables.UNREAD.values():  # A refusal shows that it exists.
+        is_wanted = f"IF @Schema <> '{home.schema}' "
+        record = f'UNION ALL SELECT {part}, 0, CONCAT(N"{table.name}" COLLATE DATABASE_DEFAULT, @_, 0, @_)'
+        on_failure = f"IF ERROR_NUMBER() IN (229, 230) SET @Query += N'\n    {record}';"
     return (
         f"SET @Part = REPLACE({text}, 'home.', {schema});\n"
         "SET @Trial = REPLACE(REPLACE(REPLACE(@Try, '?', @Part), '\"', ''''), 'bfx.', @Schema + '.');\n"
-        "BEGIN TRY EXEC sp_executesql @Trial; SET @Query += @Part; END TRY\n"
-        "BEGIN CATCH SET @Part = NULL; END CATCH;"
+        f"{is_wanted}BEGIN TRY EXEC sp_executesql @Trial; SET @Query += @Part; END TRY\n"
+        f"BEGIN CATCH {on_failure} END CATCH;"
     )
 
 

@@ -14,7 +14,7 @@ from catalog_admin.db.files.local import Loader
 from catalog_admin.db.files.redaction import Redactor
 from catalog_admin.db.files.withholding import Withholder
 from catalog_admin.db.read.earlier import read_tails
-from catalog_admin.db.read.elsewhere import Rows, read_elsewhere
+from catalog_admin.db.read.elsewhere import Rows, read_elsewhere, read_unread_loads
 from catalog_admin.db.read.executions import ExecutionTable, among, first_id_since, in_chunks
 from catalog_admin.db.read.reader import read_clock_and_settings
 from catalog_admin.db.read.rows import read_packages, read_settings
@@ -101,7 +101,11 @@ class _Copier:
             with_text=with_text,
             first_id=self._first or 0,
         )
-        return {table: rows for table in tables.ELSEWHERE if (rows := read([table]).rows.get(table))}
+        others = (table for table in tables.ELSEWHERE if table not in tables.UNREAD.values())
+        return {table: rows for table in others if (rows := read([table]).rows.get(table))} | {
+            tables.UNREAD[loads.schema]: [{"ExecutionID": loads.last_id, "StartTime": loads.last_start}]
+            for loads in read_unread_loads(self._source, self._work)
+        }
 
     def _limit_period(self) -> datetime | None:
         if self._contents.days is None or self._first is None:

@@ -82,16 +82,18 @@ def read_elsewhere(
     return Found(rows)
 
 
-def read_unread_loads(source: Source, work: Work) -> UnreadLoads | None:
-    """Return what is known of the runs in `adf.Execution`, or None if there are none."""
-    table = tables.adf_execution
-    if not (source.layout.has_adf_table or source.layout.has(table)):
-        return None
-    found = read_elsewhere(source, [table], Settings(), work)
-    if found.failure:
-        return UnreadLoads(None, found.failure.title)
-    starts = [row[table.c.StartTime.name] for row in found.rows[table]]
-    return UnreadLoads(max(filter(None, starts), default=None)) if starts else None
+def read_unread_loads(source: Source, work: Work) -> tuple[UnreadLoads, ...]:
+    """Return the last run of each table of runs that is not the one being read, unless that is empty."""
+    loads = []
+    for schema, table in tables.UNREAD.items():
+        if source.layout.has(table) or schema in source.layout.unread_schemas:
+            last_in_file = f"ExecutionID = (SELECT MAX(ExecutionID) FROM {table.name})"
+            only = last_in_file if source.layout.has(table) else ""
+            found = read_elsewhere(source, [table], Settings(), work, only=only)
+            if found.failure:
+                loads.append(UnreadLoads(schema, problem=found.failure.title))
+            loads += [UnreadLoads(schema, *row.values()) for row in found.rows.get(table, ())]
+    return tuple(loads)
 
 
 def home_of(table: Table) -> tables.Home:

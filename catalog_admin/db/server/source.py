@@ -29,7 +29,7 @@ from catalog_admin.db.schema import SCHEMAS, Layout
 from catalog_admin.db.server import failures
 from catalog_admin.db.server.base import LOCK_SECONDS, LOGIN_SECONDS, QUERY_SECONDS, Server
 from catalog_admin.db.server.odbc import load_pyodbc, split_attributes
-from catalog_admin.db.tables import ADF
+from catalog_admin.db.tables import UNREAD
 from catalog_admin.errors import AdminError
 from catalog_admin.work import Work
 
@@ -42,7 +42,7 @@ _TIME_PARTS = struct.Struct("<6hI")  # year to second, then nanoseconds; the off
 class ServerSource(Server):
     """Reads run in autocommit, since otherwise the driver begins a new transaction after each rollback."""
 
-    _hides_adf_table = False
+    _hidden_schemas = frozenset[str]()  # with a table of runs that this login cannot see
 
     def __init__(self, connection_string: str, password: str = "") -> None:
         self._pyodbc = load_pyodbc()
@@ -112,9 +112,11 @@ class ServerSource(Server):
 
     def _find_layout(self, connection: Connection) -> Layout:
         layout = super()._find_layout(connection)
-        if self._layout is None and not layout.has_adf_table:
-            self._hides_adf_table = self._is_denied(connection, table("Execution", schema=ADF.schema))
-        return replace(layout, has_adf_table=layout.has_adf_table or self._hides_adf_table)
+        if self._layout is None:
+            unseen = sorted(UNREAD.keys() - layout.unread_schemas - {layout.schema})
+            denied = (s for s in unseen if self._is_denied(connection, table("Execution", schema=s)))
+            self._hidden_schemas = frozenset(denied)
+        return replace(layout, unread_schemas=layout.unread_schemas | self._hidden_schemas - {layout.schema})
 
     def _is_denied(self, connection: Connection, whole: TableClause) -> bool:
         """Whether a table exists and may not be read. Without any right on it, only the refusal shows it."""

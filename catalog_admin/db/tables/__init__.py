@@ -7,6 +7,6 @@ So does what a copy or a refusal withholds: see `Private`. A few tables are in a
 # ruff: noqa: F403
 from catalog_admin.db.tables.agent import *
 from catalog_admin.db.tables.catalog import *
-from catalog_admin.db.tables.data_factory import *
 from catalog_admin.db.tables.declaring import *
 from catalog_admin.db.tables.ssisdb import *
+from catalog_admin.db.tables.unread import *

@@ -60,7 +60,7 @@ class Catalog:
     marks: Sequence[Mark] = ()  # by rising ID
     mark_movers: frozenset[int] = frozenset()  # in the marks' history; complete as `counted` is
     ssisdb: Mapping[int, SsisExecution] = field(default_factory=dict)  # by run, for those left unfinished
-    unread_loads: UnreadLoads | None = None
+    unread_loads: tuple[UnreadLoads, ...] = ()
     for_report: bool = False  # its answers are read later and elsewhere: no "ago", and no names of pages
 
     def __post_init__(self) -> None:

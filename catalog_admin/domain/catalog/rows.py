@@ -183,15 +183,26 @@ class MarkMove:
 
 @dataclass(frozen=True, slots=True)
 class UnreadLoads:
-    """The runs in `adf.Execution`, which no rule judges."""
+    """A table of runs that is not the one being read, and its last run."""
 
-    last_start: datetime | None  # in UTC
-    problem: str = ""  # why the table could not be read
+    schema: str
+    last_id: int = 0
+    last_start: datetime | None = None  # None if the table could not be read
+    problem: str = ""  # why not
+
+    @property
+    def table(self) -> str:
+        return f"{self.schema}.Execution"
+
+    @property
+    def is_data_factorys(self) -> bool:
+        return self.schema == "adf"
 
     @property
     def words(self) -> str:
-        keeps = "may keep" if self.problem else "keeps"
-        return (
-            f"This catalog {keeps} Data Factory runs in adf.Execution, as those of 2018 and 2019 do. "
-            "They are left out: no answer here covers them."
-        )
+        keeps = "keeps" if self.last_start else "may keep"
+        if self.is_data_factorys:
+            runs = f"Data Factory runs in {self.table}, as those of 2018 and 2019 do"
+        else:
+            runs = f"runs in {self.table} too, as an upgraded one can"
+        return f"This catalog {keeps} {runs}. They are left out: no answer here covers them."

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog, NowFrom
-from catalog_admin.domain.catalog.rows import Execution, Feature
+from catalog_admin.domain.catalog.rows import Execution, Feature, UnreadLoads
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import run_exhibit, sentences
 from catalog_admin.domain.wording import count, listing, moment
 
 SHORTEST_PERIOD = timedelta(days=3)
+_ROUNDING = timedelta(seconds=1)
 _DAYS_SAMPLED = 30  # with runs, in which to look for missing IDs
 
 
@@ -45,26 +46,55 @@ def incomplete_source(analysis: Analysis) -> Iterator[Finding]:
 
 
 def unread_loads(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a warning if loads log where no rule looks, or a note if they stopped doing so long ago."""
-    catalog = analysis.catalog
-    if (loads := catalog.unread_loads) is None:
+    """Yield a warning if loads log where no rule looks, or a note if they have stopped doing so."""
+    everywhere = analysis.catalog.unread_loads
+    in_use = [loads for loads in everywhere if not _have_moved(analysis, loads)]
+    if not (told := in_use or everywhere):
         return
-    have_moved = bool(catalog.executions) and analysis.ledger.retirement.is_long_ago(loads.last_start)
-    last = f"The last started at {moment(loads.last_start)} UTC." if loads.last_start else ""
+    names = listing([loads.table for loads in told])
     yield Finding(
         Kind.UNREAD_LOADS,
-        Severity.INFO if have_moved else Severity.WARNING,
-        "Old Data Factory runs in adf.Execution are not checked."
-        if have_moved
-        else "Cannot tell whether the Data Factory loads in adf.Execution ran.",
-        sentences(loads.words, last, loads.problem),
-        "That table does not record enough to judge a run, so a lost load there goes unnoticed.",
-        "Nothing, if those pipelines were retired or now log with the other loads."
-        if have_moved
-        else sentences(
-            "Let this login read adf.Execution, to see whether it is in use." if loads.problem else "",
-            "Check those pipelines in Data Factory's monitor. Later catalogs log them with the other loads.",
-        ),
+        Severity.WARNING if in_use else Severity.INFO,
+        f"Cannot tell whether the loads in {names} ran."
+        if in_use
+        else f"Old runs in {names} are not checked.",
+        sentences(*map(_what_is_unread, told)),
+        "No run there is judged, so a lost load goes unnoticed.",
+        sentences(*map(_how_to_check, in_use))
+        or "Nothing, if those loads were retired or now log with the others.",
+    )
+
+
+def _have_moved(analysis: Analysis, loads: UnreadLoads) -> bool:
+    """Whether an unread table stopped long ago or at the upgrade, or ends with a run that is read."""
+    catalog, last = analysis.catalog, loads.last_start
+    if last is None or not catalog.executions:
+        return False
+    if analysis.ledger.retirement.is_long_ago(last):
+        return True
+    if loads.is_data_factorys:
+        return False
+    if (copy := catalog.by_id.get(loads.last_id)) and copy.start and abs(copy.start - last) < _ROUNDING:
+        return True
+    # Only the very first run dates the upgrade. After a purge, a rare load can precede all that is left.
+    first = catalog.by_id.get(1) or catalog.by_id.get(loads.last_id + 1)
+    return first is not None and first == catalog.executions[0] and last < (first.start or last)
+
+
+def _what_is_unread(loads: UnreadLoads) -> str:
+    clock = " UTC" if loads.is_data_factorys else ""
+    last = f"The last started at {moment(loads.last_start)}{clock}." if loads.last_start else ""
+    return sentences(loads.words, last, loads.problem)
+
+
+def _how_to_check(loads: UnreadLoads) -> str:
+    if loads.last_start is None:
+        return f"Let this login read {loads.table}, to see whether it is in use."
+    if loads.is_data_factorys:
+        return "Check those pipelines in Data Factory's monitor. Later catalogs log them with the others."
+    return (
+        f"Export the tables of schema {loads.schema} to a folder of their own, and check that too. "
+        "Then rebuild those projects, so that they log with the others."
     )
 
 

@@ -1,13 +1,13 @@
 """Which of the results in a set of files is used for each table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Table
 
 from catalog_admin.db import tables
 from catalog_admin.db.files.imports.faults import SEND_THE_SCRIPT
-from catalog_admin.db.files.imports.results import QueryResult, mentions
+from catalog_admin.db.files.imports.results import QueryResult, mentions, names_old_schema
 from catalog_admin.db.files.imports.text import RowsFile, TextFile
 from catalog_admin.db.files.imports.view import VIEW
 from catalog_admin.domain.wording import listing
@@ -32,7 +32,7 @@ def choose_exports(name: str, results: Sequence[QueryResult], opened: TextFile |
     if is_whole_catalog([result for result in results if not isinstance(result.file, RowsFile)]):
         results = [result for result in results if not _only_bears_the_name(result)]
     chosen: dict[Table, QueryResult] = {}
-    unused: list[QueryResult] = []
+    results, unused = _without_old_schema(results)
     for table in [*tables.IN_FILES, VIEW]:
         fitting = [result for result in results if result.table is table]
         if table is VIEW and chosen.keys() >= set(ESSENTIAL_TABLES):
@@ -43,6 +43,17 @@ def choose_exports(name: str, results: Sequence[QueryResult], opened: TextFile |
     if VIEW not in chosen:
         _require_essential_tables(name, chosen)
     return ChosenExports(chosen, _unused_notices(chosen, unused))
+
+
+def _without_old_schema(results: Sequence[QueryResult]) -> tuple[list[QueryResult], list[QueryResult]]:
+    """Split off schema `ssis` if both of an upgraded catalog's are there. Its runs stay, as unread ones."""
+    old = [result for result in results if result.table in tables.DECLARED and names_old_schema(result.file)]
+    current = [result for result in results if result not in old]
+    runs = [result for result in old if result.table is tables.execution and not result.is_empty]
+    if not all(any(result.table is tables.execution for result in part) for part in (old, current)):
+        return list(results), []
+    unread = [replace(result, table=tables.UNREAD["ssis"]) for result in runs]
+    return [*current, *unread], [result for result in old if result not in runs]
 
 
 def _require_essential_tables(name: str, chosen: dict[Table, QueryResult]) -> None:

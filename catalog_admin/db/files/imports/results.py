@@ -97,6 +97,10 @@ def mentions(file: TextFile, table: Table) -> bool:
     return named_table(file.title) is table or not _spellings(table).isdisjoint(_words(file.title))
 
 
+def names_old_schema(file: TextFile) -> bool:
+    return "ssis" in _words(file.title)
+
+
 def _words(title: str) -> list[str]:
     return re.findall("[a-z]+", title.lower())
 
