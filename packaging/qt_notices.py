@@ -1,6 +1,9 @@
 """Rewrites licences/qt-third-party.txt from Qt's HTML documentation, since Qt's wheels have no notices.
 
 usage: qt_notices.py FOLDER, where FOLDER holds the documentation of qtbase and qtsvg
+
+Debian has it in qt6-base-doc-html and qt6-svg-doc-html. The present notices are from that of 6.11.2, which
+covers 6.8.2's. Wintab's notice is not renewed from there.
 """
 
 import html
