@@ -6,6 +6,7 @@ a question about recent runs scans only the end of the table.
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, func, null, select
@@ -77,4 +78,4 @@ class Logs:
             conditions = [among(key, chunks[0]) | (key >= chunks[1][0])]
         queries = (select(key).where(each).distinct() for each in conditions)
         pages = (page for query in queries for page in connection.scalars(query).partitions(PAGE_ROWS))
-        return frozenset(id for page in pages for id in page if id in ids)
+        return frozenset(filter(ids.__contains__, chain.from_iterable(pages)))

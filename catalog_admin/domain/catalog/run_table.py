@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -42,7 +43,9 @@ def _extended(column: Column, size: int, more: Column) -> Column:
 class RunTable(Runs):
     """It never changes, so every copy of a catalog with the same runs shares it and its indexes."""
 
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, size: int | None = None) -> None:
+        """Beyond `size` the columns are spare room, which the first table made from this one takes over."""
+        self._room, columns = [columns], Columns(*(column[:size] for column in columns))
         super().__init__(columns, run_maker(columns), range(len(columns.ids)))
 
     @classmethod
@@ -59,24 +62,36 @@ class RunTable(Runs):
             for at, more in enumerate(page):
                 whole[at] = _extended(whole[at], size, more)
             size += len(page.ids)
-        return cls(Columns(*(column[:size] for column in whole)))
+        return cls(Columns(*whole), size)
 
     def with_rows(self, rows: Iterable[Execution]) -> "RunTable":
-        """Return a table in which each row is added, or replaces the one with its ID."""
+        """Return a table in which each row is added, or replaces the one with its ID.
+
+        A column that only grows at its end is shared, so that a refresh does not copy a long history.
+        """
         new: Runs = RunTable.of(rows)
         if not new:
             return self
         new = new[::-1].where(np.unique(new.ids[::-1], return_index=True)[1])  # The last of an ID counts.
         places = np.searchsorted(self.ids, new.ids)
         are_held = np.searchsorted(self.ids, new.ids, "right") > places
-        added, moved = places[~are_held], places + np.cumsum(~are_held)
+        added, moved = places[~are_held], (places + np.cumsum(~are_held))[are_held]
+        room = None
+        if (added == len(self)).all():
+            with suppress(IndexError):  # Only one thread can take it.
+                room = self._room.pop()
 
-        def merged(old: Column, more: Column) -> Column:
-            column = np.insert(old.astype(np.result_type(old, more), copy=False), added, more[~are_held])
-            column[moved[are_held]] = more[are_held]
+        def merged(old: Column, more: Column, roomy: Column) -> Column:
+            kind = np.result_type(old, more)
+            # As bytes, since a missing time is not equal to itself.
+            if room and old[places[are_held]].astype(kind).tobytes() == more[are_held].astype(kind).tobytes():
+                return _extended(roomy, len(self), more[~are_held])
+            column = np.insert(old.astype(kind, copy=False), added, more[~are_held])
+            column[moved] = more[are_held]
             return column
 
-        return RunTable(Columns(*map(merged, self.columns, new.columns)))
+        columns = map(merged, self.columns, new.columns, room or self.columns)
+        return RunTable(Columns(*columns), len(self) + len(added))
 
     @cached_property
     def by_id(self) -> Mapping[int, Execution]:
@@ -89,9 +104,8 @@ class RunTable(Runs):
     @cached_property
     def package_groups(self) -> Sequence[PackageGroup]:
         """All the runs by package, in groups that are small enough to screen with little memory."""
-        ordered = Runs(
-            self._columns, self._run_at, np.argsort(self.package_ids, kind="stable").astype(np.int32).data
-        )
+        order = np.argsort(self.package_ids, kind="stable").astype(np.int32)
+        ordered = Runs(self._columns, self._run_at, order.data)
         ids, groups = ordered.package_ids, []
         firsts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[: len(ids)]).tolist()
         for _, same in groupby(pairwise([*firsts, len(ids)]), lambda bounds: bounds[0] // _GROUP_RUNS):

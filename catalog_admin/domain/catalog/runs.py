@@ -102,7 +102,7 @@ class Runs(Sequence[Execution]):
 
     def count_below(self, id: int) -> int:
         """Return how many have a lower ID, and so the place of that run. They must be by rising ID."""
-        return bisect_left(self._places, id, key=self._columns.ids.item)
+        return bisect_left(self._places, id, key=self._columns.ids.data.__getitem__)
 
     def count_before(self, time: datetime) -> int:
         """Return how many started before a time. They must be by their start."""

@@ -1,7 +1,7 @@
 """What the flagged starts show of each batch: whether it obeys flags, and how long its skips take."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import itemgetter
 from statistics import median
@@ -35,7 +35,7 @@ class FlagHabits:
 
     @cached_property
     def contradictions(self) -> Mapping[tuple[int, str], Contradiction]:
-        return find_contradictions(self._catalog, self._flagged)
+        return find_contradictions(self._catalog, self._flagged())
 
     @cached_property
     def package_ids(self) -> Sequence[int]:
@@ -78,7 +78,7 @@ class FlagHabits:
         """By batch and engine, the median time of its skips."""
         catalog, skips = self._catalog, defaultdict(list)
         rule_applies = catalog.settings.supports_expiry
-        for run, flag in self._flagged:
+        for run, flag in self._flagged():
             recorded = recorded_outcome(catalog, run, flag)
             by_rule = (
                 rule_applies and not outlived_expiry(catalog, run, flag) and not self._ignores_flags(run)
@@ -101,7 +101,7 @@ class FlagHabits:
 
         return {
             batch_and_engine(self._catalog, run): run.id
-            for run, flag in self._flagged
+            for run, flag in self._flagged()
             if plainly_skipped(run, flag)
         }
 
@@ -128,17 +128,16 @@ class FlagHabits:
         catalog = self._catalog
         return {
             batch_and_engine(catalog, run): run.id
-            for run, flag in self._flagged
+            for run, flag in self._flagged()
             if Feature.ACTIVITY in catalog.features
             and not catalog.settings.expiry_held_at(run.start)
             and ran_on_flag(catalog, run, flag)
         }
 
-    @cached_property
-    def _flagged(self) -> Sequence[tuple[Execution, Execution]]:
-        """Each start that met a flag, with that flag, by rising ID."""
+    def _flagged(self) -> Iterator[tuple[Execution, Execution]]:
+        """Yield each start that met a flag, with that flag, by rising ID."""
         found = (pair for flags in self.met.values() for pair in flags.items())
-        return [(self._catalog.by_id[id], flag) for id, flag in sorted(found, key=itemgetter(0))]
+        return ((self._catalog.by_id[id], flag) for id, flag in sorted(found, key=itemgetter(0)))
 
     @cached_property
     def met(self) -> Mapping[int, Mapping[int, Execution]]:

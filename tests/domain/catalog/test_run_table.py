@@ -41,6 +41,26 @@ def test_the_table_gives_back_its_runs(runs, more):
     assert list(RunTable.joined([table[:3].columns, RunTable.of(runs[3:]).columns])) == runs
 
 
+@given(_runs, st.integers(0, 10), st.booleans())
+def test_tables_that_grow_from_one_leave_each_other_alone(runs, held, is_last_changed):
+    table, new = RunTable.joined([RunTable.of(runs[:held]).columns]), runs[held:]
+    others = [replace(run, package_id=99, external_id="longer than the rest") for run in runs]
+    changed = others[:held][-1:] if is_last_changed else []
+    first, second = table.with_rows([*changed, *new[:1]]), table.with_rows(others[held:])
+    third = first.with_rows(new[1:])
+    kept = [*runs[:held][: -1 if changed else None], *changed]
+    assert (list(table), list(second)) == (runs[:held], runs[:held] + others[held:])
+    assert (list(first), list(third)) == (kept + new[:1], kept + new)
+
+
+def test_a_refresh_copies_only_the_columns_that_changed():
+    runs = [Execution(id, None, 1, "E", "C", _DAY, None) for id in range(1, 6)]
+    old = RunTable.joined([RunTable.of(runs[:4]).columns])
+    new = old.with_rows([replace(runs[3], status="S"), runs[4]])
+    copied = [not np.shares_memory(*pair) for pair in zip(old.columns, new.columns, strict=True)]
+    assert copied == [name == "statuses" for name in old.columns._fields]
+
+
 @given(_runs)
 def test_the_indexes_and_columns_agree_with_the_runs(runs):
     catalog = Catalog(_DAY, {}, runs)
