@@ -8,7 +8,6 @@ from dataclasses import fields, is_dataclass
 import pytest
 
 from catalog_admin.db.files import demo
-from catalog_admin.domain.alerts import standing
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.findings.triage import triage
@@ -67,4 +66,4 @@ class DemoAnswers:
             return self._found if vars(analysis) is vars(kept) and not ignored else triage(analysis, ignored)
 
         monkeypatch.setattr(Analysis, "__init__", make_sharing)
-        monkeypatch.setattr(standing, "triage", triage_sharing)
+        monkeypatch.setattr("catalog_admin.domain.findings.triage.triage", triage_sharing)

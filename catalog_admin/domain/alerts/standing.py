@@ -3,15 +3,18 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.findings.incidents import Incident
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.model import Finding, Severity
-from catalog_admin.domain.findings.triage import Triage, triage
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.result import RunResult
+
+if TYPE_CHECKING:
+    from catalog_admin.domain.findings.triage import Triage
 
 # A successful run of the batch ends these, so one that follows such a run is a new trouble.
 _ENDED_BY_SUCCESS = (
@@ -77,7 +80,7 @@ class Trouble:
 @dataclass(frozen=True)
 class CatalogStanding:
     catalog: Catalog = field(compare=False, repr=False)
-    found: Triage
+    found: "Triage"
     clock: str
     troubles: Mapping[str, Trouble]  # by `trouble_key`, worst first
     running: Mapping[int, int]  # the ID of each running batch, with that of its last success or 0
@@ -114,6 +117,8 @@ def trouble_key(finding: Finding) -> str:
 
 def standing_of(analysis: Analysis, ignored: Collection[Kind] = ()) -> CatalogStanding:
     """Run every check, and group what deserves an alert."""
+    from catalog_admin.domain.findings.triage import triage  # Slow to import, and most commands need none.
+
     found = triage(analysis, ignored)
     serious = [finding for finding in found.findings if finding.severity != Severity.INFO]
     troubles = {key: _trouble(analysis, same) for key, same in grouped(serious, trouble_key).items()}
