@@ -8,7 +8,15 @@ from itertools import groupby
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QModelIndex, QPoint, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import (
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QShowEvent,
+)
 from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QTableView
 
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
@@ -64,6 +72,7 @@ class DataTable(QTableView, Generic[T]):
         self.most_rows = 0  # If set, it is only as high as its rows, and scrolls beyond so many.
         self._needs: dict[int, WidthNeed] = {}  # of the columns that the user has not sized
         self._measured: set[int] = set()  # the rows whose heights suit the columns' widths
+        self._measured_for: dict[int, int] = {}  # those widths
         self._unused: set[str] = set()
         self._widths: dict[str, int] = {}  # those that the user has set, by title; 0 is hidden
         with suppress(ValueError, TypeError, AttributeError):
@@ -104,8 +113,7 @@ class DataTable(QTableView, Generic[T]):
         self.rows.set_values(values, grouping)
         ways, shows_all = Qt.ScrollBarPolicy, 0 < len(values) <= self.most_rows
         self.setVerticalScrollBarPolicy(ways.ScrollBarAlwaysOff if shows_all else ways.ScrollBarAsNeeded)
-        self._arrange()
-        self._fit_columns()
+        self._arrange(are_new=True)
 
     def leave_out(self, titles: set[str]) -> None:
         """From the next `set_rows`, hides these columns unless the user has asked for them."""
@@ -186,10 +194,14 @@ class DataTable(QTableView, Generic[T]):
         self.footer.place()
         self._share_width()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._fit_rows(self.verticalScrollBar().value())
+
     def scrollTo(
         self, index: Index, hint: QTableView.ScrollHint = QTableView.ScrollHint.EnsureVisible
     ) -> None:
-        self._fit_rows(index.row())
+        self._fit_rows(index.row(), even_hidden=index.isValid())
         self.updateGeometries()
         super().scrollTo(index, hint)
 
@@ -202,7 +214,7 @@ class DataTable(QTableView, Generic[T]):
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect().adjusted(12, 0, -12, 0), flags, text)
 
-    def _arrange(self, keys: set[Hashable] | None = None) -> None:
+    def _arrange(self, keys: set[Hashable] | None = None, *, are_new: bool = False) -> None:
         keys = set(map(self._key, self.selected())) if keys is None else keys
         scrolled, self._arranging = self.verticalScrollBar().value(), True
         self.clearSpans()
@@ -223,6 +235,8 @@ class DataTable(QTableView, Generic[T]):
             self.selectionModel().setCurrentIndex(selection.first().topLeft(), flags.NoUpdate)
             self.selectionModel().select(selection, flags.ClearAndSelect)
         self._measured.clear()
+        if are_new:
+            self._fit_columns()
         self._fit_rows(scrolled)
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
@@ -293,14 +307,17 @@ class DataTable(QTableView, Generic[T]):
             self.setColumnWidth(at, width + spare)
         self.horizontalHeader().setStretchLastSection(True)
         self._arranging = arranging
-        self._measured.clear()
         self._fit_rows(self.verticalScrollBar().value())
 
-    def _fit_rows(self, near: int) -> None:
+    def _fit_rows(self, near: int, *, even_hidden: bool = False) -> None:
         """Set the heights of the rows within a page of one, and of the last, which set the scroll range."""
+        if not (even_hidden or self.isVisible() or self.most_rows):
+            return
         lines, least = self.rows.lines, self.verticalHeader().defaultSectionSize()
         page, numbers = max(self.viewport().height() // least + 1, self.most_rows), range(len(lines))
         widths = {at: width for at in range(len(self.rows.columns)) if (width := self.columnWidth(at))}
+        if widths != self._measured_for:
+            self._measured, self._measured_for = set(), widths
         header, top = self.verticalHeader(), max(self.rowAt(0), 0)
         offset = header.offset() - header.sectionPosition(top)
         for number in {*numbers[max(near - page, 0) : near + page], *numbers[-page:]} - self._measured:
@@ -322,7 +339,6 @@ class DataTable(QTableView, Generic[T]):
         if width and dragged and not self._arranging:
             self._needs.pop(at, None)
             self._remember_width(self.rows.columns[at], width)
-            self._measured.clear()
             self._fit_rows(self.verticalScrollBar().value())
 
     def _remember_width(self, column: Column[T], width: int) -> None:
