@@ -51,7 +51,7 @@ def _of_day(session: Session, name: str, day: date, work: Work) -> Answer:
     package = session.latest(work).catalog.find_package(name)
     coverage = read_coverage(session, day, day, work, {package.id})
     analysis = coverage.analysis
-    cells = (row.cell(number) for row in coverage.rows for number in reversed(row.cycles.cycles))
+    cells = (row.member.cell(number) for row in coverage.rows for number in reversed(row.cycles.cycles))
     cell = min(filter(None, cells), key=lambda cell: RANKS[cell.state], default=None)
     runs = [run for run in analysis.catalog.runs_of(package.id) if run.start and run.start.date() == day]
     run = cell.run if cell else runs[-1] if runs else None

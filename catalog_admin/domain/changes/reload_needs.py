@@ -61,12 +61,10 @@ def history_needed(coverage: Coverage) -> tuple[list[Mark], set[int], int]:
 def _rows_concerned(coverage: Coverage) -> list[CoverageRow]:
     """Return the chosen packages' rows, and those of packages that then ran on stale input."""
     chosen = {row.member for row in coverage.rows}
-    broken = {
-        row.member.batch for row in coverage.rows if any(c.state in CAUSES for c in row.notable.values())
-    }
+    broken = {row.member.batch for row in coverage.rows if any(c.state in CAUSES for c in row.notable)}
     later = {m.package.id for batch in followers_of(broken) for m in batch.members if m not in chosen}
     others = Coverage(coverage.analysis, coverage.dates, later).rows if later else []
-    stale = (row for row in others if any(c.state == LoadState.STALE for c in row.notable.values()))
+    stale = (row for row in others if any(c.state == LoadState.STALE for c in row.notable))
     return [*coverage.rows, *stale]
 
 
@@ -107,7 +105,7 @@ class Needs:
     def _need(self, row: CoverageRow) -> Need:
         need, counts = Need(row.member), self.analysis.volumes.readings.rows
         has_marks, bad = bool(self.marks_of(row.member)), []
-        for cell in (cell for cell in row.notable.values() if cell.state in LACKING):
+        for cell in (cell for cell in row.notable if cell.state in LACKING):
             need.has_faults, recovery = True, self.coverage.missing_load(cell).recovery
             load, is_thin = row.member.next_load(cell), cell.state == LoadState.THIN
             if recovery == GapState.CAUGHT_UP and load and not is_thin and load.id not in counts:
@@ -182,10 +180,8 @@ class Needs:
     @property
     def bad_before(self) -> list[Package]:
         """The packages whose thin loads began before the first day that was asked for."""
-        before = ((row, row.cycles.numbers[0] - 1) for row in self.coverage.rows)
-        thin = filter(
-            None, (row.cell(number) for row, number in before if row.state(number) == LoadState.THIN)
-        )
+        before = ((row.member, row.cycles.numbers[0] - 1) for row in self.coverage.rows)
+        thin = filter(None, (each.cell(n) for each, n in before if each.state(n) == LoadState.THIN))
         return [c.package for c in thin if self.coverage.missing_load(c).recovery == GapState.TO_RELOAD]
 
     def marks_of(self, member: Member) -> list[Mark]:

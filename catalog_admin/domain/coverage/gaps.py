@@ -224,7 +224,7 @@ class Coverage:
 
     def _cells_in(self, states: Collection[LoadState]) -> list[Cell]:
         """Return the cells in these states, oldest first."""
-        cells = (cell for row in self.rows for cell in row.notable.values() if cell.state in states)
+        cells = (cell for row in self.rows for cell in row.notable if cell.state in states)
         return sorted(cells, key=attrgetter("cycle.start"))
 
 

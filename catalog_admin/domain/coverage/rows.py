@@ -2,9 +2,12 @@
 
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
+from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.ledger.batch import BatchLedger
+from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.schedule.cycles import Cycle
 
@@ -23,10 +26,17 @@ class BatchCycles:
         return {number: self.ledger.cycles[number] for number in self.numbers}
 
 
-class CoverageRow:
-    """A package in one batch. `notable` holds the cells that are no plain load, by cycle."""
+class CoverageRow(NamedTuple):
+    """A package in one batch."""
 
-    def __init__(self, member: Member, cycles: BatchCycles) -> None:
-        self.member, self.package, self.cycles = member, member.package, cycles
-        self.state, self.cell = member.state, member.cell
-        self.notable = {cell.number: cell for cell in member.cells(cycles.numbers[0], cycles.numbers[-1] + 1)}
+    member: Member
+    cycles: BatchCycles
+
+    @property
+    def package(self) -> Package:
+        return self.member.package
+
+    @property
+    def notable(self) -> list[Cell]:
+        """The cells that are no plain load."""
+        return self.member.cells(self.cycles.numbers[0], self.cycles.numbers[-1] + 1)

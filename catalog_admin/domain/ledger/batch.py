@@ -1,8 +1,9 @@
 """One batch's ledger: its cycles, the packages that each owed, and how each turned out."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
 from operator import attrgetter
@@ -53,17 +54,14 @@ class BatchLedger:
         self.recorded = self.record.numbers
         self._runs: dict[int, Mapping[int, Sequence[Execution]]] = {}
         self._through: dict[int, Column] = {}
+        self._habits: dict[Hashable, Sequence[Habit]] = {}
         self._tallies: list[Counter[LoadState] | None] = [None] * len(self.cycles)
         self._loaded_at: list[datetime | None] = [None] * len(self.cycles)
 
     @cached_property
     def members(self) -> Sequence[Member]:
         """Its packages by name. Batches inside it load nothing themselves."""
-        found = []
-        for line in self._lines:
-            if line[-1].id not in self._catalog.batch_ids:
-                runs = [run for package in line for run in self.ledger.ends_in(self.package.id)[package.id]]
-                found.append(Member(self, line, runs[0], runs[-1]))
+        found = (Member(self, line) for line in self._lines if line[-1].id not in self._catalog.batch_ids)
         return sorted(found, key=lambda member: (member.package.name.casefold(), member.package.id))
 
     def ids_like(self, package_id: int) -> Collection[int]:
@@ -83,11 +81,11 @@ class BatchLedger:
             return True
         return len({cycle.start.date() for cycle in self.cycles if cycle.attempts}) >= FEWEST_LOADS
 
-    def numbers_between(self, first: datetime, last: datetime) -> list[int]:
+    def numbers_between(self, first: datetime, last: datetime) -> Sequence[int]:
         """Return the recorded cycles that were due from one time to another."""
         key = attrgetter("start")
         numbers = range(bisect_left(self.cycles, first, key=key), bisect_right(self.cycles, last, key=key))
-        return [number for number in numbers if number in self.recorded]
+        return array("i", filter(self.recorded.__contains__, numbers))
 
     def number_of(self, cycle: Cycle) -> int:
         return bisect_left(self.cycles, cycle.start, key=attrgetter("start"))
@@ -145,8 +143,7 @@ class BatchLedger:
         if self._loaded_at[number] is None:
             runs = self.cycles[number].attempts
             if len(runs) != 1 or broke_off(runs[0]) or number in self._exceptional:
-                cells = (member.cell(number) for member in self.members)
-                firsts = [cell.loads[0] for cell in cells if cell and cell.loads]
+                firsts = self._first_loads(number)
                 tops = (
                     top for top in set(map(self._catalog.top_run, firsts)) if top.succeeded and top in runs
                 )
@@ -207,9 +204,12 @@ class BatchLedger:
         """Return from when on a batch that follows this one read whole input, which may be never."""
         if any(cell.state in _HOLDS_UP_A_FOLLOWER for cell in self.losses(number)):
             return datetime.max
-        cells = (member.cell(number) for member in self.members)
-        firsts = (self.starts.time_of(cell.loads[0]) for cell in cells if cell and cell.loads)
-        return max(filter(None, firsts), default=None)
+        return max(filter(None, map(self.starts.time_of, self._first_loads(number))), default=None)
+
+    def _first_loads(self, number: int) -> list[Execution]:
+        """Return each package's first load that counts for a cycle."""
+        owed = (member for member in self.members if number in member.span and number in self.recorded)
+        return [load for member in owed for load in member.fresh_loads_in(number)[:1]]
 
     @cached_property
     def unusual_numbers(self) -> Collection[int]:
@@ -240,16 +240,26 @@ class BatchLedger:
             self._through[batch_id] = found
         return self._through[batch_id]
 
-    def dues(self, chosen: Column) -> Sequence[datetime]:
-        """Return when the cycles that a mask chooses were due."""
-        return Dues(self.cycles, chosen) if chosen.any() else ()
+    def habits_of(
+        self, is_present: Column, is_through: Column, relearned: tuple[datetime, ...]
+    ) -> Sequence[Habit]:
+        """Return the habit of the packages that some cycles started, and another from each `relearned`.
 
-    def habit_of(
-        self, present: Sequence[datetime], left_out: Sequence[datetime], accepted: datetime | None = None
-    ) -> Habit:
-        """Return the habit of a package that the cycles due at some times started, and others left out."""
-        timetable_of = partial(self._timetable_of, accepted=accepted) if accepted else self._timetable_of
-        return Habit(present, left_out, self.ledger.retirement.period, timetable_of)
+        `is_through` has the cycles that ran right through. Most of a batch's packages have one answer.
+        """
+        is_left_out = is_through & ~is_present & np.logical_or.accumulate(is_present)
+        key = np.packbits([is_present, is_left_out]).tobytes(), relearned
+        if key not in self._habits:
+            period, dues = self.ledger.retirement.period, Dues(self.cycles, is_present)
+            left_out = [self.cycles[number].start for number in np.flatnonzero(is_left_out).tolist()]
+            habits = [Habit(dues, left_out, period, self._timetable_of)]
+            for at in relearned:
+                since = next((due for due in left_out if at - due <= period), at)
+                later = dues[bisect_left(dues, since) :]
+                absent = [due for due in left_out if later and due > later[0]]
+                habits.append(Habit(later, absent, period, partial(self._timetable_of, accepted=at)))
+            self._habits[key] = habits
+        return self._habits[key]
 
     def _timetable_of(self, dues: Sequence[datetime], accepted: datetime | None = None) -> Timetable:
         cycles = (self.timetable.cycles(due, due)[0] for due in dues)
@@ -304,7 +314,7 @@ class BatchLedger:
         """Its packages, each after any of the same name that last ran here before it first did."""
         ends = self.ledger.ends_in(self.package.id)
         lines, by_name = list[list[Package]](), dict[str, list[Package]]()
-        for id in sorted(ends, key=lambda id: ends[id][0].id):
+        for id in sorted(ends, key=lambda id: ends[id].first):
             package = self._catalog.packages[id]
             line = by_name.get(name := package.bare_name)
             if line is None or self._catalog.runs_of(line[-1].id)[-1].id > self._catalog.runs_of(id)[0].id:

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
-from operator import itemgetter
 
 import numpy as np
 
@@ -16,11 +15,10 @@ from catalog_admin.domain.catalog.purges import purged_periods
 from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.catalog.runs import NO_PARENT
 from catalog_admin.domain.catalog.times import hours_between
-from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import Cell
 from catalog_admin.domain.ledger.expected import Expectation
-from catalog_admin.domain.ledger.member import Member
+from catalog_admin.domain.ledger.member import Ends, Member
 from catalog_admin.domain.ledger.retirement import Retirement
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.schedule.cycles import Cycle
@@ -70,10 +68,8 @@ class Ledger:
 
     def batch_of(self, package_id: int) -> BatchLedger | None:
         """Return the batch that a package last ran in, apart from runs on its own. It can be itself."""
-        found = self._hosts.get(package_id, {})
-        if not found:
-            return self.batches.get(self.schedules.latest_of(package_id))
-        return self.batches[max(found, key=lambda id: found[id][1].id)]
+        host = self._hosts.get(package_id)
+        return self.batches.get(self.schedules.latest_of(package_id) if host is None else host)
 
     def new_home_of(self, batch_id: int) -> BatchLedger | None:
         """Return the batch that the packages of this one have moved to, if they have."""
@@ -88,8 +84,8 @@ class Ledger:
         """Whether the latest cycle of some batch owed a load of a package."""
         return any(member.is_due for member in self.members_of(package_id) if member.package.id == package_id)
 
-    def ends_in(self, batch_id: int) -> Mapping[int, tuple[Execution, Execution]]:
-        """Return the first and the last run in a batch of each package that has run in it."""
+    def ends_in(self, batch_id: int) -> Mapping[int, Ends]:
+        """Return where the runs in a batch begin and end, of each package that has run in it."""
         return self._ends.get(batch_id, {})
 
     def place_of(self, run: Execution) -> tuple[BatchLedger, int] | None:
@@ -161,7 +157,7 @@ class Ledger:
         through = np.flatnonzero(batch.are_run_through(member.parent_ids[0])).tolist()
         lacking = next((number for number in through if number >= last), last)
         lacking += lacking == last and member.last.succeeded
-        new = (m for m in batch.members if m.first.id > member.last.id and m.span.start <= lacking)
+        new = (m for m in batch.members if m.ends.first > member.ends.last and m.span.start <= lacking)
         return next((each.package for each in new), None)
 
     def _has_cycles(self, package_id: int) -> bool:
@@ -180,39 +176,31 @@ class Ledger:
         )
 
     @cached_property
-    def _hosts(self) -> Mapping[int, Mapping[int, tuple[Execution, Execution]]]:
-        """By package, its first and last run in each batch that has cycles."""
-        table, found = self._catalog.executions, dict[int, dict[int, tuple[Execution, Execution]]]()
+    def _ends(self) -> Mapping[int, Mapping[int, Ends]]:
+        """By batch that has cycles, and by package."""
+        table, found = self._catalog.executions, defaultdict[int, dict[int, Ends]](dict)
         for runs, _ in table.package_groups:
             # A run whose parent is not held has no batch.
             placed = runs.where(self._catalog.have_parents(runs) | (runs.parent_ids == NO_PARENT))
-            ids, top_ids = placed.package_ids, table.tops_of(placed).package_ids
+            ids, top_ids, places = placed.package_ids, table.tops_of(placed).package_ids, placed.places
             changes = np.flatnonzero((ids[1:] != ids[:-1]) | (top_ids[1:] != top_ids[:-1])) + 1
-            spells = pairwise([0, *changes.tolist(), len(placed)] if placed else ())
-            keyed = [((ids.item(at), self._host(top_ids.item(at))), at, until) for at, until in spells]
-            for (id, host), own in grouped(keyed, itemgetter(0)).items():
-                if host is not None:
-                    (_, first, _), (_, _, until) = own[0], own[-1]
-                    found.setdefault(id, {})[host] = placed[first], placed[until - 1]
+            for at, until in pairwise([0, *changes.tolist(), len(placed)] if placed else ()):
+                if (host := self.schedules.latest_of(top_ids.item(at))) in self.batches:
+                    own, id = found[host], ids.item(at)
+                    own[id] = Ends(own[id].first if id in own else places.item(at), places.item(until - 1))
         return found
-
-    def _host(self, top_id: int) -> int | None:
-        latest = self.schedules.latest_of(top_id)
-        return latest if latest in self.batches else None
 
     @cached_property
-    def _ends(self) -> Mapping[int, Mapping[int, tuple[Execution, Execution]]]:
-        found = defaultdict[int, dict[int, tuple[Execution, Execution]]](dict)
-        for package_id, hosts in self._hosts.items():
-            for batch_id, ends in hosts.items():
-                found[batch_id][package_id] = ends
-        return found
+    def _hosts(self) -> Mapping[int, int]:
+        """By package, the batch that ran it last."""
+        lasts = ((ends.last, id, host) for host, own in self._ends.items() for id, ends in own.items())
+        return {id: host for _, id, host in sorted(lasts)}
 
     @cached_property
     def _members(self) -> Mapping[int, Sequence[Member]]:
         found = defaultdict(list)
         every = (member for batch in self.batches.values() for member in batch.members)
-        for member in sorted(every, key=lambda member: member.last.id):
+        for member in sorted(every, key=lambda member: member.ends.last):
             for package in member.line:
                 found[package.id].append(member)
         return dict(found)

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from itertools import islice
 from operator import attrgetter
 from types import EllipsisType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -36,15 +36,31 @@ _BY_RESULT = {
 }
 
 
+class Ends(NamedTuple):
+    """The places in the run table of a package's first and last run in a batch."""
+
+    first: int
+    last: int
+
+
 class Member:
     """A package, with those of the same name that it replaced. Cycles are known by their numbers."""
 
-    def __init__(
-        self, batch: "BatchLedger", line: Sequence[Package], first: Execution, last: Execution
-    ) -> None:
-        """`first` and `last` are the line's first and last runs in this batch."""
-        self.batch, self.line, self.package, self.first, self.last = batch, line, line[-1], first, last
+    def __init__(self, batch: "BatchLedger", line: Sequence[Package]) -> None:
+        self.batch, self.line, self.package = batch, line, line[-1]
         self._starts, self._catalog, self._places = batch.starts, batch.starts.catalog, batch.places
+        ends = batch.ledger.ends_in(batch.package.id)
+        self.ends = Ends(ends[line[0].id].first, ends[line[-1].id].last)
+
+    @property
+    def first(self) -> Execution:
+        """Its first run in this batch."""
+        return self._catalog.executions[self.ends.first]
+
+    @property
+    def last(self) -> Execution:
+        """Its last run in this batch."""
+        return self._catalog.executions[self.ends.last]
 
     @cached_property
     def loads(self) -> Runs:
@@ -177,15 +193,15 @@ class Member:
             number = self._places.number_of(load) if load else -1
             resumed = self.batch.cycles[number].begins if number >= 0 else self._starts.time_of(load)
             found.append((expected, resumed))
-        return found
+        return tuple(found)
 
     def habit_at(self, due: datetime) -> Habit:
         """Return its habit, which is learned afresh once the user has accepted that it was left out."""
         return self._habits[bisect_left(self._relearned, due)]
 
     @cached_property
-    def _relearned(self) -> Sequence[datetime]:
-        return sorted(each.at for each, _ in self.expectations if LoadState.DROPPED in each.causes)
+    def _relearned(self) -> tuple[datetime, ...]:
+        return tuple(sorted(each.at for each, _ in self.expectations if LoadState.DROPPED in each.causes))
 
     @cached_property
     def _habits(self) -> Sequence[Habit]:
@@ -197,14 +213,7 @@ class Member:
         is_present[list(batch.record.purged)] = False
         if self.parent_ids:
             is_through = batch.are_run_through(self.parent_ids[0])
-        dues = batch.dues(is_present)
-        left_out = list(batch.dues(is_through & ~is_present & is_present.cumsum().astype(bool)))
-        habits = [batch.habit_of(dues, left_out)]
-        for at in self._relearned:
-            since = next((due for due in left_out if at - due <= batch.ledger.retirement.period), at)
-            later = dues[bisect_left(dues, since) :]
-            habits.append(batch.habit_of(later, [due for due in left_out if later and due > later[0]], at))
-        return habits
+        return batch.habits_of(is_present, is_through, self._relearned)
 
     def _outcome(self, number: int) -> Cell | LoadState | None:
         """Return a cycle's cell, or None if it owed nothing. Of a plain load, only the state is kept."""
@@ -240,21 +249,27 @@ class Member:
         others = (found[id] for id in sorted(found) if not self._starts.is_real_load(found[id]))
         return grouped(others, self._places.number_of)
 
+    def fresh_loads_in(self, number: int) -> list[Execution]:
+        """Return its loads that count for a cycle, without those on stale input."""
+        return [load for load in self._loads_for(number) if not self.batch.is_stale(number, load)]
+
+    def _loads_for(self, number: int) -> list[Execution]:
+        """What another batch loads does not make up for a start that never came."""
+        loads = self.loads_in(number)
+        return loads if self.batch.cycles[number].attempts else list(filter(self.batch.is_own, loads))
+
     def _judge(self, number: int) -> Cell | None:
         batch, cycle = self.batch, self.batch.cycles[number]
-        loads, others = self.loads_in(number), self._others.get(number, ())
-        if not cycle.attempts:  # What another batch loads does not make up for a start that never came.
-            loads = [load for load in loads if batch.is_own(load)]
-        others = [run for run in others if batch.is_own(run)]
+        others = list(filter(batch.is_own, self._others.get(number, ())))
         where = self._package_in(number), batch.package, cycle, number
-        if loads:
-            if fresh := [load for load in loads if not batch.is_stale(number, load)]:
-                if thin := batch.ledger.volumes.thin_among(fresh, others):
-                    return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
-                state = LoadState.REPEATED if self._is_repeat(number, fresh) else LoadState.LOADED
-                return Cell(*where, state, fresh[-1], loads=fresh)
+        if fresh := self.fresh_loads_in(number):
+            if thin := batch.ledger.volumes.thin_among(fresh, others):
+                return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
+            state = LoadState.REPEATED if self._is_repeat(number, fresh) else LoadState.LOADED
+            return Cell(*where, state, fresh[-1], loads=fresh)
+        if stale := self._loads_for(number):
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
-                return Cell(*where, LoadState.STALE, loads[-1])
+                return Cell(*where, LoadState.STALE, stale[-1])
             return Cell(*where, LoadState.PENDING, None, cycle.attempts[-1] if cycle.attempts else None)
         cause, run, above = self._start_without_load(others) if others else self._absence(number)
         if cause == LoadState.IDLE and self._is_let_off(cycle.start):

@@ -74,7 +74,7 @@ class Retirement:
         A batch that ran it all along, or that starts far less often, replaces nothing.
         """
         others = (
-            each for each in self._ledger.members_of(member.package.id) if each.first.id > member.last.id
+            each for each in self._ledger.members_of(member.package.id) if each.ends.first > member.ends.last
         )
         moved = (each for each in others if _takes_over(each.batch, member.batch))
         return min(filter(None, (likely_start(self._catalog, each.first) for each in moved)), default=None)

@@ -52,12 +52,16 @@ _BY_OUTCOME = {
 class Share:
     """What befell some part of a period."""
 
-    key: Hashable = None  # tells it again after a refresh
     loads: Sequence[MissingLoad] = ()  # missing or thin
     repeats: Sequence[Cell] = ()
     runs: Sequence[Execution] = ()  # at top level: a night's attempts, and otherwise those that failed
     skips: Sequence[Skip] = ()
     incidents: Sequence[PeriodIncident] = ()
+
+    @property
+    def key(self) -> Hashable:
+        """What tells it again after a refresh."""
+        return None
 
     @property
     def cells(self) -> list[Cell]:
@@ -78,6 +82,10 @@ class Night(Share):
 
     line: CycleLine
     state: NightState = field(init=False)
+
+    @property
+    def key(self) -> tuple[int, datetime]:
+        return self.line.batch.id, self.line.cycle.start
 
     def __post_init__(self) -> None:
         certain = [each for each in self.loads if each.cell.state != LoadState.UNKNOWN]
@@ -100,12 +108,20 @@ class PackageShare(Share):
     package: Package
     batch: Package
 
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.batch.id, self.package.id
+
 
 @dataclass(slots=True, eq=False)
 class CauseShare(Share):
     """The failures with one error, or the incidents of one other kind."""
 
     cause: FailureCause | Cause
+
+    @property
+    def key(self) -> str:
+        return self.cause.id if isinstance(self.cause, FailureCause) else self.cause
 
     @property
     def last(self) -> datetime | None:
@@ -170,7 +186,6 @@ class Review:
         found = (
             Night(
                 line,
-                key=(line.batch.id, line.cycle.start),
                 loads=loads.get(line.cycle, ()),
                 repeats=repeats.get(line.cycle, ()),
                 runs=line.cycle.attempts,
@@ -196,7 +211,7 @@ class Review:
         found = []
         for row in self.record.days.coverage.rows:
             batch, member = row.cycles.batch, row.member
-            found.append(share := PackageShare(row.package, batch, key=(batch.id, row.package.id)))
+            found.append(share := PackageShare(row.package, batch))
             share.loads, share.repeats = loads.get(member, ()), repeats.get(member, ())
             share.runs, share.skips = runs.get(member, ()), skips.get(member, ())
         return sorted(found, key=_harm)
@@ -215,7 +230,7 @@ class Review:
         skips = {skip.start.run.id: skip for skip in self.whole.skips}
         for key in errors | incidents:
             own, error = incidents.get(key, []), errors.get(key)
-            found.append(share := CauseShare(error or own[0].cause, key=key, incidents=own))
+            found.append(share := CauseShare(error or own[0].cause, incidents=own))
             share.loads = urgent_first(chain.from_iterable(each.shortfalls for each in own))
             share.repeats = [cell for each in own for cell in each.repeats]
             share.runs = [each.run for each in reversed(error.failures)] if error else ()

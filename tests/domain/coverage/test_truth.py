@@ -41,7 +41,7 @@ def compare(seed):
                 cell
             )
         for number, cycle in row.cycles.cycles.items():
-            shown, truth = row.state(number), cells.get(number, [])
+            shown, truth = row.member.state(number), cells.get(number, [])
             # The generator's schedule has an end, and a local clock has one hour twice.
             if (
                 not timetable.eras[0].since <= cycle.start + margin <= story.wall(batch.dues[-1])
