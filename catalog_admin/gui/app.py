@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 from catalog_admin import __version__
 from catalog_admin.errors import AdminError
 from catalog_admin.gui import selftest, theme
-from catalog_admin.gui.collector import collect_on_timer
+from catalog_admin.gui.collector import collect_on_timer, reuse_freed_memory
 from catalog_admin.gui.memory import recall
 from catalog_admin.gui.preloading import preload_pages
 from catalog_admin.gui.shell.main_window import MainWindow
@@ -20,8 +20,12 @@ from catalog_admin.paths import APP_NAME, bundled
 from catalog_admin.service.diagnostics import as_error, log, start_log
 from catalog_admin.service.opening import Target
 
+_TURN_SECONDS = 0.001  # that each of Qt's calls into Python can wait for a busy worker
+
 
 def create_application() -> QApplication:
+    reuse_freed_memory()
+    sys.setswitchinterval(_TURN_SECONDS)
     application = QApplication.instance()
     if not isinstance(application, QApplication):
         if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):

@@ -5,7 +5,9 @@ timer collects instead. A full collection stops every thread until it has seen e
 and a worker takes a large ledger apart without one.
 """
 
+import ctypes
 import gc
+import sys
 import weakref
 from threading import Thread
 
@@ -17,10 +19,18 @@ from catalog_admin.domain.ledger.ledger import Ledger
 _NEW_OBJECTS = 700  # that make a second count as busy
 _BUSY_SECONDS = 120  # between full collections
 _RARER_WITH_LONG = 10  # times, while a long period is held
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
 
 _watched = weakref.WeakSet[Ledger]()
 _long = weakref.WeakSet[Ledger]()  # those of long periods
 _seconds_left: float = _BUSY_SECONDS
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc share one heap among the workers, and give large blocks back, as Windows does."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_ARENA_MAX, 1)
+        set_option(_M_MMAP_THRESHOLD, 2**20)
 
 
 def collect_on_timer(application: QObject) -> None:
