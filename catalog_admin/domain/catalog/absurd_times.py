@@ -17,6 +17,7 @@ _MARGIN = timedelta(days=2)  # more than any change of zone or summer time
 _LONGEST_RUN = timedelta(days=7)
 _LONGEST_SILENCE = timedelta(days=400)  # before the last row of a file, which has no clock to judge it by
 _EARLIEST = datetime(1990, 1, 1)
+_PART = 50_000
 _NEIGHBOURS = 3
 
 
@@ -67,9 +68,8 @@ def find_absurd_times(runs: Runs, now: datetime | None) -> AbsurdTimes:
     limit = latest + min(_MARGIN, datetime.max - latest)
     began, ended = runs.starts, runs.ends
     are_sound = (np.datetime64(_EARLIEST) <= began) & (began <= ended) & (ended <= np.datetime64(limit))
-    odd = runs.where(
-        ~are_sound | (ended - began > np.timedelta64(_LONGEST_RUN)) | np.isin(runs.ids, list(starts))
-    )
+    are_sound &= ~_exceed(ended, began, _LONGEST_RUN)
+    odd = runs.where(~are_sound | np.isin(runs.ids, list(starts)))
     starts |= {run.id for run in odd if run.start and not _EARLIEST <= run.start <= limit}
 
     def has_absurd_end(run: Execution, end: datetime) -> bool:
@@ -93,6 +93,12 @@ def last_recorded(runs: Runs) -> datetime:
     return np.fmax.reduce(times, initial=NO_TIME).item() or datetime(2000, 1, 1)
 
 
+def _exceed(later: Column, earlier: Column, margin: timedelta) -> Column:
+    """Return which times are more than a margin after others, without a whole column of differences."""
+    parts = zip(*(np.array_split(each, len(each) // _PART + 1) for each in (later, earlier)), strict=True)
+    return np.concatenate([one - other > np.timedelta64(margin) for one, other in parts])
+
+
 def _last_sound_start(runs: Runs, out_of_order: set[int]) -> datetime:
     starts = _without(runs.starts, runs, frozenset(out_of_order))
     last: list[datetime] = starts[~np.isnat(starts)][: -_NEIGHBOURS - 2 : -1].tolist()
@@ -105,7 +111,7 @@ def _out_of_order(runs: Runs) -> set[int]:
     """Return the IDs of single starts that are far ahead of the later ones, or far behind the earlier."""
     dated = runs.where(~np.isnat(runs.starts))
     found, starts = set(), dated.starts
-    for at in np.flatnonzero(np.diff(starts) < -np.timedelta64(_MARGIN)).tolist():
+    for at in np.flatnonzero(_exceed(starts[:-1], starts[1:], _MARGIN)).tolist():
         earlier, later, *after = starts[at : at + 2 + _NEIGHBOURS].tolist()
         before = starts[max(at - _NEIGHBOURS, 0) : at].tolist()
         goes_on_from_later = not after or earlier - median_low(after) > _MARGIN

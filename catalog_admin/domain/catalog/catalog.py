@@ -256,8 +256,8 @@ class Catalog:
     @cached_property
     def batch_ids(self) -> frozenset[int]:
         """The packages that have had children. `IsBatch` is no guide: Data Factory children have it too."""
-        runs = self.executions
-        return frozenset(runs.package_ids[np.isin(runs.ids, list(runs.named_parents))].tolist())
+        parents = filter(None, map(self.by_id.get, self.executions.named_parents))
+        return frozenset(run.package_id for run in parents)
 
     @cached_property
     def top_batches(self) -> Sequence[Package]:

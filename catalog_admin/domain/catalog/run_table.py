@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 from catalog_admin.domain.catalog.conversion import columns_of
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.runs import NO_PARENT, Column, Columns, Runs, run_maker
+from catalog_admin.domain.groups import grouped
 
 _GROUP_RUNS = 50_000
 _FIELDS = attrgetter("id", "parent_id", "package_id", "status", "next_load", "start", "end", "external_id")
@@ -104,15 +104,22 @@ class RunTable(Runs):
     @cached_property
     def package_groups(self) -> Sequence[PackageGroup]:
         """All the runs by package, in groups that are small enough to screen with little memory."""
-        order = np.argsort(self.package_ids, kind="stable").astype(np.int32)
-        ordered = Runs(self._columns, self._run_at, order.data)
-        ids, groups = ordered.package_ids, []
-        firsts = np.flatnonzero(np.append(True, ids[1:] != ids[:-1])[: len(ids)]).tolist()
-        for _, same in groupby(pairwise([*firsts, len(ids)]), lambda bounds: bounds[0] // _GROUP_RUNS):
-            bounds = list(same)
-            top = bounds[0][0]
-            parts = {ids.item(first): slice(first - top, last - top) for first, last in bounds}
-            groups.append(PackageGroup(ordered[top : bounds[-1][1]], parts))
+        # They are sorted part by part, since one sort of all would take 20 bytes for each run.
+        found = [np.unique(part.package_ids, return_counts=True) for part in self.in_parts()]
+        ids, counts = map(np.concatenate, zip(*found, strict=True))
+        ids, at = np.unique(ids, return_inverse=True)
+        bounds = np.append(0, np.bincount(at, counts).cumsum()).astype(int)
+        order, free = np.empty(len(self), np.int32), bounds[:-1].copy()
+        for part, (own, counts) in zip(self.in_parts(), found, strict=True):
+            at = ids.searchsorted(own)
+            free[at] += counts
+            targets = np.repeat(free[at] - counts.cumsum(), counts) + np.arange(len(part))
+            order[targets] = part.places[np.argsort(part.package_ids, kind="stable")]
+        spans, groups = zip(ids.tolist(), bounds[:-1].tolist(), bounds[1:].tolist(), strict=True), []
+        for same in grouped(spans, lambda span: span[1] // _GROUP_RUNS).values():
+            top, bottom = same[0][1], same[-1][2]
+            parts = {id: slice(first - top, last - top) for id, first, last in same}
+            groups.append(PackageGroup(Runs(self._columns, self._run_at, order[top:bottom].data), parts))
         return groups
 
     def naming_parent(self, id: int) -> Runs:
@@ -140,16 +147,15 @@ class RunTable(Runs):
     @cached_property
     def _back_to_top(self) -> Column:
         """How many places each run lies after its outermost one, in the narrowest type."""
-        tops = self.places
+        back = np.zeros(len(self), np.int32)
         for part in self.in_parts():
             own, parent_ids = part.places, part.parent_ids
             above = np.minimum(self.ids.searchsorted(parent_ids.astype(self.ids.dtype)), own)
             # A parent's ID is lower, so damaged links cannot loop.
-            found = np.where((self.ids[above] == parent_ids) & (parent_ids != NO_PARENT), above, own)
-            while not np.array_equal(tops[own], found):
-                tops[own] = found
-                found = tops[found]
-        back = np.subtract(self.places, tops, out=tops)
+            tops = np.where((self.ids[above] == parent_ids) & (parent_ids != NO_PARENT), above, own)
+            while not np.array_equal(back[own], own - tops):
+                back[own] = own - tops
+                tops -= back[tops]
         return back.astype(np.min_scalar_type(-1 - int(back.max(initial=0))))
 
     @cached_property

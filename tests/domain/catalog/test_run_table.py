@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 from math import isnan
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -59,6 +60,16 @@ def test_a_refresh_copies_only_the_columns_that_changed():
     new = old.with_rows([replace(runs[3], status="S"), runs[4]])
     copied = [not np.shares_memory(*pair) for pair in zip(old.columns, new.columns, strict=True)]
     assert copied == [name == "statuses" for name in old.columns._fields]
+
+
+@given(_runs, st.integers(1, 5))
+def test_the_indexes_are_the_same_when_built_in_parts(runs, size):
+    catalog = Catalog(_DAY, {}, runs)
+    with patch("catalog_admin.domain.catalog.run_table._GROUP_RUNS", size):
+        table = catalog.executions
+        assert table.by_package == grouped(runs, lambda run: run.package_id)
+        assert list(table.by_package) == sorted({run.package_id for run in runs})
+        assert list(table.tops_of(table)) == [catalog.top_run(run) for run in runs]
 
 
 @given(_runs)
