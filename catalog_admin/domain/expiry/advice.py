@@ -382,9 +382,9 @@ def _from_history(name: Input, measures: Measures, choices: Choices) -> Figure:
             Origin.STATED if timetable.is_stated else Origin.MEASURED,
             timetable.words,
         )
-    samples = measures.samples[name]
-    left_out = tuple(s.run.id for s in samples if (name, s.run.id) in choices.left_out_runs)
-    if largest := next((sample for sample in samples if sample.run.id not in left_out), None):
-        return Figure(largest.hours, Origin.MEASURED, run=largest.run, left_out=left_out)
+    samples, ids = measures.samples[name], measures.samples[name].runs.ids.tolist()
+    left_out = tuple(id for id in ids if (name, id) in choices.left_out_runs)
+    if (at := next((at for at, id in enumerate(ids) if id not in left_out), None)) is not None:
+        return Figure(samples.hours.item(at), Origin.MEASURED, run=samples.runs[at], left_out=left_out)
     hours, note = _WITHOUT_SAMPLES.get(name, (None, "No finished run to measure"))
     return Figure(hours, Origin.UNKNOWN if hours is None else Origin.ASSUMED, note, left_out=left_out)

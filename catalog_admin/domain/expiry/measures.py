@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.run_table import RunTable
-from catalog_admin.domain.catalog.runs import Runs
+from catalog_admin.domain.catalog.runs import Column, Runs
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.history.history import History
@@ -32,11 +33,18 @@ class Sample:
     run: Execution
 
 
+class Samples(NamedTuple):
+    """The largest first."""
+
+    hours: Column
+    runs: Runs
+
+
 @dataclass(frozen=True)
 class Measures:
     batch_id: int
     timetable: Timetable
-    samples: Mapping[Input, Sequence[Sample]]  # the largest first
+    samples: Mapping[Input, Samples]
     freaks: Sequence[Execution] = ()  # runs that took several times as long as any other, and are left out
 
 
@@ -58,8 +66,14 @@ def measure(history: History, days: float | None) -> list[Measures]:
         if runs:
             timetable = history.schedules.of(batch_id)
             samples, freaks = _without_freaks(_samples(history, timetable, runs))
-            found.append(Measures(batch_id, timetable, samples, freaks))
+            kept = {name: _as_columns(catalog.executions, own) for name, own in samples.items()}
+            found.append(Measures(batch_id, timetable, kept, freaks))
     return found
+
+
+def _as_columns(table: RunTable, samples: Sequence[Sample]) -> Samples:
+    places = table.ids.searchsorted(np.array([sample.run.id for sample in samples], table.ids.dtype))
+    return Samples(np.array([sample.hours for sample in samples]), table.where(places))
 
 
 def _samples(history: History, timetable: Timetable, runs: Runs) -> dict[Input, list[Sample]]:

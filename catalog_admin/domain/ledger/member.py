@@ -1,7 +1,7 @@
 """One package in one batch: its outcome in each cycle. Plain loads get no objects until asked for."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cached_property, reduce
 from itertools import islice
@@ -14,7 +14,6 @@ import numpy as np
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.runs import Runs
-from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.owed import Habit
@@ -87,7 +86,7 @@ class Member:
             *loads.without_just_one(self.span),
             *thin,
             *loads.from_outside,
-            *self._others,
+            *self._numbers_of_others,
             *batch.unusual_numbers,
         }
         return sorted(number for number in found if number in self.span and number in batch.recorded)
@@ -162,13 +161,11 @@ class Member:
 
     def may_have_loaded_in(self, number: int) -> bool:
         """Whether a cycle has a start of which the catalog cannot tell whether it loaded."""
-        return any(self._starts.own_result(run) == RunResult.UNKNOWN for run in self._others.get(number, ()))
+        return any(self._starts.own_result(run) == RunResult.UNKNOWN for run in self._others_in(number))
 
     def next_try(self, run: Execution) -> Execution | None:
         """Return its first start after a run that either loaded or failed."""
-        failed = (
-            r for runs in self._others.values() for r in runs if r.status == Status.FAILED and r.id > run.id
-        )
+        failed = (each for each in self._others if each.status == Status.FAILED and each.id > run.id)
         at = self.loads.count_below(run.id + 1)
         return min([*failed, *self.loads[at : at + 1]], key=_ID, default=None)
 
@@ -237,9 +234,17 @@ class Member:
     def loads_in(self, number: int) -> list[Execution]:
         return list(self._loads_by_cycle.runs_in(number))
 
+    def _others_in(self, number: int) -> Sequence[Execution]:
+        numbers = self._numbers_of_others
+        return self._others[bisect_left(numbers, number) : bisect_right(numbers, number)]
+
     @cached_property
-    def _others(self) -> Mapping[int, Sequence[Execution]]:
-        """Its starts that were no real load, by cycle."""
+    def _numbers_of_others(self) -> Sequence[int]:
+        return tuple(map(self._places.number_of, self._others))
+
+    @cached_property
+    def _others(self) -> Sequence[Execution]:
+        """Its starts that were no real load, in order of their cycles."""
         catalog, found = self._catalog, dict[int, Execution]()
         for package in self.line:
             past = self._starts.pasts.of(package.id)
@@ -247,7 +252,7 @@ class Member:
             found |= {id: start.run for id, start in past.flagged.items()}
             found |= {id: catalog.by_id[id] for id in past.idle}
         others = (found[id] for id in sorted(found) if not self._starts.is_real_load(found[id]))
-        return grouped(others, self._places.number_of)
+        return tuple(sorted(others, key=self._places.number_of))
 
     def fresh_loads_in(self, number: int) -> list[Execution]:
         """Return its loads that count for a cycle, without those on stale input."""
@@ -260,7 +265,7 @@ class Member:
 
     def _judge(self, number: int) -> Cell | None:
         batch, cycle = self.batch, self.batch.cycles[number]
-        others = list(filter(batch.is_own, self._others.get(number, ())))
+        others = list(filter(batch.is_own, self._others_in(number)))
         where = self._package_in(number), batch.package, cycle, number
         if fresh := self.fresh_loads_in(number):
             if thin := batch.ledger.volumes.thin_among(fresh, others):
