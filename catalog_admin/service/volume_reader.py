@@ -1,6 +1,6 @@
 """Reading volumes and the history of marks, each only once."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,60 +21,71 @@ from catalog_admin.domain.volumes.needs import Readings, has_enough_moves, loads
 from catalog_admin.service.following import ask
 from catalog_admin.work import Work
 
+_Moves = Mapping[int, Sequence[MarkMove]]  # by mark
+
 
 class VolumeReader:
     """Keeps up with one period, from one full read to the next. A failed read changes nothing."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._last: tuple[Catalog, Readings] | None = None
-        self._counters: dict[int, Mark] = {}  # as they were when their rises were last read
+        self._last: tuple[Catalog, Readings, dict[int, Mark]] | None = None  # with the marks that count rows
 
     def read(self, catalog: Catalog, logs: Logs, work: Work) -> Readings:
         """Return what the checks need, reading only about the runs that have ended since the last time."""
-        last = self._last
-        before, old = (
-            last
-            if last and last[0].unread.period_from_id == catalog.unread.period_from_id
-            else (None, Readings())
-        )
-        new, moves = Readings(), dict(old.moves)
-        ended = _ended_since(before.executions, catalog.executions) if before else []
-        if Feature.ROW_COUNTS in catalog.features:
-            runs, from_id = (
-                (ended, None) if before else (loads_before_period(catalog), catalog.unread.period_from_id)
-            )
-            new = counts_of(self._source, catalog, runs, work, from_id, logs)
-            new = ask(self._source, work, with_earlier_counts, catalog, new, work) if from_id else new
-        known = set(before.marks) if before and moves else set()
-        if moved := [mark for mark in catalog.marks if mark.id in moves and mark not in known]:
-            first = logs.first_serial(tables.mark_move, min(mark.execution_id or 0 for mark in moved))
-            if first is not None and ended:  # Several runs can have set it since.
-                first = min(first, logs.first_serial(tables.mark_move, ended[0].id) or first)
-            for id, own in self._moves([mark.id for mark in moved], work, first).items():
-                moves[id] = list(dict.fromkeys([*moves[id], *own]))
-        moves |= self._moves([mark.id for mark in resting_marks(catalog) if mark.id not in moves], work)
+        before, old, counters = None, Readings(), dict[int, Mark]()
+        if self._last and self._last[0].unread.period_from_id == catalog.unread.period_from_id:
+            before, old, counters = self._last
+        ended = _ended_since(before.executions, catalog.executions) if before else ()
+        new = Readings()
+        if Feature.ROW_COUNTS in catalog.features and before:
+            new = counts_of(self._source, catalog, ended, work, None, logs)
+        elif Feature.ROW_COUNTS in catalog.features:
+            new = self._first_counts(catalog, logs, work)
+        known = set(before.marks) if before and old.moves else set()
+        moved = [mark for mark in catalog.marks if mark.id in old.moves and mark not in known]
+        moves = {**old.moves, **self._later_moves(moved, old.moves, ended, logs, work)}
+        moves |= self._moves([mark for mark in resting_marks(catalog) if mark.id not in moves], work)
         readings = replace(old | new, moves=moves)
-        seen = self._counters if before else {}
-        counters = {mark.id: mark for mark in catalog.marks if mark.id in seen}
-        counters |= {mark.id: mark for mark in possible_counters(catalog, readings.rows)}
-        changed = (mark for mark in counters.values() if mark != seen.get(mark.id))
-        for is_known, marks in grouped(changed, lambda mark: mark.id in seen).items():
-            since = (
-                min(seen[m.id].execution_id or 0 for m in marks)
-                if is_known
-                else catalog.unread.period_from_id
-            )
-            ids = {mark.package_id or 0 for mark in marks}
-            read = ask(self._source, work, read_moves_of_packages, marks, ids, since, logs)
-            readings.rises |= ByRun.of(rises_of(move for own in read.values() for move in own))
-        self._last, self._counters = (catalog, readings), counters
+        counting = {mark.id: mark for mark in catalog.marks if mark.id in counters}
+        counting |= {mark.id: mark for mark in possible_counters(catalog, readings.rows)}
+        for rises in self._rises(catalog, counting.values(), counters, logs, work):
+            readings.rises |= rises
+        self._last = catalog, readings, counting
         return readings
 
-    def _moves(
-        self, ids: Sequence[int], work: Work, first: int | None = None
-    ) -> Mapping[int, list[MarkMove]]:
+    def _first_counts(self, catalog: Catalog, logs: Logs, work: Work) -> Readings:
+        from_id = catalog.unread.period_from_id
+        found = counts_of(self._source, catalog, loads_before_period(catalog), work, from_id, logs)
+        return ask(self._source, work, with_earlier_counts, catalog, found, work) if from_id else found
+
+    def _later_moves(
+        self, marks: Sequence[Mark], held: _Moves, ended: Sequence[Execution], logs: Logs, work: Work
+    ) -> _Moves:
+        """Return the `held` moves of these marks, followed by those made since."""
+        if not marks:
+            return {}
+        first = logs.first_serial(tables.mark_move, min(mark.execution_id or 0 for mark in marks))
+        if first is not None and ended:  # Several runs can have set it since.
+            first = min(first, logs.first_serial(tables.mark_move, ended[0].id) or first)
+        later = self._moves(marks, work, first)
+        return {id: list(dict.fromkeys([*held[id], *own])) for id, own in later.items()}
+
+    def _moves(self, marks: Sequence[Mark], work: Work, first: int | None = None) -> _Moves:
+        ids = [mark.id for mark in marks]
         return ask(self._source, work, read_moves, ids, has_enough_moves, first) if ids else {}
+
+    def _rises(
+        self, catalog: Catalog, counters: Iterable[Mark], seen: Mapping[int, Mark], logs: Logs, work: Work
+    ) -> Iterator[ByRun]:
+        """Yield how far runs raised these marks: since they were `seen`, or else in the whole period."""
+        changed = (mark for mark in counters if mark != seen.get(mark.id))
+        for is_known, marks in grouped(changed, lambda mark: mark.id in seen).items():
+            last_ids = (seen[mark.id].execution_id or 0 for mark in marks)
+            since = min(last_ids) if is_known else catalog.unread.period_from_id
+            ids = {mark.package_id or 0 for mark in marks}
+            read = ask(self._source, work, read_moves_of_packages, marks, ids, since, logs)
+            yield ByRun.of(rises_of(move for own in read.values() for move in own))
 
 
 def counts_of(
