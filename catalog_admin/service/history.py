@@ -57,16 +57,11 @@ def describe(review: Review, rows: Sequence[Share | BatchRecord]) -> Description
     share = together(shares) if rows else review.whole
     nights = [each.line for each in shares if isinstance(each, Night)]
     ids |= {line.batch.id for line in nights} | {s.package.id for s in shares if isinstance(s, PackageShare)}
-    days = {(each.batch.id, each.cycle.start.date()) for each in nights or (share.cells if rows else ())}
-    for batch, number in filter(
-        None, map(history.ledger.place_of, share.runs if rows and not nights else ())
-    ):
-        days.add((batch.package.id, batch.cycles[number].start.date()))
     return Description(
         share,
         _title(rows),
         _story(review, rows) or incidents_story(review, share.incidents),
-        days,
+        _days_of(review, share, nights) if rows else set(),
         ids.pop() if len(ids) == 1 else None,
         [RunRow(history, run, review.failures.get(run.id)) for run in share.runs],
         [SkipRow(history.catalog, skip) for skip in share.skips],
@@ -86,6 +81,15 @@ def _story(review: Review, rows: Sequence[Share | BatchRecord]) -> str:
         case [PackageShare(is_trouble=False)]:
             return "No load of it is missing, thin or repeated in this period."
     return ""
+
+
+def _days_of(review: Review, share: Share, nights: Sequence[CycleLine]) -> set[tuple[int, date]]:
+    """Return the batch and day of each of these nights, or else of each night that a share touches."""
+    if nights:
+        return {(line.batch.id, line.cycle.start.date()) for line in nights}
+    places = filter(None, map(review.analysis.ledger.place_of, share.runs))
+    days = {(batch.package.id, batch.cycles[number].start.date()) for batch, number in places}
+    return days | {(cell.batch.id, cell.cycle.start.date()) for cell in share.cells}
 
 
 def _title(rows: Sequence[Share | BatchRecord]) -> str:

@@ -1,6 +1,6 @@
 """Reading what became of the reloads that the journal holds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from catalog_admin.db.read.logs import Logs
 from catalog_admin.db.read.marks import read_moves_of_packages
@@ -29,26 +29,31 @@ class ReloadReader:
         self, catalog: Catalog, entries: list[Entry], rows: Mapping[int, int], logs: Logs, work: Work
     ) -> list[MadeReload]:
         """Return the journal's reloads that stand, oldest first, and then those that were made by hand."""
-        standing, marks = (
-            _standing_reloads(catalog, entries),
-            {mark.full_name: mark for mark in catalog.marks},
-        )
+        standing = _standing_reloads(catalog, entries)
+        marks = {mark.full_name: mark for mark in catalog.marks}
         names = {edit.name for entry in standing for edit in entry.change.of(Table.MARKS)}
         moved = [mark for mark in catalog.marks if mark != self._seen.get(mark.id)]
         wanted = [m for m in moved if m.id in self._moves or may_have_been_set_back(catalog, m, rows)]
         wanted += [marks[name] for name in names & marks.keys() if marks[name].id not in self._moves]
-        ids, moves = {id for entry in standing for id in entry.change.latest}, dict(self._moves)
-        for is_known, own in grouped(dict.fromkeys(wanted), lambda mark: mark.id in self._moves).items():
-            # A run that is still open can move a mark twice, and a restore takes runs away.
-            last_ids = (each.execution_id or 0 for mark in own for each in (mark, self._seen[mark.id]))
-            from_id = min(last_ids) if is_known else catalog.unread.period_from_id
-            package_ids = ids | {mark.package_id or 0 for mark in own}
-            read = ask(self._source, work, read_moves_of_packages, own, package_ids, from_id, logs)
-            for id, new in read.items():
-                moves[id] = [move for move in moves.get(id, ()) if (move.execution_id or 0) < from_id] + new
+        package_ids = {id for entry in standing for id in entry.change.latest}
+        moves = self._with_new_moves(catalog, dict.fromkeys(wanted), package_ids, logs, work)
         self._seen, self._moves = {mark.id: mark for mark in catalog.marks}, moves
         made = [reload for entry in standing for reload in _made_by(entry, marks, moves)]
         return made + set_back_by_hand(catalog, moves)
+
+    def _with_new_moves(
+        self, catalog: Catalog, marks: Iterable[Mark], package_ids: set[int], logs: Logs, work: Work
+    ) -> dict[int, list[MarkMove]]:
+        """Return the moves that are held, and what these packages or their own have done to these marks."""
+        moves = dict(self._moves)
+        for is_known, own in grouped(marks, lambda mark: mark.id in self._moves).items():
+            # A run that is still open can move a mark twice, and a restore takes runs away.
+            last_ids = (each.execution_id or 0 for mark in own for each in (mark, self._seen[mark.id]))
+            from_id = min(last_ids) if is_known else catalog.unread.period_from_id
+            ids = package_ids | {mark.package_id or 0 for mark in own}
+            for id, new in ask(self._source, work, read_moves_of_packages, own, ids, from_id, logs).items():
+                moves[id] = [move for move in moves.get(id, ()) if (move.execution_id or 0) < from_id] + new
+        return moves
 
 
 def _made_by(

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import Column, Connection, Table
 
 from catalog_admin.db import tables
+from catalog_admin.db.schema import Layout
 from catalog_admin.db.source import Source
 from catalog_admin.db.traits import Private, WallTime, traits_of, wall_times
 from catalog_admin.domain.catalog.rows import UnreadLoads
@@ -45,28 +47,15 @@ def read_elsewhere(
     present = list(filter(source.layout.has, wanted)) if dialect == "sqlite" else wanted
     if not present or dialect not in ("sqlite", "mssql"):
         return Found()
-    on_server = dialect == "mssql"
-    columns = [column for table in present for column in table.c]
-
-    def value(column: Column[Any]) -> str:
-        traits = traits_of(column)
-        if traits.private == Private.MESSAGE and not with_text:
-            return f"'{TEXT_LEFT_OUT}'"
-        if not (on_server or source.layout.has(column)):
-            return "NULL"
-        return (on_server and traits.computed) or f"[{column.name}]"
+    on_server, columns = dialect == "mssql", [column for table in present for column in table.c]
 
     def select(number: int, table: Table) -> str:
-        values = ", ".join(value(column) if column.table is table else "NULL" for column in columns)
-        rows = tables.ELSEWHERE[table].rows.replace("bfx.", f"{source.layout.schema}.") if on_server else ""
-        where = only or rows.replace("@First", str(first_id)) or "1 = 1"
-        joined = tables.ELSEWHERE[table].joined if on_server else ""
-        name = home.name_of(table) if on_server else table.name
-        text = f"SELECT {number}, {values} FROM home.[{name}]{joined and ' '}{joined} WHERE {where}"
-        database = f"{database_of(home, settings)}." if home.database else ""
-        return text.replace("home.", f"{database}{home.schema}." if on_server else "")
+        values = ", ".join(_value(c, source, with_text) if c.table is table else "NULL" for c in columns)
+        origin, wanted = _on_server(table, source.layout, first_id) if on_server else (f"[{table.name}]", "")
+        return f"SELECT {number}, {values} FROM {origin} WHERE {only or wanted or '1 = 1'}"
 
-    statement = "\nUNION ALL ".join(select(number, table) for number, table in enumerate(present))
+    statement = "\nUNION ALL ".join(starmap(select, enumerate(present)))
+    statement = statement.replace("home.", _prefix(home, settings) if on_server else "")
     try:
         host = source.hosts[home]() if home in source.hosts else source
         with host.connect(work) as connection, _hurried(connection):
@@ -75,11 +64,16 @@ def read_elsewhere(
         raise
     except AdminError as failure:
         return Found(failure=failure)
-    rows: Rows = {table: [] for table in present}
+    return Found(_by_table(present, columns, fetched))
+
+
+def _by_table(read: Sequence[Table], columns: Sequence[Column[Any]], fetched: Sequence[Any]) -> Rows:
+    """Sort out rows that hold the number of their table, and then the columns of all the tables."""
+    rows: Rows = {table: [] for table in read}
     for number, *values in fetched:
-        own = (pair for pair in zip(columns, values, strict=True) if pair[0].table is present[number])
-        rows[present[number]].append({column.name: _converted(column, each) for column, each in own})
-    return Found(rows)
+        own = (pair for pair in zip(columns, values, strict=True) if pair[0].table is read[number])
+        rows[read[number]].append({column.name: _converted(column, each) for column, each in own})
+    return rows
 
 
 def read_unread_loads(source: Source, work: Work) -> tuple[UnreadLoads, ...]:
@@ -106,6 +100,26 @@ def database_of(home: tables.Home, settings: Settings) -> str:
     """Return the name that the database has beside this catalog, in brackets."""
     name = (settings.value(home.setting) or "").strip() if home.setting else ""
     return f"[{(name or home.database).replace(']', ']]')}]"
+
+
+def _prefix(home: tables.Home, settings: Settings) -> str:
+    return f"{database_of(home, settings)}.{home.schema}." if home.database else f"{home.schema}."
+
+
+def _on_server(table: Table, layout: Layout, first_id: int) -> tuple[str, str]:
+    """Return a table's declared FROM and WHERE clauses."""
+    declared = tables.ELSEWHERE[table]
+    rows = declared.rows.replace("bfx.", f"{layout.schema}.").replace("@First", str(first_id))
+    return f"home.[{home_of(table).name_of(table)}] {declared.joined}".rstrip(), rows
+
+
+def _value(column: Column[Any], source: Source, with_text: bool) -> str:
+    traits = traits_of(column)
+    if traits.private == Private.MESSAGE and not with_text:
+        return f"'{TEXT_LEFT_OUT}'"
+    if source.engine.dialect.name == "mssql":
+        return traits.computed or f"[{column.name}]"
+    return f"[{column.name}]" if source.layout.has(column) else "NULL"
 
 
 def _converted(column: Column[Any], value: Any) -> Any:

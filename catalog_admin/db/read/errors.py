@@ -45,9 +45,15 @@ def read_first_messages(
         # An export may lack the IDs of its errors. A package's own are then taken before its batch's.
         if logged := [(lowest[id] or 0, -id) for id in ids if id in lowest]:
             wanted[key] = -min(logged)[1]
+    first = _first_of_runs(source, {id: lowest[id] for id in wanted.values()}, work)
+    return {key: first[id] for key, id in wanted.items() if id in first}
+
+
+def _first_of_runs(source: Source, lowest: Mapping[int, int | None], work: Work) -> dict[int, ErrorMessage]:
+    """Return the first message of each run. `lowest` has that error's ID, where it is known."""
     first: dict[int, ErrorMessage] = {}
     with source.connect(work) as connection:
-        for ids in in_chunks(set(wanted.values())):
+        for ids in in_chunks(lowest):
             query = _messages(source).where(among(_C.ExecutionID, ids))
             error_ids = [error_id for id in ids if (error_id := lowest[id]) is not None]
             if len(error_ids) == len(ids):
@@ -57,7 +63,7 @@ def read_first_messages(
         for ids in in_chunks({id for id, message in first.items() if message.is_vague}):
             for row in connection.execute(_second_messages(source, ids)):
                 first[row.ExecutionID] = sharpened(first[row.ExecutionID], _message(row[:-1]))
-    return {key: first[id] for key, id in wanted.items() if id in first}
+    return first
 
 
 def find_runs_with(source: Source, text: str, execution_ids: Collection[int], work: Work) -> set[int]:

@@ -292,7 +292,15 @@ def _run_warnings(history: History, edits: list[Edit]) -> Iterator[str]:
     catalog = history.catalog
     edited = {edit.key for edit in edits if isinstance(edit.key, int)}
     runs = [catalog.by_id[id] for id in sorted(edited) if id in catalog.by_id]
-    closed = list(filter(can_close, runs))
+    yield from _closing_warnings(history, list(filter(can_close, runs)))
+    cleared = [run for run in runs if run.carries_flag and not run.is_open]
+    restarts = {catalog.latest(parent.package_id) for run in cleared for parent in catalog.ancestors(run)}
+    if names := sorted(catalog.packages[run.package_id].name for run in restarts if run and run.is_open):
+        yield f"A run of {listing(names)} is open now, and will load those that it has not reached yet."
+
+
+def _closing_warnings(history: History, closed: list[Execution]) -> Iterator[str]:
+    catalog = history.catalog
     for shown in dict.fromkeys(catalog.ssisdb[run.id] for run in closed if catalog.is_alive(run)):
         yield f"{shown.words} A start beside it can load the same rows twice. Stop it in SSISDB first."
     if any(catalog.ssisdb[run.id].has_ended_well for run in closed if catalog.is_dead(run)):
@@ -304,7 +312,3 @@ def _run_warnings(history: History, edits: list[Edit]) -> Iterator[str]:
         )
     if alive := [f"run {run.id}" for run in closed if history.is_live(run) and not catalog.is_alive(run)]:
         yield f"Not open long enough to count as stuck, and so perhaps still working: {listing(alive)}."
-    cleared = [run for run in runs if run.carries_flag and not run.is_open]
-    restarts = {catalog.latest(parent.package_id) for run in cleared for parent in catalog.ancestors(run)}
-    if names := sorted(catalog.packages[run.package_id].name for run in restarts if run and run.is_open):
-        yield f"A run of {listing(names)} is open now, and will load those that it has not reached yet."

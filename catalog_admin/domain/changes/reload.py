@@ -131,26 +131,14 @@ class _ReloadPlanner:
             self.by_hand.append(ByHand(package, words.DROPPED))
 
     def _set_back(self, member: Member, need: Need, cycle: Cycle) -> None:
-        marks = self.needs.marks_of(member)
         runs, due = runs_from(member, cycle.begins), cycle.started or cycle.start
         if not runs:
             return
         package, since = member.package, min(likely_start(self.catalog, runs[0]) or due, due)
-        last = self.analysis.proofs.by_package.get(package.id, ())[-1:]
-        is_back = any(not proof.loads and proof.reload.aim.since < since for proof in last)
-        moved = [
-            mark
-            for mark in marks
-            if mark.id in self.request.values or ((mark.execution_id or 0) >= runs[0].id and not is_back)
-        ]
-        if moved and package.id in self.unsafe_ids and not self.request.repeat_unsafe:
-            rows = self.analysis.volumes.readings.rows
-            # One that broke off can have committed rows without counting them.
-            has_worked = member.batch.starts.is_real_load
-            if repeated := [run for run in runs if rows.get(run.id, has_worked(run)) or broke_off(run)]:
-                reason = words.unsafe(repeated, need.days_in_doubt)
-                self.by_hand.append(ByHand(package, reason, is_unsafe=True))
-                return
+        moved = self._marks_moved(member, runs[0], since)
+        if moved and (repeated := self._unsafe_repeats(member, runs)):
+            self.by_hand.append(ByHand(package, words.unsafe(repeated, need.days_in_doubt), is_unsafe=True))
+            return
         values = {mark: self._value_for(mark, member, runs) for mark in moved}
         if "" in values.values():
             self.by_hand.append(ByHand(package, words.NO_VALUE))
@@ -170,6 +158,24 @@ class _ReloadPlanner:
             self.reloads.append(Reloading(package.id, since, owed))
         else:
             self.left_out.append(LeftOut(package.name, words.FAR_ENOUGH_BACK))
+
+    def _marks_moved(self, member: Member, first: Execution, since: datetime) -> list[Mark]:
+        """Return the marks that were given a value, or have moved since a run and are not yet set back."""
+        last = self.analysis.proofs.by_package.get(member.package.id, ())[-1:]
+        is_back = any(not proof.loads and proof.reload.aim.since < since for proof in last)
+        return [
+            mark
+            for mark in self.needs.marks_of(member)
+            if mark.id in self.request.values or ((mark.execution_id or 0) >= first.id and not is_back)
+        ]
+
+    def _unsafe_repeats(self, member: Member, runs: Sequence[Execution]) -> list[Execution]:
+        """Return those of the runs whose rows must not be loaded again."""
+        if member.package.id not in self.unsafe_ids or self.request.repeat_unsafe:
+            return []
+        rows, has_worked = self.analysis.volumes.readings.rows, member.batch.starts.is_real_load
+        # One that broke off can have committed rows without counting them.
+        return [run for run in runs if rows.get(run.id, has_worked(run)) or broke_off(run)]
 
     def _overshoot(self, member: Member, runs: Sequence[Execution], mark: Mark, value: str) -> float | None:
         """Return the share of the load before some runs that a value has it read again, if that is known."""

@@ -112,6 +112,16 @@ def warnings(
         yield f"Unsafe to repeat, and reloaded as you asked: {_names(unsafe, len(unsafe))}."
     if held_back := [each.package for each in by_hand if each.is_unsafe]:
         yield f"Unsafe to repeat, and so left as they are: {_names(held_back, len(held_back))}."
+    yield from _reach_warnings(needs, ids)
+    if downstream := [member.package for member in later if needs.marks_of(member)]:
+        yield (
+            f"These run later, and their marks are not set back: {_names(downstream)}. "
+            "Reload them too if they pick up the reloaded rows by a date of the source."
+        )
+
+
+def _reach_warnings(needs: Needs, ids: set[int]) -> Iterator[str]:
+    """Yield where the reload of these packages may reach back too far, or not far enough."""
     if in_doubt := [n.member.package for n in needs.all if n.days_in_doubt and n.member.package.id in ids]:
         yield f"The catalog cannot tell whether these caught up, so they reach back: {_names(in_doubt)}."
     if later_on := [package for package in needs.whole_at_first if package.id in ids]:
@@ -125,11 +135,6 @@ def warnings(
         yield (
             f"The light loads of {listing(list(map(str, holidays)))} look like a holiday's, and do not count "
             "as bad. If rows are missing there, take every load of those days as bad (--all)."
-        )
-    if downstream := [member.package for member in later if needs.marks_of(member)]:
-        yield (
-            f"These run later, and their marks are not set back: {_names(downstream)}. "
-            "Reload them too if they pick up the reloaded rows by a date of the source."
         )
 
 

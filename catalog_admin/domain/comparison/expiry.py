@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
+from math import inf
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import never_finished
 from catalog_admin.domain.catalog.settings import EXPIRY, expiry_mistake
 from catalog_admin.domain.findings.words import naming, sentences
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.history.skips import Skip, SkipKind
 from catalog_admin.domain.runs.flagged import FlagOutcome, outlived_expiry
 from catalog_admin.domain.wording import count, moment
@@ -60,19 +63,11 @@ def _unchanged(after: Analysis, since: Sequence[Skip]) -> ExpiryTrial:
 def _changed(before: Catalog, after: Analysis, starts: Sequence[Skip]) -> ExpiryTrial:
     catalog, changed_at = after.catalog, _time_of_change(before, after.catalog)
     expired = [skip for skip in starts if _ran_on_expired_flag(after, skip)]
-    saved = [skip for skip in expired if _was_due(after, skip)]
-    repeated = [skip for skip in expired if not _was_due(after, skip)]
-
-    def is_too_old(skip: Skip) -> bool:
-        return outlived_expiry(catalog, skip.start.run, skip.start.flag)
-
-    def may_precede_change(skip: Skip) -> bool:
-        shown_in_effect = expired and expired[0].start.run.id < skip.start.run.id
-        return is_too_old(skip) and changed_at is None and not shown_in_effect
-
-    silent = [skip for skip in starts if skip.silent]
-    undated = [skip for skip in silent if may_precede_change(skip)]
-    lost = [skip for skip in silent if not may_precede_change(skip) and not _is_beyond_any_expiry(skip)]
+    by_due = grouped(expired, partial(_was_due, after))
+    saved, repeated = by_due.get(True, []), by_due.get(False, [])
+    # With no time of the change, only a flag that has expired shows that it is in effect.
+    in_effect_id = -inf if changed_at else expired[0].start.run.id if expired else inf
+    lost, undated, unpreventable = _silent_by_blame(catalog, starts, in_effect_id)
     possible = [skip for skip in starts if skip.possible]
     facts = sentences(
         _change_words(before, catalog, changed_at),
@@ -83,15 +78,11 @@ def _changed(before: Catalog, after: Analysis, starts: Sequence[Skip]) -> Expiry
             after, undated, "skipped on a flag older than that, either before the change or in spite of it"
         ),
         _told(after, possible, "may have skipped, and the catalog cannot tell"),
-        _told(
-            after,
-            [skip for skip in silent if _is_beyond_any_expiry(skip) and not may_precede_change(skip)],
-            "skipped soon after a run that never finished, which no expiry prevents",
-        ),
+        _told(after, unpreventable, "skipped soon after a run that never finished, which no expiry prevents"),
     )
     if lost or repeated:
         return ExpiryTrial(ExpiryVerdict.FAILED, "The new expiry has failed.", facts, [*lost, *repeated])
-    if saved and all(map(is_too_old, possible)):
+    if saved and all(_is_too_old(catalog, skip) for skip in possible):
         return ExpiryTrial(ExpiryVerdict.WORKED, "The new expiry has worked.", facts, saved)
     if undated or possible:
         headline = "The catalog cannot tell whether the new expiry works."
@@ -106,6 +97,23 @@ def _changed(before: Catalog, after: Analysis, starts: Sequence[Skip]) -> Expiry
             "The test is a failed batch that is not rerun before its next scheduled start.",
         ),
     )
+
+
+def _silent_by_blame(
+    catalog: Catalog, starts: Sequence[Skip], in_effect_id: float
+) -> tuple[list[Skip], list[Skip], list[Skip]]:
+    """Split the silent skips: in spite of the new expiry, perhaps before it, and beyond any expiry."""
+    lost, undated, unpreventable = list[Skip](), list[Skip](), list[Skip]()
+    for skip in (skip for skip in starts if skip.silent):
+        if _is_too_old(catalog, skip) and skip.start.run.id <= in_effect_id:
+            undated.append(skip)
+        else:
+            (unpreventable if _is_beyond_any_expiry(skip) else lost).append(skip)
+    return lost, undated, unpreventable
+
+
+def _is_too_old(catalog: Catalog, skip: Skip) -> bool:
+    return outlived_expiry(catalog, skip.start.run, skip.start.flag)
 
 
 def _time_of_change(before: Catalog, after: Catalog) -> datetime | None:

@@ -39,25 +39,35 @@ def expiry_in_force(
     time: datetime, settings: Settings, steps: Sequence[ExpiryStep], watched_since: datetime | None
 ) -> InForce:
     """Judge by the journal's steps, the first look at the catalog and the setting's `UpdatedDate`."""
-    today, set_at = settings.expiry_hours, settings.expiry_set_at
-    steps = sorted(steps, key=lambda step: step.first)
-    if steps and set_at and steps[-1].new == today and steps[-1].first <= set_at <= steps[-1].last:
-        steps[-1] = replace(steps[-1], first=set_at, last=set_at)
+    steps = _in_order(steps, settings)
     for step in (step for step in steps if step.first <= time < step.last):
         return _unknown(f"It went from {_hours(step.old)} to {_hours(step.new)} {_when(step)}.")
     before = next((step for step in reversed(steps) if step.last <= time), None)
     after = next((step for step in steps if time < step.first), None)
-    hours = after.old if after else today
+    hours = after.old if after else settings.expiry_hours
     later = f" It became {_hours(after.new)} {_when(after)}." if after else ""
-    is_dated = set_at is not None and set_at <= time and not after
     if before and before.new == hours:
         return _known(hours, f"since a change {_when(before)}", later)
     if not before and watched_since and watched_since <= time:
         return _known(hours, f"as it had been since it was first seen at {moment(watched_since)}", later)
-    if set_at and is_dated and not (before and before.last >= set_at):
-        return _known(hours, f"if it has not been changed since its UpdatedDate of {moment(set_at)}", "")
     if after:
         return _unknown(f"It was {_hours(hours)} just before a change {_when(after)}.")
+    return _by_updated_date(time, settings, before)
+
+
+def _in_order(steps: Sequence[ExpiryStep], settings: Settings) -> list[ExpiryStep]:
+    """Return the steps, oldest first. The last is dated exactly, if `UpdatedDate` fits it."""
+    found, set_at = sorted(steps, key=lambda step: step.first), settings.expiry_set_at
+    for last in found[-1:]:
+        if set_at and last.new == settings.expiry_hours and last.first <= set_at <= last.last:
+            found[-1] = replace(last, first=set_at, last=set_at)
+    return found
+
+
+def _by_updated_date(time: datetime, settings: Settings, last: ExpiryStep | None) -> InForce:
+    today, set_at = settings.expiry_hours, settings.expiry_set_at
+    if set_at and set_at <= time and not (last and last.last >= set_at):
+        return _known(today, f"if it has not been changed since its UpdatedDate of {moment(set_at)}", "")
     dated = f" It was last set at {moment(set_at)}." if set_at and time < set_at else ""
     return _unknown(f"Today, {expiry_words(today)}.{dated}")
 

@@ -116,20 +116,25 @@ def _first_step(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> Rem
         for status in statuses
     ):
         return Remedy.CLOSE_FIRST
-    unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.dated_loads}
-    tried = ledger.timetable.last_tried
-    if (
-        plan.batch.id in analysis.schedules.successions
-        or plan.lacking(LoadState.UNKNOWN)
-        or may_have_been_a_rerun(ledger, plan)
-        or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
-    ):
+    if _is_in_doubt(analysis, ledger, plan):
         return Remedy.CANNOT_TELL
     if plan.cycle and plan.owed:
         number = ledger.number_of(plan.cycle)
         if ledger.lacks_input(number) or (not plan.cycle.attempts and ledger.is_awaited(number)):
             return Remedy.WAIT
+    unsafe = {*analysis.preferences.unsafe_ids, *analysis.preferences.backfill.dated_loads}
     return Remedy.CANNOT_TELL if any(p.id in unsafe for p in plan.lacking(LoadState.STALE)) else None
+
+
+def _is_in_doubt(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> bool:
+    """Whether the catalog cannot tell what the cycle still owes."""
+    tried = ledger.timetable.last_tried
+    return bool(
+        plan.batch.id in analysis.schedules.successions
+        or plan.lacking(LoadState.UNKNOWN)
+        or may_have_been_a_rerun(ledger, plan)
+        or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
+    )
 
 
 def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
@@ -151,6 +156,10 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
         run and analysis.history.ignores_flags(run) for run in skipping
     ):
         return Remedy.RUN_MISSING
+    return _soonest(plan, safe)
+
+
+def _soonest(plan: RerunPlan, safe: Sequence[RerunChoice]) -> Remedy:
     # Waiting gives this cycle's loads up, which is right only if the next start is about as soon.
     at_once = [choice for choice in safe if choice.starts_at == plan.at]
     waiting = [choice for choice in safe if choice.starts_at not in (None, plan.at)]

@@ -57,10 +57,7 @@ def _record(history: History, batch: BatchLedger, counts: Callable[[datetime | N
             continue
         outcomes += [outcome] * is_due
         completed = batch.loaded_at(number) if outcome.is_whole or batch.is_only_thin(number) else None
-        failed = (run for run in ended if run.status == Status.FAILED)
-        down = down or next(
-            (run for run in failed if not (completed and run.start and run.start > completed)), None
-        )
+        down = down or _first_failure(ended, completed)
         if down and completed:
             recoveries.append(max(hours_between(history.time_of(down), completed) or 0, 0))
             down = None
@@ -73,3 +70,9 @@ def _record(history: History, batch: BatchLedger, counts: Callable[[datetime | N
         recoveries,
         down is not None,
     )
+
+
+def _first_failure(runs: Sequence[Execution], completed: datetime | None) -> Execution | None:
+    """Return a cycle's first failed attempt, unless that began after the cycle was complete."""
+    failed = (run for run in runs if run.status == Status.FAILED)
+    return next((run for run in failed if not (completed and run.start and run.start > completed)), None)

@@ -1,6 +1,6 @@
 """Failures and rerun plans in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from catalog_admin.domain.catalog.rows import Package
@@ -16,6 +16,7 @@ from catalog_admin.domain.failures.choices import (
 )
 from catalog_admin.domain.failures.starting import where_to_start
 from catalog_admin.domain.forecast.rerun import PlannedStart, RerunAction, RerunPlan
+from catalog_admin.domain.history.history import History
 from catalog_admin.domain.history.words import period_words
 from catalog_admin.domain.ledger.cells import LoadState
 from catalog_admin.domain.runs.contradictions import contradiction_words
@@ -205,38 +206,43 @@ def doubt_words(cycle: Cycle, name: str) -> str:
 def caution_words(advice: RerunAdvice) -> list[str]:
     """Return the deadline, and whatever could make the plan wrong."""
     plan, history = advice.plan, advice.analysis.history
-    is_rerun = advice.recommended in (Remedy.RERUN, Remedy.CLEAR_AND_RERUN)
-    said = (
-        [advice.deadline.words] if advice.deadline and (is_rerun or advice.deadline.rerun_by is None) else []
-    )
+    rows = (history.catalog.latest(start.package.id) for start in plan.starts)
+    contradictions = filter(None, map(history.contradiction_of, rows))
+    return [
+        *_time_cautions(advice),
+        *_plan_cautions(plan, history),
+        *dict.fromkeys(contradiction_words([each]) for each in contradictions),
+    ]
+
+
+def _time_cautions(advice: RerunAdvice) -> Iterator[str]:
+    plan, is_rerun = advice.plan, advice.recommended in (Remedy.RERUN, Remedy.CLEAR_AND_RERUN)
+    if advice.deadline and (is_rerun or advice.deadline.rerun_by is None):
+        yield advice.deadline.words
     if (scheduled := advice.choices[-1].starts_at) and meets_next_start(plan, advice.choices[-1]):
-        when = day_and_time(scheduled, history.catalog.now)
-        said.append(f"The rerun would still be running at the scheduled start at {when}.")
+        when = day_and_time(scheduled, advice.analysis.catalog.now)
+        yield f"The rerun would still be running at the scheduled start at {when}."
     due = advice.ledger.deadline(advice.ledger.number_of(plan.cycle)) if plan.cycle and plan.owed else None
     if due and due - plan.at < timedelta(seconds=plan.expected_seconds or 0):
-        said.append(f"It would end after its deadline of {due:%H:%M}. Tell those who wait for the data.")
+        yield f"It would end after its deadline of {due:%H:%M}. Tell those who wait for the data."
+
+
+def _plan_cautions(plan: RerunPlan, history: History) -> Iterator[str]:
     if (shown := history.catalog.ssisdb.get(plan.latest.id)) and shown.has_ended_well:
-        said.append(MAY_HAVE_LOADED)
+        yield MAY_HAVE_LOADED
     if plan.beyond_reach:
-        said.append(
-            f"A start of the batch will not reach {names(plan.beyond_reach)}, whose last load is missing."
-        )
+        yield f"A start of the batch will not reach {names(plan.beyond_reach)}, whose last load is missing."
     own_days = [package for package in plan.owed if package.id in history.ledger.part_time]
     if own_days and plan.cycle and plan.cycle.start.date() != plan.at.date():
-        said.append(f"The batch starts {names(own_days)} on some days only, and may leave that out today.")
+        yield f"The batch starts {names(own_days)} on some days only, and may leave that out today."
     if stale := plan.lacking(LoadState.STALE):
-        said.append(
-            f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."
-        )
+        yield f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."
     if not plan.batch.enabled:
-        said.append(f"{plan.batch.name} is disabled, so a start loads nothing. Enable it first.")
+        yield f"{plan.batch.name} is disabled, so a start loads nothing. Enable it first."
     if close := [start.package for start in plan.starts if start.close_call]:
-        said.append(f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load.")
+        yield f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load."
     if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):
-        said.append("The batch has no success on record, so it may have packages that are not listed.")
-    rows = (history.catalog.latest(start.package.id) for start in plan.starts)
-    found = filter(None, map(history.contradiction_of, rows))
-    return [*said, *dict.fromkeys(contradiction_words([each]) for each in found)]
+        yield "The batch has no success on record, so it may have packages that are not listed."
 
 
 def result_words(result: RerunResult) -> str:

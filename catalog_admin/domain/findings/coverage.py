@@ -1,9 +1,9 @@
 """Cycles with no load, or with more than one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dated_loads import DatedLoadState, dated_load_states
 from catalog_admin.domain.coverage.proof_words import rows_by_run
 from catalog_admin.domain.coverage.words import STATE_WORDS, cell_story
@@ -52,42 +52,44 @@ def _unfilled_gap(analysis: Analysis, state: DatedLoadState) -> Finding:
 
 def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each batch in which a rerun has lately loaded finished packages again."""
-    catalog = analysis.catalog
     for ledger in analysis.ledger.batches.values():
         reruns = (n for n, cycle in enumerate(ledger.cycles) if any(map(broke_off, cycle.attempts)))
         numbers = [n for n in reruns if analysis.is_news(ledger.cycles[n].end)]
         found = (cell for number in reversed(numbers) for cell in ledger.cells(number))
         recent = [cell for cell in found if _is_recent_repeat(analysis, cell)]
         reloading = _reloading_runs(analysis) if recent else set()
-        if not (cells := [cell for cell in recent if not _is_reload(analysis, cell, reloading)]):
-            continue
-        batch, members = ledger.package, dict.fromkeys(map(analysis.ledger.member_of, cells))
-        unsafe_ids = analysis.preferences.unsafe_ids
-        unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in unsafe_ids))
-        again = catalog.top_run(cells[0].loads[-1])
-        yield Finding(
-            Kind.REPEATED_LOAD,
-            Severity.CRITICAL if unsafe else Severity.WARNING,
-            f"A rerun of {batch.name} loaded {naming(cell.package for cell in cells)} again, "
-            f"{time_ago(analysis, again.start)}.",
-            sentences(
-                f"Run {again.id} repeated what had already finished in the same cycle.",
-                f"Unsafe to repeat: {listing(unsafe)}." if unsafe else "",
-            ),
-            "A load that only appends, such as a dated load, now holds its rows twice.",
-            sentences(
-                "Check the target tables for duplicates.",
-                rows_by_run(cells[0].loads[1:], f"the repeated rows of {cells[0].package.name}"),
-                "A rerun steps over finished packages only while their skip flags last.",
-            ),
-            [
-                Exhibit(cell.package, cell.run, cell_story(analysis, cell))
-                for cell in sorted(cells, key=lambda cell: cell.package.id not in unsafe_ids)
-            ],
-            again,
-            subject_id=batch.id,
-            as_expected=[expectation(analysis, Kind.REPEATED_LOAD, m, [LoadState.REPEATED]) for m in members],
-        )
+        if cells := [cell for cell in recent if not _is_reload(analysis, cell, reloading)]:
+            yield _repeated(analysis, ledger.package, cells)
+
+
+def _repeated(analysis: Analysis, batch: Package, cells: Sequence[Cell]) -> Finding:
+    members = dict.fromkeys(map(analysis.ledger.member_of, cells))
+    unsafe_ids = analysis.preferences.unsafe_ids
+    unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in unsafe_ids))
+    again = analysis.catalog.top_run(cells[0].loads[-1])
+    return Finding(
+        Kind.REPEATED_LOAD,
+        Severity.CRITICAL if unsafe else Severity.WARNING,
+        f"A rerun of {batch.name} loaded {naming(cell.package for cell in cells)} again, "
+        f"{time_ago(analysis, again.start)}.",
+        sentences(
+            f"Run {again.id} repeated what had already finished in the same cycle.",
+            f"Unsafe to repeat: {listing(unsafe)}." if unsafe else "",
+        ),
+        "A load that only appends, such as a dated load, now holds its rows twice.",
+        sentences(
+            "Check the target tables for duplicates.",
+            rows_by_run(cells[0].loads[1:], f"the repeated rows of {cells[0].package.name}"),
+            "A rerun steps over finished packages only while their skip flags last.",
+        ),
+        [
+            Exhibit(cell.package, cell.run, cell_story(analysis, cell))
+            for cell in sorted(cells, key=lambda cell: cell.package.id not in unsafe_ids)
+        ],
+        again,
+        subject_id=batch.id,
+        as_expected=[expectation(analysis, Kind.REPEATED_LOAD, m, [LoadState.REPEATED]) for m in members],
+    )
 
 
 def _is_recent_repeat(analysis: Analysis, cell: Cell) -> bool:

@@ -88,28 +88,14 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
     latest = [lost for lost, _ in latest_of_each(losses)]
     first, name = latest[0].cell, batch.package.name
     behind = [lost.cell.package for lost in latest if lost.is_missing_now]
-    dropped = [
-        lost.cell.package for lost in latest if lost.is_missing_now and lost.cell.state == LoadState.DROPPED
-    ]
-    run = first.run or first.batch_run
-    when = time_ago(analysis, analysis.history.time_of(run) or first.cycle.start)
-    who = of_batch(dropped or behind or [lost.cell.package for lost in latest], batch.package)
-    has = "has" if len(dropped or behind or latest) == 1 else "have"
-    if dropped:
-        since = next(lost for lost in losses if lost.cell.package == dropped[0] and lost.is_missing_now)
-        summary = f"{name} has not started {naming(dropped)} since {since.cell.cycle.start.date()}."
-    elif first.state in DOUBTFUL:
-        summary = f"{who} may have lost a load {when}{', with no sure load since' if behind else ''}."
-    elif behind:
-        summary = f"{who} lost a load {when}, and {has} not loaded since."
-    else:
-        summary = f"{who} lost the load of {moment(first.cycle.start)}, and {has} loaded since."
+    drops = [lost for lost in latest if lost.is_missing_now and lost.cell.state == LoadState.DROPPED]
+    dropped, run = [lost.cell.package for lost in drops], first.run or first.batch_run
     is_under_way = any(map(analysis.history.is_live, batch.timetable.runs[-1:])) and not dropped
     top = analysis.catalog.top_run(run) if run else None
     return Finding(
         Kind.LOST_LOAD,
         Severity.CRITICAL if latest[0].is_critical and not is_under_way else Severity.WARNING,
-        summary,
+        _dropped_summary(losses, dropped, name) if dropped else _summary(analysis, latest, behind),
         sentences(
             f"{first.package.name}: {cell_story(analysis, first)}",
             "The batch reported success."
@@ -126,6 +112,22 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
         is_missing_now=bool(behind),
         as_expected=accepting(analysis, Kind.LOST_LOAD, losses),
     )
+
+
+def _dropped_summary(losses: Sequence[Lost], dropped: Sequence[Package], batch_name: str) -> str:
+    since = next(lost for lost in losses if lost.cell.package == dropped[0] and lost.is_missing_now)
+    return f"{batch_name} has not started {naming(dropped)} since {since.cell.cycle.start.date()}."
+
+
+def _summary(analysis: Analysis, latest: Sequence[Lost], behind: Sequence[Package]) -> str:
+    first, packages = latest[0].cell, behind or [lost.cell.package for lost in latest]
+    when = time_ago(analysis, analysis.history.time_of(first.run or first.batch_run) or first.cycle.start)
+    who, has = of_batch(packages, first.batch), "has" if len(packages) == 1 else "have"
+    if first.state in DOUBTFUL:
+        return f"{who} may have lost a load {when}{', with no sure load since' if behind else ''}."
+    if behind:
+        return f"{who} lost a load {when}, and {has} not loaded since."
+    return f"{who} lost the load of {moment(first.cycle.start)}, and {has} loaded since."
 
 
 def _advice(

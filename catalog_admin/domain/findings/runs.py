@@ -179,17 +179,6 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         (known := analysis.history.contradiction_of(run)) and known.ignored_open_runs for run in runs
     )
     harms = [words for start, words in _HARM_OF_A_STUCK_RUN.items() if start in starts]
-
-    def exhibit(status: PackageStatus) -> Exhibit:
-        run, usual = (
-            _open_run(status),
-            analysis.history.durations.usual_seconds(status.package.id, _open_run(status).start),
-        )
-        usually = "" if usual is None else f", usually {duration(usual)}"
-        hours = analysis.catalog.hours_since(likely_start(analysis.catalog, run))
-        text = f"{status_words(run.status)} for {span(hours)}{usually}"
-        return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
-
     losses = lost_in(analysis, top)
     is_critical = (harms and not ignored) or any(lost.is_critical for lost in losses)
     verdict, grounds, advice = _life_words(analysis, runs)
@@ -210,11 +199,20 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
             *harms or ["Its load never finished, though the next start will go ahead."], *contradictions
         ),
         advice,
-        list(map(exhibit, found)),
+        [_stuck_exhibit(analysis, status) for status in found],
         first,
         fix=None if is_alive else close,
         is_missing_now=any(lost.is_missing_now for lost in losses),
     )
+
+
+def _stuck_exhibit(analysis: Analysis, status: PackageStatus) -> Exhibit:
+    run = _open_run(status)
+    usual = analysis.history.durations.usual_seconds(status.package.id, run.start)
+    usually = "" if usual is None else f", usually {duration(usual)}"
+    hours = analysis.catalog.hours_since(likely_start(analysis.catalog, run))
+    text = f"{status_words(run.status)} for {span(hours)}{usually}"
+    return run_exhibit(analysis, run, f"{text}; {START_WORDS[status.next_start].lower()}")
 
 
 def _life_words(analysis: Analysis, runs: Sequence[Execution]) -> tuple[str, str, str]:

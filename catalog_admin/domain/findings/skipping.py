@@ -1,10 +1,11 @@
 """Flags that are about to cost a load."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.flags import flag_source, never_finished
-from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.findings.kinds import Kind
@@ -64,50 +65,16 @@ def _will_lose(analysis: Analysis, status: PackageStatus) -> bool:
 
 def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus]) -> Finding:
     ids = [status.package.id for status in flagged]
-    batch, who = analysis.catalog.package_of(source), naming(status.package for status in flagged)
-    starts = [expected.at for id in ids if (expected := analysis.outlook.packages.get(id))]
-    due = min(starts, default=None)
+    due = min((expected.at for id in ids if (expected := analysis.outlook.packages.get(id))), default=None)
     unfinished = any(never_finished(_flag(status)) for status in flagged)
     contradictions = contradictions_of(analysis, map(_flag, flagged))
-    if due is None:
-        summary = f"{who} will skip {'its' if len(ids) == 1 else 'their'} next start and report success."
-    else:
-        of = f"the next run of {batch.name}"
-        # A shared or quarterly package is not next due with the batch that flagged it.
-        begins = analysis.schedules.of(batch.id).likely_start
-        if ids == [batch.id] or begins is None or not begins <= due < begins + SHORTEST_CYCLE:
-            of = f"{'its' if len(ids) == 1 else 'their'} next run"
-        summary = f"{who} will skip {of}, due {time_ahead(analysis, due)}."
-
-    severity = Severity.CRITICAL
-    ledger = analysis.ledger.batch_of(batch.id)
-    is_one_off = not (ledger and ledger.is_regular) and not analysis.is_news(analysis.history.time_of(source))
-    if due is None and (is_one_off or all(map(analysis.ledger.has_vanished, ids))):
-        severity = Severity.INFO
-    elif batch.id in analysis.schedules.successions or all(
-        analysis.history.ignores_flags(_flag(status)) for status in flagged
-    ):
-        severity = Severity.WARNING
-    deadline = analysis.outlook.deadline_of(batch.id)
-    if unfinished or source.status != Status.FAILED:
-        advice = "Clear the flags, so that the next start loads."
-    elif batch.id in analysis.schedules.successions:
-        advice = f"Another batch may have replaced {batch.name}. If not, clear the flags."
-    elif analysis.ledger.cells_of(source) and not lost_in(analysis, source):
-        advice = f"All that this cycle owes has loaded, so do not rerun {batch.name}. Clear the flags."
-    elif deadline and deadline.run == source and (repeats := repeat_words(analysis, source)):
-        advice = f"{repeats} Run only what is missing, and then clear the flags."
-    elif deadline and deadline.run == source and due is not None:
-        advice = (
-            f"{deadline.words} If no rerun is coming, clear the flags. Do not do both: a rerun would then "
-            "load them again."
-        )
-    else:
-        advice = f"Clear the flags, unless the next start of {batch.name} is meant to finish the failed run."
+    advice = "Clear the flags, so that the next start loads."
+    if source.status == Status.FAILED and not unfinished:
+        advice = _advice_after_failure(analysis, source, due)
     return Finding(
         Kind.STALE_FLAG,
-        severity,
-        summary,
+        _severity(analysis, source, flagged, due),
+        _summary(analysis, analysis.catalog.package_of(source), [each.package for each in flagged], due),
         _flag_cause(analysis, source, flagged),
         sentences(
             "A start that meets a skip flag loads nothing and reports success, so nothing will warn you.",
@@ -121,6 +88,47 @@ def _stale_flags(analysis: Analysis, source: Execution, flagged: Sequence[Packag
         source,
         fix=Fix(f"Clear {count(len(ids), 'flag')}", ClearFlags(tuple(ids))),
     )
+
+
+def _summary(analysis: Analysis, batch: Package, flagged: Sequence[Package], due: datetime | None) -> str:
+    who, their = naming(flagged), "its" if len(flagged) == 1 else "their"
+    if due is None:
+        return f"{who} will skip {their} next start and report success."
+    # A shared or quarterly package is not next due with the batch that flagged it.
+    begins = analysis.schedules.of(batch.id).likely_start
+    is_with_batch = flagged != [batch] and begins is not None and begins <= due < begins + SHORTEST_CYCLE
+    run = f"the next run of {batch.name}" if is_with_batch else f"{their} next run"
+    return f"{who} will skip {run}, due {time_ahead(analysis, due)}."
+
+
+def _severity(
+    analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus], due: datetime | None
+) -> Severity:
+    ledger = analysis.ledger.batch_of(source.package_id)
+    is_one_off = not (ledger and ledger.is_regular) and not analysis.is_news(analysis.history.time_of(source))
+    if due is None and (is_one_off or all(analysis.ledger.has_vanished(each.package.id) for each in flagged)):
+        return Severity.INFO
+    may_be_replaced = source.package_id in analysis.schedules.successions
+    if may_be_replaced or all(map(analysis.history.ignores_flags, map(_flag, flagged))):
+        return Severity.WARNING
+    return Severity.CRITICAL
+
+
+def _advice_after_failure(analysis: Analysis, failed: Execution, due: datetime | None) -> str:
+    batch = analysis.catalog.package_of(failed)
+    if batch.id in analysis.schedules.successions:
+        return f"Another batch may have replaced {batch.name}. If not, clear the flags."
+    if analysis.ledger.cells_of(failed) and not lost_in(analysis, failed):
+        return f"All that this cycle owes has loaded, so do not rerun {batch.name}. Clear the flags."
+    if (deadline := analysis.outlook.deadline_of(batch.id)) and deadline.run == failed:
+        if repeats := repeat_words(analysis, failed):
+            return f"{repeats} Run only what is missing, and then clear the flags."
+        if due is not None:
+            return (
+                f"{deadline.words} If no rerun is coming, clear the flags. Do not do both: a rerun would "
+                "then load them again."
+            )
+    return f"Clear the flags, unless the next start of {batch.name} is meant to finish the failed run."
 
 
 def _flag_cause(analysis: Analysis, source: Execution, flagged: Sequence[PackageStatus]) -> str:

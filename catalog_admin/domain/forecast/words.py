@@ -24,35 +24,40 @@ def summary(
     if not found:
         return "This catalog has no packages yet. They appear when a load first logs to it."
     coming = {s.package.id: outlook.coming_start(s) if outlook else s.next_start for s in found}
-    starts = Counter(coming.values())
     running = sum(status.running for status in found) if outlook else 0
-    others = [
-        f"{number:,} {words}"
-        for number, words in (
-            (starts[StartAction.ABORT], "will abort"),
-            (starts[StartAction.FAIL], "will fail"),
-            (starts[StartAction.RETRY], "will retry"),
-            (starts[StartAction.EXPIRED], "will run on an expired flag"),
-            (running, "is running" if running == 1 else "are running"),
-            (
-                starts[StartAction.DISABLED],
-                "is disabled" if starts[StartAction.DISABLED] == 1 else "are disabled",
-            ),
-        )
-        if number
-    ]
+    others = _other_starts(Counter(coming.values()), running)
     rest = f" Of the others, {listing(others, 6)}." if others and not brief else ""
     skipping = [status for status in found if coming[status.package.id] == StartAction.SKIP and status.flag]
     if not skipping:
         return "No package will skip its next start." + (f" {listing(others, 6)}." if others else "")
-    sources = Counter(flag_source(catalog, status.flag) for status in skipping if status.flag)
-    source, flags = sources.most_common(1)[0]
-    cause, hours = "", hours_between(source.last_time, found[0].at)
-    if source.status == Status.FAILED and hours is not None and hours >= 0:
-        share = "" if flags == len(skipping) else f" and flagged {flags:,} of them"
-        cause = f" {catalog.packages[source.package_id].name} failed {ago(hours)}{share}."
+    cause = _skipping_cause(catalog, skipping)
     their = "its" if len(skipping) == 1 else "their"
     return f"{count(len(skipping), 'package')} will skip {their} next start.{cause}{rest}"
+
+
+def _other_starts(starts: Counter[StartAction], running: int) -> list[str]:
+    """Return how many packages will do each thing but run or skip."""
+    disabled = starts[StartAction.DISABLED]
+    kinds = (
+        (starts[StartAction.ABORT], "will abort"),
+        (starts[StartAction.FAIL], "will fail"),
+        (starts[StartAction.RETRY], "will retry"),
+        (starts[StartAction.EXPIRED], "will run on an expired flag"),
+        (running, "is running" if running == 1 else "are running"),
+        (disabled, "is disabled" if disabled == 1 else "are disabled"),
+    )
+    return [f"{number:,} {words}" for number, words in kinds if number]
+
+
+def _skipping_cause(catalog: Catalog, skipping: Sequence[PackageStatus]) -> str:
+    """Return a space and a sentence on the failure that left most of the flags, if one did."""
+    sources = Counter(flag_source(catalog, status.flag) for status in skipping if status.flag)
+    source, flags = sources.most_common(1)[0]
+    hours = hours_between(source.last_time, skipping[0].at)
+    if source.status != Status.FAILED or hours is None or hours < 0:
+        return ""
+    share = "" if flags == len(skipping) else f" and flagged {flags:,} of them"
+    return f" {catalog.packages[source.package_id].name} failed {ago(hours)}{share}."
 
 
 def reasons(catalog: Catalog, status: PackageStatus) -> list[str]:

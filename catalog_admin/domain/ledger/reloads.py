@@ -1,7 +1,7 @@
 """Whether the loads that followed a reload, or thin loads, brought the rows."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -143,41 +143,40 @@ class Proofs:
         Thin loads passed over rows, and so did the `bad` runs. `overshoot` is the share of the load before
         that is read again too, or None if that is not known.
         """
-        volumes, places = self._ledger.volumes, member.batch.places
+        volumes = self._ledger.volumes
         first, end = bisect_left(member.loads, runs[0].id, key=_ID), _loads_until(member, runs[-1].id)
         earlier, loads = member.loads[max(first - _COUNTED_BEFORE, 0) : first], member.loads[first:end]
         if not any(load.id in volumes.readings.rows for load in (*earlier, *loads)):
             return ()
         plain = [load for load in loads if not self._is_reread(load)]
         thin = {load: odd for load in plain if (odd := volumes.odd(load)) and odd.is_thin}
-        verdicts = {load: caught_up(member, load) for load in plain if len(cycles_served(member, load)) > 1}
-        verdicts |= {r: Verdict.CANNOT_TELL for r in plain if (odd := volumes.odd(r)) and odd.is_holiday}
-        verdicts |= {load: self.lateness(load) for load in thin}
+        verdicts = self._verdicts_on(member, plain, thin)
         verdicts |= {run: Verdict.MOVED_TOO_LITTLE for run in bad if runs[0].id <= run.id <= runs[-1].id}
         short = {run for run, verdict in verdicts.items() if verdict == Verdict.MOVED_TOO_LITTLE}
         # Where the counts cannot say what is missing or how much is read again, they can prove nothing.
         is_vague = overshoot is None or Verdict.CANNOT_TELL in verdicts.values()
-        found = []
-        for name in dict.fromkeys(["", *(odd.object_name for run, odd in thin.items() if run in short)]):
+
+        def owed_of(name: str) -> RowsOwed:
             stick = Yardstick(member, runs[0], name)
-            own = {places.number_of(r): v for r, v in thin.items() if r in short and v.object_name == name}
-            counted = {run for run in short if run not in thin or thin[run].object_name == name}
-            numbers = {number for run in counted for number in cycles_served(member, run)}
-            dues = {n: stick.due_of(own[n]) if n in own else stick.usual(n) for n in numbers}
-            lacks = [dues[number] - (load.rows or 0) for number, load in own.items()]
-            least = min([*lacks, *(LOST_SHARE * rows for rows in dues.values() if rows)], default=0)
-            missing = sum(dues.values()) - stick.moved(counted.intersection(plain))
+            own = {run for run in short if run not in thin or thin[run].object_name == name}
+            dues, least = _dues_and_least_loss(member, stick, own, thin)
+            missing = max(sum(dues) - stick.moved(own.intersection(plain)), 0)
             again = stick.moved(plain) + (overshoot or 0) * stick.moved(earlier[-1:])
             # An earlier reload brought only the new rows for the first time.
             again += sum(_new_rows(member, [load], stick)[1] for load in set(loads) - set(plain))
-            figures = (
-                again,
-                max(missing, 0),
-                max(dues.values(), default=0),
-                _UNKNOWN_LOSS if is_vague else least,
-            )
-            found.append(RowsOwed(name, *map(round, figures)))
-        return tuple(found)
+            figures = again, missing, max(dues, default=0), _UNKNOWN_LOSS if is_vague else least
+            return RowsOwed(name, *map(round, figures))
+
+        return tuple(map(owed_of, dict.fromkeys(["", *(thin[r].object_name for r in thin if r in short)])))
+
+    def _verdicts_on(
+        self, member: Member, loads: Sequence[Execution], thin: Iterable[Execution]
+    ) -> dict[Execution, Verdict]:
+        """Return whether the rows came, of each load that followed a gap, fell on a holiday or was thin."""
+        odd = self._ledger.volumes.odd
+        found = {load: caught_up(member, load) for load in loads if len(cycles_served(member, load)) > 1}
+        found |= {load: Verdict.CANNOT_TELL for load in loads if (volume := odd(load)) and volume.is_holiday}
+        return found | {load: self.lateness(load) for load in thin}
 
     def accounts_for(self, run: Execution, rows: int, most_new: float) -> bool:
         """Whether a reload explains that a load moved so many rows."""
@@ -191,6 +190,18 @@ def runs_from(member: Member, time: datetime) -> list[Execution]:
     for runs in (catalog.runs_of(package.id) for package in member.line):
         found += runs[bisect_left(runs, time, key=lambda run: likely_start(catalog, run) or time) :]
     return found
+
+
+def _dues_and_least_loss(
+    member: Member, stick: Yardstick, short: Collection[Execution], thin: Mapping[Execution, Volume]
+) -> tuple[list[float], float]:
+    """Return the rows due in each cycle that these runs served, and the least that one of them lacks."""
+    own = {member.batch.places.number_of(run): load for run, load in thin.items() if run in short}
+    numbers = {number for run in short for number in cycles_served(member, run)}
+    dues = {n: stick.due_of(own[n]) if n in own else stick.usual(n) for n in numbers}
+    lacks = [dues[number] - (load.rows or 0) for number, load in own.items()]
+    least = min([*lacks, *(LOST_SHARE * rows for rows in dues.values() if rows)], default=0)
+    return list(dues.values()), least
 
 
 def _loads_until(member: Member, run_id: int) -> int:

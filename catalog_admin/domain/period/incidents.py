@@ -17,7 +17,7 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import CAUSES, Cell, CycleOutcome, LoadState
 from catalog_admin.domain.ledger.places import NO_CYCLE
-from catalog_admin.domain.schedule.cycles import broke_off
+from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.schedule.dues import DueFrom
 
 STILL_MISSING = frozenset(GapState) - SETTLED - {GapState.LOADED_SINCE}
@@ -125,12 +125,8 @@ def incidents_of(coverage: Coverage, roots: Mapping[int, RootCause]) -> list[Per
     lacking = (*coverage.missing, *(thin.gap for thin in coverage.thin))
     gaps = {(gap.cell.cycle, gap.cell.package.id): gap for gap in lacking}
 
-    def roots_of(origin: _Origin) -> list[RootCause]:
-        catalog = coverage.analysis.catalog
-        return [roots.get(run.id) or root_cause(catalog, run, None) for run in origin.broken]
-
     def likeness(origin: _Origin) -> object:
-        first = roots_of(origin)[:1] if origin.cause == LoadState.FAILED else []
+        first = _roots_of(origin, roots)[:1] if origin.cause == LoadState.FAILED else []
         return origin.batch, origin.cause, *((root.package.id, root.cause_id) for root in first)
 
     @cache
@@ -142,20 +138,30 @@ def incidents_of(coverage: Coverage, roots: Mapping[int, RootCause]) -> list[Per
             batch, number, cause = origins[0]
             incident = PeriodIncident(batch.package, cause, batch.cycles[number].start, ids_in(batch))
             found.append(incident)
-            incident.roots += (root for origin in origins for root in roots_of(origin))
+            incident.roots += (root for origin in origins for root in _roots_of(origin, roots))
             own = [trouble for origin in origins for trouble in troubles[origin]]
             incident.cycles += dict.fromkeys(line for _, line, _ in own)
-            cells = [cell for _, _, cell in own if cell]
-            incident.missing += (gaps[cell.cycle, cell.package.id] for cell in cells if cell.state in CAUSES)
-            incident.thin += (
-                gaps[cell.cycle, cell.package.id] for cell in cells if cell.state == LoadState.THIN
-            )
-            incident.is_estimate = any(cell.cycle.start in batch.timetable.doubts.dues for cell in cells)
-            incident.repeats += (cell for cell in cells if cell.state == LoadState.REPEATED)
             for origin, _, cell in own:
-                if cell and cell.state in CAUSES:
-                    incident.lost_by_run.update(run.id for run in origin.broken[:1])
+                if cell:
+                    _add_cell(incident, origin, cell, gaps)
     return sorted(found, key=lambda incident: incident.began)
+
+
+def _roots_of(origin: _Origin, known: Mapping[int, RootCause]) -> list[RootCause]:
+    return [known.get(run.id) or root_cause(origin.batch.starts.catalog, run, None) for run in origin.broken]
+
+
+def _add_cell(
+    incident: PeriodIncident, origin: _Origin, cell: Cell, gaps: Mapping[tuple[Cycle, int], MissingLoad]
+) -> None:
+    incident.is_estimate |= cell.cycle.start in origin.batch.timetable.doubts.dues
+    if cell.state in CAUSES:
+        incident.missing.append(gaps[cell.cycle, cell.package.id])
+        incident.lost_by_run.update(run.id for run in origin.broken[:1])
+    elif cell.state == LoadState.THIN:
+        incident.thin.append(gaps[cell.cycle, cell.package.id])
+    elif cell.state == LoadState.REPEATED:
+        incident.repeats.append(cell)
 
 
 def _stretches(alike: list[_Origin], troubles: Mapping[_Origin, Sequence[_Trouble]]) -> list[list[_Origin]]:

@@ -190,18 +190,7 @@ def when_words(incident: PeriodIncident) -> str:
 def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: bool) -> str:
     """Return what went wrong and what followed. Error messages stay out unless asked for."""
     if not incident.roots:
-        times = sum(line.batch == incident.batch for line in incident.cycles)
-        own = _names(cell.package for cell in incident.cells if cell.batch == incident.batch)
-        words = _CAUSE_WORDS[incident.cause].format(packages=own, times=f" {times:,} times" * (times > 1))
-        above = {analysis.history.result(cell.batch_run) for cell in incident.cells[:1] if cell.batch_run}
-        if incident.cause == LoadState.NOT_REACHED and above == {RunResult.IDLE}:
-            words = "The batch reported success but did no work, as if disabled."
-        if _others(incident):  # It is also told of their nights.
-            words = words.replace("The batch", incident.batch.name, 1)
-        runs = (each.cell.run for each in incident.thin)
-        thin = [odd for run in runs if run and (odd := analysis.history.volumes.odd(run))]
-        said = [words, *(f"{'At first: ' * (len(thin) > 1)}{rows_words(odd)}." for odd in thin[:1])]
-        return " ".join([*said, *_others(incident)])
+        return _cause_without_failure(analysis, incident)
     alike = grouped(incident.roots, lambda root: (root.package.id, root.run.status == Status.FAILED))
     said = [_root_words(incident, roots, error_text) for roots in alike.values()][:_MOST_ROOTS]
     cells = [each.cell for each in incident.missing]
@@ -209,6 +198,21 @@ def cause_words(analysis: Analysis, incident: PeriodIncident, *, error_text: boo
         said.append(f"Its restart flags then made {count(len(skipped), 'load')} skip silently.")
     if missed := sum(c.batch == incident.batch and c.outcome == CycleOutcome.MISSED for c in incident.cycles):
         said.append(f"The batch then missed {count(missed, 'start')}.")
+    return " ".join([*said, *_others(incident)])
+
+
+def _cause_without_failure(analysis: Analysis, incident: PeriodIncident) -> str:
+    times = sum(line.batch == incident.batch for line in incident.cycles)
+    own = _names(cell.package for cell in incident.cells if cell.batch == incident.batch)
+    words = _CAUSE_WORDS[incident.cause].format(packages=own, times=f" {times:,} times" * (times > 1))
+    above = {analysis.history.result(cell.batch_run) for cell in incident.cells[:1] if cell.batch_run}
+    if incident.cause == LoadState.NOT_REACHED and above == {RunResult.IDLE}:
+        words = "The batch reported success but did no work, as if disabled."
+    if _others(incident):  # It is also told of their nights.
+        words = words.replace("The batch", incident.batch.name, 1)
+    runs = (each.cell.run for each in incident.thin)
+    thin = [odd for run in runs if run and (odd := analysis.history.volumes.odd(run))]
+    said = [words, *(f"{'At first: ' * (len(thin) > 1)}{rows_words(odd)}." for odd in thin[:1])]
     return " ".join([*said, *_others(incident)])
 
 

@@ -58,12 +58,7 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
         for old, new in common
         if old.before_package_id != new.before_package_id
     ]
-    paces = [
-        Pace(new, new.worked_seconds, old.worked_seconds)
-        for old, new in common
-        if new.worked_seconds is not None and old.worked_seconds is not None and not new.is_batch
-    ]
-    notable = sorted((pace for pace in paces if pace.is_notable), key=lambda pace: -abs(pace.extra_seconds))
+    notable = _notable_paces(common)
     extra = now.keys() - was.keys() - {run.package_id for run in other.untimed}
     missing = was.keys() - now.keys() - {run.package_id for run in timeline.untimed}
     not_reached = {id for id in missing if stopped_short(timeline, other, was[id])}
@@ -78,6 +73,16 @@ def compare(timeline: Timeline, other: Timeline, nested: bool = True) -> Compari
         slower=[pace for pace in notable if pace.extra_seconds > 0],
         faster=[pace for pace in notable if pace.extra_seconds < 0],
     )
+
+
+def _notable_paces(pairs: Sequence[tuple[Bar, Bar]]) -> list[Pace]:
+    """Return the packages whose time changed notably from the first bar to the second, the most first."""
+    paces = [
+        Pace(new, new.worked_seconds, old.worked_seconds)
+        for old, new in pairs
+        if new.worked_seconds is not None and old.worked_seconds is not None and not new.is_batch
+    ]
+    return sorted((pace for pace in paces if pace.is_notable), key=lambda pace: -abs(pace.extra_seconds))
 
 
 def stopped_short(timeline: Timeline, other: Timeline, bar: Bar) -> bool:

@@ -67,12 +67,8 @@ def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
     if latest and not catalog.is_whole(latest):
         summary = "The latest success is older than the history that was read, so no stored link is checked."
         return StoredOrder(None, active, {}, True, summary)
-    members = {id for run in catalog.runs_of(batch_id) for id in catalog.children(run).package_ids.tolist()}
-    members |= {package.id for package in catalog.packages.values() if package.parent_id == batch_id}
-    stored = {id: catalog.packages[id].stored_precedence_id for id in sorted(members)}
-    derived: defaultdict[int, list[int | None]] = defaultdict(list)
-    for id, before in batch_runs.links(latest).items() if latest else ():
-        derived[catalog.by_id[id].package_id].append(before.package_id if before else None)
+    stored = {id: catalog.packages[id].stored_precedence_id for id in _members(catalog, batch_id)}
+    derived = _derived(batch_runs, latest) if latest else {}
     # Where no package has a predecessor, NULLs are right if the catalog has values for other batches.
     no_predecessors = bool(derived) and all(found == [None] for found in derived.values())
     checked_ids = catalog.packages if no_predecessors else stored
@@ -96,6 +92,20 @@ def stored_order(batch_runs: BatchRuns, batch_id: int) -> StoredOrder:
     }
     summary = _agreement_summary(links, latest) if any_stored else _none_stored(catalog)
     return StoredOrder(latest, active, links, any_stored, summary)
+
+
+def _members(catalog: Catalog, batch_id: int) -> list[int]:
+    """Return the packages that have run in a batch, or that name it as their parent."""
+    ran = {id for run in catalog.runs_of(batch_id) for id in catalog.children(run).package_ids.tolist()}
+    return sorted(ran | {each.id for each in catalog.packages.values() if each.parent_id == batch_id})
+
+
+def _derived(batch_runs: BatchRuns, run: Execution) -> Mapping[int, list[int | None]]:
+    """Return, by package, the package before each of its starts in a run."""
+    found = defaultdict(list)
+    for id, before in batch_runs.links(run).items():
+        found[batch_runs.catalog.by_id[id].package_id].append(before.package_id if before else None)
+    return found
 
 
 def stored_chain(catalog: Catalog, package_id: int) -> tuple[list[int], bool]:

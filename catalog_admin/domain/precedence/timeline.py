@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.groups import grouped
+from catalog_admin.domain.history.history import History
 from catalog_admin.domain.precedence.batch_runs import BatchRuns, Steadiness
 from catalog_admin.domain.precedence.links import spine
 from catalog_admin.domain.runs.result import RunResult
@@ -163,30 +164,38 @@ class Timeline:
         return grouped(self.bars.values(), lambda bar: bar.run.parent_id)
 
 
+class _Axis:
+    """A run's time axis, in seconds from its earliest start."""
+
+    def __init__(self, history: History, run: Execution, rows: Sequence[Execution]) -> None:
+        self._now, self._absurd = history.catalog.now, (absurd := history.catalog.absurd)
+        starts = (absurd.start_of(row) for row in (run, *rows))
+        self.origin = min(filter(None, starts), default=absurd.last_time_of(run) or self._now)
+        # An aborted batch's end is when it was closed, perhaps days later.
+        end_is_reliable = run.status != Status.ABORTED and not history.durations.is_suspect(run)
+        times = [absurd.last_time_of(run) if end_is_reliable else None]
+        times += [time for row in rows for time in (absurd.start_of(row), absurd.last_time_of(row))]
+        self.recorded = max(map(self._offset_of, times))
+
+    def start_of(self, row: Execution) -> float:
+        return self._offset_of(self._absurd.start_of(row))
+
+    def end_of(self, row: Execution, result: RunResult) -> float:
+        if row in self._absurd:  # Its length is unknown.
+            return self.start_of(row)
+        if row.end or result == RunResult.RUNNING:
+            return max(self._offset_of(row.start), self._offset_of(row.end or self._now))
+        # A run killed days ago must not stretch the axis to the present.
+        return max(self.recorded * (1 + _OPEN_END_SHARE), 1)
+
+    def _offset_of(self, time: datetime | None) -> float:
+        return max((time - self.origin).total_seconds(), 0) if time else 0
+
+
 def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
     catalog, history = batch_runs.catalog, batch_runs.history
-    rows = list(catalog.descendants(run))
-    absurd = catalog.absurd
-    starts = (absurd.start_of(row) for row in (run, *rows))
-    origin = min(filter(None, starts), default=absurd.last_time_of(run) or catalog.now)
-
-    def offset_of(time: datetime | None) -> float:
-        return max((time - origin).total_seconds(), 0) if time else 0
-
-    # An aborted batch's end is when it was closed, perhaps days later.
-    end_is_reliable = run.status != Status.ABORTED and not history.durations.is_suspect(run)
-    times = [absurd.last_time_of(run) if end_is_reliable else None]
-    times += [time for row in rows for time in (absurd.start_of(row), absurd.last_time_of(row))]
-    recorded = max(map(offset_of, times))
-
-    def end_of(row: Execution, result: RunResult) -> float:
-        if row in absurd:  # Its length is unknown.
-            return offset_of(absurd.start_of(row))
-        if row.end or result == RunResult.RUNNING:
-            return max(offset_of(row.start), offset_of(row.end or catalog.now))
-        # A run killed days ago must not stretch the axis to the present.
-        return max(recorded * (1 + _OPEN_END_SHARE), 1)
-
+    rows, absurd = list(catalog.descendants(run)), catalog.absurd
+    axis = _Axis(history, run, rows)
     bars: dict[int, Bar] = {}
     parents = [run]
     for parent in parents:
@@ -201,8 +210,8 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
                 run=row,
                 package=catalog.packages[row.package_id],
                 result=result,
-                start=offset_of(absurd.start_of(row)),
-                end=end_of(row, result),
+                start=axis.start_of(row),
+                end=axis.end_of(row, result),
                 before=before,
                 steadiness=habits.steadiness(row.package_id, before.package_id if before else None),
                 position=position,
@@ -213,6 +222,6 @@ def build_timeline(batch_runs: BatchRuns, run: Execution) -> Timeline:
             )
             if bars[id].is_batch:
                 parents.append(row)
-    seconds = max([recorded, *(bar.end for bar in bars.values())])
+    seconds = max([axis.recorded, *(bar.end for bar in bars.values())])
     untimed = [row for row in rows if row.id not in bars]
-    return Timeline(run, catalog.packages[run.package_id], origin, seconds, bars, untimed)
+    return Timeline(run, catalog.packages[run.package_id], axis.origin, seconds, bars, untimed)

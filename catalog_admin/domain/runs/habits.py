@@ -1,6 +1,6 @@
 """Packages that are often idle: on certain days of the week, or whenever they find nothing to load."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from catalog_admin.domain.catalog.rows import Execution
@@ -40,8 +40,11 @@ def is_usually_idle(runs: Runs, past: PackagePast, run: Execution) -> bool:
     weeks = weeks_before(_days_between(loads[-1], run) if loads else 0)
     if len(weeks) < _WEEKS and not _are_successive(past, loads):  # Too little is known of its loads.
         weeks = weeks_before(0)
-    if len(weeks) == _WEEKS and all(weeks):
-        return True
+    return (len(weeks) == _WEEKS and all(weeks)) or _is_idle_on_odd_days(was_idle)
+
+
+def _is_idle_on_odd_days(was_idle: Callable[[int], bool | None]) -> bool:
+    """Whether it was often idle on a day, and loaded on the next and a week before."""
     irregular = (
         was_idle(days) and was_idle(days + 7) is False and was_idle(days - 1) is False
         for days in range(2, _DAYS_COMPARED + 1)
