@@ -30,6 +30,7 @@ RARE = {
     20264: "two starts a day, moved a few days before one of them is lost",
     30073: "a young daily batch, moved on its first weekend, that misses its second",
     40116: "a late rerun, nearer to the old time than the start that was just moved",
+    41107: "events that keep failing, and so seem to keep a daily time",
     42034: "a daily start, moved five days before every second one is lost",
 }
 
@@ -60,7 +61,9 @@ def test_a_harm_is_still_reported_however_long_it_lasts(markings):
 
 
 def test_all_of_that_holds_with_agent():
-    faults = {seed: mark(seed, ProductWithAgent).faults for seed in (*SEEDS[::4], 2010, 2097, 2136, 5104)}
+    faults = {
+        seed: mark(seed, ProductWithAgent).faults for seed in (*SEEDS[::4], 2010, 2097, 2136, 5104, 42026)
+    }
     assert {seed: found[0] for seed, found in faults.items() if found} == {}
 
 

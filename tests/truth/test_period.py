@@ -36,6 +36,9 @@ RARE = {
     10057: "a go-live load four days before a monthly start",
     20295: "a purge between the two starts of the day on which summer time takes one across midnight",
     50347: "a start moved away from midnight, a hang, and then summer time ends",
+    60188: "a monthly start moved across midnight, months before it hangs",
+    60205: "a run by hand among the three weekly starts between a purge and a move",
+    61022: "a monthly start rerun an hour later, just after summer time began",
 }
 SEEDS = [*range(0, len(PAIRS), 4), *RARE]
 

@@ -60,29 +60,61 @@ class Due(NamedTuple):
     origin: DueFrom = DueFrom.SCHEDULE
 
 
-def usual_gap(attempts: Sequence[Attempt]) -> UsualGap:
-    """Return the usual gap. One across a failure counts where it is like the others, as after a rerun."""
+def likely_reruns(attempts: Sequence[Attempt]) -> set[float]:
+    """Return the starts that follow a failure well within the usual gap."""
+    after_failures = [(a.minutes, b.minutes) for a, b in pairwise(attempts) if b.after_failure]
+    if not after_failures:
+        return set()
+    usual = median([b.minutes - a.minutes for a, b in pairwise(attempts) if not b.after_failure] or [0])
+    return {start for failed, start in after_failures if start - failed < usual * 2 / 3}
+
+
+class _Gap(NamedTuple):
+    start: float
+    minutes: float
+    is_clean: bool = True  # No failure came in it.
+
+
+def usual_gap(attempts: Sequence[Attempt], later_gap: float) -> UsualGap:
+    """Return the usual gap. One across a failure counts where it is like the others, as after a rerun.
+
+    `later_gap` is that of the schedule which followed, or 0. It tells an extra run among a very few.
+    """
     firsts = [(at, attempt.minutes) for at, attempt in enumerate(attempts) if not attempt.after_failure]
-    gaps = [(a, b - a, later == at + 1) for (at, a), (later, b) in pairwise(firsts)]
-    usual = median_low([gap for _, gap, is_clean in gaps if is_clean] or [0])
-    if 2 * sum(abs(gap - usual) <= usual * _SAME_GAP for _, gap, _ in gaps) >= len(gaps):
-        for at in reversed(range(1, len(gaps))):  # An extra run splits one usual gap in two.
-            if abs((whole := gaps[at - 1][1] + gaps[at][1]) - usual) <= usual * _SAME_GAP:
-                gaps[at - 1 : at + 1] = [(gaps[at - 1][0], whole, True)]
+    gaps = [_Gap(a, b - a, later == at + 1) for (at, a), (later, b) in pairwise(firsts)]
+    usual = median_low([gap.minutes for gap in gaps if gap.is_clean] or [0])
+    if 2 * _count_alike(gaps, usual) >= len(gaps):
+        gaps = _without_extra_runs(gaps, usual)
+    elif 2 * _count_alike(gaps, later_gap) >= len(whole := _without_extra_runs(gaps, later_gap)):
+        gaps, usual = whole, later_gap
     alike = ((start, gap) for start, gap, is_clean in gaps if is_clean or abs(gap - usual) <= usual / 8)
     return UsualGap([(from_minutes(start), gap * _MINUTE) for start, gap in alike])
 
 
-def guessed_dues(attempts: Sequence[Attempt], until: float, is_last: bool, window: float) -> list[Due]:
+def _count_alike(gaps: Sequence[_Gap], usual: float) -> int:
+    return sum(abs(gap.minutes - usual) <= usual * _SAME_GAP for gap in gaps)
+
+
+def _without_extra_runs(gaps: Sequence[_Gap], usual: float) -> list[_Gap]:
+    """Return the gaps, joining each two into which an extra run has split a usual one."""
+    gaps = list(gaps)
+    for at in reversed(range(1, len(gaps))):
+        if abs((whole := gaps[at - 1].minutes + gaps[at].minutes) - usual) <= usual * _SAME_GAP:
+            gaps[at - 1 : at + 1] = [_Gap(gaps[at - 1].start, whole)]
+    return gaps
+
+
+def guessed_dues(attempts: Sequence[Attempt], until: float, window: float, later_gap: float = 0) -> list[Due]:
     """Return the due times of attempts that keep no schedule, up to a time.
 
-    If they are the batch's last, that time is now, and a steady batch has a due time after it too.
+    `later_gap` is that of the schedule which begins then. With none, the time is now, and a steady batch has
+    a due time after it too.
     """
     if not attempts:
         return []
-    usual = usual_gap(attempts)
+    usual, window = usual_gap(attempts, later_gap), max(window, later_gap * 2 / 3)
     dues = list(_by_gap(attempts, usual, until) if usual.is_steady else _by_window(attempts, window, usual))
-    if not is_last:
+    if later_gap:
         last = attempts[-1].minutes
         margin = usual.typical / _MINUTE / 2
         return [due for due in dues if due.minutes <= last or due.minutes < until - margin]

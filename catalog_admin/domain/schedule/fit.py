@@ -100,9 +100,11 @@ class Fit:
         fewest = FEWEST_STARTS + 1 if self.schedule.interval < 3 * WEEK else FEWEST_STARTS
         if hits < max(fewest, _LEAST_KEPT * slots, _LEAST_EXPLAINED * first_tries):
             return False
-        width = self.spread
-        rate = max(first_tries, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
-        return surprise(hits, slots, width, rate) >= _LEAST_SURPRISE + self.schedule.complexity
+        # In a long run of failures, any start but a prompt retry can hit a time by chance.
+        failing = ((a, b) for a, b in pairwise(self.starts) if a.after_failure and b.after_failure)
+        tries = first_tries + sum(b.minutes - a.minutes > self.spread for a, b in failing)
+        rate = max(tries, hits) / (self.starts[-1].minutes - self.starts[0].minutes)
+        return surprise(hits, slots, self.spread, rate) >= _LEAST_SURPRISE + self.schedule.complexity
 
     def without_crowded_past(self) -> "Fit":
         """Return the fit without the earliest starts, if the schedule explains few of those."""

@@ -43,10 +43,13 @@ def _was_kept_in_turn(era: Era) -> bool:
 def _adds_unkept_days(era: Era, before: Schedule) -> bool:
     """Whether a new time comes with days that the old one lacked, and that no start has kept."""
     schedule = era.schedule
-    if _age(era) >= 3 * _WEEK or schedule.interval < before.interval:
+    is_monthly = min(schedule.interval, before.interval) > 3 * WEEK
+    # Two ways of counting a day of the month can agree for most of a year.
+    shown_in, far = (53 * WEEK, DAY / 2) if is_monthly else (3 * WEEK, before.interval / 3)
+    if _age(era) >= timedelta(minutes=shown_in) or (schedule.interval < before.interval and not is_monthly):
         return False
-    slots = range(era.first_slot, schedule.slot(schedule.minutes_of(era.first_slot) + 3 * WEEK))
-    added = [slot for slot in slots if abs(before.lateness(schedule.time_of(slot))) > before.interval / 3]
+    slots = range(era.first_slot, schedule.slot(schedule.minutes_of(era.first_slot) + shown_in))
+    added = [slot for slot in slots if abs(before.lateness(schedule.time_of(slot))) > far]
     is_a_move = 2 * len(added) < len(slots)
     return is_a_move and bool(added) and not any(slot in era.starts for slot in added)
 

@@ -17,6 +17,7 @@ from catalog_admin.domain.schedule.dues import (
     Due,
     DueFrom,
     guessed_dues,
+    likely_reruns,
     unscheduled_dues,
 )
 from catalog_admin.domain.schedule.eras import inferred_eras, with_era_from, with_stated
@@ -56,7 +57,9 @@ class OwnSchedule:
         self.starts = starts = attempts[
             bisect_left(attempts, to_minutes(now) - SCHEDULE_DAYS * DAY, key=MINUTES_OF) :
         ]
-        self._summer_time = SummerTime([start.minutes for start in starts], now, is_utc)
+        self._summer_time = SummerTime(
+            [start.minutes for start in starts], now, is_utc, likely_reruns(starts)
+        )
         shifts = self._summer_time.shifts
         shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
         self.eras = self.inferred = without_hasty_era(inferred_eras(starts, shifts), starts)
@@ -141,9 +144,9 @@ class OwnSchedule:
             era = self.eras[0]
             first = to_minutes(era.since) + (0 if era.starts else 0.001)
             loose = attempts[: bisect_left(starts, first - 1e-6)]
-            guessed = guessed_dues(loose, min(first, now), False, max(window, era.schedule.interval * 2 / 3))
+            guessed = guessed_dues(loose, min(first, now), window, era.schedule.interval)
         else:
-            guessed = guessed_dues(attempts, now, True, window)
+            guessed = guessed_dues(attempts, now, window)
         dues = [d for d in guessed if d.origin.is_a_start or from_minutes(d.minutes).date() not in days_off]
         after = dues[-1].minutes if dues else -END_OF_TIME
         scheduled = scheduled_dues(self._periods, starts, min(now, self._until), days_off)

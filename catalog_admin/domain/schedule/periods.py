@@ -79,11 +79,10 @@ def scheduled_dues(
             minutes = schedule.minutes_of(slot)
             if minutes >= min(ends, until):
                 break
-            # A start that was missed before the schedule was changed stays missed.
             if slot not in era.starts and (
                 is_brief
                 or from_minutes(minutes).date() in days_off
-                or (minutes >= changed and _gives_way(schedule, slot, ends))
+                or _gives_way(schedule, slot, ends, changed)
             ):
                 continue
             yield Due(minutes)
@@ -100,7 +99,9 @@ def _slots(schedule: Schedule, slot: int, starts: Sequence[float], now: float) -
         slot = max(slot + MOST_IN_A_PAUSE, schedule.slot(pause_ends) - MOST_IN_A_PAUSE)
 
 
-def _gives_way(schedule: Schedule, slot: int, ends: float) -> bool:
-    """Whether the first start of the next schedule takes the place of this one."""
+def _gives_way(schedule: Schedule, slot: int, ends: float, changed: float) -> bool:
+    """Whether the first start of the next schedule, at `ends`, takes the place of this one."""
     minutes, following = schedule.minutes_of(slot), schedule.minutes_of(slot + 1)
+    if minutes < changed:  # It stays missed, unless that start is near enough to be this one.
+        return ends - minutes <= schedule.reach
     return following > ends and (minutes // DAY == ends // DAY or ends - minutes < (following - minutes) / 2)

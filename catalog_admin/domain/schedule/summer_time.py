@@ -6,7 +6,7 @@ zones, some clock changes on many nights of the year, so a rare one counts only 
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
@@ -51,8 +51,12 @@ class _Candidate:
 class SummerTime:
     """The clock changes that one batch's starts show, or do not rule out. Times are in minutes."""
 
-    def __init__(self, starts: Sequence[float], now: datetime, is_utc: bool) -> None:
+    def __init__(
+        self, starts: Sequence[float], now: datetime, is_utc: bool, reruns: Set[float] = frozenset()
+    ) -> None:
+        """`reruns` are those of the starts whose time of day says nothing of the scheduler's clock."""
         self._starts, self._is_utc = starts, is_utc
+        self._tries = [start for start in starts if start not in reruns] if reruns else starts
         self._years = range(now.year - 3, now.year + 3)
         self._recurs = cache(_recurs)  # Many zones change at the same moment, and by as much.
 
@@ -147,7 +151,7 @@ class SummerTime:
         return not all(self._has_start((s - _SAME_TIME, s + _SAME_TIME), -WEEK) for s in (starts[at], last))
 
     def _gain(self, candidate: _Candidate, change: float) -> int:
-        starts, shifts = self._starts, candidate.shifts
+        starts, shifts = self._tries, candidate.shifts
         at = bisect_left(starts, change)
         before = starts[max(min(bisect_left(starts, change - WEEK), at - _FEWEST_COMPARED), 0) : at]
         after = starts[at : max(bisect_left(starts, change + WEEK), at + _FEWEST_COMPARED)]
