@@ -49,8 +49,9 @@ class Analysis:
         return replace(self, catalog=replace(self.catalog, now=time), supposed=True)
 
     def preferring(self, **values: Any) -> "Analysis":
-        """Return the answers under other preferences, which are not saved."""
-        return replace(self, preferences=replace(self.preferences, **values))
+        """Return the answers under these preferences, which are not saved. That is itself if it has them."""
+        wanted = replace(self.preferences, **values)
+        return self if wanted == self.preferences else replace(self, preferences=wanted)
 
     def worked_out(self) -> "Analysis":
         """Work out what the window reads directly, so that a worker thread pays for it. Returns itself."""

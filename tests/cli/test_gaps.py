@@ -2,6 +2,8 @@
 
 import pytest
 
+from catalog_admin.domain.ledger.ledger import Ledger
+
 
 @pytest.fixture
 def nights(cli, shared):
@@ -20,6 +22,14 @@ def test_a_snapshots_missing_days_are_a_finding_until_ticked_off(nights):
     owed = nights("gaps", "--package", "SNAP_Inventory", "--from", "2026-07-01").json["gaps"]
     assert nights("backfilled", "SNAP_Inventory", *(gap["cycle"][:10] for gap in owed)).code == 0
     assert "unfilled_gap" not in nights("check").out
+
+
+@pytest.mark.parametrize("command", ["check", "gaps"])
+def test_remembering_the_gaps_of_dated_loads_takes_no_second_ledger(cli, monkeypatch, home, command):
+    made, make = [], Ledger.__init__
+    monkeypatch.setattr(Ledger, "__init__", lambda *values, **named: made.append(make(*values, **named)))
+    cli(command, "--demo")
+    assert (len(made), '"until"' in (home / "catalogs.json").read_text("utf-8")) == (1, True)
 
 
 def test_a_day_with_no_run_is_explained(nights):

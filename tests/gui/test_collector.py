@@ -1,5 +1,6 @@
 import threading
 import weakref
+from dataclasses import replace
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.gui.collector import take_apart_when_dropped
@@ -30,7 +31,7 @@ def test_a_workers_garbage_is_freed_on_the_gui_thread(application, qtbot):
 def test_a_ledger_is_taken_apart_only_once_its_history_is_gone(qtbot):
     catalog = live(Batch("Nightly", [Attempt(at, fails=n == 5) for n, at in enumerate(times(20, 1))])).catalog
     analysis = Analysis(catalog)
-    history, other = analysis.history, analysis.preferring()
+    history, other = analysis.history, replace(analysis)
     (batch,) = history.ledger.batches.values()
     outcomes = list(map(batch.outcome, batch.recorded))
     take_apart_when_dropped(analysis)
