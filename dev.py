@@ -21,13 +21,16 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PINS = ROOT / "requirements.txt"
+MEMORY, ROOM = Path("/dev/shm"), 4 * 2**30  # for the tests' temporary files, if it has so many bytes free
 
 # Debian packages, by what they are needed for.
 WINDOW = """
@@ -131,6 +134,21 @@ def setup(_arguments: list[str]) -> int:
     return 0
 
 
+@contextmanager
+def temporary_files_in_memory() -> Iterator[None]:
+    """Each file that the program saves waits for the disk. Set TMPDIR to keep the tests' files."""
+    if "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK) or shutil.disk_usage(MEMORY).free < ROOM:
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="catalog-admin-", dir=MEMORY) as folder:
+        Path(folder).chmod(0o711)  # PostgreSQL runs as another user.
+        os.environ["TMPDIR"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["TMPDIR"]
+
+
 def test(arguments: list[str]) -> int:
     prepare(TESTS)
     if "WINDIR" in os.environ:  # Off screen, Qt does not find Windows' fonts by itself.
@@ -139,7 +157,8 @@ def test(arguments: list[str]) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     processes = min((os.cpu_count() or 1) + 1, 8)  # One more works while another waits for a timer or a disk.
     sharing = [f"--numprocesses={processes}", "--dist=loadfile", "--no-loadscope-reorder"]
-    return python("-m", "pytest", *sharing, *arguments)
+    with temporary_files_in_memory():
+        return python("-m", "pytest", *sharing, *arguments)
 
 
 def check(_arguments: list[str]) -> int:

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import product
 from random import Random
 
@@ -40,6 +41,13 @@ EVEN, OFFICE = [1] * 7, [0.2, 2, 2, 2, 2, 1.6, 0.2]  # by the night that loads t
 
 def day(number, hour=0.0):
     return FIRST_DAY + timedelta(days=number, hours=hour)
+
+
+@cache
+def _lots_before(night, many, seconds):
+    """The times of so many lots, spread evenly over the seconds before a night's load."""
+    first = day(night, 1) - timedelta(seconds=seconds)
+    return tuple(first + timedelta(seconds=seconds * (2 * at + 1) // (2 * many)) for at in range(many))
 
 
 @dataclass
@@ -83,11 +91,7 @@ class Site:
 
     def _times(self, days, noise, week, seconds):
         lots = (max(round(self.random.gauss(48, 48 * noise) * week[n % 7]), 1) for n in range(days))
-        return [
-            night + timedelta(seconds=seconds * (2 * at + 1) // (2 * many) - seconds)
-            for night, many in zip((day(number, 1) for number in range(days)), lots, strict=True)
-            for at in range(many)
-        ]
+        return [time for night, many in enumerate(lots) for time in _lots_before(night, many, seconds)]
 
     def hold_back(self, package, night, share=0.9):
         """The source lacks most rows of one night, but not the newest, so that the mark passes them."""

@@ -1,5 +1,6 @@
 import re
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,20 @@ def test_packages_that_cannot_be_installed_are_named_in_one_command(commands, mo
     assert dev.main(["test", "-x"]) == 0
     assert "apt-get install libegl1 tdsodbc" in capsys.readouterr().err
     assert commands[0].endswith(" -x")
+
+
+@pytest.mark.parametrize(
+    ("room", "chosen", "is_used"), [(0, "", True), (2**80, "", False), (0, "own", False)]
+)
+def test_temporary_files_go_to_memory_if_it_has_room(commands, monkeypatch, tmp_path, room, chosen, is_used):
+    seen = []
+    monkeypatch.setattr(dev.os, "environ", {"TMPDIR": chosen} if chosen else {})
+    monkeypatch.setattr(dev, "MEMORY", tmp_path)
+    monkeypatch.setattr(dev, "ROOM", room)
+    monkeypatch.setattr(dev, "python", lambda *_: seen.append(dev.os.environ.get("TMPDIR", "")) or 1)
+    assert dev.main(["test"]) == 1
+    assert Path(seen[0]).parent == tmp_path if is_used else seen == [chosen]
+    assert (list(tmp_path.iterdir()), dev.os.environ.get("TMPDIR", "")) == ([], chosen)
 
 
 def test_a_renamed_package_counts_as_installed_and_a_removed_one_does_not(monkeypatch):

@@ -9,10 +9,16 @@ DAY = timedelta(days=1)
 MOST_NOISE = 1.6
 
 
-@cache
 def sunday_from(year, month, day):
     first = datetime(year, month, day)
     return first + (6 - first.weekday()) * DAY
+
+
+@cache
+def _clock_changes(rule, year):
+    if rule == "America":
+        return sunday_from(year, 3, 8) + 7 * HOUR, sunday_from(year, 11, 1) + 6 * HOUR
+    return sunday_from(year, 3, 25) + HOUR, sunday_from(year, 10, 25) + HOUR
 
 
 @dataclass(frozen=True)
@@ -23,9 +29,7 @@ class Zone:
 
     def changes(self, year):
         """Return the true times at which summer time begins and ends."""
-        if self.rule == "America":
-            return sunday_from(year, 3, 8) + 7 * HOUR, sunday_from(year, 11, 1) + 6 * HOUR
-        return sunday_from(year, 3, 25) + HOUR, sunday_from(year, 10, 25) + HOUR
+        return _clock_changes(self.rule, year)
 
     @cached_property
     def winter_offset(self):
