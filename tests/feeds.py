@@ -9,7 +9,7 @@ import sys
 from calendar import monthrange
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import product
 from random import Random
 
@@ -33,6 +33,8 @@ MONTHS = ["even", "even", "even", "month end", "last working day", "quiet first"
 NOISES = ["steady", "lognormal", "uniform", "long tails", "drifting", "big orders"]
 BATCH_SIZE = 150
 HABITS = ["none"] * 6 + ["often empty", "empty in spells", "tiny"]
+PUBLIC_HOLIDAYS = [date(2026, *day) for day in [(4, 6), (5, 1), (5, 14), (5, 25), (8, 31), (9, 7), (11, 26)]]
+UNSEEN_DAYS = ["first of a month", "last of a month", "first week", "public holiday", "working day"]
 
 
 @dataclass
@@ -197,6 +199,30 @@ def harms_near_a_holiday(seed):
     return harmed - {load.run.id for thin in found.values() for load in thin}, len(harmed)
 
 
+def harms_on_an_unseen_day(seed):
+    """Return the kind of day, and the harmed loads that `check` did not warn of, the next morning or later.
+
+    Three office feeds fall to their weekend level, on a kind of day that was never light before.
+    """
+    random = Random(seed)
+    kind, month = random.choice(UNSEEN_DAYS), date(2026, random.choice([5, 7, 9, 10, 12]), 1)
+    day = {
+        "first of a month": month,
+        "last of a month": month - timedelta(1),
+        "public holiday": random.choice(PUBLIC_HOLIDAYS),
+    }.get(kind, date(2026, 1, 6) + timedelta(random.randrange(4), weeks=random.randrange(48)))
+    before = random.randint(1, day.weekday()) if kind == "first week" else random.randint(15, 27)
+    after = random.randint(14, 26) if kind == "first week" else random.choice([0, random.randint(1, 26)])
+    noise, runs, rows, harmed = random.choice(["steady", "long tails"]), [], {}, set()
+    for night, package in product(range(-before, after + 1), (1, 2, 3)):
+        start = datetime.combine(day + timedelta(night), time(1, package))
+        runs.append(Execution(len(runs) + 1, None, package, "S", "P", start, start + timedelta(seconds=50)))
+        share = 1 if night and start.weekday() < 5 else 0.05
+        rows[len(runs)] = round(20_000 * package * share * _noise(noise, random, 0))
+        harmed |= set() if night else {len(runs)}
+    return kind, harmed.difference(*Feed({}, runs, rows, harmed, start.replace(hour=8), set()).accused())
+
+
 def sweep(seeds):
     """Return the tally, and the seeds and traits of what was judged wrongly."""
     tally, wrong = Counter(), []
@@ -211,6 +237,9 @@ def sweep(seeds):
         beside, planted = harms_near_a_holiday(seed) if seed % 4 == 0 else ((), 0)
         tally.update(planted_near_a_holiday=planted, missed_near_a_holiday=len(beside))
         wrong += [("missed near a holiday", seed, beside)] if beside else []
+        kind, unseen = harms_on_an_unseen_day(seed)
+        tally.update(outages_on_an_unseen_day=1, missed_on_an_unseen_day=bool(unseen))
+        wrong += [("missed on an unseen day", seed, kind)] if unseen else []
         wrong += [("accused", seed, healthy.traits)] if accused else []
         wrong += [("missed", seed, spoiled.traits)] if missed else []
     return tally, wrong

@@ -14,7 +14,7 @@ _THIN = {
     "incident-recurs": None,
     "monthly-empty": "2026-06-02T09:00",
 }
-_THIN_BEFORE = "third-outage", "holiday-blinds", "incident-recurs"  # which nothing made up for
+_THIN_BEFORE = "third-outage", "incident-recurs"  # which nothing made up for
 
 
 def severities(found, kind):
@@ -25,13 +25,9 @@ def severities(found, kind):
 def test_a_thin_load_is_a_finding_and_an_incomplete_cycle(cli, shared, name, at):
     source = ("--file", shared / "cases/volumes" / name, "--format", "json")
     found = cli("check", *source, *(("--at", at) if at else ()))
-    assert severities(found, "low_volume") == ["warning"]
+    assert severities(found, "low_volume") == ["warning", *["info"] * (name == "holiday-blinds")]
     assert severities(found, "old_gap") == ["warning"] * (name in _THIN_BEFORE)
     assert found.json["findings"][0]["kind"] == "low_volume"
-    hints = [
-        "public holiday" in each["advice"] for each in found.json["findings"] if each["kind"] == "old_gap"
-    ]
-    assert any(hints) == (name == "holiday-blinds")
     gaps = cli("gaps", *source).json
     thin = gaps["thin"][-1]
     (cycle,) = (c for c in gaps["cycles"] if (c["batch"], c["cycle"]) == (thin["batch"], thin["cycle"]))

@@ -18,7 +18,7 @@ from catalog_admin.domain.ledger.cells import CAUSES, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.volumes import words
-from catalog_admin.domain.volumes.holidays import is_widely_kept
+from catalog_admin.domain.volumes.holidays import is_day_off, is_widely_kept, is_year_end
 from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.wording import count, listing, moment
@@ -53,7 +53,8 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
     made_up = {id: thin for id, thin in found.items() if analysis.proofs.was_made_up(thin)}
     if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
         days = {thin[-1].start.date() for thin in lasting.values()}
-        shared = ", or whether it was a holiday" if len(lasting) >= _NAMED and len(days) == 1 else ""
+        is_shared = (len(lasting) >= _NAMED and len(days) == 1) or all(map(is_widely_kept, days))
+        shared = ", or whether it was a holiday" * is_shared
         is_set_back = awaits_reload(analysis, (load.run for thin in lasting.values() for load in thin))
         yield thin_finding(
             analysis,
@@ -164,16 +165,16 @@ def _is_reload(analysis: Analysis, load: Volume) -> bool:
 def holidays(analysis: Analysis) -> Iterator[Finding]:
     """Yield one note for the days on which many feeds were as light as on their weekends.
 
-    A day that is no holiday in many countries may have been an outage, and so is remembered for longer.
+    Unless it is a day off or at the year's end, it may have been an outage, and so is remembered for longer.
     """
 
     def is_told(start: datetime) -> bool:
-        is_remembered = is_within(start, analysis.catalog.now, REMEMBERED_DAYS)
-        return analysis.is_news(start) or (is_remembered and not is_widely_kept(start.date()))
+        is_sure = is_year_end(start.date()) or is_day_off(start.date(), analysis.volumes.days_off)
+        return analysis.is_news(start) or (
+            is_within(start, analysis.catalog.now, REMEMBERED_DAYS) and not is_sure
+        )
 
-    ids = dict.fromkeys(member.package.id for member in _members(analysis))
-    odd = (load for id in ids for load in analysis.volumes.odd_of(id).values())
-    if loads := [load for load in odd if load.is_holiday and is_told(load.start)]:
+    if loads := [load for load in _odd_loads(analysis) if load.is_holiday and is_told(load.start)]:
         days = sorted({str(load.start.date()) for load in loads})
         yield Finding(
             Kind.LOW_VOLUME,
@@ -184,6 +185,28 @@ def holidays(analysis: Analysis) -> Iterator[Finding]:
             "Nothing, if it was a holiday. Otherwise check the source that they share.",
             _evidence(analysis, loads),
         )
+
+
+def new_days(analysis: Analysis) -> Iterator[Finding]:
+    """Yield one note for the recent light loads that were their feed's first on that day of the week."""
+    if loads := [load for load in _odd_loads(analysis) if load.is_in_doubt and analysis.is_news(load.start)]:
+        packages = (analysis.catalog.packages[load.run.package_id] for load in loads)
+        days = sorted({str(load.start.date()) for load in loads})
+        yield Finding(
+            Kind.LOW_VOLUME,
+            Severity.INFO,
+            f"{naming(packages)} moved few rows on {listing(days)}, and the catalog cannot tell yet whether "
+            "that is usual.",
+            "Too few other loads were counted on that day of the week.",
+            "If it is no quiet day, the warehouse lacks its rows.",
+            "Check that the source had little data then. The next load on that day will show what is usual.",
+            _evidence(analysis, loads),
+        )
+
+
+def _odd_loads(analysis: Analysis) -> Iterator[Volume]:
+    ids = dict.fromkeys(member.package.id for member in _members(analysis))
+    return (load for id in ids for load in analysis.volumes.odd_of(id).values())
 
 
 def _evidence(analysis: Analysis, loads: Sequence[Volume]) -> list[Exhibit]:
@@ -244,4 +267,4 @@ def _stuck_mark(
     )
 
 
-CHECKS = (low_volumes, high_volumes, holidays, stuck_marks)
+CHECKS = (low_volumes, high_volumes, holidays, new_days, stuck_marks)

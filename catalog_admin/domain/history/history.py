@@ -40,7 +40,8 @@ class History(Starts):
         # With no reference back to it from the volumes or the ledger, a history ends with its last use.
         starts = Starts(catalog)
         starts.pasts, starts.durations = self.pasts, self.durations
-        self.volumes = Volumes(starts, readings or Readings(), rows or {}, new_levels(expected))
+        days_off = {day for batch in self.schedules.statements.batches.values() for day in batch.days_off}
+        self.volumes = Volumes(starts, readings or Readings(), rows or {}, new_levels(expected), days_off)
         self.ledger = Ledger(starts, self.schedules, self.volumes, expected, dated_load_ids)
         self._skips: dict[int, Skip] = {}
 

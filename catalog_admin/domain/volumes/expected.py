@@ -15,7 +15,7 @@ NARROWEST = 0.75  # No load above this share is thin, however steady the feed.
 _WORN_SHARE = 0.4  # of the level that a feed held before it declined
 _HIGH_FACTOR = 1.6
 _CLEARLY_THIN = 0.36  # Below this share, less doubt is needed.
-_YOUNG_SHARE = 0.2
+YOUNG_SHARE = 0.2  # of the usual rows, where few loads show them
 _SURE_SPREADS, _SPREADS = 10, 4.5  # standard deviations of the logarithm
 _WORN_SPREADS, _HIGH_SPREADS = 2.5, 6
 _DRIFT_LOADS = 4
@@ -41,6 +41,7 @@ class Band:
     low: float  # A load below this is thin. It is 0 where no load would be.
     high: float | None  # None where no load would be too large
     is_learned: bool = False  # from the feed's earlier loads alone, so that later ones can correct it
+    is_guess: bool = False  # from other days of the week, so that a load below it may be as usual
 
     def holds(self, rows: float) -> bool:
         return rows >= self.low and (self.high is None or rows <= self.high)
@@ -50,7 +51,8 @@ def with_stated(band: Band | None, stated: StatedRows) -> Band:
     """Return a band in which each stated limit takes the place of the learned one."""
     band = band or Band(stated.least or stated.most or 0, 0, None)
     low = band.low if stated.least is None else stated.least
-    return Band(max(band.usual, low), low, band.high if stated.most is None else stated.most)
+    high = band.high if stated.most is None else stated.most
+    return Band(max(band.usual, low), low, high, is_guess=band.is_guess and stated.least is None)
 
 
 class Healthy:
@@ -150,7 +152,7 @@ class NextLoads:
         is_sure = (is_old & (self._same > 1)) | (are_alike & (self._same > 0))
         clear = np.where(is_old, np.minimum(share, _CLEARLY_THIN), _CLEARLY_THIN)
         return np.where(
-            is_old & self._is_known, share, np.where(is_sure, clear, np.minimum(share, _YOUNG_SHARE))
+            is_old & self._is_known, share, np.where(is_sure, clear, np.minimum(share, YOUNG_SHARE))
         )
 
     def _held_level(self) -> Column:

@@ -16,14 +16,22 @@ import numpy as np
 
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.groups import grouped
-from catalog_admin.domain.volumes.expected import ANY_DAY, FEWEST_LOADS, NARROWEST, Band, Healthy
+from catalog_admin.domain.volumes.expected import (
+    ANY_DAY,
+    FEWEST_LOADS,
+    FEWEST_ROWS,
+    NARROWEST,
+    YOUNG_SHARE,
+    Band,
+    Healthy,
+)
 from catalog_admin.domain.volumes.habits import HABIT_SPELLS, Months, early_freaks, habitual_zeros
-from catalog_admin.domain.volumes.padded import medians, picked, sizes
+from catalog_admin.domain.volumes.padded import least, medians, most, picked, sizes
 from catalog_admin.domain.volumes.shortfalls import missed_peaks
 
 _CELLS, _FEWEST_FEEDS = 100_000, 400  # of one matrix. A step over fewer feeds takes nearly as long.
 _IS_MIDWEEK = ~np.isin(range(ANY_DAY + 1), (5, 6, 0))  # Monday's load can be Sunday's data.
-_YOUNG_LOADS = 14
+_YOUNG_LOADS, _FOUR_WEEKS = 14, 28
 _SETTLED = -3  # the emptiness of a day on which loads can be judged, so that none is taken for a freak
 _DAILY, _MONTHLY = 4, 20  # days between loads
 _FEWEST_MONTHS = 2  # The clean-up leaves no more counts of a monthly load.
@@ -121,7 +129,13 @@ class _Matrix:
         )
         for feed in np.flatnonzero(is_empty_as_usual & self._of_all[feeds]).tolist():
             yield feed, at, Band(0, 0, None)
-        own = np.flatnonzero(is_healthy & ~is_empty_as_usual & self._can_judge(feeds, days, rows))
+        is_open, can_judge = is_healthy & ~is_empty_as_usual, self._can_judge(feeds, days, rows)
+        is_early = ~self._is_seen[feeds, days] | (self._healthy.counts[feeds] < self._fewest[feeds])
+        for feed, band in self._early_dips(np.flatnonzero(is_open & ~can_judge & is_early), at):
+            is_healthy[feed] = band.is_guess
+            if band.is_guess or self._is_odd(feed, at, band):
+                yield feed, at, band
+        own = np.flatnonzero(is_open & can_judge)
         if len(own):
             may_be_outside = self._healthy.expect(own, days[own]).may_be_outside(rows[own])
             own = own[may_be_outside | self._of_all[own] | (scale[own] != 1)]
@@ -142,6 +156,28 @@ class _Matrix:
         is_open = np.where(self._is_seen[feeds, days], self._healthy.largest[feeds, days] > 0, is_sudden)
         return np.asarray(is_open & (self._healthy.counts[feeds] >= self._fewest[feeds]))
 
+    def _early_dips(self, feeds: Column, at: int) -> Iterator[tuple[int, Band]]:
+        """Yield the feeds whose load is far below all others near it on its day of the week, with its band.
+
+        Until there is one, the earlier loads give a guess. A feed that has yet to reach its level has no dip.
+        """
+        if not len(feeds := feeds[self._healthy.counts[feeds] > 0]):
+            return
+        near = np.arange(max(at - _FOUR_WEEKS, 0), min(at + _FOUR_WEEKS + 1, self._rows.shape[1]))
+        days, rows = (each[np.ix_(feeds, near)] for each in (self._days, self._rows))
+        alike = np.where((days == self._days[feeds, at, None]) & (near != at), rows, np.nan)
+        lowest, earlier = least(alike), self._healthy.last(feeds, ANY_DAY)[0]
+        is_guess, reached = np.isnan(lowest), most(earlier)
+        usual = np.where(is_guess, medians(earlier, low=True), lowest)
+        low = (
+            YOUNG_SHARE
+            * np.minimum(usual, reached)
+            * np.where(lowest > 0, lowest / np.fmax(most(alike), 1), 1)
+        )
+        is_dip = (self._rows[feeds, at] < low) & (YOUNG_SHARE * usual < reached) & (usual >= FEWEST_ROWS)
+        for own in np.flatnonzero(is_dip).tolist():
+            yield feeds.item(own), Band(usual.item(own), low.item(own), None, True, is_guess.item(own))
+
     def _accepted_bands(self, feeds: Column, days: Column, rows: Column) -> Column:
         """Return the bands at the level that the user accepted. A lower one ends when the rows are back."""
         learned, scale = self._healthy.expect(feeds, days).bands(), self._scale[feeds]
@@ -161,8 +197,7 @@ class _Matrix:
         if self._days[feed, at] != ANY_DAY:
             if feed not in self._months:
                 self._months[feed] = Months(self._own(self._starts, feed), self._odd[feed])
-            share = self._rows.item(feed, at) / band.usual
-            if self._months[feed].explains(at, share, self._healthy.largest[feed] > 0):
+            if self._months[feed].explains(at, self._rows.item(feed, at) / band.usual):
                 return False
         self._odd[feed][at] = band
         return True

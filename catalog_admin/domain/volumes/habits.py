@@ -18,7 +18,7 @@ _WARM_UP = 28  # loads
 _FREAK = 1.8  # times the next loads on that day of the week
 _KEPT_UP = 0.72  # of a load's rows, weeks later
 _MOST_OF_A_MONTH = 25  # loads
-_LIGHTEST_TURN = 0.02  # of the usual rows, for a turn of the month that was never seen
+_LIGHTEST_TURN = 0.02  # of the usual rows, for a turn of the month that was light only once before
 
 
 def early_freaks(rows: Column, days: Column) -> Column:
@@ -36,7 +36,8 @@ def early_freaks(rows: Column, days: Column) -> Column:
         weeks.append(np.where(places <= own + _WARM_UP, picked(rows, places), np.nan))
         places = picked(week_after, places)
     rows = rows[:, own]
-    stand_out = (sum(_FREAK * each < rows for each in weeks) >= 2) & (sum(each == 0 for each in weeks) == 0)
+    lighter = sum((each > 0) & (_FREAK * each < rows) for each in weeks)
+    stand_out = (lighter >= 2) & (sum(each == 0 for each in weeks) <= 1)  # One can have been a holiday.
     feeds, ats = np.nonzero((stand_out & (days[:, :1] != ANY_DAY))[:, :-3])
     following = feeds[:, None], ats[:, None] + np.arange(1, 4)
     kept = weeks[0][following] / np.where(rows[following] > 0, rows[following], np.nan)
@@ -74,16 +75,11 @@ class Months:
         self._starts, self._odd = starts, odd
         self._shares: dict[date, tuple[int, float]] = {}  # of the usual rows, with the load's place
 
-    def explains(self, at: int, share: float, is_open: Column) -> bool:
-        """Note a load, and say whether its day of the month stood out alike before, outside a long fault.
-
-        `is_open` says on which days of the week the feed has moved rows.
-        """
+    def explains(self, at: int, share: float) -> bool:
+        """Note a load, and say whether its day of the month stood out alike before, outside a long fault."""
         start, odd = self._starts[at], self._odd
         self._shares[start.date()] = at, share
         like = [time.date() for time in like_days(start)[0]]
-        if start.day == 1 and not any(t.date() in like and is_open[t.weekday()] for t in self._starts[:at]):
-            return _LIGHTEST_TURN < share < 1 and at - 1 not in odd
         alike = [
             found[0]
             for day in like

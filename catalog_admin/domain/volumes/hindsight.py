@@ -41,10 +41,10 @@ def is_quiet_day(starts: Column, rows: Column, start: Column, moved: int) -> boo
     is_like = (_days_of_month(starts) == _days_of_month(start)).any(0) & (
         np.abs(starts - start) <= _A_QUARTER
     )
-    alike = shares[is_like]
-    # A month's first day is often light, so it takes another to accuse it.
-    recurs = alike.min() <= min(_AS_LIGHT * share, THIN_SHARE) if len(alike) else start.item().day == 1
-    return bool(recurs or share >= min(exp(-_SPREADS * spread), NARROWEST))
+    recurs = (shares[is_like] <= min(_AS_LIGHT * share, THIN_SHARE)).any()
+    beside = shares[np.abs(places) < 1]  # A feed can drift down and up again, but a loss is a step.
+    level = min(beside.max(), 1) if len(beside) == 2 else 1
+    return bool(recurs or share / level >= min(exp(-_SPREADS * spread), NARROWEST))
 
 
 def _days_of_month(times: Column) -> Column:

@@ -1,6 +1,6 @@
 """The volumes of a catalog's loads: which were thin, which too large, and which days were holidays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
@@ -14,17 +14,10 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
-from catalog_admin.domain.volumes.holidays import (
-    find_holidays,
-    find_likely_holidays,
-    find_lulls,
-    is_excused_by_a_holiday,
-)
+from catalog_admin.domain.volumes.holidays import find_holiday_loads, find_lulls
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
-
-_FEW_PASSED = 0.02  # of the usual rows, as numbers that a source left unused
 
 
 class Volumes:
@@ -36,7 +29,9 @@ class Volumes:
         readings: Readings,
         stated: Mapping[int, StatedRows],
         accepted: Mapping[int, Sequence[datetime]],
+        days_off: Collection[date] = (),
     ) -> None:
+        self.days_off = days_off
         self._starts, self.readings, self.stated, self._accepted = starts, readings, stated, accepted
         self._spells = dict[int, tuple[Column, Mapping[int, Sequence[Volume]]]]()
 
@@ -86,12 +81,12 @@ class Volumes:
     def _spells_of(self, package_id: int) -> tuple[Column, Mapping[int, Sequence[Volume]]]:
         """Return the IDs of a package's sound loads, and its thin ones by the number of sound ones before."""
         if package_id not in self._spells:
-            series = self._series.get(package_id)
-            odd = {**(self._outside[series] if series else {}), **self.odd_of(package_id)}
-            thin = [id for id in sorted(odd) if odd[id].is_thin]
-            ids = np.setdiff1d(series.runs.ids[series.rows > 0], thin) if series else np.empty(0, int)
-            spells = grouped(map(odd.__getitem__, thin), lambda load: int(ids.searchsorted(load.run.id)))
-            self._spells[package_id] = ids, spells
+            series, odd = self._series.get(package_id), self.odd_of(package_id)
+            self._spells[package_id] = (
+                series.spells({**self._outside[series], **odd})
+                if series
+                else (np.empty(0, int), {0: [*odd.values()]})
+            )
         return self._spells[package_id]
 
     def is_of_full_load(self, thin: Volume) -> bool:
@@ -102,38 +97,31 @@ class Volumes:
         return self._series[id].is_replaced(thin, self._outside[self._series[id]])
 
     def was_quiet_day(self, thin: Volume) -> bool:
-        """Whether a thin load's mark, a holiday or the loads since show that too much was expected of it."""
+        """Whether a thin load's mark or the loads since show that too much was expected of it."""
         if not (thin.band and thin.band.is_learned):
             return False
         series = self._series[thin.run.package_id]
-        if (passed := series.numbers_passed(thin)) is not None or not thin.rows:
-            return passed is not None and passed <= _FEW_PASSED * thin.band.usual
-        if is_excused_by_a_holiday(series, thin) and thin.start.date() in self._likely_holidays:
-            return True
+        if (has_passed := series.has_passed_rows(thin)) is not None or not thin.rows:
+            return has_passed is False
         return series.was_quiet(thin, self._outside[series])
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
         return package_id in self._series and self._series[package_id].lacks_healthy_counts
 
-    @cached_property
+    @property
     def holidays(self) -> frozenset[date]:
-        return find_holidays(self._outside)
-
-    @cached_property
-    def _likely_holidays(self) -> frozenset[date]:
-        return find_likely_holidays(self._outside)
+        return frozenset(
+            load.start.date() for own in self._odd.values() for load in own.values() if load.is_holiday
+        )
 
     @cached_property
     def _odd(self) -> Mapping[int, Mapping[int, Volume]]:
-        def excused(series: Series, load: Volume) -> Volume:
-            is_holiday = load.start.date() in self.holidays and is_excused_by_a_holiday(series, load)
-            if is_holiday and load.band:
-                is_holiday = (series.numbers_passed(load) or 0) <= _FEW_PASSED * load.band.usual
-            return replace(load, is_holiday=True) if is_holiday else load
+        def excused(load: Volume) -> Volume:
+            return replace(load, is_holiday=True) if load.run.id in on_holidays else load
 
-        held = self._starts.catalog.by_id
+        held, on_holidays = self._starts.catalog.by_id, find_holiday_loads(self._outside, self.days_off)
         found = {
-            id: {run: excused(series, load) for run, load in self._outside[series].items() if run in held}
+            id: {run: excused(load) for run, load in self._outside[series].items() if run in held}
             for id, series in self._series.items()
         }
         for load in passed_over(self._starts, self.readings.rows):

@@ -14,6 +14,7 @@ from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.volumes import ByRun
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.counters import numbers_passed
 from catalog_admin.domain.volumes.expected import FEWEST_LOADS, THIN_SHARE, Band, StatedRows, with_stated
@@ -27,6 +28,7 @@ _SHORTEST_SLOT = 300  # seconds
 _EARLY_SHARE = 0.5  # of the usual wait. A load that comes sooner finds little that is new.
 _SAME_ATTEMPT = timedelta(hours=18)
 _RANKED_LOADS, _IN_STEP = 12, 0.8  # the correlation of the ranks of so many waits and rows
+_FEW_PASSED = 0.02  # of the usual rows, as numbers that a source left unused
 _HABIT_DAYS = 5  # with a short dip, after which another is no news in a frequent package
 
 
@@ -45,7 +47,13 @@ class Volume:
 
     @property
     def is_thin(self) -> bool:
-        return not self.is_holiday and self.band is not None and (self.rows or 0) < self.band.low
+        is_low = self.band is not None and (self.rows or 0) < self.band.low
+        return is_low and not (self.is_holiday or self.is_in_doubt)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether it was light on a day of the week that no other load shows the usual rows of."""
+        return self.band is not None and self.band.is_guess and (self.rows or 0) < self.band.low
 
     @property
     def is_high(self) -> bool:
@@ -131,19 +139,25 @@ class Series:
         is_back = thin.band and len(since) and np.median(since) >= thin.band.low
         return bool(is_back) and are_of_whole_table(rows[are_sound], max(self._slots // 2, 1))
 
-    def numbers_passed(self, load: Volume) -> float | None:
-        """Return how many rows a load passed over, if its mark counts them."""
-        if load.object_name or not self._readings.rises:
+    def has_passed_rows(self, load: Volume) -> bool | None:
+        """Whether a load passed over rows, or None if its mark does not count them."""
+        if load.object_name or not (load.band and self._readings.rises):
             return None
-        return numbers_passed(
-            self.rows, self._readings.rises.at(self._ids), self.runs.count_below(load.run.id)
-        )
+        at = self.runs.count_below(load.run.id)
+        passed = numbers_passed(self.rows, self._readings.rises.at(self._ids), at)
+        return None if passed is None else passed > _FEW_PASSED * load.band.usual
 
     def was_quiet(self, thin: Volume, odd_ids: Collection[int]) -> bool:
         """Whether a thin load fits the sound ones around it, of its object and its time of day."""
         rows, at = self._rows_of(thin.object_name), self.runs.count_below(thin.run.id)
         own = self._are_sound(odd_ids) & (rows > 0) & (self._slot_of_each == self._slot_of_each[at])
         return is_quiet_day(self.starts[own], rows[own], self.starts[at : at + 1], thin.rows or 0)
+
+    def spells(self, odd: Mapping[int, Volume]) -> tuple[Column, Mapping[int, Sequence[Volume]]]:
+        """Return the IDs of its sound loads with rows, and the thin ones by the number of those before."""
+        thin = [id for id in sorted(odd) if odd[id].is_thin]
+        ids = np.setdiff1d(self._ids[self.rows > 0], thin)
+        return ids, grouped(map(odd.__getitem__, thin), lambda load: int(ids.searchsorted(load.run.id)))
 
     def _are_sound(self, odd_ids: Collection[int]) -> Column:
         return np.asarray(self._is_regular & ~np.isin(self._ids, list(odd_ids)))

@@ -96,8 +96,8 @@ def verdict_words(volume: Volume) -> str:
         return "Broke off, with its mark moved"
     if volume.is_thin:
         return ("Too few" if volume.rows else "No rows") + (volume.object_name and f": {volume.object_name}")
-    if volume.band is None:
-        return "Not judged"
+    if volume.band is None or volume.is_in_doubt:
+        return "Cannot tell yet" if volume.band else "Not judged"
     return "Holiday" if volume.is_holiday else "Too many" if volume.is_high else "As expected"
 
 

@@ -1,43 +1,26 @@
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
-from itertools import pairwise, product
+from datetime import date, timedelta
+from itertools import pairwise
 from random import Random
 
 import pytest
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.backfill import Backfill
-from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.volumes import ByRun, CountTable
 from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.findings.old_gaps import old_gaps
-from catalog_admin.domain.findings.ranking import blind_spots, find_all
+from catalog_admin.domain.findings.ranking import blind_spots
 from catalog_admin.domain.findings.reloads import lost_days
-from catalog_admin.domain.findings.volumes import high_volumes, holidays, low_volumes, open_thin
-from catalog_admin.domain.preferences import Preferences, Thresholds
+from catalog_admin.domain.findings.volumes import high_volumes, low_volumes, new_days
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.series import Series
 from tests import feeds
+from tests.domain.volumes.support import nightly, reported, thin_ids, usual, varying
 from tests.support import catalog_of, row
-
-
-def nightly(moved, **read):
-    """None is a count that the clean-up has deleted."""
-    catalog = catalog_of(*(row(n + 1, 1, start=24 * n + 1) for n in range(len(moved))))
-    return Analysis(
-        catalog, readings=Readings({n + 1: m for n, m in enumerate(moved) if m is not None}, **read)
-    )
-
-
-def thin_ids(analysis):
-    return [load.run.id for found in open_thin(analysis).values() for load in found]
-
-
-def usual(nights):
-    return [1000 + 37 * (n % 5) for n in range(nights)]
 
 
 @pytest.mark.parametrize(
@@ -127,15 +110,6 @@ def test_a_thin_load_stays_in_the_ledger_when_it_is_no_longer_news():
     assert not batch.losses(30)  # so no plan loads it again
 
 
-def reported(analysis):
-    found = [each for each in find_all(analysis) if each.kind in ("low_volume", "old_gap")]
-    return [(each.kind, each.severity, [exhibit.run.id for exhibit in each.evidence]) for each in found]
-
-
-def varying(nights):
-    return [1000 + 37 * (n * n % 7) for n in range(nights)]
-
-
 @pytest.mark.parametrize("rows", [None, 0, 100, 500])
 @pytest.mark.parametrize("nights", [6, 7, 8, 30, 87, 95])
 def test_a_thin_load_that_nothing_made_up_for_warns_for_88_days(rows, nights):
@@ -161,6 +135,46 @@ def test_a_thin_full_load_is_only_a_note_once_it_is_replaced_and_no_longer_news(
     assert reported(nightly(moved)) == [("old_gap", "info" if is_replaced else "warning", [31])]
     for stated in ({"unsafe_ids": frozenset({1})}, {"backfill": Backfill({1: date(2026, 6, 1)})}):
         assert reported(nightly(moved).preferring(**stated)) == [("old_gap", "warning", [31])]
+
+
+@pytest.mark.parametrize("night", [29, 30], ids=["last", "first"])
+@pytest.mark.parametrize(("later", "kind"), [(0, "low_volume"), (19, "old_gap")])
+def test_a_turn_of_the_month_that_was_never_light_before_is_no_excuse(night, later, kind):
+    assert reported(nightly([*varying(night), 50, *varying(later)])) == [(kind, "warning", [night + 1])]
+
+
+def test_the_next_light_first_of_a_month_excuses_both():
+    moved = [50 if n in (30, 61) else rows for n, rows in enumerate(varying(63))]
+    assert reported(nightly(moved)) == [("old_gap", "info", [31])]
+
+
+@pytest.mark.parametrize("night", range(1, 7))
+def test_a_light_load_of_the_first_week_is_in_doubt_until_its_day_comes_again(night):
+    once, weekly = (
+        [50 if n % every == night else rows for n, rows in enumerate(varying(30))] for every in (30, 7)
+    )
+    (finding,) = new_days(nightly(once[: night + 6]))
+    assert (finding.severity, finding.evidence[0].run.id) == ("info", night + 1)
+    assert "cannot tell" in finding.summary
+    assert [each[1:] for each in reported(nightly(once[: night + 8]))] == [("warning", [night + 1])]
+    assert reported(nightly(once)) == [("old_gap", "warning", [night + 1])]
+    assert reported(nightly(weekly[:15])) == reported(nightly(weekly)) == []
+
+
+@pytest.mark.parametrize("first", [[10, 0, 12], [300_000, 5]], ids=["trials", "initial load"])
+def test_a_feed_that_has_yet_to_reach_its_level_has_no_thin_load(first):
+    assert reported(nightly([*first, *varying(30)])) == []
+
+
+def test_two_large_mondays_and_a_holiday_do_not_make_the_later_ones_thin():
+    moved = [{0: 6000, 7: 6000, 21: 0}.get(n, rows) for n, rows in enumerate(varying(70))]
+    assert reported(nightly(moved)) == [("old_gap", "warning", [22])]
+
+
+@pytest.mark.parametrize(("beside", "severity"), [(780, "info"), (1000, "warning")])
+def test_the_bottom_of_a_drift_was_a_quiet_day_and_a_step_was_not(beside, severity):
+    steady = [1000 + 22 * (n % 2) for n in range(40)]
+    assert reported(nightly([*steady, beside, 680, beside, *steady])) == [("old_gap", severity, [42])]
 
 
 def test_a_light_day_that_recurs_each_month_was_a_quiet_one():
@@ -192,30 +206,11 @@ def test_a_catch_up_can_take_several_loads(later, is_lost):
     assert (("old_gap", "warning", [41, 42, 43]) in found) == is_lost
 
 
-@pytest.mark.parametrize(
-    ("day", "share", "severity"),
-    [
-        (date(2026, 4, 6), 0.05, "info"),  # Easter Monday
-        (date(2026, 5, 14), 0.05, "info"),  # Ascension
-        (date(2026, 4, 6), 0, "warning"),
-        (date(2026, 4, 13), 0.05, "warning"),
-    ],
-)
-def test_one_feed_at_its_weekend_level_on_a_public_holiday_becomes_a_note(day, share, severity):
-    analysis = office({day: share}, date(2026, 3, 2), days=90, feeds=1)
-    assert [each[:2] for each in reported(analysis)] == [("old_gap", severity)]
-
-
 @pytest.mark.parametrize(("movers", "severity"), [({41, 42, 43}, "warning"), ((), "info")])
 def test_a_busy_week_after_empty_loads_is_no_proof_and_no_catch_up_if_they_moved_the_mark(movers, severity):
     analysis = nightly([*varying(40), 0, 0, 0, *[1900] * 4, *varying(12)])
     analysis = replace(analysis, catalog=replace(analysis.catalog, mark_movers=frozenset(movers)))
     assert reported(analysis) == [("old_gap", severity, [41, 42, 43])]
-
-
-def test_a_holiday_that_may_have_been_an_outage_stays_a_note():
-    assert [each.severity for each in holidays(office({date(2026, 6, 17): 0.05}))] == ["info"]
-    assert not list(holidays(office({date(2026, 5, 25): 0.05})))
 
 
 def test_a_spell_of_thin_loads_is_one_finding_as_it_ages():
@@ -251,13 +246,6 @@ def test_a_mark_that_counts_rows_tells_a_quiet_day_from_a_loss(rows, rise, is_au
         id: n for id, n in enumerate([*varying(60), rise, *varying(10)], 1) if n and (is_audited or id < 61)
     }
     assert reported(nightly(moved, rises=rises)) == [("old_gap", severity, [61])]
-
-
-@pytest.mark.parametrize("has_jumped", [True, False])
-def test_a_light_day_on_which_counting_marks_rose_as_usual_is_no_holiday(has_jumped):
-    day = {date(2026, 7, 7): 0.05}
-    light, rises = office(day), office({} if has_jumped else day).readings.rows
-    assert len(thin_ids(replace(light, readings=replace(light.readings, rises=rises)))) == 5 * has_jumped
 
 
 def test_old_rows_that_came_late_raise_nothing():
@@ -318,62 +306,6 @@ def test_seeded_feeds():
 
 def test_a_sound_estate_with_holidays_and_blocked_loads_is_ok():
     assert feeds.loud_mornings(1, packages=20, mornings=12) == {}
-
-
-def test_holidays_are_a_note_and_an_outage_is_not():
-    runs, rows, days = feeds.estate(1, packages=30, days=66, outage={65})
-    analysis = Analysis(catalog_of(*runs), Preferences(thresholds=Thresholds(66)), readings=Readings(rows))
-    assert analysis.volumes.holidays >= days
-    assert [finding.severity for finding in holidays(analysis)] == ["info"]
-    assert {load.start.date() for own in open_thin(analysis).values() for load in own} == {
-        runs[-1].start.date()
-    }
-
-
-def office(shares, first=date(2026, 5, 4), days=66, weekend=0.05, feeds=5):
-    """`shares` has the feeds' share of a full load on some dates, and None is no run."""
-    runs, rows = [], {}
-    for night, package in product(range(days), range(1, feeds + 1)):
-        start = datetime.combine(first + timedelta(night), time(22, package))
-        if (share := shares.get(start.date(), weekend if start.weekday() > 4 else 1)) is not None:
-            runs.append(
-                Execution(len(runs) + 1, None, package, "S", "P", start, start + timedelta(seconds=50))
-            )
-            rows[len(runs)] = round(share * (9000 + 170 * (night % 5)))
-    return Analysis(catalog_of(*runs), readings=Readings(rows))
-
-
-@pytest.mark.parametrize(
-    ("days", "share", "weekend", "is_holiday"),
-    [
-        ([7], 0.05, 0.05, True),
-        ([7], 0, 0.05, False),
-        ([3, 6], 0, 0, True),  # Friday and Monday
-        ([7, 8], 0, 0, False),  # Tuesday and Wednesday
-        ([7], 0.05, None, True),
-        ([7], 0, None, False),
-    ],
-)
-def test_a_holiday_is_short_and_no_lighter_than_a_weekend(days, share, weekend, is_holiday):
-    analysis = office({date(2026, 7, day): share for day in days}, weekend=weekend)
-    assert (bool(analysis.volumes.holidays), not thin_ids(analysis)) == (is_holiday, is_holiday)
-
-
-@pytest.mark.parametrize(("share", "is_holiday"), [(0.3, True), (0, False)])
-def test_the_end_of_the_year_may_be_light_but_not_empty(share, is_holiday):
-    analysis = office({date(2026, 12, day): share for day in (28, 29, 30)}, date(2026, 10, 26))
-    assert (not thin_ids(analysis)) == is_holiday
-
-
-def test_the_end_of_the_year_does_not_excuse_feeds_that_never_rest():
-    analysis = office({date(2026, 12, day): 0.02 for day in (28, 29, 30)}, date(2026, 10, 26), weekend=1)
-    assert len(thin_ids(analysis)) == 15
-
-
-def test_holidays_do_not_make_a_feed_often_empty():
-    analysis = office({date(2026, 5, 25) + timedelta(9 * n): 0 for n in range(5)}, weekend=0)
-    last = analysis.catalog.executions[-1].id
-    assert thin_ids(replace(analysis, readings=Readings({**analysis.readings.rows, last: 0}))) == [last]
 
 
 def test_every_load_of_a_frequent_package_is_judged():

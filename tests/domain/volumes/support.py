@@ -1,0 +1,30 @@
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.findings.ranking import find_all
+from catalog_admin.domain.findings.volumes import open_thin
+from catalog_admin.domain.volumes.needs import Readings
+from tests.support import catalog_of, row
+
+
+def nightly(moved, **read):
+    """None is a count that the clean-up has deleted."""
+    catalog = catalog_of(*(row(n + 1, 1, start=24 * n + 1) for n in range(len(moved))))
+    return Analysis(
+        catalog, readings=Readings({n + 1: m for n, m in enumerate(moved) if m is not None}, **read)
+    )
+
+
+def thin_ids(analysis):
+    return [load.run.id for found in open_thin(analysis).values() for load in found]
+
+
+def usual(nights):
+    return [1000 + 37 * (n % 5) for n in range(nights)]
+
+
+def reported(analysis):
+    found = [each for each in find_all(analysis) if each.kind in ("low_volume", "old_gap")]
+    return [(each.kind, each.severity, [exhibit.run.id for exhibit in each.evidence]) for each in found]
+
+
+def varying(nights):
+    return [1000 + 37 * (n * n % 7) for n in range(nights)]
