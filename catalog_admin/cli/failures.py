@@ -190,4 +190,5 @@ def _result_json(result: RerunResult) -> dict[str, Any]:
         "repeated_ids": [package.id for package in result.repeated],
         "missing_ids": [package.id for package in result.missing],
         "unknown_ids": [package.id for package in result.unknown],
+        "thin_ids": [package.id for package in result.thin],
     }

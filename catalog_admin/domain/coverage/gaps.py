@@ -177,7 +177,7 @@ class Coverage:
         if proof and not (expected and proof.has_failed):
             return _BY_VERDICT.get(proof.verdict, GapState.NOT_RECOVERED)
         if cell.cycle.end > self.analysis.catalog.now and not expected and cell.state != LoadState.THIN:
-            return GapState.OPEN
+            return GapState.LOADED_SINCE if next_load else GapState.OPEN
         if cell.package.id in self.analysis.preferences.backfill.dated_loads:
             return GapState.TO_BACKFILL  # An outage that was expected leaves its hole all the same.
         if expected:

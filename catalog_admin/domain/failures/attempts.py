@@ -17,6 +17,7 @@ class RerunResult:
     rerun: Execution
     loads: Mapping[Package, int]
     unknown: Sequence[Package]  # these may have loaded once more than is counted
+    thin: Sequence[Package]
 
     @property
     def missing(self) -> list[Package]:
@@ -28,7 +29,7 @@ class RerunResult:
 
     @property
     def exactly_once(self) -> bool:
-        return not (self.missing or self.repeated or self.unknown)
+        return not (self.missing or self.repeated or self.unknown or self.thin)
 
 
 def rerun_result(batch: BatchLedger) -> RerunResult | None:
@@ -41,10 +42,13 @@ def rerun_result(batch: BatchLedger) -> RerunResult | None:
         or not broke_off(cycle.attempts[-2])
     ):
         return None
-    number, loads, unknown = batch.number_of(cycle), {}, []
+    number, loads, unknown, thin = batch.number_of(cycle), {}, [], []
     for member in batch.members:
-        if member.package.enabled and (cell := member.cell(number)):
+        cell = member.cell(number)
+        if cell and (member.package.enabled or member.is_loss(cell)):
             loads[cell.package] = len(cell.loads) if cell.state == LoadState.REPEATED else len(cell.loads[:1])
             if cell.state == LoadState.PENDING or member.may_have_loaded_in(number):
                 unknown.append(cell.package)
-    return RerunResult(next(filter(broke_off, cycle.attempts)), cycle.attempts[-1], loads, unknown)
+            if cell.state == LoadState.THIN and member.expectation_of(cell) is None:
+                thin.append(cell.package)
+    return RerunResult(next(filter(broke_off, cycle.attempts)), cycle.attempts[-1], loads, unknown, thin)

@@ -26,6 +26,7 @@ class Remedy(StrEnum):
     # These are recommended where none of the choices above is safe yet.
     WAIT = "wait"
     CLOSE_FIRST = "close_first"
+    ENABLE_FIRST = "enable_first"
     RUN_MISSING = "run_missing"
     CANNOT_TELL = "cannot_tell"
 
@@ -68,10 +69,9 @@ def advise_rerun(analysis: Analysis, batch: Package, at: datetime, estimate: Est
     if recommended == Remedy.RUN_MISSING and (flagged := _clearable(then, plan.owed)):
         choices.insert(0, RerunChoice(recommended, at, [], [], flagged))
     # No start of the batch loads these, so they bear on no choice between its starts.
+    left = [*plan.beyond_reach, *(start.package for start in plan.switched_off)]
     choices = [
-        each
-        if each.remedy == Remedy.RUN_MISSING
-        else replace(each, missing=[*each.missing, *plan.beyond_reach])
+        each if each.remedy == Remedy.RUN_MISSING else replace(each, missing=[*each.missing, *left])
         for each in choices
     ]
     deadline = then.outlook.deadline_of(batch.id)
@@ -132,9 +132,16 @@ def _is_in_doubt(analysis: Analysis, ledger: BatchLedger, plan: RerunPlan) -> bo
     return bool(
         plan.batch.id in analysis.schedules.successions
         or plan.lacking(LoadState.UNKNOWN)
+        or likely_renames(ledger, plan)
         or may_have_been_a_rerun(ledger, plan)
         or (tried and tried.doubt and (tried is plan.cycle or tried.is_in_doubt(tried.doubt)))
     )
+
+
+def likely_renames(ledger: BatchLedger, plan: RerunPlan) -> dict[Package, Package]:
+    """Return what may have replaced each package that is owed, although the batch no longer starts it."""
+    gone = (member for member in ledger.members if member.package in plan.beyond_reach)
+    return {m.package: new for m in gone if m.package in plan.owed and (new := ledger.ledger.stand_in_for(m))}
 
 
 def may_have_been_a_rerun(ledger: BatchLedger, plan: RerunPlan) -> bool:
@@ -149,10 +156,12 @@ def _recommend(analysis: Analysis, plan: RerunPlan, choices: Sequence[RerunChoic
     """Return the soonest choice that loads everything once. One that loads twice is never recommended."""
     safe = [choice for choice in choices if not choice.twice and not choice.missing]
     if not plan.owed:
-        return Remedy.CLEAR if any(choice.remedy == Remedy.CLEAR for choice in safe) else Remedy.LEAVE
+        if any(choice.remedy == Remedy.CLEAR for choice in safe):
+            return Remedy.CLEAR
+        return Remedy.ENABLE_FIRST if plan.switched_off else Remedy.LEAVE
     # Where the batch has been seen to ignore flags, a rerun may repeat what the rule says will skip.
     skipping = (analysis.catalog.latest(package.id) for package in plan.that(RerunAction.SKIP))
-    if not any(start.is_owed for start in plan.starts) or any(
+    if plan.owed == list(plan.beyond_reach) or any(
         run and analysis.history.ignores_flags(run) for run in skipping
     ):
         return Remedy.RUN_MISSING

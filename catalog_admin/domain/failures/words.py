@@ -11,6 +11,7 @@ from catalog_admin.domain.failures.choices import (
     Remedy,
     RerunAdvice,
     RerunChoice,
+    likely_renames,
     may_have_been_a_rerun,
     meets_next_start,
 )
@@ -136,16 +137,24 @@ def recommendation_words(advice: RerunAdvice) -> str:
         start = f"{name} ran before {advice.ledger.leader.package.name} was complete. Run it again"
     else:
         start = f"{'Fix the error, then rerun' if plan.that(RerunAction.RETRY) else 'Rerun'} {name}"
-    first = f"Clear {flags} on work that is not done. " if flags else ""
+    cleared = names([advice.analysis.catalog.packages[id] for id in chosen.clears]) if chosen else ""
+    clear = f"Clear {flags} on work that is not done ({cleared})"
+    first = f"{clear}. " if cleared else ""
     how = where_to_start(advice.analysis, plan.batch, plan.cycle)
     return {
         Remedy.RERUN: f"{start} {how}, and leave the flags alone.",
-        Remedy.CLEAR_AND_RERUN: f"Clear {flags} on work that is not done, then rerun {name} {how}.",
+        Remedy.CLEAR_AND_RERUN: f"{clear}, then rerun {name} {how}.",
         Remedy.CLEAR: f"Do not rerun {name}. Clear {flags}, so that {then} loads everything.{sooner}",
         Remedy.LEAVE: f"Leave {name} until {then}.{sooner}",
         Remedy.CLOSE_FIRST: f"Close the stuck run of {name} first, then look at this plan again.",
+        Remedy.ENABLE_FIRST: f"Enable {names(_disabled(plan))}, unless the pause is meant. Then look at this "
+        "plan again.",
         Remedy.RUN_MISSING: f"{first}Run only what is missing: {names(plan.owed)}. A full rerun is not safe.",
     }[advice.recommended]
+
+
+def _disabled(plan: RerunPlan) -> list[Package]:
+    return list(dict.fromkeys(start.decided_by for start in plan.switched_off))
 
 
 def _wait_words(advice: RerunAdvice) -> str:
@@ -170,6 +179,11 @@ def _doubt_words(advice: RerunAdvice) -> str:
     if found := ledger.ledger.schedules.successions.get(plan.batch.id):
         new = advice.analysis.catalog.packages[found.new_id].name
         return f"{new} may have replaced {name}. Look at the job that starts them before you run either."
+    if renames := likely_renames(ledger, plan):
+        return (
+            f"{names(list(dict.fromkeys(renames.values())))} may have replaced {names(list(renames))}. Look "
+            f"at the last deployment of {name} before you run anything, since that could load twice."
+        )
     if unknown := plan.lacking(LoadState.UNKNOWN):
         return (
             f"The catalog cannot tell whether {names(unknown)} loaded in this cycle. The engine's log of "
@@ -239,6 +253,8 @@ def _plan_cautions(plan: RerunPlan, history: History) -> Iterator[str]:
         yield f"{names(stale)} loaded once on stale input. A load that only appends adds its rows again."
     if not plan.batch.enabled:
         yield f"{plan.batch.name} is disabled, so a start loads nothing. Enable it first."
+    elif off := _disabled(plan):
+        yield f"{names(off)} {'is' if len(off) == 1 else 'are'} disabled, so a missing load stays missing."
     if close := [start.package for start in plan.starts if start.close_call]:
         yield f"Flags expire about when the rerun reaches {names(close)}, so each may skip or load."
     if plan.batch.id in history.catalog.batch_ids and not history.last_load(plan.batch.id):
@@ -253,6 +269,7 @@ def result_words(result: RerunResult) -> str:
     kinds = (
         ("Still not loaded", result.missing),
         ("Loaded more than once", result.repeated),
+        ("Moved too few rows", result.thin),
         ("The catalog cannot tell for", result.unknown),
     )
     return " ".join([opening, *(f"{title}: {names(packages)}." for title, packages in kinds if packages)])

@@ -19,6 +19,7 @@ from catalog_admin.domain.findings.words import (
     repeat_words,
     run_exhibit,
     sentences,
+    steps_if_held_back,
     time_ago,
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
@@ -132,6 +133,8 @@ def _rerun_advice(analysis: Analysis, top: Execution, losses: Sequence[Lost]) ->
         return "No rerun is needed."
     if losses and (batch := losses[0].member.batch).leader and batch.lacks_input(losses[0].cell.number):
         return f"Finish {batch.leader.package.name} first, which it follows."
+    if steps := steps_if_held_back(analysis, analysis.catalog.package_of(top)):
+        return steps
     if repeats := repeat_words(analysis, top):
         return f"{repeats} Run only what is missing."
     deadline = analysis.outlook.deadline_of(top.package_id)

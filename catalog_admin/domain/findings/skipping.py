@@ -18,6 +18,7 @@ from catalog_admin.domain.findings.words import (
     repeat_words,
     run_exhibit,
     sentences,
+    steps_if_held_back,
     time_ago,
     time_ahead,
 )
@@ -120,6 +121,8 @@ def _advice_after_failure(analysis: Analysis, failed: Execution, due: datetime |
         return f"Another batch may have replaced {batch.name}. If not, clear the flags."
     if analysis.ledger.cells_of(failed) and not lost_in(analysis, failed):
         return f"All that this cycle owes has loaded, so do not rerun {batch.name}. Clear the flags."
+    if steps := steps_if_held_back(analysis, batch):
+        return f"{steps} Once nothing is missing, or if no rerun is coming, clear all the flags."
     if (deadline := analysis.outlook.deadline_of(batch.id)) and deadline.run == failed:
         if repeats := repeat_words(analysis, failed):
             return f"{repeats} Run only what is missing, and then clear the flags."

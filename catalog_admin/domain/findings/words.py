@@ -5,8 +5,10 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.failures.choices import advise_rerun
+from catalog_admin.domain.failures.words import recommendation_words
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.domain.forecast.rerun import would_load_again
+from catalog_admin.domain.forecast.rerun import RerunTimes, would_load_again
 from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.wording import ago, count, listing, moment, span
 
@@ -62,8 +64,18 @@ def repeat_words(analysis: Analysis, top: Execution) -> str:
     )
 
 
+def steps_if_held_back(analysis: Analysis, batch: Package) -> str:
+    """Return the rerun plan's advice where a plain start would leave a load missing, and else nothing."""
+    if batch.id not in analysis.ledger.batches:
+        return ""
+    advice = advise_rerun(analysis, batch, analysis.catalog.now, lambda _: RerunTimes(None, {}))
+    return recommendation_words(advice) if advice.plan.missing else ""
+
+
 def reload_advice(analysis: Analysis, packages: Sequence[Package], batch: Package) -> str:
     """Return how to load these packages of a batch without loading the others twice."""
+    if steps := steps_if_held_back(analysis, batch):
+        return steps
     others = {package.id for package in would_load_again(analysis.history, batch)} - {p.id for p in packages}
     if not others:
         return f"Run {batch.name} again if the data cannot wait."

@@ -61,7 +61,7 @@ class PlannedStart:
 
     @property
     def stays_missing(self) -> bool:
-        return self.will in (RerunAction.SKIP, RerunAction.ABORT) and self.is_owed
+        return self.is_owed and self.will not in WORKING
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,13 @@ class RerunPlan:
 
     @property
     def missing(self) -> list[PlannedStart]:
-        return [start for start in self.starts if start.stays_missing]
+        """The starts that a flag or an unfinished run keeps from their missing load."""
+        return [start for start in self.starts if start.stays_missing and start.will != RerunAction.DISABLED]
+
+    @property
+    def switched_off(self) -> list[PlannedStart]:
+        """The starts that lack their load, and are disabled or in a disabled batch."""
+        return [start for start in self.starts if start.stays_missing and start.will == RerunAction.DISABLED]
 
     def lacking(self, state: LoadState) -> list[Package]:
         return [cell.package for cell in self.cells if cell.state == state]
@@ -173,6 +179,7 @@ class _Planner:
                 will = RerunAction.REPEAT
             else:
                 will = RerunAction.RETRY if start == StartAction.RETRY else RerunAction.LOAD
+            is_owed &= will != RerunAction.DISABLED or self.number is not None
             close_call = self._expires_within(id, _MARGIN * seconds) or bool(above and above.close_call)
             found[id] = PlannedStart(
                 package, will, decided_by, id in self.reached, is_done, is_owed, close_call

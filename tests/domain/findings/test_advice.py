@@ -1,0 +1,114 @@
+"""What a finding tells the DBA to do, and what the rerun plan does, loads everything once."""
+
+from dataclasses import replace
+from itertools import product
+
+import pytest
+
+from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Package
+from catalog_admin.domain.coverage.dates import DateRange
+from catalog_admin.domain.coverage.gaps import Coverage
+from catalog_admin.domain.failures.attempts import rerun_result
+from catalog_admin.domain.failures.words import caution_words, recommendation_words, result_words
+from catalog_admin.domain.findings.triage import triage
+from catalog_admin.domain.volumes.needs import Readings
+from tests.domain.failures.test_rerun import advise
+from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, night
+from tests.support import at
+
+PLAIN_START = ("Do not do both", "Run Nightly again", "Run Nightly now", "Then rerun it")
+
+
+def start(estate, hour, batch, *packages, fail=None):
+    """Run a batch with any packages, for ten minutes each."""
+    play, time = estate.simulation, at(hour)
+    top = play.start(batch, time)
+    for package in packages:
+        child = play.start(package, time, top)
+        time += at(0, 600 if play.works(child) else 1) - at()
+        (play.fail if package == fail else play.finish)(child, time)
+    (play.fail if fail else play.finish)(top, time)
+    return estate
+
+
+def disable(estate, id):
+    estate.simulation.packages[id] = replace(estate.simulation.packages[id], enabled=False)
+    return estate
+
+
+def test_no_finding_advises_a_plain_start_that_would_leave_a_load_out():
+    left_out = 0
+    for fates in product([None, "missed", PRODUCT, ORDER], repeat=3):
+        estate = Estate().nights(14)
+        for day, fate in enumerate(fates, 14):
+            if fate != "missed":
+                estate.run(night(day), fail=fate)
+        advice = " ".join(finding.advice for finding in estate.findings(night(16, 9)))
+        play = estate.run(night(16, 9)).simulation
+        today = (run for run in play.rows.values() if run.start > at(night(16, 0)) and run.succeeded)
+        if {CUSTOMER, PRODUCT, ORDER} - {run.package_id for run in today if play.works(run.id)}:
+            left_out += 1
+            assert "on work that is not done" in advice, fates
+            assert not any(words in advice for words in PLAIN_START), fates
+    assert left_out > 10
+
+
+def test_after_two_failed_nights_the_flags_are_cleared_before_the_rerun():
+    estate = Estate().nights(14).nights([14, 15], fail=ORDER)
+    incident = triage(Analysis(estate.catalog(night(15, 9)))).incidents[0]
+    assert incident.advice.startswith(
+        "Fix the error. Clear 2 flags on work that is not done (Customer and Product), then rerun Nightly"
+    )
+
+
+@pytest.mark.parametrize("expiry", [0, 16])
+def test_a_rerun_is_due_before_another_batch_uses_up_a_flag(expiry):
+    estate = Estate(expiry)
+    for day in range(14):
+        start(estate.run(night(day)), night(day, 14), OTHER, CUSTOMER, OTHER + 1)
+    analysis = Analysis(estate.run(night(14), fail=ORDER).catalog(night(14, 9)))
+    deadline = analysis.outlook.deadline_of(NIGHTLY)
+    assert abs((deadline.rerun_by - at(night(14, 14))).total_seconds()) < 120
+    assert "Customer will skip in another batch" in deadline.words
+
+
+def test_a_package_that_may_have_been_renamed_is_not_run_under_its_old_name():
+    estate = Estate().nights(14).run(night(14), fail=ORDER)
+    estate.simulation.packages[14] = Package(14, "DW", "Order_v2")
+    start(estate, night(14, 8), NIGHTLY, CUSTOMER, PRODUCT, 14)
+    start(estate, night(15), NIGHTLY, CUSTOMER, PRODUCT, 14)
+    advice = advise(estate.catalog(night(15, 9)), NIGHTLY)
+    assert advice.recommended == "cannot_tell"
+    assert recommendation_words(advice).startswith("Order_v2 may have replaced Order.")
+
+
+def test_a_disabled_package_counts_as_missing_after_a_rerun():
+    estate = disable(Estate().nights(14).run(night(14), fail=PRODUCT), PRODUCT)
+    advice = advise(estate.catalog(night(14, 8)), NIGHTLY)
+    assert (advice.recommended, [each.id for each in advice.choices[0].missing]) == ("rerun", [PRODUCT])
+    assert "Product is disabled, so a missing load stays missing." in caution_words(advice)
+    advice = advise(estate.run(night(14, 8)).catalog(night(14, 10)), NIGHTLY)
+    assert advice.recommended == "enable_first"
+    assert result_words(advice.result).endswith("Still not loaded: Product.")
+
+
+def test_a_rerun_that_moved_no_rows_proves_nothing():
+    catalog = Estate().nights(14).run(night(14), fail=ORDER).run(night(14, 8)).catalog(night(14, 10))
+    rows = {run.id: 9_000 + run.id for run in catalog.runs_of(ORDER)[:-2]} | {catalog.latest(ORDER).id: 0}
+    result = rerun_result(Analysis(catalog, readings=Readings(rows)).ledger.batches[NIGHTLY])
+    assert result_words(result).endswith("Moved too few rows: Order.")
+    assert not result.exactly_once
+
+
+def test_a_load_that_came_since_is_not_listed_as_one_that_can_still_load():
+    estate = Estate()
+    for day in range(14):
+        start(estate.run(night(day)), night(day, 4), OTHER, CUSTOMER, OTHER + 1)
+    catalog = start(estate, night(14, 4), OTHER, CUSTOMER, OTHER + 1).catalog(night(14, 9))
+    gaps = Coverage(Analysis(catalog), DateRange(catalog.now.date(), catalog.now.date())).missing
+    assert {gap.cell.package.id: gap.recovery for gap in gaps} == {
+        CUSTOMER: "loaded_since",
+        PRODUCT: "open",
+        ORDER: "open",
+    }
