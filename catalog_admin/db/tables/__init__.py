@@ -2,6 +2,9 @@
 
 Detection, import, the capture script, snapshots, their indexes and redaction all follow from `declare`.
 So does what a copy or a refusal withholds: see `Private`. A few tables are in another database: see `Home`.
+
+To add one, declare it with any customer data as `private`. Give it a row and a `Feature` in
+`domain/catalog/rows.py`, read it in `db/read/reader.py`, and fill the demo's in `db/files/rows.py`.
 """
 
 # ruff: noqa: F403

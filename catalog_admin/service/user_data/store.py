@@ -1,4 +1,7 @@
-"""The user's own files: versioned, written atomically, and safe with two copies of the program running."""
+"""The user's own files: versioned, written atomically, and safe with two copies of the program running.
+
+Every version of a format needs a sample in `tests/samples/`.
+"""
 
 import json
 import os
