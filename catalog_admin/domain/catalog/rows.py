@@ -1,6 +1,6 @@
 """The rows of a catalog's tables. Every time is a wall time on the catalog's own clock."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Final
@@ -91,10 +91,10 @@ class Execution:
     start: Final[datetime | None]
     end: Final[datetime | None]
     external_id: Final[str | None] = None
-    seconds: float | None = field(init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        self.seconds = (self.end - self.start).total_seconds() if self.start and self.end else None
+    @property
+    def seconds(self) -> float | None:
+        return (self.end - self.start).total_seconds() if self.start and self.end else None
 
     @property
     def last_time(self) -> datetime | None:

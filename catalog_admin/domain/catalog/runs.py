@@ -6,7 +6,7 @@ The same run can come as two objects, so compare runs with `==`, never with `is`
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -37,6 +37,7 @@ class Columns(NamedTuple):
 def run_maker(columns: Columns) -> Callable[[int], Execution]:
     """Return a function that gives the run at a place in the columns."""
     id, parent_id, package_id, status, next_load, start, end, external_id = (each.item for each in columns)
+    shared = cache(int)  # One object for a package's ID serves all its runs.
 
     @lru_cache(_OBJECTS_KEPT)
     def run_at(at: int) -> Execution:
@@ -44,7 +45,7 @@ def run_maker(columns: Columns) -> Callable[[int], Execution]:
         return Execution(
             id(at),
             None if parent == NO_PARENT else parent,
-            package_id(at),
+            shared(package_id(at)),
             status(at).decode(),
             next_load(at).decode(),
             start(at),

@@ -1,5 +1,6 @@
 """One package in one batch: its outcome in each cycle. Plain loads get no objects until asked for."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -240,7 +241,7 @@ class Member:
 
     @cached_property
     def _numbers_of_others(self) -> Sequence[int]:
-        return tuple(map(self._places.number_of, self._others))
+        return array("i", map(self._places.number_of, self._others))
 
     @cached_property
     def _others(self) -> Sequence[Execution]:

@@ -22,9 +22,8 @@ class Places:
     def __init__(self, catalog: Catalog, cycles: Sequence[Cycle]) -> None:
         self._catalog, self._cycles = catalog, cycles
         self._bounds = [cycle.begins for cycle in cycles]
-        self._by_attempt = {run.id: number for number, cycle in enumerate(cycles) for run in cycle.attempts}
-        # The same as two columns, which end in an ID above all others.
-        pairs = [*sorted(self._by_attempt.items()), (np.iinfo(np.int64).max, NO_CYCLE)]
+        pairs = sorted({run.id: n for n, cycle in enumerate(cycles) for run in cycle.attempts}.items())
+        pairs.append((np.iinfo(np.int64).max, NO_CYCLE))  # so that every search ends on one
         self._attempt_ids, self._attempt_numbers = np.array(pairs, np.int64).T.copy()
 
     def number_at(self, time: datetime | None) -> int:
@@ -34,7 +33,8 @@ class Places:
     def own_number(self, run: Execution) -> int | None:
         """Return the cycle of a run that is an attempt or part of one."""
         top = self._catalog.top_run(run)  # Of an older attempt, the packages can be held without it.
-        return self._by_attempt.get(top.id if top.parent_id is None else top.parent_id)
+        at = bisect_left(self._attempt_ids.data, id := top.id if top.parent_id is None else top.parent_id)
+        return self._attempt_numbers.item(at) if self._attempt_ids.item(at) == id else None
 
     def number_of(self, run: Execution) -> int:
         """Return the cycle of a run. One that this batch did not start counts for that in which it falls."""
