@@ -1,8 +1,8 @@
 """Freeing memory without crashing the window or holding it up.
 
 Python's own collector runs on whichever thread allocates, and freeing a widget on a worker crashes Qt. So a
-timer collects instead. A full collection stops every thread until it has seen every object, so it is rare,
-and a worker takes a large ledger apart without one.
+timer collects instead. A full collection stops every thread until it has seen every object, so it waits
+while a long period is held, and a worker takes a large ledger apart without one.
 """
 
 import ctypes
@@ -18,12 +18,12 @@ from catalog_admin.domain.ledger.ledger import Ledger
 
 _NEW_OBJECTS = 700  # that make a second count as busy
 _BUSY_SECONDS = 120  # between full collections
-_RARER_WITH_LONG = 10  # times, while a long period is held
+_LONGEST_DELAY = 1200  # busy seconds for which one waits until no long period is held
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
 
 _watched = weakref.WeakSet[Ledger]()
 _long = weakref.WeakSet[Ledger]()  # those of long periods
-_seconds_left: float = _BUSY_SECONDS
+_seconds_left = _BUSY_SECONDS
 
 
 def reuse_freed_memory() -> None:
@@ -42,7 +42,7 @@ def collect_on_timer(application: QObject) -> None:
 
 def collect_soon() -> None:
     global _seconds_left
-    _seconds_left = 0
+    _seconds_left = -_LONGEST_DELAY
 
 
 def take_apart_when_dropped(analysis: Analysis, *, is_long: bool = False) -> None:
@@ -62,11 +62,11 @@ def take_apart_when_dropped(analysis: Analysis, *, is_long: bool = False) -> Non
 
 def _collect_what_is_due() -> None:
     global _seconds_left
-    if _seconds_left <= 0:
+    if _seconds_left <= (-_LONGEST_DELAY if _long else 0):
         _seconds_left = _BUSY_SECONDS
         gc.collect()
     elif gc.get_count()[0] > _NEW_OBJECTS:
-        _seconds_left -= 1 / _RARER_WITH_LONG if _long else 1
+        _seconds_left -= 1
         gc.collect(1)
 
 

@@ -1,8 +1,10 @@
 import threading
 import weakref
 from dataclasses import replace
+from types import SimpleNamespace
 
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.gui import collector
 from catalog_admin.gui.collector import take_apart_when_dropped
 from tests.gui.support import PATIENCE_MS
 from tests.histories import Attempt, Batch, live, times
@@ -44,3 +46,27 @@ def test_a_ledger_is_taken_apart_only_once_its_history_is_gone(qtbot):
     (batch,) = other.ledger.batches.values()
     assert list(map(batch.outcome, batch.recorded)) == outcomes
     assert len(set(outcomes)) > 1
+
+
+def test_a_full_collection_waits_for_a_long_period_to_be_dropped(monkeypatch):
+    collections, long = [], weakref.WeakSet()
+    monkeypatch.setattr(collector, "_long", long)
+    monkeypatch.setattr(collector, "_seconds_left", 1)
+    busy = SimpleNamespace(get_count=lambda: (10_000,), collect=lambda oldest=2: collections.append(oldest))
+    monkeypatch.setattr(collector, "gc", busy)
+
+    def full_ones_in(seconds):
+        collections.clear()
+        for _ in range(seconds):
+            collector._collect_what_is_due()
+        return collections.count(2)
+
+    analysis = Analysis(live(Batch("Nightly", [Attempt(at) for at in times(5, 1)])).catalog)
+    take_apart_when_dropped(analysis, is_long=True)
+    assert full_ones_in(600) == 0
+    assert full_ones_in(900) == 1  # Garbage cannot pile up for good.
+    collector.collect_soon()
+    assert full_ones_in(1) == 1
+    assert full_ones_in(600) == 0
+    long.clear()
+    assert full_ones_in(1) == 1
