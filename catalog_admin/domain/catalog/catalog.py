@@ -74,10 +74,10 @@ class Catalog:
     def by_id(self) -> Mapping[int, Execution]:
         return self.executions.by_id
 
-    @cached_property
+    @property
     def unusual_runs(self) -> Sequence[Execution]:
         """The runs that are no plain success, by rising ID."""
-        return list(self.executions.where(~self.executions.are_plain_successes))
+        return self.executions.unusual
 
     @property
     def highest_id(self) -> int:

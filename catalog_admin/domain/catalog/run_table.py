@@ -98,6 +98,10 @@ class RunTable(Runs):
         return _ById(self.ids.data, self._run_at)
 
     @cached_property
+    def unusual(self) -> Sequence[Execution]:
+        return [run for part in self.in_parts() for run in part.where(~part.are_plain_successes)]
+
+    @cached_property
     def by_package(self) -> Mapping[int, Runs]:
         return {id: runs[part] for runs, parts in self.package_groups for id, part in parts.items()}
 

@@ -89,6 +89,9 @@ class Runs(Sequence[Execution]):
         """Return the runs that a mask chooses, or those at some places."""
         if chosen.dtype == bool and chosen.all():
             return self
+        if isinstance(self._places, range) and self._places == range(len(self)):  # to save memory
+            places = chosen.nonzero()[0] if chosen.dtype == bool else chosen
+            return Runs(self._columns, self._run_at, places.astype(np.int32).data)
         return Runs(self._columns, self._run_at, self.places[chosen].data)
 
     def followed_by(self, *later: "Runs") -> "Runs":

@@ -125,7 +125,7 @@ class History(Starts):
         if (start := self.flagged_start(run)) is None:
             return None
         if run.id not in self._skips:
-            self._skips[run.id] = self._cost_of(start)
+            self._skips[start.run.id] = self._cost_of(start)
         return self._skips[run.id]
 
     def _cost_of(self, start: FlaggedStart) -> Skip:

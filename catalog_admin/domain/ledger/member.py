@@ -90,7 +90,7 @@ class Member:
             *self._numbers_of_others,
             *batch.unusual_numbers,
         }
-        return sorted(number for number in found if number in self.span and number in batch.recorded)
+        return array("i", sorted(n for n in found if n in self.span and n in batch.recorded))
 
     def state(self, number: int) -> LoadState | None:
         """Return how a cycle turned out, or None if it owed no load of the package."""
