@@ -271,8 +271,9 @@ class Member:
         if fresh := self.fresh_loads_in(number):
             if thin := batch.ledger.volumes.thin_among(fresh, others):
                 return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
-            state = LoadState.REPEATED if self._is_repeat(number, fresh) else LoadState.LOADED
-            return Cell(*where, state, fresh[-1], loads=fresh)
+            if self._is_repeat(number, own := list(filter(batch.is_own, fresh))):
+                return Cell(*where, LoadState.REPEATED, own[-1], loads=own)
+            return Cell(*where, LoadState.LOADED, fresh[-1], loads=fresh)
         if stale := self._loads_for(number):
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
                 return Cell(*where, LoadState.STALE, stale[-1])
@@ -332,9 +333,9 @@ class Member:
         )
         return next(began, self.line[0])
 
-    def _is_repeat(self, number: int, loads: Sequence[Execution]) -> bool:
+    def _is_repeat(self, number: int, own: Sequence[Execution]) -> bool:
         """Whether it loaded again after an attempt broke off. Another batch's load is no repeat."""
-        cycle, own = self.batch.cycles[number], list(filter(self.batch.is_own, loads))
+        cycle = self.batch.cycles[number]
         if len(own) < 2:
             return False
         again = self._catalog.top_run(own[-1])

@@ -14,7 +14,7 @@ from catalog_admin.domain.failures.words import caution_words, recommendation_wo
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.domain.volumes.needs import Readings
 from tests.domain.failures.test_rerun import advise
-from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, night
+from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, findings_of, night
 from tests.support import at
 
 PLAIN_START = ("Do not do both", "Run Nightly again", "Run Nightly now", "Then rerun it")
@@ -71,6 +71,21 @@ def test_a_rerun_is_due_before_another_batch_uses_up_a_flag(expiry):
     deadline = analysis.outlook.deadline_of(NIGHTLY)
     assert abs((deadline.rerun_by - at(night(14, 14))).total_seconds()) < 120
     assert "Customer will skip in another batch" in deadline.words
+
+
+def test_the_loads_of_another_batch_are_not_named_as_repeated_rows():
+    estate = Estate()
+    for day in range(38):
+        estate.run(night(day))
+        if day % 7 == 6:
+            start(estate, night(day, 20), OTHER, CUSTOMER, OTHER + 1, fail=OTHER + 1 if day == 34 else None)
+        if day == 35:  # The night has used up the flag.
+            start(estate, night(day, 9), OTHER, CUSTOMER, OTHER + 1)
+    catalog = estate.catalog(night(37, 9))
+    (again,) = (run for run in catalog.runs_of(CUSTOMER) if run.start == at(night(35, 9)))
+    (finding,) = (each for each in findings_of(catalog) if each.kind == "repeated_load")
+    assert f"have FlexRowAuditId {again.id}." in finding.advice
+    assert finding.run.id == again.parent_id
 
 
 def test_a_package_that_may_have_been_renamed_is_not_run_under_its_old_name():
