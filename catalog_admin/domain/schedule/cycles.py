@@ -19,7 +19,7 @@ _GRACE = 5
 _MOST_DELAY = 120  # A start that came later than this teaches no patience.
 _MOST_LEEWAY_AFTER_FAILURE = 30
 _A_WEEKEND = 3 * DAY  # by which a monthly start moves with the working days
-_FAR_TOO_EARLY = 1.5 * DAY
+_FAR_TOO_EARLY = 1.5 * DAY  # for a weekly start, which may have been moved by a day
 _SHORTEST_CYCLE = SHORTEST_CYCLE / timedelta(minutes=1)
 _DUES_MEASURED = 100
 
@@ -205,11 +205,13 @@ class Matcher:
     def _doubt_if_far_too_early(
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
-        """Note a first attempt that may have been an extra run, until the next shows a new day."""
-        is_monthly = len(cycles) > 1 and cycles[-1].start - cycles[-2].start > timedelta(weeks=3)
-        far = max(_A_WEEKEND if is_monthly else _FAR_TOO_EARLY, self._leeway)
-        if delay < -far and not first.after_failure and cycles[-1].origin == DueFrom.SCHEDULE:
-            if was is not None and was < -_FAR_TOO_EARLY:
+        """Note a first attempt that may have been an extra run or a rerun, until the next is as early."""
+        if len(cycles) < 2 or cycles[-1].origin != DueFrom.SCHEDULE:
+            return
+        gap = (cycles[-1].start - cycles[-2].start) / timedelta(minutes=1)
+        far = _FAR_TOO_EARLY if gap > WEEK - DAY else _SHORTEST_CYCLE
+        if delay < -max(_A_WEEKEND if gap > 3 * WEEK else far, self._leeway):
+            if was is not None and was < -far:
                 cycles[-2].doubt = None
             else:
                 cycles[-1].doubt = first.run

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 from math import inf
+from statistics import median_low
 
 from catalog_admin.domain.schedule.day_guesses import LEAST_KEPT
 from catalog_admin.domain.schedule.dues import Attempt
@@ -12,6 +13,8 @@ from catalog_admin.domain.schedule.fit import Fit
 from catalog_admin.domain.schedule.guesses import Started
 from catalog_admin.domain.schedule.pattern import Schedule, Shifts, to_minutes
 from catalog_admin.domain.schedule.succession import successive_fits
+
+_SAME_TIME = 5  # minutes
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,17 @@ def _after_reruns(era: Era, before: Era) -> Era:
         return era
     kept = {slot: start for slot, start in era.starts.items() if start != first}
     return Era(kept[min(kept)].time, era.schedule, min(kept), kept)
+
+
+def inherited_era(schedule: Schedule, owner: str, tries: Sequence[Attempt]) -> Era | None:
+    """Return the era of another batch's schedule, moved to the time of these starts, if most keep it."""
+    delay = round(median_low(schedule.lateness(start.time) for start in tries))
+    moved = f", but {abs(delay)} min {'later' if delay > 0 else 'earlier'}" if abs(delay) > _SAME_TIME else ""
+    schedule = replace(schedule, words=f"As in {owner}{moved}: {schedule.words}")
+    shifts = schedule.shifts.less(-delay)
+    ordered, started = _on_schedulers_clock(tries, shifts)
+    fit = Fit(schedule.shifted(Shifts()), started)
+    return _era(fit, ordered, shifts) if len(fit.kept) >= LEAST_KEPT * len(tries) else None
 
 
 def with_stated(

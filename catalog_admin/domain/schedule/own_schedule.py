@@ -20,7 +20,7 @@ from catalog_admin.domain.schedule.dues import (
     likely_reruns,
     unscheduled_dues,
 )
-from catalog_admin.domain.schedule.eras import inferred_eras, with_era_from, with_stated
+from catalog_admin.domain.schedule.eras import Era, inferred_eras, with_era_from, with_stated
 from catalog_admin.domain.schedule.hasty import without_hasty_era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
 from catalog_admin.domain.schedule.periods import Period, owed_periods, scheduled_dues
@@ -47,8 +47,12 @@ class OwnSchedule:
         accepted: Sequence[datetime] = (),
         retired_days: float = RETIRED_DAYS,
         agent_plan: AgentPlan | None = None,
+        inherited: Era | None = None,
     ) -> None:
-        """`accepted` holds the times at which the user said that missed starts were as expected."""
+        """`accepted` holds the times at which the user said that missed starts were as expected.
+
+        `inherited` is the era that its packages bring along, for as long as its own starts show none.
+        """
         self.attempts, self.stated, self.agent_plan = attempts, stated or StatedBatch(), agent_plan
         self.runs = sorted((attempt.run for attempt in attempts), key=attrgetter("id"))
         self._now, self._window = now, timedelta(hours=min(restart_window_hours, 24 * SCHEDULE_DAYS))
@@ -63,6 +67,8 @@ class OwnSchedule:
         shifts = self._summer_time.shifts
         shifts = shifts.less(shifts.at(to_minutes(now)))  # so that the words give today's times
         self.eras = self.inferred = without_hasty_era(inferred_eras(starts, shifts), starts)
+        if inherited and not self.inferred:
+            self.eras = [inherited]
         try:
             schedule, self.is_damaged = self.stated.schedule(), False
         except AdminError:  # The stored file was edited by hand.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cache, cached_property, partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from operator import attrgetter
 
 from catalog_admin.domain.catalog.catalog import Catalog
@@ -15,16 +15,20 @@ from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.schedule.chains import Ends, Following
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import Attempt
+from catalog_admin.domain.schedule.eras import Era, inherited_era
 from catalog_admin.domain.schedule.job_links import JobLinks
 from catalog_admin.domain.schedule.own_schedule import RETIRED_DAYS
 from catalog_admin.domain.schedule.pattern import to_minutes
 from catalog_admin.domain.schedule.redeploys import Succession, successions
+from catalog_admin.domain.schedule.rhythm import ENOUGH_GAPS
 from catalog_admin.domain.schedule.stated import StatedBatch
+from catalog_admin.domain.schedule.summer_time import HOUR
 from catalog_admin.domain.schedule.timetable import Timetable
 
 RESTART_WINDOW_HOURS = 12.0
 LATE_MINUTES = 30.0
 _START = attrgetter("start")
+_A_SECOND = 1 / 60
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,13 @@ def attempts_of(
     runs: Sequence[Execution], now: datetime, start_of: Callable[[Execution], datetime | None] = _START
 ) -> list[Attempt]:
     """Return the top-level runs that have a sound start, in order of time."""
-    found = (
-        Attempt(to_minutes(start), run, before is not None and _follows_trouble(run, before))
-        for before, run in pairwise([None, *runs])
-        if run and (start := start_of(run)) and start - now <= timedelta(days=1)
-    )
+    found = list[Attempt]()
+    for before, run in pairwise([None, *runs]):
+        if run and (start := start_of(run)) and start - now <= timedelta(days=1):
+            minutes, after_failure = to_minutes(start), before is not None and _follows_trouble(run, before)
+            if after_failure and found and 0 < found[-1].minutes - minutes < HOUR:
+                minutes = found[-1].minutes + _A_SECOND  # The clock went back, and the IDs give the order.
+            found.append(Attempt(minutes, run, after_failure))
     return sorted(found, key=attrgetter("minutes"))
 
 
@@ -81,7 +87,7 @@ class Schedules:
                 if id in statements.batches
             )
             timetable = self._timetables[package_id] = Timetable(
-                self._attempts_of_line(line),
+                attempts := self._attempts_of_line(line),
                 catalog.now,
                 self.restart_window_hours,
                 statements.batches.get(package_id) or next(inherited, None),
@@ -89,6 +95,7 @@ class Schedules:
                 accepted=[time for id in line for time in statements.accepted.get(id, ())],
                 retired_days=statements.retired_days,
                 agent_plan=self.jobs.plan(package_id),
+                inherited=self._inherited_era(line[0], attempts),
             )
             timetable.name = catalog.packages[package_id].name if package_id in catalog.packages else ""
             timetable.find_leader = partial(self._leader, package_id)
@@ -145,6 +152,30 @@ class Schedules:
             return self._attempts.get(line[0], ())
         runs = [run for id in line for run in self._catalog.top_runs[id]]
         return attempts_of(runs, self._catalog.now, partial(likely_start, self._catalog))
+
+    def _inherited_era(self, first_id: int, attempts: Sequence[Attempt]) -> Era | None:
+        """Return the schedule that a young batch's packages had in the batch from which they have moved."""
+        catalog = self._catalog
+        tries = list(islice((each for each in attempts if not each.after_failure), ENOUGH_GAPS + 1))
+        if not 0 < len(tries) <= ENOUGH_GAPS:
+            return None
+        for run in catalog.descendants(tries[0].run):
+            if left := self._last_run_before_moving(run, catalog.top_runs[first_id][0]):
+                old = self.of(self.latest_of(left.package_id))
+                # One start alone can be a trial by hand, until the old batch has run without the package.
+                has_moved = len(tries) > 1 or any(each.id > left.id and each.succeeded for each in old.runs)
+                if has_moved and old.schedule:
+                    return inherited_era(old.schedule, catalog.package_of(left).name, tries)
+        return None
+
+    def _last_run_before_moving(self, run: Execution, first: Execution) -> Execution | None:
+        """Return the batch run that held a package before a new batch's `first`, unless it has gone back."""
+        catalog, before = self._catalog, self._catalog.previous(run)
+        if before is None or (left := catalog.top_run(before)) == before or left.id >= first.id:
+            return None
+        since = map(catalog.top_run, (run, catalog.runs_of(run.package_id)[-1]))
+        has_left = all(self.latest_of(top.package_id) != self.latest_of(left.package_id) for top in since)
+        return left if has_left and left.parent_id is None else None
 
     @cached_property
     def _ends(self) -> Ends:

@@ -28,7 +28,8 @@ def schedule_words(timetable: "Timetable") -> str:
         first = None if plan.recurs else timetable.eras[-1].since.date()
         last = plan.until and (plan.until - timedelta(minutes=1)).date()
         return f"{StatedBatch(first_date=first, last_date=last).dated_words(plan.schedule.words)} ({label})"
-    return inferred_words(timetable) + " (the stated schedule is not valid)" * timetable.is_damaged
+    words = schedule.words if schedule and not timetable.inferred else inferred_words(timetable)
+    return words + " (the stated schedule is not valid)" * timetable.is_damaged
 
 
 def inferred_words(timetable: "Timetable") -> str:
