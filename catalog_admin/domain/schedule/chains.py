@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from itertools import pairwise
-from statistics import median
+from statistics import median, median_high
 
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.schedule.dues import Attempt, DueFrom
@@ -108,6 +108,22 @@ def _first_after(cycle: Cycle, attempts: Sequence[Attempt], at: int) -> int:
     return at
 
 
+def _shared_cycle(leader: Cycle, own: Sequence[Attempt], offsets: Sequence[timedelta]) -> Cycle:
+    """Return a leader's cycle as the follower's. `offsets` say how long after the leader it has started."""
+    ended = leader.attempts[-1].end if leader.attempts else None
+    usual = median_high(offsets[-_STARTS_COMPARED:]) if offsets and not (ended or own) else _GRACE
+    is_silence = leader.origin == DueFrom.SILENCE and not leader.attempts
+    return replace(
+        leader,
+        origin=DueFrom.SILENCE if is_silence else DueFrom.LEADER,
+        expected=ended or (leader.started or leader.expected) + usual,
+        late_at=ended + _GRACE if ended else leader.end if leader.attempts else leader.late_at,
+        started=from_minutes(own[0].minutes) if own else None,
+        attempts=[attempt.run for attempt in own],
+        doubt=next((each.run for each in own if leader.is_in_doubt(each.run)), None),
+    )
+
+
 def shared_cycles(leaders: Sequence[Cycle], attempts: Sequence[Attempt], since: float) -> list[Cycle]:
     """Return the leader's cycles from a time on, each with the follower's attempts in place of its own."""
     bounds = [to_minutes(cycle.begins) for cycle in leaders]
@@ -118,25 +134,7 @@ def shared_cycles(leaders: Sequence[Cycle], attempts: Sequence[Attempt], since: 
     ]
     cycles, offsets = [], list[timedelta]()
     for leader, (begin, until) in list(zip(leaders, pairwise([*edges, len(starts)]), strict=True))[first:]:
-        own = attempts[begin:until]
-        ended = leader.attempts[-1].end if leader.attempts else None
-        usual = sorted(offsets[-_STARTS_COMPARED:]) if not (ended or own) else ()
-        expected = ended or (leader.started or leader.expected) + (
-            usual[len(usual) // 2] if usual else _GRACE
-        )
-        doubted = (a.run for a in own if leader.is_in_doubt(a.run))
-        cycle = replace(
-            leader,
-            origin=leader.origin
-            if leader.origin == DueFrom.SILENCE and not leader.attempts
-            else DueFrom.LEADER,
-            expected=expected,
-            late_at=ended + _GRACE if ended else leader.end if leader.attempts else leader.late_at,
-            started=from_minutes(own[0].minutes) if own else None,
-            attempts=[attempt.run for attempt in own],
-            doubt=next(doubted, None),
-        )
-        cycles.append(cycle)
+        cycles.append(cycle := _shared_cycle(leader, attempts[begin:until], offsets))
         if cycle.started and leader.started:
             offsets.append(cycle.started - leader.started)
     return cycles

@@ -42,11 +42,7 @@ class Cycle:
 
     def is_in_doubt(self, attempt: Execution) -> bool:
         """Whether an attempt may turn out to be the start of the next cycle."""
-        return (
-            self.doubt not in (None, *self.attempts[:1])
-            and self.doubt is not None
-            and (attempt.id >= self.doubt.id)
-        )
+        return self.doubt is not None and self.doubt not in self.attempts[:1] and attempt.id >= self.doubt.id
 
 
 def broke_off(run: Execution) -> bool:
@@ -89,39 +85,19 @@ class Matcher:
         cycles: list[Cycle] = []
         taken, delay, moved = 0, None, 0.0  # the attempts given out; the last delay; one that has recurred
         for at, due in enumerate(self._dues):
-            before, after = self._gaps(at)
             first = self._first_attempt(at, taken, delay)
             late_at = due.minutes
             if first is None or self._starts[first] < due.minutes - _ON_THE_DOT:
-                is_first_to_wait = not cycles or bool(cycles[-1].attempts)
-                late_at += max(moved, 0) + self._grace(due, min(before, after))
-                late_at += delay_of(due.minutes) if is_first_to_wait or cycles[-1].is_frequent else 0
+                late_at += max(moved, 0) + self._grace(due, min(self._gaps(at)))
+                late_at += delay_of(due.minutes) if _feels_clock_change(cycles) else 0
             if first is not None and self._now < late_at and self._is_unsettled(first, due, delay):
-                unsettled, is_second = self._attempts[first], bool(cycles[-1].attempts) or taken < first
-                if (
-                    is_second
-                    and not self._is_stated
-                    and (unsettled.after_failure or broke_off(unsettled.run))
-                ):
-                    cycles[-1].doubt = unsettled.run
+                if cycles[-1].attempts or taken < first:
+                    self._doubt_if_rerun(cycles[-1], self._attempts[first])
                 first = None
             opens = max(bisect_left(self._starts, due.minutes), taken) if first is None else first
             if cycles:
                 self._give(cycles[-1], taken, opens)
-            start = from_minutes(due.minutes)
-            if cycles and cycles[-1].end == start:
-                start = cycles[-1].end  # to share the object
-            cycles.append(
-                Cycle(
-                    start,
-                    from_minutes(due.minutes + after),
-                    due.origin,
-                    min(before, after) < _SHORTEST_CYCLE and not due.origin.is_a_start,
-                    from_minutes(due.minutes + moved) if moved else start,
-                    start if late_at == due.minutes else from_minutes(late_at),
-                    start,
-                )
-            )
+            cycles.append(self._empty_cycle(at, cycles[-1] if cycles else None, moved, late_at))
             taken = opens
             if first is not None:
                 was, delay = delay, self._starts[first] - due.minutes
@@ -132,6 +108,21 @@ class Matcher:
             self._give(cycles[-1], taken, len(self._attempts))
             _close_windows(cycles, timedelta(minutes=window))
         return cycles
+
+    def _empty_cycle(self, at: int, previous: Cycle | None, moved: float, late_at: float) -> Cycle:
+        due, (before, after) = self._dues[at], self._gaps(at)
+        start = from_minutes(due.minutes)
+        if previous and previous.end == start:
+            start = previous.end  # to share the object
+        return Cycle(
+            start,
+            from_minutes(due.minutes + after),
+            due.origin,
+            is_frequent=min(before, after) < _SHORTEST_CYCLE and not due.origin.is_a_start,
+            expected=from_minutes(due.minutes + moved) if moved else start,
+            late_at=start if late_at == due.minutes else from_minutes(late_at),
+            begins=start,
+        )
 
     def _gaps(self, at: int) -> tuple[float, float]:
         """Return the minutes since the due time before this one, and until the next."""
@@ -202,6 +193,11 @@ class Matcher:
             and not _recurs(off, delay)
         )
 
+    def _doubt_if_rerun(self, cycle: Cycle, attempt: Attempt) -> None:
+        """Note a later attempt, beside a failure, that may turn out to be the next start come early."""
+        if not self._is_stated and (attempt.after_failure or broke_off(attempt.run)):
+            cycle.doubt = attempt.run
+
     def _doubt_if_far_too_early(
         self, cycles: list[Cycle], first: Attempt, delay: float, was: float | None
     ) -> None:
@@ -222,6 +218,11 @@ class Matcher:
                 cycle.started = from_minutes(self._starts[first])
                 cycle.begins = min(cycle.start, from_minutes(self._starts[first] - _A_MOMENT))
             cycle.attempts += [attempt.run for attempt in self._attempts[first:until]]
+
+
+def _feels_clock_change(earlier: Sequence[Cycle]) -> bool:
+    """Whether a clock change can excuse a late start. After a missed one, only in a frequent batch."""
+    return not earlier or bool(earlier[-1].attempts) or earlier[-1].is_frequent
 
 
 def _recurs(delay: float, before: float | None) -> bool:

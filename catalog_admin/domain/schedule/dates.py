@@ -1,8 +1,8 @@
 """On which day a cycle was due, where its due time is inferred or guessed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from itertools import groupby, pairwise, takewhile
+from itertools import chain, groupby, pairwise, takewhile
 from math import remainder
 
 from catalog_admin.domain.catalog.rows import Execution
@@ -24,25 +24,26 @@ def move_to_their_days(cycles: Sequence[Cycle], now: datetime) -> None:
     scheduled = {at: cycle for at, cycle in enumerate(cycles) if cycle.origin == DueFrom.SCHEDULE}
     if all(cycle.started.date() == cycle.start.date() for cycle in scheduled.values() if cycle.started):
         return
-    delays = {
-        at: (cycle.started - cycle.start) // _MINUTE for at, cycle in scheduled.items() if cycle.started
-    }
-    # A monthly start may go by working days, so only its time of day recurs.
-    turn = DAY if all(cycle.end - cycle.start > _MONTHLY for cycle in scheduled.values()) else 365 * DAY
-    alike = [(a, b) for a, b in pairwise(delays) if abs(remainder(delays[a] - delays[b], turn)) <= 1]
-    recurring, moved = {at for pair in alike for at in pair}, 0.0
-    for at, cycle in scheduled.items() if 2 * len(alike) >= len(delays) else ():
-        moved = delays[at] if at in recurring or delays.get(at) == 0 else remainder(moved, turn)
-        due = cycle.start + _MINUTE * moved
-        if (
-            abs(moved) > 1
-            and due.date() != cycle.start.date()
-            and (cycle.attempts or max(cycle.late_at, due) < now)
-        ):
+    for at, moved in _moves(scheduled):
+        cycle, due = cycles[at], cycles[at].start + _MINUTE * moved
+        is_settled = cycle.attempts or max(cycle.late_at, due) < now
+        if abs(moved) > 1 and due.date() != cycle.start.date() and is_settled:
             cycle.start = cycle.expected = due
             cycle.begins = min(due, (cycle.started or datetime.max) - timedelta(milliseconds=1))
             for before in cycles[at - 1 : at]:
                 before.end = due
+
+
+def _moves(scheduled: Mapping[int, Cycle]) -> Iterator[tuple[int, float]]:
+    """Yield each cycle's place with the minutes by which its scheduler was off, if most delays recur."""
+    delays = {at: (each.started - each.start) // _MINUTE for at, each in scheduled.items() if each.started}
+    # A monthly start may go by working days, so only its time of day recurs.
+    turn = DAY if all(cycle.end - cycle.start > _MONTHLY for cycle in scheduled.values()) else 365 * DAY
+    alike = [(a, b) for a, b in pairwise(delays) if abs(remainder(delays[a] - delays[b], turn)) <= 1]
+    recurring, moved = set(chain(*alike)), 0.0
+    for at in scheduled if 2 * len(alike) >= len(delays) else ():
+        moved = delays[at] if at in recurring or delays.get(at) == 0 else remainder(moved, turn)
+        yield at, moved
 
 
 class Doubts:

@@ -123,12 +123,10 @@ def guessed_dues(attempts: Sequence[Attempt], until: float, window: float, later
 
 def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterator[Due]:
     """Yield the starts that come about a usual gap after the one before, and the times at which none came."""
-    starts, due, missed = [attempt.minutes for attempt in attempts], attempts[0].minutes, 0
+    starts, missed = [attempt.minutes for attempt in attempts], 0
     reach = usual.typical / _MINUTE / 3
-    yield Due(due, DueFrom.START)
-    gaps = [(b - a) / reach / 3 for a, b in pairwise(starts[:3])]
-    if len(gaps) == 2 and not attempts[1].after_failure and gaps[0] < 2 / 3 and abs(gaps[1] - 1) <= 1 / 8:
-        yield Due(due := starts[1], DueFrom.START)  # The first was a go-live load.
+    for due in starts[: 1 + _began_with_go_live(attempts, usual)]:
+        yield Due(due, DueFrom.START)
     while (due := (began := due) + usual.after(from_minutes(due)) / _MINUTE) < END_OF_TIME:
         first, last = bisect_left(starts, due - reach), bisect_left(starts, due + reach)
         early = range(0) if usual.is_exact or missed else range(bisect_left(starts, began + reach), first)
@@ -138,21 +136,35 @@ def _by_gap(attempts: Sequence[Attempt], usual: UsualGap, now: float) -> Iterato
         if now < due + reach and not any(start >= due for start in starts[first:last]):
             yield Due(due, DueFrom.USUAL_GAP)  # A nearer start may still come.
             return
-        # A young batch has missed its starts only once the pause is too long for a weekend.
-        pause = starts[first] - starts[first - 1] if first < len(starts) else 0
-        is_missed = usual.is_established or (len(starts) > FEWEST_LOADS and pause > LONG_WEEKEND / _MINUTE)
-        is_missed = is_missed and missed <= MOST_IN_A_PAUSE
+        is_missed = missed <= MOST_IN_A_PAUSE and _is_a_miss(starts, first, usual)
         if first < last or (first < len(starts) and not is_missed):
-            nearest = min(range(first, max(last, first + 1)), key=lambda at: abs(starts[at] - due))
-            while nearest > first and attempts[nearest].after_failure and not attempts[first].after_failure:
-                nearest -= 1
-            due, missed = starts[nearest], 0
+            due, missed = _nearest_start(attempts[first : max(last, first + 1)], due), 0
             yield Due(due, DueFrom.START)
         elif is_missed:
             missed += 1
             yield Due(due, DueFrom.USUAL_GAP)
         else:
             return
+
+
+def _began_with_go_live(attempts: Sequence[Attempt], usual: UsualGap) -> bool:
+    """Whether the usual gaps count from the second start, which came soon after the first."""
+    gaps = [(b.minutes - a.minutes) / (usual.typical / _MINUTE) for a, b in pairwise(attempts[:3])]
+    return len(gaps) == 2 and not attempts[1].after_failure and gaps[0] < 2 / 3 and abs(gaps[1] - 1) <= 1 / 8
+
+
+def _is_a_miss(starts: Sequence[float], following: int, usual: UsualGap) -> bool:
+    """Whether the pause before a start holds missed ones. A young batch's must be too long for a weekend."""
+    pause = starts[following] - starts[following - 1] if following < len(starts) else 0
+    return usual.is_established or (len(starts) > FEWEST_LOADS and pause > LONG_WEEKEND / _MINUTE)
+
+
+def _nearest_start(near: Sequence[Attempt], due: float) -> float:
+    """Return the start nearest to a due time or, if that is a rerun, the one that failed."""
+    at = min(range(len(near)), key=lambda at: abs(near[at].minutes - due))
+    while near[at].after_failure and not near[0].after_failure:
+        at -= 1
+    return near[at].minutes
 
 
 def unscheduled_dues(attempts: Sequence[Attempt], window: float) -> list[Due]:

@@ -66,12 +66,8 @@ def _is_over_a_day(period: int, gaps: Sequence[float]) -> bool:
 
 def _part_time(starts: Sequence[float], step: int) -> Schedule | None:
     """Return the schedule of a start every `step` minutes, on some days or between two times of day."""
-    in_step = [(a, b) for a, b in pairwise(starts) if abs(b - a - step) <= step / 4]
-    if len(in_step) < len(starts) / 3:
+    if (dawn := _dawn(starts, step)) is None:
         return None
-    phases = sorted({start % DAY for pair in in_step for start in pair})
-    pause, until = max((b - a, b) for a, b in pairwise([phases[-1] - DAY, *phases]))
-    dawn = (until if pause > 1.5 * step else 0) - min(step / 2, 10)  # where one day's starts end
     placed = [(int((start - dawn) // DAY), (start - dawn) % DAY + dawn) for start in starts]
     centre = _cluster_centres([minute for _, minute in placed], step, step / 4)[0]
     on_grid = [
@@ -91,6 +87,16 @@ def _part_time(starts: Sequence[float], step: int) -> Schedule | None:
     if not found or (found.days == EVERY_DAY and len(minutes) * step == DAY):
         return None
     return between(minutes, found.days)
+
+
+def _dawn(starts: Sequence[float], step: int) -> float | None:
+    """Return the minute that parts one day's starts from the next's, or None if few are a step apart."""
+    in_step = [(a, b) for a, b in pairwise(starts) if abs(b - a - step) <= step / 4]
+    if len(in_step) < len(starts) / 3:
+        return None
+    phases = sorted({start % DAY for pair in in_step for start in pair})
+    pause, until = max((b - a, b) for a, b in pairwise([phases[-1] - DAY, *phases]))
+    return (until if pause > 1.5 * step else 0) - min(step / 2, 10)
 
 
 def _open_hours(counts: Counter[int], in_a_day: int) -> range:

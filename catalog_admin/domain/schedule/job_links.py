@@ -208,7 +208,7 @@ class JobLinks:
         job, first = times.job, named[0][0]
         path = job.path_from(job.first_step)
         proofs = {b.id: self._proof(times, b.id, first in path, rivals) for step, b in named if step is first}
-        proof = True if True in proofs.values() else False if False in proofs.values() else None
+        proof = max((each for each in proofs.values() if each is not None), default=None)
         before: tuple[JobStep, int] | None = None
         for step, batch in named:
             is_plain = bool(step.package) and sum(other is step for other, _ in named) == 1
@@ -217,10 +217,7 @@ class JobLinks:
             is_sure = own if own is not None else is_exact and batch.id in alone
             if (choice := self._choice(batch.id)) is not None:
                 is_sure = job.name.casefold() == choice.casefold()
-            earlier = path[: path.index(step)] if step in path else []
-            after = before if earlier and before and before[0] is not step else None
-            is_delayed = bool(earlier) and (after is None or after[0] is not earlier[-1])
-            yield JobLink(batch.id, step, times, is_sure, step in path, after and after[1], is_delayed)
+            yield JobLink(batch.id, step, times, is_sure, step in path, *_order_in(path, step, before))
             before = (step, batch.id) if is_sure else before
 
     def _proof(
@@ -249,6 +246,16 @@ class JobLinks:
         ended = times.on_catalog(run.end) if run.end else began + DAY
         at = bisect_left(attempts, began - 1, key=lambda attempt: attempt.minutes)
         return next((a for a in attempts[at : at + 1] if a.minutes <= min(began + PUNCTUAL, ended + 1)), None)
+
+
+def _order_in(
+    path: Sequence[JobStep], step: JobStep, before: tuple[JobStep, int] | None
+) -> tuple[int | None, bool]:
+    """Return the batch that a step follows, and whether another step delays it, given the last batch's."""
+    earlier = path[: path.index(step)] if step in path else []
+    if not earlier or before is None or before[0] is step:
+        return None, bool(earlier)
+    return before[1], before[0] is not earlier[-1]
 
 
 def _is_anothers(own: JobTimes, rivals: Sequence[JobTimes], attempt: Attempt) -> bool:

@@ -136,6 +136,7 @@ class SummerTime:
             for candidate in self._candidates(rare_zones)
             if any(map(self._may_have_moved, candidate.shifts.changes))
         }
+        self._recurs.cache_clear()
         to_beat = max([_FEWEST_FOR_RARE - 1, *scores.values()])
         return scores | {candidate: score for candidate, score in rare.items() if score > to_beat}
 

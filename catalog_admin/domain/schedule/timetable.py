@@ -13,10 +13,7 @@ from catalog_admin.domain.catalog.times import hours_between
 from catalog_admin.domain.schedule.chains import Following, shared_cycles
 from catalog_admin.domain.schedule.cycles import Cycle, is_restart, with_restarts_joined
 from catalog_admin.domain.schedule.dates import Doubts
-from catalog_admin.domain.schedule.dues import (
-    END_OF_TIME,
-    DueFrom,
-)
+from catalog_admin.domain.schedule.dues import END_OF_TIME, DueFrom
 from catalog_admin.domain.schedule.own_schedule import OwnSchedule
 from catalog_admin.domain.schedule.pattern import Schedule, Shifts, from_minutes, to_minutes
 from catalog_admin.domain.schedule.periods import scheduled_dues
