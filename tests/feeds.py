@@ -19,7 +19,7 @@ from catalog_admin.domain.findings.old_gaps import old_gaps
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.volumes import open_thin
 from catalog_admin.domain.volumes.needs import Readings
-from tests.support import catalog_of
+from tests.support import catalog_of, row
 
 WEEKS = {
     "even": [1] * 7,
@@ -223,6 +223,16 @@ def harms_on_an_unseen_day(seed):
     return kind, harmed.difference(*Feed({}, runs, rows, harmed, start.replace(hour=8), set()).accused())
 
 
+def is_taken_for_a_full_load(seed):
+    """Whether `check` did not warn of an old thin night of a steady incremental feed that shows no mark."""
+    random = Random(seed)
+    runs = [row(id, 1, start=24 * id) for id in range(1, 61)]
+    noise, growth, lost = random.choice([0, 0.004, 0.02]), random.choice([1, 1.001]), random.randint(10, 50)
+    rows = {run.id: round(96_000 * growth**run.id * random.gauss(1, noise)) for run in runs}
+    rows[lost] = round(rows[lost] * random.choice([0, 0.02, 0.3]))
+    return lost not in Feed({}, runs, rows, set(), runs[-1].end, {lost}).accused()[1]
+
+
 def sweep(seeds):
     """Return the tally, and the seeds and traits of what was judged wrongly."""
     tally, wrong = Counter(), []
@@ -240,6 +250,7 @@ def sweep(seeds):
         kind, unseen = harms_on_an_unseen_day(seed)
         tally.update(outages_on_an_unseen_day=1, missed_on_an_unseen_day=bool(unseen))
         wrong += [("missed on an unseen day", seed, kind)] if unseen else []
+        wrong += [("taken for a full load", seed)] * is_taken_for_a_full_load(seed)
         wrong += [("accused", seed, healthy.traits)] if accused else []
         wrong += [("missed", seed, spoiled.traits)] if missed else []
     return tally, wrong

@@ -39,7 +39,12 @@ def register(add: AddCommand) -> None:
     parser.add_argument(
         "--most", type=_rows_value, metavar="ROWS", help="state that a larger load is too much"
     )
-    parser.add_argument("--forget", action="store_true", help="drop the stated limits, and learn them again")
+    parser.add_argument(
+        "--full-load", action="store_true", help="state that each load replaces the rows of the one before"
+    )
+    parser.add_argument(
+        "--forget", action="store_true", help="drop what was stated, and learn the limits again"
+    )
 
 
 def _rows_value(text: str) -> int:
@@ -76,14 +81,15 @@ def list_marks(args: Namespace) -> Answer:
 def list_volumes(args: Namespace) -> Answer:
     with opened(args) as session, progress() as work:
         package = session.latest(work).catalog.find_package(args.package)
-        if args.forget or args.least is not None or args.most is not None:
+        if args.forget or args.full_load or args.least is not None or args.most is not None:
             find_load(session.latest(work).catalog, args.package)
             kept = StatedRows() if args.forget else session.preferences().rows.get(package.id, StatedRows())
             least, most = (
                 (kept.least if args.least is None else args.least),
                 (kept.most if args.most is None else args.most),
             )
-            session.change_preferences(volumes.stating_rows(package.id, StatedRows(least, most)))
+            stated = StatedRows(least, most, args.full_load or kept.is_full_load)
+            session.change_preferences(volumes.stating_rows(package.id, stated))
             session.with_saved_preferences(work)
         found = volumes.package_volumes(session, package.id, args.days, work)
     catalog = found.catalog
@@ -94,6 +100,7 @@ def list_volumes(args: Namespace) -> Answer:
             "package": package.name,
             "least_rows": found.stated.least,
             "most_rows": found.stated.most,
+            "full_load": found.stated.is_full_load,
             "loads": list(map(_volume_data, found.rows)),
             "notes": notes,
         },
@@ -101,6 +108,7 @@ def list_volumes(args: Namespace) -> Answer:
             heading(session, catalog),
             *([table_of(VOLUME_COLUMNS, found.rows)] if found.rows else []),
             words.package_words(catalog, package, found.rows),
+            *["It is stated to be a full load."] * found.stated.is_full_load,
             *notes,
         ],
         "loads",

@@ -18,6 +18,7 @@ from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.volumes.counters import possible_counters, rises_of
 from catalog_admin.domain.volumes.needs import Readings, has_enough_moves, loads_before_period, resting_marks
+from catalog_admin.domain.volumes.unmoved import left_unmoved, rare_empty_loads
 from catalog_admin.service.following import ask
 from catalog_admin.work import Work
 
@@ -51,6 +52,7 @@ class VolumeReader:
         counting |= {mark.id: mark for mark in possible_counters(catalog, readings.rows)}
         for rises in self._rises(catalog, counting.values(), counters, logs, work):
             readings.rises |= rises
+        readings.unmoved |= self._unmoved(catalog, readings.rows, ended if before else None, logs, work)
         self._last = catalog, readings, counting
         return readings
 
@@ -74,6 +76,24 @@ class VolumeReader:
     def _moves(self, marks: Sequence[Mark], work: Work, first: int | None = None) -> _Moves:
         ids = [mark.id for mark in marks]
         return ask(self._source, work, read_moves, ids, has_enough_moves, first) if ids else {}
+
+    def _unmoved(
+        self, catalog: Catalog, rows: ByRun, ended: Sequence[Execution] | None, logs: Logs, work: Work
+    ) -> frozenset[int]:
+        """Return the empty loads that left their marks alone: all, or those just before the `ended` runs."""
+        ids = (
+            catalog.packages_with_marks if rows and Feature.MARK_HISTORY in catalog.features else frozenset()
+        )
+        if ended is not None:
+            lasts = (last for run in ended for last in catalog.runs_of(run.package_id).before(run.id)[-1:])
+            ids &= {last.package_id for last in lasts if not rows.get(last.id)}
+        if not (found := list(rare_empty_loads(catalog, rows, ids)) if ids else []):
+            return frozenset()
+        runs, since = [run for _, own in found for run in own], min(first for first, _ in found)
+        ids = frozenset(run.package_id for run in runs)
+        marks = [mark for mark in catalog.marks if mark.package_id in ids]
+        moves = ask(self._source, work, read_moves_of_packages, marks, ids, since, logs)
+        return left_unmoved(catalog, runs, moves)
 
     def _rises(
         self, catalog: Catalog, counters: Iterable[Mark], seen: Mapping[int, Mark], logs: Logs, work: Work

@@ -71,7 +71,7 @@ def thin_loads(analysis: Analysis) -> dict[int, list[Volume]]:
 
 
 def stating_rows(package_id: int, stated: StatedRows) -> Callable[[Preferences], Preferences]:
-    """Return the change that saves the least and most rows of a package. With neither, both are learned."""
+    """Return the change that saves what is stated of a package's rows. Any other limit is learned."""
     if stated.least is not None and stated.most is not None and stated.least > stated.most:
         raise UsageError("The least rows are more than the most.", "Lower the one, or raise the other.")
 

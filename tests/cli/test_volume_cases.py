@@ -55,6 +55,16 @@ def test_stated_limits_are_kept_until_forgotten(cli):
     assert not cli(*volumes, "--forget").json["loads"][-1]["thin"]
 
 
+def test_a_full_load_can_be_stated_and_forgotten(cli, tmp_path):
+    catalog = catalog_of(*(row(id, 1, start=24 * id) for id in range(1, 51)))
+    counts = [RowCount(id, "T", "Insert", 96_000 * (id != 30)) for id in range(1, 51)]
+    source = ("--file", write_export(tmp_path / "export", catalog, row_counts=counts), "--format", "json")
+    assert cli("check", *source).code == 1
+    for option, is_stated in (("--full-load", True), ("--least=5", True), ("--forget", False)):
+        assert cli("volumes", "--package", "P1", option, *source).json["full_load"] == is_stated
+        assert cli("check", *source).code == (not is_stated)
+
+
 @pytest.mark.parametrize(
     ("last", "kind"),
     [

@@ -8,7 +8,7 @@ from catalog_admin.domain.coverage.gaps import Coverage, GapState
 from catalog_admin.domain.coverage.proof_words import proof_story, rows_by_run
 from catalog_admin.domain.ledger.cells import Cell, LoadState
 from catalog_admin.domain.runs.result import RunResult
-from catalog_admin.domain.volumes.words import rows_words
+from catalog_admin.domain.volumes.words import MARK_STAYED, MAY_BE_FULL, rows_words
 from catalog_admin.domain.wording import listing, moment
 
 STATE_WORDS = {state: state.replace("_", " ").capitalize() for state in LoadState} | {
@@ -110,6 +110,8 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
         return "This was stated to be as expected."
     if missing.proof:
         return f"{RECOVERY_WORDS[missing.recovery]}. {proof_story(missing.proof)}"
+    if missing.recovery == GapState.TO_RELOAD and (doubt := doubt_about_reload(coverage.analysis, cell)):
+        return doubt
     if missing.recovery == GapState.TO_RELOAD:
         return f"{_why_to_reload(coverage.analysis, cell)}If the source has the rows now, reload that day."
     if cell.state == LoadState.THIN and missing.recovery == GapState.CAUGHT_UP:
@@ -124,6 +126,18 @@ def recovery_story(coverage: Coverage, cell: Cell) -> str:
         return "It has not loaded since."
     when = f"at {moment(load.start)}" if load.start else f"in run {load.id}"
     return f"It next loaded {when}. That probably made an incremental load whole, but not a dated load."
+
+
+def doubt_about_reload(analysis: Analysis, cell: Cell) -> str:
+    """Return why a thin load whose rows nothing shows to be back may need no reload, or ""."""
+    volumes, stated = analysis.volumes, analysis.preferences
+    if not (thin := volumes.odd(cell.run) if cell.run and cell.state == LoadState.THIN else None):
+        return ""
+    if all(map(volumes.has_kept_marks, volumes.spell_of(thin.run))):
+        return MARK_STAYED
+    adds_rows = cell.package.id in stated.unsafe_ids or cell.package.id in stated.backfill.dated_loads
+    is_back = volumes.last_sound_id(thin.run.package_id) > thin.run.id
+    return MAY_BE_FULL if is_back and not adds_rows and volumes.may_be_of_full_load(thin) else ""
 
 
 def _why_to_reload(analysis: Analysis, cell: Cell) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.coverage.dates import DateRange, date_range
 from catalog_admin.domain.coverage.gaps import Coverage, GapState, MissingLoad, ThinLoad, is_fresh
-from catalog_admin.domain.coverage.words import MAY_LACK_NOTHING, STATE_WORDS
+from catalog_admin.domain.coverage.words import MAY_LACK_NOTHING, STATE_WORDS, doubt_about_reload
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import REMEMBERED_DAYS, Lost, expectation, is_hiccup, is_recent
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
@@ -17,6 +18,7 @@ from catalog_admin.domain.findings.words import AS_EXPECTED, naming
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.volumes.holidays import is_widely_kept
+from catalog_admin.domain.volumes.words import MARK_STAYED, MAY_BE_FULL
 from catalog_admin.domain.wording import count, listing, moment
 
 _DAY = timedelta(days=1)
@@ -53,6 +55,10 @@ _THIN_WORDS = {
         "Check the target, and then tick those days off or reload them.",
     ),
 }
+_DOUBT_ENDINGS = {
+    MARK_STAYED: "and no later load has brought the rows",
+    MAY_BE_FULL: "and the catalog cannot tell whether a later load replaced the rows",
+}
 
 
 def old_gaps(analysis: Analysis) -> Iterator[Finding]:
@@ -68,11 +74,18 @@ def old_gaps(analysis: Analysis) -> Iterator[Finding]:
         if not (gap.recovery == GapState.TO_BACKFILL or is_recent(analysis, gap.cell.cycle))
     ]
     thin = [each.gap for each in _whole_spells(coverage) if not is_fresh(analysis, each.cell)]
-    for gaps, word in ((missing, _missing_finding), (thin, _thin_finding)):
-        unsettled = (gap for gap in gaps if _is_unsettled(analysis, gap))
-        for severity, own in grouped(unsettled, lambda gap: _SEVERITIES[gap.recovery]).items():
-            cells = [gap.cell for gap in own]
-            yield replace(word(analysis, severity, cells), days={cell.cycle.start.date() for cell in cells})
+    unsettled = (gap for gap in (*missing, *thin) if _is_unsettled(analysis, gap))
+    for (is_thin, severity, doubt), own in grouped(unsettled, partial(_told_alike, analysis)).items():
+        cells = [gap.cell for gap in own]
+        found = (
+            _thin_finding(analysis, severity, doubt, cells) if is_thin else _missing_finding(severity, cells)
+        )
+        yield replace(found, days={cell.cycle.start.date() for cell in cells})
+
+
+def _told_alike(analysis: Analysis, gap: MissingLoad) -> tuple[bool, Severity, str]:
+    doubt = doubt_about_reload(analysis, gap.cell) if gap.recovery == GapState.TO_RELOAD else ""
+    return gap.cell.state == LoadState.THIN, _SEVERITIES[gap.recovery], doubt
 
 
 def _whole_spells(coverage: Coverage) -> Sequence[ThinLoad]:
@@ -97,7 +110,7 @@ def _is_unsettled(analysis: Analysis, gap: MissingLoad) -> bool:
     return member.is_regular and not (is_minor or member.expectation_of(cell))
 
 
-def _missing_finding(_: Analysis, severity: Severity, cells: Sequence[Cell]) -> Finding:
+def _missing_finding(severity: Severity, cells: Sequence[Cell]) -> Finding:
     ending, matters, advice = _MISSING_WORDS[severity]
     days = list(dict.fromkeys(str(cell.cycle.start.date()) for cell in cells))
     return Finding(
@@ -114,9 +127,11 @@ def _missing_finding(_: Analysis, severity: Severity, cells: Sequence[Cell]) -> 
     )
 
 
-def _thin_finding(analysis: Analysis, severity: Severity, cells: Sequence[Cell]) -> Finding:
+def _thin_finding(analysis: Analysis, severity: Severity, doubt: str, cells: Sequence[Cell]) -> Finding:
     """Return the finding for thin loads. Calling it expected accepts no later one, and sets no new level."""
     ending, matters, advice = _THIN_WORDS[severity]
+    if doubt:
+        ending, advice = _DOUBT_ENDINGS[doubt], f"{doubt} {AS_EXPECTED}"
     if all(is_widely_kept(cell.cycle.start.date()) for cell in cells):
         advice = f"{_NEAR_HOLIDAYS} {advice}"
     loads = (load for cell in cells if cell.run and (load := analysis.volumes.odd(cell.run)))

@@ -52,28 +52,36 @@ def low_volumes(analysis: Analysis) -> Iterator[Finding]:
     found = open_thin(analysis)
     made_up = {id: thin for id, thin in found.items() if analysis.proofs.was_made_up(thin)}
     if lasting := {id: thin for id, thin in found.items() if id not in made_up}:
-        days = {thin[-1].start.date() for thin in lasting.values()}
-        is_shared = (len(lasting) >= _NAMED and len(days) == 1) or all(map(is_widely_kept, days))
-        shared = ", or whether it was a holiday" * is_shared
-        is_set_back = awaits_reload(analysis, (load.run for thin in lasting.values() for load in thin))
         yield thin_finding(
             analysis,
             lasting,
             Severity.WARNING,
             "The loads report success, but the warehouse may lack the rows of those days.",
-            "The reload is waiting for a load: run its batch, or let it start as scheduled."
-            if is_set_back
-            else f"Check that the source had data then{shared}. If the rows are there now, reload those "
-            f"days, since the high-water mark may have passed them. {AS_EXPECTED}",
+            _advice(analysis, lasting),
         )
     if made_up:
         yield thin_finding(
             analysis,
             made_up,
             Severity.INFO,
-            "A later load moved about as many extra rows, so the data was probably only late.",
+            "A later load moved enough rows to hold them, so the data was probably only late.",
             "Check a dated load, which keeps its thin day.",
         )
+
+
+def _advice(analysis: Analysis, found: Mapping[int, Sequence[Volume]]) -> str:
+    loads = [load for thin in found.values() for load in thin]
+    if awaits_reload(analysis, (load.run for load in loads)):
+        return "The reload is waiting for a load: run its batch, or let it start as scheduled."
+    days = {thin[-1].start.date() for thin in found.values()}
+    is_shared = (len(found) >= _NAMED and len(days) == 1) or all(map(is_widely_kept, days))
+    return sentences(
+        f"Check that the source had data then{', or whether it was a holiday' * is_shared}.",
+        words.MARK_STAYED
+        if all(map(analysis.volumes.has_kept_marks, loads))
+        else "If the rows are there now, reload those days, since the high-water mark may have passed them.",
+        AS_EXPECTED,
+    )
 
 
 def thin_finding(

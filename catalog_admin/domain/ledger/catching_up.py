@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from math import hypot, sqrt
 from operator import attrgetter
 from statistics import median
@@ -209,6 +209,16 @@ def came_late(member: Member, thin: Sequence[Volume]) -> Verdict:
                 missing + stick.come_since_due(surge[-1][0]) - extra, lacks, [*usual, *dues]
             )
             return verdict if verdict == Verdict.RECOVERED and not is_slow else Verdict.CANNOT_TELL
+    is_read_later = all(map(member.batch.ledger.volumes.has_kept_marks, thin))
+    return _read_by_next(member, stick, thin[-1], usual) if is_read_later else Verdict.MOVED_TOO_LITTLE
+
+
+def _read_by_next(member: Member, stick: Yardstick, last: Volume, missing: Sequence[float]) -> Verdict:
+    """Return whether the next load from an unmoved mark can hold the rows, which the source may lack."""
+    for _, ((run, dues), *_) in islice(_surges(member, stick, last, missing[-1]), 1):
+        lacking = sum(missing) + sum(dues) - stick.moved([run])
+        if dues and stick.weigh(lacking, [sum(missing)], [*missing, *dues]) != Verdict.MOVED_TOO_LITTLE:
+            return Verdict.CANNOT_TELL
     return Verdict.MOVED_TOO_LITTLE
 
 

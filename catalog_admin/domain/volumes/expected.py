@@ -29,10 +29,11 @@ _HELD_LOADS, _HELD_LEVELS = 21, 6  # that make a level held, and how many such l
 
 @dataclass(frozen=True)
 class StatedRows:
-    """The least and the most rows that the user expects of each load of a package."""
+    """The least and the most rows that the user expects of each load of a package, and what it reads."""
 
     least: int | None = None
     most: int | None = None
+    is_full_load: bool = False  # Each load replaces the rows of the one before.
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,7 +55,7 @@ def habitual_zeros(
     last = max((at for at, moved in enumerate(rows) if moved), default=-1)
     open_days = {days[at] for at in range(last + 1) if rows[at]}
     places = [at for at in range(len(rows)) if days[at] in open_days]
-    spells = [list(own) for is_empty, own in groupby(places, lambda at: not rows[at]) if is_empty]
+    spells = _empty_spells(places, rows)
     past = [spell for spell in spells if spell[-1] < last]
     if len(past) < HABIT_SPELLS:
         return []
@@ -65,6 +65,10 @@ def habitual_zeros(
     longest = max(_LONGEST_HABIT, 3 * ended[-2])
     too_long = {at for spell in spells if len(spell) > longest for at in spell}
     return [at for at, moved in enumerate(rows) if not moved and at not in too_long]
+
+
+def _empty_spells(places: Sequence[int], rows: Sequence[float]) -> list[list[int]]:
+    return [list(own) for is_empty, own in groupby(places, lambda at: not rows[at]) if is_empty]
 
 
 class Months:

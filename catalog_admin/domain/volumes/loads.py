@@ -8,16 +8,17 @@ from operator import attrgetter
 
 import numpy as np
 
-from catalog_admin.domain.catalog.rows import Execution, Status
+from catalog_admin.domain.catalog.rows import Execution, Mark, Status
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.runs.starts import Starts
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.feed import judge
-from catalog_admin.domain.volumes.holidays import find_holiday_loads, find_lulls
+from catalog_admin.domain.volumes.holidays import find_holiday_loads, find_lulls, is_widely_kept
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
+from catalog_admin.domain.volumes.unmoved import still_lies_before
 
 
 class Volumes:
@@ -90,19 +91,45 @@ class Volumes:
         return self._spells[package_id]
 
     def is_of_full_load(self, thin: Volume) -> bool:
-        """Whether a thin load's package has no mark, and the counts of one that reads a whole table."""
-        id = thin.run.package_id
-        if thin.broke_off or id in self._starts.catalog.packages_with_marks:
+        """Whether a full load has replaced a thin one, by the user's word or by its counts and marks.
+
+        A steady incremental feed has such counts too, so they count only where other packages have marks.
+        """
+        series = self._series.get(thin.run.package_id)
+        if thin.broke_off or not (series and series.is_back(thin, self._outside[series])):
             return False
-        return self._series[id].is_replaced(thin, self._outside[self._series[id]])
+        if self.stated.get(thin.run.package_id, StatedRows()).is_full_load:
+            return True
+        is_known = self._starts.catalog.packages_with_marks and self.may_be_of_full_load(thin)
+        return bool(is_known) and series.looks_full(thin.object_name, self._outside[series])
+
+    def may_be_of_full_load(self, thin: Volume) -> bool:
+        """Whether a thin load's package has neither a mark nor light days, which no whole table has."""
+        id = thin.run.package_id
+        return not (
+            thin.broke_off or id in self._starts.catalog.packages_with_marks or self._series[id].light_days
+        )
+
+    def has_kept_marks(self, thin: Volume) -> bool:
+        """Whether an empty load left its marks where they were, so that the next load reads from there."""
+        if thin.rows or thin.broke_off or thin.object_name or thin.set_aside or thin.unwritten:
+            return False
+        if thin.run.id < self.last_sound_id(thin.run.package_id):
+            return thin.run.id in self.readings.unmoved
+        marks = self._marks.get(thin.run.package_id, ())
+        return bool(marks) and all(still_lies_before(mark, thin.run) for mark in marks)
 
     def was_quiet_day(self, thin: Volume) -> bool:
-        """Whether a thin load's mark or the loads since show that too much was expected of it."""
+        """Whether a thin load's mark, a holiday or the loads since show that too much was expected of it."""
         if not (thin.band and thin.band.is_learned):
             return False
         series = self._series[thin.run.package_id]
-        if (has_passed := series.has_passed_rows(thin)) is not None or not thin.rows:
-            return has_passed is False
+        if (has_passed := series.has_passed_rows(thin)) is not None:
+            return not has_passed
+        if not thin.rows:  # The source was closed.
+            return (
+                self.has_kept_marks(thin) and bool(series.days_of_rest) and is_widely_kept(thin.start.date())
+            )
         return series.was_quiet(thin, self._outside[series])
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
@@ -135,6 +162,10 @@ class Volumes:
         asked = {series: series.feeds() for series in self._series.values()}
         bands = iter(judge([feeds for own in asked.values() for feeds in own.values()], self._is_lull))
         return {series: series.odd({name: next(bands) for name in own}) for series, own in asked.items()}
+
+    @cached_property
+    def _marks(self) -> Mapping[int | None, Sequence[Mark]]:
+        return grouped(self._starts.catalog.marks, attrgetter("package_id"))
 
     def _is_lull(self, day: date) -> bool:
         return day in self._lulls

@@ -106,10 +106,14 @@ def _loads_past(
         return []
     began = mark.set_at if last_id == mark.execution_id and mark.set_at else since[0].start
     hours = history.catalog.hours_since(began) - history.catalog.hours_since(with_rows[-1].start)
-    sizes = {readings.rows[run.id] for run in with_rows[-FEWEST_LOADS_PAST_MARK:]}
-    # With a quiet source, a load reads the same few rows at the mark every time.
-    rereads_the_edge = len(sizes) == 1 and max(sizes) < readings.rows.get(last_id, max(sizes) + 1)
-    return with_rows if hours >= SHORTEST_STOP_HOURS and not rereads_the_edge else []
+    is_quiet = _reread_the_edge(with_rows, readings.rows.get(last_id), readings)
+    return with_rows if hours >= SHORTEST_STOP_HOURS and not is_quiet else []
+
+
+def _reread_the_edge(loads: Sequence[Execution], last_moved: int | None, readings: Readings) -> bool:
+    """Whether the last loads read the same few rows at the mark, as they do from a quiet source."""
+    sizes = {readings.rows[run.id] for run in loads[-FEWEST_LOADS_PAST_MARK:]}
+    return len(sizes) == 1 and (last_moved is None or max(sizes) < last_moved)
 
 
 def _rests(loads: Sequence[Execution], mover_ids: Sequence[int]) -> list[int]:

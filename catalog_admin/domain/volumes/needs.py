@@ -26,6 +26,7 @@ class Readings:
     unwritten: ByRun  # of `rows`: read, with no count of an outcome
     earlier: Mapping[int, Runs]  # the successes of `fallen_packages` that the catalog does not hold
     rises: ByRun  # of the marks that may count rows
+    unmoved: frozenset[int]  # the empty loads whose marks stayed where they were, by the marks' history
 
     def __init__(
         self,
@@ -36,9 +37,10 @@ class Readings:
         unwritten: Mapping[int, int] | None = None,
         earlier: Mapping[int, Runs] | None = None,
         rises: Mapping[int, int] | None = None,
+        unmoved: frozenset[int] = frozenset(),
     ) -> None:
         self.moves, self.objects, self.earlier = moves or {}, objects or ByObject(), earlier or {}
-        self.rises = ByRun.of(rises or {})
+        self.rises, self.unmoved = ByRun.of(rises or {}), unmoved
         self.rows, self.set_aside, self.unwritten = (ByRun.of(n or {}) for n in (rows, set_aside, unwritten))
 
     def __or__(self, newer: "Readings") -> "Readings":
@@ -51,6 +53,7 @@ class Readings:
             self.unwritten | newer.unwritten,
             {**self.earlier, **newer.earlier},
             self.rises | newer.rises,
+            self.unmoved | newer.unmoved,
         )
 
 

@@ -74,6 +74,7 @@ class Series:
     ) -> None:
         """`failures` has its runs that failed after moving rows or a mark."""
         self._history, self._id, self._readings = starts, package_id, readings
+        stated = stated if stated and (stated.least, stated.most) != (None, None) else None
         self._stated, self._accepted = stated, accepted
         loads = starts.real_loads(package_id)
         if earlier := readings.earlier.get(package_id):
@@ -132,12 +133,16 @@ class Series:
         found = (self._volume(at, bands.get(at)) for at in range(len(self.runs)))
         return [replace(each, band=None) if each.is_thin or each.is_high else each for each in found]
 
-    def is_replaced(self, thin: Volume, odd_ids: Collection[int]) -> bool:
-        """Whether its sound loads look like full ones, and those since have what a thin one lacks."""
-        rows, are_sound = self._rows_of(thin.object_name), self._are_sound(odd_ids)
-        since = rows[are_sound & (self._ids > thin.run.id)]
-        is_back = thin.band and len(since) and np.median(since) >= thin.band.low
-        return bool(is_back) and are_of_whole_table(rows[are_sound], max(self._slots // 2, 1))
+    def is_back(self, thin: Volume, odd_ids: Collection[int]) -> bool:
+        """Whether the sound loads since a thin one have the rows that it lacks."""
+        since = self._rows_of(thin.object_name)[self._are_sound(odd_ids) & (self._ids > thin.run.id)]
+        return bool(thin.band and len(since) and np.median(since) >= thin.band.low)
+
+    def looks_full(self, object_name: str, odd_ids: Collection[int]) -> bool:
+        """Whether its sound loads have the counts of a whole table."""
+        return are_of_whole_table(
+            self._rows_of(object_name)[self._are_sound(odd_ids)], max(self._slots // 2, 1)
+        )
 
     def has_passed_rows(self, load: Volume) -> bool | None:
         """Whether a load passed over rows, or None if its mark does not count them."""
@@ -207,16 +212,18 @@ class Series:
         rows = self._rows_of(name)
         bands = {at: band for at, band in self._adjusted(name, bands).items() if not band.holds(rows[at])}
         found = {at: self._volume(at, band, name) for at, band in bands.items()}
-        if self._slots > 1 and (name or not self._stated):
-            thin = sorted(at for at, each in found.items() if each.is_thin)
-            spells = [[at for _, at in own] for _, own in groupby(enumerate(thin), lambda e: e[1] - e[0])]
-            short = [spell for spell in spells if len(spell) <= 2]
-            times = [found[spell[0]].start for spell in short]
-            is_scattered = len({t.date() for t in times}) >= _HABIT_DAYS and len({t.hour for t in times}) > 3
-            if is_scattered and short[0][0] < len(rows) / 3:  # Dips that began lately are a fault.
-                by_habit = {at for spell in short for at in spell}
-                return {at: each for at, each in found.items() if at not in by_habit}
-        return found
+        by_habit = self._habitual_dips(found) if self._slots > 1 and (name or not self._stated) else ()
+        return {at: each for at, each in found.items() if at not in by_habit}
+
+    def _habitual_dips(self, odd: Mapping[int, Volume]) -> set[int]:
+        """Return a frequent package's short dips, if they have long come at all hours."""
+        thin = sorted(at for at, each in odd.items() if each.is_thin)
+        spells = [[at for _, at in own] for _, own in groupby(enumerate(thin), lambda e: e[1] - e[0])]
+        short = [spell for spell in spells if len(spell) <= 2]
+        times = [odd[spell[0]].start for spell in short]
+        is_scattered = len({t.date() for t in times}) >= _HABIT_DAYS and len({t.hour for t in times}) > 3
+        is_habit = is_scattered and short[0][0] < len(self.runs) / 3  # Dips that began lately are a fault.
+        return {at for spell in short for at in spell} if is_habit else set()
 
     def _adjusted(self, name: str, bands: Mapping[int, Band]) -> dict[int, Band]:
         """Return the bands after what extra loads took, and with the limits that the user stated."""

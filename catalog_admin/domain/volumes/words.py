@@ -14,6 +14,15 @@ NO_COUNT = (
     "A load with no row count moved nothing, and the clean-up deleted its zero, unless the package "
     "has stopped logging counts or logged a negative one."
 )
+MARK_STAYED = (
+    "The mark stayed where it was, so the next load reads all that the source has by then. Reload only if "
+    "the source got the rows of those days after that load: otherwise a reload could load rows twice."
+)
+MAY_BE_FULL = (
+    "If each load replaces the whole table, nothing is missing: state that it is a full load, beside its "
+    "volumes or with volumes --full-load. Otherwise compare the target with the source for those days, and "
+    "reload them if it lacks rows."
+)
 _WITHOUT = {
     Feature.ROW_COUNTS: "the rows that loads moved are unknown",
     Feature.MARKS: "the high-water marks are unknown",

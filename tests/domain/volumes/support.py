@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.catalog.rows import Mark
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.volumes import open_thin
 from catalog_admin.domain.volumes.needs import Readings
@@ -11,6 +14,13 @@ def nightly(moved, **read):
     return Analysis(
         catalog, readings=Readings({n + 1: m for n, m in enumerate(moved) if m is not None}, **read)
     )
+
+
+def with_mark(analysis, package_id=1, run_id=None, value="2026-06-01"):
+    """Return the analysis with a mark that a package last set in a run, by default in the latest."""
+    run_id = run_id or analysis.catalog.highest_id
+    mark = Mark(1, "ERP", "Orders", "Last", value, "2026-05-31", run_id, package_id)
+    return replace(analysis, catalog=replace(analysis.catalog, marks=[mark]))
 
 
 def thin_ids(analysis):

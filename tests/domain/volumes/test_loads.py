@@ -19,7 +19,7 @@ from catalog_admin.domain.volumes.feed import judge
 from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.series import Series
 from tests import feeds
-from tests.domain.volumes.support import nightly, reported, thin_ids, usual, varying
+from tests.domain.volumes.support import nightly, reported, thin_ids, usual, varying, with_mark
 from tests.support import catalog_of, row
 
 
@@ -131,10 +131,33 @@ def test_a_thin_load_that_nothing_made_up_for_warns_for_88_days(rows, nights):
 )
 def test_a_thin_full_load_is_only_a_note_once_it_is_replaced_and_no_longer_news(table, is_replaced):
     moved = [table(n) * (n != 30) for n in range(50)]
-    assert reported(nightly(moved[:33])) == [("low_volume", "warning", [31])]
-    assert reported(nightly(moved)) == [("old_gap", "info" if is_replaced else "warning", [31])]
+    beside_marks = with_mark(nightly(moved), package_id=2)
+    assert reported(with_mark(nightly(moved[:33]), package_id=2)) == [("low_volume", "warning", [31])]
+    assert reported(beside_marks) == [("old_gap", "info" if is_replaced else "warning", [31])]
     for stated in ({"unsafe_ids": frozenset({1})}, {"backfill": Backfill({1: date(2026, 6, 1)})}):
-        assert reported(nightly(moved).preferring(**stated)) == [("old_gap", "warning", [31])]
+        assert reported(beside_marks.preferring(**stated)) == [("old_gap", "warning", [31])]
+
+
+@pytest.mark.parametrize(("table", "has_marks"), [([96_000] * 50, False), (varying(50), True)])
+def test_a_full_load_that_the_catalog_cannot_tell_from_an_incremental_one_warns_until_stated(
+    table, has_marks
+):
+    analysis = nightly([rows * (n != 30) for n, rows in enumerate(table)])
+    analysis = with_mark(analysis, package_id=2) if has_marks else analysis
+    (finding,) = old_gaps(analysis)
+    assert finding.severity == "warning"
+    assert "cannot tell" in finding.summary
+    assert "--full-load" in finding.advice
+    full = {1: StatedRows(is_full_load=True)}
+    assert reported(analysis.preferring(rows=full)) == [("old_gap", "info", [31])]
+    assert reported(analysis.preferring(rows=full, unsafe_ids=frozenset({1}))) == [
+        ("old_gap", "warning", [31])
+    ]
+
+
+def test_a_stated_full_load_that_stays_empty_is_not_replaced():
+    analysis = nightly([*varying(30), *[0] * 12]).preferring(rows={1: StatedRows(is_full_load=True)})
+    assert reported(analysis) == [("low_volume", "warning", list(range(31, 43)))]
 
 
 @pytest.mark.parametrize("night", [29, 30], ids=["last", "first"])
@@ -253,7 +276,7 @@ def test_old_rows_that_came_late_raise_nothing():
 
 
 def test_calling_an_old_thin_load_expected_accepts_no_later_one():
-    analysis = nightly([*varying(40), 0, *varying(20), 0, 0])
+    analysis = with_mark(nightly([*varying(40), 0, *varying(20), 0, 0]))
     (finding,) = old_gaps(analysis)
     assert finding.summary == "P1 moved no rows on 2026-07-11, and no later load has brought the rows."
     assert lost_days(analysis, finding) == {date(2026, 7, 11)}
