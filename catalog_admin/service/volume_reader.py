@@ -13,6 +13,7 @@ from catalog_admin.db.read.volumes import read_counts
 from catalog_admin.db.source import Source
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.rows import Execution, Feature, Mark, MarkMove
+from catalog_admin.domain.catalog.run_table import RunTable
 from catalog_admin.domain.catalog.runs import Runs
 from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.groups import grouped
@@ -123,9 +124,13 @@ def counts_of(
     return ask(source, work, read_counts, catalog, runs, work, from_id, logs or Logs())
 
 
-def _ended_since(old: Runs, new: Runs) -> Sequence[Execution]:
+def _ended_since(old: Runs, new: RunTable) -> Sequence[Execution]:
     """Return the runs that have an end which they did not have before."""
     if old is new or not old:
         return [] if old else new
-    at = np.minimum(np.searchsorted(old.ids, new.ids), len(old) - 1)
-    return new.where(~np.isnat(new.ends) & ((old.ids[at] != new.ids) | (old.ends[at] != new.ends)))
+
+    def ended(part: Runs) -> Runs:
+        at = np.minimum(np.searchsorted(old.ids, part.ids), len(old) - 1)
+        return part.where(~np.isnat(part.ends) & ((old.ids[at] != part.ids) | (old.ends[at] != part.ends)))
+
+    return Runs.followed_by(*map(ended, new.in_parts()))

@@ -1,10 +1,11 @@
 """The volumes of a catalog's loads: which were thin, which too large, and which days were holidays."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,16 @@ from catalog_admin.domain.volumes.needs import Readings
 from catalog_admin.domain.volumes.passed_over import passed_over
 from catalog_admin.domain.volumes.series import Series, Volume
 from catalog_admin.domain.volumes.unmoved import still_lies_before
+
+
+class _Judged(NamedTuple):
+    """Only a package with a load outside its band keeps its series, which takes 3 kB or more."""
+
+    series: Mapping[int, Series]
+    outside: Mapping[Series, Mapping[int, Volume]]
+    is_lull: Callable[[date], bool]
+    on_holidays: Collection[int]  # the runs that a holiday explains
+    without_healthy_counts: Collection[int]  # packages
 
 
 class Volumes:
@@ -62,8 +73,9 @@ class Volumes:
 
     def of_package(self, package_id: int) -> list[Volume]:
         """Return the volume of each real load, oldest first."""
-        series, odd = self._series.get(package_id), self.odd_of(package_id)
-        volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], self._is_lull)) if series else ()
+        series, odd = self._series(package_id), self.odd_of(package_id)
+        is_lull = self._judged.is_lull
+        volumes = series.volumes(*judge([series.feeds(of_all=True)[""]], is_lull)) if series else ()
         held = self._starts.catalog.by_id
         known = {each.run.id: each for each in volumes if each.run.id in held} | dict(odd)
         loads = self._starts.real_loads(package_id)
@@ -82,9 +94,9 @@ class Volumes:
     def _spells_of(self, package_id: int) -> tuple[Column, Mapping[int, Sequence[Volume]]]:
         """Return the IDs of a package's sound loads, and its thin ones by the number of sound ones before."""
         if package_id not in self._spells:
-            series, odd = self._series.get(package_id), self.odd_of(package_id)
+            series, odd = self._series(package_id), self.odd_of(package_id)
             self._spells[package_id] = (
-                series.spells({**self._outside[series], **odd})
+                series.spells({**self._outside(series), **odd})
                 if series
                 else (np.empty(0, int), {0: [*odd.values()]})
             )
@@ -95,20 +107,20 @@ class Volumes:
 
         A steady incremental feed has such counts too, so they count only where other packages have marks.
         """
-        series = self._series.get(thin.run.package_id)
-        if thin.broke_off or not (series and series.is_back(thin, self._outside[series])):
+        series = self._series(thin.run.package_id)
+        if thin.broke_off or not (series and series.is_back(thin, self._outside(series))):
             return False
         if self.stated.get(thin.run.package_id, StatedRows()).is_full_load:
             return True
         is_known = self._starts.catalog.packages_with_marks and self.may_be_of_full_load(thin)
-        return bool(is_known) and series.looks_full(thin.object_name, self._outside[series])
+        return bool(is_known) and series.looks_full(thin.object_name, self._outside(series))
 
     def may_be_of_full_load(self, thin: Volume) -> bool:
         """Whether a thin load's package has neither a mark nor light days, which no whole table has."""
         id = thin.run.package_id
-        return not (
-            thin.broke_off or id in self._starts.catalog.packages_with_marks or self._series[id].light_days
-        )
+        if thin.broke_off or id in self._starts.catalog.packages_with_marks:
+            return False
+        return not self._judged.series[id].light_days
 
     def has_kept_marks(self, thin: Volume) -> bool:
         """Whether an empty load left its marks where they were, so that the next load reads from there."""
@@ -123,17 +135,17 @@ class Volumes:
         """Whether a thin load's mark, a holiday or the loads since show that too much was expected of it."""
         if not (thin.band and thin.band.is_learned):
             return False
-        series = self._series[thin.run.package_id]
+        series = self._judged.series[thin.run.package_id]
         if (has_passed := series.has_passed_rows(thin)) is not None:
             return not has_passed
         if not thin.rows:  # The source was closed.
             return (
                 self.has_kept_marks(thin) and bool(series.days_of_rest) and is_widely_kept(thin.start.date())
             )
-        return series.was_quiet(thin, self._outside[series])
+        return series.was_quiet(thin, self._outside(series))
 
     def lacks_healthy_counts(self, package_id: int) -> bool:
-        return package_id in self._series and self._series[package_id].lacks_healthy_counts
+        return package_id in self._judged.without_healthy_counts
 
     @property
     def holidays(self) -> frozenset[date]:
@@ -144,46 +156,50 @@ class Volumes:
     @cached_property
     def _odd(self) -> Mapping[int, Mapping[int, Volume]]:
         def excused(load: Volume) -> Volume:
-            return replace(load, is_holiday=True) if load.run.id in on_holidays else load
+            return replace(load, is_holiday=True) if load.run.id in judged.on_holidays else load
 
-        held, on_holidays = self._starts.catalog.by_id, find_holiday_loads(self._outside, self.days_off)
+        held, judged = self._starts.catalog.by_id, self._judged
         found = {
-            id: {run: excused(load) for run, load in self._outside[series].items() if run in held}
-            for id, series in self._series.items()
+            id: {run: excused(load) for run, load in judged.outside[series].items() if run in held}
+            for id, series in judged.series.items()
         }
         for load in passed_over(self._starts, self.readings.rows):
             own = found.get(load.run.package_id, {}) | {load.run.id: load}
             found[load.run.package_id] = dict(sorted(own.items()))
         return found
 
+    def _outside(self, series: Series) -> Mapping[int, Volume]:
+        return self._judged.outside.get(series, {})
+
     @cached_property
-    def _outside(self) -> Mapping[Series, Mapping[int, Volume]]:
-        """The loads outside their bands. Judging all packages at once costs little more than one."""
-        asked = {series: series.feeds() for series in self._series.values()}
-        bands = iter(judge([feeds for own in asked.values() for feeds in own.values()], self._is_lull))
-        return {series: series.odd({name: next(bands) for name in own}) for series, own in asked.items()}
+    def _judged(self) -> _Judged:
+        """Judging all packages at once costs little more than one."""
+        catalog = self._starts.catalog
+        every = {id: series for id in catalog.packages if (series := self._new_series(id))}
+        is_lull = find_lulls(every.values(), catalog.unread.period_from_id).__contains__
+        asked = {series: series.feeds() for series in every.values()}
+        bands = iter(judge([feeds for own in asked.values() for feeds in own.values()], is_lull))
+        outside = {series: series.odd({name: next(bands) for name in own}) for series, own in asked.items()}
+        return _Judged(
+            {id: series for id, series in every.items() if outside[series]},
+            {series: odd for series, odd in outside.items() if odd},
+            is_lull,
+            find_holiday_loads(outside, self.days_off),
+            {id for id, series in every.items() if series.lacks_healthy_counts},
+        )
 
     @cached_property
     def _marks(self) -> Mapping[int | None, Sequence[Mark]]:
         return grouped(self._starts.catalog.marks, attrgetter("package_id"))
 
-    def _is_lull(self, day: date) -> bool:
-        return day in self._lulls
+    def _series(self, package_id: int) -> Series | None:
+        return self._judged.series.get(package_id) or self._new_series(package_id)
 
-    @cached_property
-    def _lulls(self) -> frozenset[date]:
-        return find_lulls(self._series.values(), self._starts.catalog.unread.period_from_id)
-
-    @cached_property
-    def _series(self) -> Mapping[int, Series]:
+    def _new_series(self, id: int) -> Series | None:
         """A batch moves no rows of its own."""
         catalog, read = self._starts.catalog, self.readings
-        failed = catalog.executions.where(catalog.executions.have_status(Status.FAILED))
-        have_moved = (run for run in failed if read.rows.get(run.id) or catalog.has_moved_mark(run))
-        failures = grouped(have_moved if read.rows else (), attrgetter("package_id"))
-        return {
-            id: Series(
-                self._starts, id, read, self.stated.get(id), self._accepted.get(id, ()), failures.get(id, ())
-            )
-            for id in (catalog.packages.keys() - catalog.batch_ids if read.rows else ())
-        }
+        if not read.rows or id in catalog.batch_ids or id not in catalog.packages:
+            return None
+        failed = (run for run in catalog.unusual_runs_of(id) if run.status == Status.FAILED)
+        have_moved = [run for run in failed if read.rows.get(run.id) or catalog.has_moved_mark(run)]
+        return Series(self._starts, id, read, self.stated.get(id), self._accepted.get(id, ()), have_moved)
