@@ -51,6 +51,8 @@ def _started_far_too_early(batch: BatchLedger, member: Member) -> Cycle | None:
     cycle = batch.timetable.last_tried
     if cycle is None or cycle.doubt != cycle.attempts[0]:
         return None
+    if batch.starts.catalog.now - cycle.start <= batch.ledger.patience:
+        return None
     return None if any(each.at >= cycle.start for each, _ in member.expectations) else cycle
 
 

@@ -27,6 +27,11 @@ def test_a_run_the_evening_before_may_not_be_the_start_that_was_due(cron, is_rer
     assert ("Nightly may have missed its start at 2026-07-01 01:00." in alarms(found)) == is_doubted
 
 
+def test_a_start_after_an_extra_run_may_be_as_late_as_any_other():
+    estate = Estate().nights(30).run(night(30) - 7)
+    assert [len(alarms(estate.findings(night(30) + late))) for late in (0.4, 0.6)] == [0, 1]
+
+
 @pytest.mark.parametrize("then", [night(30), night(31) - 7])
 def test_the_next_start_shows_an_extra_run_or_a_move(then):
     estate = Estate().nights(30).run(night(30) - 7).run(then)
