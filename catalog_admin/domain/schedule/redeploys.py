@@ -33,46 +33,52 @@ def successions(catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> 
     batches = [id for id in tops if catalog.batch_of(id) in (None, catalog.packages[id])]
     first_ids = {id: catalog.top_runs[id][0].id for id in batches}
     last_ids = {id: catalog.top_runs[id][-1].id for id in tops}
+    # What has loaded often enough may now run inside the new one.
+    slots = {id: _Slot(own) for id, own in tops.items() if id in first_ids or len(own) >= FEWEST_LOADS}
     found = [
         Succession(old_id, new_id, names.are_shared(old_id, new_id))
-        for old_id, old in tops.items()
-        if old_id in first_ids or len(old) >= FEWEST_LOADS  # It may now run inside the new one.
+        for old_id, slot in slots.items()
         for new_id, first_id in first_ids.items()
-        if last_ids[old_id] < first_id and _comes_next(old, tops[new_id])
+        if last_ids[old_id] < first_id and slot.is_followed_by(tops[new_id])
     ]
     for each in sorted(found, key=lambda each: (not each.is_sure, tops[each.new_id][0].run.id, -each.old_id)):
-        old, new = tops[each.old_id], tops[each.new_id]
-        if not (each.is_sure or names.are_about_as_many(each.old_id, each.new_id)):
+        sides = {(0, each.old_id), (1, each.new_id)}
+        if sides & taken or not (each.is_sure or names.are_about_as_many(each.old_id, each.new_id)):
             continue
-        if not {(0, each.old_id), (1, each.new_id)} & taken and _takes_slot(old, new, each.is_sure):
-            taken |= {(0, each.old_id), (1, each.new_id)}
+        if slots[each.old_id].is_taken_by(tops[each.new_id], each.is_sure):
+            taken |= sides
             yield each
 
 
-def _usual_gap(attempts: Sequence[Attempt]) -> float:
-    starts = [attempt.minutes for attempt in attempts[-_OLD_STARTS:] if not attempt.after_failure]
-    return median([b - a for a, b in pairwise(starts)] or [DAY])
+class _Slot:
+    """When a batch used to start."""
 
+    def __init__(self, old: Sequence[Attempt]) -> None:
+        self._last, self._broke_off = old[-1].minutes, broke_off(old[-1].run)
+        self._times = [each.minutes for each in old[-_OLD_STARTS:] if not each.after_failure] or [
+            old[0].minutes
+        ]
+        gaps = sorted(b - a for a, b in pairwise(self._times)) or [DAY]
+        self._next_cycle = self._times[-1] + gaps[len(gaps) // 4] * 2 / 3
+        self._longest_wait = max(WEEK + _WIDEST_SLOT, _MOST_MISSED * median(gaps))
 
-def _comes_next(old: Sequence[Attempt], new: Sequence[Attempt]) -> bool:
-    wait = new[0].minutes - old[-1].minutes
-    return wait <= WEEK + _WIDEST_SLOT or wait <= _MOST_MISSED * _usual_gap(old)
+    def is_followed_by(self, new: Sequence[Attempt]) -> bool:
+        """Whether another batch began soon enough, and has had a cycle or a failure to take over."""
+        has_cause = self._broke_off or new[-1].minutes >= self._next_cycle
+        return has_cause and new[0].minutes - self._last <= self._longest_wait
 
-
-def _takes_slot(old: Sequence[Attempt], new: Sequence[Attempt], has_same_names: bool) -> bool:
-    """Whether the new batch starts when the old one did, or has so far only rerun its failure."""
-    times = [attempt.minutes for attempt in old[-_OLD_STARTS:] if not attempt.after_failure] or [
-        old[0].minutes
-    ]
-    gaps = sorted(b - a for a, b in pairwise(times)) or [DAY]
-    next_cycle = times[-1] + gaps[len(gaps) // 4] * 2 / 3
-    later = [a.minutes for a in new[: 3 * _NEW_STARTS] if a.minutes >= next_cycle and not a.after_failure]
-    if not later:
-        return has_same_names and broke_off(old[-1].run)
-    wander = median(_apart(time, times[-1]) for time in times)
-    reach = min(max(_NARROWEST_SLOT, 2 * wander), _WIDEST_SLOT)
-    in_slot = [min(_apart(start, time) for time in times) <= reach for start in later[:_NEW_STARTS]]
-    return (has_same_names and in_slot[0]) or 2 * sum(in_slot) >= len(in_slot)
+    def is_taken_by(self, new: Sequence[Attempt], has_same_names: bool) -> bool:
+        """Whether the new batch starts when the old one did, or has so far only rerun its failure."""
+        times, first = self._times, new[: 3 * _NEW_STARTS]
+        later = [
+            each.minutes for each in first if each.minutes >= self._next_cycle and not each.after_failure
+        ]
+        if not later:
+            return has_same_names and self._broke_off
+        wander = median(_apart(time, times[-1]) for time in times)
+        reach = min(max(_NARROWEST_SLOT, 2 * wander), _WIDEST_SLOT)
+        in_slot = [min(_apart(start, time) for time in times) <= reach for start in later[:_NEW_STARTS]]
+        return (has_same_names and in_slot[0]) or 2 * sum(in_slot) >= len(in_slot)
 
 
 def _apart(first: float, second: float) -> float:
