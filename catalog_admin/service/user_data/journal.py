@@ -4,7 +4,7 @@ import platform
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Protocol
@@ -357,7 +357,7 @@ def _entry(saved: dict[str, Any]) -> Entry:
     change = Change(stored.title, edits, stored.latest, stored.highest_id, stored.undoes, stored.reloads)
     author = STORE.validated(saved.get("author", ""), str)
     seen = STORE.validated(saved["seen"], Seen) if saved.get("seen") else None
-    entry = Entry(**asdict(STORE.validated(saved, _Heading)), change=change, author=author, seen=seen)
+    entry = Entry(**vars(STORE.validated(saved, _Heading)), change=change, author=author, seen=seen)
     _require(bool(edits) or entry.outcome == ChangeOutcome.SCRIPTED)
     _require(set(change.latest) == {edit.package_id for edit in edits} - {None} and entry.token.isalnum())
     _require(all(each.package_id in change.latest and not each.since.tzinfo for each in change.reloads))
