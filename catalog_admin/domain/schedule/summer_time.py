@@ -131,23 +131,28 @@ class SummerTime:
         A rare zone is listed only if it does that better than any widespread one.
         """
         scores = {candidate: self._score(candidate) for candidate in self._candidates(widespread_zones)}
+        may_have_moved = cache(self._may_have_moved)
         rare = {
             candidate: self._score(candidate)
             for candidate in self._candidates(rare_zones)
-            if any(map(self._may_have_moved, candidate.shifts.changes))
+            if any(map(may_have_moved, self._lived_through(candidate)))
         }
         self._recurs.cache_clear()
         to_beat = max([_FEWEST_FOR_RARE - 1, *scores.values()])
         return scores | {candidate: score for candidate, score in rare.items() if score > to_beat}
 
     def _score(self, candidate: _Candidate) -> int:
-        return sum(self._gain(candidate, change) for change in candidate.shifts.changes)
+        return sum(self._gain(candidate, change) for change in self._lived_through(candidate))
+
+    def _lived_through(self, candidate: _Candidate) -> Sequence[float]:
+        """Return the changes that have starts on both sides."""
+        changes, starts = candidate.shifts.changes, self._starts
+        return starts and changes[bisect_right(changes, starts[0]) : bisect_right(changes, starts[-1])]
 
     def _may_have_moved(self, change: float) -> bool:
         """Whether the day after a change began or ended at a new time. It is quicker than `_gain`."""
         starts = self._starts
-        if not 0 < (at := bisect_left(starts, change)) < len(starts):
-            return False
+        at = bisect_left(starts, change)
         last = starts[bisect_left(starts, starts[at] + DAY - HOUR - _SAME_TIME) - 1]
         return not all(self._has_start((s - _SAME_TIME, s + _SAME_TIME), -WEEK) for s in (starts[at], last))
 
