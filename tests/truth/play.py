@@ -4,7 +4,9 @@ import heapq
 from bisect import bisect_right
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import count
+from math import exp
 from random import Random
 
 from tests.truth.procedures import Procedures
@@ -19,6 +21,7 @@ def play(story):
     while stage.queue and stage.queue[0][0] <= story.now:
         stage.time, _, action = heapq.heappop(stage.queue)
         action()
+    stage.queue.clear()  # It refers to the stage, and so would keep every row for the garbage collector.
     return stage.procedures
 
 
@@ -58,10 +61,10 @@ class Performance:
         self.launch, self.rows, self.killed = launch, [], False
 
     def after(self, seconds, action):
-        self.stage.at(self.stage.time + timedelta(seconds=seconds), lambda: self.killed or action())
+        self.stage.at(self.stage.time + timedelta(0, seconds), lambda: self.killed or action())
 
     def vary(self, seconds, noise):
-        return seconds * min(max(self.stage.random.lognormvariate(0, noise), 1 / MOST_NOISE), MOST_NOISE)
+        return seconds * min(max(exp(self.stage.random.normalvariate(0, noise)), 1 / MOST_NOISE), MOST_NOISE)
 
     def start(self, job, parent, then):
         """Start a package, and call `then` with whether its batch may go on."""
@@ -108,19 +111,29 @@ class Performance:
                     live.fate = "killed"
 
     def run_lanes(self, job, row, closing_seconds, then):
-        busy, failed, closing = len(job.lanes), False, False
-
-        def step(rest, succeeded):
-            nonlocal busy, failed, closing
-            failed = failed or not succeeded
-            if rest and not failed:
-                self.start(rest[0], row, lambda succeeded: step(rest[1:], succeeded))
-                return
-            busy -= 1
-            if not closing and (not busy or (failed and not self.batch.waits_for_lanes)):
-                closing = True
-                self.after(closing_seconds, lambda: self.end(row, not failed, then))
-
+        lanes = Lanes(self, row, len(job.lanes), closing_seconds, then)
         for lane in job.lanes:
             deployed = (child for child in lane if child.name not in self.launch.without)
-            step([child for child in deployed if self.day.weekday() in child.weekdays], True)
+            lanes.step([child for child in deployed if self.day.weekday() in child.weekdays], True)
+
+
+class Lanes:
+    """The lanes of a batch's run, each of which starts its packages in turn."""
+
+    def __init__(self, performance, row, busy, closing_seconds, then):
+        self.performance, self.row, self.closing_seconds, self.then = performance, row, closing_seconds, then
+        self.busy, self.failed, self.closing = busy, False, False
+
+    def step(self, rest, succeeded):
+        performance = self.performance
+        self.failed = self.failed or not succeeded
+        if rest and not self.failed:
+            performance.start(rest[0], self.row, partial(self.step, rest[1:]))
+            return
+        self.busy -= 1
+        if not self.closing and (not self.busy or (self.failed and not performance.batch.waits_for_lanes)):
+            self.closing = True
+            performance.after(self.closing_seconds, self.close)
+
+    def close(self):
+        self.performance.end(self.row, not self.failed, self.then)
