@@ -3,15 +3,24 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from catalog_admin.db.write import writer
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.changes.model import Change, Table, holds
+from catalog_admin.domain.catalog.known_settings import CODE
+from catalog_admin.domain.changes.model import VALUE, Change, Edit, Table, holds
 from catalog_admin.domain.changes.withholding import is_withheld
 from catalog_admin.domain.comparison.in_force import InForce, expiry_in_force, steps_of
-from catalog_admin.domain.comparison.observed import CatalogLook, changes_since, look_at, span_of, span_words
+from catalog_admin.domain.comparison.observed import (
+    CatalogLook,
+    changes_since,
+    look_at,
+    observed_change,
+    span_of,
+    span_words,
+)
+from catalog_admin.domain.demo.story import CHANGED_SETTING, IS_NOW, WAS
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.service.diagnostics import as_error
 from catalog_admin.service.handed_out import entries_with_scripts_checked
@@ -31,13 +40,15 @@ class _LastLook:
 
 def observed(session: Session, analysis: Analysis, work: Work) -> Analysis:
     """Journal what has changed on a server since the last look, and return the analysis."""
-    if session.kind == SourceKind.SERVER:
-        try:
+    try:
+        if session.kind == SourceKind.SERVER:
             _observe(session, analysis.catalog, work)
-        except Cancelled:
-            raise
-        except AdminError as error:  # The last look stays, so the next one finds the same changes.
-            as_error(error)
+        elif session.kind == SourceKind.DEMO:
+            _observe_demo(session, analysis.catalog)
+    except Cancelled:
+        raise
+    except AdminError as error:  # The last look stays, so the next one finds the same changes.
+        as_error(error)
     return analysis
 
 
@@ -69,12 +80,22 @@ def _observe(session: Session, catalog: Catalog, work: Work) -> None:
             return  # Another copy of the program has looked since this one read.
         entries_with_scripts_checked(session, work)
         for change in changes:
-            first, end = span_of(change, last.look, catalog)
-            when = span_words(first, end)
-            note = f"It was changed outside Catalog Admin {when}. The catalog does not say by whom."
-            journal.note_observed(session, change, end, journal.Seen(first, last.taken), note)
+            _note(session, change, *span_of(change, last.look, catalog), last.taken)
     now = _LastLook(look_at(catalog), local_now(), last.first_at or catalog.now)
     _store(session).save(now)
+
+
+def _observe_demo(session: Session, catalog: Catalog) -> None:
+    """Nobody else changes the demo, so its story has one such change, which is seen at the first look."""
+    if not any(entry.seen for entry in journal.load(session.journal_key)):
+        edit = Edit(Table.SETTINGS, (CODE, CHANGED_SETTING), CHANGED_SETTING, {VALUE: WAS}, {VALUE: IS_NOW})
+        change, day = observed_change([edit], catalog.highest_id), timedelta(days=1)
+        _note(session, change, catalog.now - day, catalog.now, local_now() - day)
+
+
+def _note(session: Session, change: Change, first: datetime, end: datetime, last_look: datetime) -> None:
+    note = f"It was changed outside Catalog Admin {span_words(first, end)}. The catalog does not say by whom."
+    journal.note_observed(session, change, end, journal.Seen(first, last_look), note)
 
 
 def _still_holds(session: Session, change: Change, work: Work) -> bool:

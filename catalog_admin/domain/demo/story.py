@@ -33,6 +33,7 @@ _DUPLICATE = ("2627", "A duplicate business key was found. The unique index refu
 _LOG_FULL = ("9002", "The transaction log of database 'DW' is full.")
 _THROTTLED = ("2200", "The copy activity failed: the source API answered 429 Too Many Requests.")
 
+CHANGED_SETTING, WAS, IS_NOW = "AuditLogRetentionPeriod", "30", "120"  # by someone with plain SQL
 _OTHER_SETTINGS = {
     "PipelineRetryLimit": "3",
     "UseGETUTCDATE": "N",
@@ -41,7 +42,7 @@ _OTHER_SETTINGS = {
     "RowCountRetentionPeriod": "90",
     "RowAuditRetentionPeriod": "30",
     "TaskExecutionRetentionPeriod": "30",
-    "AuditLogRetentionPeriod": "120",
+    CHANGED_SETTING: IS_NOW,
     "ConfigVariablePeriod": "120",
 }
 
