@@ -76,7 +76,8 @@ class Explanation:
     @property
     def count_lines(self) -> list[str]:
         return [
-            f"{c.object_name}, {c.kind}: {'no count' if c.rows is None else format(c.rows, ',')}"
+            ", ".join(filter(None, (c.object_name, c.kind)))
+            + (": no count" if c.rows is None else f": {c.rows:,}")
             for c in self.row_counts
         ]
 

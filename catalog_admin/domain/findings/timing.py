@@ -63,7 +63,7 @@ def _heading_late(analysis: Analysis, histories: list[FinishHistory]) -> Finding
         summary,
         words.finish_words(first),
         _HARM_OF_LATENESS,
-        "See what got slower, and whether more lanes would help. Or start it earlier.",
+        "See what got slower, and whether running more packages at once would help. Or start it earlier.",
         [run_exhibit(analysis, h.finishes[-1].run, words.finish_words(h)) for h in histories],
     )
 

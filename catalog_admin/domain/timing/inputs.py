@@ -10,7 +10,7 @@ MOST_LANES = 9_999
 def lanes_from(text: str) -> int:
     lanes = whole_number(text)
     if lanes is None or not 1 <= lanes <= MOST_LANES:
-        raise ValueError(f"Give the lanes as a whole number from 1 to {MOST_LANES}.")
+        raise ValueError(f"Give the packages at once as a whole number from 1 to {MOST_LANES}.")
     return lanes
 
 
