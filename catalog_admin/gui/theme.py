@@ -38,7 +38,6 @@ _PALETTE = {
     Tone.MUTED: (_Role.PlaceholderText,),
 }
 _STYLE = """
-QLabel[role="title"] {{ font-size: 22pt; font-weight: 600; }}
 QLabel[role="headline"] {{ font-size: 12pt; font-weight: 600; }}
 QLabel[role="page"] {{ font-size: 12pt; color: {muted}; }}
 QLabel[role="heading"] {{ font-weight: 600; }}
@@ -63,8 +62,7 @@ QToolButton#export:hover {{ border-color: {disabled}; }}
 QToolButton#export:focus {{ background: {selection}; border-color: {info}; }}
 QToolButton#export:disabled {{ color: {disabled}; }}
 QFrame#topbar {{ background: {base}; border-bottom: 1px solid {line}; }}
-QFrame#card {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
-QFrame#incident {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
+QFrame#card, QFrame#incident {{ background: {base}; border: 1px solid {line}; border-radius: 5px; }}
 QPushButton#link {{ background: transparent; border: 2px solid transparent; padding: 1px 2px;
     color: {info}; }}
 QPushButton#link:hover {{ text-decoration: underline; }}
@@ -81,8 +79,10 @@ QComboBox:focus, QAbstractSpinBox:focus {{ background-color: {selection};
 QCheckBox:focus, QRadioButton:focus {{ background: {selection}; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit, QAbstractSpinBox QLineEdit:focus,
 QComboBox QLineEdit:focus {{ border: none; padding: 0; }}
-QTableView, QPlainTextEdit, QTextEdit, QListWidget {{ border: 1px solid {line}; }}
-QTableView:focus, QPlainTextEdit:focus, QTextEdit:focus, QListWidget:focus {{ border-color: {info}; }}
+QTableView, QPlainTextEdit, QTextEdit, QListWidget, QFrame#chart {{ border: 1px solid {line}; }}
+QScrollArea#readable {{ border: 1px solid transparent; }}
+QTableView:focus, QPlainTextEdit:focus, QTextEdit:focus, QListWidget:focus, QFrame#chart:focus,
+QScrollArea#readable:focus {{ border-color: {info}; }}
 QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{
     border: 1px solid {disabled}; border-radius: 2px; background: {base}; }}
 QCommandLinkButton {{ border: 1px solid {line}; border-radius: 5px; background: {base}; padding: 0; }}

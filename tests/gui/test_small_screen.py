@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QCoreApplication, QEvent, QSize
-from PySide6.QtGui import QScreen
+from PySide6.QtCore import QCoreApplication, QEvent, QPointF, QSize, Qt
+from PySide6.QtGui import QEnterEvent, QScreen
 from PySide6.QtWidgets import QDialog, QTabWidget
 
 from catalog_admin import gui, paths
@@ -22,6 +22,7 @@ from catalog_admin.gui.dialogs.manual import show_manual
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import Dialog
 from catalog_admin.gui.widgets.screen_fit import room_for
+from catalog_admin.gui.widgets.text import breakable, tooltip
 from catalog_admin.service import teamwork
 from catalog_admin.service.compare import compare_with
 from catalog_admin.service.files import Contents, save_snapshot
@@ -29,12 +30,12 @@ from catalog_admin.service.user_data import alert_setup
 from catalog_admin.service.user_data.profiles import Address, Profile
 from catalog_admin.work import Work
 from tests.gui.clipping import faults
-from tests.gui.pages.test_every_page import scenes
+from tests.gui.pages.test_every_page import nights, scenes
 from tests.gui.support import PATIENCE_MS, settle
 from tests.support import write_export
 
 SCREEN = QSize(853, 480)
-SIZES = [QSize(1920, 1080), QSize(1366, 768), QSize(1100, 620), SCREEN]  # The rail has titles from 1100.
+SIZES = [QSize(1920, 1080), QSize(1366, 768), QSize(1100, 620), SCREEN]  # The rail is wide from 1100.
 SAVED = [Profile(name, Address(name, "BimlCatalog")) for name in ("Production", "Test")]
 
 
@@ -207,6 +208,28 @@ def test_a_list_keeps_the_end_of_a_long_name(qtbot, small):
     settle(qtbot, small)
     shown = page.batch.shown_text()
     assert ("…" in shown, shown[-10:]) == (True, "Nightly_DW")
+    QCoreApplication.sendEvent(page.batch, QEnterEvent(QPointF(), QPointF(), QPointF()))
+    assert page.batch.toolTip() == tooltip(page.batch.currentText())
+    qtbot.keyClick(page.batch, Qt.Key.Key_F4)
+    view = page.batch.view()
+    assert view.isVisible()
+    assert view.viewport().width() >= view.sizeHintForColumn(0)
+    page.batch.hidePopup()
+    name = small.workspace.session.name
+    assert all(
+        breakable(name) in tip for tip in (small.view.top_bar.name.toolTip(), small.tabs.tabToolTip(1))
+    )
+
+
+def test_two_catalogs_of_one_name_are_told_apart(window, open_page, tmp_path):
+    for client in ("Contoso", "Fabrikam"):
+        (tmp_path / client).mkdir()
+        open_page("today", write_export(tmp_path / client / "export", nights("Customer")))
+    window.switch_to(None)
+    table = window.start.table
+    assert not table.isColumnHidden([column.title for column in table.rows.columns].index("Where"))
+    assert [window.tabs.tabText(at).split()[0] for at in (1, 2)] == ["export", "export"]
+    assert breakable(str(tmp_path / "Fabrikam")) in window.tabs.tabToolTip(2)
 
 
 def test_a_tall_dialog_is_shortened_before_it_is_placed(window, monkeypatch):

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.domain.schedule.days import DAY_NAMES
@@ -67,10 +67,7 @@ class BatchDialog(Dialog):
         for part in Label("Next starts", "heading"), self.words, self.starts, self.missed, self.problem:
             self.body.addWidget(part)
         self.body.addStretch(1)
-        buttons = self.add_buttons(
-            QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel
-        )
-        self.save_button = buttons.button(QDialogButtonBox.StandardButton.Save)
+        self.save_button = self.add_save(self.accept)
         self.setMinimumWidth(84 * self.fontMetrics().averageCharWidth())
         for signal in (
             self.schedule.changed,
@@ -95,7 +92,6 @@ class BatchDialog(Dialog):
             "": "None starts it",
         }
         self.job = choice_box(titles, chosen)
-        self.job.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.job_words = Label(jobs.words(self._batch_id), "note")
         form.addRow(caption("Agent &job:", self.job), self.job)
         form.addRow("", self.job_words)
@@ -140,13 +136,8 @@ class BatchDialog(Dialog):
         self.save_button.setEnabled(stated is not None)
 
         def suppose(_: Work) -> Timetable | None:
-            return (
-                analysis.preferring(batches={**analysis.preferences.batches, batch_id: stated}).schedules.of(
-                    batch_id
-                )
-                if stated
-                else None
-            )
+            batches = {**analysis.preferences.batches, batch_id: stated} if stated else None
+            return analysis.preferring(batches=batches).schedules.of(batch_id) if batches else None
 
         self._workspace.run(self, "Working out the next starts", suppose, self._show_preview, key="preview")
 

@@ -168,7 +168,6 @@ class ConnectDialog(WorkingDialog):
         self.agent = choice_box(
             hosts | {profile.agent: hosts.get(profile.agent, profile.agent)}, profile.agent
         )
-        self.agent.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.keep = QCheckBox("Sa&ve as")
         self.name = QLineEdit(profile.name, placeholderText="Database on server")
         self.name.setAccessibleName("Name of the saved connection")

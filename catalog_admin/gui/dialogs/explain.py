@@ -34,10 +34,6 @@ def show_explanation(workspace: Workspace, parent: QWidget, execution_id: int | 
     dialog.story.setFocus()
 
 
-def ask_and_explain(workspace: Workspace, parent: QWidget) -> None:
-    ExplainDialog(workspace, parent).open()
-
-
 class ExplainDialog(Dialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(parent, "Explain a run")

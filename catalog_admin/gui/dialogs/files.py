@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLayout, QWidget
 from catalog_admin.errors import AdminError, Cancelled
 from catalog_admin.gui.dialogs.changes.script import SqlView
 from catalog_admin.gui.dialogs.connect import DBMS_NAMES
-from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, WorkingDialog
+from catalog_admin.gui.widgets.notice import Dialog, WorkingDialog
 from catalog_admin.gui.widgets.saving import ask_open_path, ask_save_path, save_as
 from catalog_admin.gui.widgets.text import Label, button, caption, choice_box, row
 from catalog_admin.gui.workspace import Workspace
@@ -47,14 +47,6 @@ ERROR_TEXT = "Include &error messages, which can hold business data"
 _PRIVATE_VALUES = "Include private &values: marks that are not dates, and unknown settings"
 
 
-def save_snapshot(workspace: Workspace, parent: QWidget) -> None:
-    SnapshotDialog(workspace, parent).open()
-
-
-def save_capture_script(parent: QWidget) -> None:
-    CaptureScriptDialog(parent).open()
-
-
 def ask_earlier_file(parent: QWidget, chosen: Callable[[Path], object]) -> None:
     ask_open_path(parent, "Choose an earlier capture, snapshot or export", chosen, FILE_FILTER)
 
@@ -80,8 +72,9 @@ class SnapshotDialog(WorkingDialog):
         self.body.addLayout(row(caption("&Period:", self.period), self.period, None))
         note = Label("Whatever the period, each package keeps its latest runs.", "note")
         self._choices = (self.error_text, self.private_values, self.redact, self.practice)
-        for widget in (note, *self._choices, self.notice, BusyStrip(self.tasks)):
+        for widget in (note, *self._choices):
             self.body.addWidget(widget)
+        self.add_progress()
         self.save_button = button("&Save as…", self._ask, primary=True)
         self.add_close(self.save_button)
         self.save_button.setDefault(True)

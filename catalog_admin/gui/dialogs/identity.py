@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QWidget
 
 from catalog_admin.domain.wording import listing
 from catalog_admin.errors import AdminError
@@ -22,7 +22,6 @@ class IdentityDialog(Dialog):
         super().__init__(parent, "Which catalog is this")
         self._workspace, session = workspace, workspace.session
         self.answer, self.notice, self.others = Label(), Notice(), NameList()
-        self.others.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.link = button("&Link them", lambda: self._correct(self._link))
         self.separate = button("&Separate it", lambda: self._correct(lambda: identity.separate(session)))
         form = QFormLayout()

@@ -34,7 +34,6 @@ class MonitorLinkDialog(Dialog):
         self.field = QLineEdit(saved, placeholderText="https://adf.azure.com/en/monitoring/pipelineruns/…")
         self.field.selectAll()
         self.problem = Notice()
-        self.problem.hide()
         self.body.addWidget(Label(f"The catalog does not say which factory runs its loads. {HOW_TO_COPY}"))
         self.body.addLayout(row(caption("&Link", self.field), self.field))
         self.body.addWidget(self.problem)

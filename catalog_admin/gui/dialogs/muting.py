@@ -1,15 +1,15 @@
 """Acknowledging an incident, and silencing a batch or catalog."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from PySide6.QtCore import QDateTime
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDateTimeEdit, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
 from catalog_admin.domain.alerts.muting import PLANNED_EFFECT, UNPLANNED_EFFECT
 from catalog_admin.domain.alerts.standing import CatalogStanding
 from catalog_admin.domain.findings.model import Finding
 from catalog_admin.domain.wording import listing
+from catalog_admin.gui.widgets.dates import time_field, time_in
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.text import Label, button, caption, choice_box, row
 from catalog_admin.gui.workspace import Workspace
@@ -77,15 +77,10 @@ class SilenceDialog(_MuteDialog):
         ids = {batch.package.id for batch in standing.found.batches} | {batch_id}
         named = sorted((workspace.analysis.catalog.packages[id].name, id) for id in ids if id is not None)
         self.scope = choice_box({None: "The whole catalog", **{id: name for name, id in named}}, batch_id)
-        self.scope.setMinimumContentsLength(30)
-        self.scope.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.until = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
-        _set_time(self.until, mutes.local_now() + timedelta(hours=4))
+        self.until = time_field("Until", mutes.local_now() + timedelta(hours=4))
         self.later = QCheckBox("For &maintenance, at")
-        self.starts = QDateTimeEdit(calendarPopup=True, displayFormat="yyyy-MM-dd HH:mm")
-        self.starts.setAccessibleName("Start of the silence")
+        self.starts = time_field("Start of the silence", mutes.local_now() + timedelta(hours=1))
         self.starts.setEnabled(False)
-        _set_time(self.starts, mutes.local_now() + timedelta(hours=1))
         self.later.toggled.connect(self.starts.setEnabled)
         self.form.insertRow(0, caption("&What:", self.scope), self.scope)
         clock = row(self.until, Label("on this computer's clock", "note", wrap=False), None)
@@ -102,21 +97,13 @@ class SilenceDialog(_MuteDialog):
         self._end.setVisible(bool(silences))
 
     def _save(self) -> None:
-        until, starts = _time_in(self.until), _time_in(self.starts) if self.later.isChecked() else None
+        until, starts = time_in(self.until), time_in(self.starts) if self.later.isChecked() else None
         mutes.silence(
             self._identity, self._standing, self.scope.currentData(), until, self.note.text(), starts
         )
 
     def _end_silence(self) -> None:
         mutes.end_silence(self._identity, self.scope.currentData())
-
-
-def _set_time(field: QDateTimeEdit, time: datetime) -> None:
-    field.setDateTime(QDateTime.fromSecsSinceEpoch(int(time.timestamp()) // 60 * 60))
-
-
-def _time_in(field: QDateTimeEdit) -> datetime:
-    return datetime.fromisoformat(field.dateTime().toString("yyyy-MM-dd HH:mm"))
 
 
 def silence_catalog(workspace: Workspace, parent: QWidget) -> None:

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDialogButtonBox,
     QHeaderView,
     QLineEdit,
     QTableWidget,
@@ -101,8 +100,7 @@ class ReloadDialog(Dialog):
         ):
             self.body.addWidget(part)
         self.body.addStretch()
-        kinds = QDialogButtonBox.StandardButton
-        self.add_buttons(kinds.Ok | kinds.Cancel).button(kinds.Ok).setText("&Preview…")
+        self.add_save(self.accept, text="&Preview…")
 
     def accept(self) -> None:
         """Go on to the confirmation, once nothing is left to ask."""

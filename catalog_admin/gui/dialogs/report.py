@@ -32,10 +32,6 @@ from catalog_admin.service.report_page import LONGEST_TITLE, ReportOptions
 from catalog_admin.work import Work
 
 
-def save_report(workspace: Workspace, parent: QWidget) -> None:
-    ReportDialog(workspace, parent).open()
-
-
 def save_service_report(workspace: Workspace, parent: QWidget, dates: DateRange | None = None) -> None:
     dialog = ReportDialog(workspace, parent)
     if dates:

@@ -1,23 +1,23 @@
 """What a rerun of a batch will do, and whether to make one."""
 
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 
-from PySide6.QtCore import QDateTime, QSize
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QDateTimeEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QTabWidget, QWidget
 
 from catalog_admin.domain.changes.requests import ClearFlags
 from catalog_admin.domain.failures import words
 from catalog_admin.domain.failures.choices import RerunAdvice, RerunChoice
 from catalog_admin.domain.failures.starting import step_to_start, way_to_start_words
 from catalog_admin.domain.forecast.rerun import PlannedStart
-from catalog_admin.domain.wording import count, moment
+from catalog_admin.domain.wording import count
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.dialogs.changes.dialog import propose
 from catalog_admin.gui.dialogs.changes.script import ScriptDialog
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
+from catalog_admin.gui.widgets.dates import time_field, time_in
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row, stacked
@@ -26,8 +26,6 @@ from catalog_admin.service.columns.failures import CHOICE_COLUMNS, PLANNED_START
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.failures import rerun_advice
 from catalog_admin.service.start_script import hand_out_start, start_script
-
-_FORMAT = "yyyy-MM-dd HH:mm"
 
 
 def show_rerun_plan(workspace: Workspace, parent: QWidget, batch_id: int) -> None:
@@ -41,18 +39,12 @@ class RerunDialog(Dialog):
         self.advice: RerunAdvice | None = None
         catalog = workspace.analysis.catalog
         self.headline = Label("Working out the plan…", "headline")
-        self.problem, self.summary, self.outcome, self.cautions = (
-            Notice(),
-            Label(),
-            Label(),
-            Label(role="note"),
-        )
+        self.problem, self.summary, self.outcome = Notice(), Label(), Label()
+        self.cautions = Label(role="note")
         self.later = QCheckBox("Start it &later, at")
-        self.time = QDateTimeEdit(QDateTime.fromString(moment(catalog.now), _FORMAT))
+        self.time = time_field("Start time", catalog.now)
         self.time.setMinimumDateTime(self.time.dateTime())
-        self.time.setDisplayFormat(_FORMAT)
         self.time.setKeyboardTracking(False)
-        self.time.setAccessibleName("Start time")
         self.time.setEnabled(False)
         self.packages = DataTable[PlannedStart]("Rerun plan", PLANNED_START_COLUMNS, lambda s: s.package.id)
         verdict = replace(CHOICE_COLUMNS[0], title="Advice", text=self._verdict, tone=lambda _: Tone.GOOD)
@@ -82,9 +74,7 @@ class RerunDialog(Dialog):
         self._ask()
 
     def _ask(self) -> None:
-        at = (
-            datetime.fromisoformat(self.time.dateTime().toString(_FORMAT)) if self.later.isChecked() else None
-        )
+        at = time_in(self.time) if self.later.isChecked() else None
         job = partial(rerun_advice, self._workspace.session, self._batch_id, at)
         self._workspace.run(self, "Working out the plan", job, self._show, self._fail, key="plan")
 

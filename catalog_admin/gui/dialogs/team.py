@@ -6,8 +6,7 @@ from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.tasks import Tasks
-from catalog_admin.gui.widgets.notice import Dialog, Notice
+from catalog_admin.gui.widgets.notice import WorkingDialog
 from catalog_admin.gui.widgets.saving import ask_open_path
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, caption, row
@@ -24,11 +23,10 @@ _WHAT_IS_SHARED = (
 _ROOMY = QSize(54, 30)  # in lines of text
 
 
-class TeamDialog(Dialog):
+class TeamDialog(WorkingDialog):
     def __init__(self, workspace: Workspace | None, parent: QWidget) -> None:
         super().__init__(parent, "Team folder")
-        self._workspace, self.tasks = workspace, Tasks(self)
-        self.answer, self.notice = Label(), Notice()
+        self._workspace, self.answer = workspace, Label()
         self.folder = QLineEdit(placeholderText=r"\\server\share\Catalog Admin")
         self.join = button("&Join", lambda: self._choose(self.folder.text().strip().strip('"')), primary=True)
         self.join.setDefault(True)

@@ -32,7 +32,7 @@ class Page(QWidget):
         self.setAccessibleName(self.title)
         self.headline = Label(role="headline")
         self.body = QVBoxLayout(self)
-        self.body.setContentsMargins(14, 12, 14, 8)
+        self.body.setContentsMargins(10, 12, 10, 8)
         self.body.setSpacing(8)
         self.heading = row(Label(self.title, "page", wrap=False), self.headline)
         self.heading.setSpacing(10)

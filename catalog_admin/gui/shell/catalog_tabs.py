@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QMenuBar, QTabBar
 
-from catalog_admin.gui.shell.catalogs import Catalogs
+from catalog_admin.gui.shell.catalogs import Catalogs, place_of
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.text import literal, tooltip
 from catalog_admin.service.alerts.targets import name_of
@@ -54,7 +54,8 @@ class CatalogTabs(QTabBar):
             health = self._catalogs.health(target)
             self.setTabText(at, literal(name_of(target)) + (f" ({health.brief})" if health.brief else ""))
             self.setTabTextColor(at, colour(health.tone if health.needs_attention else "text"))
-            self.setTabToolTip(at, tooltip(f"{health.state}\n{health.incident}".strip()))
+            lines = name_of(target), place_of(target), health.state, health.incident
+            self.setTabToolTip(at, tooltip("\n".join(filter(None, lines))))
         self.setCurrentIndex(self._targets.index(self._catalogs.shown))
         self.fit()
 

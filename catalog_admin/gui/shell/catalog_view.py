@@ -20,7 +20,7 @@ from catalog_admin.gui.pages.settings.page import SettingsPage
 from catalog_admin.gui.pages.timeline.page import TimelinePage
 from catalog_admin.gui.pages.today.page import TodayPage
 from catalog_admin.gui.shell.go_to import GoToBox
-from catalog_admin.gui.shell.rail import NARROW_WIDTH, Rail
+from catalog_admin.gui.shell.rail import Rail
 from catalog_admin.gui.shell.top_bar import TopBar
 from catalog_admin.gui.shell.trail import Trail, Visit
 from catalog_admin.gui.widgets.notice import Notice
@@ -37,7 +37,7 @@ PAGES: tuple[type[Page], ...] = (
     ExpiryPage,
     SettingsPage,
 )
-_WIDTH_FOR_TITLES = 1100  # below which the rail shows only icons
+_WIDTH_FOR_TITLES = 1100  # below which the rail is narrow
 
 
 class CatalogView(QWidget):
@@ -104,7 +104,7 @@ class CatalogView(QWidget):
     def minimumSizeHint(self) -> QSize:
         """As with the narrow rail, or else the window could never shrink enough to get it."""
         needed = super().minimumSizeHint()
-        pages = NARROW_WIDTH + self._stack.minimumSizeHint().width()
+        pages = self.rail.narrow_width + self._stack.minimumSizeHint().width()
         return QSize(max(pages, self.top_bar.minimumSizeHint().width()), needed.height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:

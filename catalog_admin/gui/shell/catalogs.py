@@ -142,6 +142,13 @@ def health_in(workspace: Workspace) -> Health:
     return failed_health(workspace.unchecked, datetime.now()) if workspace.unchecked else CHECKING
 
 
+def place_of(target: Target) -> str:
+    """Return where a catalog is, which tells two of one name apart."""
+    if isinstance(target, Profile):
+        return f"{target.address.database} on {target.address.server}"
+    return str(target.parent) if isinstance(target, Path) else ""
+
+
 def _recent_files() -> list[Path]:
     with suppress(ValueError, TypeError):
         return [Path(name) for name in json.loads(recall("recent_files", "[]"))]

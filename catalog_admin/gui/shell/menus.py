@@ -5,15 +5,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QSystemTrayIcon
+from PySide6.QtWidgets import QDialog, QMenu, QSystemTrayIcon, QWidget
 
 from catalog_admin.gui.dialogs.compare import ask_and_compare
 from catalog_admin.gui.dialogs.diagnostics import DiagnosticsDialog
-from catalog_admin.gui.dialogs.explain import ask_and_explain
-from catalog_admin.gui.dialogs.files import save_capture_script, save_snapshot
+from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.dialogs.files import CaptureScriptDialog, SnapshotDialog
 from catalog_admin.gui.dialogs.identity import IdentityDialog
 from catalog_admin.gui.dialogs.muting import silence_catalog
-from catalog_admin.gui.dialogs.report import save_report, save_service_report
+from catalog_admin.gui.dialogs.report import ReportDialog, save_service_report
 from catalog_admin.gui.dialogs.thresholds import ThresholdsDialog
 from catalog_admin.gui.memory import recall
 from catalog_admin.gui.workspace import Workspace
@@ -40,6 +40,11 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     def catalog_entry(menu: QMenu, text: str, action: Callable[[Workspace], object], keys: str = "") -> None:
         needing_catalog.append(entry(menu, text, lambda: window.workspace and action(window.workspace), keys))
 
+    def dialog_entry(
+        menu: QMenu, text: str, kind: Callable[[Workspace, QWidget], QDialog], keys: str = ""
+    ) -> None:
+        catalog_entry(menu, text, lambda workspace: kind(workspace, window).open(), keys)
+
     def view_entry(menu: QMenu, text: str, action: Callable[["CatalogView"], object], keys: str) -> None:
         catalog_entry(menu, text, lambda _: window.view and action(window.view), keys)
 
@@ -53,14 +58,14 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     catalog_entry(
         file, "Co&mpare with an earlier file…", lambda workspace: ask_and_compare(workspace, window)
     )
-    catalog_entry(file, "Save a &report…", lambda workspace: save_report(workspace, window))
+    dialog_entry(file, "Save a &report…", ReportDialog)
     catalog_entry(file, "Save a ser&vice report…", lambda workspace: save_service_report(workspace, window))
-    catalog_entry(file, "Save a &snapshot…", lambda workspace: save_snapshot(workspace, window))
-    entry(file, "Save the ca&pture script…", lambda: save_capture_script(window))
+    dialog_entry(file, "Save a &snapshot…", SnapshotDialog)
+    entry(file, "Save the ca&pture script…", lambda: CaptureScriptDialog(window).open())
     file.addSeparator()
     view_entry(file, "&Undo the last change…", lambda shown: shown.undo(), "Ctrl+Z")
     file.addSeparator()
-    catalog_entry(file, "&Which catalog is this…", lambda workspace: IdentityDialog(workspace, window).open())
+    dialog_entry(file, "&Which catalog is this…", IdentityDialog)
     entry(file, "&Team folder…", window.set_up_team)
     catalog_entry(file, "&Close the catalog", lambda _: window.close_tab(), "Ctrl+W")
     entry(file, "E&xit", window.close, "Ctrl+Q")
@@ -81,7 +86,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
         window.auto_refresh.set_minutes,
     )
     catalog_entry(view, "&Search this page", lambda _: window.focus_search(), "Ctrl+F")
-    catalog_entry(view, "&Explain a run…", lambda workspace: ask_and_explain(workspace, window), "Ctrl+E")
+    dialog_entry(view, "&Explain a run…", ExplainDialog, "Ctrl+E")
     view.addSeparator()
     _add_choices(view.addMenu("&Theme"), _THEMES, recall("theme", "system"), window.set_theme)
 
@@ -94,7 +99,7 @@ def add_menus(window: "MainWindow") -> list[QAction]:
     tray.setChecked(recall("tray") == "on")
     tray.setEnabled(QSystemTrayIcon.isSystemTrayAvailable())
     alerts.addSeparator()
-    catalog_entry(alerts, "&Thresholds…", lambda workspace: ThresholdsDialog(workspace, window).open())
+    dialog_entry(alerts, "&Thresholds…", ThresholdsDialog)
     catalog_entry(alerts, "&Silence…", lambda workspace: silence_catalog(workspace, window))
 
     help = window.menuBar().addMenu("&Help")

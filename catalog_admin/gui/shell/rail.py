@@ -12,13 +12,12 @@ from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.table_model import Index
 from catalog_admin.service.columns.tones import Tone
 
-NARROW_WIDTH = 46
 _MARGINS = 90  # beside the longest title: the icon, the counts and the gaps between them
 _MOST_COUNTED = 99
 
 
 class Rail(QListWidget):
-    """Where the window is narrow it shows only the icons, and their tooltips give the titles."""
+    """Where the window is narrow, each title is small and stands beneath its icon."""
 
     def __init__(self, titles: Mapping[str, str]) -> None:
         """`titles` are by page key, which also names the icon."""
@@ -30,6 +29,9 @@ class Rail(QListWidget):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setItemDelegate(_RailEntry(self))
         self._titles = titles
+        self.small_font = QFont(self.font())
+        self.small_font.setPointSizeF(self.font().pointSizeF() * 0.8)
+        self.narrow_width = max(map(QFontMetrics(self.small_font).horizontalAdvance, titles.values())) + 9
         self.is_narrow = False
         self.tally = IncidentTally()
         for key, title in titles.items():
@@ -43,7 +45,7 @@ class Rail(QListWidget):
 
     def set_narrow(self, narrow: bool) -> None:
         self.is_narrow = narrow
-        self.setFixedWidth(NARROW_WIDTH if narrow else self.full_width)
+        self.setFixedWidth(self.narrow_width if narrow else self.full_width)
         self.doItemsLayout()
 
     def show_tally(self, tally: IncidentTally) -> None:
@@ -61,15 +63,25 @@ class _RailEntry(QStyledItemDelegate):
         self._rail = rail
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(0, self._rail.fontMetrics().height() + (16 if self._rail.is_narrow else 20))
+        return QSize(0, self._rail.fontMetrics().height() + (30 if self._rail.is_narrow else 20))
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
         super().initStyleOption(option, index)
         option.text = "" if self._rail.is_narrow else f" {option.text}"
+        if self._rail.is_narrow:
+            option.decorationPosition = QStyleOptionViewItem.Position.Top
+            option.decorationSize = QSize(ICON_SIZE, ICON_SIZE + 12)  # The icon stands in its middle.
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         super().paint(painter, option, index)
         tally, room = self._rail.tally, QRect(option.rect)
+        if self._rail.is_narrow:
+            painter.save()
+            painter.setFont(self._rail.small_font)
+            painter.setPen(colour("text"))
+            beneath = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+            painter.drawText(room.adjusted(3, 0, 0, -5), beneath, index.data())
+            painter.restore()
         counts = [each for each in ((tally.critical, Tone.BAD), (tally.warnings, Tone.WARNING)) if each[0]]
         for number, tone in reversed(counts[: 1 if self._rail.is_narrow else 2]) if not index.row() else ():
             room.setRight(self._paint_count(painter, room, number, tone).left() + 2)

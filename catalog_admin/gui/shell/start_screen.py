@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QCommandLinkButton, QLabel, QWidget
 
-from catalog_admin.gui.shell.catalogs import Catalogs
+from catalog_admin.gui.shell.catalogs import Catalogs, place_of
 from catalog_admin.gui.widgets.notice import Dialog, Notice
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.text import Label, button, row, stacked
@@ -29,12 +29,6 @@ def _kind(target: Target) -> str:
     if isinstance(target, Profile):
         return str(target.environment or "server")
     return "file" if isinstance(target, Path) else "demo" if isinstance(target, Demo) else "server"
-
-
-def _place(target: Target) -> str:
-    if isinstance(target, Profile):
-        return f"{target.address.database} on {target.address.server}"
-    return str(target.parent) if isinstance(target, Path) else ""
 
 
 class StartScreen(QWidget):
@@ -94,7 +88,7 @@ class StartScreen(QWidget):
                 minor=True,
             ),
             Column("Kind", lambda t: _kind(t).capitalize(), minor=True),
-            Column("Where", _place),
+            Column("Where", place_of),
         ]
 
     def _show_catalogs(self) -> None:
@@ -115,7 +109,8 @@ class StartScreen(QWidget):
     def _leave_out_columns(self) -> None:
         rows = self._catalogs.rows
         left_out = {c.title for c in self.table.rows.columns if rows and not any(map(c.text, rows))}
-        self.table.leave_out(left_out | ({"Where"} if self._catalogs.healths else set()))
+        names_suffice = self._catalogs.healths and len(set(map(name_of, rows))) == len(rows)
+        self.table.leave_out(left_out | ({"Where"} if names_suffice else set()))
 
     def come_forward(self) -> None:
         """Give the keyboard to the worst catalog, if there is any."""

@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QButtonGroup, QToolButton, QWidget
 
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.text import tooltip
+from catalog_admin.gui.widgets.text import ToolButton
 from catalog_admin.service.glossary import meaning
 
 
 def chip(text: str) -> QToolButton:
-    made = QToolButton()
-    made.setObjectName("chip")
-    made.setText(text)
-    made.setToolTip(tooltip(meaning(text)))
+    made = ToolButton(text, "chip", meaning(text))
     made.setCheckable(True)
     return made
 
@@ -30,9 +27,10 @@ class Chips(QWidget):
         group = QButtonGroup(self)
         for each in self.buttons.values():
             group.addButton(each)
+        group.buttonToggled.connect(self._toggled)
         self.choose(next(iter(titles)))
-        group.buttonToggled.connect(lambda _chip, down: self.changed.emit(self.chosen) if down else None)
-        self.setLayout(flow(*self.buttons.values(), spacing=4))
+        self.line = flow(*self.buttons.values(), spacing=4)  # which others may join
+        self.setLayout(self.line)
 
     @property
     def chosen(self) -> str:
@@ -40,6 +38,13 @@ class Chips(QWidget):
 
     def choose(self, key: str) -> None:
         self.buttons[key].setChecked(True)
+
+    def _toggled(self, _chip: QToolButton, is_down: bool) -> None:
+        """Tab stops at the button that is down, and the arrows lead on from there."""
+        if is_down:
+            for each in self.buttons.values():
+                each.setFocusPolicy(Qt.FocusPolicy.TabFocus if each.isChecked() else Qt.FocusPolicy.NoFocus)
+            self.changed.emit(self.chosen)
 
     def set_counts(self, counts: Mapping[str, int]) -> None:
         for key, number in counts.items():

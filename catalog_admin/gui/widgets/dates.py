@@ -1,9 +1,11 @@
-"""A field for a day, written as everywhere else."""
+"""Fields for a day and for a time, written as everywhere else."""
 
-from datetime import date
+from datetime import date, datetime
 
-from PySide6.QtCore import QDate
-from PySide6.QtWidgets import QDateEdit
+from PySide6.QtCore import QDate, QDateTime, QTime, QTimeZone
+from PySide6.QtWidgets import QDateEdit, QDateTimeEdit
+
+_TIME_FORMAT = "yyyy-MM-dd HH:mm"
 
 
 def date_field(day: date) -> QDateEdit:
@@ -11,6 +13,23 @@ def date_field(day: date) -> QDateEdit:
     field.setCalendarPopup(True)
     field.setDisplayFormat("yyyy-MM-dd")
     return field
+
+
+def time_field(name: str, time: datetime) -> QDateTimeEdit:
+    field = QDateTimeEdit(displayFormat=_TIME_FORMAT, calendarPopup=True)
+    field.setAccessibleName(name)
+    # The workstation's zone would refuse the hour that its own summer time skips.
+    field.setTimeZone(QTimeZone.utc())
+    set_time(field, time)
+    return field
+
+
+def set_time(field: QDateTimeEdit, time: datetime) -> None:
+    field.setDateTime(QDateTime(qt_date(time), QTime(time.hour, time.minute), QTimeZone.utc()))
+
+
+def time_in(field: QDateTimeEdit) -> datetime:
+    return datetime.fromisoformat(field.dateTime().toString(_TIME_FORMAT))
 
 
 def qt_date(day: date) -> QDate:

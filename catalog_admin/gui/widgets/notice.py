@@ -12,9 +12,11 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFrame,
+    QInputDialog,
     QLayout,
     QPlainTextEdit,
     QProgressBar,
+    QPushButton,
     QStyle,
     QVBoxLayout,
     QWidget,
@@ -233,22 +235,18 @@ class Dialog(QDialog):
 
     def add_close(self, *actions: QAbstractButton) -> QDialogButtonBox:
         """End with these buttons and Close."""
-        buttons = self.add_buttons(QDialogButtonBox.StandardButton.Close)
+        self.body.addWidget(buttons := QDialogButtonBox(QDialogButtonBox.StandardButton.Close))
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
         for action in actions:
             buttons.addButton(action, QDialogButtonBox.ButtonRole.ActionRole)
         return buttons
 
-    def add_save(self, save: Callable[[], object], *others: QWidget, text: str = "Save") -> None:
+    def add_save(self, save: Callable[[], object], *others: QWidget, text: str = "Save") -> QPushButton:
         """End with the others on the left, and on the right the button that Enter presses, and Cancel."""
         (confirm := button(text, save, primary=True)).setDefault(True)
         self.body.addLayout(row(*others, None, confirm, button("Cancel", self.reject)))
-
-    def add_buttons(self, which: QDialogButtonBox.StandardButton) -> QDialogButtonBox:
-        buttons = QDialogButtonBox(which)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        self.body.addWidget(buttons)
-        return buttons
+        return confirm
 
 
 class WorkingDialog(Dialog):
@@ -283,6 +281,15 @@ class ErrorDialog(Dialog):
 
 def show_error(parent: QWidget, error: AdminError) -> None:
     ErrorDialog(parent, error).open()
+
+
+def input_dialog(parent: QWidget, title: str, question: str) -> QInputDialog:
+    """Return a dialog that asks for one value, and is deleted when it closes."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    return dialog
 
 
 class BusyStrip(QWidget):

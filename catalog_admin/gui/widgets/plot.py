@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 import pyqtgraph as pg
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QSizePolicy
 
@@ -78,6 +79,7 @@ def make_plot(name: str, **axes: Any) -> Any:
     """A `PlotWidget` without pyqtgraph's own menu and buttons. `axes` replaces any by side."""
     plot = pg.PlotWidget(background=colour("base"), axisItems=axes, enableMenu=False)
     plot.setAccessibleName(name)
+    plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     plot.hideButtons()
     for side in ("left", "bottom", "top", "right"):
         axis = plot.getAxis(side)

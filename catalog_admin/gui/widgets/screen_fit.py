@@ -1,7 +1,7 @@
-"""Keeping a dialog on a small screen, with its buttons in view."""
+"""Keeping the buttons and the focus in view on a small screen."""
 
 from PySide6.QtCore import QMargins, QSize, Qt
-from PySide6.QtWidgets import QBoxLayout, QFrame, QLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QLayout, QScrollArea, QVBoxLayout, QWidget
 
 _FRAME = QMargins(4, 32, 4, 4)  # the title bar and borders, which are unknown until a window is shown
 
@@ -11,13 +11,41 @@ def room_for(window: QWidget) -> QSize:
     return window.screen().availableSize().shrunkBy(_FRAME)
 
 
-def scrolling(content: QWidget) -> QScrollArea:
-    """Return a frameless area that scrolls the content where room is short."""
-    area = QScrollArea(widgetResizable=True)
-    area.setFrameShape(QFrame.Shape.NoFrame)
-    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+class Scroller(QScrollArea):
+    """A frameless area that scrolls where room is short, and never hides the focus.
+
+    One that `has_text` which Tab cannot otherwise reach takes the focus itself, and the arrows scroll it.
+    """
+
+    def __init__(self, name: str = "", *, has_text: bool = False) -> None:
+        super().__init__(widgetResizable=True)
+        self.setAccessibleName(name)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setObjectName("readable" if has_text else "")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if has_text else Qt.FocusPolicy.NoFocus)
+        if isinstance(application := QApplication.instance(), QApplication):
+            application.focusChanged.connect(self._follow_focus)
+
+    def _follow_focus(self, before: QWidget | None, focused: QWidget | None) -> None:
+        """Qt does this only for a Tab that began inside the area."""
+        if before and focused and self.isAncestorOf(focused) and is_out_of_view(focused):
+            self.ensureWidgetVisible(focused, 0, 0)
+
+
+def scrolling(content: QWidget, name: str = "") -> Scroller:
+    """Return an area that scrolls the content. With a name, it takes the focus."""
+    area = Scroller(name, has_text=bool(name))
     area.setWidget(content)
     return area
+
+
+def is_out_of_view(widget: QWidget) -> bool:
+    """Whether a widget lies wholly beyond the edge of one that holds it."""
+    box, parent = widget.rect(), widget.parentWidget()
+    while parent and not widget.isWindow():
+        box = box.translated(widget.pos()) & parent.rect()
+        widget, parent = parent, parent.parentWidget()
+    return box.isEmpty()
 
 
 def needed_height(layout: QLayout, width: int) -> int:

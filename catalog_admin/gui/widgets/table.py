@@ -17,11 +17,12 @@ from PySide6.QtGui import (
     QResizeEvent,
     QShowEvent,
 )
-from PySide6.QtWidgets import QInputDialog, QLineEdit, QMenu, QTableView
+from PySide6.QtWidgets import QLineEdit, QMenu, QTableView
 
 from catalog_admin.domain.wording import TEXT_LEFT_OUT
 from catalog_admin.gui.memory import recall, remember
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.notice import input_dialog
 from catalog_admin.gui.widgets.saving import save_csv
 from catalog_admin.gui.widgets.table_cell import CELL_MARGIN, CellDelegate
 from catalog_admin.gui.widgets.table_footer import TableFooter
@@ -350,10 +351,7 @@ class DataTable(QTableView, Generic[T]):
         self._fit_columns()
 
     def _ask_filter(self) -> None:
-        dialog = QInputDialog(self)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Filter")
-        dialog.setLabelText("Show rows that contain (empty for all):")
+        dialog = input_dialog(self, "Filter", "Show rows that contain (empty for all):")
         dialog.setTextValue(self.rows.search)
         dialog.textValueSelected.connect(self._search)
         dialog.open()

@@ -43,7 +43,7 @@ class CellDelegate(QStyledItemDelegate):
         """Return the height in which a cell of this width shows all its text."""
         text, own_font, sign = (self._data(index, role) for role in _MEASURED_ROLES)
         metrics = QFontMetrics(own_font.resolve(font) if own_font else font)
-        lines = wrapped(text, metrics, width - CELL_MARGIN - _SIGN_WIDTH * bool(sign))
+        lines = wrapped(text, metrics.horizontalAdvance, width - CELL_MARGIN - _SIGN_WIDTH * bool(sign))
         return len(lines) * (metrics.height() + 1) + _ABOVE_AND_BELOW - 1
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
@@ -62,4 +62,6 @@ class CellDelegate(QStyledItemDelegate):
         if font:
             option.font = font.resolve(option.font)
         room = option.rect.width() - CELL_MARGIN - _SIGN_WIDTH * bool(sign)
-        option.text = "\N{LINE SEPARATOR}".join(wrapped(text, QFontMetrics(option.font), room))
+        option.text = "\N{LINE SEPARATOR}".join(
+            wrapped(text, QFontMetrics(option.font).horizontalAdvance, room)
+        )

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.wording import count
-from catalog_admin.gui.widgets.text import Label, row
+from catalog_admin.gui.widgets.text import Label, ToolButton, row
 from catalog_admin.service.columns.tones import Tone
 
 
@@ -16,11 +16,8 @@ class TableFooter(QWidget):
         self.setObjectName("footer")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.rows = Label(role="note", wrap=False)
-        self.export = QToolButton()
-        self.export.setObjectName("export")
-        self.export.setText("Export…")
+        self.export = ToolButton("Export…", "export", "Save these rows, with every column, as a CSV file")
         self.export.setAccessibleName(f"Export {table.accessibleName()}")
-        self.export.setToolTip("Save these rows, with every column, as a CSV file")
         self.export.clicked.connect(export)
         layout = row(self.rows, None, self.export)
         layout.setContentsMargins(6, 1, 1, 0)

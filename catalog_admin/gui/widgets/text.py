@@ -6,9 +6,10 @@ from enum import StrEnum
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import (
     QContextMenuEvent,
+    QEnterEvent,
     QFontMetrics,
     QGuiApplication,
     QKeyEvent,
@@ -17,6 +18,7 @@ from PySide6.QtGui import (
     QPaintEvent,
 )
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QComboBox,
     QHBoxLayout,
@@ -27,6 +29,7 @@ from PySide6.QtWidgets import (
     QSplitter,
     QStyle,
     QStyleOptionComboBox,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -39,34 +42,31 @@ ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _LONG_WORD = re.compile(r"\S{36,}")
-_PIECE = re.compile(r".{1,20}?[_\\.]|.{1,20}$|.{1,20}(?=[A-Z])|.{1,20}")
 # Ever smaller pieces of a text: words, parts of a name, its capitalised parts, and characters.
-_PIECES = [re.compile(each) for each in (r"\s*\S+", r"[^_\\]+[_\\]*|.", r".[^A-Z]*", r".")]
-_LONGEST_TITLE = 60
+_PIECES = [re.compile(each) for each in (r"\s*\S+", r"[^_\\.]+[_\\.]*|.", r".[^A-Z]*", r".")]
+_LONGEST_PIECE, _LONGEST_TITLE = 20, 60  # characters
+_NARROWEST_LIST, _WIDEST_LIST = 20, 48
 
 
 def breakable(text: str) -> str:
     """Qt wraps only between words, so one long name or path would widen the window past the screen."""
-    return _LONG_WORD.sub(lambda word: _BREAK.join(_PIECE.findall(word[0])), text)
+    return _LONG_WORD.sub(lambda word: _BREAK.join(wrapped(word[0], len, _LONGEST_PIECE)), text)
 
 
-def wrapped(text: str, metrics: QFontMetrics, width: int) -> list[str]:
+def wrapped(text: str, measure: Callable[[str], int], width: int) -> list[str]:
     """Return the lines in which a text fits a width. A name is broken only if no line can hold it."""
-    if metrics.horizontalAdvance(text) <= width:
-        return [text]
     lines = [""]
 
     def add(piece: str, depth: int) -> None:
-        if depth < len(_PIECES) and metrics.horizontalAdvance(piece.lstrip()) > width:
+        if depth < len(_PIECES) and measure(piece.lstrip()) > width:
             for smaller in _PIECES[depth].findall(piece):
                 add(smaller, depth + 1)
-        elif lines[-1] and metrics.horizontalAdvance(lines[-1] + piece) > width:
+        elif lines[-1] and measure(lines[-1] + piece) > width:
             lines.append(piece.lstrip())
         else:
             lines[-1] += piece
 
-    for word in _PIECES[0].findall(text):
-        add(word, 1)
+    add(text, 0)
     return lines
 
 
@@ -93,7 +93,7 @@ def set_primary(action: QPushButton, primary: bool) -> None:
 
 
 class Label(QLabel):
-    """Plain text that can be selected. Roles: title, headline, heading, note, badge."""
+    """Plain text that can be selected. Roles: page, headline, heading, note, badge."""
 
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = True) -> None:
         super().__init__()
@@ -137,7 +137,7 @@ class ElidedLabel(Label):
 
     def __init__(self, text: str, role: str) -> None:
         super().__init__(text, role, wrap=False)
-        self.setMinimumWidth(20 * self.fontMetrics().averageCharWidth())
+        self.setMinimumWidth(12 * self.fontMetrics().averageCharWidth())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.sizeHint().width() <= self.width():
@@ -146,7 +146,7 @@ class ElidedLabel(Label):
         font = self.font()
         font.setPointSizeF(QGuiApplication.font().pointSizeF())
         metrics = QFontMetrics(font)
-        first = wrapped(self.text(), metrics, self.width())[0]
+        first = wrapped(self.text(), metrics.horizontalAdvance, self.width())[0]
         rest = metrics.elidedText(
             self.text()[len(first) :].strip(), Qt.TextElideMode.ElideMiddle, self.width()
         )
@@ -156,7 +156,29 @@ class ElidedLabel(Label):
 
 
 class NameList(QComboBox):
-    """A drop-down list of names, which shortens the chosen one in the middle where room is short."""
+    """A drop-down list. Where room is short it shortens the chosen name, but not in its tip or its list."""
+
+    def __init__(self) -> None:
+        super().__init__(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+
+    def sizeHint(self) -> QSize:
+        return self._within(super().sizeHint(), _WIDEST_LIST)
+
+    def minimumSizeHint(self) -> QSize:
+        return self._within(super().sizeHint(), _NARROWEST_LIST)
+
+    def _within(self, size: QSize, characters: int) -> QSize:
+        return size.boundedTo(QSize(characters * self.fontMetrics().averageCharWidth(), size.height()))
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        self.setToolTip(tooltip(self.currentText() * (self.shown_text() != self.currentText())))
+        super().enterEvent(event)
+
+    def showPopup(self) -> None:
+        view = self.view()
+        needed = view.sizeHintForColumn(0) + view.verticalScrollBar().sizeHint().width() + 4
+        view.setMinimumWidth(min(needed, self.screen().availableSize().width() - 8))
+        super().showPopup()
 
     def shown_text(self) -> str:
         option = QStyleOptionComboBox()
@@ -176,7 +198,7 @@ class NameList(QComboBox):
 
 def choice_box(titles: Mapping[Any, str], chosen: object = None) -> QComboBox:
     """Return a drop-down list of these titles, whose keys are its data."""
-    box = QComboBox()
+    box = NameList()
     for key, title in titles.items():
         box.addItem(title, str(key) if isinstance(key, StrEnum) else key)
     box.setCurrentIndex(list(titles).index(chosen) if chosen in titles else 0)
@@ -187,10 +209,29 @@ class Button(QPushButton):
     """Enter presses it while it has the focus. Qt does that only for a dialog's default button."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() not in ENTER_KEYS:
+        if not _press_on_enter(self, event):
             super().keyPressEvent(event)
-        elif not event.isAutoRepeat():
-            self.click()
+
+
+class ToolButton(QToolButton):
+    """A small button that Enter presses too. Its `look` is a name in the style sheet."""
+
+    def __init__(self, text: str, look: str, tip: str) -> None:
+        super().__init__()
+        self.setText(text)
+        self.setObjectName(look)
+        self.setToolTip(tooltip(tip))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _press_on_enter(self, event):
+            super().keyPressEvent(event)
+
+
+def _press_on_enter(focused: QAbstractButton, event: QKeyEvent) -> bool:
+    """Return whether the key was Enter."""
+    if event.key() in ENTER_KEYS and not event.isAutoRepeat():
+        focused.click()
+    return event.key() in ENTER_KEYS
 
 
 def caption(text: str, field: QWidget) -> QLabel:
@@ -206,6 +247,15 @@ def button(text: str, clicked: Callable[[], object], *, primary: bool = False) -
     made.setProperty("primary", primary)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: clicked())
+    return made
+
+
+def menu_button(text: str, fill: Callable[[QMenu], object]) -> QPushButton:
+    """Return a button whose menu is filled each time that it opens."""
+    made = Button(text)
+    made.setMenu(menu := QMenu(made))
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
     return made
 
 

@@ -25,7 +25,7 @@ def save_as(qtbot, dialog, path):
 @pytest.fixture
 def dialog(open_page, window, qtbot):
     open_page("history")
-    files.save_snapshot(window.workspace, window)
+    files.SnapshotDialog(window.workspace, window).open()
     return dialog_of(qtbot, window, files.SnapshotDialog)
 
 
@@ -75,7 +75,7 @@ def test_stopping_saves_nothing(dialog, qtbot, tmp_path, monkeypatch, stop):
 
 
 def test_the_capture_script_is_copied_and_saved_as_shown(window, qtbot, tmp_path):
-    files.save_capture_script(window)
+    files.CaptureScriptDialog(window).open()
     dialog = dialog_of(qtbot, window, files.CaptureScriptDialog)
     dialog.period.setCurrentText("Whole history")
     dialog.error_text.click()

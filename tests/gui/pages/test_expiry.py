@@ -8,11 +8,12 @@ from catalog_admin.domain.expiry.limits import Input
 from catalog_admin.domain.preferences import Preferences
 from catalog_admin.gui.dialogs.changes.dialog import ChangeDialog
 from catalog_admin.gui.pages.expiry.lists import ReplayDialog, UnsafeDialog
+from catalog_admin.gui.widgets.screen_fit import is_out_of_view
 from catalog_admin.gui.widgets.text import Label
 from catalog_admin.gui.workspace import Focus
 from tests.gui.support import cells, click, dialog_of, settle
 from tests.histories import Batch, each, live, planned, times
-from tests.support import catalog_of
+from tests.support import catalog_of, row
 
 ARTICLE = dict(zip(Input, ["4", "8", "24", "2", "60m"], strict=True))
 
@@ -213,6 +214,14 @@ def test_an_unsafe_package_is_named_by_the_replay_and_the_confirmation(qtbot, wi
     confirmation = dialog_of(qtbot, window, ChangeDialog)
     settle(qtbot, confirmation)
     assert any(page.at_risk.text() in label.text() for label in confirmation.findChildren(Label))
+
+
+def test_the_figure_that_is_asked_for_is_in_view_on_a_small_screen(qtbot, window, open_page):
+    window.setFixedSize(853, 480)
+    page = open_page("expiry", catalog_of(row(1, 1, seconds=600), row(2, 2, parent=1, seconds=500)))
+    assert "Give the schedule interval" in page.headline.text()
+    qtbot.wait(50)
+    assert not is_out_of_view(page.figures.fields[Input.INTERVAL].edit)
 
 
 def test_catalog_text_stays_text(open_page):

@@ -113,6 +113,7 @@ def test_a_package_shows_its_runs_errors_and_row_counts(qtbot, window, open_page
     assert len(details.durations.points[RunResult.FAILED].data) == 1
     assert len(details.durations.points[RunResult.SUCCESS].data) > 50
     qtbot.waitUntil(lambda: "timed out" in details.errors.toPlainText(), timeout=PATIENCE_MS)
+    assert "code 0xC0202009:" in details.errors.toPlainText()
     details.tabs.setCurrentWidget(details.counts)
     settle(qtbot, window)
     assert set(cells(details.counts, "Kind")) == {"Select", "Insert"}

@@ -81,8 +81,8 @@ def turn_wheel(widget, point, turn, keys=Qt.KeyboardModifier.NoModifier):
 
 
 def export(qtbot, page, entry, path):
-    page.export_menu.aboutToShow.emit()
-    (action,) = [action for action in page.export_menu.actions() if entry in action.text()]
+    page.export.menu().aboutToShow.emit()
+    (action,) = [action for action in page.export.menu().actions() if entry in action.text()]
     action.trigger()
     dialog = dialog_of(qtbot, page, QFileDialog)
     dialog.fileSelected.emit(str(path))

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.gui.dialogs.changes import dialog as confirming
+from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.dialogs.reload import RELOAD_WORDS, ReloadDialog
 from catalog_admin.gui.pages.packages import marks
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service import volumes
@@ -35,6 +37,24 @@ def test_a_thin_load_is_found_by_its_filter_and_by_its_link(open_page, qtbot, wi
     view.limits.save.click()
     qtbot.waitUntil(lambda: "of its usual rows" in view.note.text(), timeout=PATIENCE_MS)
     assert window.workspace.analysis.preferences.rows[page.table.current().package_id].least == 10**9
+
+
+def test_the_buttons_and_the_menu_are_about_the_thin_load_that_is_selected(open_page, qtbot, window):
+    page = open_page("packages")
+    click(qtbot, page, "Thin loads")
+    loads = page.details.volumes.loads
+    qtbot.waitUntil(lambda: loads.current() is not None, timeout=PATIENCE_MS)
+    loads.selectRow(1)
+    run = loads.current().run
+    click(qtbot, page, "Explain the run")
+    explained = dialog_of(qtbot, page, ExplainDialog)
+    settle(qtbot, window)
+    assert explained.field.text() == str(run.id) != str(page.details.runs.current().id)
+    explained.reject()
+    (menu := page.actions_button.menu()).aboutToShow.emit()
+    next(action for action in menu.actions() if action.text() == RELOAD_WORDS).trigger()
+    reload = dialog_of(qtbot, window, ReloadDialog)
+    assert reload.first.text() == reload.last.text() == str(run.start.date())
 
 
 def test_a_stopped_mark_is_set_from_its_package(open_page, qtbot, window, monkeypatch):

@@ -42,9 +42,9 @@ def test_a_search_and_a_later_start_are_kept(qtbot, window, open_page, after_a_c
     page.later.expiry.setValue(37)
     window.focus_search()
     qtbot.keyClicks(window.focusWidget(), "hub")
-    at = page.later.at
+    at = page.later.time.dateTime()
     page = after_a_change_of_theme("packages")
-    assert (page.later.isVisible(), page.later.at, page.later.expiry.value()) == (True, at, 37)
+    assert (page.later.isVisible(), page.later.time.dateTime(), page.later.expiry.value()) == (True, at, 37)
     assert page.table.rows.search
 
 

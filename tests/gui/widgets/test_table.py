@@ -1,7 +1,5 @@
 """The table that every page uses, by keyboard."""
 
-from types import SimpleNamespace
-
 import pytest
 from PySide6.QtCore import QItemSelectionModel, QPoint, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDelegate
@@ -9,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QStyledItemDeleg
 from catalog_admin.gui.dialogs.explain import ExplainDialog
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_widths import WidthNeed, share_width
-from catalog_admin.gui.widgets.text import wrapped
+from catalog_admin.gui.widgets.text import breakable, wrapped
 from catalog_admin.service.columns.column import Column
 from tests.gui.clipping import table_faults
 from tests.gui.support import cells, click, dialog_of, settle
@@ -99,14 +97,22 @@ def test_columns_refit_unless_the_user_sized_them(application, qtbot):
     ],
 )
 def test_text_wraps_between_words_and_then_after_underscores(width, lines):
-    letters = SimpleNamespace(horizontalAdvance=len)
-    assert [line.strip() for line in wrapped("Failed in LOAD_Sales_Order_Lines", letters, width)] == lines
+    assert [line.strip() for line in wrapped("Failed in LOAD_Sales_Order_Lines", len, width)] == lines
 
 
 def test_a_name_without_underscores_wraps_at_its_capitals_or_else_anywhere():
-    letters = SimpleNamespace(horizontalAdvance=len)
-    assert wrapped("ProductModelDescription", letters, 9) == ["Product", "ModelDesc", "ription"]
-    assert wrapped("ProductModelDescription", letters, 13) == ["ProductModel", "Description"]
+    assert wrapped("ProductModelDescription", len, 9) == ["Product", "ModelDesc", "ription"]
+    assert wrapped("ProductModelDescription", len, 13) == ["ProductModel", "Description"]
+
+
+def test_a_label_may_break_a_long_name_where_a_table_would():
+    broken = breakable("See Warehouse.staging.Customer_ProductModelDescriptionCulture now")
+    assert broken.split("\N{ZERO WIDTH SPACE}") == [
+        "See Warehouse.staging.",
+        "Customer_Product",
+        "ModelDescription",
+        "Culture now",
+    ]
 
 
 def test_a_few_long_cells_wrap_before_every_name_does():

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from catalog_admin.errors import AdminError
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import Notice
-from catalog_admin.gui.widgets.text import Label, button, row
+from catalog_admin.gui.widgets.text import Label, button, row, stacked
 from catalog_admin.service.alerts import scheduled_task
 from catalog_admin.service.alerts.scheduled_task import TaskState
 from catalog_admin.service.columns.tones import Tone
@@ -25,9 +25,7 @@ class TaskControls(QWidget):
         super().__init__()
         self._tasks, self._notice, self._minutes = tasks, notice, minutes
         self.state = Label(_NO_TASK)
-        body = QVBoxLayout(self)
-        body.setContentsMargins(0, 0, 0, 0)
-        body.addWidget(self.state)
+        self.setLayout(body := stacked(self.state, margins=0))
         if scheduled_task.is_available():
             self.signed_out = QCheckBox("Also while signed &out")
             self.signed_out.setChecked(True)

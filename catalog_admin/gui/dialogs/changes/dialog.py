@@ -1,6 +1,6 @@
 """The confirmation: every change made in the window passes through it."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QWidget
 
@@ -11,7 +11,7 @@ from catalog_admin.gui.dialogs.changes.script import ScriptDialog
 from catalog_admin.gui.tasks import Tasks
 from catalog_admin.gui.widgets.notice import BusyStrip, Dialog, Notice
 from catalog_admin.gui.widgets.source_badge import badge
-from catalog_admin.gui.widgets.text import Label, button, caption, row
+from catalog_admin.gui.widgets.text import ENTER_KEYS, Label, button, caption, row
 from catalog_admin.gui.workspace import Workspace
 from catalog_admin.service import changes
 from catalog_admin.service.changes import OutcomeUnknown, Proposal
@@ -94,10 +94,7 @@ class ChangeDialog(Dialog):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter in a field would cancel, and leave its user thinking that the change was made."""
-        if (
-            event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-            and self.focusWidget() is not self.cancel_button
-        ):
+        if event.key() in ENTER_KEYS:  # A button takes its own.
             self.focusNextChild()
         else:
             super().keyPressEvent(event)

@@ -1,13 +1,14 @@
 """What a change will do, as the confirmation shows it."""
 
-from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTabWidget
 
 from catalog_admin.domain.changes.effects import NextStart
 from catalog_admin.domain.changes.model import Edit
 from catalog_admin.gui.dialogs.changes.script import SqlView
 from catalog_admin.gui.widgets.notice import Notice
+from catalog_admin.gui.widgets.screen_fit import Scroller
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label
+from catalog_admin.gui.widgets.text import Label, holder, stacked
 from catalog_admin.service.changes import Proposal
 from catalog_admin.service.columns.previews import EDIT_COLUMNS, NEXT_START_COLUMNS
 from catalog_admin.service.columns.tones import Tone
@@ -17,13 +18,11 @@ def edits_table(name: str, empty: str = "") -> DataTable[Edit]:
     return DataTable[Edit](name, EDIT_COLUMNS, lambda edit: (edit.table, edit.key), empty)
 
 
-class Preview(QScrollArea):
+class Preview(Scroller):
     """It scrolls, so that no list of warnings can push the buttons off the screen."""
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True)
-        self.setAccessibleName("Preview")
-        self.setFrameShape(QFrame.Shape.NoFrame)
+        super().__init__("Preview", has_text=True)
         self.consequences = Label()
         self.left_out = Label(role="note")
         self.warnings = Notice()
@@ -38,11 +37,8 @@ class Preview(QScrollArea):
         self.tabs.setMinimumHeight(9 * line)
         self.sql = SqlView("SQL")
         self.sql.setFixedHeight(5 * line)
-        self.setWidget(content := QWidget())
-        layout = QVBoxLayout(content)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for part in (self.consequences, self.warnings, self.steps, self.left_out, self.tabs, self.sql):
-            layout.addWidget(part, 1 if part is self.tabs else 0)
+        parts = self.consequences, self.warnings, self.steps, self.left_out, self.tabs, self.sql
+        self.setWidget(content := holder(stacked(*parts, grow=self.tabs)))
         content.hide()
 
     def show_proposal(self, proposal: Proposal | None) -> None:

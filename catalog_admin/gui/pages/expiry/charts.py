@@ -5,7 +5,6 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QSize, Qt, Signal
-from PySide6.QtWidgets import QFrame, QScrollArea
 
 from catalog_admin.domain.expiry.advice import Advice, BatchLimits
 from catalog_admin.domain.expiry.limits import Limits
@@ -15,6 +14,7 @@ from catalog_admin.domain.wording import figure
 from catalog_admin.gui.theme import colour
 from catalog_admin.gui.widgets.flow import FlowLayout, flow
 from catalog_admin.gui.widgets.plot import make_plot
+from catalog_admin.gui.widgets.screen_fit import Scroller
 from catalog_admin.gui.widgets.text import Label, set_tone, tooltip
 from catalog_admin.service.columns.tones import RESULT_TONES, Tone
 from catalog_admin.service.glossary import meaning
@@ -28,16 +28,12 @@ _SERIES = (  # name, tone, pyqtgraph's symbol, and the same as a character
 )
 
 
-class _HoursChart(QScrollArea):
+class _HoursChart(Scroller):
     """A plot from 0 hours up, with lines at the current value and at the one being tried."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(widgetResizable=True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setAccessibleName(name)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        super().__init__(name)
         self.plot = make_plot(name)
-        self.plot.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.plot.setMouseEnabled(False, False)
         self.plot.getPlotItem().setContentsMargins(0, 4, 14, 0)
         self.plot.getAxis("left").setWidth(_AXIS_CHARACTERS * self.fontMetrics().averageCharWidth())
@@ -154,6 +150,7 @@ class WindowsChart(_HoursChart):
                 figures = figures.partition("  ·  sets")[0]  # The cards above say it too.
             for_name = max(room - metrics.horizontalAdvance(f": {figures}"), room // 3)
             short = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, for_name)
+            item.setToolTip(tooltip(name * (short != name)))
             item.setText(metrics.elidedText(f"{short}: {figures}", Qt.TextElideMode.ElideRight, room))
 
     def _write(self, text: str, x: float, y: float, anchor: float = 0, tone: str = "text") -> Any:
@@ -208,7 +205,7 @@ class ReplayChart(_HoursChart):
         super().__init__("Replay of each value")
         self.setMinimumHeight(8 * self.fontMetrics().height())
         self.plot.setToolTip(tooltip(f"Click to try a value. {RECORDED_TIMES}"))
-        self.plot.setLabel("bottom", "RestartFlagExpiryHours")
+        self.plot.setLabel("bottom", "Expiry in hours (RestartFlagExpiryHours)")
         self.plot.getAxis("left").setStyle(maxTickLevel=0)
 
     def show_curve(self, points: Sequence[Replayed], end: int, current: int) -> None:

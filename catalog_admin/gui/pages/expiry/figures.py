@@ -7,11 +7,9 @@ from html import escape
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QFrame,
     QLabel,
     QLineEdit,
-    QScrollArea,
     QWidget,
 )
 
@@ -21,6 +19,7 @@ from catalog_admin.domain.expiry.advice import Advice, BatchLimits, Choices, Ori
 from catalog_admin.domain.expiry.limits import FLOOR_INPUTS, INPUT_WORDS, Input, hours_words, parse_hours
 from catalog_admin.domain.wording import duration
 from catalog_admin.gui.theme import colour
+from catalog_admin.gui.widgets.screen_fit import Scroller
 from catalog_admin.gui.widgets.text import Label, NameList, breakable, caption, holder, row, set_tone, stacked
 from catalog_admin.service.columns.tones import Tone
 
@@ -72,22 +71,18 @@ class Field(QWidget):
         )
 
 
-class FiguresPanel(QScrollArea):
+class FiguresPanel(Scroller):
     edited = Signal(Choices)  # at every keystroke
     batch_changed = Signal()
     run_wanted = Signal(Execution)
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True)
-        self.setAccessibleName("Figures")
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        super().__init__("Figures")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMaximumWidth(_WIDEST_CHARACTERS * self.fontMetrics().averageCharWidth())
         self._advice, self._choices = calculate({}), Choices()
         self._typing: dict[Input, float | None] = {}  # the fields being edited, with what was typed before
         self.batch = NameList()
-        self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.leave_out = QCheckBox("&Leave this batch out")
         self.leave_out.setToolTip("It then sets no floor or ceiling. The value still applies to it.")
         self.fields = {name: Field(name) for name in Input}
@@ -137,6 +132,10 @@ class FiguresPanel(QScrollArea):
             field.explain(self._source_of(catalog, name, source), Tone.WARNING if unsure else None)
             problem = wrong.get(name, "") if field.error is None else str(field.error)
             field.object_to(problem or doubts.get(name, ""), Tone.BAD if problem else Tone.WARNING)
+
+    def show_first_empty(self) -> None:
+        if empty := [field for field in self.fields.values() if not field.edit.text()]:
+            self.ensureWidgetVisible(empty[0], 0, 0)
 
     def let_go(self) -> None:
         self._advice = calculate({})

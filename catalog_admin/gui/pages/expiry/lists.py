@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.expiry.replay import RECORDED_TIMES, Replayed
@@ -107,7 +107,7 @@ class UnsafeDialog(Dialog):
         )
         self.body.addLayout(row(self.table.search_box(), None, unsafe, safe))
         self.body.addWidget(self.table, 1)
-        self.add_buttons(QDialogButtonBox.StandardButton.Save | QDialogButtonBox.StandardButton.Cancel)
+        self.add_save(self.accept)
         self.accepted.connect(self._save)
         self.resize(800, 520)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, QTimer
 from PySide6.QtWidgets import QComboBox, QFrame, QSpinBox, QWidget
 
 from catalog_admin.domain.analysis import Analysis
@@ -115,7 +115,7 @@ class ExpiryPage(Page):
         right = top, self.figures, self.unsaved, row(None, self.save, self.discard)
         self._side.setLayout(stacked(*right, grow=self.figures, margins=0, spacing=6))
         self._side.setMaximumWidth(self.figures.maximumWidth())
-        columns = row(scrolling(holder(left)), self._side)
+        columns = row(scrolling(holder(left), "Charts"), self._side)
         columns.setStretch(0, 5)
         columns.setStretch(1, 3)
         columns.setSpacing(14)
@@ -186,6 +186,7 @@ class ExpiryPage(Page):
         self._show_advice()
         if is_first and self.advice.limits.recommended is None:  # The answer waits for a figure.
             self.figures_button.setChecked(True)
+            QTimer.singleShot(0, self, self.figures.show_first_empty)  # once laid out
         if self._wanted_batch is not None:
             self.figures.choose(self._wanted_batch)
             self._wanted_batch = None

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QInputDialog, QMenu, QPushButton, QTabWidget
+from PySide6.QtWidgets import QFrame, QMenu, QTabWidget
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.coverage.gaps import SETTLED, GapState, MissingLoad
@@ -23,10 +22,10 @@ from catalog_admin.gui.dialogs.reload import ReloadDialog, days_of
 from catalog_admin.gui.dialogs.rerun import show_rerun_plan
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.widgets.flow import flow
-from catalog_admin.gui.widgets.notice import show_error
+from catalog_admin.gui.widgets.notice import input_dialog, show_error
 from catalog_admin.gui.widgets.saving import ask_save_path
 from catalog_admin.gui.widgets.table import DataTable
-from catalog_admin.gui.widgets.text import Label, button, row, set_primary, stacked
+from catalog_admin.gui.widgets.text import Label, button, menu_button, row, set_primary, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.coverage import GAP_COLUMNS, REPEAT_COLUMNS
 from catalog_admin.service.columns.history import RUN_ROW_COLUMNS, RunRow
@@ -69,10 +68,7 @@ class ShareDetails(QFrame):
         self.plan, self.reload = button("Rerun pla&n…", self._plan), button("Re&load…", self._reload)
         self.explain, self.timeline = button("E&xplain", self._explain), button("Timeline", self._draw)
         self.tick = button("Tic&k off…", lambda: self._tick_off(self._to_tick()))
-        more = QPushButton("&More")
-        more.setMenu(menu := QMenu(more))
-        menu.aboutToShow.connect(menu.clear)
-        menu.aboutToShow.connect(partial(self.fill_menu, menu))
+        more = menu_button("&More", self.fill_menu)
         self.heading = row(self.title, grow=self.title)
         actions = flow(self.plan, self.reload, self.tick, self.explain, self.timeline, more, None)
         self.setLayout(stacked(self.heading, self.story, actions, self.tabs, self.row_story, grow=self.tabs))
@@ -233,16 +229,11 @@ class ShareDetails(QFrame):
         if run := self._run():
             self._workspace.go("timeline", Focus(run.package_id, run.id))
 
-    def _ask(self, title: str, label: str) -> QInputDialog:
-        dialog = QInputDialog(self)
-        dialog.setWindowTitle(title)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setLabelText(label)
-        return dialog
-
     def _tick_off(self, gaps: Sequence[MissingLoad]) -> None:
         what = count(len(gaps), "load")
-        dialog = self._ask("Tick off as backfilled", f"A note for {what}, such as who did it or a ticket:")
+        dialog = input_dialog(
+            self, "Tick off as backfilled", f"A note for {what}, such as who did it or a ticket:"
+        )
         dialog.textValueSelected.connect(
             lambda note: self._workspace.change_preferences(ticking_off(gaps, note))
         )
@@ -252,7 +243,7 @@ class ShareDetails(QFrame):
         label = (
             "Where no schedule is known, a skip is silent\nif the last real load is older than so many hours:"
         )
-        dialog = self._ask("Restart window", label)
+        dialog = input_dialog(self, "Restart window", label)
         dialog.setDoubleRange(0.1, 8760)
         dialog.setDoubleValue(self._workspace.analysis.preferences.restart_window_hours)
         dialog.doubleValueSelected.connect(

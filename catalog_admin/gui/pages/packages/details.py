@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
 
 from catalog_admin.domain.catalog.rows import Execution, Feature, LoggedError, RowCount
+from catalog_admin.domain.failures.messages import hexadecimal
 from catalog_admin.domain.forecast.words import reasons
 from catalog_admin.domain.history.words import duration_words, result_words
 from catalog_admin.domain.runs.contradictions import contradiction_words
@@ -121,14 +122,23 @@ class PackageDetails(QSplitter):
             self.runs.reveal([run_id])
             self.volumes.reveal(run_id)
 
+    @property
+    def chosen_loads(self) -> list[Execution]:
+        """The runs that are selected under Volumes, while that tab is in front."""
+        is_in_front = self.tabs.currentWidget() is self.volumes
+        return [volume.run for volume in self.volumes.loads.selected() if is_in_front]
+
+    @property
+    def run(self) -> Execution | None:
+        """The run that the buttons and the menu are about: the selected one, or else the latest."""
+        return next(iter([*self.chosen_loads, *self.runs.selected(), *self._runs[-1:]]), None)
+
     def explain(self) -> None:
-        if self._runs:
-            show_explanation(self._workspace, self, (self.runs.current() or self._runs[-1]).id)
+        if run := self.run:
+            show_explanation(self._workspace, self, run.id)
 
     def _story(self) -> QWidget:
-        words = scrolling(holder(stacked(self.title, self.forecast, self.why, None)))
-        words.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        words.setAccessibleName("Why")
+        words = scrolling(holder(stacked(self.title, self.forecast, self.why, None)), "Why")
         words.setViewportMargins(0, 0, 6, 0)
         return holder(stacked(words, flow(*self._run_buttons)))
 
@@ -168,8 +178,8 @@ class PackageDetails(QSplitter):
             workspace.run(self, "Reading volumes", job, show, key="rows")
 
     def _show_timeline(self) -> None:
-        run = self.runs.current() or self._runs[-1]
-        self._workspace.go("timeline", Focus(run.package_id, run.id))
+        if run := self.run:
+            self._workspace.go("timeline", Focus(run.package_id, run.id))
 
     def _read_tab(self) -> None:
         readers = self._read_rows, self.volumes.read, self.marks.read, self._read_errors, self._read_counts
@@ -218,7 +228,8 @@ class PackageDetails(QSplitter):
 
 
 def _error_text(error: LoggedError) -> str:
-    return f"Run {error.execution_id}, code {error.code or 'none'}:\n{error.text.strip()[:_LONGEST_ERROR]}"
+    code = hexadecimal(error.code) or error.code or "none"
+    return f"Run {error.execution_id}, code {code}:\n{error.text.strip()[:_LONGEST_ERROR]}"
 
 
 _COUNT_COLUMNS: list[Column[RowCount]] = [

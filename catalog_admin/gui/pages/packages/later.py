@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from PySide6.QtCore import QDate, QDateTime, QSignalBlocker, QTime, QTimeZone, Signal
-from PySide6.QtWidgets import QDateTimeEdit, QFrame, QSpinBox
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QFrame, QSpinBox
 
 from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.settings import EXPIRY_CAP_HOURS
+from catalog_admin.gui.widgets.dates import set_time, time_field
 from catalog_admin.gui.widgets.text import Label, button, caption, row, set_tone
 from catalog_admin.service.columns.tones import Tone
 
@@ -14,13 +15,11 @@ from catalog_admin.service.columns.tones import Tone
 class LaterStart(QFrame):
     changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, now: datetime) -> None:
         super().__init__()
         self.setObjectName("notice")
         set_tone(self, Tone.INFO)
-        self.time = QDateTimeEdit(displayFormat="yyyy-MM-dd HH:mm", calendarPopup=True)
-        # The workstation's zone would refuse the hour that its own daylight saving skips.
-        self.time.setTimeZone(QTimeZone.utc())
+        self.time = time_field("Started at", now)
         self.expiry = QSpinBox(maximum=EXPIRY_CAP_HOURS, suffix=" h")
         self.expiry.setSpecialValueText("never")
         self.later = button("A day later", lambda: self.time.setDateTime(self.time.dateTime().addDays(1)))
@@ -36,12 +35,6 @@ class LaterStart(QFrame):
         self.hide()
 
     def reset(self, catalog: Catalog) -> None:
-        now = catalog.now
         with QSignalBlocker(self):
-            day, time = QDate(now.year, now.month, now.day), QTime(now.hour, now.minute)
-            self.time.setDateTime(QDateTime(day, time, QTimeZone.utc()))
+            set_time(self.time, catalog.now)
             self.expiry.setValue(catalog.settings.expiry_hours)
-
-    @property
-    def at(self) -> datetime:
-        return datetime.fromisoformat(self.time.dateTime().toString("yyyy-MM-ddTHH:mm"))

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QVBoxLayout, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Mark, MarkMove
@@ -174,9 +174,7 @@ class MarkDialog(Dialog):
         )
         self.body.addLayout(row(caption("&New value", self.value), self.value, None))
         self.body.addWidget(self.problem)
-        kinds = QDialogButtonBox.StandardButton
-        self._preview = self.add_buttons(kinds.Ok | kinds.Cancel).button(kinds.Ok)
-        self._preview.setText("&Preview…")
+        self._preview = self.add_save(self.accept, text="&Preview…")
         self.value.currentTextChanged.connect(self._check)
         self._check(self.value.currentText())
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from operator import attrgetter
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QSplitter
+from PySide6.QtWidgets import QComboBox, QMenu, QSplitter
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.settings import expiry_words
@@ -20,18 +20,19 @@ from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.volumes.words import marks_words, volumes_words
 from catalog_admin.domain.wording import count, moment
+from catalog_admin.gui.dialogs.reload import days_of
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.later import LaterStart
 from catalog_admin.gui.pages.packages.marks import MarksView
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.widgets.chips import Chips, chip
+from catalog_admin.gui.widgets.dates import time_in
 from catalog_admin.gui.widgets.deferred import Deferred
-from catalog_admin.gui.widgets.flow import flow
 from catalog_admin.gui.widgets.screen_fit import scrolling
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, caption
+from catalog_admin.gui.widgets.text import Label, caption, holder, menu_button, row
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.packages import PACKAGE_COLUMNS, PackageRow, unused_titles
 from catalog_admin.service.volumes import VOLUME_DAYS, thin_loads
@@ -125,10 +126,9 @@ class PackagesPage(Page):
         self.group.addItem("Batch", by_batch)
         self.group.addItem("Project", Grouping(_project, lambda rows: _describe(rows, self._size_of(rows))))
         self.group.addItem("Nothing", None)
-        self.later = LaterStart()
+        self.later = LaterStart(workspace.analysis.catalog.now)
         self.later_button = chip("Start &later…")
-        self.actions_button = QPushButton("&Actions")
-        self.actions_button.setMenu(QMenu(self.actions_button))
+        self.actions_button = menu_button("&Actions", self._fill_actions)
         self.caveat = Label(role="note")
         self._splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.table.setMinimumHeight(_LIST_LINES * self.fontMetrics().height())
@@ -139,9 +139,10 @@ class PackagesPage(Page):
         self._marks_area = scrolling(self._marks)
         self._marks_area.hide()
         search, grouping = self.table.search_box("Search packages"), caption("&Group by", self.group)
-        self._list_controls = search, grouping, self.group, self.later_button, self.actions_button
+        tools = row(search, None, grouping, self.group, self.later_button, self.actions_button)
+        self._list_controls = holder(tools)
+        self.filters.line.addWidget(self._list_controls)
         self.body.addWidget(self.filters)
-        self.body.addLayout(flow(search, None, *self._list_controls[1:]))
         self.body.addWidget(self.later)
         self.body.addWidget(self._list, 1)
         self.body.addWidget(self._marks_area, 1)
@@ -153,7 +154,6 @@ class PackagesPage(Page):
         self.table.chosen.connect(self._show_details)
         self.table.opened.connect(lambda: self.details.explain())
         self.table.menu_wanted.connect(self._add_actions)
-        self.actions_button.menu().aboutToShow.connect(self._fill_actions)
 
     @cached_property
     def details(self) -> PackageDetails:
@@ -195,7 +195,9 @@ class PackagesPage(Page):
 
     def _work_out(self) -> None:
         analysis = self.workspace.analysis
-        later = (self.later.at, self.later.expiry.value()) if self.later_button.isChecked() else None
+        later = (
+            (time_in(self.later.time), self.later.expiry.value()) if self.later_button.isChecked() else None
+        )
         self.workspace.run(
             self,
             "Working out the forecast",
@@ -246,7 +248,7 @@ class PackagesPage(Page):
     def _fill(self) -> None:
         chosen, analysis = self.filters.chosen, self.workspace.analysis
         self._marks_area.setVisible(chosen == "marks")
-        for part in (self._list, *self._list_controls):
+        for part in (self._list, self._list_controls):
             part.setVisible(chosen != "marks")
         self.later.setVisible(chosen != "marks" and self.later_button.isChecked())
         if chosen in _FILTERS:
@@ -294,14 +296,13 @@ class PackagesPage(Page):
             self._splitter.refresh()
             self.table.scrollTo(self.table.currentIndex())
 
-    def _fill_actions(self) -> None:
-        menu = self.actions_button.menu()
-        menu.clear()
+    def _fill_actions(self, menu: QMenu) -> None:
         self._add_actions(menu)
         if menu.isEmpty():
             menu.addAction("Select packages first").setEnabled(False)
 
     def _add_actions(self, menu: QMenu) -> None:
         ids = [line.status.package.id for line in self.table.selected()]
-        run = self.details.runs.current() if len(ids) == 1 else None
-        add_common_actions(menu, self.workspace, self, ids, run.id if run else None)
+        run, loads = (self.details.run, self.details.chosen_loads) if len(ids) == 1 else (None, [])
+        days = days_of(self.workspace.analysis, (load.id for load in loads))
+        add_common_actions(menu, self.workspace, self, ids, run.id if run else None, days=days)

@@ -1,9 +1,10 @@
 """Stating the least and the most rows to expect of a package."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QSpinBox, QWidget
 
 from catalog_admin.domain.volumes.expected import StatedRows
+from catalog_admin.gui.widgets.text import button, row
 
 _LEARNED, _LARGEST = -1, 2**31 - 1
 
@@ -14,13 +15,12 @@ class RowLimits(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._shown: tuple[int, StatedRows] | None = None
-        self.least, self.most, self.save = _box("Least"), _box("Most"), QPushButton("Save limits")
-        self.save.clicked.connect(lambda: self.stated.emit(StatedRows(_value(self.least), _value(self.most))))
-        layout = QHBoxLayout(self)
+        self.least, self.most = _box("Least"), _box("Most")
+        self.save = button(
+            "Save limits", lambda: self.stated.emit(StatedRows(_value(self.least), _value(self.most)))
+        )
+        self.setLayout(layout := row(self.least, self.most, self.save, None))
         layout.setContentsMargins(0, 0, 0, 0)
-        for part in (self.least, self.most, self.save):
-            layout.addWidget(part)
-        layout.addStretch()
 
     def show_stated(self, package_id: int, stated: StatedRows) -> None:
         if self._shown != (package_id, stated):  # A refresh leaves what is being typed.

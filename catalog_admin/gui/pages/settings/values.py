@@ -44,9 +44,8 @@ class ValuesPane(QWidget):
 
         def place(setting: Setting) -> tuple[int, int]:
             key = known_key(setting)
-            return known_settings.TOPICS.index(meaning_of(setting).topic), order.index(key) if key else len(
-                order
-            )
+            topic = known_settings.TOPICS.index(meaning_of(setting).topic)
+            return topic, order.index(key) if key else len(order)
 
         rows = sorted(settings.rows, key=place)
         self.typed = {full_name(s): typed for s in rows if (typed := self._edit_of(s)) is not None}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTabWidget, QWidget
 
 from catalog_admin.domain.history.words import duration_words
 from catalog_admin.domain.precedence import words
@@ -14,7 +14,7 @@ from catalog_admin.domain.wording import duration
 from catalog_admin.gui.pages.timeline.runs import RunList
 from catalog_admin.gui.widgets.table import DataTable
 from catalog_admin.gui.widgets.table_model import Grouping
-from catalog_admin.gui.widgets.text import Label, caption, row
+from catalog_admin.gui.widgets.text import Label, caption, row, stacked
 from catalog_admin.gui.workspace import Focus
 from catalog_admin.service.columns.column import Column
 from catalog_admin.service.columns.tones import Tone, tone_of
@@ -35,10 +35,8 @@ class AnswerPanel(QWidget, Generic[T]):
         self.table = DataTable[T](name, columns, id)
         self.table.setMinimumHeight(self.table.sizeHint().height())
         self._bar_of = bar_of
-        self.body = QVBoxLayout(self)
-        self.body.setContentsMargins(6, 6, 6, 6)
-        self.body.addWidget(self.sentence)
-        self.body.addWidget(self.table, 1)
+        self.body = stacked(self.sentence, self.table, grow=self.table, margins=6)
+        self.setLayout(self.body)
         self.table.chosen.connect(self._pick)
 
     def say(self, sentence: str, rows: list[T], grouping: Grouping[T] | None = None) -> None:

@@ -30,7 +30,7 @@ class Chart(QFrame):
     def __init__(self, describe: Callable[[Bar], str]) -> None:
         super().__init__()
         self.setAccessibleName("Timeline chart")
-        self.setFrameShape(QFrame.Shape.StyledPanel)
+        self.setObjectName("chart")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.canvas = Canvas()
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -33,7 +33,6 @@ def fill_menu(
         name = f"{timeline.batch.name} run {timeline.run.id}{suffix}"
         menu.addAction(text, lambda: save_as(owner, name, kind, content))
 
-    menu.clear()
     offer("Picture as &PNG…", ".png", "PNG picture", lambda: as_png(picture, clock))
     offer("Picture as &SVG…", ".svg", "SVG picture", lambda: as_svg(picture, clock))
     offer(

@@ -21,7 +21,7 @@ from catalog_admin.gui.pages.timeline.legend import Legend
 from catalog_admin.gui.widgets.chips import chip
 from catalog_admin.gui.widgets.notice import Notice
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import holder, row, splitter, stacked
+from catalog_admin.gui.widgets.text import ToolButton, holder, row, splitter, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.columns.tones import Tone
 from catalog_admin.service.timeline import RunView, compared_with
@@ -165,9 +165,7 @@ class OneRun(BatchView):
 
 
 def _tool(text: str, tip: str, clicked: Callable[[], object]) -> QToolButton:
-    tool = chip(text)
-    tool.setCheckable(False)
-    tool.setToolTip(tip)
+    tool = ToolButton(text, "chip", tip)
     tool.setAccessibleName(tip)
     tool.clicked.connect(lambda: clicked())
     return tool

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QComboBox, QMenu, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QStackedWidget, QWidget
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.precedence.order_changes import OrderChange, Shift
@@ -21,7 +21,7 @@ from catalog_admin.gui.pages.timeline.what_if import WhatIfView
 from catalog_admin.gui.widgets.chips import Chips
 from catalog_admin.gui.widgets.deferred import Deferred
 from catalog_admin.gui.widgets.screen_fit import scrolling
-from catalog_admin.gui.widgets.text import NameList, button, caption, row, stacked
+from catalog_admin.gui.widgets.text import NameList, button, caption, menu_button, row, stacked
 from catalog_admin.gui.workspace import Focus, Workspace
 from catalog_admin.service.links_csv import links_csv
 from catalog_admin.service.timeline import RunView, open_run
@@ -49,7 +49,7 @@ class TimelinePage(Page):
         self.questions = Chips("Question", _QUESTIONS)
         self.batch, self.run_list, self.strip = NameList(), RunList(), RunStrip()
         self.earlier = button("&Earlier runs", self._show_earlier)
-        self.export_menu, self._export = QMenu(self), QPushButton("E&xport")
+        self.export = menu_button("E&xport", self._list_exports)
         self._run_caption = caption("R&un", self.run_list)
         self._stack, self._content = QStackedWidget(), QWidget()
         self._answers: dict[str, Deferred[Any]] = {}
@@ -66,7 +66,6 @@ class TimelinePage(Page):
             chosen.connect(lambda run_id: self._open(self._wanted[0], run_id))
         self.run.run_wanted.connect(self._choose_run)
         self.order.opened.connect(self._draw_change)
-        self.export_menu.aboutToShow.connect(self._list_exports)
         self.headline.setText("Working out the order…")
 
     @property
@@ -92,14 +91,12 @@ class TimelinePage(Page):
         return part
 
     def _lay_out(self) -> None:
-        self.batch.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.batch.setMaximumWidth(self.fontMetrics().averageCharWidth() * 44)
-        self._export.setMenu(self.export_menu)
         runs = self._run_caption, self.run_list, self.earlier, self.strip
-        choices = row(caption("&Batch", self.batch), self.batch, *runs, self._export)
+        choices = row(caption("&Batch", self.batch), self.batch, *runs, self.export)
         choices.addStretch()
-        self._content.setLayout(stacked(self.questions, choices, self._stack, margins=0, grow=self._stack))
+        self._content.setLayout(stacked(choices, self._stack, margins=0, grow=self._stack))
         choices.setStretchFactor(self.strip, 1)
+        self.body.addWidget(self.questions)  # Shown at once, so that Tab can enter a page that is being read.
         self.body.addWidget(self._content, 1)
         self.body.addStretch()
         self._content.hide()
@@ -169,6 +166,7 @@ class TimelinePage(Page):
 
     def _show_view(self, view: RunView | None) -> None:
         self.view = view
+        self.questions.setVisible(view is not None)
         self._content.setVisible(view is not None)
         if view is None:
             self.headline.setText(
@@ -190,7 +188,7 @@ class TimelinePage(Page):
         is_about_a_run = key in ("run", "what-if")
         for part in (self._run_caption, self.run_list, self.strip):
             part.setVisible(is_about_a_run)
-        self._export.setVisible(key == "run")
+        self.export.setVisible(key == "run")
         if view:
             self.earlier.setVisible(is_about_a_run and view.earlier_run is not None)
             self.body.activate()  # The strip must know its size to bring a run into view.
@@ -201,7 +199,7 @@ class TimelinePage(Page):
         if key == self.questions.chosen:
             self.headline.setText(answer)
 
-    def _list_exports(self) -> None:
+    def _list_exports(self, menu: QMenu) -> None:
         if self.view and self.chart.picture:
             links = partial(links_csv, self.view)
-            exports.fill_menu(self.export_menu, self, self.chart.picture, self.chart.canvas.clock, links)
+            exports.fill_menu(menu, self, self.chart.picture, self.chart.canvas.clock, links)

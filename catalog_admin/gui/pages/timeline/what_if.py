@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox
 
 from catalog_admin.domain.timing import words
 from catalog_admin.domain.timing.inputs import lanes_from, percent_from
@@ -42,8 +41,6 @@ class WhatIfView(BatchView):
         self.percent = CheckedField[int](percent_from, "0000")
         self.percent.setText("50")
         self.package = NameList()
-        self.package.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.package.setMinimumContentsLength(22)
         self.package.setStyleSheet("combobox-popup: 0")
         self.limit = Label()
         self.plot = still_plot("Length of the batch by packages at once", bottom=CountAxis("bottom"))

@@ -100,7 +100,7 @@ class _AnswerAndNote(CellDelegate):
         return [
             (line, own, tone)
             for text, own, tone in _parts(font, index.column(), self._rows.matching[index.row()])
-            for line in wrapped(text, QFontMetrics(own), width - CELL_MARGIN)
+            for line in wrapped(text, QFontMetrics(own).horizontalAdvance, width - CELL_MARGIN)
         ]
 
 

@@ -207,11 +207,8 @@ class IncidentDetail(QWidget):
 
     def _offer_mutes(self, incident: Incident) -> None:
         workspace, standing = self._workspace, self._workspace.standing
-        mute, acknowledge, silence = (
-            mute_of_incident(incident, workspace.muted),
-            list[Choice](),
-            list[Choice](),
-        )
+        mute = mute_of_incident(incident, workspace.muted)
+        acknowledge, silence = list[Choice](), list[Choice]()
         is_acknowledged = isinstance(mute, Acknowledgement)
         if standing and incident.alerting:
             key, batch_id = trouble_key(incident.alerting[0]), incident.lead.subject_id

@@ -11,8 +11,8 @@ from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.findings.triage import Triage
 from catalog_admin.domain.timing.progress import live_progress
 from catalog_admin.errors import AdminError
-from catalog_admin.gui.dialogs.explain import ask_and_explain
-from catalog_admin.gui.dialogs.report import save_report
+from catalog_admin.gui.dialogs.explain import ExplainDialog
+from catalog_admin.gui.dialogs.report import ReportDialog
 from catalog_admin.gui.pages.page import Page
 from catalog_admin.gui.pages.today.batches import BatchTable
 from catalog_admin.gui.pages.today.cards import Cards
@@ -52,8 +52,8 @@ class TodayPage(Page):
                 None,
             )
         )
-        self.heading.addWidget(button("Explain a r&un…", lambda: ask_and_explain(workspace, self)))
-        self.heading.addWidget(button("Save &report…", lambda: save_report(workspace, self)))
+        self.heading.addWidget(button("Explain a r&un…", lambda: ExplainDialog(workspace, self).open()))
+        self.heading.addWidget(button("Save &report…", lambda: ReportDialog(workspace, self).open()))
         self._columns = QBoxLayout(QBoxLayout.Direction.LeftToRight, content := QWidget())
         self._columns.setContentsMargins(0, 0, 6, 0)
         self._columns.setSpacing(14)
@@ -132,6 +132,5 @@ class TodayPage(Page):
         self.problem.say_error(error, ("Check again", self.workspace.assess))
 
     def _bring_into_view(self, widget: QWidget) -> None:
-        QTimer.singleShot(
-            0, widget, partial(self.scroller.ensureWidgetVisible, widget, 0, 0)
-        )  # once laid out
+        """Scroll to a widget once it is laid out."""
+        QTimer.singleShot(0, widget, partial(self.scroller.ensureWidgetVisible, widget, 0, 0))
