@@ -8,17 +8,19 @@ import math
 import sys
 from calendar import monthrange
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.catalog.rows import Execution
+from catalog_admin.domain.catalog.rows import Execution, Mark, MarkMove
 from catalog_admin.domain.findings.old_gaps import old_gaps
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.volumes import open_thin
 from catalog_admin.domain.volumes.needs import Readings
+from catalog_admin.domain.volumes.unmoved import left_unmoved
+from catalog_admin.domain.volumes.words import MARK_STAYED
 from tests.support import catalog_of, row
 
 WEEKS = {
@@ -233,6 +235,28 @@ def is_taken_for_a_full_load(seed):
     return lost not in Feed({}, runs, rows, set(), runs[-1].end, {lost}).accused()[1]
 
 
+def after_an_empty_night(seed):
+    """Return what became of an old empty night's rows and mark, and whether `check` misjudged them.
+
+    Rows that came need no plain reload, and missing ones a warning. Only the mark can tell in a noisy feed.
+    """
+    random = Random(seed)
+    fate = random.choice(["mark stayed, rows came", "mark stayed, rows never came", "mark moved"])
+    spread = random.choice([0.03, 0.08, 0.3] if "rows came" in fate else [0.03, 0.08])
+    empty = random.randint(30, 50)
+    runs = [row(id, 1, start=24 * id) for id in range(1, 61)]
+    rows = {run.id: round(20_000 * random.lognormvariate(0, spread)) for run in runs}
+    rows |= {empty: 0, empty + 1: rows[empty + 1] + rows[empty] * (fate == "mark stayed, rows came")}
+    movers = [run for run in runs if rows[run.id] or fate == "mark moved"]
+    moves = [MarkMove(1, str(b.start), str(a.start), b.id, 1, None) for a, b in pairwise(movers)]
+    mark = Mark(1, "ERP", "Orders", "Last", moves[-1].value, moves[-1].previous_value, runs[-1].id, 1)
+    catalog = replace(catalog_of(*runs), marks=[mark])
+    readings = Readings(rows, unmoved=left_unmoved(catalog, [runs[empty - 1]], {1: moves}))
+    advice = [f.advice for f in old_gaps(Analysis(catalog, readings=readings)) if f.severity != "info"]
+    is_wrong = any(MARK_STAYED not in each for each in advice) if "rows came" in fate else not advice
+    return fate, is_wrong
+
+
 def sweep(seeds):
     """Return the tally, and the seeds and traits of what was judged wrongly."""
     tally, wrong = Counter(), []
@@ -251,6 +275,8 @@ def sweep(seeds):
         tally.update(outages_on_an_unseen_day=1, missed_on_an_unseen_day=bool(unseen))
         wrong += [("missed on an unseen day", seed, kind)] if unseen else []
         wrong += [("taken for a full load", seed)] * is_taken_for_a_full_load(seed)
+        fate, is_misjudged = after_an_empty_night(seed)
+        wrong += [("misjudged an empty night", seed, fate)] * is_misjudged
         wrong += [("accused", seed, healthy.traits)] if accused else []
         wrong += [("missed", seed, spoiled.traits)] if missed else []
     return tally, wrong
