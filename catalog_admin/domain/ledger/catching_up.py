@@ -129,15 +129,16 @@ class Yardstick:
         return min(shares, default=self._drift)
 
     def _like(self, due: datetime) -> float:
-        """Return the middle of the plain cycles at this time of the weeks before, or else of the last few."""
-        if weekly := self._weekly(due):
+        """Return the middle of the plain cycles at this time of other weeks, or else of the last few."""
+        if weekly := self._weekly(due) or self._weekly(due, _WEEK):
             return median(weekly)
         last = bisect_left(self._batch.cycles, due, key=_START)
         return median(self._rows_in(range(last - _RECENT_CYCLES, last)) or [0])
 
-    def _weekly(self, due: datetime) -> list[int]:
-        times = (due + _MINUTE - week * _WEEK for week in range(1, _WEEKS + 1))
-        return self._rows_in(set(map(self._batch.places.number_at, times)))
+    def _weekly(self, due: datetime, step: timedelta = -_WEEK) -> list[int]:
+        times = (due + _MINUTE + week * step for week in range(1, _WEEKS + 1))
+        past = (time for time in times if time <= self._batch.starts.catalog.now)
+        return self._rows_in(set(map(self._batch.places.number_at, past)))
 
     def _rows_in(self, numbers: Iterable[int]) -> list[int]:
         return [rows for rows in map(self._plain_rows, numbers) if rows is not None]

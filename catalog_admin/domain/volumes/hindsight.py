@@ -10,8 +10,9 @@ from catalog_admin.domain.volumes.feed import weekdays
 
 _NEAR, _NEAR_LOADS = np.timedelta64(36, "D"), 6  # on each side, whichever is more
 _A_QUARTER = np.timedelta64(93, "D")
+_MONTH_END = 3  # days
 _SPREADS = 3.5  # standard deviations of the logarithm that chance can reach
-_AS_LIGHT = 2  # times a thin load's share of its usual rows
+_AS_LIGHT = 3  # times a thin load's share of its usual rows
 _TABLE_STEP, _MOST_STEPS = 0.02, 0.8  # A table changes by less than that between so many of its full loads.
 
 
@@ -38,9 +39,7 @@ def is_quiet_day(starts: Column, rows: Column, start: Column, moved: int) -> boo
     levels = np.array([np.median(own if len(own) > 1 else rows[is_near]) for own in by_day])
     shares, share = rows / levels[days], moved / levels[weekdays(start)].item()
     spread = np.median(np.abs(np.diff(np.log(shares[is_near])))) / MEDIAN_STEP
-    is_like = (_days_of_month(starts) == _days_of_month(start)).any(0) & (
-        np.abs(starts - start) <= _A_QUARTER
-    )
+    is_like = (_days_of_month(starts) == _days_of_month(start)) & (np.abs(starts - start) <= _A_QUARTER)
     recurs = (shares[is_like] <= min(_AS_LIGHT * share, THIN_SHARE)).any()
     beside = shares[np.abs(places) < 1]  # A feed can drift down and up again, but a loss is a step.
     level = min(beside.max(), 1) if len(beside) == 2 else 1
@@ -48,6 +47,7 @@ def is_quiet_day(starts: Column, rows: Column, start: Column, moved: int) -> boo
 
 
 def _days_of_month(times: Column) -> Column:
-    """Return a row with the days since each month began, and one with those until it ends."""
+    """Return the days since each month began or, below zero, those until it ends if that is near."""
     days, months = times.astype("datetime64[D]"), times.astype("datetime64[M]")
-    return np.array([days - months, months + 1 - days])
+    since, left = (days - months).astype(int), (months + 1 - days).astype(int)
+    return np.asarray(np.where(left <= _MONTH_END, -left, since))

@@ -66,8 +66,10 @@ def _is_holiday(day: date, rest: frozenset[int], light: _Light, days_off: Collec
         return sum(bool(load.rows) for load in light[each, rest].values()) >= _FEWEST_FEEDS
 
     days = [each for each, own in light if own == rest]
-    if is_day_off(day, days_off) or (rest and is_year_end(day) and _rest_at_christmas(day, rest, days)):
+    if is_day_off(day, days_off):
         return True
+    if rest and is_year_end(day):
+        return _rest_at_year_end(day, rest, days, len(light[day, rest]))
     if not _is_short_break(day, rest, days):
         return False
     if (
@@ -82,10 +84,12 @@ def _is_holiday(day: date, rest: frozenset[int], light: _Light, days_off: Collec
     return is_local or any(_calendars(day) & _calendars(each) for each in others)
 
 
-def _rest_at_christmas(day: date, rest: Collection[int], light: Collection[date]) -> bool:
-    """Whether feeds were light at the Christmas nearest to a day, or it fell on their days of rest."""
-    christmas = [date(max(day.year - (day.month == 1), 1), 12, number) for number in (25, 26)]
-    return any(each in light for each in christmas) or all(each.weekday() in rest for each in christmas)
+def _rest_at_year_end(day: date, rest: Collection[int], light: Collection[date], feeds: int) -> bool:
+    """Whether feeds were light at Christmas, or it fell on their days of rest. A few need New Year too."""
+    christmas = date(max(day.year - (day.month == 1), 1), 12, 25)
+    since = {(each - christmas).days for each in light}
+    was_at_rest = all((christmas + days * _DAY).weekday() in rest for days in (0, 1))
+    return bool(was_at_rest or since & {0, 1}) and bool(feeds >= _FEWEST_FEEDS or since & {7, 8})
 
 
 def is_day_off(load_day: date, days_off: Collection[date]) -> bool:

@@ -134,3 +134,16 @@ def test_holidays_do_not_make_a_feed_often_empty():
 def test_an_outage_that_lasts_through_a_holiday_includes_it():
     light = {date(2026, 12, 25) + timedelta(days): 0.05 for days in range(-4, 1)}
     assert len(thin_ids(office(light, date(2026, 10, 26), days=61))) == 25
+
+
+@pytest.mark.parametrize(
+    ("days", "feeds", "is_holiday"),
+    [([0], 3, True), ([0], 2, False), ([0, 7], 1, True), ([7, 10], 1, False)],
+)
+def test_a_few_feeds_keep_the_end_of_the_year_if_both_christmas_and_new_year_were_light(
+    days, feeds, is_holiday
+):
+    light = {date(2026, 12, 25) + timedelta(each): 0.05 for each in days}
+    assert office(light, date(2026, 10, 26), 75, feeds=feeds).volumes.holidays == (
+        light.keys() if is_holiday else set()
+    )

@@ -171,6 +171,11 @@ def test_the_next_light_first_of_a_month_excuses_both():
     assert reported(nightly(moved)) == [("old_gap", "info", [31])]
 
 
+def test_a_light_first_does_not_excuse_the_second_of_a_longer_month():
+    moved = [50 if n in (30, 61, 92, 123) else rows for n, rows in enumerate(varying(135))]
+    assert ("old_gap", "warning", [124]) in reported(nightly(moved))
+
+
 @pytest.mark.parametrize("night", range(1, 7))
 def test_a_light_load_of_the_first_week_is_in_doubt_until_its_day_comes_again(night):
     once, weekly = (
@@ -187,6 +192,11 @@ def test_a_light_load_of_the_first_week_is_in_doubt_until_its_day_comes_again(ni
 @pytest.mark.parametrize("first", [[10, 0, 12], [300_000, 5]], ids=["trials", "initial load"])
 def test_a_feed_that_has_yet_to_reach_its_level_has_no_thin_load(first):
     assert reported(nightly([*first, *varying(30)])) == []
+
+
+def test_a_first_monday_does_not_make_up_for_a_first_friday():
+    moved = [50 if n == 1 or n % 7 in (2, 3) else rows for n, rows in enumerate(varying(30))]
+    assert reported(nightly(moved)) == [("old_gap", "warning", [2])]
 
 
 def test_two_large_mondays_and_a_holiday_do_not_make_the_later_ones_thin():
