@@ -34,9 +34,11 @@ def test_a_thin_load_is_found_by_its_filter_and_by_its_link(open_page, qtbot, wi
     view = page.details.volumes
     qtbot.waitUntil(lambda: view.note.text().startswith("STG_Customer has no thin"), timeout=PATIENCE_MS)
     view.limits.least.setValue(10**9)
+    view.limits.full_load.click()
     view.limits.save.click()
     qtbot.waitUntil(lambda: "of its usual rows" in view.note.text(), timeout=PATIENCE_MS)
-    assert window.workspace.analysis.preferences.rows[page.table.current().package_id].least == 10**9
+    stated = window.workspace.analysis.preferences.rows[page.table.current().package_id]
+    assert (stated.least, stated.is_full_load) == (10**9, True)
 
 
 def test_the_buttons_and_the_menu_are_about_the_thin_load_that_is_selected(open_page, qtbot, window):

@@ -1,7 +1,7 @@
-"""Stating the least and the most rows to expect of a package."""
+"""Stating the least and the most rows to expect of a package, and whether it is a full load."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.gui.widgets.text import button, row
@@ -16,10 +16,9 @@ class RowLimits(QWidget):
         super().__init__()
         self._shown: tuple[int, StatedRows] | None = None
         self.least, self.most = _box("Least"), _box("Most")
-        self.save = button(
-            "Save limits", lambda: self.stated.emit(StatedRows(_value(self.least), _value(self.most)))
-        )
-        self.setLayout(layout := row(self.least, self.most, self.save, None))
+        self.full_load, self.save = QCheckBox("Full load"), button("Save", self._save)
+        self.full_load.setToolTip("Each load replaces the rows before it, and so makes up for a thin one.")
+        self.setLayout(layout := row(self.least, self.most, self.full_load, self.save, None))
         layout.setContentsMargins(0, 0, 0, 0)
 
     def show_stated(self, package_id: int, stated: StatedRows) -> None:
@@ -27,6 +26,10 @@ class RowLimits(QWidget):
             self._shown = package_id, stated
             for box, rows in ((self.least, stated.least), (self.most, stated.most)):
                 box.setValue(_LEARNED if rows is None else min(rows, _LARGEST))
+            self.full_load.setChecked(stated.is_full_load)
+
+    def _save(self) -> None:
+        self.stated.emit(StatedRows(_value(self.least), _value(self.most), self.full_load.isChecked()))
 
 
 def _box(word: str) -> QSpinBox:
