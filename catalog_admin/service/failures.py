@@ -1,6 +1,6 @@
 """Root causes, failures by cause, and rerun plans."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from weakref import WeakKeyDictionary
@@ -9,7 +9,7 @@ from catalog_admin.db.read import errors
 from catalog_admin.db.read.ssisdb import SsisdbReader
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.catalog import Catalog
-from catalog_admin.domain.catalog.rows import Execution, Feature, Package, Status
+from catalog_admin.domain.catalog.rows import Execution, Feature, Status
 from catalog_admin.domain.catalog.times import is_within
 from catalog_admin.domain.coverage.dates import DateRange, reach_of
 from catalog_admin.domain.failures.causes import (
@@ -24,10 +24,8 @@ from catalog_admin.domain.failures.choices import RerunAdvice, advise_rerun
 from catalog_admin.domain.failures.messages import ErrorMessage
 from catalog_admin.domain.failures.reliability import BatchRecord, batch_records
 from catalog_admin.domain.failures.words import NO_ERROR_TABLE, failures_summary, ssisdb_words
-from catalog_admin.domain.forecast.rerun import Estimator, RerunTimes
 from catalog_admin.domain.period.record import PeriodRecord
-from catalog_admin.domain.timing.lanes import play
-from catalog_admin.domain.timing.workload import Workload, measured_runs
+from catalog_admin.domain.timing.rerun_times import estimator
 from catalog_admin.errors import AdminError
 from catalog_admin.service.following import with_retries
 from catalog_admin.service.session import Session
@@ -173,26 +171,3 @@ def rerun_advice(session: Session, batch_id: int, at: datetime | None, work: Wor
     work.step("Working out the plan")
     at = at or analysis.catalog.now
     return advise_rerun(analysis, batch, at, estimator(analysis, batch, at))
-
-
-def estimator(analysis: Analysis, batch: Package, at: datetime) -> Estimator:
-    """Return a function that times a rerun: usual durations, played in the batch's usual order and lanes."""
-    runs = measured_runs(analysis, batch.id, analysis.catalog.executions[-1].id)
-    workload = Workload(analysis.catalog, runs[0], runs) if runs else None
-
-    def estimate(working: Collection[int]) -> RerunTimes:
-        usual = {id: analysis.history.durations.usual_seconds(id, at) for id in working}
-        if workload is None:
-            is_known = None not in usual.values()
-            return RerunTimes(sum(filter(None, usual.values())) if is_known else None, {})
-        ids = workload.package_ids
-        seconds = [
-            wait + ((usual[id] or took) if id in usual else 0)
-            for id, took, wait in zip(ids, workload.seconds, workload.waits, strict=True)
-        ]
-        ends = play(seconds, workload.held, workload.start_order, workload.lanes)
-        others = sum(usual[id] or 0 for id in usual.keys() - ids)
-        starts = {id: end - took for id, end, took in zip(ids, ends, seconds, strict=True)}
-        return RerunTimes(max(ends) + others + workload.closing_seconds, starts)
-
-    return estimate

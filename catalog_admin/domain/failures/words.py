@@ -24,6 +24,7 @@ from catalog_admin.domain.runs.contradictions import contradiction_words
 from catalog_admin.domain.schedule.cycles import Cycle
 from catalog_admin.domain.wording import count, day_and_time, listing, moment, rough
 
+_MOST_TO_RUN = 10  # packages that a sentence names
 NO_ERROR_TABLE = "There is no ExecutionError table to give the error."
 WILL_WORDS = {
     RerunAction.REPEAT: "Load twice",
@@ -149,8 +150,18 @@ def recommendation_words(advice: RerunAdvice) -> str:
         Remedy.CLOSE_FIRST: f"Close the stuck run of {name} first, then look at this plan again.",
         Remedy.ENABLE_FIRST: f"Enable {names(_disabled(plan))}, unless the pause is meant. Then look at this "
         "plan again.",
-        Remedy.RUN_MISSING: f"{first}Run only what is missing: {names(plan.owed)}. A full rerun is not safe.",
+        Remedy.RUN_MISSING: f"{first}{_run_missing_words(plan)}",
     }[advice.recommended]
+
+
+def _run_missing_words(plan: RerunPlan) -> str:
+    order = ", in this order" if len(plan.owed) > 1 else ""
+    owed, twice = (
+        listing([package.name for package in plan.owed], _MOST_TO_RUN),
+        plan.that(RerunAction.REPEAT),
+    )
+    harm = f"would load {names(twice)} twice" if twice else "is not safe"
+    return f"Run only what is missing{order}: {owed}. A full rerun {harm}."
 
 
 def _disabled(plan: RerunPlan) -> list[Package]:
@@ -225,6 +236,7 @@ def caution_words(advice: RerunAdvice) -> list[str]:
     return [
         *_time_cautions(advice),
         *_plan_cautions(plan, history),
+        *_other_reruns(advice),
         *dict.fromkeys(contradiction_words([each]) for each in contradictions),
     ]
 
@@ -239,6 +251,18 @@ def _time_cautions(advice: RerunAdvice) -> Iterator[str]:
     due = advice.ledger.deadline(advice.ledger.number_of(plan.cycle)) if plan.cycle and plan.owed else None
     if due and due - plan.at < timedelta(seconds=plan.expected_seconds or 0):
         yield f"It would end after its deadline of {due:%H:%M}. Tell those who wait for the data."
+
+
+def _other_reruns(advice: RerunAdvice) -> Iterator[str]:
+    """Yield a warning for each other batch whose rerun needs flags that a choice here would clear."""
+    catalog, cleared = advice.analysis.catalog, {id for choice in advice.choices for id in choice.clears}
+    for other in advice.analysis.outlook.deadlines:
+        shared = [catalog.packages[id] for id in other.package_ids if id in cleared]
+        if shared and other.rerun_by and (batch := catalog.package_of(other.run)) != advice.plan.batch:
+            yield (
+                f"If {batch.name} is to be rerun, do that first and clear nothing: its failure flagged "
+                f"{names(shared)}, which its rerun would load again."
+            )
 
 
 def _plan_cautions(plan: RerunPlan, history: History) -> Iterator[str]:

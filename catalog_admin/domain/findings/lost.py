@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Package
 from catalog_admin.domain.coverage.words import cell_story
+from catalog_admin.domain.failures.words import recommendation_words
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import Lost, accepting, latest_of_each, standing_losses
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
@@ -15,6 +16,7 @@ from catalog_admin.domain.findings.words import (
     load_words,
     naming,
     of_batch,
+    plan_unless_plain,
     reload_advice,
     sentences,
     time_ago,
@@ -140,9 +142,10 @@ def _advice(
     if not behind:
         return f"{_RELOAD} {AS_EXPECTED}"
     if first.state in DOUBTFUL and first.run:
-        return (
-            f"The log of run {first.run.id} in {first.package.engine_of(first.run)} shows whether it loaded. "
-            f"Find out before a rerun, which could load twice. {reload_advice(analysis, behind, first.batch)}"
+        return sentences(
+            f"The log of run {first.run.id} in {first.package.engine_of(first.run)} shows whether it loaded.",
+            "Find out before a rerun, which could load twice.",
+            reload_advice(analysis, behind, first.batch) if first.state == LoadState.IDLE else "",
         )
     return reload_advice(analysis, behind, first.batch)
 
@@ -172,7 +175,9 @@ def _stale(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fi
     advice = f"{_RELOAD} {AS_EXPECTED}"
     if first.is_missing_now:
         wait = f"Finish {leader} first. Then run" if batch.lacks_input(first.cell.number) else "Run"
-        advice = f"{wait} {name} again. A load that only appends adds its rows a second time."
+        planned = plan_unless_plain(analysis, batch.package)
+        step = recommendation_words(planned) if planned else f"{wait} {name} again."
+        advice = f"{step} A load that only appends adds its rows a second time."
     return Finding(
         Kind.STALE_INPUT,
         Severity.CRITICAL if first.is_critical else Severity.WARNING,

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from catalog_admin.domain.analysis import Analysis
-from catalog_admin.domain.failures.words import doubt_words
+from catalog_admin.domain.failures.words import doubt_words, recommendation_words
 from catalog_admin.domain.findings.jobs import stopped_links
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import Lost, as_lost, expectation, in_use, is_hiccup, is_recent
 from catalog_admin.domain.findings.model import Finding, Severity
 from catalog_admin.domain.findings.words import (
     AS_EXPECTED,
+    plan_unless_plain,
     run_exhibit,
     sentences,
-    steps_if_held_back,
     time_ago,
 )
 from catalog_admin.domain.forecast.rerun import would_load_again
@@ -88,8 +88,8 @@ def _missing(
     summary = f"{name} missed {since} {moment(first.cycle.start)}."
     lacking = [member.package for member in members if member.lacks(missed[-1].cell.number)]
     advice = f"Run {name} now, and check the job or trigger that starts it."
-    if steps := steps_if_held_back(analysis, batch.package):
-        advice = f"{steps} Check the job or trigger that starts it."
+    if planned := plan_unless_plain(analysis, batch.package):
+        advice = f"{recommendation_words(planned)} Check the job or trigger that starts it."
     elif would_load_again(analysis.history, batch.package):
         rest = (
             f"Run only {listing([package.name for package in lacking])}." if lacking else "Do not run it now."

@@ -9,6 +9,7 @@ from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.ssisdb import MAY_HAVE_LOADED
 from catalog_admin.domain.changes.requests import CloseRuns
 from catalog_admin.domain.failures.starting import OUTSIDE_ITS_JOB, where_to_start
+from catalog_admin.domain.failures.words import recommendation_words
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import Lost, accepting, lost_in
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
@@ -16,10 +17,10 @@ from catalog_admin.domain.findings.words import (
     contradictions_of,
     load_words,
     naming,
+    plan_unless_plain,
     repeat_words,
     run_exhibit,
     sentences,
-    steps_if_held_back,
     time_ago,
 )
 from catalog_admin.domain.forecast.now import START_WORDS, PackageStatus
@@ -133,8 +134,8 @@ def _rerun_advice(analysis: Analysis, top: Execution, losses: Sequence[Lost]) ->
         return "No rerun is needed."
     if losses and (batch := losses[0].member.batch).leader and batch.lacks_input(losses[0].cell.number):
         return f"Finish {batch.leader.package.name} first, which it follows."
-    if steps := steps_if_held_back(analysis, analysis.catalog.package_of(top)):
-        return steps
+    if advice := plan_unless_plain(analysis, analysis.catalog.package_of(top)):
+        return recommendation_words(advice)
     if repeats := repeat_words(analysis, top):
         return f"{repeats} Run only what is missing."
     deadline = analysis.outlook.deadline_of(top.package_id)

@@ -8,6 +8,8 @@ from catalog_admin.domain.catalog.flags import flag_source, never_finished
 from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.changes.plan import can_clear
 from catalog_admin.domain.changes.requests import ClearFlags
+from catalog_admin.domain.failures.choices import Remedy
+from catalog_admin.domain.failures.words import recommendation_words
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import lost_in
 from catalog_admin.domain.findings.model import Exhibit, Finding, Fix, Severity
@@ -15,10 +17,10 @@ from catalog_admin.domain.findings.words import (
     contradictions_of,
     load_words,
     naming,
+    plan_unless_plain,
     repeat_words,
     run_exhibit,
     sentences,
-    steps_if_held_back,
     time_ago,
     time_ahead,
 )
@@ -27,6 +29,11 @@ from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 from catalog_admin.domain.start import StartAction
 from catalog_admin.domain.wording import count, moment, span
+
+_OTHER_FLAGS = {
+    Remedy.RUN_MISSING: "Clear the remaining flags too.",
+    Remedy.CLEAR_AND_RERUN: "If no rerun is coming, clear all the flags.",
+}
 
 
 def stale_flags(analysis: Analysis) -> Iterator[Finding]:
@@ -121,8 +128,8 @@ def _advice_after_failure(analysis: Analysis, failed: Execution, due: datetime |
         return f"Another batch may have replaced {batch.name}. If not, clear the flags."
     if analysis.ledger.cells_of(failed) and not lost_in(analysis, failed):
         return f"All that this cycle owes has loaded, so do not rerun {batch.name}. Clear the flags."
-    if steps := steps_if_held_back(analysis, batch):
-        return f"{steps} Once nothing is missing, or if no rerun is coming, clear all the flags."
+    if advice := plan_unless_plain(analysis, batch):
+        return sentences(recommendation_words(advice), _OTHER_FLAGS.get(advice.recommended, ""))
     if (deadline := analysis.outlook.deadline_of(batch.id)) and deadline.run == failed:
         if repeats := repeat_words(analysis, failed):
             return f"{repeats} Run only what is missing, and then clear the flags."

@@ -5,11 +5,12 @@ from datetime import datetime
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution, Package
-from catalog_admin.domain.failures.choices import advise_rerun
+from catalog_admin.domain.failures.choices import Remedy, RerunAdvice, advise_rerun
 from catalog_admin.domain.failures.words import recommendation_words
 from catalog_admin.domain.findings.model import Exhibit
-from catalog_admin.domain.forecast.rerun import RerunTimes, would_load_again
+from catalog_admin.domain.forecast.rerun import would_load_again
 from catalog_admin.domain.runs.contradictions import contradiction_words
+from catalog_admin.domain.timing.rerun_times import estimator
 from catalog_admin.domain.wording import ago, count, listing, moment, span
 
 CATCHING_UP = "An incremental load catches up on its next real run. A dated load is left with a gap."
@@ -64,18 +65,19 @@ def repeat_words(analysis: Analysis, top: Execution) -> str:
     )
 
 
-def steps_if_held_back(analysis: Analysis, batch: Package) -> str:
-    """Return the rerun plan's advice where a plain start would leave a load missing, and else nothing."""
+def plan_unless_plain(analysis: Analysis, batch: Package) -> RerunAdvice | None:
+    """Return the rerun plan, if loads are owed and it advises anything but a plain start."""
     if batch.id not in analysis.ledger.batches:
-        return ""
-    advice = advise_rerun(analysis, batch, analysis.catalog.now, lambda _: RerunTimes(None, {}))
-    return recommendation_words(advice) if advice.plan.missing else ""
+        return None
+    now = analysis.catalog.now
+    advice = advise_rerun(analysis, batch, now, estimator(analysis, batch, now))
+    return advice if advice.plan.owed and advice.recommended != Remedy.RERUN else None
 
 
 def reload_advice(analysis: Analysis, packages: Sequence[Package], batch: Package) -> str:
     """Return how to load these packages of a batch without loading the others twice."""
-    if steps := steps_if_held_back(analysis, batch):
-        return steps
+    if (advice := plan_unless_plain(analysis, batch)) and set(packages) & {batch, *advice.plan.owed}:
+        return recommendation_words(advice)
     others = {package.id for package in would_load_again(analysis.history, batch)} - {p.id for p in packages}
     if not others:
         return f"Run {batch.name} again if the data cannot wait."

@@ -3,15 +3,22 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
 
+from catalog_admin.domain.catalog.catalog import Catalog
 from catalog_admin.domain.catalog.flags import flag_source
 from catalog_admin.domain.catalog.rows import Execution, Status
-from catalog_admin.domain.forecast.scheduled import ExpectedStart
+from catalog_admin.domain.forecast.scheduled import ExpectedStart, starts_if_run_now
 from catalog_admin.domain.history.history import History
-from catalog_admin.domain.start import StartAction, expires_at
+from catalog_admin.domain.start import LOADING, StartAction, expires_at
 from catalog_admin.domain.wording import count, day_and_time, listing
+
+_SLOWER = 1.2  # times as long as usual, for which a deadline leaves room
+
+_Leads = Mapping[int, timedelta]  # by package
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +27,7 @@ class Deadline:
 
     run: Execution
     package_ids: Sequence[int]
-    rerun_by: datetime | None  # None: there is no hurry, or it is too late
+    rerun_by: datetime | None  # the time to start by. None: there is no hurry, or it is too late
     next_start: datetime | None
     silent_ids: Sequence[int]
     words: str
@@ -37,6 +44,19 @@ def _flags_by_failed_run(history: History) -> dict[Execution, list[Execution]]:
     return dict(sorted(groups.items(), key=lambda group: group[0].id))
 
 
+class _Limit(NamedTuple):
+    """A time by which a rerun must have got somewhere."""
+
+    time: datetime
+    lead: timedelta  # from the start of the rerun until then
+    why: str  # ends "Rerun it before ..."
+    too_late: str  # ends "A rerun now ..."
+
+    @property
+    def safe_start(self) -> datetime:
+        return self.time - min(self.lead * _SLOWER, self.time - datetime.min)
+
+
 def _deadline(
     history: History,
     run: Execution,
@@ -50,32 +70,56 @@ def _deadline(
     ids = [flag.package_id for flag in flags]
     silent = [id for id in ids if id in expected and expected[id].silent]
     shared = _skipped_elsewhere(history, run, {id: expected[id] for id in ids if id in expected})
-    ends = [end for flag in flags if (end := expires_at(flag, expiry_hours))]
-    in_cycle = sorted(end for end in ends if next_start is None or end < next_start)
-    rerun_by, said = None, []
-    if expired := sum(end < now for end in in_cycle):
-        said.append(f"A rerun of {name} now would run {count(expired, 'finished load')} again.")
-    elif shared and (first := min(shared.values())) <= min(in_cycle, default=first):
-        rerun_by, names = first, listing([catalog.packages[id].name for id in shared])
-        said.append(
-            f"Rerun {name} before {when(first)}, or {names} will skip in another batch, and a later rerun "
-            f"will load {'it' if len(shared) == 1 else 'them'} again."
-        )
-    elif in_cycle:
-        rerun_by = in_cycle[0]
-        loads = ("" if len(in_cycle) == 1 else "up to ") + count(len(in_cycle), "finished load")
-        said.append(f"Rerun {name} before {when(rerun_by)}, or {loads} will run again.")
-    if (own := set(silent) - shared.keys()) and next_start:
-        skip = f"{count(len(own), 'package')} will skip that run and report success."
-        if said:
-            said.append(f"With no rerun before {when(next_start)}, {skip}")
-        else:
-            rerun_by = next_start
-            said.append(f"Rerun {name} before its start at {when(next_start)}, or {skip}")
-    if not said:
+    skipping = len(set(silent) - shared.keys())
+    leads, length = _rerun_times(history, run.package_id, expiry_hours)
+    limits = [
+        *_expiry_limits(flags, leads, expiry_hours, next_start, now),
+        *_shared_limits(catalog, shared, leads),
+    ]
+    if next_start and (limits or skipping):
+        start = f"before its start at {when(next_start)}"
+        limits.append(_Limit(next_start, length, f"so that it ends {start}", f"would not end {start}"))
+    if not limits:
         at = f", at {when(next_start)}," if next_start else ""
-        said.append(f"The next start of {name}{at} will skip {count(len(ids), 'finished load')}.")
-    return Deadline(run, ids, rerun_by, next_start, silent, " ".join(said))
+        words = f"The next start of {name}{at} will skip {count(len(ids), 'finished load')}."
+        return Deadline(run, ids, None, next_start, silent, words)
+    if missed := next((limit for limit in limits if limit.time - now < limit.lead), None):
+        rerun_by, words = None, f"A rerun of {name} now {missed.too_late}."
+    else:
+        first = min(limits, key=attrgetter("safe_start"))
+        rerun_by = max(first.safe_start, now)
+        words = f"Rerun {name} {f'before {when(rerun_by)}' if rerun_by > now else 'at once'}, {first.why}."
+    if skipping and next_start:
+        then = "that run" if words.endswith(f"{when(next_start)}.") else f"its run at {when(next_start)}"
+        words += f" With no rerun, {count(skipping, 'package')} will skip {then} and report success."
+    return Deadline(run, ids, rerun_by, next_start, silent, words)
+
+
+def _rerun_times(history: History, batch_id: int, expiry_hours: int) -> tuple[_Leads, timedelta]:
+    """Return how long a rerun now would take to reach each package, and to end."""
+    catalog, starts = history.catalog, starts_if_run_now(history, batch_id, expiry_hours)
+    leads = defaultdict(timedelta, {id: start.at - catalog.now for id, start in starts.items()})
+    loading = (id for id in starts.keys() - catalog.batch_ids if starts[id].then in LOADING)
+    ends = (leads[id] + timedelta(seconds=history.durations.usual_seconds(id) or 0) for id in loading)
+    return leads, max(ends, default=timedelta())
+
+
+def _expiry_limits(
+    flags: Sequence[Execution], leads: _Leads, expiry_hours: int, next_start: datetime | None, now: datetime
+) -> list[_Limit]:
+    """Return a limit for each flag that expires before the next start."""
+    ends = [(end, leads[flag.package_id]) for flag in flags if (end := expires_at(flag, expiry_hours))]
+    ends = [(end, lead) for end, lead in ends if next_start is None or end < next_start]
+    why = f"or {'up to ' * (len(ends) > 1)}{count(len(ends), 'finished load')} will run again"
+    too_late = f"would run {count(sum(end - now < lead for end, lead in ends), 'finished load')} again"
+    return [_Limit(end, lead, why, too_late) for end, lead in ends]
+
+
+def _shared_limits(catalog: Catalog, shared: Mapping[int, datetime], leads: _Leads) -> list[_Limit]:
+    names, them = listing([catalog.packages[id].name for id in shared]), "it" if len(shared) == 1 else "them"
+    why = f"or {names} will skip in another batch, and a later rerun will load {them} again"
+    too_late = f"would reach {names} after another batch has started {them}, and could load {them} again"
+    return [_Limit(time, leads[id], why, too_late) for id, time in shared.items()]
 
 
 def _skipped_elsewhere(

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 
 from catalog_admin.domain.catalog.rows import Execution, NextLoad, Package
 from catalog_admin.domain.history.history import History
@@ -69,7 +70,7 @@ class RerunPlan:
     batch: Package
     at: datetime
     latest: Execution
-    starts: Sequence[PlannedStart]  # of the packages that are no batch
+    starts: Sequence[PlannedStart]  # of the packages that are no batch, in their usual order
     expected_seconds: float | None
     cycle: Cycle | None = None  # that the start would serve, if it has begun
     cells: Sequence[Cell] = ()  # the loads that this cycle lacks
@@ -184,7 +185,8 @@ class _Planner:
             found[id] = PlannedStart(
                 package, will, decided_by, id in self.reached, is_done, is_owed, close_call
             )
-        return [start for id, start in found.items() if id in self.members]
+        own = (start for id, start in found.items() if id in self.members)
+        return sorted(own, key=lambda start: (times.starts.get(start.package.id, inf), not start.reached))
 
     def _will_reach(self, member: Member) -> bool:
         """Whether the batch still starts a package, and does so in this cycle."""
@@ -223,10 +225,16 @@ class _Planner:
         runs, settings = self.catalog.deciding_runs_of(package.id), self.catalog.settings
         if self.catalog.top_run(runs[-1]).package_id in self._redeployed_ids:
             return StartAction.RUN  # Since the redeploy, it has a new ID that has yet to run.
-        if package.id in self.cleared:
-            runs = [*runs[:-1], replace(runs[-1], next_load=NextLoad.PROCESS)]
         time = self.at + min(timedelta(seconds=after_seconds), datetime.max - self.at)
+        if package.id in self.cleared or (runs[-1].carries_flag and self._is_overtaken(package.id, time)):
+            runs = [*runs[:-1], replace(runs[-1], next_load=NextLoad.PROCESS)]
         return decide(package, runs, time, settings.expiry_hours, settings.retry_limit)
+
+    def _is_overtaken(self, package_id: int, reached: datetime) -> bool:
+        """Whether another batch with this package starts before a rerun reaches it, and uses up its flag."""
+        others = (m for m in self.ledger.ledger.members_of(package_id) if m.batch is not self.ledger)
+        starts = (m.batch.timetable.likely_start for m in others if m.is_in_last_run)
+        return not self.is_scheduled and any(start and self.at <= start < reached for start in starts)
 
     def _expires_within(self, package_id: int, seconds: float) -> bool:
         flag = self.catalog.latest(package_id)

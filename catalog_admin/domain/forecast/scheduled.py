@@ -1,7 +1,7 @@
 """Each package's next scheduled start, and what will happen then."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -74,6 +74,13 @@ def expected_starts(history: History, expiry_hours: int) -> dict[int, ExpectedSt
     return expected
 
 
+def starts_if_run_now(history: History, batch_id: int, expiry_hours: int) -> dict[int, ExpectedStart]:
+    """Return what each package of a batch would do, and when, if that were started now."""
+    forecaster = _Forecaster(history, expiry_hours)
+    model = forecaster.model_of(history.catalog.runs_of(batch_id)[-_RECENT_RUNS:])
+    return dict(forecaster.play(model, history.catalog.now, None))
+
+
 class _Forecaster:
     def __init__(self, history: History, expiry_hours: int) -> None:
         self._history, self._catalog, self._expiry_hours = history, history.catalog, expiry_hours
@@ -88,8 +95,8 @@ class _Forecaster:
         runs = [run for run in timetable.runs[-_RECENT_RUNS:] if run.package_id == batch_id]
         if not runs:
             return {}
-        model = next(filter(self._history.is_full_run, reversed(runs)), runs[-1])
-        found = dict(self._play(model, begins, cycle))
+        model = self.model_of(runs)
+        found = dict(self.play(model, begins, cycle))
         if self._history.is_live(runs[-1]):
             found |= self._rest_of(runs[-1], model, timetable)
         # Those that the model run lacks: added since, or not reached by it.
@@ -97,6 +104,10 @@ class _Forecaster:
             if run.package_id not in found:
                 found[run.package_id] = self._expect(run.package_id, begins, cycle, found[batch_id], model)
         return found
+
+    def model_of(self, runs: Sequence[Execution]) -> Execution:
+        """Return the one of a batch's runs that best shows its usual order."""
+        return next(filter(self._history.is_full_run, reversed(runs)), runs[-1])
 
     def on_its_own_day(
         self, package_id: int, timetable: Timetable, in_next_run: ExpectedStart | None
@@ -118,10 +129,10 @@ class _Forecaster:
         """Return the expected starts of the packages that a run under way has yet to reach."""
         begins = live.start or self._catalog.now
         started = {run.package_id for run in (live, *self._catalog.descendants(live))}
-        rest = self._play(model, begins, timetable.cycle_of(live))
+        rest = self.play(model, begins, timetable.cycle_of(live))
         return {id: expected for id, expected in rest if id not in started}
 
-    def _play(
+    def play(
         self, model: Execution, begins: datetime, cycle: Cycle | None
     ) -> Iterator[tuple[int, ExpectedStart]]:
         """Yield each expected start in the order of a full run. A skip brings the later starts forward."""

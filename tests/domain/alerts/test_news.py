@@ -77,7 +77,7 @@ def test_one_reminder_comes_in_the_hour_before_the_deadline():
     follower.look(night(20, 22))
     said = {minute: follower.look(night(20, 23) + minute / 60) for minute in range(0, 120, 10)}
     ((minute, news),) = [(minute, news) for minute, news in said.items() if news]
-    assert (60 <= minute <= 70, news) == (True, ["Reminder failed_batch"])
+    assert (minute, news) == (50, ["Reminder failed_batch"])  # The rerun needs ten minutes before 01:00.
 
 
 def test_a_first_alert_close_to_the_deadline_needs_no_reminder():

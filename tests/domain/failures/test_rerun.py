@@ -6,7 +6,7 @@ from datetime import timedelta
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.failures.choices import Remedy, advise_rerun
 from catalog_admin.domain.forecast.rerun import WORKING, RerunAction
-from catalog_admin.service.failures import estimator
+from catalog_admin.domain.timing.rerun_times import estimator
 from tests.histories import failed_twice, hours, live
 from tests.support import at, catalog_of, row
 from tests.truth.convert import to_catalog

@@ -20,13 +20,13 @@ from tests.support import at
 PLAIN_START = ("Do not do both", "Run Nightly again", "Run Nightly now", "Then rerun it")
 
 
-def start(estate, hour, batch, *packages, fail=None):
-    """Run a batch with any packages, for ten minutes each."""
+def start(estate, hour, batch, *packages, fail=None, slow=None):
+    """Run a batch with any packages, which goes on after a failure. The `slow` one takes three hours."""
     play, time = estate.simulation, at(hour)
     top = play.start(batch, time)
     for package in packages:
         child = play.start(package, time, top)
-        time += at(0, 600 if play.works(child) else 1) - at()
+        time += at(0, (3 * 3600 if package == slow else 600) if play.works(child) else 1) - at()
         (play.fail if package == fail else play.finish)(child, time)
     (play.fail if fail else play.finish)(top, time)
     return estate
@@ -71,6 +71,55 @@ def test_a_rerun_is_due_before_another_batch_uses_up_a_flag(expiry):
     deadline = analysis.outlook.deadline_of(NIGHTLY)
     assert abs((deadline.rerun_by - at(night(14, 14))).total_seconds()) < 120
     assert "Customer will skip in another batch" in deadline.words
+
+
+def slow_one_first(expiry=0, other_at=None):
+    """Order takes three hours, and fails on day 14. Another batch may load Customer too."""
+    estate = Estate(expiry)
+    for day in range(15):
+        start(estate, night(day), NIGHTLY, ORDER, CUSTOMER, PRODUCT, slow=ORDER, fail=ORDER * (day == 14))
+        if other_at and day < 14:
+            start(estate, night(day, other_at), OTHER, CUSTOMER, OTHER + 1)
+    return estate
+
+
+@pytest.mark.parametrize(("expiry", "other_at"), [(0, None), (10, None), (16, None), (20, None), (0, 14)])
+def test_a_rerun_at_its_deadline_loads_everything_once_and_ends_in_time(expiry, other_at):
+    estate = slow_one_first(expiry, other_at)
+    by = Analysis(estate.catalog(night(14, 6))).outlook.deadline_of(NIGHTLY).rerun_by
+    hour = (by - at()).total_seconds() / 3600
+    assert advise(estate.catalog(hour), NIGHTLY).recommended == "rerun"
+    play = start(estate, hour, NIGHTLY, ORDER, CUSTOMER, PRODUCT, slow=ORDER).simulation
+    top, *children = list(play.rows.values())[-4:]
+    assert [run.package_id for run in children if play.works(run.id)] == [ORDER]
+    assert top.end < at(night(14, other_at) if other_at else night(15))
+
+
+@pytest.mark.parametrize(
+    ("expiry", "other_at", "hour", "words"),
+    [
+        (0, None, 23, "Do not rerun Nightly. Clear 2 flags"),
+        (8, None, 10, "Run only what is missing: Order. A full rerun would load Customer and Product twice."),
+        (0, 9, 8, "Run only what is missing: Order. A full rerun would load Customer twice."),
+    ],
+)
+def test_past_the_deadline_a_finding_says_what_the_plan_does(expiry, other_at, hour, words):
+    catalog = slow_one_first(expiry, other_at).catalog(night(14, hour))
+    assert recommendation_words(advise(catalog, NIGHTLY)).startswith(words)
+    assert triage(Analysis(catalog)).incidents[0].advice.startswith(f"Fix the error. {words}")
+
+
+def test_a_plan_warns_before_it_clears_a_flag_that_another_rerun_needs():
+    advice = advise(slow_one_first(other_at=14).catalog(night(14, 6)), OTHER)
+    assert advice.recommended == "clear"
+    assert any(
+        words.startswith("If Nightly is to be rerun, do that first") for words in caution_words(advice)
+    )
+
+
+def test_missing_packages_are_named_in_their_usual_order():
+    catalog = Estate(2).nights(14).run(night(14), fail=PRODUCT).catalog(night(14, 9))
+    assert "in this order: Product and Order." in recommendation_words(advise(catalog, NIGHTLY))
 
 
 def test_the_loads_of_another_batch_are_not_named_as_repeated_rows():

@@ -213,7 +213,7 @@ def test_flag_advice_warns_of_a_package_that_was_loaded_by_hand():
     play = estate.simulation
     play.finish(play.start(PRODUCT, at(night(20, 3))), at(night(20, 3.2)))
     (flags,) = (finding for finding in estate.findings(night(20, 9)) if finding.kind == "stale_flag")
-    assert "would load 1 finished package again" in flags.advice
+    assert "A full rerun would load Product twice" in flags.advice
     assert "Run only what is missing" in flags.advice
 
 

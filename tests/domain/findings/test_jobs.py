@@ -13,7 +13,7 @@ from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.ranking import find_all
 from catalog_admin.domain.findings.triage import triage
 from catalog_admin.domain.preferences import Preferences
-from catalog_admin.service.failures import estimator
+from catalog_admin.domain.timing.rerun_times import estimator
 from tests.estate import NIGHTLY, ORDER, OTHER, Estate, kinds, night
 from tests.support import at
 

@@ -92,7 +92,7 @@ def test_once_the_flags_are_cleared_no_finding_advises_a_rerun():
     catalog = Estate().nights(20).run(night(20), fail=ORDER).catalog(night(20, 9))
     cleared = catalog.with_rows(replace(flag, next_load="P") for flag in catalog.flags)
     (failed,) = (finding for finding in findings_of(cleared) if finding.kind == "failed_batch")
-    assert "would load 2 finished packages again" in failed.advice
+    assert "A full rerun would load Customer and Product twice" in failed.advice
     assert "rerun it" not in failed.advice
 
 

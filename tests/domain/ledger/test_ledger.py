@@ -12,7 +12,7 @@ from catalog_admin.domain.demo.simulation import Simulation
 from catalog_admin.domain.failures.choices import advise_rerun
 from catalog_admin.domain.failures.words import caution_words, recommendation_words
 from catalog_admin.domain.findings.triage import triage
-from catalog_admin.service.failures import estimator
+from catalog_admin.domain.timing.rerun_times import estimator
 from tests.estate import kinds, night
 from tests.support import at
 
@@ -80,7 +80,7 @@ def test_a_sub_batch_that_was_run_by_hand_is_not_loaded_again():
     analysis = World(range(20), NESTED).run(NESTED[1], night(20, 8)).at(night(20, 9))
     advice, (missed,) = plan(analysis), triage(analysis).findings
     assert (advice.recommended, owed(advice)) == ("run_missing", ["C"])
-    assert "Run only C." in missed.advice
+    assert "Run only what is missing: C." in missed.advice
 
 
 def test_the_deadline_of_a_rerun_is_not_given_beside_advice_against_one():

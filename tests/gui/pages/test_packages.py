@@ -26,7 +26,7 @@ def test_the_demo_says_what_tonight_will_do(qtbot, open_page, qtmodeltester):
     page = open_page("packages")
     assert page.headline.text().startswith("31 packages will skip their next start. Nightly_DW failed 18")
     select(page, "HUB_Customer")
-    assert "Rerun Nightly_DW before its start at 01:00 tomorrow" in page.details.why.text()
+    assert "so that it ends before its start at 01:00 tomorrow" in page.details.why.text()
     click(qtbot, page, "Flagged")
     assert cells(page.table, "If started now") == ["Will skip"] * 31
     assert all(

@@ -9,7 +9,7 @@ from catalog_admin.domain.coverage.dates import DateRange
 from catalog_admin.domain.coverage.gaps import Coverage
 from catalog_admin.domain.failures.choices import advise_rerun
 from catalog_admin.domain.findings.triage import triage
-from catalog_admin.service.failures import estimator
+from catalog_admin.domain.timing.rerun_times import estimator
 from tests.truth.agent import jobs_of
 from tests.truth.convert import to_catalog
 
