@@ -84,6 +84,26 @@ def _ended_late(analysis: Analysis, history: FinishHistory) -> Iterator[Finding]
         )
 
 
+def overlapping_runs(analysis: Analysis) -> Iterator[Finding]:
+    """Yield a finding for each run that is expected to be in the way of its batch's next start."""
+    for batch in analysis.ledger.batches.values():
+        cycle, start = batch.timetable.last_tried, batch.timetable.next_start
+        if not (cycle and start) or cycle.is_frequent or not analysis.history.is_live(cycle.attempts[-1]):
+            continue
+        progress = progress_of(analysis, cycle.attempts[-1])
+        if progress.finish and analysis.catalog.now < start < progress.finish.expected:
+            yield Finding(
+                Kind.LATE_FINISH,
+                Severity.WARNING,
+                f"{batch.package.name} is expected to be still running at its next start, {moment(start)}.",
+                sentences(words.progress_words(progress), words.activity_words(progress)),
+                "A start beside an open run skips or aborts, and Agent makes none while its job is running.",
+                "If that start is still to come, hold it in your scheduler until this run has ended.",
+                [run_exhibit(analysis, progress.run, words.done_words(progress))],
+                progress.run,
+            )
+
+
 def slowing_packages(analysis: Analysis) -> Iterator[Finding]:
     """Yield one finding for the packages that have crept up. It names no run, so it is news only once."""
     ids = (s.package.id for s in analysis.usage.working if s.package.id not in analysis.catalog.batch_ids)
@@ -105,4 +125,4 @@ def slowing_packages(analysis: Analysis) -> Iterator[Finding]:
     )
 
 
-CHECKS = (late_finishes, slowing_packages)
+CHECKS = (late_finishes, overlapping_runs, slowing_packages)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 
 from catalog_admin.domain.catalog.rows import Execution
 from catalog_admin.domain.catalog.runs import Runs
@@ -22,6 +23,7 @@ def is_usually_idle(runs: Runs, past: PackagePast, run: Execution) -> bool:
     if not past.idle or start is None or start.year == datetime.min.year:
         return False
 
+    @cache
     def was_idle(days_before: int) -> bool | None:
         nearest = _nearest(runs, start - timedelta(days=days_before))
         tells = nearest and nearest.succeeded and nearest.id not in past.flagged

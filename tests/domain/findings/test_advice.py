@@ -109,6 +109,15 @@ def test_past_the_deadline_a_finding_says_what_the_plan_does(expiry, other_at, h
     assert triage(Analysis(catalog)).incidents[0].advice.startswith(f"Fix the error. {words}")
 
 
+@pytest.mark.parametrize(("hour", "warnings"), [(20, 0), (23.5, 1)])
+def test_a_rerun_that_will_run_into_the_next_start_is_a_warning(hour, warnings):
+    estate = slow_one_first()
+    play, time = estate.simulation, at(night(14, hour))
+    play.start(ORDER, time, play.start(NIGHTLY, time))
+    found = [each for each in estate.findings(night(14, hour + 0.3)) if each.kind == "late_finish"]
+    assert ["hold it in your scheduler" in each.advice for each in found] == [True] * warnings
+
+
 def test_a_plan_warns_before_it_clears_a_flag_that_another_rerun_needs():
     advice = advise(slow_one_first(other_at=14).catalog(night(14, 6)), OTHER)
     assert advice.recommended == "clear"
