@@ -88,7 +88,7 @@ QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{
 QCommandLinkButton {{ border: 1px solid {line}; border-radius: 5px; background: {base}; padding: 0; }}
 QCommandLinkButton:hover {{ border-color: {accent}; }}
 QCommandLinkButton:focus {{ background: {selection}; border: 1px solid {info}; padding: 0; }}
-QMenu {{ border: 1px solid {disabled}; }}
+QMenu, QComboBox QListView, QListView#choices {{ border: 1px solid {disabled}; }}
 QTabWidget::pane {{ background: {base}; border: 1px solid {line}; top: -1px; }}
 QTabBar::tab {{ background: {window}; border: 1px solid {line}; padding: 4px 12px; margin-right: -1px; }}
 QTabBar::tab:last, QTabBar::tab:only-one {{ margin-right: 0; }}

@@ -36,6 +36,8 @@ class GoToBox(QLineEdit):
         self.choices.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
         self.choices.setMaxVisibleItems(12)
         self.choices.setWidget(self)
+        if popup := self.choices.popup():
+            popup.setObjectName("choices")
         self.choices.activated[QModelIndex].connect(self._choose)  # type: ignore[index]
         self.textEdited.connect(lambda: self._search(then_go=False))
 

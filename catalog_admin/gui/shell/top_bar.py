@@ -32,7 +32,8 @@ class TopBar(QFrame):
         self.back_button = _icon_button("Back", go_back)
         self.badge = badge(session)
         self.name = ElidedLabel(session.name, "headline")
-        self.name.setToolTip(tooltip(f"{session.name}\nDatabase: {session.database}\nFrom: {session.server}"))
+        name = "" if session.name == session.database else f"{session.name}\n"
+        self.name.setToolTip(tooltip(f"{name}Database: {session.database}\nFrom: {session.server}"))
         self.mode = Label(wrap=False)
         self.mode.setToolTip(tooltip(session.why_unchangeable or "Every change is previewed and confirmed."))
         self.mode_button = button("", lambda: workspace.allow_changes(not session.changes_allowed))

@@ -56,7 +56,9 @@ def test_the_buttons_and_the_menu_are_about_the_thin_load_that_is_selected(open_
     (menu := page.actions_button.menu()).aboutToShow.emit()
     next(action for action in menu.actions() if action.text() == RELOAD_WORDS).trigger()
     reload = dialog_of(qtbot, window, ReloadDialog)
-    assert reload.first.text() == reload.last.text() == str(run.start.date())
+    assert cells(loads, "Verdict")[:3] == ["Too few", "Too few", "As expected"]
+    both = [str(volume.run.start.date()) for volume in loads.rows.matching[:2]]
+    assert [reload.last.text(), reload.first.text()] == both
 
 
 def test_a_stopped_mark_is_set_from_its_package(open_page, qtbot, window, monkeypatch):

@@ -123,15 +123,11 @@ class PackageDetails(QSplitter):
             self.volumes.reveal(run_id)
 
     @property
-    def chosen_loads(self) -> list[Execution]:
-        """The runs that are selected under Volumes, while that tab is in front."""
-        is_in_front = self.tabs.currentWidget() is self.volumes
-        return [volume.run for volume in self.volumes.loads.selected() if is_in_front]
-
-    @property
     def run(self) -> Execution | None:
         """The run that the buttons and the menu are about: the selected one, or else the latest."""
-        return next(iter([*self.chosen_loads, *self.runs.selected(), *self._runs[-1:]]), None)
+        if self.volumes.isVisible() and (volume := self.volumes.loads.current()):
+            return volume.run
+        return self.runs.current() or (self._runs[-1] if self._runs else None)
 
     def explain(self) -> None:
         if run := self.run:

@@ -20,7 +20,6 @@ from catalog_admin.domain.volumes.marks import MarkState, MarkStatus
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.domain.volumes.words import marks_words, volumes_words
 from catalog_admin.domain.wording import count, moment
-from catalog_admin.gui.dialogs.reload import days_of
 from catalog_admin.gui.dialogs.row_menu import add_common_actions
 from catalog_admin.gui.pages.packages.details import PackageDetails
 from catalog_admin.gui.pages.packages.later import LaterStart
@@ -303,6 +302,6 @@ class PackagesPage(Page):
 
     def _add_actions(self, menu: QMenu) -> None:
         ids = [line.status.package.id for line in self.table.selected()]
-        run, loads = (self.details.run, self.details.chosen_loads) if len(ids) == 1 else (None, [])
-        days = days_of(self.workspace.analysis, (load.id for load in loads))
+        run = self.details.run if len(ids) == 1 else None
+        days = self.details.volumes.days_to_reload() if run and self.details.volumes.isVisible() else ()
         add_common_actions(menu, self.workspace, self, ids, run.id if run else None, days=days)

@@ -1,6 +1,8 @@
 """The rows that one package moved, against what was expected."""
 
+from datetime import date
 from functools import partial
+from itertools import groupby
 
 from PySide6.QtWidgets import QWidget
 
@@ -9,6 +11,7 @@ from catalog_admin.domain.volumes import words
 from catalog_admin.domain.volumes.expected import StatedRows
 from catalog_admin.domain.volumes.series import Volume
 from catalog_admin.gui.dialogs.explain import show_explanation
+from catalog_admin.gui.dialogs.reload import days_of
 from catalog_admin.gui.dialogs.row_menu import give_common_menu
 from catalog_admin.gui.pages.packages.row_limits import RowLimits
 from catalog_admin.gui.pages.packages.volumes_chart import VolumeChart
@@ -49,6 +52,17 @@ class VolumesView(QWidget):
     def reveal(self, run_id: int) -> None:
         self._wanted_id = None if self._drawn else run_id
         self.loads.reveal([run_id])
+
+    def days_to_reload(self) -> set[date]:
+        """Return the days of the selected loads, and of the thin ones that run on from a thin one.
+
+        A second reload for the earlier days would read the later ones twice.
+        """
+        ids = {volume.run.id for volume in self.loads.selected()}
+        for is_thin, volumes in groupby(self.loads.rows.values, lambda volume: volume.is_thin):
+            if is_thin and ids & (series := {volume.run.id for volume in volumes}):
+                ids |= series
+        return days_of(self._workspace.analysis, ids)
 
     def read(self) -> None:
         id, workspace = self._package_id, self._workspace
