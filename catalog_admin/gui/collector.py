@@ -21,6 +21,7 @@ _BUSY_SECONDS = 120  # between full collections
 _LONGEST_DELAY = 1200  # busy seconds for which one waits until no long period is held
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from malloc.h
 
+_glibc = ctypes.CDLL(None) if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "malloc_trim") else None
 _watched = weakref.WeakSet[Ledger]()
 _long = weakref.WeakSet[Ledger]()  # those of long periods
 _seconds_left = _BUSY_SECONDS
@@ -28,9 +29,9 @@ _seconds_left = _BUSY_SECONDS
 
 def reuse_freed_memory() -> None:
     """Have glibc share one heap among the workers, and give large blocks back, as Windows does."""
-    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
-        set_option(_M_ARENA_MAX, 1)
-        set_option(_M_MMAP_THRESHOLD, 2**20)
+    if _glibc:
+        _glibc.mallopt(_M_ARENA_MAX, 1)
+        _glibc.mallopt(_M_MMAP_THRESHOLD, 2**20)
 
 
 def collect_on_timer(application: QObject) -> None:
@@ -68,6 +69,8 @@ def _collect_what_is_due() -> None:
     elif gc.get_count()[0] > _NEW_OBJECTS:
         _seconds_left -= 1
         gc.collect(1)
+        if _glibc:
+            _glibc.malloc_trim(0)  # It keeps the free pages in the middle of its heap otherwise.
 
 
 def _take_apart(ledger: Ledger) -> None:
