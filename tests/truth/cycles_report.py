@@ -4,15 +4,17 @@ import argparse
 from collections import Counter
 from itertools import groupby
 
-from tests.truth.cycles.compose import PAIRS, compose
+from tests.truth.cycles.compose import compose, pair_of
 from tests.truth.cycles.harmless import HARMLESS
-from tests.truth.cycles.harms import HARMS
+from tests.truth.cycles.harms import HARMS, SPECIAL_HARMS
 from tests.truth.cycles.marking import ASSERTIONS, mark, visits
 from tests.truth.cycles.product import Product, ProductWithAgent
 from tests.truth.cycles.ways import WAYS
 from tests.truth.report import describe_row
 
 MOST_CELLS = 9
+
+_HARM_NAMES = [*HARMS, *(harm.__name__ for harm in SPECIAL_HARMS)]
 
 
 def story_of(script, last_rows, ask=Product):
@@ -71,7 +73,7 @@ def tallies(markings):
         counts = Counter(kind.split(" for ")[0] for found in kinds for kind in found)
         yield f"{sum(map(bool, kinds)):5} {name}: {words} {dict(counts.most_common())}"
     yield f"\n{'failing/seeds':22}" + "".join(f"{way:>13}" for way in WAYS)
-    for harm in (None, *HARMS):
+    for harm in (None, *_HARM_NAMES):
         pairs = ([m for m in markings if (m.script.way, m.script.harm) == (way, harm)] for way in WAYS)
         yield f"{harm or 'none':22}" + "".join(f"{_share(pair):>13}" for pair in pairs)
     yield "\nFailing 'harmless', of the seeds with each event:"
@@ -90,7 +92,7 @@ def main():
     parser.add_argument("last", type=int, nargs="?", help="inclusive; a single seed is told as a story")
     parser.add_argument("--rows", type=int, default=12, help="how many rows a story shows at a fault")
     parser.add_argument("--way", choices=WAYS, help="only the seeds with this way of scheduling")
-    parser.add_argument("--harm", choices=["none", *HARMS], help="only the seeds with this harm")
+    parser.add_argument("--harm", choices=["none", *_HARM_NAMES], help="only the seeds with this harm")
     parser.add_argument("--agent", action="store_true", help="let the product read SQL Server Agent")
     options = parser.parse_args()
     ask = ProductWithAgent if options.agent else Product
@@ -99,7 +101,7 @@ def main():
         return 0
     markings = []
     for seed in range(options.first, options.last + 1):
-        way, harm = PAIRS[seed % len(PAIRS)]
+        way, harm = pair_of(seed)
         if options.way in (None, way) and options.harm in (None, harm or "none"):
             markings.append(mark(seed, ask))
             if markings[-1].faults:

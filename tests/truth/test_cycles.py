@@ -5,7 +5,7 @@ To see why a seed fails, run `python -m tests.truth.cycles_report SEED`.
 
 import pytest
 
-from tests.truth.cycles.compose import PAIRS, compose
+from tests.truth.cycles.compose import FIRST_SPECIAL, PAIRS, SPECIAL_PAIRS, compose
 from tests.truth.cycles.harmless import HARMLESS
 from tests.truth.cycles.harms import HARMS, UNSEEN
 from tests.truth.cycles.marking import mark
@@ -13,6 +13,7 @@ from tests.truth.cycles.product import ProductWithAgent
 from tests.truth.cycles.ways import WAYS
 
 SEEDS = range(len(PAIRS))
+SPECIAL = range(FIRST_SPECIAL, FIRST_SPECIAL + 2 * len(SPECIAL_PAIRS))
 RARE = {
     3128: "a young chain that stopped, rerun well before its guessed time",
     3289: "a day of the week given up after two, with the time moved between them",
@@ -37,7 +38,7 @@ RARE = {
 
 @pytest.fixture(scope="module")
 def markings():
-    return [mark(seed) for seed in (*SEEDS, *RARE)]
+    return [mark(seed) for seed in (*SEEDS, *SPECIAL, *RARE)]
 
 
 def failing(markings, assertion):

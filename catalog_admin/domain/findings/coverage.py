@@ -7,10 +7,12 @@ from catalog_admin.domain.catalog.rows import Execution, Package
 from catalog_admin.domain.coverage.dated_loads import DatedLoadState, dated_load_states
 from catalog_admin.domain.coverage.proof_words import rows_by_run
 from catalog_admin.domain.coverage.words import STATE_WORDS, cell_story
+from catalog_admin.domain.failures.words import doubt_words
 from catalog_admin.domain.findings.kinds import Kind
 from catalog_admin.domain.findings.losses import expectation
 from catalog_admin.domain.findings.model import Exhibit, Finding, Severity
 from catalog_admin.domain.findings.words import naming, sentences, time_ago
+from catalog_admin.domain.groups import grouped
 from catalog_admin.domain.ledger.cells import Cell, LoadState
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.wording import count, listing, moment
@@ -51,15 +53,22 @@ def _unfilled_gap(analysis: Analysis, state: DatedLoadState) -> Finding:
 
 
 def repeated_loads(analysis: Analysis) -> Iterator[Finding]:
-    """Yield a finding for each batch in which a rerun has lately loaded finished packages again."""
+    """Yield a finding for each batch in which a rerun has lately loaded packages again, or may have."""
     for ledger in analysis.ledger.batches.values():
         reruns = (n for n, cycle in enumerate(ledger.cycles) if any(map(broke_off, cycle.attempts)))
         numbers = [n for n in reruns if analysis.is_news(ledger.cycles[n].end)]
-        found = (cell for number in reversed(numbers) for cell in ledger.cells(number))
+        found = [cell for number in reversed(numbers) for cell in ledger.cells(number)]
+        doubted = (n for n in numbers if ledger.cycles[n].doubt)
+        found += filter(None, (member.possible_repeat(n) for n in doubted for member in ledger.members))
         recent = [cell for cell in found if _is_recent_repeat(analysis, cell)]
         reloading = _reloading_runs(analysis) if recent else set()
-        if cells := [cell for cell in recent if not _is_reload(analysis, cell, reloading)]:
-            yield _repeated(analysis, ledger.package, cells)
+        cells = (cell for cell in recent if not _is_reload(analysis, cell, reloading))
+        for own in grouped(cells, lambda cell: _is_sure(analysis, cell)).values():
+            yield _repeated(analysis, ledger.package, own)
+
+
+def _is_sure(analysis: Analysis, cell: Cell) -> bool:
+    return not cell.cycle.is_in_doubt(analysis.catalog.top_run(cell.loads[-1]))
 
 
 def _repeated(analysis: Analysis, batch: Package, cells: Sequence[Cell]) -> Finding:
@@ -67,16 +76,20 @@ def _repeated(analysis: Analysis, batch: Package, cells: Sequence[Cell]) -> Find
     unsafe_ids = analysis.preferences.unsafe_ids
     unsafe = list(dict.fromkeys(cell.package.name for cell in cells if cell.package.id in unsafe_ids))
     again = analysis.catalog.top_run(cells[0].loads[-1])
+    is_sure = _is_sure(analysis, cells[0])
     return Finding(
         Kind.REPEATED_LOAD,
-        Severity.CRITICAL if unsafe else Severity.WARNING,
-        f"A rerun of {batch.name} loaded {naming(cell.package for cell in cells)} again, "
-        f"{time_ago(analysis, again.start)}.",
+        Severity.CRITICAL if unsafe and is_sure else Severity.WARNING,
+        f"A rerun of {batch.name} {'loaded' if is_sure else 'may have loaded'} "
+        f"{naming(cell.package for cell in cells)} again, {time_ago(analysis, again.start)}.",
         sentences(
-            f"Run {again.id} repeated what had already finished in the same cycle.",
+            f"Run {again.id} repeated what had already finished in the same cycle."
+            if is_sure
+            else doubt_words(cells[0].cycle, batch.name),
             f"Unsafe to repeat: {listing(unsafe)}." if unsafe else "",
         ),
-        "A load that only appends, such as a dated load, now holds its rows twice.",
+        f"A load that only appends, such as a dated load, {'now holds' if is_sure else 'may now hold'} its "
+        "rows twice.",
         sentences(
             "Check the target tables for duplicates.",
             rows_by_run(cells[0].loads[1:], f"the repeated rows of {cells[0].package.name}"),

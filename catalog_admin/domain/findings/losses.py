@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import Execution
@@ -14,10 +13,9 @@ from catalog_admin.domain.ledger.batch import BatchLedger
 from catalog_admin.domain.ledger.cells import DOUBTFUL, Cell, LoadState
 from catalog_admin.domain.ledger.expected import Expectation
 from catalog_admin.domain.ledger.member import Member
-from catalog_admin.domain.schedule.cycles import Cycle
+from catalog_admin.domain.schedule.cycles import A_HICCUP, Cycle
 
 REMEMBERED_DAYS = 88  # for which a loss is reported. It is within what is read of a large catalog.
-_A_HICCUP = timedelta(hours=1)  # of a frequent batch, which its next start makes good
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +84,7 @@ def is_hiccup(lost: Lost) -> bool:
     return (
         cell.state == LoadState.IDLE
         or until <= cell.number + 1
-        or cycles[until].start - cell.cycle.start <= _A_HICCUP
+        or cycles[until].start - cell.cycle.start <= A_HICCUP
     )
 
 

@@ -1,6 +1,6 @@
 """Runs that failed, or never ended."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
 from catalog_admin.domain.analysis import Analysis
@@ -44,10 +44,20 @@ _HARM_OF_A_STUCK_RUN = {
 }
 
 
+def _watched(analysis: Analysis, is_wanted: Callable[[PackageStatus], bool]) -> Iterator[PackageStatus]:
+    """Yield the wanted packages in use. One that is switched off counts while its last run lacks a load."""
+    working = {status.package.id for status in analysis.usage.working}
+    for status in filter(is_wanted, analysis.usage.in_use):
+        if status.package.id in working or (
+            status.latest and any(lost.is_missing_now for lost in lost_in(analysis, status.latest))
+        ):
+            yield status
+
+
 def failures(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each top-level run whose failure still stands."""
     catalog = analysis.catalog
-    failed = [status.latest for status in analysis.usage.working if status.failed and status.latest]
+    failed = [status.latest for status in _watched(analysis, lambda status: status.failed) if status.latest]
     for top, runs in grouped(failed, catalog.top_run).items():
         # A later run of the batch takes the story over.
         if catalog.latest(top.package_id) == top and not top.is_open:
@@ -102,9 +112,9 @@ def _severity(analysis: Analysis, top: Execution, losses: Sequence[Lost], in_a_r
 
 def aborts(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each batch whose last start was refused, or was killed and then closed."""
-    for status in analysis.usage.working:
+    for status in _watched(analysis, lambda each: bool(each.latest and each.latest.status == Status.ABORTED)):
         run, name = status.latest, status.package.name
-        if run and run.parent_id is None and run.status == Status.ABORTED:
+        if run and run.parent_id is None:
             refused, losses = was_refused(analysis.catalog, run), lost_in(analysis, run)
             if refused and not losses and analysis.ledger.cells_of(run):
                 continue  # It was an extra start, and the run that stood in its way has loaded.
@@ -134,20 +144,24 @@ def _rerun_advice(analysis: Analysis, top: Execution, losses: Sequence[Lost]) ->
         return "No rerun is needed."
     if losses and (batch := losses[0].member.batch).leader and batch.lacks_input(losses[0].cell.number):
         return f"Finish {batch.leader.package.name} first, which it follows."
-    if advice := plan_unless_plain(analysis, analysis.catalog.package_of(top)):
+    if not (package := analysis.catalog.package_of(top)).enabled:
+        return f"Enable {package.name}, unless the pause is meant. Then look at its rerun plan."
+    if advice := plan_unless_plain(analysis, package):
         return recommendation_words(advice)
     if repeats := repeat_words(analysis, top):
         return f"{repeats} Run only what is missing."
     deadline = analysis.outlook.deadline_of(top.package_id)
     ledger = analysis.ledger.batches.get(top.package_id)
     cycle = served_by_hand(ledger, analysis.catalog.now) if ledger else None
-    where = where_to_start(analysis, analysis.catalog.package_of(top), cycle)
+    where = where_to_start(analysis, package, cycle)
     if deadline and deadline.run == top:
         return sentences(deadline.words, f"Start it {where}." * (where == OUTSIDE_ITS_JOB))
     return f"Then rerun it {where}."
 
 
 def _until(analysis: Analysis, top: Execution) -> str:
+    if not analysis.catalog.package_of(top).enabled:
+        return "while its batch is disabled"
     next_start = analysis.schedules.of(top.package_id).next_start
     return f"until its next start, expected at {moment(next_start)}" if next_start else "until it is rerun"
 
@@ -160,7 +174,7 @@ def _ending(analysis: Analysis, run: Execution) -> Exhibit:
 
 def stuck_runs(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each top-level run with something stuck in it."""
-    stuck = (status for status in analysis.usage.working if status.stuck)
+    stuck = _watched(analysis, lambda status: status.stuck)
     for top, found in grouped(stuck, lambda status: analysis.catalog.top_run(_open_run(status))).items():
         yield _stuck(analysis, top, sorted(found, key=lambda status: _open_run(status).id))
 
@@ -183,6 +197,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
         (known := analysis.history.contradiction_of(run)) and known.ignored_open_runs for run in runs
     )
     harms = [words for start, words in _HARM_OF_A_STUCK_RUN.items() if start in starts]
+    goes_on = "" if StartAction.DISABLED in starts else ", though the next start will go ahead"
     losses = lost_in(analysis, top)
     is_critical = (harms and not ignored) or any(lost.is_critical for lost in losses)
     verdict, grounds, advice = _life_words(analysis, runs)
@@ -199,9 +214,7 @@ def _stuck(analysis: Analysis, top: Execution, found: Sequence[PackageStatus]) -
             f"Also open: {listing(others)}." if others else "",
             grounds,
         ),
-        sentences(
-            *harms or ["Its load never finished, though the next start will go ahead."], *contradictions
-        ),
+        sentences(*harms or [f"Its load never finished{goes_on}."], *contradictions),
         advice,
         [_stuck_exhibit(analysis, status) for status in found],
         first,

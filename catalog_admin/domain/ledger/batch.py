@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from catalog_admin.domain.catalog.likely_start import likely_start
-from catalog_admin.domain.catalog.rows import Execution, Package
+from catalog_admin.domain.catalog.rows import Execution, Package, Status
 from catalog_admin.domain.catalog.runs import Column
 from catalog_admin.domain.catalog.settings import USE_UTC
 from catalog_admin.domain.groups import grouped
@@ -20,6 +20,7 @@ from catalog_admin.domain.ledger.cells import CAUSES, DOUBTFUL, HAS_RUN, Cell, C
 from catalog_admin.domain.ledger.member import Member
 from catalog_admin.domain.ledger.owed import Habit
 from catalog_admin.domain.ledger.places import Dues, Places, Record
+from catalog_admin.domain.runs.flagged import was_refused
 from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.schedule.dues import Attempt, DueFrom
 from catalog_admin.domain.schedule.pattern import to_minutes
@@ -166,6 +167,8 @@ class BatchLedger:
                 return leader.is_awaited(at)
             if (last := leader.cycles[at].attempts[-1]).end is None:
                 return self.starts.is_live(last)
+            if last.status == Status.ABORTED and not was_refused(self._catalog, last):
+                return False  # It was closed by hand, so its job is gone.
         return now <= max(cycle.late_at, max(cycle.expected, cycle.start) + self.ledger.patience)
 
     def is_past_due(self, number: int) -> bool:

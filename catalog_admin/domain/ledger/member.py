@@ -2,11 +2,13 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property, reduce
 from itertools import islice
-from operator import attrgetter
+from operator import and_, attrgetter
 from types import EllipsisType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from catalog_admin.domain.ledger.batch import BatchLedger
 
 _ID = attrgetter("id")
+_CYCLES_SEARCHED = 40  # for the usual number of loads in one
 _BY_RESULT = {
     RunResult.SKIPPED: LoadState.SKIPPED,
     RunResult.FAILED: LoadState.FAILED,
@@ -271,8 +274,9 @@ class Member:
         if fresh := self.fresh_loads_in(number):
             if thin := batch.ledger.volumes.thin_among(fresh, others):
                 return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
-            if self._is_repeat(number, own := list(filter(batch.is_own, fresh))):
-                return Cell(*where, LoadState.REPEATED, own[-1], loads=own)
+            sure = [load for load in fresh if not cycle.is_in_doubt(self._catalog.top_run(load))]
+            if repeated := self._repeated(number, sure):
+                return Cell(*where, LoadState.REPEATED, repeated[-1], loads=repeated)
             return Cell(*where, LoadState.LOADED, fresh[-1], loads=fresh)
         if stale := self._loads_for(number):
             if not any(map(self._starts.is_live, [*others, *cycle.attempts[-1:]])):
@@ -333,14 +337,44 @@ class Member:
         )
         return next(began, self.line[0])
 
-    def _is_repeat(self, number: int, own: Sequence[Execution]) -> bool:
-        """Whether it loaded again after an attempt broke off. Another batch's load is no repeat."""
-        cycle = self.batch.cycles[number]
-        if len(own) < 2:
-            return False
-        again = self._catalog.top_run(own[-1])
-        if cycle.is_in_doubt(again):
-            return False
+    def possible_repeat(self, number: int) -> Cell | None:
+        """Return the cell that a cycle has if its attempt in doubt was a rerun, and that loaded it again."""
+        cell = self.cell(number) if self.batch.cycles[number].doubt else None
+        if cell and cell.state == LoadState.LOADED and (repeated := self._repeated(number, cell.loads)):
+            return replace(cell, state=LoadState.REPEATED, run=repeated[-1], loads=repeated)
+        return None
+
+    def _repeated(self, number: int, loads: Sequence[Execution]) -> list[Execution]:
+        """Return its first load and the repeats of it, if there are any. Another batch's load is none."""
+        own = list(filter(self.batch.is_own, loads))
+        if len(own) < 2 or not self._follows_a_break(number, own[-1]):
+            return []
+        usual, made, repeats = self._usual_loads(number), Counter[str | None](), []
+        for load in own:
+            caller = self._caller_of(load)
+            if made.total() >= max(usual.total(), 1) or (caller and made[caller] >= max(usual[caller], 1)):
+                repeats.append(load)
+            else:
+                made[caller] += 1
+        return [own[0], *repeats] if repeats else []
+
+    def _usual_loads(self, number: int) -> Counter[str | None]:
+        """Return how often each batch above it loads it in one run, by the last cycles that went plainly."""
+        cycles, recent = self.batch.cycles, range(max(number - _CYCLES_SEARCHED, 0), number)
+        plain = (n for n in reversed(recent) if [run.succeeded for run in cycles[n].attempts] == [True])
+        own = ((load for load in self.loads_in(n) if self._places.own_number(load) == n) for n in plain)
+        counts = list(
+            islice(filter(None, (Counter(map(self._caller_of, each)) for each in own)), FEWEST_LOADS)
+        )
+        return reduce(and_, counts) if counts else Counter()
+
+    def _caller_of(self, load: Execution) -> str | None:
+        parent = self._catalog.parent(load)
+        return self._catalog.package_of(parent).bare_name if parent else None
+
+    def _follows_a_break(self, number: int, load: Execution) -> bool:
+        """Whether a load came after an attempt broke off, with no further start due."""
+        cycle, again = self.batch.cycles[number], self._catalog.top_run(load)
         timetable, before = self.batch.timetable, [run for run in cycle.attempts if run.id < again.id]
         is_joined = timetable.schedule and cycle.end - cycle.start > timedelta(
             minutes=timetable.schedule.interval

@@ -10,7 +10,8 @@ from functools import partial
 from itertools import pairwise
 from statistics import median, median_high
 
-from catalog_admin.domain.schedule.cycles import Cycle
+from catalog_admin.domain.catalog.rows import Status
+from catalog_admin.domain.schedule.cycles import Cycle, broke_off
 from catalog_admin.domain.schedule.dues import Attempt, DueFrom
 from catalog_admin.domain.schedule.eras import Era
 from catalog_admin.domain.schedule.pattern import DAY, Schedule, from_minutes, to_minutes
@@ -110,13 +111,20 @@ def _first_after(cycle: Cycle, attempts: Sequence[Attempt], at: int) -> int:
 
 def _shared_cycle(leader: Cycle, own: Sequence[Attempt], offsets: Sequence[timedelta]) -> Cycle:
     """Return a leader's cycle as the follower's. `offsets` say how long after the leader it has started."""
-    ended = leader.attempts[-1].end if leader.attempts else None
-    usual = median_high(offsets[-_STARTS_COMPARED:]) if offsets and not (ended or own) else _GRACE
+    last = leader.attempts[-1] if leader.attempts else None
+    ended = last.end if last else None
+    is_through = last is not None and not broke_off(last)
+    usual = median_high(offsets[-_STARTS_COMPARED:]) if offsets and not (is_through or own) else _GRACE
+    expected = (leader.started or leader.expected) + usual
+    if ended:  # A leader that breaks off late does not put its follower's time off.
+        expected = ended if is_through or own else min(ended, expected)
+    if last and ended and last.status == Status.ABORTED:  # Closing a run starts nothing.
+        ended = last.start or ended
     is_silence = leader.origin == DueFrom.SILENCE and not leader.attempts
     return replace(
         leader,
         origin=DueFrom.SILENCE if is_silence else DueFrom.LEADER,
-        expected=ended or (leader.started or leader.expected) + usual,
+        expected=expected,
         late_at=ended + _GRACE if ended else leader.end if leader.attempts else leader.late_at,
         started=from_minutes(own[0].minutes) if own else None,
         attempts=[attempt.run for attempt in own],

@@ -11,6 +11,8 @@ from catalog_admin.domain.schedule.dues import Attempt, Due, DueFrom
 from catalog_admin.domain.schedule.pattern import DAY, WEEK, from_minutes
 from catalog_admin.domain.schedule.rhythm import SHORTEST_CYCLE
 
+A_HICCUP = timedelta(hours=1)  # of a frequent batch, which its next starts make good
+
 # In minutes.
 _A_MOMENT = 1e-5
 _ON_THE_DOT = 3
@@ -39,6 +41,7 @@ class Cycle:
     attempts: list[Execution] = field(default_factory=list)
     doubt: Execution | None = None  # an attempt that may belong to the next cycle, or if the first, the last
     is_skipped_hour: bool = False  # It was due in an hour that summer time may have skipped.
+    has_restarted: bool = False  # A later start that was due has served as its restart.
 
     def is_in_doubt(self, attempt: Execution) -> bool:
         """Whether an attempt may turn out to be the start of the next cycle."""
@@ -242,10 +245,14 @@ def _close_windows(cycles: Sequence[Cycle], window: timedelta) -> None:
 
 
 def is_restart(cycle: Cycle, following: Cycle, window: timedelta) -> bool:
-    """Whether the start that is due for the following cycle only finishes this one, in a frequent batch."""
+    """Whether the start that is due for the following cycle only finishes this one, in a frequent batch.
+
+    The next start does. Later ones do so only within the hour, since what they skip grows older each time.
+    """
     if not (following.is_frequent and cycle.attempts and broke_off(cycle.attempts[-1])):
         return False
-    return len(cycle.attempts) == 1 or following.start - cycle.start <= window
+    reach = min(window, A_HICCUP) if cycle.has_restarted else window
+    return len(cycle.attempts) == 1 or following.start - cycle.start <= reach
 
 
 def with_restarts_joined(cycles: Iterable[Cycle], window: timedelta) -> Iterator[Cycle]:
@@ -256,6 +263,7 @@ def with_restarts_joined(cycles: Iterable[Cycle], window: timedelta) -> Iterator
             is_restart(current, cycle, window) if cycle.attempts else _outruns(current, cycle, is_first)
         ):
             current.attempts += cycle.attempts
+            current.has_restarted |= bool(cycle.attempts)
             current.end, current.doubt = cycle.end, cycle.doubt
             continue
         if current:

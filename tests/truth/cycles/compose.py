@@ -3,16 +3,25 @@
 from random import Random
 
 from tests.truth.cycles.harmless import HARMLESS
-from tests.truth.cycles.harms import HALTS, HARMS, NEED_FOLLOWERS, UNSEEN
+from tests.truth.cycles.harms import HALTS, HARMS, NEED_FOLLOWERS, SPECIAL_HARMS, UNSEEN
 from tests.truth.cycles.script import Look, Script
 from tests.truth.cycles.ways import MINUTE, WAYS
 
 PAIRS = [(way, harm) for harm in (None, *HARMS) for way in WAYS if (way, harm) not in UNSEEN]
+SPECIAL_PAIRS = [(way, harm.__name__) for harm, ways in SPECIAL_HARMS.items() for way in ways]
+FIRST_SPECIAL = 1_000_000  # From this seed on, the harms are the special ones.
+_ALL_HARMS = HARMS | {harm.__name__: harm for harm in SPECIAL_HARMS}
+
+
+def pair_of(seed):
+    """Return a seed's way of scheduling and its harm."""
+    pairs = PAIRS if seed < FIRST_SPECIAL else SPECIAL_PAIRS
+    return pairs[seed % len(pairs)]
 
 
 def compose(seed):
     random = Random(seed)
-    way, harm = PAIRS[seed % len(PAIRS)]
+    way, harm = pair_of(seed)
     script = Script(random, seed, way, harm, harm in NEED_FOLLOWERS or random.random() < 0.1)
     script.halts = HALTS.get(harm, script.halts)
     if (way, harm) == ("young", "missed_starts"):
@@ -23,7 +32,7 @@ def compose(seed):
             script.harmless.append(name)
     _look_while_well(script, free)
     if harm:
-        HARMS[harm](script)
+        _ALL_HARMS[harm](script)
     script.looks.sort(key=lambda look: look.at)
     return script
 

@@ -2,7 +2,7 @@
 
 from tests.truth.cycles.script import MOST_STRETCH, Look
 from tests.truth.cycles.ways import MINUTE
-from tests.truth.story import DAY, HOUR, Switch
+from tests.truth.story import DAY, HOUR, Close, Launch, Switch
 
 LASTS = 80 * DAY  # since the last load, which is safely short of retirement
 YOUNG_SILENCE = 5 * DAY  # which no weekend explains
@@ -187,6 +187,29 @@ def lost_steps(script):
     _lasting(script, _when_absence_shows(script))
 
 
+def fails_all_day(script):
+    first, day = script.onset + 1, script.blank.zone.local(script.dues[script.onset + 1]).date()
+    last = max(n for n in range(first, first + 12) if script.blank.zone.local(script.dues[n]).date() == day)
+    script.victim = script.owed(first)[-1][-1]
+    for cycle in range(first, last):
+        script.instead[cycle] = [script.launch(cycle, fault=script.fault(cycle, "fail", script.victim))]
+    script.note(first, f"{script.victim} fails at every start of the day but the last, so the others skip")
+    _look(script, script.dues[last], "harm", promptly=True)
+
+
+def closed_by_hand(script):
+    cycle, step = script.onset, script.random.randrange(len(script.steps) - 1)
+    killed, at = script.owed(cycle)[step][-1], script.ends(cycle) + 2 * HOUR
+    script.instead[cycle] = [script.launch(cycle, fault=script.fault(cycle, "kill", killed))]
+    script.extras += [Close(at, job.id) for job in script.steps_in(cycle)[step].job.family()]
+    script.extras.append(Launch(at + MINUTE, script.job(cycle, killed).id, "rerun", cycle=cycle))
+    script.note(
+        cycle, f"the job is killed in {killed}, which is closed and run by hand, but nothing after it"
+    )
+    script.victim = script.pick_package(step + 1)
+    script.looks.append(Look(at + 20 * MINUTE, "harm", follows_plan=True))
+
+
 HARMS = {
     harm.__name__: harm
     for harm in (
@@ -205,7 +228,9 @@ HARMS = {
         lost_steps,
     )
 }
-NEED_FOLLOWERS = {"stale_input", "rest_not_rerun", "lost_steps"}
+# These fit only some ways of scheduling.
+SPECIAL_HARMS = {fails_all_day: ["office_hours"], closed_by_hand: ["fixed", "weekdays", "chain", "weekly"]}
+NEED_FOLLOWERS = {"stale_input", "rest_not_rerun", "lost_steps", "closed_by_hand"}
 ABSENCES = {"hang", "stopped_job", "dropped_package", "disabled_package", "disabled_batch", "lost_steps"}
 HALTS = {"stale_input": False, "rest_not_rerun": True}  # where the harm depends on it
 

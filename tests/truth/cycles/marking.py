@@ -74,7 +74,7 @@ class Expected:
             if why != "starved" and self._is_plainly_owed(*cell)
         ]
         # Where a start may be a rerun or a new cycle, the log shows the loss but not how many cycles it took.
-        breaks_off = script.harm in ("failure", "keeps_failing", "kill", "hang")
+        breaks_off = script.harm in ("failure", "keeps_failing", "fails_all_day", "kill", "hang")
         self.counts_cycles = script.way != "on_events" and not (script.restarts_itself and breaks_off)
 
     def _is_plainly_owed(self, name, cycle):
