@@ -64,6 +64,11 @@ def test_check_follows_monitoring_plugins(cli, export):
 
 
 def test_a_note_alerts_nobody(cli, vendor_folder):
+    found = cli("check", "--file", vendor_folder, "--format", "json").json["findings"]
+    (doubt,) = (each for each in found if (each["kind"], each["severity"]) == ("old_gap", "warning"))
+    assert "cannot tell" in doubt["summary"]  # This export shows no marks.
+    for package in {each["package"] for each in doubt["evidence"]}:
+        cli("volumes", "--file", vendor_folder, "--package", package, "--full-load")
     result = cli(
         "check",
         "--file",
