@@ -47,7 +47,10 @@ def open_page(window, qtbot, tmp_path):
     def open_(key, target=None):
         if hasattr(target, "executions"):
             target = write_export(tmp_path / "export", target)
-        window.open(target or Demo())
+        if target or window.view:
+            window.open(target or Demo())
+        else:  # Straight to the page. Today's own tests show it on the demo.
+            window.switch_to(Demo(), page=key)
         settle(qtbot, window)
         page = window.show_page(key)
         settle(qtbot, window)
