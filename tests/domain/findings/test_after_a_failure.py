@@ -106,6 +106,15 @@ def test_a_disabled_batch_whose_extra_run_failed_lacks_nothing():
     assert [each.kind for each in estate.findings(night(20, 9))] == ["disabled_package"]
 
 
+def test_an_overdue_load_is_not_to_be_run_while_its_batch_is_running():
+    def advice(estate):
+        return [each.advice for each in estate.findings(night(21, 9.1)) if each.kind == "no_recent_load"]
+
+    estate = Estate().nights(20).nights([20, 21], fail=CUSTOMER)
+    assert "run what is missing" in advice(estate)[0]
+    assert advice(estate.run(night(21, 9), kill=CUSTOMER)) == ["Nightly is running now. Wait for it."]
+
+
 NIGHT, STAGE, MART, TWICE, STOCK = range(1, 6)
 INSIDE = {NIGHT: [STAGE, MART], STAGE: [TWICE], MART: [STOCK, TWICE]}
 
