@@ -67,8 +67,7 @@ def grow(title: str, kind: str, runs: int, *words: str) -> None:
     large, small, start = best(*(command(path, *words) for path in paths))
     time = (large.seconds - start.seconds) / (small.seconds - start.seconds)
     memory = (large.megabytes - start.megabytes) / (small.megabytes - start.megabytes)
-    pace = "faster" if max(time, memory) > 10 else "no faster"
-    against = f"{time:.1f}x the time and {memory:.1f}x the memory of a tenth: {pace} than the rows"
+    against = f"{time:.1f}x the time and {memory:.1f}x the memory of a tenth"
     print(f"| {title} | {large} | {against} |", flush=True)
 
 

@@ -81,6 +81,7 @@ def _deadline(
         limits.append(_Limit(next_start, length, f"so that it ends {start}", f"would not end {start}"))
     if not limits:
         at = f", at {when(next_start)}," if next_start else ""
+        at = at if catalog.package_of(run).enabled else ", once it is enabled,"
         words = f"The next start of {name}{at} will skip {count(len(ids), 'finished load')}."
         return Deadline(run, ids, None, next_start, silent, words)
     if missed := next((limit for limit in limits if limit.time - now < limit.lead), None):
