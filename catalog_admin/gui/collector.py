@@ -28,7 +28,7 @@ _seconds_left = _BUSY_SECONDS
 
 
 def reuse_freed_memory() -> None:
-    """Have glibc share one heap among the workers, and give large blocks back, as Windows does."""
+    """Have glibc share one heap among the workers, and give large blocks back at once."""
     if _glibc:
         _glibc.mallopt(_M_ARENA_MAX, 1)
         _glibc.mallopt(_M_MMAP_THRESHOLD, 2**20)

@@ -61,8 +61,10 @@ def test_the_worst_incident_is_open_and_said_once_and_every_count_agrees(open_pa
     }
     assert in_view(page)[0].title.text() == "Nightly_DW failed 18.1 h ago, with no rerun since."
     assert "(code 0x" in page.detail.cause.text()
-    assert page.detail.deadline.text().startswith("01:00 tomorrow, in ")
     said = " ".join(label.text() for label in window.findChildren(QLabel) if label.isVisible())
+    by = page.detail.deadline.text().partition(", in ")[0]
+    assert "22:00 today" < by < "23:00 today"  # The rerun takes about two hours.
+    assert f"Rerun Nightly_DW before {by}, so that it ends before its start at 01:00 tomorrow." in said
     assert said.count("31 packages will skip") == 1
     assert cells(page.batches, "Last night")[0] == "Still missing: 31 of 78 loaded"
     assert cells(page.batches, "Next run")[0] == "Will lose loads: 01:00 tomorrow"
