@@ -1,9 +1,15 @@
 import threading
 import weakref
 from dataclasses import replace
+from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import patch
 
+from catalog_admin.domain.alerts.standing import standing_of
 from catalog_admin.domain.analysis import Analysis
+from catalog_admin.domain.coverage.dates import DateRange
+from catalog_admin.domain.period.record import PeriodRecord
+from catalog_admin.domain.period.review import Review
 from catalog_admin.gui import collector
 from catalog_admin.gui.collector import take_apart_when_dropped
 from tests.gui.support import PATIENCE_MS
@@ -70,3 +76,18 @@ def test_a_full_collection_waits_for_a_long_period_to_be_dropped(monkeypatch):
     assert full_ones_in(600) == 0
     long.clear()
     assert full_ones_in(1) == 1
+
+
+def test_nothing_keeps_the_catalog_of_a_ledger_that_was_taken_apart(qtbot, demo):
+    with patch("gc.collect"):
+        analysis = Analysis(replace(demo.catalog))
+        standing_of(analysis.worked_out())
+        today = analysis.catalog.now.date()
+        record = PeriodRecord(analysis, DateRange(today - timedelta(days=90), today), {})
+        assert Review(record, []).troubled
+        assert analysis.advice.batches
+        assert analysis.replay.at(0).silent_skips
+        catalog = weakref.ref(analysis.catalog)
+        take_apart_when_dropped(analysis)
+        del analysis, record
+        qtbot.waitUntil(lambda: catalog() is None, timeout=PATIENCE_MS)

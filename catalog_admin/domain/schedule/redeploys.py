@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
@@ -89,7 +89,8 @@ def _apart(first: float, second: float) -> float:
 class _Names:
     def __init__(self, catalog: Catalog, attempts: Mapping[int, Sequence[Attempt]]) -> None:
         self._catalog, self._attempts = catalog, attempts
-        self._inside, self._at_last = cache(self._find_inside), cache(self._find_at_last)
+        # A `cache` of the methods would refer back to this, and keep the catalog until a full collection.
+        self._names_inside, self._names_at_last = dict[int, set[str]](), dict[int, set[str]]()
 
     def are_shared(self, old_id: int, new_id: int) -> bool:
         """Whether the new batch runs packages with at least half of the old one's names."""
@@ -101,14 +102,19 @@ class _Names:
         fewer, more = sorted(len(self._inside(id)) for id in (old_id, new_id))
         return more <= _AS_MANY * fewer
 
-    def _find_at_last(self, batch_id: int) -> set[str]:
+    def _at_last(self, batch_id: int) -> set[str]:
         """Return the names inside a batch, with those of its last run, which may since have moved."""
-        runs = self._catalog.descendants(self._attempts[batch_id][-1].run)
-        return self._inside(batch_id) | {self._catalog.package_of(run).bare_name for run in runs}
+        if batch_id not in self._names_at_last:
+            runs = self._catalog.descendants(self._attempts[batch_id][-1].run)
+            names = {self._catalog.package_of(run).bare_name for run in runs}
+            self._names_at_last[batch_id] = self._inside(batch_id) | names
+        return self._names_at_last[batch_id]
 
-    def _find_inside(self, batch_id: int) -> set[str]:
-        packages = self._catalog.packages
-        return {packages[id].bare_name for id in self._by_batch.get(batch_id, ()) if id != batch_id}
+    def _inside(self, batch_id: int) -> set[str]:
+        if batch_id not in self._names_inside:
+            packages, ids = self._catalog.packages, self._by_batch.get(batch_id, ())
+            self._names_inside[batch_id] = {packages[id].bare_name for id in ids if id != batch_id}
+        return self._names_inside[batch_id]
 
     @cached_property
     def _by_batch(self) -> Mapping[int | None, Sequence[int]]:
