@@ -30,7 +30,7 @@ class Following:
     is_agents: bool = False  # They are two steps of one job.
 
 
-class Ends:
+class BatchEnds:
     """When each top-level run of every batch ended."""
 
     def __init__(self, attempts: Mapping[int, Sequence[Attempt]]) -> None:

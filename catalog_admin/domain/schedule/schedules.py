@@ -12,7 +12,7 @@ from catalog_admin.domain.catalog.jobs import Jobs
 from catalog_admin.domain.catalog.likely_start import likely_start
 from catalog_admin.domain.catalog.rows import Execution, Status
 from catalog_admin.domain.catalog.settings import USE_UTC
-from catalog_admin.domain.schedule.chains import Ends, Following
+from catalog_admin.domain.schedule.chains import BatchEnds, Following
 from catalog_admin.domain.schedule.cycles import broke_off
 from catalog_admin.domain.schedule.dues import Attempt
 from catalog_admin.domain.schedule.eras import Era, inherited_era
@@ -178,9 +178,9 @@ class Schedules:
         return left if has_left and left.parent_id is None else None
 
     @cached_property
-    def _ends(self) -> Ends:
+    def _ends(self) -> BatchEnds:
         latest = (id for id in self._attempts if self.latest_of(id) == id)
-        return Ends({id: self._attempts_of_line(self.line_of(id)) for id in latest})
+        return BatchEnds({id: self._attempts_of_line(self.line_of(id)) for id in latest})
 
     def _link(self, batch_id: int) -> Following | None:
         if batch_id not in self._links:
