@@ -272,6 +272,8 @@ class Member:
         others = list(filter(batch.is_own, self._others_in(number)))
         where = self._package_in(number), batch.package, cycle, number
         if fresh := self.fresh_loads_in(number):
+            if others and self._broke_off_after(number, fresh, others[-1]):
+                return Cell(*where, _BY_RESULT[self._starts.own_result(others[-1])], others[-1])
             if thin := batch.ledger.volumes.thin_among(fresh, others):
                 return Cell(*where, LoadState.THIN, thin.run, loads=fresh)
             sure = [load for load in fresh if not cycle.is_in_doubt(self._catalog.top_run(load))]
@@ -286,6 +288,11 @@ class Member:
         if cause == LoadState.IDLE and self._is_let_off(cycle.start):
             return None
         return None if cause is None else Cell(*where, cause, run, above)
+
+    def _broke_off_after(self, number: int, loads: Sequence[Execution], last: Execution) -> bool:
+        """Whether a package that each run loads several times ended on a failure, with fewer loads."""
+        is_broken = self._starts.own_result(last) in (RunResult.FAILED, RunResult.ABORTED, RunResult.STUCK)
+        return is_broken and last.id > loads[-1].id and len(loads) < self._usual_loads(number).total()
 
     def _is_let_off(self, due: datetime) -> bool:
         """Whether a pause excuses a start without work. A dated load gets its hole all the same."""

@@ -8,6 +8,7 @@ import pytest
 from catalog_admin.domain.analysis import Analysis
 from catalog_admin.domain.catalog.rows import NextLoad, Package, Status
 from catalog_admin.domain.demo.simulation import Simulation
+from tests.domain.failures.test_rerun import advise
 from tests.estate import CUSTOMER, NIGHTLY, ORDER, OTHER, PRODUCT, Estate, findings_of, kinds, night
 from tests.support import at
 
@@ -120,13 +121,13 @@ INSIDE = {NIGHT: [STAGE, MART], STAGE: [TWICE], MART: [STOCK, TWICE]}
 
 
 class TwiceANight:
-    """Twice loads in Stage and again in Mart. On the last night, Stock fails between the two."""
+    """Twice loads in Stage and again in Mart. On the last night, Stock fails between the two, or as told."""
 
-    def __init__(self, expiry_hours=0):
+    def __init__(self, expiry_hours=0, fail=(MART, STOCK)):
         names = "Night", "Stage", "Mart", "Twice", "Stock"
         self.play = Simulation([Package(id, "DW", name) for id, name in enumerate(names, 1)], expiry_hours)
         for day in range(21):
-            self.run(night(day), fail=STOCK if day == 20 else None)
+            self.run(night(day), fail=fail if day == 20 else None)
 
     def run(self, hour, package=NIGHT, fail=None):
         self.time = at(hour)
@@ -134,7 +135,8 @@ class TwiceANight:
         return self
 
     def _run(self, package, parent, fail):
-        run, has_failed = self.play.start(package, self.time, parent), package == fail
+        run = self.play.start(package, self.time, parent)
+        has_failed = fail == (parent and self.play.rows[parent].package_id, package)
         works = self.play.works(run)
         if works and package in INSIDE:
             has_failed = not all(self._run(child, run, fail) for child in INSIDE[package])
@@ -151,6 +153,15 @@ def test_a_package_that_loads_twice_every_night_is_not_repeated_by_its_second_lo
     assert TwiceANight().run(night(20, 8)).repeats() == []
 
 
+def test_its_second_load_is_owed_when_it_fails():
+    estate = TwiceANight(fail=(MART, TWICE))
+    catalog = estate.play.catalog(at(night(20, 7)))
+    (failure,) = (each for each in findings_of(catalog) if each.kind == "failed_batch")
+    assert (failure.severity, failure.is_missing_now) == ("critical", True)
+    assert advise(catalog, NIGHT).recommended == "rerun"
+    assert alarms(findings_of(estate.run(night(20, 8)).play.catalog(at(night(20, 14))))) == []
+
+
 def test_a_third_load_of_it_is_a_repeat_and_only_that_one_is_named():
     estate = TwiceANight(expiry_hours=4).run(night(20, 8))
     assert [list(ids) for ids in estate.repeats()] == [[TWICE]]
@@ -160,7 +171,7 @@ def test_a_third_load_of_it_is_a_repeat_and_only_that_one_is_named():
 
 
 def test_two_loads_of_it_in_the_same_place_are_a_repeat():
-    estate = TwiceANight(expiry_hours=4).run(night(20, 8), fail=STOCK)
+    estate = TwiceANight(expiry_hours=4).run(night(20, 8), fail=(MART, STOCK))
     assert [list(ids) for ids in estate.repeats()] == [[TWICE]]
 
 
