@@ -82,13 +82,14 @@ class VolumeReader:
         self, catalog: Catalog, rows: ByRun, ended: Sequence[Execution] | None, logs: Logs, work: Work
     ) -> frozenset[int]:
         """Return the empty loads that left their marks alone: all, or those just before the `ended` runs."""
-        ids = (
-            catalog.packages_with_marks if rows and Feature.MARK_HISTORY in catalog.features else frozenset()
-        )
+        if not rows or Feature.MARK_HISTORY not in catalog.features:
+            return frozenset()
+        first_new = dict.fromkeys(catalog.packages_with_marks, 0)
         if ended is not None:
             lasts = (last for run in ended for last in catalog.runs_of(run.package_id).before(run.id)[-1:])
-            ids &= {last.package_id for last in lasts if not rows.get(last.id)}
-        if not (found := list(rare_empty_loads(catalog, rows, ids)) if ids else []):
+            empty = [last for last in lasts if last.package_id in first_new and not rows.get(last.id)]
+            first_new = {last.package_id: last.id for last in reversed(empty)}
+        if not (found := list(rare_empty_loads(catalog, rows, first_new)) if first_new else []):
             return frozenset()
         runs, since = [run for _, own in found for run in own], min(first for first, _ in found)
         ids = frozenset(run.package_id for run in runs)

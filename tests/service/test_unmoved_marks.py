@@ -8,7 +8,9 @@ import pytest
 
 from catalog_admin.db.read.logs import Logs
 from catalog_admin.domain.catalog.rows import Mark, MarkMove, RowCount
+from catalog_admin.domain.catalog.volumes import ByRun
 from catalog_admin.domain.findings.ranking import find_all
+from catalog_admin.domain.volumes.unmoved import rare_empty_loads
 from catalog_admin.domain.volumes.words import MARK_STAYED
 from catalog_admin.service.volume_reader import VolumeReader
 from catalog_admin.work import Work
@@ -86,3 +88,16 @@ def test_a_refresh_reads_the_mark_once_the_next_load_has_moved_it(serve):
         reader.read(history(moved[:end])[0], Logs(), Work()).unmoved for end in range(EMPTY - 1, EMPTY + 3)
     ]
     assert found == [set(), set(), {EMPTY}, {EMPTY}]
+
+
+def test_a_refresh_does_not_read_back_to_an_older_empty_load():
+    moved = [*noisy(EMPTY - 1, 0.05), 0, *noisy(9, 0.05), 0, 40_000]
+    catalog, rows = history(moved)[0], ByRun.of(dict(enumerate(moved, 1)))
+    (package_id,), second = catalog.packages_with_marks, EMPTY + 10
+
+    def wanted(first_new):
+        ((since, runs),) = rare_empty_loads(catalog, rows, {package_id: first_new})
+        return since, runs.ids.tolist()
+
+    assert wanted(0) == (EMPTY - 1, [EMPTY, second])
+    assert wanted(second) == (second - 1, [second])

@@ -16,21 +16,23 @@ _SELDOM = 3  # loads on its day of the week for each empty one
 
 
 def rare_empty_loads(
-    catalog: Catalog, rows: ByRun, package_ids: Collection[int]
+    catalog: Catalog, rows: ByRun, first_new: Mapping[int, int]
 ) -> Iterator[tuple[int, Runs]]:
     """Yield each package's loads whose marks are worth reading, after the ID to read from.
 
     They moved no rows on a day of the week that seldom is empty, between two loads that moved some.
+    `first_new` has each package's first run that is news. Empty spells that ended before it are left out.
     """
     runs = catalog.executions.after(catalog.unread.period_from_id - 1)
     empty = runs.where(runs.succeeded & (rows.at(runs.ids) == 0))
-    for id in set(np.unique(empty.package_ids).tolist()).intersection(package_ids):
+    for id in set(np.unique(empty.package_ids).tolist()).intersection(first_new):
         own = catalog.runs_of(id).after(catalog.unread.period_from_id - 1)
         own = own.where(own.succeeded)
         days, has_rows = weekdays(own.starts), rows.at(own.ids) > 0
         is_rare = (_SELDOM * np.bincount(days, ~has_rows, 7) <= np.bincount(days, minlength=7))[days]
         earlier = has_rows.cumsum()
-        if found := own.where(~has_rows & is_rare & (earlier > 0) & (earlier < has_rows.sum())):
+        known = max(has_rows[: own.count_below(first_new[id])].sum(), 1)
+        if found := own.where(~has_rows & is_rare & (earlier >= known) & (earlier < has_rows.sum())):
             yield own.where(has_rows).before(found[0].id)[-1].id, found
 
 
