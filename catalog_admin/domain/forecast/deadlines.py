@@ -1,7 +1,7 @@
 """By when a failed batch should be rerun."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -17,6 +17,7 @@ from catalog_admin.domain.start import LOADING, StartAction, expires_at
 from catalog_admin.domain.wording import count, day_and_time, listing
 
 _SLOWER = 1.2  # times as long as usual, for which a deadline leaves room
+_BETWEEN_RUNS = timedelta(minutes=5)
 
 _Leads = Mapping[int, timedelta]  # by package
 
@@ -51,10 +52,11 @@ class _Limit(NamedTuple):
     lead: timedelta  # from the start of the rerun until then
     why: str  # ends "Rerun it before ..."
     too_late: str  # ends "A rerun now ..."
+    spare: timedelta = timedelta()
 
     @property
     def safe_start(self) -> datetime:
-        return self.time - min(self.lead * _SLOWER, self.time - datetime.min)
+        return self.time - min(self.lead * _SLOWER + self.spare, self.time - datetime.min)
 
 
 def _deadline(
@@ -77,8 +79,7 @@ def _deadline(
         *_shared_limits(catalog, shared, leads),
     ]
     if next_start and (limits or skipping):
-        start = f"before its start at {when(next_start)}"
-        limits.append(_Limit(next_start, length, f"so that it ends {start}", f"would not end {start}"))
+        limits.append(_overlap_limit(history, run.package_id, next_start, length, when))
     if not limits:
         at = f", at {when(next_start)}," if next_start else ""
         at = at if catalog.package_of(run).enabled else ", once it is enabled,"
@@ -103,6 +104,24 @@ def _rerun_times(history: History, batch_id: int, expiry_hours: int) -> tuple[_L
     loading = (id for id in starts.keys() - catalog.batch_ids if starts[id].then in LOADING)
     ends = (leads[id] + timedelta(seconds=history.durations.usual_seconds(id) or 0) for id in loading)
     return leads, max(ends, default=timedelta())
+
+
+def _overlap_limit(
+    history: History, batch_id: int, next_start: datetime, length: timedelta, when: Callable[[datetime], str]
+) -> _Limit:
+    """Return the limit that the next start sets. In a chain that is the first batch's, and all must end."""
+    schedules, start = history.schedules, "its start"
+
+    def leaders_of(id: int) -> list[int]:
+        return [] if (leader := schedules.leader_of(id)) is None else [leader, *leaders_of(leader)]
+
+    for id in leaders_of(batch_id)[-1:]:
+        if (first := schedules.of(id).likely_start) and first < next_start:
+            next_start, start = first, f"the start of {history.catalog.packages[id].name}"
+    followers = [id for id in history.ledger.batches if batch_id in leaders_of(id)]
+    length += timedelta(seconds=sum(history.durations.usual_seconds(id) or 0 for id in followers))
+    end = f"{', with what follows it,' * bool(followers)} before {start} at {when(next_start)}"
+    return _Limit(next_start, length, f"so that it ends{end}", f"would not end{end}", _BETWEEN_RUNS)
 
 
 def _expiry_limits(

@@ -118,6 +118,22 @@ def test_a_rerun_that_will_run_into_the_next_start_is_a_warning(hour, warnings):
     assert ["hold it in your scheduler" in each.advice for each in found] == [True] * warnings
 
 
+@pytest.mark.parametrize(("batch", "fail"), [(NIGHTLY, ORDER), (OTHER, OTHER + 3)])
+def test_a_rerun_in_a_chain_ends_with_its_followers_before_the_chain_starts_again(batch, fail):
+    def run_chain(hour, first=NIGHTLY, fail=None):
+        """Return the hour at which it ends. The durations vary, so no clock explains the starts."""
+        for id in range(first, (batch if fail else OTHER) + 1, OTHER - NIGHTLY):
+            last = estate.run(hour, id, fail).catalog(hour).latest(id)
+            hour = (last.end - at()).total_seconds() / 3600
+        return hour
+
+    estate = Estate()
+    for day in range(21):
+        run_chain(night(day), fail=fail if day == 20 else None)
+    by = Analysis(estate.catalog(night(20, 9))).outlook.deadline_of(batch).rerun_by
+    assert night(20, 24.5) < run_chain((by - at()).total_seconds() / 3600, batch) < night(21)
+
+
 def test_a_plan_warns_before_it_clears_a_flag_that_another_rerun_needs():
     advice = advise(slow_one_first(other_at=14).catalog(night(14, 6)), OTHER)
     assert advice.recommended == "clear"

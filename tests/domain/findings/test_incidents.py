@@ -18,7 +18,7 @@ def test_a_failure_and_its_flags_are_one_incident_that_says_each_thing_once():
     assert kinds(found)[0] == ["failed_batch", "stale_flag"]
     words = " ".join([found.answer, incident.lead.summary, incident.lead.happened, incident.effects])
     assert f"{words} {incident.advice}".count("will skip") == 1
-    assert (f"{incident.due:%d %H:%M}", incident.severity) == ("22 00:38", "critical")  # to end by 01:00
+    assert (f"{incident.due:%d %H:%M}", incident.severity) == ("22 00:33", "critical")  # to end by 01:00
     assert found.tally_words == "2 incidents (1 critical, 1 warning), from 3 findings"
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -19,7 +20,7 @@ def failed_once(expiry, now=9, package_hours=(0.5, 1, 0.25)):
     [
         (16, 9, "Rerun Nightly before 17:30 today, or up to 2 finished loads will run again."),
         (16, 18, "A rerun of Nightly now would run 1 finished load again."),
-        (0, 9, "Rerun Nightly before 00:42 tomorrow, so that it ends before its start at 01:00 tomorrow."),
+        (0, 9, "Rerun Nightly before 00:37 tomorrow, so that it ends before its start at 01:00 tomorrow."),
         (0, 24.73, "Rerun Nightly at once, so that it ends before its start at 01:00 today."),
         (0, 24.9, "A rerun of Nightly now would not end before its start at 01:00 today. With no rerun, 2 "),
     ],
@@ -61,7 +62,9 @@ def test_a_rerun_that_failed_again_is_warned_of_beforehand():
     found = Analysis(live(batch, **more).catalog).outlook
     assert [id for id, expected in found.packages.items() if expected.silent] == [101, 102]
     assert found.warning.startswith("2 packages will skip a scheduled run of Nightly and report success")
-    assert found.deadlines[0].rerun_by == DAY + hours(25 - 1.2 * 0.25)  # with room for the last package
+    assert found.deadlines[0].rerun_by == DAY + hours(24) + timedelta(
+        minutes=37
+    )  # with room for the last package
 
 
 def test_a_disabled_batch_starts_nothing():
