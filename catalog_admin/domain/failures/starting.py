@@ -55,13 +55,8 @@ def _loaded_again(analysis: Analysis, started: Package, cycle: Cycle | None) -> 
             continue
         has_run = cycle and any(run.start and run.start > cycle.begins for run in batch.timetable.runs[-1:])
         unsafe = any(member.package.id in unsafe_ids for member in batch.members)
-        repeats = not _follows(analysis, id, started.id) and would_load_again(analysis.history, batch.package)
+        follows = started.id in (id, *analysis.schedules.leaders_of(id))
+        repeats = not follows and would_load_again(analysis.history, batch.package)
         if has_run and (unsafe or repeats):
             found.append(batch.package.name)
     return found
-
-
-def _follows(analysis: Analysis, batch_id: int | None, leader_id: int) -> bool:
-    while batch_id is not None and batch_id != leader_id:
-        batch_id = analysis.schedules.leader_of(batch_id)
-    return batch_id is not None

@@ -46,7 +46,6 @@ def overdue_loads(analysis: Analysis) -> Iterator[Finding]:
 def _overdue(analysis: Analysis, batch: Package, found: Sequence[Overdue]) -> Finding:
     shortest, one = span(min(each.waited for each in found) / _HOUR), len(found) == 1
     packages, limit = [each.member.package for each in found], span(found[0].limit / _HOUR)
-    is_under_way = any(map(analysis.history.is_live, found[0].member.batch.timetable.runs[-1:]))
 
     def exhibit(each: Overdue) -> Exhibit:
         latest, loads = analysis.catalog.runs_of(each.member.package.id)[-1], each.member.loads
@@ -63,7 +62,7 @@ def _overdue(analysis: Analysis, batch: Package, found: Sequence[Overdue]) -> Fi
         else f"By the gaps between its earlier loads, {packages[0].name} is overdue after {limit}.",
         "The data is older than the latest runs make it look.",
         f"{batch.name} is running now. Wait for it."
-        if is_under_way
+        if analysis.history.is_running(batch.id)
         else f"Find out what stopped it, and then run what is missing. {AS_EXPECTED}",
         list(map(exhibit, found)),
         analysis.catalog.latest(packages[0].id),

@@ -92,7 +92,7 @@ def _lost(analysis: Analysis, batch: BatchLedger, losses: Sequence[Lost]) -> Fin
     behind = [lost.cell.package for lost in latest if lost.is_missing_now]
     drops = [lost for lost in latest if lost.is_missing_now and lost.cell.state == LoadState.DROPPED]
     dropped, run = [lost.cell.package for lost in drops], first.run or first.batch_run
-    is_under_way = any(map(analysis.history.is_live, batch.timetable.runs[-1:])) and not dropped
+    is_under_way = analysis.history.is_running(batch.package.id) and not dropped
     top = analysis.catalog.top_run(run) if run else None
     return Finding(
         Kind.LOST_LOAD,

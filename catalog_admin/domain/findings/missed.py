@@ -74,7 +74,7 @@ def _missed(
     if len(past) <= max(_FEW_HICCUPS, _SHARE_OF_HICCUPS * recent):
         past = [lost for lost in past if not is_hiccup(lost)]
     if present and (first := present[-1].cell.cycle).is_frequent:
-        is_held_up = any(map(analysis.history.is_live, batch.timetable.runs[-1:]))
+        is_held_up = analysis.history.is_running(batch.package.id)
         if is_held_up or analysis.catalog.now - first.start <= analysis.ledger.patience:
             present = []
     return present[::-1], past[::-1]

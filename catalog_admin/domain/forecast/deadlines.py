@@ -111,14 +111,10 @@ def _overlap_limit(
 ) -> _Limit:
     """Return the limit that the next start sets. In a chain that is the first batch's, and all must end."""
     schedules, start = history.schedules, "its start"
-
-    def leaders_of(id: int) -> list[int]:
-        return [] if (leader := schedules.leader_of(id)) is None else [leader, *leaders_of(leader)]
-
-    for id in leaders_of(batch_id)[-1:]:
+    for id in schedules.leaders_of(batch_id)[-1:]:
         if (first := schedules.of(id).likely_start) and first < next_start:
             next_start, start = first, f"the start of {history.catalog.packages[id].name}"
-    followers = [id for id in history.ledger.batches if batch_id in leaders_of(id)]
+    followers = [id for id in history.ledger.batches if batch_id in schedules.leaders_of(id)]
     length += timedelta(seconds=sum(history.durations.usual_seconds(id) or 0 for id in followers))
     end = f"{', with what follows it,' * bool(followers)} before {start} at {when(next_start)}"
     return _Limit(next_start, length, f"so that it ends{end}", f"would not end{end}", _BETWEEN_RUNS)
@@ -146,10 +142,9 @@ def _skipped_elsewhere(
     history: History, failed: Execution, expected: Mapping[int, ExpectedStart]
 ) -> dict[int, datetime]:
     """Return when another batch will use up each of these flags, before the failed one starts again."""
-    timetable = history.schedules.of(failed.package_id)
-    if any(map(history.is_live, timetable.runs[-1:])):
+    if history.is_running(failed.package_id):
         return {}
-    own_start = timetable.likely_start or datetime.max
+    own_start = history.schedules.of(failed.package_id).likely_start or datetime.max
     return {
         id: each.at for id, each in expected.items() if each.then == StartAction.SKIP and each.at < own_start
     }

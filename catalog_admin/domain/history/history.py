@@ -80,6 +80,10 @@ class History(Starts):
         inside = self._worst_inside.get(run.id, ())
         return next((worst for worst in _WORST_INSIDE if worst in inside), result)
 
+    def is_running(self, batch_id: int) -> bool:
+        """Whether a batch's latest top-level run is live."""
+        return any(map(self.is_live, self.schedules.of(batch_id).runs[-1:]))
+
     def is_full_run(self, run: Execution) -> bool:
         """Whether the run is fit to learn the usual order from: it loaded, and nothing in it skipped."""
         return self.catalog.is_whole(run) and run.succeeded and self.overall_result(run) == RunResult.SUCCESS

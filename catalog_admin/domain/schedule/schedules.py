@@ -137,6 +137,11 @@ class Schedules:
             return None
         return chain[1] if len(chain) > 1 else None
 
+    def leaders_of(self, batch_id: int) -> list[int]:
+        """Return the batches before this one in its chain, the nearest first."""
+        leader_id = self.leader_of(batch_id)
+        return [] if leader_id is None else [leader_id, *self.leaders_of(leader_id)]
+
     @cached_property
     def _predecessors(self) -> Mapping[int, int]:
         return {each.new_id: each.old_id for each in self.successions.values() if each.is_sure}
