@@ -88,9 +88,12 @@ def overlapping_runs(analysis: Analysis) -> Iterator[Finding]:
     """Yield a finding for each run that is expected to be in the way of its batch's next start."""
     for batch in analysis.ledger.batches.values():
         cycle, start = batch.timetable.last_tried, batch.timetable.next_start
-        if not (cycle and start) or cycle.is_frequent or not analysis.history.is_live(cycle.attempts[-1]):
+        if not (cycle and start) or cycle.is_frequent or not analysis.history.is_running(batch.package.id):
             continue
-        progress = progress_of(analysis, cycle.attempts[-1])
+        *earlier, run = cycle.attempts
+        if earlier and earlier[-1].succeeded and run.start and start - run.start <= analysis.ledger.patience:
+            continue  # It is that start, a little early, or else it loads all that the start would.
+        progress = progress_of(analysis, run)
         if progress.finish and analysis.catalog.now < start < progress.finish.expected:
             yield Finding(
                 Kind.LATE_FINISH,

@@ -134,6 +134,14 @@ def test_a_rerun_in_a_chain_ends_with_its_followers_before_the_chain_starts_agai
     assert night(20, 24.5) < run_chain((by - at()).total_seconds() / 3600, batch) < night(21)
 
 
+@pytest.mark.parametrize(("hours_early", "warnings"), [(0.17, 0), (2, 1)])
+def test_a_start_that_is_a_little_early_is_not_in_its_own_way(hours_early, warnings):
+    estate = Estate().nights(20, minutes=60)
+    play, hour = estate.simulation, night(20) - hours_early
+    play.start(CUSTOMER, at(hour), play.start(NIGHTLY, at(hour)))
+    assert sum(each.kind == "late_finish" for each in estate.findings(hour + 0.01)) == warnings
+
+
 def test_a_plan_warns_before_it_clears_a_flag_that_another_rerun_needs():
     advice = advise(slow_one_first(other_at=14).catalog(night(14, 6)), OTHER)
     assert advice.recommended == "clear"
