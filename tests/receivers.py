@@ -7,7 +7,6 @@ import json
 import select
 import socket
 import threading
-import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import StreamRequestHandler, ThreadingTCPServer
@@ -31,11 +30,13 @@ class _Receiver(ThreadingTCPServer):
         self.shutdown()
         self.server_close()
 
-    def stall(self, stream, piece):
+    def stall(self, connection, piece):
+        """Write until the client leaves. One more write would reset it, and `ssl` then leaks its socket."""
         try:
             while self.stalling:
-                stream.write(piece)
-                time.sleep(0.02)
+                connection.sendall(piece)
+                if select.select([connection], [], [], 0.02)[0] and not connection.recv(65536):
+                    return self.cut_off.set()
         except OSError:
             self.cut_off.set()
 
@@ -67,7 +68,7 @@ class _Post(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.server.stalling:
             self.wfile.write(b"HTTP/1.0 200 OK\r\nX-Wait: ")
-            self.server.stall(self.wfile, b".")
+            self.server.stall(self.connection, b".")
             return
         status = 503 if self.server.refusing else self.server.status_for(body)
         if status == 200:
@@ -101,7 +102,7 @@ class _Smtp(StreamRequestHandler):
             self.wfile.write(b"421 closed\r\n")
             return
         if self.server.stalling:
-            self.server.stall(self.wfile, b"220-wait\r\n")
+            self.server.stall(self.connection, b"220-wait\r\n")
             return
         self.wfile.write(b"220 ready\r\n")
         for line in self.rfile:
@@ -148,7 +149,7 @@ class _Forward(BaseHTTPRequestHandler):
         url = urlsplit(f"//{self.path}" if is_tunnel else self.path)
         if server.stalling:
             self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Wait: ")
-            server.stall(self.wfile, b".")
+            server.stall(self.connection, b".")
         elif server.status != 200 or url.hostname not in ("127.0.0.1", "localhost"):
             self._refuse(403 if server.status == 200 else server.status, "Location", "/sign-in")
         elif challenge := self._challenge():
